@@ -1,0 +1,26 @@
+-- Saves the table named by :name: its file, its description and its pageinspect listing.
+
+select pg_relation_filepath(:'name') as path,
+       pg_relation_size(:'name') / current_setting('block_size')::int as blocks,
+       :'name' || '.heap.pgscanviz.json' as description,
+       'answers/' || :'name' || '.items.csv' as listing
+\gset
+
+\setenv SAMPLE_NAME :name
+\setenv SAMPLE_PATH :path
+\! cp "$PGDATA/$SAMPLE_PATH" "$SAMPLE_NAME.heap"
+
+select jsonb_pretty(jsonb_build_object(
+    'format', 1,
+    'columns', string_agg(attname || ' ' || typname, ', ' order by attnum)))
+from pg_attribute join pg_type on pg_type.oid = atttypid
+where attrelid = :'name'::regclass and attnum > 0
+\g :description
+
+copy (
+    select block, lp, lp_off, lp_flags, lp_len, t_xmin, t_xmax, t_field3, t_ctid,
+           t_infomask2, t_infomask, t_hoff, t_bits
+    from generate_series(0, :blocks - 1) block, heap_page_items(get_raw_page(:'name', block))
+    order by block, lp
+) to stdout (format csv, header)
+\g :listing
