@@ -1,0 +1,31 @@
+//! The yardstick: read every byte of every page with the widest loads, and do nothing else.
+
+use std::hint::black_box;
+
+use crate::machine::lanes::{Kernel, Lanes, Vectorized};
+use crate::source::Relation;
+
+pub fn plain_read(relation: &Relation, kernel: Kernel) {
+    kernel.run(PlainRead(relation));
+}
+
+struct PlainRead<'a>(&'a Relation);
+
+impl Vectorized for PlainRead<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) {
+        let vector_bytes = L::WIDTH * 4;
+        // Four, so that no load waits for the one before.
+        let mut folded = [lanes.splat(0); 4];
+        for index in 0..self.0.pages() {
+            for chunk in self.0.page(index).chunks_exact(folded.len() * vector_bytes) {
+                for (part, fold) in folded.iter_mut().enumerate() {
+                    *fold = lanes.xor(*fold, lanes.load(&chunk[part * vector_bytes..]));
+                }
+            }
+        }
+        black_box(lanes.xor(lanes.xor(folded[0], folded[1]), lanes.xor(folded[2], folded[3])));
+    }
+}

@@ -1,0 +1,111 @@
+//! The command line: a file for each command, which parses, calls and prints.
+
+mod bench;
+mod bitmap;
+mod generate;
+mod inspect;
+mod options;
+mod output;
+mod progress_bar;
+mod scan;
+mod values;
+mod watch;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::output::tell;
+use crate::progress::Cancelled;
+use crate::query::QueryError;
+
+/// Watch PostgreSQL's heap scans run, on real heap files.
+///
+/// With no command, opens the visualizer on SOURCE, or on a bundled sample.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    watch: watch::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List line pointers and tuple headers, as pageinspect does
+    Inspect(inspect::Args),
+    /// Run a sequential scan and print its result
+    Scan(scan::Args),
+    /// Run a bitmap heap scan and print its result and counters
+    Bitmap(bitmap::Args),
+    /// Time strategies side by side
+    #[command(subcommand)]
+    Bench(bench::Kind),
+    /// Write a heap file
+    Gen(generate::Args),
+}
+
+/// The exit statuses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    Error = 1,
+    Usage = 2,
+    DoneWithDamage = 3,
+    /// What a shell reports for a program that Ctrl-C ended.
+    Interrupted = 130,
+}
+
+/// A request that makes no sense, as opposed to one that failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct UsageError(String);
+
+pub fn main() -> ExitCode {
+    let status = match Cli::try_parse() {
+        Ok(cli) => run(cli).unwrap_or_else(|error| report(&error)),
+        // Clap's message repeats what was typed, so it is not printed raw.
+        Err(error) if error.use_stderr() => {
+            tell(error.to_string().trim_end());
+            Status::Usage
+        }
+        Err(help) => help.print().map_or_else(|error| report(&error.into()), |()| Status::Done),
+    };
+    ExitCode::from(status as u8)
+}
+
+fn run(cli: Cli) -> anyhow::Result<Status> {
+    match cli.command {
+        None => watch::run(cli.watch),
+        Some(Command::Inspect(args)) => inspect::run(args),
+        Some(Command::Scan(args)) => scan::run(args),
+        Some(Command::Bitmap(args)) => bitmap::run(args),
+        Some(Command::Bench(kind)) => bench::run(kind),
+        Some(Command::Gen(args)) => generate::run(args),
+    }
+}
+
+fn report(error: &anyhow::Error) -> Status {
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return Status::Done;
+    }
+    tell(&format!("error: {error:#}"));
+    if error.is::<Cancelled>() {
+        Status::Interrupted
+    } else if error.is::<UsageError>() {
+        Status::Usage
+    } else {
+        Status::Error
+    }
+}
+
+impl From<QueryError> for UsageError {
+    fn from(error: QueryError) -> Self {
+        Self(error.to_string())
+    }
+}

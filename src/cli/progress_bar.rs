@@ -1,0 +1,65 @@
+//! Showing a long job's progress, and letting Ctrl-C stop it cleanly.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::progress::Progress;
+
+const REDRAW_EVERY: Duration = Duration::from_millis(100);
+
+/// Handlers cannot be taken back, so between jobs they are told to do what the signal would.
+struct Signals {
+    between_jobs: Arc<AtomicBool>,
+    received: Arc<AtomicBool>,
+}
+
+static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
+    let signals = Signals { between_jobs: Arc::new(true.into()), received: Arc::default() };
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // Without a handler the signal still ends the program, only less tidily.
+        let _ = signal_hook::flag::register_conditional_default(
+            signal,
+            Arc::clone(&signals.between_jobs),
+        );
+        let _ = signal_hook::flag::register(signal, Arc::clone(&signals.received));
+    }
+    signals
+});
+
+/// Runs `job` on its own thread. The bar is drawn from this one, and only on a terminal.
+pub fn with_progress_bar<T: Send>(
+    label: &'static str,
+    total: u64,
+    job: impl FnOnce(&Progress) -> Result<T> + Send,
+) -> Result<T> {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%, {eta} left")?;
+    let bar = ProgressBar::new(total)
+        .with_style(style)
+        .with_message(label)
+        .with_finish(ProgressFinish::AndClear);
+    let progress = &Progress::default();
+    let (running, finished) = std::sync::mpsc::channel::<()>();
+    SIGNALS.between_jobs.store(false, Relaxed);
+    let result = thread::scope(|scope| {
+        let job = scope.spawn(move || {
+            let _running = running;
+            job(progress)
+        });
+        while finished.recv_timeout(REDRAW_EVERY) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+        {
+            bar.set_position(progress.done());
+            if SIGNALS.received.load(Relaxed) {
+                progress.cancel();
+            }
+        }
+        job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    SIGNALS.between_jobs.store(true, Relaxed);
+    result
+}

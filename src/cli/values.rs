@@ -1,0 +1,167 @@
+//! Reading the values of options, however they are cased or spaced.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use crate::heap::BlockNumber;
+use crate::machine::lanes::Kernel;
+use crate::scan::seq::{STRATEGIES, Strategy};
+use crate::source::samples::{SAMPLES, Sample};
+use crate::text::grouped;
+
+const MAX_DELAY: Duration = Duration::from_secs(10);
+
+fn tidy(text: &str) -> String {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_lowercase()
+}
+
+/// One of a list of names, which help and errors show.
+#[derive(Clone)]
+pub struct Choice<T>(Vec<(PossibleValue, T)>);
+
+impl<T: Clone + Send + Sync + 'static> TypedValueParser for Choice<T> {
+    type Value = T;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        typed: &std::ffi::OsStr,
+    ) -> Result<T, clap::Error> {
+        let typed = tidy(&typed.to_string_lossy()).replace('_', "-");
+        let names = PossibleValuesParser::new(self.0.iter().map(|(name, _)| name.clone()));
+        let accepted = names.parse_ref(command, arg, typed.as_ref())?;
+        let chosen = self.0.iter().find(|(name, _)| name.matches(&accepted, false));
+        chosen
+            .map(|(_, value)| value.clone())
+            .ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidValue))
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.0.iter().map(|(name, _)| name.clone())))
+    }
+}
+
+pub fn choice<T: ValueEnum>() -> Choice<T> {
+    Choice(
+        T::value_variants()
+            .iter()
+            .filter_map(|value| Some((value.to_possible_value()?, value.clone())))
+            .collect(),
+    )
+}
+
+pub fn strategy() -> Choice<&'static Strategy> {
+    let name = |strategy: &Strategy| {
+        PossibleValue::new(strategy.name).aliases(strategy.alias).help(strategy.summary)
+    };
+    Choice(STRATEGIES.iter().map(|strategy| (name(strategy), strategy)).collect())
+}
+
+pub fn sample() -> Choice<&'static Sample> {
+    Choice(
+        SAMPLES
+            .iter()
+            .map(|sample| (PossibleValue::new(sample.name).help(sample.summary), sample))
+            .collect(),
+    )
+}
+
+/// Offers only what this CPU can run.
+pub fn kernel() -> Choice<Kernel> {
+    Choice(
+        Kernel::available()
+            .into_iter()
+            .map(|kernel| (PossibleValue::new(kernel.name()), kernel))
+            .collect(),
+    )
+}
+
+/// A whole number, with or without separators between its thousands.
+pub fn number<T: TryFrom<u64>>(
+    allowed: RangeInclusive<u64>,
+) -> impl Fn(&str) -> Result<T, String> + Clone {
+    move |text| {
+        let text = tidy(text);
+        let groups: Vec<&str> = text.split([',', '_']).collect();
+        let in_thousands = groups[1..].iter().all(|group| group.len() == 3);
+        (groups.concat().parse::<u64>().ok())
+            .filter(|number| in_thousands && allowed.contains(number))
+            .and_then(|number| T::try_from(number).ok())
+            .ok_or_else(|| {
+                format!(
+                    "give a whole number from {} to {}",
+                    allowed.start(),
+                    grouped(*allowed.end())
+                )
+            })
+    }
+}
+
+pub fn block(text: &str) -> Result<BlockNumber, String> {
+    // PostgreSQL keeps the highest number to mean "no block".
+    number(0..=u64::from(u32::MAX) - 1)(text).map(BlockNumber)
+}
+
+pub fn blocks(text: &str) -> Result<RangeInclusive<BlockNumber>, String> {
+    let (first, last) = text.split_once(['-', '–']).unwrap_or((text, text));
+    match (block(first), block(last)) {
+        // A comma is refused because 3,100 could be a list as well as a number.
+        (Ok(first), Ok(last)) if first <= last && !text.contains(',') => Ok(first..=last),
+        _ => Err("give one block, such as 3, or a rising range, such as 3-9".into()),
+    }
+}
+
+pub fn delay(text: &str) -> Result<Duration, String> {
+    let text = tidy(text);
+    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let seconds = match (amount.trim().parse::<f64>(), unit) {
+        (Ok(0.0), "") => Some(0.0),
+        (Ok(amount), "us" | "µs" | "μs") => Some(amount / 1e6),
+        (Ok(amount), "ms") => Some(amount / 1e3),
+        (Ok(amount), "s") => Some(amount),
+        _ => None,
+    };
+    (seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
+        .filter(|&delay| delay <= MAX_DELAY)
+        .ok_or_else(|| "give a time of up to 10s with its unit, such as 500us or 2ms".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_may_group_their_thousands_but_not_hold_decimals() {
+        let rows = number::<u64>(0..=50_000_000);
+        for text in ["50000000", "50,000,000", " 50_000_000\r"] {
+            assert_eq!(rows(text), Ok(50_000_000));
+        }
+        for text in ["1,5", "1.500", "-1", "50000001", ""] {
+            assert!(rows(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn delays_need_a_unit() {
+        for text in ["500us", "500 µs", "0.5MS", "0.0005s"] {
+            assert_eq!(delay(text), Ok(Duration::from_micros(500)));
+        }
+        assert_eq!(delay("0"), Ok(Duration::ZERO));
+        for text in ["500", "-1ms", "11s", "nan s"] {
+            assert!(delay(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn block_ranges_rise() {
+        assert_eq!(blocks("3 - 9"), Ok(BlockNumber(3)..=BlockNumber(9)));
+        assert_eq!(blocks("3"), Ok(BlockNumber(3)..=BlockNumber(3)));
+        for text in ["9-3", "3,100", "-3"] {
+            assert!(blocks(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! PostgreSQL's page checksum: 32 interleaved FNV-like hashes, folded together.
+
+use super::{BlockNumber, Page, u32_at};
+
+const LANES: usize = 32;
+
+/// `checksumBaseOffsets`.
+const SEEDS: [u32; LANES] = [
+    0x5B1F36E9, 0xB8525960, 0x02AB50AA, 0x1DE66D2A, 0x79FF467A, 0x9BB9F8A3, 0x217E7CD2, 0x83E13D2C,
+    0xF8D4474F, 0xE39EB970, 0x42C6AE16, 0x993216FA, 0x7B093B5D, 0x98DAFF3C, 0xF718902A, 0x0B1C9CDB,
+    0xE58F764B, 0x187636BC, 0x5D7B3BB1, 0xE73DE7DE, 0x92BEC979, 0xCCA6C0B2, 0x304A0979, 0x85AA43D4,
+    0x783125BB, 0x6CA8EAA2, 0xE407EAC6, 0x4B5CFC3E, 0x9FBF8C76, 0x15CA20BE, 0xF2CA9FD3, 0x959BD756,
+];
+
+/// The value that belongs in `pd_checksum`, whatever is there now.
+pub fn checksum(page: &[u8], block: BlockNumber) -> u16 {
+    let (rows, _) = page.as_chunks::<{ LANES * 4 }>();
+    let mut first = rows[0];
+    first[Page::PD_CHECKSUM..][..2].fill(0);
+    let padding = [[0; LANES * 4]; 2];
+    let mut lanes = SEEDS;
+    for row in [&first].into_iter().chain(&rows[1..]).chain(&padding) {
+        for (index, lane) in lanes.iter_mut().enumerate() {
+            let mixed = *lane ^ u32_at(row, index * 4);
+            *lane = mixed.wrapping_mul(16_777_619) ^ mixed >> 17;
+        }
+    }
+    (lanes.iter().fold(block.0, |folded, lane| folded ^ lane) % 65535 + 1) as u16
+}

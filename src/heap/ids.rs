@@ -1,0 +1,84 @@
+//! The integers that name things, kept apart so that mixing them up does not compile.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident($integer:ty)) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        pub struct $name(pub $integer);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+id! {
+    /// A page's position in its relation, from 0, counted across segments.
+    BlockNumber(u32)
+}
+id! {
+    /// A line pointer's position on its page, from 1: PostgreSQL's `OffsetNumber`.
+    ItemNumber(u16)
+}
+id! {
+    /// A 32-bit transaction id. These wrap, so their age is told by [`Xid::precedes`], not `<`.
+    Xid(u32)
+}
+id! {
+    /// Stands in `t_xmax` for several transactions at once.
+    MultiXactId(u32)
+}
+
+impl ItemNumber {
+    /// The position from 0. Item 0, which names nothing, gives one beyond any array.
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        usize::from(self.0).wrapping_sub(1)
+    }
+}
+
+impl Xid {
+    pub const INVALID: Self = Self(0);
+    pub const FIRST_NORMAL: Self = Self(3);
+
+    /// False for 0 (invalid), 1 (bootstrap) and 2 (frozen).
+    #[inline(always)]
+    pub fn is_normal(self) -> bool {
+        self.0 >= Self::FIRST_NORMAL.0
+    }
+
+    /// Normal ids lie on a circle, half of which is the past.
+    #[inline(always)]
+    pub fn precedes(self, other: Self) -> bool {
+        if self.is_normal() && other.is_normal() {
+            self.0.wrapping_sub(other.0).cast_signed() < 0
+        } else {
+            self.0 < other.0
+        }
+    }
+}
+
+/// A tuple's address, printed as `(block,item)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tid {
+    pub block: BlockNumber,
+    pub item: ItemNumber,
+}
+
+impl fmt::Display for Tid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({},{})", self.block, self.item)
+    }
+}
+
+impl Serialize for Tid {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,39 @@
+//! PostgreSQL's heap format: pages, line pointers, tuples and column storage.
+//!
+//! The input may be damaged, so nothing is cast to a struct and every offset is checked.
+
+pub mod checksum;
+pub mod column;
+pub mod identify;
+mod ids;
+pub mod large;
+mod page;
+mod tuple;
+pub mod writer;
+
+pub use ids::{BlockNumber, ItemNumber, MultiXactId, Tid, Xid};
+pub use page::{Damage, Damaged, Geometry, LinePointer, Page, PointerState};
+pub use tuple::{Infomask, Infomask2, Tuple};
+
+/// The `N` bytes at `at`, which the caller knows to be in range.
+#[inline(always)]
+fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    let mut field = [0; N];
+    field.copy_from_slice(&bytes[at..at + N]);
+    field
+}
+
+#[inline(always)]
+pub fn u16_at(bytes: &[u8], at: usize) -> u16 {
+    u16::from_le_bytes(bytes_at(bytes, at))
+}
+
+#[inline(always)]
+pub fn u32_at(bytes: &[u8], at: usize) -> u32 {
+    u32::from_le_bytes(bytes_at(bytes, at))
+}
+
+#[inline(always)]
+pub fn u64_at(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(bytes_at(bytes, at))
+}

@@ -1,0 +1,276 @@
+//! A heap page and its line pointers.
+//!
+//! ```text
+//! 0        24               pd_lower        pd_upper                      page size
+//! | header | lp 1 | lp 2 | … |  free space  | … | tuple 2 | tuple 1 |
+//!            pointers grow →                  ← tuples grow
+//! ```
+//!
+//! So rising item numbers usually mean falling addresses.
+
+use super::{ItemNumber, Tuple, u16_at, u32_at};
+
+/// The sizes that follow from a server's page size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Geometry {
+    page_size: usize,
+}
+
+impl Geometry {
+    pub const DEFAULT: Self = Self { page_size: 8192 };
+    pub const SMALLEST: Self = Self { page_size: 1024 };
+    pub const LARGEST: Self = Self { page_size: 32768 };
+    const SEGMENT_BYTES: usize = 1 << 30;
+
+    pub fn new(page_size: usize) -> Option<Self> {
+        let allowed = Self::SMALLEST.page_size..=Self::LARGEST.page_size;
+        (page_size.is_power_of_two() && allowed.contains(&page_size)).then_some(Self { page_size })
+    }
+
+    pub const fn page_size(self) -> usize {
+        self.page_size
+    }
+
+    /// `MaxHeapTuplesPerPage`, which also limits the line pointers.
+    pub const fn max_items(self) -> usize {
+        (self.page_size - Page::HEADER_SIZE) / (Tuple::MIN_SIZE + LinePointer::SIZE)
+    }
+
+    /// Pages in a full segment file of a server with the default segment size.
+    pub const fn segment_pages(self) -> usize {
+        Self::SEGMENT_BYTES / self.page_size
+    }
+}
+
+/// A page cannot be scanned. Hot loops say no more; [`Page::first_damage`] says why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Damaged;
+
+/// What is wrong with a page.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Damage {
+    #[error("pd_upper is 0, as on a new page, but the page is not all zeros")]
+    NotNew,
+    #[error("pd_pagesize_version is {found:#06x}, not {expected:#06x}")]
+    SizeOrVersion { found: u16, expected: u16 },
+    #[error("pd_flags is {0:#06x}, with bits that PostgreSQL never sets")]
+    Flags(u16),
+    #[error("pd_lower {lower}, pd_upper {upper} and pd_special {special} do not fit a heap page")]
+    Bounds { lower: usize, upper: usize, special: usize },
+    #[error("it has {0} line pointers, more than a heap page can")]
+    TooManyPointers(usize),
+    #[error("item {item} claims {length} bytes at offset {offset}, where no tuple can be")]
+    Pointer { item: ItemNumber, offset: usize, length: usize },
+    #[error("item {item} has t_hoff {hoff}, which does not fit its {length} bytes")]
+    DataOffset { item: ItemNumber, hoff: usize, length: usize },
+    #[error("item {0} does not hold the declared columns (if many pages say so, check --columns)")]
+    Columns(ItemNumber),
+    #[error("item {0} redirects to an item that has no tuple")]
+    Redirect(ItemNumber),
+    #[error("the HOT chain from item {0} loops")]
+    ChainLoop(ItemNumber),
+    #[error("it changed while it was being read")]
+    Changed,
+    #[error("the file ends {0} bytes into it")]
+    CutOff(usize),
+    #[error("it and the blocks up to {0} are missing: their segment file is short or absent")]
+    Missing(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PointerState {
+    Unused = 0,
+    Normal = 1,
+    /// The head of a pruned HOT chain; `lp_off` holds an item number.
+    Redirect = 2,
+    Dead = 3,
+}
+
+/// `lp_off` in the low 15 bits, `lp_flags` in the next 2, `lp_len` in the top 15.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LinePointer(pub u32);
+
+impl LinePointer {
+    pub const SIZE: usize = 4;
+    pub const OFFSET_MASK: u32 = 0x7FFF;
+    pub const STATE_SHIFT: u32 = 15;
+    pub const LENGTH_SHIFT: u32 = 17;
+
+    pub fn new(state: PointerState, offset: usize, length: usize) -> Self {
+        Self(
+            offset as u32
+                | (state as u32) << Self::STATE_SHIFT
+                | (length as u32) << Self::LENGTH_SHIFT,
+        )
+    }
+
+    /// Where on its page the pointer for `item` sits, or would sit.
+    #[inline(always)]
+    pub fn address(item: ItemNumber) -> usize {
+        Page::HEADER_SIZE - Self::SIZE + usize::from(item.0) * Self::SIZE
+    }
+
+    #[inline(always)]
+    pub fn offset(self) -> usize {
+        (self.0 & Self::OFFSET_MASK) as usize
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> usize {
+        (self.0 >> Self::LENGTH_SHIFT) as usize
+    }
+
+    #[inline(always)]
+    pub fn state(self) -> PointerState {
+        match (self.0 >> Self::STATE_SHIFT) & 3 {
+            0 => PointerState::Unused,
+            1 => PointerState::Normal,
+            2 => PointerState::Redirect,
+            _ => PointerState::Dead,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_normal(self) -> bool {
+        self.state() == PointerState::Normal
+    }
+}
+
+/// A page whose header has been checked. Its items are checked as they are used.
+#[derive(Clone, Copy, Debug)]
+pub struct Page<'a> {
+    bytes: &'a [u8],
+    pointers: &'a [[u8; LinePointer::SIZE]],
+    upper: usize,
+    all_visible: bool,
+}
+
+impl<'a> Page<'a> {
+    pub const HEADER_SIZE: usize = 24;
+    pub const LAYOUT_VERSION: u16 = 4;
+    pub const PD_CHECKSUM: usize = 8;
+    pub const PD_FLAGS: usize = 10;
+    pub const PD_LOWER: usize = 12;
+    pub const PD_UPPER: usize = 14;
+    pub const PD_SPECIAL: usize = 16;
+    pub const PD_PAGESIZE_VERSION: usize = 18;
+    const PD_PRUNE_XID: usize = 20;
+    pub const PD_ALL_VISIBLE: u16 = 0x4;
+    const VALID_FLAGS: u16 = 0x7;
+
+    /// `bytes` is one whole page. A zero page is valid and has no items.
+    pub fn new(bytes: &'a [u8]) -> Result<Self, Damage> {
+        let size = bytes.len();
+        let [lower, upper, special] = [Self::PD_LOWER, Self::PD_UPPER, Self::PD_SPECIAL]
+            .map(|at| usize::from(u16_at(bytes, at)));
+        if upper == 0 {
+            let page = Self { bytes, pointers: &[], upper: size, all_visible: false };
+            return if is_zero(bytes) { Ok(page) } else { Err(Damage::NotNew) };
+        }
+        let found = u16_at(bytes, Self::PD_PAGESIZE_VERSION);
+        let expected = size as u16 | Self::LAYOUT_VERSION;
+        if found != expected {
+            return Err(Damage::SizeOrVersion { found, expected });
+        }
+        let flags = u16_at(bytes, Self::PD_FLAGS);
+        if flags & !Self::VALID_FLAGS != 0 {
+            return Err(Damage::Flags(flags));
+        }
+        if lower < Self::HEADER_SIZE || lower > upper || upper > special || special != size {
+            return Err(Damage::Bounds { lower, upper, special });
+        }
+        let (pointers, _) = bytes[Self::HEADER_SIZE..lower].as_chunks();
+        if pointers.len() > (Geometry { page_size: size }).max_items() {
+            return Err(Damage::TooManyPointers(pointers.len()));
+        }
+        Ok(Self { bytes, pointers, upper, all_visible: flags & Self::PD_ALL_VISIBLE != 0 })
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The number of line pointers, in any state.
+    #[inline(always)]
+    pub fn lines(self) -> usize {
+        self.pointers.len()
+    }
+
+    /// Where tuple storage starts.
+    #[inline(always)]
+    pub fn upper(self) -> usize {
+        self.upper
+    }
+
+    #[inline(always)]
+    pub fn is_all_visible(self) -> bool {
+        self.all_visible
+    }
+
+    /// A hint that a row has been updated or deleted since the page was last pruned.
+    #[inline(always)]
+    pub fn may_have_dead_tuples(self) -> bool {
+        u32_at(self.bytes, Self::PD_PRUNE_XID) != 0
+    }
+
+    /// Slots in `rs_vistuples` on a server with this page size.
+    #[inline(always)]
+    pub fn max_items(self) -> usize {
+        Geometry { page_size: self.bytes.len() }.max_items()
+    }
+
+    /// Every line pointer, first to last.
+    #[inline(always)]
+    pub fn pointers(self) -> impl Iterator<Item = (ItemNumber, LinePointer)> + 'a {
+        (self.pointers.iter().enumerate())
+            .map(|(index, word)| (ItemNumber(index as u16 + 1), LinePointer(u32_at(word, 0))))
+    }
+
+    #[inline(always)]
+    pub fn pointer(self, item: ItemNumber) -> Option<LinePointer> {
+        let word = self.pointers.get(item.index())?;
+        Some(LinePointer(u32_at(word, 0)))
+    }
+
+    /// The tuple that a normal pointer names. No byte of it is read yet.
+    #[inline(always)]
+    pub fn tuple(self, pointer: LinePointer) -> Result<Tuple<'a>, Damaged> {
+        self.stored_at(pointer).filter(|_| pointer.offset() >= self.upper).ok_or(Damaged)
+    }
+
+    /// Whatever a pointer of any state names, if pageinspect would decode it as a tuple.
+    #[inline(always)]
+    pub fn stored_at(self, pointer: LinePointer) -> Option<Tuple<'a>> {
+        let offset = pointer.offset();
+        if !offset.is_multiple_of(Tuple::ALIGNMENT) {
+            return None;
+        }
+        Tuple::new(self.bytes.get(offset..offset + pointer.length())?)
+    }
+
+    /// The normal items whose pointers and headers are sound.
+    pub fn sound_tuples(self) -> impl Iterator<Item = (ItemNumber, Tuple<'a>)> + 'a {
+        self.pointers()
+            .filter(|(_, pointer)| pointer.is_normal())
+            .filter_map(move |(item, pointer)| Some((item, self.tuple(pointer).ok()?)))
+            .filter(|(_, tuple)| tuple.has_sound_header())
+    }
+
+    /// The fault of the first normal item that has one.
+    pub fn first_damage(self) -> Option<Damage> {
+        self.pointers().filter(|(_, pointer)| pointer.is_normal()).find_map(|(item, pointer)| {
+            let (offset, length) = (pointer.offset(), pointer.length());
+            match self.tuple(pointer) {
+                Err(Damaged) => Some(Damage::Pointer { item, offset, length }),
+                Ok(tuple) if tuple.has_sound_header() => None,
+                Ok(tuple) => Some(Damage::DataOffset { item, hoff: tuple.hoff(), length }),
+            }
+        })
+    }
+}
+
+/// Has no early exit, which lets the compiler use vectors.
+pub(super) fn is_zero(bytes: &[u8]) -> bool {
+    bytes.iter().fold(0, |seen, byte| seen | byte) == 0
+}

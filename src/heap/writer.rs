@@ -1,0 +1,85 @@
+//! Building heap pages as a server's inserts would.
+
+use super::checksum::checksum;
+use super::{BlockNumber, Infomask, LinePointer, Page, PointerState, Tuple, Xid};
+
+/// A row to store.
+pub struct NewTuple<'a> {
+    pub xmin: Xid,
+    pub xmax: Xid,
+    pub infomask: Infomask,
+    /// At most 8 columns, so that the null bitmap is one byte and the data starts at 24.
+    pub natts: u8,
+    /// Bit `i` is set if column `i` is not null.
+    pub present: u8,
+    /// The columns, already aligned.
+    pub data: &'a [u8],
+}
+
+pub struct PageWriter<'a> {
+    bytes: &'a mut [u8],
+    block: BlockNumber,
+    lower: usize,
+    upper: usize,
+}
+
+impl<'a> PageWriter<'a> {
+    /// Starts an empty page in `bytes`.
+    pub fn new(bytes: &'a mut [u8], block: BlockNumber) -> Self {
+        bytes.fill(0);
+        let upper = bytes.len();
+        Self { bytes, block, lower: Page::HEADER_SIZE, upper }
+    }
+
+    /// Adds a tuple below the last one. Returns false if the page has no room.
+    #[inline]
+    pub fn add(&mut self, tuple: &NewTuple) -> bool {
+        let length = Tuple::MIN_SIZE + tuple.data.len();
+        let space = length.next_multiple_of(Tuple::ALIGNMENT);
+        if self.lower + LinePointer::SIZE + space > self.upper {
+            return false;
+        }
+        self.upper -= space;
+        let at = self.upper;
+        self.put(self.lower, LinePointer::new(PointerState::Normal, at, length).0.to_le_bytes());
+        self.lower += LinePointer::SIZE;
+
+        let item = ((self.lower - Page::HEADER_SIZE) / LinePointer::SIZE) as u16;
+        let has_nulls = tuple.present.count_ones() < tuple.natts.into();
+        let mut infomask = tuple.infomask;
+        infomask.set(Infomask::HASNULL, has_nulls);
+        self.put(at + Tuple::T_XMIN, tuple.xmin.0.to_le_bytes());
+        self.put(at + Tuple::T_XMAX, tuple.xmax.0.to_le_bytes());
+        self.put_u16(at + Tuple::T_CTID, (self.block.0 >> 16) as u16);
+        self.put_u16(at + Tuple::T_CTID + 2, self.block.0 as u16);
+        self.put_u16(at + Tuple::T_CTID + 4, item);
+        self.put_u16(at + Tuple::T_INFOMASK2, tuple.natts.into());
+        self.put_u16(at + Tuple::T_INFOMASK, infomask.bits());
+        self.put(
+            at + Tuple::T_HOFF,
+            [Tuple::MIN_SIZE as u8, if has_nulls { tuple.present } else { 0 }],
+        );
+        self.bytes[at + Tuple::MIN_SIZE..at + length].copy_from_slice(tuple.data);
+        true
+    }
+
+    /// Writes the header and the checksum.
+    pub fn finish(mut self) {
+        let size = self.bytes.len() as u16;
+        self.put_u16(Page::PD_LOWER, self.lower as u16);
+        self.put_u16(Page::PD_UPPER, self.upper as u16);
+        self.put_u16(Page::PD_SPECIAL, size);
+        self.put_u16(Page::PD_PAGESIZE_VERSION, size | Page::LAYOUT_VERSION);
+        self.put_u16(Page::PD_CHECKSUM, checksum(self.bytes, self.block));
+    }
+
+    #[inline(always)]
+    fn put_u16(&mut self, at: usize, value: u16) {
+        self.put(at, value.to_le_bytes());
+    }
+
+    #[inline(always)]
+    fn put<const N: usize>(&mut self, at: usize, bytes: [u8; N]) {
+        self.bytes[at..at + N].copy_from_slice(&bytes);
+    }
+}

@@ -1,0 +1,187 @@
+//! `HeapTupleSatisfiesMVCC`, for a reader that never writes.
+//!
+//! A tuple is visible if its insertion took effect and its deletion did not. A transaction took
+//! effect if it committed *and* had finished when the snapshot was taken. The snapshot is asked
+//! first, even when a hint bit says "committed": the hint records the outcome, not its time.
+//!
+//! The server's branches for the reader's own transaction and command ids have no part here.
+
+use super::status::{Status, StatusReader, Unknown};
+use super::{Deletion, Evidence, Fate, Insertion, Snapshot, StatusFiles, Verdict};
+use crate::heap::{Infomask, MultiXactId, Tuple, Xid};
+
+/// Far deeper than savepoints nest in use. A longer chain of parents is taken for damage.
+const MAX_NESTING: usize = 1 << 20;
+
+/// Decides visibility for one thread.
+pub struct Judge<'a> {
+    /// Without one, all that is known to have committed is seen.
+    snapshot: Option<&'a Snapshot>,
+    status: StatusReader<'a>,
+    /// The latest look-up and whether it had a hint: neighbours mostly share their transaction.
+    latest: (Xid, bool, Fate),
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(snapshot: Option<&'a Snapshot>, files: &'a StatusFiles) -> Self {
+        let latest = (Xid::INVALID, false, Fate::Aborted(Evidence::ReservedId));
+        Self { snapshot, status: StatusReader::new(files), latest }
+    }
+
+    pub fn snapshot(&self) -> Option<&'a Snapshot> {
+        self.snapshot
+    }
+
+    /// Whether `tuple` is visible. Adds 1 to `assumed` if that took a guess.
+    #[inline(always)]
+    pub fn sees(&mut self, tuple: Tuple, assumed: &mut u32) -> bool {
+        (tuple.infomask().contains(Infomask::SETTLED) && self.is_before_snapshot(tuple.xmin()))
+            || self.sees_by_all_rules(tuple, assumed)
+    }
+
+    #[inline(never)]
+    fn sees_by_all_rules(&mut self, tuple: Tuple, assumed: &mut u32) -> bool {
+        let verdict = self.verdict(tuple);
+        *assumed += u32::from(verdict.is_assumed());
+        verdict.is_visible()
+    }
+
+    #[inline(always)]
+    pub fn verdict(&mut self, tuple: Tuple) -> Verdict {
+        let insertion = self.insertion(tuple);
+        let deletion = if insertion.took_effect() { self.deletion(tuple) } else { Deletion::None };
+        Verdict { insertion, deletion }
+    }
+
+    /// The transaction that replaced `tuple`, if that can be known.
+    pub fn updater(&mut self, tuple: Tuple) -> Option<Xid> {
+        if tuple.infomask().contains(Infomask::XMAX_IS_MULTI) {
+            self.status.updater(MultiXactId(tuple.xmax().0)).ok().flatten()
+        } else {
+            Some(tuple.xmax())
+        }
+    }
+
+    #[inline(always)]
+    fn insertion(&mut self, tuple: Tuple) -> Insertion {
+        let (mask, xmin) = (tuple.infomask(), tuple.xmin());
+        let hinted = mask.contains(Infomask::XMIN_COMMITTED);
+        if mask.contains(Infomask::XMIN_FROZEN) {
+            Insertion::Frozen
+        } else if mask.contains(Infomask::XMIN_INVALID) {
+            Insertion::By(xmin, Fate::Aborted(Evidence::HintBit))
+        } else if !hinted && mask.intersects(Infomask::MOVED) {
+            let vacuum = Xid(tuple.field3());
+            let moved = if mask.contains(Infomask::MOVED_OFF) {
+                Insertion::MovedOff
+            } else {
+                Insertion::MovedIn
+            };
+            moved(vacuum, self.fate(vacuum, false))
+        } else {
+            Insertion::By(xmin, self.fate(xmin, hinted))
+        }
+    }
+
+    #[inline(always)]
+    fn deletion(&mut self, tuple: Tuple) -> Deletion {
+        let (mask, xmax) = (tuple.infomask(), tuple.xmax());
+        if xmax == Xid::INVALID {
+            Deletion::None
+        } else if mask.contains(Infomask::XMAX_INVALID) {
+            Deletion::Void(xmax)
+        } else if mask.xmax_only_locks() {
+            // Not looked up: the multixact of an old lock may be long gone.
+            Deletion::OnlyLocked
+        } else if mask.contains(Infomask::XMAX_IS_MULTI) {
+            let multi = MultiXactId(xmax.0);
+            match self.status.updater(multi) {
+                Ok(Some(member)) => Deletion::ByMember(multi, member, self.fate(member, false)),
+                Ok(None) => Deletion::OnlyLocked,
+                Err(Unknown) => Deletion::ByUnknownMember(multi),
+            }
+        } else {
+            Deletion::By(xmax, self.fate(xmax, mask.contains(Infomask::XMAX_COMMITTED)))
+        }
+    }
+
+    #[inline(always)]
+    fn is_before_snapshot(&self, xid: Xid) -> bool {
+        self.snapshot.is_none_or(|snapshot| xid.precedes(snapshot.xmin))
+    }
+
+    #[inline(always)]
+    fn fate(&mut self, xid: Xid, hinted: bool) -> Fate {
+        if hinted && self.is_before_snapshot(xid) {
+            return Fate::Committed(Evidence::HintBit);
+        }
+        if (self.latest.0, self.latest.1) != (xid, hinted) {
+            self.latest = (xid, hinted, self.look_up(xid, hinted));
+        }
+        self.latest.2
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, xid: Xid, hinted: bool) -> Fate {
+        let concurrency = self.concurrency(xid);
+        if let Ok(Some(fate)) = concurrency {
+            return fate;
+        }
+        match if hinted { Fate::Committed(Evidence::HintBit) } else { self.outcome(xid) } {
+            Fate::Committed(_) if concurrency.is_err() => Fate::AssumedTopLevel,
+            outcome => outcome,
+        }
+    }
+
+    /// Why the snapshot regards `xid` as unfinished, if it does.
+    fn concurrency(&mut self, xid: Xid) -> Result<Option<Fate>, Unknown> {
+        let Some(snapshot) = self.snapshot.filter(|snapshot| !xid.precedes(snapshot.xmin)) else {
+            return Ok(None);
+        };
+        if !xid.precedes(snapshot.xmax) {
+            return Ok(Some(Fate::AfterSnapshot));
+        }
+        if snapshot.lists(xid) {
+            return Ok(Some(Fate::RunningAtSnapshot));
+        }
+        // The snapshot lists only top-level ids, so a savepoint's id is traced to its ancestors.
+        let mut descendant = xid;
+        for _ in 0..MAX_NESTING {
+            if !snapshot.follows_a_running(descendant) {
+                return Ok(None);
+            }
+            match self.status.parent(descendant)? {
+                None => return Ok(None),
+                Some(parent) if snapshot.lists(parent) => {
+                    return Ok(Some(Fate::PartOfRunning(parent)));
+                }
+                Some(parent) => descendant = parent,
+            }
+        }
+        Err(Unknown)
+    }
+
+    /// How `xid` ended, whenever that was.
+    fn outcome(&mut self, mut xid: Xid) -> Fate {
+        if xid == Xid::INVALID {
+            return Fate::Aborted(Evidence::ReservedId);
+        }
+        if !xid.is_normal() {
+            return Fate::Committed(Evidence::ReservedId);
+        }
+        for _ in 0..MAX_NESTING {
+            match self.status.status(xid) {
+                Ok(Status::Committed) => return Fate::Committed(Evidence::StatusFile),
+                Ok(Status::Aborted) => return Fate::Aborted(Evidence::StatusFile),
+                Ok(Status::Unfinished) => return Fate::Unfinished,
+                Ok(Status::SubCommitted) => match self.status.parent(xid) {
+                    Ok(Some(parent)) => xid = parent,
+                    Ok(None) => return Fate::Unfinished,
+                    Err(Unknown) => break,
+                },
+                Err(Unknown) => break,
+            }
+        }
+        Fate::AssumedCommitted
+    }
+}

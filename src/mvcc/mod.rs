@@ -1,0 +1,11 @@
+//! Which tuples a snapshot sees, and why.
+
+mod judge;
+mod snapshot;
+mod status;
+mod verdict;
+
+pub use judge::Judge;
+pub use snapshot::Snapshot;
+pub use status::{Folder, NoSegments, Segments, StatusFiles};
+pub use verdict::{Deletion, Evidence, Fate, Insertion, Verdict};

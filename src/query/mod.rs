@@ -1,0 +1,13 @@
+//! `--columns`, `--select` and `--where`: reading them, and evaluating them on tuples.
+
+mod columns;
+mod evaluate;
+mod parse;
+mod plan;
+mod tokens;
+
+pub use columns::Columns;
+pub use evaluate::{Row, Subtotal, Totals};
+pub use parse::{Select, Where};
+pub use plan::{Aggregate, Condition, Query, Test};
+pub use tokens::QueryError;

@@ -1,0 +1,54 @@
+//! What a scan of either kind found.
+
+use crate::heap::{BlockNumber, Damage};
+use crate::query::{Query, Totals};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub totals: Totals,
+    /// Tuples whose visibility rested on a guess.
+    pub assumed: u64,
+    /// These pages add nothing to the other fields.
+    pub damage: DamageReport,
+}
+
+impl Outcome {
+    pub fn new(query: &Query) -> Self {
+        Self { totals: Totals::new(query), assumed: 0, damage: DamageReport::default() }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.totals.absorb(&other.totals);
+        self.assumed += other.assumed;
+        self.damage.absorb(other.damage);
+    }
+}
+
+/// The damaged pages: all counted, and as many named as bounded memory allows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DamageReport {
+    pub count: u64,
+    pub named: Vec<(BlockNumber, Damage)>,
+}
+
+impl DamageReport {
+    const MAX_NAMED: usize = 10_000;
+
+    pub fn of(faults: &[(BlockNumber, Damage)]) -> Self {
+        Self { count: faults.len() as u64, named: faults.to_vec() }
+    }
+
+    pub fn add(&mut self, block: BlockNumber, damage: Damage) {
+        self.count += 1;
+        if self.named.len() < Self::MAX_NAMED {
+            self.named.push((block, damage));
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        self.named.extend(other.named);
+        self.named.sort_by_key(|&(block, _)| block);
+        self.named.truncate(Self::MAX_NAMED);
+    }
+}

@@ -1,0 +1,30 @@
+//! `rs_vistuples`: the visible items of the current page.
+
+use std::ops::Range;
+
+use crate::heap::Geometry;
+
+/// Enough for the largest page, and for a vector store that starts at the last slot.
+pub(super) const SLOTS: usize = Geometry::LARGEST.max_items() + 16;
+
+pub struct VisTuples {
+    /// Item numbers: Freund's `rs_vistuples_d`.
+    pub(super) slots: [u16; SLOTS],
+    /// The slots in use. Its start is where `rs_vistuples` points, and its length `rs_ntuples`.
+    pub(super) filled: Range<usize>,
+}
+
+impl VisTuples {
+    pub(super) fn new() -> Self {
+        Self { slots: [0; SLOTS], filled: 0..0 }
+    }
+
+    pub fn filled(&self) -> Range<usize> {
+        self.filled.clone()
+    }
+
+    #[inline(always)]
+    pub fn items(&self) -> &[u16] {
+        &self.slots[self.filled()]
+    }
+}

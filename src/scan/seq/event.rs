@@ -1,0 +1,114 @@
+//! What a sequential scan tells its probe. Addresses are byte offsets from the page's start.
+
+use crate::heap::ItemNumber;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Begin(&'static Pass),
+    /// A line pointer was read.
+    Pointer(ItemNumber),
+    /// A normal item was noted for a later pass.
+    Collect(ItemNumber),
+    Prefetch(Prefetch),
+    /// The tuple header at `address` was read and judged.
+    Test {
+        item: ItemNumber,
+        address: usize,
+        visible: bool,
+    },
+    Store {
+        item: ItemNumber,
+        slot: usize,
+    },
+    /// The consumer took an entry from the array.
+    Fetch {
+        item: ItemNumber,
+        slot: usize,
+    },
+    /// These bytes of the tuple were read for the query.
+    Read {
+        item: ItemNumber,
+        address: usize,
+        length: usize,
+    },
+    /// The row met the conditions, or did not.
+    Result {
+        item: ItemNumber,
+        accepted: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Prefetch {
+    pub aim: Aim,
+    /// The byte named. Later pages count on from this one, as if they lay in order.
+    pub address: usize,
+    /// The byte being worked on at the time.
+    pub from: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// A line pointer, which may lie beyond the last one.
+    Pointer {
+        item: ItemNumber,
+        items_ahead: u16,
+    },
+    Tuple {
+        item: ItemNumber,
+        items_ahead: u16,
+    },
+    LaterPage,
+}
+
+/// One loop of an algorithm, as it is shown.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Pass {
+    pub title: &'static str,
+    /// One sentence on what the loop does and why.
+    pub purpose: &'static str,
+    /// Pseudo-code of at most five lines of 28 characters, each with what it stands for.
+    pub code: &'static [(Op, &'static str)],
+}
+
+/// Links an event to its line of pseudo-code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Begin,
+    Pointer,
+    Collect,
+    Prefetch,
+    Test,
+    Store,
+    Fetch,
+    Evaluate,
+}
+
+impl Event {
+    /// The item being worked on. A prefetch only aims at one.
+    pub fn item(&self) -> Option<ItemNumber> {
+        match *self {
+            Self::Begin(_) | Self::Prefetch(_) => None,
+            Self::Pointer(item)
+            | Self::Collect(item)
+            | Self::Test { item, .. }
+            | Self::Store { item, .. }
+            | Self::Fetch { item, .. }
+            | Self::Read { item, .. }
+            | Self::Result { item, .. } => Some(item),
+        }
+    }
+
+    pub fn op(&self) -> Op {
+        match self {
+            Self::Begin(_) => Op::Begin,
+            Self::Pointer(_) => Op::Pointer,
+            Self::Collect(_) => Op::Collect,
+            Self::Prefetch(_) => Op::Prefetch,
+            Self::Test { .. } => Op::Test,
+            Self::Store { .. } => Op::Store,
+            Self::Fetch { .. } => Op::Fetch,
+            Self::Read { .. } | Self::Result { .. } => Op::Evaluate,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! PostgreSQL 16's `heapgetpage`: one pass over the line pointers, first to last.
+//!
+//! Tuples are stacked from the end of the page, so this reads their headers at *falling*
+//! addresses, and then jumps up to the end of the next page:
+//!
+//! ```text
+//! address  \    \    \
+//!           \    \    \
+//!            \    \    \   time →
+//! ```
+//!
+//! On an all-visible page no header is read at all.
+
+use super::consumer::consume;
+use super::{Algorithm, Event, Op, PageState, Pass};
+use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
+use crate::scan::Probe;
+
+pub struct Forward;
+
+impl Algorithm for Forward {
+    const NAME: &'static str = "forward";
+    const ALIAS: Option<&'static str> = Some("head");
+    const SUMMARY: &'static str = "One pass in line-pointer order, as in PostgreSQL 16";
+
+    fn scan_page<P: Probe<Event> + ?Sized>(
+        state: &mut PageState,
+        page: Page,
+        probe: &mut P,
+    ) -> Result<(), Damaged> {
+        page_step(state, page, probe)?;
+        consume::<false, P>(state, page, probe)
+    }
+}
+
+static TESTING: Pass = Pass {
+    title: "test",
+    purpose: "Tuples are stacked from the page's end, so taking the pointers in order reads memory downward.",
+    code: &[
+        (Op::Begin, "for item, first to last"),
+        (Op::Pointer, "  skip it unless normal"),
+        (Op::Test, "  is its tuple visible?"),
+        (Op::Store, "    append it to the array"),
+    ],
+};
+
+static ALL_VISIBLE: Pass = Pass {
+    title: "all-visible",
+    purpose: "VACUUM marked this page all-visible, so every normal item is accepted without reading its tuple.",
+    code: &[
+        (Op::Begin, "for item, first to last"),
+        (Op::Pointer, "  skip it unless normal"),
+        (Op::Store, "  append it to the array"),
+    ],
+};
+
+#[inline(always)]
+pub(super) fn page_step<P: Probe<Event> + ?Sized>(
+    state: &mut PageState,
+    page: Page,
+    probe: &mut P,
+) -> Result<(), Damaged> {
+    if page.is_all_visible() {
+        fill::<true, P>(state, page, probe)
+    } else {
+        fill::<false, P>(state, page, probe)
+    }
+}
+
+#[inline(always)]
+pub(super) fn fill<const SKIP_TESTS: bool, P: Probe<Event> + ?Sized>(
+    state: &mut PageState,
+    page: Page,
+    probe: &mut P,
+) -> Result<(), Damaged> {
+    probe.emit(Event::Begin(if SKIP_TESTS { &ALL_VISIBLE } else { &TESTING }));
+    let mut slot = 0;
+    for (item, pointer) in page.pointers() {
+        probe.emit(Event::Pointer(item));
+        if !pointer.is_normal() {
+            continue;
+        }
+        if SKIP_TESTS {
+            page.tuple(pointer)?;
+        } else if !test(state, page, item, pointer, probe)? {
+            continue;
+        }
+        state.array.slots[slot] = item.0;
+        probe.emit(Event::Store { item, slot });
+        slot += 1;
+    }
+    state.array.filled = 0..slot;
+    Ok(())
+}
+
+/// Reads one tuple's header and says whether the snapshot sees it.
+#[inline(always)]
+pub(super) fn test<P: Probe<Event> + ?Sized>(
+    state: &mut PageState,
+    page: Page,
+    item: ItemNumber,
+    pointer: LinePointer,
+    probe: &mut P,
+) -> Result<bool, Damaged> {
+    let tuple = page.tuple(pointer)?;
+    if !tuple.has_sound_header() {
+        return Err(Damaged);
+    }
+    let visible = state.judge.sees(tuple, &mut state.assumed);
+    probe.emit(Event::Test { item, address: pointer.offset(), visible });
+    Ok(visible)
+}

@@ -1,0 +1,24 @@
+//! Freund's page step with Rowley's consumer.
+
+use super::consumer::consume;
+use super::{Algorithm, Event, PageState, reverse};
+use crate::heap::{Damaged, Page};
+use crate::scan::Probe;
+
+pub struct ReverseNextTuple;
+
+impl Algorithm for ReverseNextTuple {
+    const NAME: &'static str = "reverse+next-tuple";
+    const ALIAS: Option<&'static str> = Some("david+andres");
+    const SUMMARY: &'static str = "As reverse, but the query prefetches its next tuple";
+    const IS_RECONSTRUCTION: bool = true;
+
+    fn scan_page<P: Probe<Event> + ?Sized>(
+        state: &mut PageState,
+        page: Page,
+        probe: &mut P,
+    ) -> Result<(), Damaged> {
+        reverse::page_step(state, page, probe)?;
+        consume::<true, P>(state, page, probe)
+    }
+}

@@ -1,0 +1,125 @@
+//! Taking a strategy from page to page, and keeping damaged pages out of the result.
+
+use std::ops::Range;
+
+use super::array::SLOTS;
+use super::{Event, Strategy, VisTuples};
+use crate::heap::{Damage, Damaged, Page};
+use crate::machine::lanes::Kernel;
+use crate::mvcc::Judge;
+use crate::query::{Query, Row, Totals};
+use crate::scan::{DamageReport, Outcome, Probe, Subject};
+use crate::source::Relation;
+
+/// What a strategy works with. The results in it are those of the current page alone.
+pub(super) struct PageState<'a> {
+    pub query: &'a Query,
+    pub judge: Judge<'a>,
+    pub kernel: Kernel,
+    pub array: VisTuples,
+    /// For a strategy's own use within one page.
+    pub scratch: [u16; SLOTS],
+    pub row: Row,
+    pub totals: Totals,
+    pub assumed: u32,
+    relation: &'a Relation,
+    index: usize,
+}
+
+impl<'a> PageState<'a> {
+    /// The bytes of a later page, for prefetching. Empty beyond the relation's end.
+    #[inline(always)]
+    pub fn page_ahead(&self, distance: usize) -> &'a [u8] {
+        let index = self.index + distance;
+        if index < self.relation.pages() { self.relation.page(index) } else { &[] }
+    }
+}
+
+pub struct Scanner<'a> {
+    strategy: &'static Strategy,
+    state: PageState<'a>,
+    outcome: Outcome,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(subject: &'a Subject, query: &'a Query, strategy: &'static Strategy) -> Self {
+        let state = PageState {
+            query,
+            judge: subject.judge(),
+            kernel: subject.kernel,
+            array: VisTuples::new(),
+            scratch: [0; SLOTS],
+            row: Row::new(query),
+            totals: Totals::new(query),
+            assumed: 0,
+            relation: &subject.source.relation,
+            index: 0,
+        };
+        Self { strategy, state, outcome: Outcome::new(query) }
+    }
+
+    /// Scans these pages with no probe.
+    pub fn scan(&mut self, indexes: Range<usize>) {
+        for index in indexes {
+            // The outcome has the damage.
+            let _ = self.visit(index, self.strategy.bare);
+        }
+    }
+
+    /// Scans one page. After an error, the events so far do not count towards the result.
+    pub fn scan_probed(
+        &mut self,
+        index: usize,
+        probe: &mut dyn Probe<Event>,
+    ) -> Result<(), Damage> {
+        let probed = self.strategy.probed;
+        self.visit(index, |state, page| probed(state, page, probe))
+    }
+
+    /// The array as the last page left it.
+    pub fn array(&self) -> &VisTuples {
+        &self.state.array
+    }
+
+    /// The result so far, with the relation's missing blocks among its damage.
+    pub fn finish(mut self) -> Outcome {
+        self.outcome.damage.absorb(DamageReport::of(self.state.relation.faults()));
+        self.outcome
+    }
+
+    #[inline(always)]
+    fn visit(
+        &mut self,
+        index: usize,
+        scan_page: impl FnOnce(&mut PageState, Page) -> Result<(), Damaged>,
+    ) -> Result<(), Damage> {
+        let state = &mut self.state;
+        state.totals.clear();
+        state.assumed = 0;
+        state.index = index;
+        let scanned = Page::new(state.relation.page(index))
+            .and_then(|page| scan_page(state, page).map_err(|Damaged| diagnose(state, page)));
+        match &scanned {
+            Ok(()) => {
+                self.outcome.totals.absorb(&state.totals);
+                self.outcome.assumed += u64::from(state.assumed);
+            }
+            Err(damage) => self.outcome.damage.add(state.relation.block(index), damage.clone()),
+        }
+        scanned
+    }
+}
+
+/// Finds the fault afresh, so that every strategy names the same one, whichever it met first.
+#[cold]
+fn diagnose(state: &mut PageState, page: Page) -> Damage {
+    let misfit = || {
+        let mut tuples = page.sound_tuples();
+        let (item, _) = tuples.find(|&(_, tuple)| {
+            (page.is_all_visible() || state.judge.verdict(tuple).is_visible())
+                && state.row.locate(state.query, tuple).is_err()
+        })?;
+        Some(Damage::Columns(item))
+    };
+    page.first_damage().or_else(misfit).unwrap_or(Damage::Changed)
+}

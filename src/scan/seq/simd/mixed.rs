@@ -1,0 +1,156 @@
+//! The page step for any page, a vector of tuples at a time.
+//!
+//! One gather fetches each tuple's flags. Most tuples are hinted "inserted, never deleted" and
+//! are settled by a comparison. For the rest, one lane is judged by the full rules, and its
+//! verdict is copied to every lane with the same xmin, xmax and flags.
+
+use super::super::{Event, Op, PageState, Pass};
+use super::pointers::{Pointers, address, unaligned};
+use super::{Lookahead, Shape};
+use crate::heap::{Damaged, Infomask, LinePointer, Page, Tuple, Xid};
+use crate::machine::lanes::{Lanes, Mask};
+use crate::scan::{Probe, emit_step};
+
+static TESTING: Pass = Pass {
+    title: "test",
+    purpose: "Vector instructions test several tuples at once, while later pages are prefetched bit by bit.",
+    code: &[
+        (Op::Begin, "for each vector of items"),
+        (Op::Prefetch, "  prefetch later pages"),
+        (Op::Pointer, "  load and check pointers"),
+        (Op::Test, "  gather and test headers"),
+        (Op::Store, "  append the visible ones"),
+    ],
+};
+
+/// Fills the array and `state.scratch`. Returns whether all visible tuples have `shape`.
+#[inline(always)]
+pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
+    lanes: L,
+    state: &mut PageState,
+    page: Page,
+    shape: Option<Shape>,
+    lookahead: &mut Lookahead,
+    probe: &mut P,
+) -> Result<bool, Damaged> {
+    probe.emit(Event::Begin(&TESTING));
+    let horizon = state.judge.snapshot().map(|snapshot| snapshot.xmin);
+    let wanted = shape.unwrap_or_default();
+    let mut precedent = None;
+    let (mut count, mut misshapen) = (0, 0);
+
+    for first in (1..page.lines() + 1).step_by(L::WIDTH) {
+        lookahead.advance(L::WIDTH, address(first), probe);
+        let pointers = Pointers::load(lanes, page, first);
+        let Pointers { normal, offsets, lengths, .. } = pointers;
+        emit_step(probe, pointers.items(pointers.present).map(|(_, item)| Event::Pointer(item)));
+
+        // `natts` ends with t_infomask2; `flags` is t_infomask, t_hoff and the first null bits.
+        let (natts, flags) = lanes.gather_pairs(&page.bytes()[Tuple::SHAPE_AT..], offsets);
+        let hoffs = lanes.and(lanes.shift_right(flags, 16), lanes.splat(0xFF));
+        let bad_hoffs = lanes
+            .or(lanes.sub(hoffs, lanes.splat(Tuple::MIN_SIZE as u32)), unaligned(lanes, hoffs));
+        if normal & lanes.negative(lanes.or(pointers.faults(page, hoffs), bad_hoffs)) != 0 {
+            return Err(Damaged);
+        }
+
+        let mut visible = normal;
+        if !page.is_all_visible() {
+            let settled = u32::from(Infomask::SETTLED.bits());
+            visible &= lanes.has(flags, settled, settled);
+            if visible != normal || horizon.is_some() {
+                let (xmins, xmaxes) = lanes.gather_pairs(page.bytes(), offsets);
+                visible &= older_than(lanes, xmins, horizon);
+                let (headers, open) = (Headers { xmins, xmaxes, flags }, normal & !visible);
+                visible |=
+                    judge_rest(lanes, state, page, &pointers, &headers, open, &mut precedent)?;
+            }
+        }
+        let test = |(lane, item)| Event::Test {
+            item,
+            address: page.pointer(item).map_or(0, LinePointer::offset),
+            visible: visible >> lane & 1 == 1,
+        };
+        emit_step(probe, pointers.items(normal).map(test));
+
+        let same_shape = lanes.has(natts, Tuple::SHAPE_MASK as u32, wanted.bits as u32)
+            & lanes.has(flags, (Tuple::SHAPE_MASK >> 32) as u32, (wanted.bits >> 32) as u32);
+        let too_short = lanes.negative(lanes.sub(lengths, lanes.splat(wanted.least_length as u32)));
+        misshapen |= visible & (too_short | !same_shape);
+
+        let store = |(slot, (_, item))| Event::Store { item, slot };
+        emit_step(probe, (count..).zip(pointers.items(visible)).map(store));
+        count = pointers.append(visible, state, count);
+    }
+    state.array.filled = 0..count;
+    Ok(shape.is_some() && misshapen == 0)
+}
+
+/// Lanes that certainly precede the snapshot's xmin. The others get the full rules.
+#[inline(always)]
+fn older_than<L: Lanes>(lanes: L, xids: L::Vector, horizon: Option<Xid>) -> Mask {
+    match horizon {
+        None => Mask::MAX,
+        Some(horizon) if horizon.is_normal() => {
+            lanes.negative(lanes.sub(xids, lanes.splat(horizon.0)))
+        }
+        Some(_) => 0,
+    }
+}
+
+struct Headers<V> {
+    xmins: V,
+    xmaxes: V,
+    flags: V,
+}
+
+/// A verdict, and the header fields that decided it.
+#[derive(Clone, Copy)]
+struct Precedent {
+    xmin: Xid,
+    xmax: Xid,
+    infomask: Infomask,
+    visible: bool,
+    assumed: u32,
+}
+
+/// Which of the `open` lanes are visible. `precedent` carries the last verdict between vectors.
+#[inline(always)]
+fn judge_rest<L: Lanes>(
+    lanes: L,
+    state: &mut PageState,
+    page: Page,
+    pointers: &Pointers<L>,
+    headers: &Headers<L::Vector>,
+    mut open: Mask,
+    precedent: &mut Option<Precedent>,
+) -> Result<Mask, Damaged> {
+    let mut visible = 0;
+    let mut judged = 0;
+    while open != 0 {
+        if let Some(case) = *precedent {
+            // The verdict on a moved tuple also depends on t_field3, so it is not copied.
+            let alike = if case.infomask.intersects(Infomask::MOVED) {
+                0
+            } else {
+                lanes.equal(headers.xmins, lanes.splat(case.xmin.0))
+                    & lanes.equal(headers.xmaxes, lanes.splat(case.xmax.0))
+                    & lanes.has(headers.flags, 0xFFFF, case.infomask.bits().into())
+            };
+            let decided = open & (alike | judged);
+            visible |= if case.visible { decided } else { 0 };
+            state.assumed += case.assumed * decided.count_ones();
+            open &= !decided;
+        }
+        if open != 0 {
+            let lane = open.trailing_zeros();
+            let tuple = page.tuple(page.pointer(pointers.item(lane)).ok_or(Damaged)?)?;
+            let mut assumed = 0;
+            let visible = state.judge.sees(tuple, &mut assumed);
+            let (xmin, xmax, infomask) = (tuple.xmin(), tuple.xmax(), tuple.infomask());
+            *precedent = Some(Precedent { xmin, xmax, infomask, visible, assumed });
+            judged = 1 << lane;
+        }
+    }
+    Ok(visible)
+}

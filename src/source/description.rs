@@ -1,0 +1,68 @@
+//! `FILE.pgscanviz.json`, which gives the columns of the heap file beside it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::query::Columns;
+use crate::text::shown;
+
+const FORMAT: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Description {
+    format: u32,
+    /// As `--columns` takes them.
+    columns: String,
+    /// The arguments that made the file. Only for people.
+    #[serde(default)]
+    made_by: Option<String>,
+}
+
+pub(super) fn path_beside(heap: &Path) -> PathBuf {
+    heap.with_added_extension("pgscanviz.json")
+}
+
+pub(super) fn read_beside(heap: &Path) -> Result<Option<Columns>> {
+    let path = path_beside(heap);
+    let read = || {
+        ensure!(fs::metadata(&path)?.len() <= MAX_BYTES, "it is larger than 1 MiB");
+        parse(&decode(&fs::read(&path)?))
+    };
+    (path.is_file().then(read).transpose()).with_context(|| {
+        format!("cannot use {} (mend it, or remove it and give --columns)", shown(&path))
+    })
+}
+
+/// UTF-8, or the UTF-16 that some Windows tools save.
+fn decode(bytes: &[u8]) -> String {
+    let unit: fn([u8; 2]) -> u16 = match bytes {
+        [0xFF, 0xFE, ..] => u16::from_le_bytes,
+        [0xFE, 0xFF, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8_lossy(bytes).into_owned(),
+    };
+    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+}
+
+pub(super) fn parse(text: &str) -> Result<Columns> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    let Version { format } = serde_json::from_str(text)?;
+    ensure!(
+        format == FORMAT,
+        "it has format {format}, and this release reads format {FORMAT}; upgrade pgscanviz"
+    );
+    Ok(serde_json::from_str::<Description>(text)?.columns.parse()?)
+}
+
+pub(super) fn text(columns: &str, made_by: String) -> Result<String> {
+    let description =
+        Description { format: FORMAT, columns: columns.into(), made_by: Some(made_by) };
+    Ok(serde_json::to_string_pretty(&description)? + "\n")
+}

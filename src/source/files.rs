@@ -1,0 +1,111 @@
+//! Opening a heap file and its later segments: `16384`, `16384.1`, `16384.2`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use memmap2::Mmap;
+
+use super::Relation;
+use crate::heap::identify::identify;
+use crate::heap::{BlockNumber, Geometry};
+use crate::machine::memory;
+use crate::text::shown;
+
+const FIND_IT: &str = "`SELECT pg_relation_filepath('your_table')` names a table's file";
+
+pub(super) fn open(
+    path: &Path,
+    first_block: Option<BlockNumber>,
+    warnings: &mut Vec<String>,
+) -> Result<Relation> {
+    let own_number = segment_number(path);
+    let mut segments = vec![(own_number.unwrap_or(0), map(path)?)];
+    refuse_other_forks(path)?;
+    if own_number.is_none() && first_block.is_none() {
+        for number in later_segments(path) {
+            segments.push((number, map(&segment_path(path, number))?));
+        }
+    }
+    let geometry = (segments.iter().find_map(|(_, (_, bytes))| identify(bytes).transpose()))
+        .unwrap_or(Ok(Geometry::DEFAULT))
+        .map_err(|refusal| anyhow!("{} {refusal}; {FIND_IT}", shown(path)))?;
+
+    // A first segment above the usual size comes from a server built with larger ones.
+    let (_, (_, first_bytes)) = &segments[0];
+    let segment_pages =
+        geometry.segment_pages().max(first_bytes.len() / geometry.page_size()) as u32;
+    let mut relation = Relation::empty(geometry);
+    for (number, (file, bytes)) in segments {
+        let start = first_block.unwrap_or(BlockNumber(number.saturating_mul(segment_pages)));
+        relation
+            .append(start, bytes, Some(file))
+            .with_context(|| format!("cannot open {}", shown(path)))?;
+    }
+    if let (Some(number), None) = (own_number, first_block) {
+        warnings.push(format!("reading segment {number} alone, which holds {}", relation.extent()));
+    }
+    Ok(relation)
+}
+
+fn map(path: &Path) -> Result<(File, Mmap)> {
+    let cannot_open = |error: std::io::Error| {
+        let next_step = match error.kind() {
+            std::io::ErrorKind::PermissionDenied => "run as the file's owner, or copy it",
+            _ => FIND_IT,
+        };
+        anyhow!("cannot open {}: {error}; {next_step}", shown(path))
+    };
+    // Asked first, because opening a named pipe would wait for a writer.
+    let kind = fs::metadata(path).map_err(cannot_open)?;
+    ensure!(!kind.is_dir(), "{} is a folder, not a heap file; {FIND_IT}", shown(path));
+    ensure!(
+        kind.is_file(),
+        "{} is a pipe or a device; save its content to a file first",
+        shown(path)
+    );
+    let file = File::open(path).map_err(cannot_open)?;
+    let bytes = memory::map_file(&file).with_context(|| format!("cannot map {}", shown(path)))?;
+    Ok((file, bytes))
+}
+
+/// Their pages look like empty heap pages, so only the name tells.
+fn refuse_other_forks(path: &Path) -> Result<()> {
+    let first = first_segment(path);
+    let name = first.file_name().unwrap_or_default().to_string_lossy();
+    let (table, fork) = match name.rsplit_once('_') {
+        Some((table, "vm")) => (table, "visibility map"),
+        Some((table, "fsm")) => (table, "free space map"),
+        _ => return Ok(()),
+    };
+    bail!("{} is a {fork}; the rows are in {}", shown(path), shown(&path.with_file_name(table)))
+}
+
+/// The 2 in `16384.2`.
+fn segment_number(path: &Path) -> Option<u32> {
+    let digits = path.extension()?.to_str()?;
+    digits.starts_with(|c| ('1'..='9').contains(&c)).then(|| digits.parse().ok())?
+}
+
+pub(super) fn first_segment(path: &Path) -> PathBuf {
+    if segment_number(path).is_some() { path.with_extension("") } else { path.to_owned() }
+}
+
+pub(super) fn segment_path(first: &Path, number: u32) -> PathBuf {
+    if number == 0 { first.to_owned() } else { first.with_added_extension(number.to_string()) }
+}
+
+/// The folder that holds `path`, which is `.` for a bare name.
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The numbers of the segments after `first`, rising, without the empty files that truncation
+/// leaves. One absent segment does not end the search, so that the gap can be reported.
+pub(super) fn later_segments(first: &Path) -> Vec<u32> {
+    let length = |number| fs::metadata(segment_path(first, number)).ok().map(|file| file.len());
+    (1..)
+        .take_while(|&number| length(number).or_else(|| length(number + 1)).is_some())
+        .filter(|&number| length(number).is_some_and(|length| length > 0))
+        .collect()
+}

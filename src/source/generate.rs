@@ -1,0 +1,106 @@
+//! Writing a generated table: its segment files and its description.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+use super::description;
+use super::files::{first_segment, folder_of, later_segments, segment_path};
+use crate::heap::{BlockNumber, large};
+use crate::machine::os;
+use crate::progress::Progress;
+use crate::text::{shown, size};
+
+/// Few enough to stay in the CPU's cache between being built and being written.
+const PAGES_PER_WRITE: usize = 32;
+
+/// The pages that [`write_large`] writes, which are also what it reports as its progress.
+pub fn large_pages(rows: u64) -> u64 {
+    rows.div_ceil(large::ROWS_PER_PAGE)
+}
+
+/// Writes the files under temporary names and renames them last, so a failure leaves nothing.
+pub fn write_large(out: &Path, rows: u64, replace: bool, progress: &Progress) -> Result<()> {
+    let page_size = large::GEOMETRY.page_size();
+    let segment_pages = large::GEOMETRY.segment_pages();
+    let pages = usize::try_from(large_pages(rows))?;
+    let segments = pages.div_ceil(segment_pages).max(1);
+    check_destination(out, segments as u32, (pages * page_size) as u64, replace)?;
+
+    let cannot_write = || format!("cannot write {}", shown(out));
+    let mut finished = Vec::new();
+    let mut buffer = vec![0; PAGES_PER_WRITE * page_size];
+    for number in 0..segments {
+        let mut file = temporary_beside(out).with_context(cannot_write)?;
+        let end = pages.min((number + 1) * segment_pages);
+        for start in (number * segment_pages..end).step_by(PAGES_PER_WRITE) {
+            progress.report(start as u64)?;
+            let batch = &mut buffer[..PAGES_PER_WRITE.min(end - start) * page_size];
+            for (block, bytes) in (start as u32..).zip(batch.chunks_exact_mut(page_size)) {
+                large::write_page(bytes, BlockNumber(block), rows);
+            }
+            file.as_file_mut().write_all(batch).with_context(cannot_write)?;
+        }
+        finished.push((file.into_temp_path(), segment_path(out, number as u32)));
+    }
+    let mut file = temporary_beside(out).with_context(cannot_write)?;
+    let text = description::text(large::COLUMNS, format!("gen large --rows {rows}"))?;
+    file.write_all(text.as_bytes()).with_context(cannot_write)?;
+    finished.push((file.into_temp_path(), description::path_beside(out)));
+
+    for stale in later_segments(out).into_iter().filter(|&number| number as usize >= segments) {
+        fs::remove_file(segment_path(out, stale)).with_context(cannot_write)?;
+    }
+    // The first segment goes last: while it is absent, the table does not exist.
+    for (temporary, path) in finished.into_iter().rev() {
+        temporary.persist(path).with_context(cannot_write)?;
+    }
+    Ok(())
+}
+
+fn check_destination(out: &Path, segments: u32, bytes: u64, replace: bool) -> Result<()> {
+    let folder = folder_of(out);
+    ensure!(folder.is_dir(), "there is no folder {}; create it first", shown(folder));
+    ensure!(
+        first_segment(out) == out,
+        "{} would be read as a later segment; drop the number",
+        shown(out)
+    );
+    for number in (0..segments).chain(later_segments(out)) {
+        let path = segment_path(out, number);
+        if let Ok(existing) = fs::symlink_metadata(&path) {
+            ensure!(
+                existing.is_file(),
+                "{} is not a regular file; give --out a file's name",
+                shown(&path)
+            );
+            ensure!(
+                replace,
+                "{} exists; choose another --out, or add --force to replace it",
+                shown(&path)
+            );
+        }
+    }
+    let free = os::free_disk_space(folder).unwrap_or(u64::MAX);
+    ensure!(
+        bytes <= free,
+        "the table needs {}, but {} has {} free; ask for fewer --rows, or use another disk",
+        size(bytes),
+        shown(folder),
+        size(free)
+    );
+    Ok(())
+}
+
+/// With the permissions of any new file, not the private ones of a temporary file.
+fn temporary_beside(out: &Path) -> std::io::Result<NamedTempFile> {
+    let permissions = fs::Permissions::from_mode(0o666);
+    tempfile::Builder::new()
+        .prefix(".pgscanviz-")
+        .permissions(permissions)
+        .tempfile_in(folder_of(out))
+}

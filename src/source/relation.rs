@@ -1,0 +1,253 @@
+//! A relation's pages, and where in memory they lie.
+//!
+//! Pages are asked for by *index*, from 0 to [`Relation::pages`]. That equals the block number
+//! unless the relation starts at a later segment or has a gap.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use memmap2::Mmap;
+
+use crate::heap::{BlockNumber, Damage, Geometry};
+use crate::machine::{host, memory, os};
+use crate::text::size;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Placement {
+    /// The mapping of the file itself
+    File,
+    /// A private copy, with the pages in order
+    InOrder,
+    /// A private copy, with the pages scattered as in shared_buffers
+    Shuffled,
+}
+
+impl Placement {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::InOrder => "in-order",
+            Self::Shuffled => "shuffled",
+        }
+    }
+}
+
+struct Segment {
+    first_index: usize,
+    first_block: BlockNumber,
+    bytes: Mmap,
+    /// `None` for pages that came from memory.
+    file: Option<Arc<File>>,
+}
+
+struct PrivateCopy {
+    bytes: Mmap,
+    /// Each page's position in `bytes`, in pages.
+    slots: Vec<u32>,
+}
+
+pub struct Relation {
+    geometry: Geometry,
+    segments: Vec<Segment>,
+    pages: usize,
+    placement: Placement,
+    copy: Option<PrivateCopy>,
+    /// Blocks that should be there and are not, or not whole.
+    faults: Vec<(BlockNumber, Damage)>,
+}
+
+impl Relation {
+    pub(super) fn empty(geometry: Geometry) -> Self {
+        Self {
+            geometry,
+            segments: Vec::new(),
+            pages: 0,
+            placement: Placement::File,
+            copy: None,
+            faults: Vec::new(),
+        }
+    }
+
+    /// Copies `bytes` to page-aligned memory, so that cache lines fall as they do in a file.
+    pub fn from_bytes(bytes: &[u8], geometry: Geometry) -> Result<Self> {
+        let mut area = memory::private_area(bytes.len(), false)?;
+        area.copy_from_slice(bytes);
+        let mut relation = Self::empty(geometry);
+        relation.append(BlockNumber(0), area.make_read_only()?, None)?;
+        Ok(relation)
+    }
+
+    /// Adds a segment, which starts at or after the end of the last.
+    pub(super) fn append(
+        &mut self,
+        first_block: BlockNumber,
+        bytes: Mmap,
+        file: Option<File>,
+    ) -> Result<()> {
+        let page_size = self.geometry.page_size();
+        let (pages, rest) = (bytes.len() / page_size, bytes.len() % page_size);
+        let end = u32::try_from(pages).ok().and_then(|pages| first_block.0.checked_add(pages));
+        let end =
+            end.context("its block numbers would pass 2^32; give the true one with --first-block")?;
+        if let Some(last) = self.segments.last() {
+            let expected = last.first_block.0 + last.bytes.len().div_ceil(page_size) as u32;
+            ensure!(
+                expected <= first_block.0,
+                "its segment files differ in size, so their blocks overlap"
+            );
+            if expected < first_block.0 {
+                self.faults.push((BlockNumber(expected), Damage::Missing(first_block.0 - 1)));
+            }
+        }
+        if rest > 0 {
+            self.faults.push((BlockNumber(end), Damage::CutOff(rest)));
+        }
+        self.segments.push(Segment {
+            first_index: self.pages,
+            first_block,
+            bytes,
+            file: file.map(Arc::new),
+        });
+        self.pages += pages;
+        Ok(())
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        self.geometry
+    }
+
+    pub fn pages(&self) -> usize {
+        self.pages
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.pages as u64 * self.geometry.page_size() as u64
+    }
+
+    pub fn placement(&self) -> Placement {
+        self.placement
+    }
+
+    pub fn faults(&self) -> &[(BlockNumber, Damage)] {
+        &self.faults
+    }
+
+    #[inline]
+    pub fn page(&self, index: usize) -> &[u8] {
+        let page_size = self.geometry.page_size();
+        let (bytes, slot) = match &self.copy {
+            Some(copy) => (&copy.bytes, copy.slots[index] as usize),
+            None => {
+                let (segment, within) = self.locate(index);
+                (&self.segments[segment].bytes, within)
+            }
+        };
+        &bytes[slot * page_size..][..page_size]
+    }
+
+    pub fn block(&self, index: usize) -> BlockNumber {
+        let (segment, within) = self.locate(index);
+        BlockNumber(self.segments[segment].first_block.0 + within as u32)
+    }
+
+    pub fn index_of(&self, block: BlockNumber) -> Option<usize> {
+        self.segments.iter().find_map(|segment| {
+            let within = block.0.checked_sub(segment.first_block.0)? as usize;
+            (within < segment.bytes.len() / self.geometry.page_size())
+                .then_some(segment.first_index + within)
+        })
+    }
+
+    /// The blocks that there are, as in `blocks 0 to 57`.
+    pub fn extent(&self) -> String {
+        match self.pages {
+            0 => "no blocks".into(),
+            1 => format!("only block {}", self.block(0)),
+            pages => format!("blocks {} to {}", self.block(0), self.block(pages - 1)),
+        }
+    }
+
+    /// Up to `count` indexes, evenly spaced from the first page on.
+    pub fn spread(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
+        (0..self.pages).step_by(self.pages.div_ceil(count).max(1))
+    }
+
+    /// The segment that holds a page, and the page's position in it.
+    #[inline]
+    fn locate(&self, index: usize) -> (usize, usize) {
+        let segment = self.segments.partition_point(|segment| segment.first_index <= index) - 1;
+        (segment, index - self.segments[segment].first_index)
+    }
+
+    /// Makes [`Self::page`] answer from a private copy, unless `placement` is the file.
+    pub fn place(&mut self, placement: Placement, huge_pages: bool) -> Result<()> {
+        (self.placement, self.copy) = (placement, None);
+        if placement == Placement::File {
+            return Ok(());
+        }
+        let available = host::available_memory().unwrap_or(u64::MAX);
+        ensure!(
+            self.bytes() <= available,
+            "a private copy needs {}, but {} of memory is available; use --placement file",
+            size(self.bytes()),
+            size(available)
+        );
+        let mut slots: Vec<u32> = (0..self.pages as u32).collect();
+        if placement == Placement::Shuffled {
+            fastrand::Rng::with_seed(0).shuffle(&mut slots);
+        }
+        let page_size = self.geometry.page_size();
+        let mut area = memory::private_area(self.pages * page_size, huge_pages)
+            .context("cannot allocate the private copy; use --placement file")?;
+        for (index, &slot) in slots.iter().enumerate() {
+            area[slot as usize * page_size..][..page_size].copy_from_slice(self.page(index));
+        }
+        self.copy = Some(PrivateCopy { bytes: area.make_read_only()?, slots });
+        Ok(())
+    }
+
+    /// Access by system calls. Pages that have no file are first spooled to an unlinked one.
+    pub fn reader(&self) -> Result<RelationReader<'_>> {
+        let file_of = |segment: &Segment| match &segment.file {
+            Some(file) => Ok(Arc::clone(file)),
+            None => {
+                let mut spool = tempfile::tempfile()?;
+                spool.write_all(&segment.bytes)?;
+                Ok(Arc::new(spool))
+            }
+        };
+        let files = self.segments.iter().map(file_of).collect::<io::Result<_>>();
+        let files =
+            files.context("cannot write a temporary file; set TMPDIR to a writable folder")?;
+        Ok(RelationReader { relation: self, files })
+    }
+}
+
+pub struct RelationReader<'a> {
+    relation: &'a Relation,
+    files: Vec<Arc<File>>,
+}
+
+impl RelationReader<'_> {
+    /// One `pread` of a whole page.
+    pub fn read(&self, index: usize, page: &mut [u8]) -> Result<()> {
+        let (file, offset) = self.position(index);
+        file.read_exact_at(page, offset)
+            .with_context(|| format!("cannot read block {}", self.relation.block(index)))
+    }
+
+    /// One `posix_fadvise` for a whole page.
+    pub fn advise(&self, index: usize) -> Result<()> {
+        let (file, offset) = self.position(index);
+        os::advise_will_need(file, offset, self.relation.geometry.page_size() as u64)
+            .with_context(|| format!("cannot advise block {}", self.relation.block(index)))
+    }
+
+    fn position(&self, index: usize) -> (&File, u64) {
+        let (segment, within) = self.relation.locate(index);
+        (&self.files[segment], (within * self.relation.geometry.page_size()) as u64)
+    }
+}

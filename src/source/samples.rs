@@ -1,0 +1,56 @@
+//! The tables in `sample-data/`, embedded so that the program needs no files.
+
+use anyhow::Result;
+
+use super::{Relation, Source, description};
+use crate::heap::Geometry;
+use crate::mvcc::{Folder, Segments};
+
+#[derive(Debug)]
+pub struct Sample {
+    pub name: &'static str,
+    pub summary: &'static str,
+    heap: &'static [u8],
+    description: &'static str,
+}
+
+macro_rules! sample {
+    ($name:literal, $summary:literal) => {
+        Sample {
+            name: $name,
+            summary: $summary,
+            heap: include_bytes!(concat!("../../sample-data/", $name, ".heap")),
+            description: include_str!(concat!("../../sample-data/", $name, ".heap.pgscanviz.json")),
+        }
+    };
+}
+
+/// The first is the one that opens by default.
+pub static SAMPLES: [Sample; 4] = [
+    sample!("churn", "After updates, deletes, rollbacks, savepoints and locks"),
+    sample!("large", "Freund's benchmark table, cut to 8,000 rows"),
+    sample!("vacuumed", "Every page is all-visible"),
+    sample!("bitmap", "Scattered values of a; some pages have no visible row"),
+];
+
+impl Sample {
+    pub fn open(&self) -> Result<Source> {
+        let relation = Relation::from_bytes(self.heap, Geometry::DEFAULT)?;
+        let source = Source::new(self.name.into(), relation, Box::new(EmbeddedStatus));
+        Ok(Source { columns: description::parse(self.description)?, is_sample: true, ..source })
+    }
+}
+
+struct EmbeddedStatus;
+
+impl Segments for EmbeddedStatus {
+    fn load(&self, folder: Folder, name: &str) -> Option<Vec<u8>> {
+        let bytes: &[u8] = match folder {
+            Folder::Xact => include_bytes!("../../sample-data/pg_xact/0000"),
+            Folder::Subtrans => include_bytes!("../../sample-data/pg_subtrans/0000"),
+            Folder::MultiOffsets => include_bytes!("../../sample-data/pg_multixact/offsets/0000"),
+            Folder::MultiMembers => include_bytes!("../../sample-data/pg_multixact/members/0000"),
+        };
+        (name == "0000").then(|| bytes.to_vec())
+    }
+}

@@ -1,0 +1,97 @@
+//! Turning names and numbers into text.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::Value;
+use textwrap::core::display_width;
+
+/// The version of every JSON object that is printed.
+pub const JSON_FORMAT: u32 = 1;
+
+/// Escapes whatever could move the cursor, restyle the terminal or reorder the line.
+pub fn printable(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {
+            out.extend(c.escape_default());
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// A path as it may be shown in a message.
+pub fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(n: u64) -> String {
+    indicatif::HumanCount(n).to_string()
+}
+
+/// `1 row`, `2 rows`.
+pub fn counted(n: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(n), if n == 1 { "" } else { "s" })
+}
+
+/// A mean over the blocks that a bitmap scan claimed.
+pub fn mean(value: Option<f64>) -> String {
+    value.map_or("n/a (no blocks)".into(), |value| format!("{value:.1}"))
+}
+
+pub fn size(bytes: u64) -> String {
+    humansize::format_size(bytes, humansize::BINARY)
+}
+
+/// About three significant digits, in the unit that suits.
+pub fn duration(time: Duration) -> String {
+    let (value, unit) = match time.as_secs_f64() {
+        s if s >= 1.0 => (s, "s"),
+        s if s >= 1e-3 => (s * 1e3, "ms"),
+        s => (s * 1e6, "µs"),
+    };
+    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    format!("{value:.decimals$} {unit}")
+}
+
+/// A JSON value as a CSV field.
+pub fn field(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// Lines up `rows` in columns: the first to the left, the others to the right.
+pub fn columns(rows: &[Vec<String>]) -> String {
+    let width =
+        |column: usize| rows.iter().map(|row| display_width(&row[column])).max().unwrap_or(0);
+    let line = |row: &Vec<String>| {
+        let cell = |(column, text): (usize, &String)| {
+            let padding = " ".repeat(width(column) - display_width(text));
+            if column == 0 { format!("{text}{padding}") } else { format!("{padding}{text}") }
+        };
+        row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_escaped_and_letters_kept() {
+        assert_eq!(printable("é\x1b[2J\n\u{9b}\u{202e}"), r"é\u{1b}[2J\n\u{9b}\u{202e}");
+    }
+
+    #[test]
+    fn durations_pick_their_unit() {
+        let shown = [500, 1_250, 95_000, 2_000_000].map(|us| duration(Duration::from_micros(us)));
+        assert_eq!(shown, ["500 µs", "1.25 ms", "95.0 ms", "2.00 s"]);
+    }
+}

@@ -1,0 +1,123 @@
+//! One page, scanned by one strategy with a recording probe.
+
+use super::page_state::PageState;
+use crate::heap::{BlockNumber, Damage, Geometry, ItemNumber, LinePointer, Page, Tuple};
+use crate::mvcc::Verdict;
+use crate::query::Query;
+use crate::scan::seq::{Event, Pass, Scanner, Strategy};
+use crate::scan::{Outcome, Probe, Subject};
+
+#[derive(Default)]
+struct Recording {
+    events: Vec<Event>,
+    /// For each step, the number of events up to its end.
+    step_ends: Vec<usize>,
+}
+
+impl Probe<Event> for Recording {
+    fn emit(&mut self, event: Event) {
+        self.step_ends.push(0);
+        self.emit_also(event);
+    }
+
+    fn emit_also(&mut self, event: Event) {
+        self.events.push(event);
+        if let Some(end) = self.step_ends.last_mut() {
+            *end = self.events.len();
+        }
+    }
+}
+
+pub struct PageTrace {
+    pub block: BlockNumber,
+    pub geometry: Geometry,
+    /// Why the scan stopped, if it did not reach the end.
+    pub damage: Option<Damage>,
+    /// The result of this page alone.
+    pub outcome: Outcome,
+    /// A copy, so that drawing never touches the file.
+    bytes: Vec<u8>,
+    /// By item, from item 1; `None` where there is no sound tuple.
+    verdicts: Vec<Option<Verdict>>,
+    recording: Recording,
+}
+
+impl PageTrace {
+    pub fn record(
+        subject: &Subject,
+        query: &Query,
+        strategy: &'static Strategy,
+        index: usize,
+    ) -> Self {
+        let relation = &subject.source.relation;
+        let mut scanner = Scanner::new(subject, query, strategy);
+        let mut recording = Recording::default();
+        let damage = scanner.scan_probed(index, &mut recording).err();
+        let bytes = relation.page(index).to_vec();
+        let mut verdicts = Vec::new();
+        if let Ok(page) = Page::new(&bytes) {
+            let mut judge = subject.judge();
+            verdicts.resize(page.lines(), None);
+            for (item, tuple) in page.sound_tuples() {
+                verdicts[item.index()] = Some(judge.verdict(tuple));
+            }
+        }
+        let (block, geometry) = (relation.block(index), relation.geometry());
+        Self { block, geometry, damage, outcome: scanner.finish(), bytes, verdicts, recording }
+    }
+
+    /// `None` if its header is damaged.
+    pub fn page(&self) -> Option<Page<'_>> {
+        Page::new(&self.bytes).ok()
+    }
+
+    pub fn lines(&self) -> usize {
+        self.verdicts.len()
+    }
+
+    pub fn pointer(&self, item: ItemNumber) -> Option<LinePointer> {
+        self.page()?.pointer(item)
+    }
+
+    /// A normal item's tuple, and what the full rules make of it.
+    pub fn tuple(&self, item: ItemNumber) -> Option<(Tuple<'_>, Verdict)> {
+        let verdict = (*self.verdicts.get(item.index())?)?;
+        Some((self.page()?.tuple(self.pointer(item)?).ok()?, verdict))
+    }
+
+    pub fn steps(&self) -> usize {
+        self.recording.step_ends.len()
+    }
+
+    /// The events of step `step`, counted from 1. Step 0 is the start, and has none.
+    pub fn step(&self, step: usize) -> &[Event] {
+        &self.through(step)[self.through(step.saturating_sub(1)).len()..]
+    }
+
+    /// The item that was last worked on by the end of `step`.
+    pub fn item_at(&self, step: usize) -> Option<ItemNumber> {
+        self.through(step).iter().rev().find_map(Event::item)
+    }
+
+    /// The first event of the whole scan for which `pick` has an answer.
+    pub fn find<T>(&self, pick: impl Fn(&Event) -> Option<T>) -> Option<T> {
+        self.recording.events.iter().find_map(pick)
+    }
+
+    /// Each pass, with the step at which it begins.
+    pub fn passes(&self) -> impl Iterator<Item = (usize, &'static Pass)> {
+        (1..=self.steps()).filter_map(|step| match self.step(step) {
+            [Event::Begin(pass)] => Some((step, *pass)),
+            _ => None,
+        })
+    }
+
+    pub fn state_at(&self, step: usize) -> PageState {
+        PageState::fold(self.geometry, self.through(step))
+    }
+
+    fn through(&self, step: usize) -> &[Event] {
+        let end = step.checked_sub(1).map_or(0, |last| self.recording.step_ends[last]);
+        &self.recording.events[..end]
+    }
+}

@@ -1,0 +1,119 @@
+//! What a page's events add up to.
+
+use std::ops::Range;
+
+use crate::heap::{Geometry, ItemNumber, LinePointer, Tuple};
+use crate::machine::cpu::CACHE_LINE;
+use crate::scan::seq::{Event, Prefetch};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemState {
+    Unread,
+    /// Its pointer has been read, and nothing decided.
+    Seen,
+    Visible,
+    Invisible,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LineState {
+    Untouched,
+    Prefetched,
+    /// Read by this page's scan, or being read now.
+    InUse,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reader {
+    PageStep,
+    Query,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub address: usize,
+    pub reader: Reader,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IssuedPrefetch {
+    pub prefetch: Prefetch,
+    /// The state in which it found the line that it named.
+    pub found: LineState,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PageState {
+    /// From item 1.
+    pub items: Vec<ItemState>,
+    /// By cache line: this page's, then those of any later page that was prefetched.
+    pub lines: Vec<LineState>,
+    /// Reads of line pointers and tuples, in order.
+    pub accesses: Vec<Access>,
+    pub prefetches: Vec<IssuedPrefetch>,
+    /// `rs_vistuples_d`.
+    pub slots: Vec<Option<ItemNumber>>,
+    /// The slot that the consumer took last.
+    pub fetched: Option<usize>,
+    /// Rows that have met the conditions.
+    pub rows: u64,
+}
+
+impl PageState {
+    pub(super) fn fold(geometry: Geometry, events: &[Event]) -> Self {
+        let mut state = Self {
+            items: vec![ItemState::Unread; geometry.max_items()],
+            lines: vec![LineState::Untouched; geometry.page_size() / CACHE_LINE],
+            accesses: Vec::new(),
+            prefetches: Vec::new(),
+            slots: vec![None; geometry.max_items()],
+            fetched: None,
+            rows: 0,
+        };
+        events.iter().for_each(|&event| state.apply(event));
+        state
+    }
+
+    /// The slots that `rs_vistuples` and `rs_ntuples` cover.
+    pub fn filled(&self) -> Range<usize> {
+        let start = self.slots.iter().position(Option::is_some).unwrap_or(0);
+        start..start + self.slots.iter().flatten().count()
+    }
+
+    fn apply(&mut self, event: Event) {
+        match event {
+            // No pass begins before the page header has been read.
+            Event::Begin(_) => self.lines[0] = LineState::InUse,
+            Event::Collect(_) => {}
+            Event::Pointer(item) => {
+                self.items[item.index()] = ItemState::Seen;
+                self.read(LinePointer::address(item), LinePointer::SIZE, Reader::PageStep);
+            }
+            Event::Prefetch(prefetch) => {
+                let index = prefetch.address / CACHE_LINE;
+                self.lines.resize(self.lines.len().max(index + 1), LineState::Untouched);
+                let line = &mut self.lines[index];
+                self.prefetches.push(IssuedPrefetch { prefetch, found: *line });
+                *line = LineState::Prefetched.max(*line);
+            }
+            Event::Test { item, address, visible } => {
+                self.items[item.index()] =
+                    if visible { ItemState::Visible } else { ItemState::Invisible };
+                self.read(address, Tuple::MIN_SIZE, Reader::PageStep);
+            }
+            Event::Store { item, slot } => {
+                self.items[item.index()] = ItemState::Visible;
+                self.slots[slot] = Some(item);
+            }
+            Event::Fetch { slot, .. } => self.fetched = Some(slot),
+            Event::Read { address, length, .. } => self.read(address, length, Reader::Query),
+            Event::Result { accepted, .. } => self.rows += u64::from(accepted),
+        }
+    }
+
+    fn read(&mut self, address: usize, length: usize, reader: Reader) {
+        self.accesses.push(Access { address, reader });
+        self.lines[address / CACHE_LINE..(address + length).div_ceil(CACHE_LINE)]
+            .fill(LineState::InUse);
+    }
+}

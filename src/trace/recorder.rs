@@ -1,0 +1,113 @@
+//! Capturing a parallel run without making the workers wait.
+//!
+//! Each worker has its own bounded buffer, allocated beforehand. Events are numbered from one
+//! shared counter, which lets the buffers be merged in their true order. When a buffer is full
+//! or the limit is reached, recording ends: a trace with holes would draw states that never were.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::timeline::Record;
+use crate::progress::Progress;
+use crate::query::Query;
+use crate::scan::bitmap::{Event, Prepass, Report, Settings, SharedScan, run_on_threads};
+use crate::scan::{Probe, Subject};
+
+/// The most events kept of one run: about 48 MB.
+pub const MAX_EVENTS: u64 = 2_000_000;
+/// Shared out among the workers.
+const BUFFERED_EVENTS: usize = 1 << 18;
+const DRAIN_EVERY: Duration = Duration::from_millis(8);
+
+pub struct RecordedRun {
+    pub report: Report,
+    /// Events that happened after recording ended.
+    pub dropped: u64,
+}
+
+struct Numbering {
+    next: AtomicU64,
+    /// The first number that is not recorded.
+    end: AtomicU64,
+    start: Instant,
+}
+
+struct BufferProbe<'a> {
+    worker: u8,
+    numbering: &'a Numbering,
+    buffer: SyncSender<(u64, Record)>,
+}
+
+impl Probe<Event> for BufferProbe<'_> {
+    fn emit(&mut self, event: Event) {
+        let number = self.numbering.next.fetch_add(1, Relaxed);
+        if number < self.numbering.end.load(Relaxed) {
+            let nanos = self.numbering.start.elapsed().as_nanos() as u64;
+            if self.buffer.try_send((number, Record { nanos, worker: self.worker, event })).is_err()
+            {
+                self.numbering.end.fetch_min(number, Relaxed);
+            }
+        }
+    }
+}
+
+/// Runs the scan on real threads, passing its events to `deliver`, in order, as they come.
+pub fn record(
+    subject: &Subject,
+    query: &Query,
+    prepass: &Prepass,
+    settings: Settings,
+    max_events: u64,
+    progress: &Progress,
+    mut deliver: impl FnMut(Vec<Record>),
+) -> Result<RecordedRun> {
+    let numbering = Numbering {
+        next: AtomicU64::new(0),
+        end: AtomicU64::new(max_events),
+        start: Instant::now(),
+    };
+    let scan = SharedScan::new(subject, query, prepass, settings, &numbering.start)?;
+    let (probes, buffers): (Vec<_>, Vec<_>) = (0..settings.participants())
+        .map(|worker| {
+            let (buffer, drain) = sync_channel(BUFFERED_EVENTS / settings.participants());
+            (BufferProbe { worker: worker as u8, numbering: &numbering, buffer }, drain)
+        })
+        .unzip();
+    let mut merge = Merge { buffers, waiting: Vec::new(), delivered: 0 };
+    let report = thread::scope(|scope| {
+        let run = scope.spawn(|| run_on_threads(&scan, probes, progress));
+        while !run.is_finished() {
+            thread::sleep(DRAIN_EVERY);
+            deliver(merge.drain());
+        }
+        run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
+    deliver(merge.drain());
+    Ok(RecordedRun { report, dropped: numbering.next.load(Relaxed) - merge.delivered })
+}
+
+struct Merge {
+    buffers: Vec<Receiver<(u64, Record)>>,
+    /// Events that came after one which has not arrived yet.
+    waiting: Vec<(u64, Record)>,
+    delivered: u64,
+}
+
+impl Merge {
+    fn drain(&mut self) -> Vec<Record> {
+        for buffer in &self.buffers {
+            self.waiting.extend(buffer.try_iter().take(BUFFERED_EVENTS));
+        }
+        self.waiting.sort_by_key(|&(number, _)| number);
+        let unbroken = (self.delivered..)
+            .zip(&self.waiting)
+            .take_while(|(due, (number, _))| due == number)
+            .count();
+        self.delivered += unbroken as u64;
+        self.waiting.drain(..unbroken).map(|(_, record)| record).collect()
+    }
+}

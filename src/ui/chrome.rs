@@ -1,0 +1,124 @@
+//! What surrounds every screen: the tabs above, and the sentence, status and hints below.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Clear, Padding, Widget};
+
+use super::keys::{self, Binding};
+use super::panel::{draw, draw_wrapped, shortened};
+use super::{Screen, theme};
+
+const MIN_WIDTH: u16 = 80;
+const MIN_HEIGHT: u16 = 24;
+
+const TABS: [(Screen, &str); 2] = [(Screen::Page, "1 Page"), (Screen::Workers, "3 Workers")];
+
+/// A screen's words for the parts around it.
+pub(super) struct Captions {
+    /// Follows the table's name at the top.
+    pub context: String,
+    /// What just happened, and why.
+    pub sentence: Line<'static>,
+    pub status: Line<'static>,
+}
+
+pub(super) struct Areas {
+    tabs: Rect,
+    pub body: Rect,
+    sentence: Rect,
+    status: Rect,
+    hints: Rect,
+}
+
+impl Areas {
+    /// `None` if the terminal is too small.
+    pub fn of(buffer: &Buffer) -> Option<Self> {
+        use Constraint::{Fill, Length};
+        let area = Some(buffer.area)
+            .filter(|area| area.width >= MIN_WIDTH && area.height >= MIN_HEIGHT)?;
+        let [tabs, body, sentence, status, hints] =
+            Layout::vertical([Length(1), Fill(1), Length(2), Length(1), Length(1)]).areas(area);
+        let [tabs, sentence, status, hints] =
+            [tabs, sentence, status, hints].map(|row| row.inner(Margin::new(1, 0)));
+        Some(Self { tabs, body, sentence, status, hints })
+    }
+
+    pub fn render(&self, buffer: &mut Buffer, screen: Screen, name: &str, captions: Captions) {
+        let tab = |&(tab, label): &(Screen, &str)| {
+            if tab == screen {
+                Span::styled(format!("[{label}]"), theme::KEY)
+            } else {
+                Span::raw(format!(" {label} "))
+            }
+        };
+        let tabs: Line = TABS.iter().map(tab).collect();
+        let context = Span::raw(format!(" · {}", captions.context));
+        let room = usize::from(self.tabs.width).saturating_sub(tabs.width() + context.width() + 2);
+        let name = Span::styled(shortened(name, room), theme::STRONG);
+        Line::from_iter([name, context]).right_aligned().render(self.tabs, buffer);
+        tabs.render(self.tabs, buffer);
+        draw_wrapped(captions.sentence, self.sentence, buffer);
+        captions.status.render(self.status, buffer);
+        hints(screen, self.hints.width.into()).render(self.hints, buffer);
+    }
+}
+
+fn hints(screen: Screen, width: usize) -> Line<'static> {
+    let spans = |binding: &&Binding| {
+        [Span::styled(binding.label, theme::KEY), Span::raw(format!(" {}  ", binding.hint))]
+    };
+    let mut shown: Vec<&Binding> =
+        keys::bindings(screen).filter(|binding| !binding.hint.is_empty()).collect();
+    loop {
+        let line: Line = shown.iter().flat_map(spans).collect();
+        if line.width() <= width + 2 {
+            return line;
+        }
+        shown.remove(shown.len() - 3);
+    }
+}
+
+pub(super) fn render_too_small(buffer: &mut Buffer) {
+    let area = buffer.area;
+    let notice = format!(
+        "The terminal is too small: {}×{}. Enlarge it to {MIN_WIDTH}×{MIN_HEIGHT}, or press q to quit.",
+        area.width, area.height
+    );
+    draw_wrapped(notice, area, buffer);
+}
+
+pub(super) fn render_help(buffer: &mut Buffer, screen: Screen) {
+    let introduction = match screen {
+        Screen::Page => {
+            "A page holds rows (tuples) and a list of line pointers to them. A scan tests which tuples its \
+             snapshot may see, and lists those in the array rs_vistuples for the query. Memory arrives in \
+             64-byte cache lines, and a prefetch asks for one early. Strategies differ in their order and in \
+             what they prefetch."
+        }
+        Screen::Workers => {
+            "Workers claim blocks from a bitmap with the main iterator. To avoid waiting, they advise the \
+             kernel of blocks ahead, taken from the prefetch iterator. prefetch_pages is how far ahead they \
+             believe that is, and prefetch_target how far it should be, up to eic. The true lead is the real \
+             gap between the iterators."
+        }
+    };
+    let key = |binding: &Binding| {
+        Line::from_iter([
+            Span::styled(format!("{:>10}  ", binding.label), theme::KEY),
+            Span::raw(binding.help),
+        ])
+    };
+    let introduction = textwrap::wrap(introduction, 72).into_iter().map(Line::raw);
+    let lines: Vec<Line> =
+        introduction.chain([Line::default()]).chain(keys::bindings(screen).map(key)).collect();
+    let area = buffer
+        .area
+        .centered(Constraint::Length(MIN_WIDTH), Constraint::Length(lines.len() as u16 + 2));
+    let block = Block::bordered()
+        .padding(Padding::horizontal(3))
+        .title(Span::styled(" Help ", theme::STRONG));
+    Clear.render(area, buffer);
+    draw(lines, block.inner(area), buffer);
+    block.render(area, buffer);
+}

@@ -1,0 +1,74 @@
+//! The whole page, a cell for each cache line.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use crate::heap::{ItemNumber, LinePointer};
+use crate::machine::cpu::CACHE_LINE;
+use crate::trace::page_state::LineState;
+use crate::ui::panel::{Density, draw};
+use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, legend, mark};
+
+/// Larger pages put several cache lines in a cell.
+const MOST_CELLS: usize = 128;
+const LABEL_WIDTH: usize = 5;
+
+const POINTERS: Mark = mark("▫", theme::PLAIN, "pointers");
+const FREE: Mark = mark("·", theme::FAINT, "free");
+const TUPLES: Mark = mark("░", theme::FAINT, "tuples");
+const READ: Mark = mark("█", theme::MEMORY, "read");
+
+pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+    let page_size = view.trace.geometry.page_size();
+    let cell_size = CACHE_LINE.max(page_size / MOST_CELLS);
+    let unit = match cell_size / CACHE_LINE {
+        1 => "a cache line".into(),
+        lines => format!("{lines} cache lines"),
+    };
+    let is_roomy = view.density == Density::Roomy;
+    let key = legend(&[POINTERS, FREE, TUPLES, READ, PREFETCHED, CURRENT]);
+    let detail = if is_roomy {
+        format!("each cell is {unit}")
+    } else {
+        format!("by cache line · {}", legend(&[POINTERS, TUPLES, READ, PREFETCHED, CURRENT]))
+    };
+    let inside = view.density.frame(area, buffer, "Page bytes", detail.trim_end());
+
+    let per_row = if is_roomy { MOST_CELLS / 4 } else { MOST_CELLS / 2 };
+    let cell_width = ((usize::from(inside.width) - LABEL_WIDTH - 1) / per_row).max(1);
+    let row = |start: usize| {
+        let label = Span::styled(format!("{start:>LABEL_WIDTH$} "), theme::FAINT);
+        let cells = (start..page_size).step_by(cell_size).take(per_row).map(|at| {
+            match cell(view, at..at + cell_size) {
+                mark @ (TUPLES | READ) if cell_width > 1 => {
+                    Span::styled(mark.glyph.repeat(cell_width - 1) + " ", mark.style)
+                }
+                mark => Span::styled(format!("{:cell_width$}", mark.glyph), mark.style),
+            }
+        });
+        Line::from_iter([label].into_iter().chain(cells))
+    };
+    draw(
+        (0..page_size).step_by(per_row * cell_size).map(row).chain(is_roomy.then_some(key)),
+        inside,
+        buffer,
+    );
+}
+
+fn cell(view: &View, bytes: std::ops::Range<usize>) -> Mark {
+    let latest = view.state.accesses.last().filter(|_| view.step < view.trace.steps());
+    if latest.is_some_and(|access| bytes.contains(&access.address)) {
+        return CURRENT;
+    }
+    let lower = LinePointer::address(ItemNumber(view.trace.lines() as u16 + 1));
+    let upper = view.trace.page().map_or(usize::MAX, |page| page.upper());
+    match view.state.lines[bytes.start / CACHE_LINE..bytes.end / CACHE_LINE].iter().max() {
+        Some(LineState::InUse) => READ,
+        Some(LineState::Prefetched) => PREFETCHED,
+        _ if bytes.end > upper => TUPLES,
+        _ if bytes.start < lower => POINTERS,
+        _ => FREE,
+    }
+}

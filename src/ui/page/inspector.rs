@@ -1,0 +1,93 @@
+//! One item: its line pointer, its tuple's header, and the reason for its verdict.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use crate::heap::{LinePointer, PointerState, Tuple};
+use crate::mvcc::Verdict;
+use crate::ui::panel::{Density, draw_wrapped, shortened};
+use crate::ui::theme;
+
+pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+    let Some((item, pointer)) =
+        view.focus().and_then(|item| Some((item, view.trace.pointer(item)?)))
+    else {
+        let inside = view.density.frame(area, buffer, "Item", "");
+        return draw_wrapped(
+            "This follows the scan. ↑ and ↓ select an item to stay on.",
+            inside,
+            buffer,
+        );
+    };
+    let mut detail = match pointer.state() {
+        PointerState::Normal => format!("{} bytes at {}", pointer.length(), pointer.offset()),
+        state => format!("{state:?}").to_lowercase(),
+    };
+    if view.screen.selected.is_some() {
+        detail += if view.density == Density::Roomy { " · Esc lets go" } else { " · Esc closes" };
+    }
+    let inside =
+        view.density.frame(area, buffer, &format!("Item ({},{item})", view.trace.block), &detail);
+    let lines = match view.trace.tuple(item) {
+        Some((tuple, verdict)) => describe(view, tuple, verdict),
+        None => vec![Line::raw(format!("Item {item} {}.", without_tuple(pointer)))],
+    };
+    draw_wrapped(lines, inside, buffer);
+}
+
+/// Completes "Item 7 …" for a pointer that gives no tuple.
+pub fn without_tuple(pointer: LinePointer) -> String {
+    match pointer.state() {
+        PointerState::Unused => "is unused: a free slot with no tuple".into(),
+        PointerState::Dead => {
+            "is dead: its tuple is gone, but an index may still point here".into()
+        }
+        PointerState::Redirect => format!(
+            "redirects index look-ups to item {}, a newer version of its row",
+            pointer.offset()
+        ),
+        PointerState::Normal => "is damaged: no sound tuple lies where it points".into(),
+    }
+}
+
+fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
+    // A no-break space keeps each value on the line of its name.
+    let fields = |fields: &[(&str, String)]| -> Line<'static> {
+        let field = |(name, value): &(&str, String)| {
+            [Span::styled(format!("{name}\u{a0}"), theme::MEMORY), format!("{value}  ").into()]
+        };
+        fields.iter().flat_map(field).collect()
+    };
+    let flags = tuple
+        .infomask()
+        .iter_names()
+        .map(|(name, _)| name)
+        .chain(tuple.infomask2().iter_names().map(|(name, _)| name));
+    let bits = tuple.null_bitmap_text().map_or("none".into(), |bits| shortened(&bits, 17));
+    let is_visible = verdict.is_visible();
+    let mut reason = format!("Why: {verdict}.");
+    if view.trace.page().is_some_and(|page| page.is_all_visible()) {
+        reason += if is_visible {
+            " The page is all-visible, so scans skip this test."
+        } else {
+            " Scans return it anyway: the page is all-visible."
+        };
+    }
+    vec![
+        fields(&[
+            ("t_xmin", tuple.xmin().to_string()),
+            ("t_xmax", tuple.xmax().to_string()),
+            ("t_ctid", tuple.ctid().to_string()),
+            ("t_field3", tuple.field3().to_string()),
+        ]),
+        fields(&[
+            ("t_hoff", tuple.hoff().to_string()),
+            ("columns", tuple.natts().to_string()),
+            ("t_bits", bits),
+        ]),
+        fields(&[("flags", flags.collect::<Vec<_>>().join(" "))]),
+        Line::styled(reason, if is_visible { theme::DONE } else { theme::BAD }),
+    ]
+}

@@ -1,0 +1,118 @@
+//! Address over time: where in the page each read fell, for this page and those before it.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::style::Style;
+use ratatui::symbols::pixel::QUADRANTS;
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use crate::trace::page_state::{Access, Reader};
+use crate::ui::panel::{Density, draw};
+use crate::ui::theme::{self, CURRENT, Mark, legend, mark};
+
+const AXIS_WIDTH: u16 = 6;
+/// A page gets at least this many columns.
+const PAGE_WIDTH: u16 = 20;
+
+const PAGE_STEP: Mark = mark("▞", theme::MEMORY, "scan");
+const QUERY: Mark = mark("·", theme::DONE, "query");
+
+pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+    let inside = view.density.frame(
+        area,
+        buffer,
+        "Address over time",
+        legend(&[PAGE_STEP, QUERY]).to_string().trim_end(),
+    );
+    let label_rows = u16::from(view.density == Density::Roomy || inside.height > 6);
+    let [inside, labels] =
+        Layout::vertical([Constraint::Fill(1), Constraint::Length(label_rows)]).areas(inside);
+    let [axis, canvas] =
+        Layout::horizontal([Constraint::Length(AXIS_WIDTH), Constraint::Fill(1)]).areas(inside);
+    let page_size = view.trace.geometry.page_size();
+    let tick = |row: u16| match row {
+        0 => format!("{page_size:>5}┤"),
+        _ if row + 1 == axis.height => "    0┤".into(),
+        _ => "     │".into(),
+    };
+    draw((0..axis.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, buffer);
+
+    let room = usize::from(canvas.width / PAGE_WIDTH).saturating_sub(1);
+    let earlier = &view.screen.earlier[view.screen.earlier.len().saturating_sub(room)..];
+    let pages = (earlier.iter().map(|(block, reads)| (*block, &reads[..], reads.len()))).chain([(
+        view.trace.block,
+        &view.state.accesses[..],
+        view.end.accesses.len(),
+    )]);
+    let strips =
+        Layout::horizontal(vec![Constraint::Fill(1); earlier.len() + 1]).spacing(1).split(canvas);
+    for ((block, reads, total), &area) in pages.zip(strips.iter()) {
+        let is_current = block == view.trace.block;
+        let strip = Strip { area, page_size, total };
+        strip.plot(reads, (!is_current).then_some(theme::FAINT), buffer);
+        if is_current
+            && let Some(last) = reads.last()
+            && view.step < view.trace.steps()
+        {
+            buffer[strip.locate(reads.len() - 1, last).0]
+                .set_symbol(CURRENT.glyph)
+                .set_style(CURRENT.style);
+        }
+        if !is_current {
+            draw(
+                (0..area.height).map(|_| Line::styled("┊", theme::FAINT)),
+                Rect { x: area.right(), width: 1, ..area },
+                buffer,
+            );
+        }
+        let label = Span::styled(
+            format!("block {block}"),
+            if is_current { theme::PLAIN } else { theme::FAINT },
+        );
+        draw(
+            [Line::from(label).centered()],
+            Rect { x: area.x, width: area.width, ..labels },
+            buffer,
+        );
+    }
+}
+
+/// One page's part of the plot. A cell holds two points each way.
+struct Strip {
+    area: Rect,
+    page_size: usize,
+    /// The reads that fill its width.
+    total: usize,
+}
+
+impl Strip {
+    /// The cell for a read, and the bit of its quadrant in [`QUADRANTS`].
+    fn locate(&self, time: usize, access: &Access) -> (Position, usize) {
+        let x = time * usize::from(self.area.width) * 2 / self.total;
+        let y = (self.page_size - 1 - access.address) * usize::from(self.area.height) * 2
+            / self.page_size;
+        (
+            Position::new(self.area.x + (x / 2) as u16, self.area.y + (y / 2) as u16),
+            1 << (y % 2 * 2 + x % 2),
+        )
+    }
+
+    fn plot(&self, reads: &[Access], style: Option<Style>, buffer: &mut Buffer) {
+        for (time, access) in reads.iter().enumerate() {
+            let (position, quadrant) = self.locate(time, access);
+            let cell = &mut buffer[position];
+            let drawn =
+                QUADRANTS.iter().position(|&glyph| cell.symbol().starts_with(glyph)).unwrap_or(0);
+            match access.reader {
+                Reader::PageStep => cell
+                    .set_char(QUADRANTS[drawn | quadrant])
+                    .set_style(style.unwrap_or(PAGE_STEP.style)),
+                Reader::Query if drawn == 0 => {
+                    cell.set_symbol(QUERY.glyph).set_style(style.unwrap_or(QUERY.style))
+                }
+                Reader::Query => cell,
+            };
+        }
+    }
+}

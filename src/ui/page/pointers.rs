@@ -1,0 +1,119 @@
+//! The line pointers, grouped by cache line, and what the scan has made of each.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use crate::heap::{ItemNumber, LinePointer, Page, PointerState};
+use crate::machine::cpu::CACHE_LINE;
+use crate::scan::seq::{Aim, Event, Prefetch};
+use crate::trace::page_state::ItemState;
+use crate::ui::panel::{Density, draw, window};
+use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, legend, mark};
+
+const PER_LINE: usize = CACHE_LINE / LinePointer::SIZE;
+/// The page header takes the room of this many pointers in the first cache line.
+const HEADER_CELLS: usize = Page::HEADER_SIZE / LinePointer::SIZE;
+const LABEL_WIDTH: usize = 4;
+
+const UNREAD: Mark = mark("·", theme::FAINT, "unread");
+const SEEN: Mark = mark("○", theme::MEMORY, "read");
+const VISIBLE: Mark = mark("✓", theme::DONE, "visible");
+const INVISIBLE: Mark = mark("✗", theme::BAD, "not visible");
+const REDIRECT: Mark = mark("→", theme::PLAIN, "redirect");
+const DEAD: Mark = mark("†", theme::PLAIN, "dead");
+const UNUSED: Mark = mark("_", theme::PLAIN, "unused");
+
+/// The columns that one pointer takes, and the pointers in a row.
+fn shape(view: &View, width: u16) -> (usize, usize) {
+    let cell = if view.density == Density::Roomy { 2 } else { 1 };
+    (cell, ((usize::from(width) - LABEL_WIDTH) / (PER_LINE * cell + 1)).max(1) * PER_LINE)
+}
+
+/// The rows needed inside the frame, with the legend's.
+pub fn rows(view: &View, width: u16) -> usize {
+    (HEADER_CELLS + view.trace.lines()).div_ceil(shape(view, width).1) + 1
+}
+
+pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+    let inside = view.density.inside(area);
+    let (cell_width, per_row) = shape(view, inside.width);
+    let total = rows(view, inside.width) - 1;
+    let focus = view.focus().map_or(0, |item| (HEADER_CELLS + item.index()) / per_row);
+    let shown = window(total, usize::from(inside.height - 1), focus);
+    let scrolled = if shown.len() < total {
+        format!(" · rows {}-{} of {total}", shown.start + 1, shown.end)
+    } else {
+        String::new()
+    };
+    let detail = format!("{}, in cache lines of {PER_LINE}{scrolled}", view.trace.lines());
+    view.density.frame(area, buffer, "Line pointers", &detail);
+
+    let item_in = |cell: usize| ItemNumber((cell + 1).saturating_sub(HEADER_CELLS) as u16);
+    let row = |row: usize| {
+        let first = item_in(row * per_row).0.max(1);
+        let mut line = Line::from(Span::styled(format!("{first:>LABEL_WIDTH$}"), theme::FAINT));
+        for cell in row * per_row..(row + 1) * per_row {
+            if cell.is_multiple_of(PER_LINE) {
+                line.push_span(" ");
+            }
+            line.push_span(glyph(view, item_in(cell)));
+            line.push_span(" ".repeat(cell_width - 1));
+        }
+        line
+    };
+    let key = legend(&[UNREAD, SEEN, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED]);
+    draw(shown.map(row).chain([key]), inside, buffer);
+}
+
+fn glyph(view: &View, item: ItemNumber) -> Span<'static> {
+    let span = if is_prefetch_target(view, item) {
+        PREFETCHED.span()
+    } else if let Some(pointer) = view.trace.pointer(item) {
+        let state = view.state.items[item.index()];
+        let mark = match (pointer.state(), state) {
+            (PointerState::Redirect, _) => REDIRECT,
+            (PointerState::Dead, _) => DEAD,
+            (PointerState::Unused, _) => UNUSED,
+            (_, ItemState::Unread) => UNREAD,
+            (_, ItemState::Seen) => SEEN,
+            (_, ItemState::Visible) => VISIBLE,
+            (_, ItemState::Invisible) => INVISIBLE,
+        };
+        if is_current(view, item) {
+            CURRENT.span()
+        } else if state == ItemState::Unread {
+            mark.span().style(theme::FAINT)
+        } else {
+            mark.span()
+        }
+    } else {
+        Span::raw(" ")
+    };
+    if view.screen.selected == Some(item) { span.style(theme::SELECTED) } else { span }
+}
+
+fn is_current(view: &View, item: ItemNumber) -> bool {
+    let is_worked_on = |events: &[Event]| events.iter().any(|event| event.item() == Some(item));
+    // A prefetch works on no item, so the cursor stays where it was.
+    let is_prefetching = matches!(view.events, [Event::Prefetch(_), ..]);
+    view.step < view.trace.steps()
+        && is_worked_on(view.trace.step(view.step - usize::from(is_prefetching)))
+}
+
+/// A target stays marked for one round of its loop, so that it does not flicker.
+fn is_prefetch_target(view: &View, item: ItemNumber) -> bool {
+    let recent = (view.step.saturating_sub(2)..=view.step).rev().map(|step| view.trace.step(step));
+    let latest =
+        recent.flatten().take_while(|event| !matches!(event, Event::Begin(_))).find_map(|event| {
+            match event {
+                Event::Prefetch(Prefetch {
+                    aim: Aim::Pointer { item, .. } | Aim::Tuple { item, .. },
+                    ..
+                }) => Some(*item),
+                _ => None,
+            }
+        });
+    latest == Some(item) && !is_current(view, item)
+}

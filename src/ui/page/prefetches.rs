@@ -1,0 +1,84 @@
+//! The latest prefetches: what each aimed at, how far ahead, and whether it could help.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use crate::scan::seq::{Aim, Prefetch};
+use crate::text::{counted, grouped};
+use crate::trace::page_state::{IssuedPrefetch, LineState};
+use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::theme::{self, PREFETCHED};
+
+pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+    let issued = &view.state.prefetches;
+    if issued.is_empty() {
+        let inside = view.density.frame(area, buffer, "Prefetch", "");
+        let name = view.screen.strategy.name;
+        let note = match view.end.prefetches.len() {
+            0 => format!("{name} issues none on this page."),
+            total => format!("None yet. {name} will issue {total} on this page."),
+        };
+        return draw_wrapped(note, inside, buffer);
+    }
+    let share = |found: LineState| {
+        (issued.iter().filter(|prefetch| prefetch.found == found).count() * 100 + issued.len() / 2)
+            / issued.len()
+    };
+    let [in_use, repeated, new] =
+        [LineState::InUse, LineState::Prefetched, LineState::Untouched].map(share);
+    let shares = format!("{in_use}% on a line in use, {repeated}% repeated, {new}% new");
+    let is_roomy = view.density == Density::Roomy;
+    let detail = format!(
+        "{} so far{}",
+        issued.len(),
+        if is_roomy { String::new() } else { format!(": {shares}") }
+    );
+    let inside = view.density.frame(area, buffer, "Prefetch", &detail);
+
+    let line = |(age, issued): (usize, &IssuedPrefetch)| {
+        let Prefetch { address, .. } = issued.prefetch;
+        let finding = match issued.found {
+            LineState::InUse => "line in use",
+            LineState::Prefetched => "repeated",
+            LineState::Untouched => "new line",
+        };
+        let byte = if is_roomy {
+            String::new()
+        } else {
+            format!(", byte {}", address % view.trace.geometry.page_size())
+        };
+        let text = format!(
+            " {}{byte} · {} · {finding}",
+            target(view, issued.prefetch),
+            distance(issued.prefetch)
+        );
+        Line::from_iter([
+            PREFETCHED.span(),
+            Span::styled(text, if age == 0 { theme::PLAIN } else { theme::FAINT }),
+        ])
+    };
+    let latest = issued.iter().rev().enumerate().map(line).take(inside.height.into());
+    draw(is_roomy.then(|| Line::raw(shares)).into_iter().chain(latest), inside, buffer);
+}
+
+pub fn target(view: &View, prefetch: Prefetch) -> String {
+    match prefetch.aim {
+        Aim::Pointer { item, .. } => format!("pointer {item}"),
+        Aim::Tuple { item, .. } => format!("tuple {item}"),
+        Aim::LaterPage => format!("page +{}", prefetch.address / view.trace.geometry.page_size()),
+    }
+}
+
+/// In items where that has a meaning, and in bytes, which are negative towards the page's start.
+fn distance(prefetch: Prefetch) -> String {
+    let sign = if prefetch.address < prefetch.from { '-' } else { '+' };
+    let bytes = grouped(prefetch.address.abs_diff(prefetch.from) as u64);
+    match prefetch.aim {
+        Aim::Pointer { items_ahead, .. } | Aim::Tuple { items_ahead, .. } => {
+            format!("{} ahead, {sign}{bytes} B", counted(items_ahead.into(), "item"))
+        }
+        Aim::LaterPage => format!("{sign}{bytes} B"),
+    }
+}

@@ -1,0 +1,175 @@
+//! One plain sentence on what the current step did, and why.
+
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use super::{inspector, prefetches};
+use crate::heap::ItemNumber;
+use crate::scan::seq::{Aim, Event, Prefetch};
+use crate::text::counted;
+use crate::trace::page_state::LineState;
+use crate::ui::panel::shortened;
+use crate::ui::theme;
+
+pub fn of(view: &View) -> Line<'static> {
+    let screen = view.screen;
+    if let Some(typed) = &screen.prompt {
+        let help = format!("  ({}; 12,46 selects item 46; Esc cancels)", screen.extent());
+        return Line::from_iter([
+            Span::styled(format!("Go to block: {typed}▏"), theme::NOW),
+            help.into(),
+        ]);
+    }
+    if let Some(refusal) = &screen.refusal {
+        return Line::styled(refusal.clone(), theme::BAD);
+    }
+    let is_at_end = view.step == view.trace.steps();
+    match &view.trace.damage {
+        Some(damage) if view.step == 0 || is_at_end => Line::styled(
+            format!("Scans skip block {}, which is damaged: {damage}.", view.trace.block),
+            theme::BAD,
+        ),
+        _ if view.step == 0 => Line::from_iter([
+            Span::styled("Press space to play. ", theme::NOW),
+            introduction(view).into(),
+        ]),
+        _ if is_at_end => conclusion(view).into(),
+        _ => step(view).into(),
+    }
+}
+
+fn introduction(view: &View) -> String {
+    let strategy = view.screen.strategy;
+    let assumed = view.trace.outcome.assumed;
+    if let Some(warning) = view.screen.scene.subject.source.warnings.first() {
+        format!("Note: {warning}.")
+    } else if assumed > 0 {
+        format!(
+            "Status files are missing, so for {} here a transaction is assumed to have committed.",
+            counted(assumed, "tuple")
+        )
+    } else {
+        format!(
+            "This is a real scan of block {} by {}. {}.",
+            view.trace.block, strategy.name, strategy.summary
+        )
+    }
+}
+
+fn conclusion(view: &View) -> String {
+    let query = &view.screen.scene.query;
+    let next =
+        if view.screen.has_next_page() { "goes on to the next block" } else { "plays it again" };
+    let results = shortened(&view.trace.outcome.totals.labelled(query), 60);
+    format!(
+        "Done: {} of {} visible, giving {results}. Space {next}.",
+        view.state.filled().len(),
+        counted(view.trace.lines() as u64, "item")
+    )
+}
+
+fn step(view: &View) -> String {
+    let query = &view.screen.scene.query;
+    match *view.events {
+        [Event::Begin(pass)] => pass.purpose.into(),
+        [Event::Pointer(item)] => match view.trace.pointer(item) {
+            Some(pointer) if !pointer.is_normal() => {
+                format!("Item {item} {}. The scan skips it.", inspector::without_tuple(pointer))
+            }
+            pointer => format!(
+                "Item {item} is normal: its tuple starts at byte {}.",
+                pointer.map_or(0, |pointer| pointer.offset())
+            ),
+        },
+        [Event::Collect(item)] => {
+            format!("Item {item} is noted for the next pass. Its tuple has not been read yet.")
+        }
+        [Event::Prefetch(prefetch)] => single_prefetch(view, prefetch),
+        [Event::Test { item, .. }] => verdict(view, item),
+        [Event::Store { item, slot }]
+            if view.trace.page().is_some_and(|page| page.is_all_visible()) =>
+        {
+            format!("Item {item} goes into slot {slot} untested, since the page is all-visible.")
+        }
+        [Event::Store { item, slot }] => format!("Into slot {slot}. {}", verdict(view, item)),
+        [Event::Fetch { item, slot }] => format!("The query takes item {item} from slot {slot}."),
+        [Event::Result { item, accepted }, Event::Read { .. }]
+        | [Event::Result { item, accepted }] => match &query.filter_text {
+            Some(filter) if !accepted => {
+                format!("Item {item} is dropped, because it fails {filter}.")
+            }
+            _ if query.reads_columns() => format!(
+                "The columns of item {item} are read. It is row {} of {}.",
+                view.state.rows,
+                query.text()
+            ),
+            _ => format!(
+                "Item {item} is row {}. count(*) never looks inside the tuple.",
+                view.state.rows
+            ),
+        },
+        _ => several(view),
+    }
+}
+
+fn verdict(view: &View, item: ItemNumber) -> String {
+    view.trace
+        .tuple(item)
+        .map_or_else(String::new, |(_, verdict)| format!("Item {item}: {verdict}."))
+}
+
+fn single_prefetch(view: &View, prefetch: Prefetch) -> String {
+    let is_beyond =
+        matches!(prefetch.aim, Aim::Pointer { item, .. } if view.trace.pointer(item).is_none());
+    let effect = match view.state.prefetches.last().map(|issued| issued.found) {
+        _ if is_beyond => "There is no such pointer, but a prefetch never faults",
+        Some(LineState::InUse) => "Its cache line is in use already, so this gains nothing",
+        Some(LineState::Prefetched) => "Its cache line was asked for before, so this gains nothing",
+        _ => "Its cache line is new, so memory can start sending it early",
+    };
+    format!("The CPU is asked to prefetch {}. {effect}.", prefetches::target(view, prefetch))
+}
+
+/// A step of vector or batched work.
+fn several(view: &View) -> String {
+    let events = view.events;
+    let mut items = events.iter().filter_map(Event::item);
+    let (first, last) = (items.next().unwrap_or_default(), items.next_back());
+    let span = format!("{first} to {}", last.unwrap_or(first));
+    let count = events.len();
+    let passed = (events.iter())
+        .filter(|event| {
+            matches!(
+                event,
+                Event::Test { visible: true, .. } | Event::Result { accepted: true, .. }
+            )
+        })
+        .count();
+    let is_all_visible = view.trace.page().is_some_and(|page| page.is_all_visible());
+    match events.first() {
+        Some(Event::Prefetch(_)) => format!(
+            "{count} cache lines of later pages are asked for, to arrive while this page is worked on."
+        ),
+        Some(Event::Pointer(_)) => format!("Pointers {span} are loaded and checked as one vector."),
+        Some(Event::Collect(_)) => {
+            format!("The {count} normal items among {span} are listed together.")
+        }
+        Some(Event::Test { .. }) if is_all_visible => {
+            format!("The headers of items {span} are read only to learn where their columns lie.")
+        }
+        Some(Event::Test { .. }) => format!(
+            "The headers of items {span} are tested together: {passed} of {count} are visible."
+        ),
+        Some(Event::Store { .. }) => {
+            format!("{count} visible items, {span}, enter the array together.")
+        }
+        Some(Event::Fetch { .. }) => format!("The query takes a batch of {count} items, {span}."),
+        Some(Event::Read { .. }) => {
+            format!("The same field of items {span} is read in one tight loop.")
+        }
+        _ => format!(
+            "{passed} of the batch's {count} rows count, which makes {} so far.",
+            view.state.rows
+        ),
+    }
+}

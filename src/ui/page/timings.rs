@@ -1,0 +1,55 @@
+//! The strategies' times per tuple, from runs with no probe.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::PageScreen;
+use super::view::View;
+use crate::scan::seq::{STRATEGIES, Strategy};
+use crate::text::size;
+use crate::ui::panel::draw;
+use crate::ui::theme;
+
+/// The current strategy's time, with what it was measured on.
+pub fn summary(screen: &PageScreen) -> String {
+    let Some(timings) = &screen.timings else {
+        return "timing the strategies on this machine…".into();
+    };
+    let Some((median, deviation)) = timings.nanoseconds.get(screen.strategy_position()) else {
+        return "time a tuple: n/a, since the pages tried have no tuple".into();
+    };
+    let conditions = if timings.is_debug_build {
+        "debug build".into()
+    } else {
+        format!(
+            "{}, {}",
+            size(timings.bytes),
+            screen.scene.subject.source.relation.placement().name()
+        )
+    };
+    format!("measured, untraced: {median:.1} ±{deviation:.1} ns a tuple ({conditions})")
+}
+
+pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+    let inside =
+        view.density.frame(area, buffer, "ns a tuple", "measured, untraced, with the query");
+    let times = view
+        .screen
+        .timings
+        .iter()
+        .flat_map(|timings| &timings.nanoseconds)
+        .map(|&(median, _)| median);
+    let slowest = times.clone().fold(f64::MIN_POSITIVE, f64::max);
+    let longest_bar = f64::from(inside.width - 27);
+    let row = |(strategy, time): (&Strategy, f64)| {
+        let bar = "━".repeat((time / slowest * longest_bar).round() as usize);
+        let (marker, style) = if strategy.name == view.screen.strategy.name {
+            ("▶", theme::NOW)
+        } else {
+            (" ", theme::PLAIN)
+        };
+        Line::styled(format!("{marker} {:<18} {time:>5.1} {bar}", strategy.name), style)
+    };
+    draw(STRATEGIES.iter().zip(times).map(row), inside, buffer);
+}

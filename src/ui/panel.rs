@@ -1,0 +1,82 @@
+//! The frame around a panel, and ways to fill one.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::{Block, Borders, Padding, Paragraph, Widget, Wrap};
+
+use super::theme;
+
+/// Whether there is room for whole boxes and extra panels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Density {
+    Compact,
+    Roomy,
+}
+
+impl Density {
+    /// `body` is the terminal less five rows, so this is a terminal of 130×44 or more.
+    pub fn of(body: Rect) -> Self {
+        if body.width >= 130 && body.height >= 39 { Self::Roomy } else { Self::Compact }
+    }
+
+    fn block(self) -> Block<'static> {
+        match self {
+            Self::Compact => Block::new().borders(Borders::TOP).padding(Padding::horizontal(1)),
+            Self::Roomy => Block::bordered().padding(Padding::horizontal(1)),
+        }
+    }
+
+    /// The height of a panel with this many rows inside.
+    pub fn height(self, rows: usize) -> u16 {
+        rows as u16 + if self == Self::Roomy { 2 } else { 1 }
+    }
+
+    pub fn inside(self, area: Rect) -> Rect {
+        self.block().inner(area)
+    }
+
+    /// Draws the frame, with `detail` after the title, and returns the area inside it.
+    pub fn frame(self, area: Rect, buffer: &mut Buffer, title: &str, detail: &str) -> Rect {
+        let separator = if detail.is_empty() { "" } else { " · " };
+        let rest = shortened(
+            &format!("{separator}{detail}"),
+            usize::from(area.width).saturating_sub(title.len() + 4),
+        );
+        let heading = Line::from_iter([
+            Span::styled(if self == Self::Roomy { " " } else { "─ " }, theme::FAINT),
+            Span::styled(title, theme::STRONG),
+            Span::styled(rest + " ", theme::PLAIN),
+        ]);
+        self.block().border_style(theme::FAINT).title(heading).render(area, buffer);
+        self.inside(area)
+    }
+}
+
+pub fn draw<'a>(lines: impl IntoIterator<Item = Line<'a>>, area: Rect, buffer: &mut Buffer) {
+    Text::from_iter(lines).render(area, buffer);
+}
+
+pub fn draw_wrapped<'a>(text: impl Into<Text<'a>>, area: Rect, buffer: &mut Buffer) {
+    Paragraph::new(text).wrap(Wrap { trim: true }).render(area, buffer);
+}
+
+/// The `shown` of `total` positions that best centre `focus`.
+pub fn window(total: usize, shown: usize, focus: usize) -> std::ops::Range<usize> {
+    let start = focus.saturating_sub(shown / 2).min(total.saturating_sub(shown));
+    start..total.min(start + shown)
+}
+
+/// `text`, cut to `width` columns with an ellipsis if need be.
+pub fn shortened(text: &str, width: usize) -> String {
+    use textwrap::core::display_width;
+    if display_width(text) <= width {
+        return text.to_owned();
+    }
+    let mut used = 1;
+    let fits = |c: &char| {
+        used += display_width(c.encode_utf8(&mut [0; 4]));
+        used <= width
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
+}

@@ -1,0 +1,44 @@
+//! Colours and glyphs. Every state has a glyph of its own, so colour is never the only sign.
+//!
+//! Only the terminal's named colours are used, which its own palette fits to its background.
+
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::{Line, Span};
+
+pub const PLAIN: Style = Style::new().fg(Color::Reset);
+pub const STRONG: Style = PLAIN.add_modifier(Modifier::BOLD);
+pub const FAINT: Style = Style::new().fg(Color::DarkGray);
+pub const SELECTED: Style = Style::new().add_modifier(Modifier::REVERSED);
+pub const KEY: Style = STRONG.fg(Color::Cyan);
+/// What is happening at this step.
+pub const NOW: Style = STRONG.fg(Color::Yellow);
+pub const DONE: Style = Style::new().fg(Color::Green);
+pub const BAD: Style = Style::new().fg(Color::Red);
+pub const MEMORY: Style = Style::new().fg(Color::Cyan);
+pub const PREFETCH: Style = Style::new().fg(Color::Magenta);
+pub const WAITING: Style = Style::new().fg(Color::Yellow);
+
+/// How one state is drawn, and what a legend calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub glyph: &'static str,
+    pub style: Style,
+    pub meaning: &'static str,
+}
+
+pub const fn mark(glyph: &'static str, style: Style, meaning: &'static str) -> Mark {
+    Mark { glyph, style, meaning }
+}
+
+pub const CURRENT: Mark = mark("●", NOW, "now");
+pub const PREFETCHED: Mark = mark("◆", PREFETCH, "prefetch");
+
+impl Mark {
+    pub fn span(self) -> Span<'static> {
+        Span::styled(self.glyph, self.style)
+    }
+}
+
+pub fn legend(marks: &[Mark]) -> Line<'static> {
+    marks.iter().flat_map(|mark| [mark.span(), Span::raw(format!(" {}  ", mark.meaning))]).collect()
+}

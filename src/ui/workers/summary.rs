@@ -1,0 +1,81 @@
+//! The whole run's result and figures, once it has ended.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::Phase;
+use super::view::View;
+use crate::text::{counted, duration, grouped, mean};
+use crate::trace::recorder::RecordedRun;
+use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::theme;
+
+pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+    let settings = view.screen.settings;
+    let conditions = format!("{}, {}", settings.provenance(), settings.storage());
+    let inside = view.density.frame(area, buffer, "Whole run", &conditions);
+    let run = match &view.screen.phase {
+        Phase::Ended(run) => run,
+        Phase::Failed(error) => {
+            return draw_wrapped(
+                Line::styled(format!("It failed: {error}."), theme::BAD),
+                inside,
+                buffer,
+            );
+        }
+        Phase::Due | Phase::Running(_) => {
+            let head = view.screen.timeline.head();
+            let claimed = counted(head.claimed.into(), "block");
+            return draw_wrapped(
+                format!(
+                    "Running: {claimed} claimed and {} advised so far.",
+                    grouped(head.advice_calls)
+                ),
+                inside,
+                buffer,
+            );
+        }
+    };
+    let (report, statistics) = (&run.report, run.report.statistics);
+    let result = report.outcome.totals.labelled(&view.screen.scene.query);
+    let time = format!("{} with tracing", duration(report.elapsed));
+    let advice = format!(
+        "{}, {} late",
+        counted(statistics.advice_calls, "advice call"),
+        grouped(statistics.late_advice_calls)
+    );
+    let means = format!(
+        "mean counter {}, lead {}",
+        mean(statistics.mean_counter()),
+        mean(statistics.mean_lead())
+    );
+    let warnings = warnings(run);
+    if view.density == Density::Roomy {
+        let figures = [result, time, advice, means].map(Line::raw);
+        let warnings = warnings.into_iter().map(|warning| Line::styled(warning, theme::BAD));
+        return draw_wrapped(
+            figures.into_iter().chain(warnings).collect::<Vec<_>>(),
+            inside,
+            buffer,
+        );
+    }
+    // Two rows only, so what casts doubt on the result goes before it.
+    let style = if warnings.is_empty() { theme::PLAIN } else { theme::BAD };
+    let first = warnings.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
+    let second = [time, advice, means].join(" · ");
+    let fitted = |text: &str| shortened(text, inside.width.into());
+    draw([Line::styled(fitted(&first), style), Line::raw(fitted(&second))], inside, buffer);
+}
+
+fn warnings(run: &RecordedRun) -> Vec<String> {
+    let outcome = &run.report.outcome;
+    let damage = outcome.damage.named.first().map(|(block, _)| {
+        format!("{} skipped, from block {block}", counted(outcome.damage.count, "damaged page"))
+    });
+    let assumed = (outcome.assumed > 0)
+        .then(|| format!("{} assumed committed", counted(outcome.assumed, "tuple")));
+    let dropped =
+        (run.dropped > 0).then(|| format!("last {} dropped", counted(run.dropped, "event")));
+    [damage, assumed, dropped].into_iter().flatten().collect()
+}
