@@ -43,11 +43,11 @@ pub struct ColumnWalk<'a> {
 impl<'a> ColumnWalk<'a> {
     #[inline]
     pub fn new(tuple: Tuple<'a>) -> Result<Self, Damaged> {
-        let null_bitmap = tuple.null_bitmap();
-        let has_nulls = tuple.infomask().contains(Infomask::HASNULL);
-        if !tuple.has_sound_header() || has_nulls != null_bitmap.is_some() {
+        if !tuple.has_sound_header() {
             return Err(Damaged);
         }
+        let header = tuple.bytes().get(Tuple::T_BITS..tuple.hoff());
+        let null_bitmap = header.filter(|_| tuple.infomask().contains(Infomask::HASNULL));
         Ok(Self { tuple, null_bitmap, column: 0, position: tuple.hoff() })
     }
 
@@ -56,9 +56,12 @@ impl<'a> ColumnWalk<'a> {
     pub fn next(&mut self, storage: Storage) -> Result<Option<Range<usize>>, Damaged> {
         let column = self.column;
         self.column += 1;
-        let is_null =
-            |bits: &[u8]| bits.get(column / 8).is_none_or(|byte| byte >> (column % 8) & 1 == 0);
-        if column >= self.tuple.natts() || self.null_bitmap.is_some_and(is_null) {
+        if column >= self.tuple.natts() {
+            return Ok(None);
+        }
+        if let Some(bits) = self.null_bitmap
+            && bits.get(column / 8).ok_or(Damaged)? >> (column % 8) & 1 == 0
+        {
             return Ok(None);
         }
         let bytes = self.tuple.bytes();

@@ -7,7 +7,7 @@
 
 use bitflags::bitflags;
 
-use super::{BlockNumber, ItemNumber, Tid, Xid, u16_at, u32_at, u64_at};
+use super::{BlockNumber, ItemNumber, Tid, Xid, u16_at, u32_at};
 
 bitflags! {
     /// `t_infomask`, with PostgreSQL's names less their `HEAP_` prefix.
@@ -71,11 +71,9 @@ impl<'a> Tuple<'a> {
     pub const T_INFOMASK: usize = 20;
     pub const T_HOFF: usize = 22;
     pub const T_BITS: usize = 23;
-    const NATTS_MASK: u16 = 0x07FF;
-    /// The shape is the header's last eight bytes, cut down to the fields that place the columns.
-    pub const SHAPE_AT: usize = 16;
-    pub const SHAPE_MASK: u64 =
-        (Self::NATTS_MASK as u64) << 16 | (Infomask::HASNULL.bits() as u64) << 32 | 0xFFFF << 48;
+    pub const NATTS_MASK: u16 = 0x07FF;
+    /// The header's last eight bytes hold all of its flags and sizes.
+    pub const FLAGS_WORD: usize = 16;
 
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Option<Self> {
@@ -124,14 +122,18 @@ impl<'a> Tuple<'a> {
     }
 
     /// How many columns are stored; later ones were added to the table afterwards.
+    #[inline(always)]
     pub fn natts(self) -> usize {
         usize::from(self.infomask2().bits() & Self::NATTS_MASK)
     }
 
-    /// Tuples of one shape keep their leading fixed-width columns, up to eight, in the same places.
+    /// What places the first `columns` columns, up to eight, if they have fixed widths. From the
+    /// top: a byte of those that are NULL, `t_hoff`, and how many of them are stored.
     #[inline(always)]
-    pub fn shape(self) -> u64 {
-        u64_at(self.0, Self::SHAPE_AT) & Self::SHAPE_MASK
+    pub fn shape(self, columns: usize) -> u32 {
+        let has_nulls = u32::from(self.infomask().contains(Infomask::HASNULL));
+        let nulls = (u32::from(!self.0[Self::T_BITS]) * has_nulls) & ((1 << columns) - 1);
+        nulls << 24 | (self.hoff() as u32) << 16 | self.natts().min(columns) as u32
     }
 
     /// Whether `t_hoff` is a place where the data could start.

@@ -10,26 +10,27 @@ pub struct Row {
     /// An offset in the tuple for each column, or 0 for NULL.
     places: Vec<usize>,
     end: usize,
-    /// Whether a tuple's shape settles the places, as with PostgreSQL's `attcacheoff`.
-    follows_shape: bool,
+    /// How many columns a tuple's shape places, as PostgreSQL's `attcacheoff` does: all, or 0.
+    shaped_columns: usize,
     /// The shape for which `places` holds.
-    shape: u64,
+    shape: u32,
 }
 
 impl Row {
-    /// Has bits outside the mask, so no tuple has this shape.
-    const NO_SHAPE: u64 = u64::MAX;
+    /// No tuple has this shape, since no shape counts so many columns.
+    const NO_SHAPE: u32 = u32::MAX;
 
     pub fn new(query: &Query) -> Self {
         let columns = query.storage.len();
         let follows_shape =
             columns <= 8 && query.storage.iter().all(|column| column.length.is_some());
-        Self { places: vec![0; columns], end: 0, follows_shape, shape: Self::NO_SHAPE }
+        let shaped_columns = if follows_shape { columns } else { 0 };
+        Self { places: vec![0; columns], end: 0, shaped_columns, shape: Self::NO_SHAPE }
     }
 
     #[inline(always)]
     pub fn locate(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
-        if tuple.shape() != self.shape {
+        if tuple.shape(self.shaped_columns) != self.shape {
             self.walk(query, tuple)?;
         }
         if self.end <= tuple.bytes().len() { Ok(()) } else { Err(Damaged) }
@@ -43,8 +44,8 @@ impl Row {
             *place = walk.next(storage)?.map_or(0, |bytes| bytes.start);
         }
         self.end = walk.position();
-        if self.follows_shape {
-            self.shape = tuple.shape();
+        if self.shaped_columns > 0 {
+            self.shape = tuple.shape(self.shaped_columns);
         }
         Ok(())
     }
@@ -60,9 +61,9 @@ impl Row {
         self.end
     }
 
-    /// A shape all of whose tuples have these places, if the columns allow one.
-    pub fn shape(&self) -> Option<u64> {
-        self.follows_shape.then_some(self.shape)
+    /// How many leading columns the query needs, if a tuple's shape is enough to place them.
+    pub fn shaped_columns(&self) -> Option<usize> {
+        Some(self.shaped_columns).filter(|&columns| columns > 0)
     }
 }
 

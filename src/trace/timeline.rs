@@ -15,9 +15,10 @@ pub struct Record {
     pub event: Event,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Activity {
     /// Not started, or finished.
+    #[default]
     Idle,
     /// At an iterator or the counters.
     Locking,
@@ -26,11 +27,14 @@ pub enum Activity {
     Processing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lane {
     pub activity: Activity,
     /// The claimed entry, and whether its block has arrived.
     pub holds: Option<(u32, bool)>,
+    pub claims: u32,
+    pub advice_calls: u32,
+    pub late_advice_calls: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,8 +46,6 @@ pub struct RunState {
     pub pulled: u32,
     pub prefetch_pages: i32,
     pub prefetch_target: i32,
-    pub advice_calls: u64,
-    pub late_advice_calls: u64,
     pub lanes: Vec<Lane>,
 }
 
@@ -60,6 +62,7 @@ impl RunState {
             Event::Claim { entry } => {
                 self.claimed = entry + 1;
                 lane.holds = Some((entry, false));
+                lane.claims += 1;
                 Activity::Locking
             }
             Event::Decrement => {
@@ -88,8 +91,8 @@ impl RunState {
                 Activity::Advising
             }
             Event::Advised { late, .. } => {
-                self.advice_calls += 1;
-                self.late_advice_calls += u64::from(late);
+                lane.advice_calls += 1;
+                lane.late_advice_calls += u32::from(late);
                 Activity::Processing
             }
             Event::Resident { .. } => Activity::Processing,
@@ -136,9 +139,7 @@ impl Timeline {
             pulled: 0,
             prefetch_pages: 0,
             prefetch_target: settings.initial_target(),
-            advice_calls: 0,
-            late_advice_calls: 0,
-            lanes: vec![Lane { activity: Activity::Idle, holds: None }; settings.participants()],
+            lanes: vec![Lane::default(); settings.participants()],
         };
         Self {
             records: Vec::new(),

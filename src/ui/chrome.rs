@@ -58,7 +58,10 @@ impl Areas {
         let name = Span::styled(shortened(name, room), theme::STRONG);
         Line::from_iter([name, context]).right_aligned().render(self.tabs, buffer);
         tabs.render(self.tabs, buffer);
-        draw_wrapped(captions.sentence, self.sentence, buffer);
+        let [marker, words] =
+            Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(self.sentence);
+        draw([Line::styled("»", theme::NOW)], marker, buffer);
+        draw_wrapped(captions.sentence, words, buffer);
         captions.status.render(self.status, buffer);
         hints(screen, self.hints.width.into()).render(self.hints, buffer);
     }

@@ -37,17 +37,22 @@ impl Density {
     }
 
     /// Draws the frame, with `detail` after the title, and returns the area inside it.
-    pub fn frame(self, area: Rect, buffer: &mut Buffer, title: &str, detail: &str) -> Rect {
-        let separator = if detail.is_empty() { "" } else { " · " };
-        let rest = shortened(
-            &format!("{separator}{detail}"),
-            usize::from(area.width).saturating_sub(title.len() + 4),
-        );
-        let heading = Line::from_iter([
+    pub fn frame<'a>(
+        self,
+        area: Rect,
+        buffer: &mut Buffer,
+        title: &'a str,
+        detail: impl Into<Line<'a>>,
+    ) -> Rect {
+        let detail = detail.into();
+        let mut heading = Line::from_iter([
             Span::styled(if self == Self::Roomy { " " } else { "─ " }, theme::FAINT),
             Span::styled(title, theme::STRONG),
-            Span::styled(rest + " ", theme::PLAIN),
+            Span::raw(if detail.width() == 0 { "" } else { " · " }),
         ]);
+        heading.extend(detail.spans);
+        heading.push_span(" ");
+        heading.style = theme::PLAIN;
         self.block().border_style(theme::FAINT).title(heading).render(area, buffer);
         self.inside(area)
     }

@@ -40,5 +40,17 @@ impl Mark {
 }
 
 pub fn legend(marks: &[Mark]) -> Line<'static> {
-    marks.iter().flat_map(|mark| [mark.span(), Span::raw(format!(" {}  ", mark.meaning))]).collect()
+    let entry = |(index, mark): (usize, &Mark)| {
+        [
+            Span::raw(if index > 0 { "  " } else { "" }),
+            mark.span(),
+            Span::raw(format!(" {}", mark.meaning)),
+        ]
+    };
+    marks.iter().enumerate().flat_map(entry).collect()
+}
+
+/// A legend after some words.
+pub fn keyed(words: String, marks: &[Mark]) -> Line<'static> {
+    [Span::raw(words + " · ")].into_iter().chain(legend(marks).spans).collect()
 }

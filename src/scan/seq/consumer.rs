@@ -70,7 +70,7 @@ fn walk<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
         probe.emit(Event::Result { item, accepted });
         if query.reads_columns() {
             let (address, length) =
-                (pointer.offset() + Tuple::SHAPE_AT, row.end() - Tuple::SHAPE_AT);
+                (pointer.offset() + Tuple::FLAGS_WORD, row.end() - Tuple::FLAGS_WORD);
             probe.emit_also(Event::Read { item, address, length });
         }
     }

@@ -26,15 +26,18 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let (slots, filled) = (&view.state.slots, view.state.filled());
     let first_store = view.trace.find(stored_slot);
     let from_end = first_store == Some(slots.len() - 1);
-    let mut detail = format!(
-        "filled from the {} · rs_ntuples {}",
-        if from_end { "end" } else { "start" },
-        filled.len()
-    );
-    if let Some(slot) = view.state.fetched {
-        detail += &format!(" · rs_cindex {}", slot - filled.start);
-    }
-    let inside = view.density.frame(area, buffer, "rs_vistuples, the visible items", &detail);
+    let detail = match view.state.fetched {
+        Some(slot) => format!(
+            "being consumed · rs_ntuples {} · rs_cindex {}",
+            filled.len(),
+            slot - filled.start
+        ),
+        None => {
+            let side = if from_end { "end" } else { "start" };
+            format!("the visible items, filled from the {side} · rs_ntuples {}", filled.len())
+        }
+    };
+    let inside = view.density.frame(area, buffer, "rs_vistuples", detail);
 
     let newest = if filled.is_empty() {
         first_store.unwrap_or(0)

@@ -9,7 +9,7 @@ use crate::heap::{ItemNumber, LinePointer};
 use crate::machine::cpu::CACHE_LINE;
 use crate::trace::page_state::LineState;
 use crate::ui::panel::{Density, draw};
-use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, legend, mark};
+use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, keyed, legend, mark};
 
 /// Larger pages put several cache lines in a cell.
 const MOST_CELLS: usize = 128;
@@ -17,8 +17,8 @@ const LABEL_WIDTH: usize = 5;
 
 const POINTERS: Mark = mark("▫", theme::PLAIN, "pointers");
 const FREE: Mark = mark("·", theme::FAINT, "free");
-const TUPLES: Mark = mark("░", theme::FAINT, "tuples");
-const READ: Mark = mark("█", theme::MEMORY, "read");
+const TUPLES: Mark = mark("▪", theme::FAINT, "tuples");
+const READ: Mark = mark("▆", theme::MEMORY, "read");
 
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let page_size = view.trace.geometry.page_size();
@@ -29,12 +29,13 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     };
     let is_roomy = view.density == Density::Roomy;
     let key = legend(&[POINTERS, FREE, TUPLES, READ, PREFETCHED, CURRENT]);
-    let detail = if is_roomy {
-        format!("each cell is {unit}")
-    } else {
-        format!("by cache line · {}", legend(&[POINTERS, TUPLES, READ, PREFETCHED, CURRENT]))
+    let detail = match view.density {
+        Density::Roomy => format!("each cell is {unit}").into(),
+        Density::Compact => {
+            keyed(format!("{cell_size} B a cell"), &[POINTERS, TUPLES, READ, PREFETCHED, CURRENT])
+        }
     };
-    let inside = view.density.frame(area, buffer, "Page bytes", detail.trim_end());
+    let inside = view.density.frame(area, buffer, "Page bytes", detail);
 
     let per_row = if is_roomy { MOST_CELLS / 4 } else { MOST_CELLS / 2 };
     let cell_width = ((usize::from(inside.width) - LABEL_WIDTH - 1) / per_row).max(1);

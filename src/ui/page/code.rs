@@ -19,8 +19,8 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         view.density.frame(area, buffer, "No pass ran", "");
         return;
     };
-    let inside =
-        view.density.frame(area, buffer, &format!("Pass {number} of {}", passes.len()), pass.title);
+    let title = format!("Pass {number} of {}", passes.len());
+    let inside = view.density.frame(area, buffer, &title, pass.title);
     let running = view.events.first().map(Event::op);
     let line = |&(op, code): &_| {
         if Some(op) == running {

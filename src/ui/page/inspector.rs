@@ -25,11 +25,11 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         PointerState::Normal => format!("{} bytes at {}", pointer.length(), pointer.offset()),
         state => format!("{state:?}").to_lowercase(),
     };
+    let title = format!("Item ({},{item})", view.trace.block);
     if view.screen.selected.is_some() {
         detail += if view.density == Density::Roomy { " · Esc lets go" } else { " · Esc closes" };
     }
-    let inside =
-        view.density.frame(area, buffer, &format!("Item ({},{item})", view.trace.block), &detail);
+    let inside = view.density.frame(area, buffer, &title, detail);
     let lines = match view.trace.tuple(item) {
         Some((tuple, verdict)) => describe(view, tuple, verdict),
         None => vec![Line::raw(format!("Item {item} {}.", without_tuple(pointer)))],

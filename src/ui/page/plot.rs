@@ -7,24 +7,24 @@ use ratatui::symbols::pixel::QUADRANTS;
 use ratatui::text::{Line, Span};
 
 use super::view::View;
+use crate::text::counted;
 use crate::trace::page_state::{Access, Reader};
 use crate::ui::panel::{Density, draw};
-use crate::ui::theme::{self, CURRENT, Mark, legend, mark};
+use crate::ui::theme::{self, CURRENT, Mark, keyed, mark};
 
 const AXIS_WIDTH: u16 = 6;
 /// A page gets at least this many columns.
-const PAGE_WIDTH: u16 = 20;
+const PAGE_WIDTH: u16 = 19;
 
 const PAGE_STEP: Mark = mark("▞", theme::MEMORY, "scan");
-const QUERY: Mark = mark("·", theme::DONE, "query");
+const QUERY: Mark = mark("•", theme::DONE, "query");
 
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
-    let inside = view.density.frame(
-        area,
-        buffer,
-        "Address over time",
-        legend(&[PAGE_STEP, QUERY]).to_string().trim_end(),
-    );
+    let room =
+        usize::from((view.density.inside(area).width - AXIS_WIDTH) / PAGE_WIDTH).saturating_sub(1);
+    let earlier = &view.screen.earlier[view.screen.earlier.len().saturating_sub(room)..];
+    let detail = keyed(counted(earlier.len() as u64 + 1, "page"), &[PAGE_STEP, QUERY]);
+    let inside = view.density.frame(area, buffer, "Address over time", detail);
     let label_rows = u16::from(view.density == Density::Roomy || inside.height > 6);
     let [inside, labels] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(label_rows)]).areas(inside);
@@ -38,8 +38,6 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     };
     draw((0..axis.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, buffer);
 
-    let room = usize::from(canvas.width / PAGE_WIDTH).saturating_sub(1);
-    let earlier = &view.screen.earlier[view.screen.earlier.len().saturating_sub(room)..];
     let pages = (earlier.iter().map(|(block, reads)| (*block, &reads[..], reads.len()))).chain([(
         view.trace.block,
         &view.state.accesses[..],

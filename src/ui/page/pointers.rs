@@ -27,8 +27,12 @@ const UNUSED: Mark = mark("_", theme::PLAIN, "unused");
 
 /// The columns that one pointer takes, and the pointers in a row.
 fn shape(view: &View, width: u16) -> (usize, usize) {
+    // The gap after a row's last pointer may be cut off.
     let cell = if view.density == Density::Roomy { 2 } else { 1 };
-    (cell, ((usize::from(width) - LABEL_WIDTH) / (PER_LINE * cell + 1)).max(1) * PER_LINE)
+    (
+        cell,
+        ((usize::from(width) + cell - 1 - LABEL_WIDTH) / (PER_LINE * cell + 1)).max(1) * PER_LINE,
+    )
 }
 
 /// The rows needed inside the frame, with the legend's.
@@ -47,8 +51,8 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     } else {
         String::new()
     };
-    let detail = format!("{}, in cache lines of {PER_LINE}{scrolled}", view.trace.lines());
-    view.density.frame(area, buffer, "Line pointers", &detail);
+    let detail = format!("{} in all, {PER_LINE} to a cache line{scrolled}", view.trace.lines());
+    view.density.frame(area, buffer, "Line pointers", detail);
 
     let item_in = |cell: usize| ItemNumber((cell + 1).saturating_sub(HEADER_CELLS) as u16);
     let row = |row: usize| {

@@ -35,7 +35,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         issued.len(),
         if is_roomy { String::new() } else { format!(": {shares}") }
     );
-    let inside = view.density.frame(area, buffer, "Prefetch", &detail);
+    let inside = view.density.frame(area, buffer, "Prefetch", detail);
 
     let line = |(age, issued): (usize, &IssuedPrefetch)| {
         let Prefetch { address, .. } = issued.prefetch;
@@ -79,6 +79,6 @@ fn distance(prefetch: Prefetch) -> String {
         Aim::Pointer { items_ahead, .. } | Aim::Tuple { items_ahead, .. } => {
             format!("{} ahead, {sign}{bytes} B", counted(items_ahead.into(), "item"))
         }
-        Aim::LaterPage => format!("{sign}{bytes} B"),
+        Aim::LaterPage => format!("{sign}{bytes} B in the file"),
     }
 }

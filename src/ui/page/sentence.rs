@@ -40,6 +40,7 @@ pub fn of(view: &View) -> Line<'static> {
 
 fn introduction(view: &View) -> String {
     let strategy = view.screen.strategy;
+    let summary = strategy.summary[..1].to_lowercase() + &strategy.summary[1..];
     let assumed = view.trace.outcome.assumed;
     if let Some(warning) = view.screen.scene.subject.source.warnings.first() {
         format!("Note: {warning}.")
@@ -50,8 +51,8 @@ fn introduction(view: &View) -> String {
         )
     } else {
         format!(
-            "This is a real scan of block {} by {}. {}.",
-            view.trace.block, strategy.name, strategy.summary
+            "This is a real scan of block {}. Strategy {}: {summary}.",
+            view.trace.block, strategy.name
         )
     }
 }
@@ -99,13 +100,12 @@ fn step(view: &View) -> String {
                 format!("Item {item} is dropped, because it fails {filter}.")
             }
             _ if query.reads_columns() => format!(
-                "The columns of item {item} are read. It is row {} of {}.",
-                view.state.rows,
-                query.text()
+                "The query reads the columns of item {item} and adds it up: {} so far.",
+                counted(view.state.rows, "row")
             ),
             _ => format!(
-                "Item {item} is row {}. count(*) never looks inside the tuple.",
-                view.state.rows
+                "Item {item} is counted without a look inside its tuple: {} so far.",
+                counted(view.state.rows, "row")
             ),
         },
         _ => several(view),

@@ -9,11 +9,11 @@ use super::view::View;
 use crate::scan::bitmap::Selection;
 use crate::text::{counted, grouped};
 use crate::trace::timeline::BlockState;
-use crate::ui::panel::{Density, draw, window};
+use crate::ui::panel::{Density, draw, shortened, window};
 use crate::ui::theme::{self, Mark, legend, mark};
 
-const DONE: Mark = mark("█", theme::DONE, "read");
-const EMPTY: Mark = mark("○", theme::DONE, "no visible row");
+const DONE: Mark = mark("▆", theme::DONE, "done");
+const EMPTY: Mark = mark("▁", theme::DONE, "no visible row");
 const READING: Mark = mark("▓", theme::WAITING, "being read");
 const ADVISED: Mark = mark("▒", theme::PREFETCH, "advised");
 const LATE: Mark = mark("!", theme::BAD, "advised late");
@@ -29,11 +29,12 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             format!("no --where, so a fixed, scattered 1 in {} TIDs", grouped(share))
         }
     };
+    let detail = format!("{} · {origin}", counted(entries as u64, "block"));
     let inside = view.density.frame(
         area,
         buffer,
         "Bitmap",
-        &format!("{} · {origin}", counted(entries as u64, "block")),
+        shortened(&detail, usize::from(area.width) - 13),
     );
     if entries == 0 {
         return draw(
@@ -47,7 +48,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let width = usize::from(inside.width);
     let is_roomy = view.density == Density::Roomy;
     let number_width = view.block(entries as u32 - 1).to_string().len() + 1;
-    let cell = (width / (entries + 1)).clamp(1, 5);
+    let cell = (width / (entries + 1)).clamp(1, 6);
     let shown = window(entries + 1, width / cell, view.state.claimed as usize);
     let blocks = || (shown.start..shown.end.min(entries)).map(|entry| entry as u32);
     let strip = blocks().map(|entry| {

@@ -7,12 +7,11 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Sparkline, Widget};
 
+use super::history::LABEL_WIDTH;
 use super::view::View;
 use crate::trace::timeline::RunState;
 use crate::ui::panel::draw;
 use crate::ui::theme;
-
-const LABEL_WIDTH: u16 = 31;
 
 struct Counter {
     name: &'static str,
@@ -39,8 +38,8 @@ const COUNTERS: [Counter; 3] = [
 
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let eic = view.screen.settings.eic;
-    let detail = format!("the gap between the iterators, over time, from 0 to {eic}");
-    let inside = view.density.frame(area, buffer, "Counters", &detail);
+    let detail = format!("the gap between the iterators, and its history from 0 to {eic}");
+    let inside = view.density.frame(area, buffer, "Counters", detail);
     let rows: [Rect; 3] = Layout::vertical([Fill(1); 3]).areas(inside);
     for (counter, row) in COUNTERS.iter().zip(rows) {
         let [label, chart] = Layout::horizontal([Length(LABEL_WIDTH), Fill(1)]).areas(row);
@@ -48,7 +47,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         let value = if has_value { (counter.value)(&view.state).to_string() } else { "n/a".into() };
         let text = [
             Span::raw(format!("{:<16}", counter.name)),
-            Span::styled(format!("{:<9}", counter.meaning), theme::FAINT),
+            Span::raw(format!("{:<9}", counter.meaning)),
             Span::styled(format!("{value:>4}"), theme::STRONG),
         ];
         draw([Line::from_iter(text)], Rect { y: label.bottom() - 1, height: 1, ..label }, buffer);
@@ -60,10 +59,8 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             );
             continue;
         }
-        let values = view
-            .history
-            .latest(chart.width.into())
-            .map(|slice| slice.map_or(0, |slice| (counter.value)(&slice.state)));
+        let values =
+            view.history.latest(chart.width).iter().map(|slice| (counter.value)(&slice.state));
         // A full bar stops an eighth short, which keeps it apart from the chart above.
         let eighths = u64::from(chart.height) * 8;
         let height = |value: i64| {
@@ -75,7 +72,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             .style(counter.style)
             .render(chart, buffer);
         for (x, _) in (chart.x..).zip(values).filter(|&(_, value)| value < 0) {
-            buffer[(x, chart.bottom() - 1)].set_char('-').set_style(theme::BAD);
+            buffer[(x, chart.bottom() - 1)].set_char('-').set_style(counter.style);
         }
     }
 }

@@ -5,7 +5,10 @@ use std::time::Duration;
 use crate::scan::bitmap::Event;
 use crate::trace::timeline::{Activity, Record, RunState, Timeline};
 
-/// A slice is sized so that one worker's average block takes this many.
+/// The columns before a chart. Equal for counters and lanes, so that their times line up.
+pub const LABEL_WIDTH: u16 = 30;
+/// A slice is sized so that one worker's average block takes this many, or more if the run
+/// would otherwise not fill the width.
 const SLICES_A_BLOCK: u64 = 10;
 /// Bounds a frame's work where one stretch of a run is far busier than its average.
 const MOST_EVENTS: usize = 20_000;
@@ -26,8 +29,9 @@ pub(super) struct History {
 impl History {
     pub fn up_to(timeline: &Timeline, step: usize, most_slices: usize) -> Self {
         let (all, head) = (timeline.records(), timeline.head());
-        let worker_nanos = timeline.time_at(all.len()).as_nanos() as u64 * head.lanes.len() as u64;
-        let length = (worker_nanos / u64::from(head.claimed.max(1)) / SLICES_A_BLOCK).max(1);
+        let whole = timeline.time_at(all.len()).as_nanos() as u64;
+        let per_block = whole * head.lanes.len() as u64 / u64::from(head.claimed.max(1));
+        let length = (per_block / SLICES_A_BLOCK).min(whole / most_slices as u64) + 1;
         let mut history = Self { slice_length: Duration::from_nanos(length), slices: Vec::new() };
         let records = &all[..step];
         let Some(last) = records.last() else { return history };
@@ -50,10 +54,9 @@ impl History {
         history
     }
 
-    /// The newest `count` slices, after as many `None` as the run is still short of that.
-    pub fn latest(&self, count: usize) -> impl Iterator<Item = Option<&Slice>> + Clone {
-        let shown = &self.slices[self.slices.len().saturating_sub(count)..];
-        std::iter::repeat_n(None, count - shown.len()).chain(shown.iter().map(Some))
+    /// The newest `count` slices, oldest first.
+    pub fn latest(&self, count: u16) -> &[Slice] {
+        &self.slices[self.slices.len().saturating_sub(count.into())..]
     }
 }
 

@@ -5,17 +5,18 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
+use super::history::LABEL_WIDTH;
 use super::view::View;
 use crate::text::duration;
 use crate::trace::timeline::Activity;
 use crate::ui::panel::draw;
-use crate::ui::theme::{self, Mark, legend, mark};
+use crate::ui::theme::{self, Mark, keyed, mark};
 
 const IDLE: Mark = mark(" ", theme::FAINT, "idle");
 const LOCKING: Mark = mark("▪", theme::MEMORY, "claim");
 const ADVISING: Mark = mark("a", theme::PREFETCH, "advise");
-const READING: Mark = mark("░", theme::WAITING, "read");
-const PROCESSING: Mark = mark("█", theme::DONE, "process");
+const READING: Mark = mark("─", theme::WAITING, "read");
+const PROCESSING: Mark = mark("▆", theme::DONE, "process");
 
 fn mark_of(activity: Activity) -> Mark {
     match activity {
@@ -32,9 +33,9 @@ pub fn name(worker: usize) -> String {
 }
 
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
-    let key = legend(&[LOCKING, READING, PROCESSING, ADVISING]);
-    let detail = format!("{key}· a cell is {}", duration(view.history.slice_length));
-    let inside = view.density.frame(area, buffer, "Workers", &detail);
+    let scale = format!("{} a cell", duration(view.history.slice_length));
+    let detail = keyed(scale, &[LOCKING, READING, PROCESSING, ADVISING]);
+    let inside = view.density.frame(area, buffer, "Workers", detail);
     let lanes = &view.state.lanes;
     let columns = lanes.len().div_ceil(inside.height.max(1).into());
     let per_column = lanes.len().div_ceil(columns);
@@ -46,20 +47,20 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     for (column, &area) in areas.iter().enumerate() {
         let has_room_for_words = area.width > 60;
         let [labels, charts] =
-            Layout::horizontal([Length(if has_room_for_words { 24 } else { 7 }), Fill(1)])
+            Layout::horizontal([Length(if has_room_for_words { LABEL_WIDTH } else { 7 }), Fill(1)])
                 .areas(area);
         let workers = column * per_column..lanes.len().min((column + 1) * per_column);
         let label = |worker: usize| {
             let lane = lanes[worker];
+            let style = if acting == Some(worker) { theme::NOW } else { theme::PLAIN };
+            let mark = mark_of(lane.activity);
             let block = lane
                 .holds
                 .map_or(String::new(), |(entry, _)| format!("block {}", view.block(entry)));
-            let style = if acting == Some(worker) { theme::NOW } else { theme::PLAIN };
-            let mark = mark_of(lane.activity);
-            let doing = if lane.holds.is_some() {
-                format!("{} {block}", mark.glyph)
+            let doing = if has_room_for_words {
+                format!("{:<8}{block}", mark.meaning)
             } else {
-                mark.meaning.into()
+                String::new()
             };
             Line::from_iter([
                 Span::styled(format!("{:<7}", name(worker)), style),
@@ -67,10 +68,8 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             ])
         };
         let chart = |worker: usize| -> Line {
-            let slices = view.history.latest(charts.width.into());
-            slices
-                .map(|slice| slice.map_or(IDLE, |slice| mark_of(slice.activities[worker])).span())
-                .collect()
+            let slices = view.history.latest(charts.width).iter();
+            slices.map(|slice| mark_of(slice.activities[worker]).span()).collect()
         };
         draw(workers.clone().map(label), labels, buffer);
         draw(workers.map(chart), charts, buffer);

@@ -6,6 +6,7 @@ mod history;
 mod lanes;
 mod sentence;
 mod summary;
+mod tally;
 mod view;
 
 use std::sync::Arc;

@@ -21,7 +21,7 @@ pub fn of(view: &View) -> Line<'static> {
         }
         (Phase::Ended(_), _) if is_at_end => "The scan is over. Space replays it; w and i run it again with other settings.".into(),
         _ if screen.is_live => "The scan is running on real threads. Space or ← stops the picture; the scan goes on.".into(),
-        (_, None) => "This is the start of the run. Nothing is claimed or advised yet.".into(),
+        (_, None) => "This is the start of the run: nothing is claimed or advised yet. Space plays it.".into(),
         (_, Some(record)) => describe(view, record, &view.state).into(),
     }
 }

@@ -14,7 +14,7 @@ use crate::ui::theme;
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let settings = view.screen.settings;
     let conditions = format!("{}, {}", settings.provenance(), settings.storage());
-    let inside = view.density.frame(area, buffer, "Whole run", &conditions);
+    let inside = view.density.frame(area, buffer, "Whole run", conditions);
     let run = match &view.screen.phase {
         Phase::Ended(run) => run,
         Phase::Failed(error) => {
@@ -25,13 +25,9 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             );
         }
         Phase::Due | Phase::Running(_) => {
-            let head = view.screen.timeline.head();
-            let claimed = counted(head.claimed.into(), "block");
+            let claimed = counted(view.screen.timeline.head().claimed.into(), "block");
             return draw_wrapped(
-                format!(
-                    "Running: {claimed} claimed and {} advised so far.",
-                    grouped(head.advice_calls)
-                ),
+                format!("Still running, with {claimed} recorded so far."),
                 inside,
                 buffer,
             );

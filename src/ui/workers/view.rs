@@ -1,13 +1,13 @@
 //! Dividing the Workers screen among its panels: bitmap, counters, lanes and result, top to
-//! bottom. When roomy, the latest steps are listed beside the result.
+//! bottom. When roomy, the latest steps and a tally stand beside the result.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::history::History;
-use super::{Phase, WorkersScreen, bitmap, counters, lanes, sentence, summary};
+use super::history::{History, LABEL_WIDTH};
+use super::{Phase, WorkersScreen, bitmap, counters, lanes, sentence, summary, tally};
 use crate::heap::BlockNumber;
 use crate::scan::bitmap::Prepass;
 use crate::text::duration;
@@ -43,10 +43,17 @@ impl WorkersScreen {
         let density = Density::of(area);
         let Some(prepass) = &self.prepass else {
             draw_wrapped(self.preparation(), density.frame(area, buffer, "Bitmap", ""), buffer);
-            return Captions { context, sentence: Line::default(), status: Line::default() };
+            return Captions {
+                context,
+                sentence:
+                    "An index would supply the TIDs. This pass is not part of the timed scan."
+                        .into(),
+                status: Line::default(),
+            };
         };
         let step = self.playback.step();
-        let history = History::up_to(&self.timeline, step, density.inside(area).width.into());
+        let history =
+            History::up_to(&self.timeline, step, (density.inside(area).width - LABEL_WIDTH).into());
         let view =
             View { screen: self, prepass, state: self.timeline.state_at(step), history, density };
         match density {
@@ -114,5 +121,7 @@ fn render_roomy(view: &View, area: Rect, buffer: &mut Buffer) {
     counters::render(view, second, buffer);
     lanes::render(view, third, buffer);
     sentence::render_log(view, left, buffer);
-    summary::render(view, right, buffer);
+    let [upper, lower] = Layout::vertical([Fill(1), Length(density.height(6))]).areas(right);
+    tally::render(view, upper, buffer);
+    summary::render(view, lower, buffer);
 }

@@ -1,7 +1,7 @@
 //! The page step for any page, a vector of tuples at a time.
 //!
-//! One gather fetches each tuple's flags. Most tuples are hinted "inserted, never deleted" and
-//! are settled by a comparison. For the rest, one lane is judged by the full rules, and its
+//! One gather fetches each tuple's flags. Hint bits settle most tuples, in a few comparisons.
+//! For the rest, one lane is judged by the full rules, and its
 //! verdict is copied to every lane with the same xmin, xmax and flags.
 
 use super::super::{Event, Op, PageState, Pass};
@@ -46,7 +46,7 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
         emit_step(probe, pointers.items(pointers.present).map(|(_, item)| Event::Pointer(item)));
 
         // `natts` ends with t_infomask2; `flags` is t_infomask, t_hoff and the first null bits.
-        let (natts, flags) = lanes.gather_pairs(&page.bytes()[Tuple::SHAPE_AT..], offsets);
+        let (natts, flags) = lanes.gather_pairs(&page.bytes()[Tuple::FLAGS_WORD..], offsets);
         let hoffs = lanes.and(lanes.shift_right(flags, 16), lanes.splat(0xFF));
         let bad_hoffs = lanes
             .or(lanes.sub(hoffs, lanes.splat(Tuple::MIN_SIZE as u32)), unaligned(lanes, hoffs));
@@ -60,8 +60,10 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
             visible &= lanes.has(flags, settled, settled);
             if visible != normal || horizon.is_some() {
                 let (xmins, xmaxes) = lanes.gather_pairs(page.bytes(), offsets);
-                visible &= older_than(lanes, xmins, horizon);
-                let (headers, open) = (Headers { xmins, xmaxes, flags }, normal & !visible);
+                let headers = Headers { xmins, xmaxes, flags };
+                let (inserted, gone) = by_hints(lanes, &headers, horizon);
+                visible &= inserted;
+                let open = normal & !visible & !gone;
                 visible |=
                     judge_rest(lanes, state, page, &pointers, &headers, open, &mut precedent)?;
             }
@@ -73,10 +75,7 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
         };
         emit_step(probe, pointers.items(normal).map(test));
 
-        let same_shape = lanes.has(natts, Tuple::SHAPE_MASK as u32, wanted.bits as u32)
-            & lanes.has(flags, (Tuple::SHAPE_MASK >> 32) as u32, (wanted.bits >> 32) as u32);
-        let too_short = lanes.negative(lanes.sub(lengths, lanes.splat(wanted.least_length as u32)));
-        misshapen |= visible & (too_short | !same_shape);
+        misshapen |= visible & !has_shape(lanes, wanted, natts, flags, lengths);
 
         let store = |(slot, (_, item))| Event::Store { item, slot };
         emit_step(probe, (count..).zip(pointers.items(visible)).map(store));
@@ -84,6 +83,50 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
     }
     state.array.filled = 0..count;
     Ok(shape.is_some() && misshapen == 0)
+}
+
+/// The lanes whose hint bits show an insertion that the snapshot sees, and those whose hint bits
+/// show that the tuple is not visible.
+#[inline(always)]
+fn by_hints<L: Lanes>(
+    lanes: L,
+    headers: &Headers<L::Vector>,
+    horizon: Option<Xid>,
+) -> (Mask, Mask) {
+    use Infomask as I;
+    let Headers { xmins, xmaxes, flags } = *headers;
+    let [committed, failed, frozen, deleted] =
+        [I::XMIN_COMMITTED, I::XMIN_INVALID, I::XMIN_FROZEN, I::XMAX_COMMITTED]
+            .map(|bits| u32::from(bits.bits()));
+    let not_deleted = I::XMAX_INVALID | I::XMAX_LOCK_ONLY | I::XMAX_EXCL_LOCK | I::XMAX_IS_MULTI;
+    let inserted = lanes.has(flags, frozen, frozen)
+        | (lanes.has(flags, frozen, committed) & older_than(lanes, xmins, horizon));
+    let is_deleted = lanes.has(flags, deleted | u32::from(not_deleted.bits()), deleted)
+        & !lanes.equal(xmaxes, lanes.splat(Xid::INVALID.0))
+        & older_than(lanes, xmaxes, horizon);
+    (inserted, lanes.has(flags, frozen, failed) | (inserted & is_deleted))
+}
+
+/// The lanes that have the `wanted` shape, as `Tuple::shape` would find, and are long enough.
+#[inline(always)]
+fn has_shape<L: Lanes>(
+    lanes: L,
+    wanted: Shape,
+    natts: L::Vector,
+    flags: L::Vector,
+    lengths: L::Vector,
+) -> Mask {
+    const HOFF: u32 = 0xFF << 16;
+    let has_nulls =
+        lanes.sub(lanes.splat(0), lanes.and(flags, lanes.splat(Infomask::HASNULL.bits().into())));
+    let shapes = lanes
+        .and(lanes.xor(flags, lanes.splat(0xFF << 24)), lanes.or(has_nulls, lanes.splat(HOFF)));
+    let field = ((1 << wanted.columns) - 1) << 24 | HOFF;
+    let natts = lanes.and(lanes.shift_right(natts, 16), lanes.splat(Tuple::NATTS_MASK.into()));
+    let spare_columns = lanes.sub(natts, lanes.splat(wanted.columns as u32));
+    let spare_bytes = lanes.sub(lengths, lanes.splat(wanted.least_length as u32));
+    lanes.has(shapes, field, wanted.bits & field)
+        & !lanes.negative(lanes.or(spare_columns, spare_bytes))
 }
 
 /// Lanes that certainly precede the snapshot's xmin. The others get the full rules.
@@ -98,6 +141,7 @@ fn older_than<L: Lanes>(lanes: L, xids: L::Vector, horizon: Option<Xid>) -> Mask
     }
 }
 
+#[derive(Clone, Copy)]
 struct Headers<V> {
     xmins: V,
     xmaxes: V,

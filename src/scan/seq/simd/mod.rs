@@ -55,8 +55,7 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
     #[inline(always)]
     fn run<L: Lanes>(self, lanes: L) -> Self::Output {
         let Self { state, page, probe } = self;
-        let reads_columns = state.query.reads_columns();
-        let shape = if reads_columns { Shape::of(state, page) } else { None };
+        let shape = Shape::of(state, page);
         let model = Model::of(state, page, shape);
         let passes = 1 + usize::from(model.is_some()) + usize::from(shape.is_some());
         let mut lookahead = Lookahead::new(state, page, passes);
@@ -67,7 +66,7 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
             }
             _ => mixed::fill(lanes, state, page, shape, &mut lookahead, probe)?,
         };
-        if shape_holds || !reads_columns {
+        if shape_holds || !state.query.reads_columns() {
             columns::consume(state, page, &mut lookahead, probe);
             lookahead.finish(probe);
             Ok(())
@@ -81,7 +80,9 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
 /// What a tuple needs for its columns to lie where the first tuple's do.
 #[derive(Clone, Copy, Default)]
 struct Shape {
-    bits: u64,
+    /// `Tuple::shape` of the first `columns` columns, all of which are stored.
+    bits: u32,
+    columns: usize,
     least_length: usize,
 }
 
@@ -89,9 +90,11 @@ impl Shape {
     /// Leaves `state.row` describing this shape.
     #[inline(always)]
     fn of(state: &mut PageState, page: Page) -> Option<Self> {
-        let (_, first) = page.sound_tuples().next()?;
+        let columns = state.row.shaped_columns()?;
+        let (_, first) =
+            page.sound_tuples().next().filter(|(_, first)| first.natts() >= columns)?;
         state.row.locate(state.query, first).ok()?;
-        Some(Self { bits: state.row.shape()?, least_length: state.row.end() })
+        Some(Self { bits: first.shape(columns), columns, least_length: state.row.end() })
     }
 }
 

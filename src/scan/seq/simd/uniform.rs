@@ -50,16 +50,19 @@ impl Model {
     /// `None` where the page is unlikely to be uniform, or its first tuple is not visible.
     #[inline(always)]
     pub fn of(state: &mut PageState, page: Page, shape: Option<Shape>) -> Option<Self> {
-        const INFOMASK_AND_HOFF: u64 = 0xFF_FFFF << 32;
-        let mut model = Self {
-            xids: None,
-            flags: shape.map_or(0, |shape| shape.bits),
-            flags_mask: shape.map_or(0, |_| Tuple::SHAPE_MASK),
-            least_length: shape.map_or(Tuple::MIN_SIZE, |shape| shape.least_length),
-            assumed: 0,
-        };
+        // Within the flags word: `t_infomask` and `t_hoff`, and all that bears on the shape.
+        const VERDICT_BITS: u64 = 0x00FF_FFFF << 32;
+        const SHAPE_BITS: u64 = 0xFFFF_0001 << 32 | (Tuple::NATTS_MASK as u64) << 16;
+        let mut model =
+            Self { xids: None, flags: 0, flags_mask: 0, least_length: Tuple::MIN_SIZE, assumed: 0 };
+        if page.is_all_visible() && shape.is_none() {
+            return Some(model);
+        }
+        let (_, first) = page.sound_tuples().next()?;
+        model.flags = u64_at(first.bytes(), Tuple::FLAGS_WORD);
+        model.flags_mask = shape.map_or(0, |_| SHAPE_BITS);
+        model.least_length = shape.map_or(first.hoff(), |shape| shape.least_length);
         if !page.is_all_visible() {
-            let (_, first) = page.sound_tuples().next()?;
             let infomask = first.infomask();
             if page.may_have_dead_tuples()
                 || infomask.intersects(Infomask::MOVED)
@@ -70,9 +73,7 @@ impl Model {
             let hints_suffice = infomask.contains(Infomask::SETTLED)
                 && (state.judge.snapshot().is_none() || infomask.contains(Infomask::XMIN_FROZEN));
             model.xids = (!hints_suffice).then(|| u64_at(first.bytes(), Tuple::T_XMIN));
-            model.flags = u64_at(first.bytes(), Tuple::SHAPE_AT);
-            model.flags_mask |= INFOMASK_AND_HOFF;
-            model.least_length = model.least_length.max(first.hoff());
+            model.flags_mask |= VERDICT_BITS;
         }
         Some(model)
     }
@@ -80,7 +81,8 @@ impl Model {
     #[inline(always)]
     fn fits(&self, page: Page, words: &[u16]) -> bool {
         let (page_words, _) = page.bytes().as_chunks();
-        differences(&page_words[Tuple::SHAPE_AT / WORD..], words, self.flags) & self.flags_mask == 0
+        differences(&page_words[Tuple::FLAGS_WORD / WORD..], words, self.flags) & self.flags_mask
+            == 0
             && self.xids.is_none_or(|xids| differences(page_words, words, xids) == 0)
     }
 }
