@@ -100,7 +100,7 @@ impl FromStr for Columns {
             }
             columns.push(Column { name, kind: column_type(&mut tokens)? });
             while ["not null", "null", "primary key", "unique"].iter().any(|c| tokens.eat(c)) {}
-            if !tokens.eat(",") || tokens.peek().is_none() {
+            if !tokens.eat(",") || matches!(tokens.peek(), None | Some(Token::Symbol(")"))) {
                 break;
             }
         }

@@ -1,0 +1,115 @@
+//! Running the program, and opening tables in this process.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use assert_cmd::Command;
+use pgscanviz::query::Query;
+use pgscanviz::scan::Subject;
+use pgscanviz::scan::bitmap::{Settings, Variant};
+use pgscanviz::source::samples::SAMPLES;
+use serde_json::Value;
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_pgscanviz");
+pub const PAGE: usize = 8192;
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}", self.stderr))
+    }
+
+    /// The output of a run that had nothing to complain of.
+    #[track_caller]
+    pub fn clean(self) -> Self {
+        assert_eq!((self.status, self.stderr.as_str()), (0, ""));
+        self
+    }
+
+    #[track_caller]
+    pub fn assert_says(&self, status: i32, words: &str) {
+        assert_eq!(self.status, status, "{}", self.stderr);
+        assert!(self.stderr.contains(words), "{words:?} is not in {:?}", self.stderr);
+    }
+}
+
+pub fn run(args: &[&str]) -> Run {
+    let output =
+        Command::new(PROGRAM).args(args).timeout(Duration::from_secs(120)).output().unwrap();
+    Run {
+        status: output.status.code().expect("it should exit by itself"),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+pub fn run_json(args: &[&str]) -> Run {
+    run(&[args, &["--format", "json"]].concat())
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn sample_bytes(name: &str) -> Vec<u8> {
+    std::fs::read(in_repository(&format!("sample-data/{name}.heap"))).unwrap()
+}
+
+/// A folder that is removed afterwards.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.0.path().join(name).to_str().unwrap().to_owned()
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        std::fs::create_dir_all(Path::new(&path).parent().unwrap()).unwrap();
+        std::fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+}
+
+/// The variable's value. Without one, says past the test runner's capture that `test` did not run.
+pub fn needed_variable(name: &str, test: &str) -> Option<String> {
+    let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+    if value.is_none() {
+        writeln!(std::io::stderr(), "\nDID NOT RUN: {test}, because {name} is not set").unwrap();
+    }
+    value
+}
+
+pub fn sample(name: &str) -> Subject {
+    Subject::new(SAMPLES.iter().find(|sample| sample.name == name).unwrap().open().unwrap())
+}
+
+/// An empty `filter` means none.
+pub fn query(subject: &Subject, select: &str, filter: &str) -> Query {
+    let filter = if filter.is_empty() { Default::default() } else { filter.parse().unwrap() };
+    Query::new(&subject.source.columns, &select.parse().unwrap(), &filter).unwrap()
+}
+
+pub fn settings(workers: usize, eic: u16) -> Settings {
+    Settings { variant: Variant::Pg16, workers, eic, read_delay: Duration::ZERO }
+}
