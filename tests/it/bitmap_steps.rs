@@ -3,19 +3,20 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use pgscanviz::heap::{BlockNumber, Geometry, large};
-use pgscanviz::mvcc::NoSegments;
+use pgscanviz::heap::large;
 use pgscanviz::progress::Progress;
 use pgscanviz::query::Query;
 use pgscanviz::scan::bitmap::{
     Clock, Event, Flow, Prepass, Report, Settings, SharedScan, Worker, run_on_threads,
 };
 use pgscanviz::scan::{NoProbe, Probe, Subject};
-use pgscanviz::source::{Relation, Source};
+use pgscanviz::source::Source;
 use pgscanviz::trace::recorder::{MAX_EVENTS, record};
 use pgscanviz::trace::timeline::{Record, Timeline};
 
-use crate::support::{PAGE, Scratch, query, run_json, sample, sample_bytes, settings};
+use crate::support::{
+    PAGE, Scratch, in_repository, query, run_json, sample, sample_bytes, settings,
+};
 
 struct VirtualClock(AtomicU64);
 
@@ -63,34 +64,21 @@ fn prepare(subject: Subject, filter: &str) -> (Subject, Query, Prepass) {
     (subject, query, prepass)
 }
 
-/// Reads and advice in order, for blocks 10, 20 … 80 with one row each, as strace shows them.
-fn serial_calls(eic: u16) -> String {
-    let mut bytes = vec![0; 81 * PAGE];
-    for (block, page) in (0..).zip(bytes.chunks_mut(PAGE)).skip(10).step_by(10) {
-        large::write_page(page, BlockNumber(block), u64::from(block) * large::ROWS_PER_PAGE + 1);
-    }
-    let mut source = Source::new(
-        "sparse".into(),
-        Relation::from_bytes(&bytes, Geometry::DEFAULT).unwrap(),
-        Box::new(NoSegments),
-    );
-    source.columns = large::COLUMNS.parse().unwrap();
-    let (subject, query, prepass) = prepare(Subject::new(source), "a > 0");
-    let (report, records) = run_scheduled(&subject, &query, &prepass, settings(0, eic), 0);
-    assert_eq!(report.statistics.out_of_sync + report.statistics.late_advice_calls, 0);
+#[test]
+fn a_serial_scan_reads_and_advises_exactly_as_postgresql_16_did_under_strace() {
+    let (subject, query, prepass) = prepare(sample("bitmap"), "a between 1 and 8");
     let call = |record: &Record| match record.event {
-        Event::Claim { entry } => Some(format!("R{}", prepass.bitmap.page(entry))),
-        Event::Advised { entry, .. } => Some(format!("A{}", prepass.bitmap.page(entry))),
+        Event::Claim { entry } => Some(format!(" R{}", prepass.bitmap.page(entry))),
+        Event::Advised { entry, .. } => Some(format!(" A{}", prepass.bitmap.page(entry))),
         _ => None,
     };
-    records.iter().filter_map(call).collect::<Vec<_>>().join(" ")
-}
-
-#[test]
-fn a_serial_scan_reads_and_advises_in_postgresql_16s_order() {
-    assert_eq!(serial_calls(8), "R10 A20 R20 A30 A40 A50 R30 A60 A70 A80 R40 R50 R60 R70 R80");
-    assert_eq!(serial_calls(1), "R10 A20 R20 A30 R30 A40 R40 A50 R50 A60 R60 A70 R70 A80 R80");
-    assert_eq!(serial_calls(0), "R10 R20 R30 R40 R50 R60 R70 R80");
+    let line = |eic| {
+        let (_, records) = run_scheduled(&subject, &query, &prepass, settings(0, eic), 0);
+        format!("eic {eic}:{}\n", records.iter().filter_map(call).collect::<String>())
+    };
+    let servers =
+        std::fs::read_to_string(in_repository("sample-data/answers/bitmap.calls.txt")).unwrap();
+    assert_eq!([0, 1, 2, 8].map(line).concat(), servers);
 }
 
 /// Checks what must hold after every event, and that the events add up to the report.
@@ -132,18 +120,6 @@ fn any_schedule_gives_the_same_rows_and_keeps_the_counters_in_bounds() {
         assert_eq!((&report.outcome, &report.tids), (&serial.outcome, &serial.tids), "seed {seed}");
         check_run(settings, &prepass, &report, &records);
     }
-}
-
-#[test]
-fn a_page_with_no_visible_row_neither_ramps_nor_advises() {
-    let (subject, query, prepass) = prepare(sample("bitmap"), "a between 1 and 8");
-    let (_, records) = run_scheduled(&subject, &query, &prepass, settings(0, 8), 0);
-    let after_empty: Vec<_> =
-        records.windows(2).filter(|pair| pair[0].event == Event::Found { visible: 0 }).collect();
-    assert!(after_empty.len() > 10);
-    assert!(
-        after_empty.iter().all(|pair| matches!(pair[1].event, Event::Claim { .. } | Event::Exit))
-    );
 }
 
 #[test]

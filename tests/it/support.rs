@@ -95,7 +95,8 @@ impl Scratch {
 pub fn needed_variable(name: &str, test: &str) -> Option<String> {
     let value = std::env::var(name).ok().filter(|value| !value.is_empty());
     if value.is_none() {
-        writeln!(std::io::stderr(), "\nDID NOT RUN: {test}, because {name} is not set").unwrap();
+        let notice = format!("\nDID NOT RUN: {test}, because {name} is not set\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     value
 }

@@ -69,7 +69,7 @@ impl Counters {
         });
     }
 
-    /// For each row returned.
+    /// For each row returned, and for each page with no visible row.
     pub fn bump(&self, probe: &mut impl Probe<Event>) {
         self.raise_target(probe, |target| target + 1);
     }

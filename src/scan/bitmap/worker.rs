@@ -1,10 +1,10 @@
 //! One worker of PostgreSQL 16's `BitmapHeapNext`, as resumable steps.
 //!
 //! ```text
-//! claim → settle → read ─ no visible row ─→ claim
-//!                    └→ ramp → top up → fetch ─ no row left ─→ claim
-//!                                 ↑        └→ bump ┐
-//!                                 └────────────────┘
+//! claim → settle → read → ramp → top up → fetch ─ no row left ─→ claim
+//!                    │             ↑        │
+//!                    │             └─ bump ←┘
+//!                    └─ no visible row ─↗
 //! ```
 //!
 //! A step takes at most one lock or makes one system call, so other workers can cut in between
@@ -181,6 +181,7 @@ impl<'a> Worker<'a> {
     fn read(&mut self, probe: &mut impl Probe<Event>) -> Result<Step> {
         let visible = self.block.load(self.entry, &mut self.report)?;
         probe.emit(Event::Found { visible: visible as u16 });
-        Ok(if visible == 0 { Step::Claim } else { Step::Ramp })
+        // The server goes round its loop with the empty block still current, as if after a row.
+        Ok(if visible == 0 { Step::Bump } else { Step::Ramp })
     }
 }

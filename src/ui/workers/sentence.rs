@@ -19,7 +19,7 @@ pub fn of(view: &View) -> Line<'static> {
         (Phase::Ended(run), _) if is_at_end && run.dropped > 0 => {
             "The recording is full, so it ends here. The scan went on, and the whole run's figures count all of it.".into()
         }
-        (Phase::Ended(_), _) if is_at_end => "The scan is over. Space replays it; w and i run it again with other settings.".into(),
+        (Phase::Ended(_), _) if is_at_end => "The scan is over. Space replays it; w and i rerun it with other settings.".into(),
         _ if screen.is_live => "The scan is running on real threads. Space or ← stops the picture; the scan goes on.".into(),
         (_, None) => "This is the start of the run: nothing is claimed or advised yet. Space plays it.".into(),
         (_, Some(record)) => describe(view, record, &view.state).into(),
@@ -62,7 +62,7 @@ fn describe(view: &View, record: &Record, state: &RunState) -> String {
         ),
         Event::Read => format!("starts to read block {held}"),
         Event::Found { visible: 0 } => {
-            format!("finds no visible row in block {held}, so it goes on without advising")
+            format!("has block {held}, but finds no visible row in it")
         }
         Event::Found { visible } => {
             format!("has block {held}, and finds {} in it", counted(visible.into(), "visible row"))
