@@ -10,9 +10,9 @@ use crate::query::Query;
 use crate::scan::Subject;
 use crate::scan::seq::{STRATEGIES, Scanner};
 
-/// More than most last-level caches, and little enough to finish in about half a second.
+/// More than most last-level caches, and little enough to finish within a second or so.
 const MOST_BYTES: usize = 64 << 20;
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 
 #[derive(Clone, Debug)]
 pub struct PerTuple {

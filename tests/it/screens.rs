@@ -143,6 +143,16 @@ fn workers_at_both_sizes() {
 }
 
 #[test]
+fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
+    let subject = sample("large");
+    let scene = Scene { query: query(&subject, "count(*)", ""), subject };
+    let mut driver = Driver(Ui::new(scene, Screen::Workers, &STRATEGIES[0], settings(1, 1)));
+    assert!(driver.0.is_animating());
+    driver.0.next_job().unwrap().progress.report(11).unwrap();
+    driver.shows("in place of an index: 25%");
+}
+
+#[test]
 fn stepping_back_restores_the_picture() {
     for screen in ["1", "3"] {
         let mut driver = Driver::sample("churn", "");

@@ -24,7 +24,7 @@ impl<'a> HotChain<'a> {
     }
 
     /// The next version, oldest first.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, judge: &mut Judge) -> Result<Option<(ItemNumber, Tuple<'a>)>, Damage> {
         let found = match self.current {
             None => self.first()?,
@@ -41,7 +41,7 @@ impl<'a> HotChain<'a> {
         Ok(found)
     }
 
-    #[inline]
+    #[inline(always)]
     fn first(&self) -> Result<Option<(ItemNumber, Tuple<'a>)>, Damage> {
         match self.page.pointer(self.root) {
             Some(pointer) if pointer.state() == PointerState::Redirect => {
@@ -63,7 +63,7 @@ impl<'a> HotChain<'a> {
         Ok(self.version(old.ctid().item)?.filter(|(_, new)| follows(new)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn version(&self, item: ItemNumber) -> Result<Option<(ItemNumber, Tuple<'a>)>, Damage> {
         let Some(pointer) = self.page.pointer(item).filter(|pointer| pointer.is_normal()) else {
             return Ok(None);

@@ -76,7 +76,7 @@ impl Settings {
     /// What the reads wait for.
     pub fn storage(self) -> String {
         if self.read_delay.is_zero() {
-            "reads through the OS cache".into()
+            "via the OS cache".into()
         } else {
             format!("{} read delay", crate::text::duration(self.read_delay))
         }

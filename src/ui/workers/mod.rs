@@ -106,7 +106,7 @@ impl WorkersScreen {
     }
 
     pub fn is_animating(&self) -> bool {
-        self.playback.is_playing() || matches!(self.phase, Phase::Running(_))
+        self.playback.is_playing() || matches!(self.phase, Phase::Due | Phase::Running(_))
     }
 
     pub fn tick(&mut self, elapsed: Duration) {

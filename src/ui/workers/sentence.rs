@@ -20,7 +20,7 @@ pub fn of(view: &View) -> Line<'static> {
             "The recording is full, so it ends here. The scan went on, and the whole run's figures count all of it.".into()
         }
         (Phase::Ended(_), _) if is_at_end => "The scan is over. Space replays it; w and i rerun it with other settings.".into(),
-        _ if screen.is_live => "The scan is running on real threads. Space or ← stops the picture; the scan goes on.".into(),
+        _ if screen.is_live => "The scan is running on real threads. Space stops the picture, not the scan.".into(),
         (_, None) => "This is the start of the run: nothing is claimed or advised yet. Space plays it.".into(),
         (_, Some(record)) => describe(view, record, &view.state).into(),
     }

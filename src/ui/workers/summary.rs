@@ -13,8 +13,11 @@ use crate::ui::theme;
 
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let settings = view.screen.settings;
-    let conditions = format!("{}, {}", settings.provenance(), settings.storage());
-    let inside = view.density.frame(area, buffer, "Whole run", conditions);
+    let mut heading = format!("{}, {}", settings.provenance(), settings.storage());
+    if let (Phase::Ended(run), Density::Compact) = (&view.screen.phase, view.density) {
+        heading += &format!(" · {}", time(run));
+    }
+    let inside = view.density.frame(area, buffer, "Whole run", heading);
     let run = match &view.screen.phase {
         Phase::Ended(run) => run,
         Phase::Failed(error) => {
@@ -35,7 +38,6 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     };
     let (report, statistics) = (&run.report, run.report.statistics);
     let result = report.outcome.totals.labelled(&view.screen.scene.query);
-    let time = format!("{} with tracing", duration(report.elapsed));
     let advice = format!(
         "{}, {} late",
         counted(statistics.advice_calls, "advice call"),
@@ -48,7 +50,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     );
     let warnings = warnings(run);
     if view.density == Density::Roomy {
-        let figures = [result, time, advice, means].map(Line::raw);
+        let figures = [result, time(run), advice, means].map(Line::raw);
         let warnings = warnings.into_iter().map(|warning| Line::styled(warning, theme::BAD));
         return draw_wrapped(
             figures.into_iter().chain(warnings).collect::<Vec<_>>(),
@@ -59,9 +61,13 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     // Two rows only, so what casts doubt on the result goes before it.
     let style = if warnings.is_empty() { theme::PLAIN } else { theme::BAD };
     let first = warnings.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
-    let second = [time, advice, means].join(" · ");
+    let second = [advice, means].join(" · ");
     let fitted = |text: &str| shortened(text, inside.width.into());
     draw([Line::styled(fitted(&first), style), Line::raw(fitted(&second))], inside, buffer);
+}
+
+fn time(run: &RecordedRun) -> String {
+    format!("{} with tracing", duration(run.report.elapsed))
 }
 
 fn warnings(run: &RecordedRun) -> Vec<String> {
