@@ -16,7 +16,8 @@ use ratatui::backend::CrosstermBackend;
 use super::Message;
 use crate::ui::Ui;
 
-/// Ratatui's own clean-up is skipped: it prints when it fails, which panics once the terminal has gone away.
+/// Ratatui's own clean-up is skipped: it prints when it fails, which panics once the terminal
+/// has gone away.
 pub(super) struct TakenTerminal(ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
 
 impl TakenTerminal {

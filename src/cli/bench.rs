@@ -38,7 +38,9 @@ pub struct SeqArgs {
     #[arg(long, value_name = "N", default_value = "11", value_parser = values::number::<usize>(3..=1000))]
     rounds: usize,
     /// The size of the generated table
-    #[arg(long, value_name = "N", default_value = "10000000", value_parser = values::number::<u64>(1..=MAX_ROWS), conflicts_with_all = ["source", "sample"])]
+    #[arg(long, value_name = "N", default_value = "10000000")]
+    #[arg(value_parser = values::number::<u64>(1..=MAX_ROWS))]
+    #[arg(conflicts_with_all = ["source", "sample"])]
     rows: u64,
     /// Where the generated table is kept for reuse [default: pgscanviz in your cache folder]
     #[arg(long, value_name = "DIR")]

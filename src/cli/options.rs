@@ -22,7 +22,8 @@ pub struct SourceOptions {
     /// A heap file, or one dumped page. FILE.1, FILE.2 and so on follow by themselves
     pub source: Option<PathBuf>,
     /// A bundled table, in place of SOURCE
-    #[arg(long, value_name = "NAME", value_parser = values::sample(), conflicts_with_all = ["source", "first_block", "pgdata"])]
+    #[arg(long, value_name = "NAME", value_parser = values::sample())]
+    #[arg(conflicts_with_all = ["source", "first_block", "pgdata"])]
     pub sample: Option<&'static Sample>,
     /// The block number of the file's first page
     #[arg(long, value_name = "N", value_parser = values::block, requires = "source")]

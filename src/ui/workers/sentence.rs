@@ -17,11 +17,18 @@ pub fn of(view: &View) -> Line<'static> {
     let is_at_end = screen.playback.is_at_end();
     match (&screen.phase, screen.timeline.records()[..view.state.step].last()) {
         (Phase::Ended(run), _) if is_at_end && run.dropped > 0 => {
-            "The recording is full, so it ends here. The scan went on, and the whole run's figures count all of it.".into()
+            "The recording filled up here. The scan went on, and its totals are complete.".into()
         }
-        (Phase::Ended(_), _) if is_at_end => "The scan is over. Space replays it; w and i rerun it with other settings.".into(),
-        _ if screen.is_live => "The scan is running on real threads. Space stops the picture, not the scan.".into(),
-        (_, None) => "This is the start of the run: nothing is claimed or advised yet. Space plays it.".into(),
+        (Phase::Ended(_), _) if is_at_end => {
+            "The scan is over. Space replays it; w and i rerun it with other settings.".into()
+        }
+        _ if screen.is_live => {
+            "The scan is running on real threads. Space stops the picture, not the scan.".into()
+        }
+        (_, None) => {
+            "This is the start of the run: nothing is claimed or advised yet. Space plays it."
+                .into()
+        }
         (_, Some(record)) => describe(view, record, &view.state).into(),
     }
 }

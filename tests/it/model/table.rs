@@ -183,6 +183,10 @@ impl Table {
             tuple.resize(tuple.len().next_multiple_of(alignment), 0);
             tuple.extend(bytes);
         }
+        // Spare bytes, so that its length alone does not give a tuple with fewer columns away.
+        if header.natts < self.widths.len() && rng.bool() {
+            tuple.extend([7; 32]);
+        }
         tuple
     }
 
