@@ -70,6 +70,14 @@ fn check_destination(out: &Path, segments: u32, bytes: u64, replace: bool) -> Re
         "{} would be read as a later segment; drop the number",
         shown(out)
     );
+    let free = os::free_disk_space(folder).unwrap_or(u64::MAX);
+    ensure!(
+        bytes <= free,
+        "the table needs {}, but {} has {} free; ask for fewer --rows, or use another disk",
+        size(bytes),
+        shown(folder),
+        size(free)
+    );
     for number in (0..segments).chain(later_segments(out)) {
         let path = segment_path(out, number);
         if let Ok(existing) = fs::symlink_metadata(&path) {
@@ -85,14 +93,6 @@ fn check_destination(out: &Path, segments: u32, bytes: u64, replace: bool) -> Re
             );
         }
     }
-    let free = os::free_disk_space(folder).unwrap_or(u64::MAX);
-    ensure!(
-        bytes <= free,
-        "the table needs {}, but {} has {} free; ask for fewer --rows, or use another disk",
-        size(bytes),
-        shown(folder),
-        size(free)
-    );
     Ok(())
 }
 

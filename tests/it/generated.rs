@@ -47,8 +47,8 @@ fn existing_files_are_replaced_only_with_force_and_stale_segments_go_too() {
 #[test]
 fn a_refused_or_interrupted_run_leaves_nothing() {
     let scratch = Scratch::new();
-    run(&["gen", "large", "--rows", "100000000000", "--out", &scratch.path("t")])
-        .assert_says(1, "free");
+    let petabytes = write_large(scratch.path("t").as_ref(), 1 << 50, false, &Progress::default());
+    assert!(petabytes.unwrap_err().to_string().contains("free"));
     run(&["gen", "large", "--rows", "5", "--out", &scratch.path("t.1")])
         .assert_says(1, "later segment");
     let cancelled = Progress::default();
