@@ -32,6 +32,8 @@ pub struct Lane {
     pub activity: Activity,
     /// The claimed entry, and whether its block has arrived.
     pub holds: Option<(u32, bool)>,
+    /// The entry that it last took from the prefetch iterator.
+    pub pulled: u32,
     pub claims: u32,
     pub advice_calls: u32,
     pub late_advice_calls: u32,
@@ -88,6 +90,7 @@ impl RunState {
             }
             Event::Pull { entry } => {
                 self.pulled = entry + 1;
+                lane.pulled = entry;
                 Activity::Advising
             }
             Event::Advised { late, .. } => {

@@ -153,6 +153,16 @@ fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
 }
 
 #[test]
+fn an_advising_lane_names_the_advised_block_and_not_the_one_that_it_holds() {
+    let mut driver = Driver::sample("bitmap", "a between 1 and 8");
+    driver
+        .type_in("3WWWW")
+        .press(Right, 7)
+        .shows("takes block 1 from")
+        .shows("leader advise block 1");
+}
+
+#[test]
 fn stepping_back_restores_the_picture() {
     for screen in ["1", "3"] {
         let mut driver = Driver::sample("churn", "");

@@ -3,12 +3,11 @@
 //! ```text
 //! claim → settle → read → ramp → top up → fetch ─ no row left ─→ claim
 //!                    │             ↑        │
-//!                    │             └─ bump ←┘
-//!                    └─ no visible row ─↗
+//!     no visible row └──────────→ bump ←────┘ a row
 //! ```
 //!
-//! A step takes at most one lock or makes one system call, so other workers can cut in between
-//! any two. Threads and a scheduler can therefore drive the same code.
+//! In a parallel scan a step takes at most one lock or makes one system call, and other workers
+//! can cut in between any two. Threads and a scheduler can therefore drive the same code.
 //!
 //! Alone, with one row a page and eic 8, blocks 10 to 80 are read (R) and advised (A) thus:
 //! `R10 A20 R20 A30 A40 A50 R30 A60 A70 A80 R40 R50 R60 R70 R80`.

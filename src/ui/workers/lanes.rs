@@ -54,9 +54,11 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             let lane = lanes[worker];
             let style = if acting == Some(worker) { theme::NOW } else { theme::PLAIN };
             let mark = mark_of(lane.activity);
-            let block = lane
-                .holds
-                .map_or(String::new(), |(entry, _)| format!("block {}", view.block(entry)));
+            let entry = match lane.activity {
+                Activity::Advising => Some(lane.pulled),
+                _ => lane.holds.map(|(entry, _)| entry),
+            };
+            let block = entry.map_or(String::new(), |entry| format!("block {}", view.block(entry)));
             let doing = if has_room_for_words {
                 format!("{:<8}{block}", mark.meaning)
             } else {
