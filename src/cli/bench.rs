@@ -1,6 +1,5 @@
 //! `pgscanviz bench`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -8,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::generate::{MAX_ROWS, write_large_table};
 use super::options::{MachineOptions, QueryOptions, SourceOptions};
-use super::output::{Format, FormatOption, caveats, print_csv, print_json, stdout, warn};
+use super::output::{Format, FormatOption, caveats, print, print_csv, print_json, warn};
 use super::progress_bar::with_progress_bar;
 use super::{Status, values};
 use crate::bench::report::SeqReport;
@@ -107,11 +106,7 @@ pub fn run(Kind::Seq(args): Kind) -> Result<Status> {
     match args.output.format {
         Format::Json => print_json(&run.json())?,
         Format::Csv => print_csv(run.csv())?,
-        Format::Table => {
-            let mut out = stdout();
-            out.write_all(run.table().as_bytes())?;
-            out.flush()?;
-        }
+        Format::Table => print(&run.table())?,
     }
     Ok(caveats(&comparisons[0].outcome))
 }

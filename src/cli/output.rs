@@ -63,10 +63,14 @@ pub fn name_damage(report: &DamageReport) -> Status {
     if report.count > 0 { Status::DoneWithDamage } else { Status::Done }
 }
 
-pub fn print_json(value: &impl Serialize) -> Result<()> {
+pub fn print(text: &str) -> Result<()> {
     let mut out = stdout();
-    writeln!(out, "{}", serde_json::to_string_pretty(value)?)?;
+    out.write_all(text.as_bytes())?;
     Ok(out.flush()?)
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
 /// The `io::Error` inside, so that a closed pipe is recognised as one.
@@ -117,9 +121,7 @@ pub fn print_result(
                 vec![label.clone(), value.unwrap_or("NULL".into())]
             };
             let rows: Vec<_> = query.labels.iter().zip(values).map(row).collect();
-            let mut out = stdout();
-            writeln!(out, "{}\n{prose}", columns(&rows))?;
-            out.flush()?;
+            print(&format!("{}\n{prose}\n", columns(&rows)))?;
         }
     }
     Ok(caveats(outcome))

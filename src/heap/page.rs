@@ -239,6 +239,13 @@ impl<'a> Page<'a> {
         self.stored_at(pointer).filter(|_| pointer.offset() >= self.upper).ok_or(Damaged)
     }
 
+    /// Like [`Self::tuple`], but also reads the header, and refuses an impossible `t_hoff`.
+    #[inline(always)]
+    pub fn sound_tuple(self, pointer: LinePointer) -> Result<Tuple<'a>, Damaged> {
+        let tuple = self.tuple(pointer)?;
+        if tuple.has_sound_header() { Ok(tuple) } else { Err(Damaged) }
+    }
+
     /// Whatever a pointer of any state names, if pageinspect would decode it as a tuple.
     #[inline(always)]
     pub fn stored_at(self, pointer: LinePointer) -> Option<Tuple<'a>> {
@@ -253,8 +260,7 @@ impl<'a> Page<'a> {
     pub fn sound_tuples(self) -> impl Iterator<Item = (ItemNumber, Tuple<'a>)> + 'a {
         self.pointers()
             .filter(|(_, pointer)| pointer.is_normal())
-            .filter_map(move |(item, pointer)| Some((item, self.tuple(pointer).ok()?)))
-            .filter(|(_, tuple)| tuple.has_sound_header())
+            .filter_map(move |(item, pointer)| Some((item, self.sound_tuple(pointer).ok()?)))
     }
 
     /// The fault of the first normal item that has one.

@@ -144,7 +144,7 @@ impl<'a> Tuple<'a> {
     }
 
     /// `t_bits`, in which 1 means not null. `None` if there is none, or it would pass `t_hoff`.
-    pub fn null_bitmap(self) -> Option<&'a [u8]> {
+    fn null_bitmap(self) -> Option<&'a [u8]> {
         if !self.infomask().contains(Infomask::HASNULL) || !self.has_sound_header() {
             return None;
         }

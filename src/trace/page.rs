@@ -35,6 +35,8 @@ pub struct PageTrace {
     pub damage: Option<Damage>,
     /// The result of this page alone.
     pub outcome: Outcome,
+    /// The state after the last step.
+    pub end: PageState,
     /// A copy, so that drawing never touches the file.
     bytes: Vec<u8>,
     /// By item, from item 1; `None` where there is no sound tuple.
@@ -63,12 +65,17 @@ impl PageTrace {
             }
         }
         let (block, geometry) = (relation.block(index), relation.geometry());
-        Self { block, geometry, damage, outcome: scanner.finish(), bytes, verdicts, recording }
+        let end = PageState::fold(geometry, &recording.events);
+        Self { block, geometry, damage, outcome: scanner.finish(), end, bytes, verdicts, recording }
     }
 
     /// `None` if its header is damaged.
     pub fn page(&self) -> Option<Page<'_>> {
         Page::new(&self.bytes).ok()
+    }
+
+    pub fn is_all_visible(&self) -> bool {
+        self.page().is_some_and(Page::is_all_visible)
     }
 
     pub fn lines(&self) -> usize {

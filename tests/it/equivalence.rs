@@ -15,7 +15,7 @@ use pgscanviz::trace::page_state::LineState;
 use crate::bitmap_steps::run_scheduled;
 use crate::model::naive;
 use crate::model::table::Table;
-use crate::support::{query, sample, settings};
+use crate::support::{query, sample, settings, strategy};
 
 /// `SEEDS=100000 cargo test --release equivalence` searches further.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
@@ -161,14 +161,9 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
     }
 }
 
-fn trace_of(table: &str, strategy: &str) -> PageTrace {
+fn trace_of(table: &str, name: &str) -> PageTrace {
     let subject = sample(table);
-    PageTrace::record(
-        &subject,
-        &query(&subject, "sum(a)", ""),
-        Strategy::named(strategy).unwrap(),
-        3,
-    )
+    PageTrace::record(&subject, &query(&subject, "sum(a)", ""), strategy(name), 3)
 }
 
 fn tested_addresses(trace: &PageTrace) -> Vec<usize> {
@@ -233,7 +228,7 @@ fn simd_prefetches_every_line_of_a_later_page_once() {
     let query = query(&subject, "sum(a)", "");
     let mut lines = Vec::new();
     for index in 6..10 {
-        let trace = PageTrace::record(&subject, &query, Strategy::named("simd").unwrap(), index);
+        let trace = PageTrace::record(&subject, &query, strategy("simd"), index);
         let addresses = trace
             .state_at(trace.steps())
             .prefetches

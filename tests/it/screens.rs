@@ -8,7 +8,7 @@ use pgscanviz::bench::per_tuple::PerTuple;
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::bitmap::{Prepass, Settings};
-use pgscanviz::scan::seq::{STRATEGIES, Strategy};
+use pgscanviz::scan::seq::STRATEGIES;
 use pgscanviz::source::Source;
 use pgscanviz::trace::recorder::RecordedRun;
 use pgscanviz::ui::{News, Scene, Screen, Task, Ui};
@@ -17,15 +17,14 @@ use ratatui::layout::Rect;
 
 use crate::bitmap_steps::run_scheduled;
 use crate::model::table::Table;
-use crate::support::{Scratch, query, sample, sample_bytes, settings};
+use crate::support::{Scratch, query, sample, sample_bytes, settings, strategy};
 
 struct Driver(Ui);
 
 impl Driver {
     fn of(scene: Scene) -> Self {
         let settings = Settings { read_delay: Duration::from_micros(500), ..settings(4, 8) };
-        let mut driver =
-            Self(Ui::new(scene, Screen::Page, Strategy::named("reverse").unwrap(), settings));
+        let mut driver = Self(Ui::new(scene, Screen::Page, strategy("reverse"), settings));
         driver.run_jobs();
         driver
     }

@@ -8,6 +8,7 @@ use assert_cmd::Command;
 use pgscanviz::query::Query;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::bitmap::{Settings, Variant};
+use pgscanviz::scan::seq::{STRATEGIES, Strategy};
 use pgscanviz::source::samples::SAMPLES;
 use serde_json::Value;
 
@@ -103,6 +104,11 @@ pub fn needed_variable(name: &str, test: &str) -> Option<String> {
 
 pub fn sample(name: &str) -> Subject {
     Subject::new(SAMPLES.iter().find(|sample| sample.name == name).unwrap().open().unwrap())
+}
+
+pub fn strategy(name: &str) -> &'static Strategy {
+    let is_named = |strategy: &&Strategy| strategy.name == name || strategy.alias == Some(name);
+    STRATEGIES.iter().find(is_named).unwrap()
 }
 
 /// An empty `filter` means none.

@@ -1,6 +1,6 @@
 //! Walking `rs_vistuples` a tuple at a time, as `heapgettup_pagemode` and the executor do.
 
-use super::{Aim, Event, Op, PageState, Pass, Prefetch, VisTuples};
+use super::{Aim, Event, Op, Pass, Prefetch, ScanState, VisTuples};
 use crate::heap::{Damaged, ItemNumber, Page, Tuple};
 use crate::machine::cpu::prefetch;
 use crate::query::{Query, Row, Totals};
@@ -29,12 +29,12 @@ static PREFETCHING: Pass = Pass {
 
 #[inline(always)]
 pub(super) fn consume<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     probe: &mut P,
 ) -> Result<(), Damaged> {
     probe.emit(Event::Begin(if PREFETCH_NEXT { &PREFETCHING } else { &PLAIN }));
-    let PageState { query, array, row, totals, .. } = state;
+    let ScanState { query, array, row, totals, .. } = state;
     walk::<PREFETCH_NEXT, P>(query, array, row, totals, page, probe)
 }
 

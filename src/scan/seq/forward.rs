@@ -12,7 +12,7 @@
 //! On an all-visible page no header is read at all.
 
 use super::consumer::consume;
-use super::{Algorithm, Event, Op, PageState, Pass};
+use super::{Algorithm, Event, Op, Pass, ScanState};
 use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
 use crate::scan::Probe;
 
@@ -24,7 +24,7 @@ impl Algorithm for Forward {
     const SUMMARY: &'static str = "One pass in line-pointer order, as in PostgreSQL 16";
 
     fn scan_page<P: Probe<Event> + ?Sized>(
-        state: &mut PageState,
+        state: &mut ScanState,
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {
@@ -56,7 +56,7 @@ static ALL_VISIBLE: Pass = Pass {
 
 #[inline(always)]
 pub(super) fn page_step<P: Probe<Event> + ?Sized>(
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     probe: &mut P,
 ) -> Result<(), Damaged> {
@@ -69,7 +69,7 @@ pub(super) fn page_step<P: Probe<Event> + ?Sized>(
 
 #[inline(always)]
 pub(super) fn fill<const SKIP_TESTS: bool, P: Probe<Event> + ?Sized>(
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     probe: &mut P,
 ) -> Result<(), Damaged> {
@@ -96,16 +96,13 @@ pub(super) fn fill<const SKIP_TESTS: bool, P: Probe<Event> + ?Sized>(
 /// Reads one tuple's header and says whether the snapshot sees it.
 #[inline(always)]
 pub(super) fn test<P: Probe<Event> + ?Sized>(
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     item: ItemNumber,
     pointer: LinePointer,
     probe: &mut P,
 ) -> Result<bool, Damaged> {
-    let tuple = page.tuple(pointer)?;
-    if !tuple.has_sound_header() {
-        return Err(Damaged);
-    }
+    let tuple = page.sound_tuple(pointer)?;
     let visible = state.judge.sees(tuple, &mut state.assumed);
     probe.emit(Event::Test { item, address: pointer.offset(), visible });
     Ok(visible)

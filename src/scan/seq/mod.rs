@@ -18,7 +18,7 @@ pub use array::VisTuples;
 pub use event::{Aim, Event, Op, Pass, Prefetch};
 pub use scanner::Scanner;
 
-use self::scanner::PageState;
+use self::scanner::ScanState;
 use super::{NoProbe, Probe};
 use crate::heap::{Damaged, Page};
 
@@ -41,14 +41,14 @@ trait Algorithm {
 
     /// Fills `state.array` from `page`, and consumes it into `state.totals`.
     fn scan_page<P: Probe<Event> + ?Sized>(
-        state: &mut PageState,
+        state: &mut ScanState,
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged>;
 }
 
-type Bare = fn(&mut PageState, Page) -> Result<(), Damaged>;
-type Probed = fn(&mut PageState, Page, &mut dyn Probe<Event>) -> Result<(), Damaged>;
+type Bare = fn(&mut ScanState, Page) -> Result<(), Damaged>;
+type Probed = fn(&mut ScanState, Page, &mut dyn Probe<Event>) -> Result<(), Damaged>;
 
 /// An algorithm, compiled twice.
 #[derive(Debug)]
@@ -71,9 +71,5 @@ impl Strategy {
             bare: |state, page| A::scan_page(state, page, &mut NoProbe),
             probed: |state, page, probe| A::scan_page(state, page, probe),
         }
-    }
-
-    pub fn named(name: &str) -> Option<&'static Self> {
-        STRATEGIES.iter().find(|strategy| strategy.name == name || strategy.alias == Some(name))
     }
 }

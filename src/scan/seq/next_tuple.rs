@@ -4,7 +4,7 @@
 //! header, so each prefetch names a line that is already in the cache.
 
 use super::consumer::consume;
-use super::{Algorithm, Event, PageState, forward};
+use super::{Algorithm, Event, ScanState, forward};
 use crate::heap::{Damaged, Page};
 use crate::scan::Probe;
 
@@ -17,7 +17,7 @@ impl Algorithm for NextTuple {
     const IS_RECONSTRUCTION: bool = true;
 
     fn scan_page<P: Probe<Event> + ?Sized>(
-        state: &mut PageState,
+        state: &mut ScanState,
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {

@@ -14,7 +14,7 @@
 
 use super::consumer::consume;
 use super::forward::{fill, test};
-use super::{Aim, Algorithm, Event, Op, PageState, Pass, Prefetch};
+use super::{Aim, Algorithm, Event, Op, Pass, Prefetch, ScanState};
 use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
 use crate::machine::cpu::prefetch;
 use crate::scan::Probe;
@@ -31,7 +31,7 @@ impl Algorithm for Reverse {
         "Collects the normal pointers, then tests their tuples last to first";
 
     fn scan_page<P: Probe<Event> + ?Sized>(
-        state: &mut PageState,
+        state: &mut ScanState,
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {
@@ -63,7 +63,7 @@ static TESTING: Pass = Pass {
 
 #[inline(always)]
 pub(super) fn page_step<P: Probe<Event> + ?Sized>(
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     probe: &mut P,
 ) -> Result<(), Damaged> {

@@ -1,7 +1,7 @@
 //! Freund's page step with Rowley's consumer.
 
 use super::consumer::consume;
-use super::{Algorithm, Event, PageState, reverse};
+use super::{Algorithm, Event, ScanState, reverse};
 use crate::heap::{Damaged, Page};
 use crate::scan::Probe;
 
@@ -14,7 +14,7 @@ impl Algorithm for ReverseNextTuple {
     const IS_RECONSTRUCTION: bool = true;
 
     fn scan_page<P: Probe<Event> + ?Sized>(
-        state: &mut PageState,
+        state: &mut ScanState,
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {

@@ -12,7 +12,7 @@ use crate::scan::{DamageReport, Outcome, Probe, Subject};
 use crate::source::Relation;
 
 /// What a strategy works with. The results in it are those of the current page alone.
-pub(super) struct PageState<'a> {
+pub(super) struct ScanState<'a> {
     pub query: &'a Query,
     pub judge: Judge<'a>,
     pub kernel: Kernel,
@@ -26,7 +26,7 @@ pub(super) struct PageState<'a> {
     index: usize,
 }
 
-impl<'a> PageState<'a> {
+impl<'a> ScanState<'a> {
     /// The bytes of a later page, for prefetching. Empty beyond the relation's end.
     #[inline(always)]
     pub fn page_ahead(&self, distance: usize) -> &'a [u8] {
@@ -37,13 +37,13 @@ impl<'a> PageState<'a> {
 
 pub struct Scanner<'a> {
     strategy: &'static Strategy,
-    state: PageState<'a>,
+    state: ScanState<'a>,
     outcome: Outcome,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(subject: &'a Subject, query: &'a Query, strategy: &'static Strategy) -> Self {
-        let state = PageState {
+        let state = ScanState {
             query,
             judge: subject.judge(),
             kernel: subject.kernel,
@@ -91,7 +91,7 @@ impl<'a> Scanner<'a> {
     fn visit(
         &mut self,
         index: usize,
-        scan_page: impl FnOnce(&mut PageState, Page) -> Result<(), Damaged>,
+        scan_page: impl FnOnce(&mut ScanState, Page) -> Result<(), Damaged>,
     ) -> Result<(), Damage> {
         let state = &mut self.state;
         state.totals.clear();
@@ -112,7 +112,7 @@ impl<'a> Scanner<'a> {
 
 /// Finds the fault afresh, so that every strategy names the same one, whichever it met first.
 #[cold]
-fn diagnose(state: &mut PageState, page: Page) -> Damage {
+fn diagnose(state: &mut ScanState, page: Page) -> Damage {
     let misfit = || {
         let mut tuples = page.sound_tuples();
         let (item, _) = tuples.find(|&(_, tuple)| {

@@ -59,7 +59,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
 }
 
 fn cell(view: &View, bytes: std::ops::Range<usize>) -> Mark {
-    let latest = view.state.accesses.last().filter(|_| view.step < view.trace.steps());
+    let latest = view.state.accesses.last().filter(|_| !view.is_at_end());
     if latest.is_some_and(|access| bytes.contains(&access.address)) {
         return CURRENT;
     }

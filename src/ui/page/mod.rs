@@ -93,7 +93,7 @@ impl PageScreen {
     }
 
     fn open(&mut self, index: usize) {
-        let all_reads = |trace: PageTrace| (trace.block, trace.state_at(trace.steps()).accesses);
+        let all_reads = |trace: PageTrace| (trace.block, trace.end.accesses);
         self.earlier = (index.saturating_sub(EARLIER_PAGES)..index)
             .map(|index| all_reads(self.record(index)))
             .collect();

@@ -41,7 +41,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let pages = (earlier.iter().map(|(block, reads)| (*block, &reads[..], reads.len()))).chain([(
         view.trace.block,
         &view.state.accesses[..],
-        view.end.accesses.len(),
+        view.trace.end.accesses.len(),
     )]);
     let strips =
         Layout::horizontal(vec![Constraint::Fill(1); earlier.len() + 1]).spacing(1).split(canvas);
@@ -51,7 +51,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         strip.plot(reads, (!is_current).then_some(theme::FAINT), buffer);
         if is_current
             && let Some(last) = reads.last()
-            && view.step < view.trace.steps()
+            && !view.is_at_end()
         {
             buffer[strip.locate(reads.len() - 1, last).0]
                 .set_symbol(CURRENT.glyph)

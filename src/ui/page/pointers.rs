@@ -102,8 +102,7 @@ fn is_current(view: &View, item: ItemNumber) -> bool {
     let is_worked_on = |events: &[Event]| events.iter().any(|event| event.item() == Some(item));
     // A prefetch works on no item, so the cursor stays where it was.
     let is_prefetching = matches!(view.events, [Event::Prefetch(_), ..]);
-    view.step < view.trace.steps()
-        && is_worked_on(view.trace.step(view.step - usize::from(is_prefetching)))
+    !view.is_at_end() && is_worked_on(view.trace.step(view.step - usize::from(is_prefetching)))
 }
 
 /// A target stays marked for one round of its loop, so that it does not flicker.

@@ -16,7 +16,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     if issued.is_empty() {
         let inside = view.density.frame(area, buffer, "Prefetch", "");
         let name = view.screen.strategy.name;
-        let note = match view.end.prefetches.len() {
+        let note = match view.trace.end.prefetches.len() {
             0 => format!("{name} issues none on this page."),
             total => format!("None yet. {name} will issue {total} on this page."),
         };

@@ -23,9 +23,8 @@ pub fn of(view: &View) -> Line<'static> {
     if let Some(refusal) = &screen.refusal {
         return Line::styled(refusal.clone(), theme::BAD);
     }
-    let is_at_end = view.step == view.trace.steps();
     match &view.trace.damage {
-        Some(damage) if view.step == 0 || is_at_end => Line::styled(
+        Some(damage) if view.step == 0 || view.is_at_end() => Line::styled(
             format!("Scans skip block {}, which is damaged: {damage}.", view.trace.block),
             theme::BAD,
         ),
@@ -33,7 +32,7 @@ pub fn of(view: &View) -> Line<'static> {
             Span::styled("Press space to play. ", theme::NOW),
             introduction(view).into(),
         ]),
-        _ if is_at_end => conclusion(view).into(),
+        _ if view.is_at_end() => conclusion(view).into(),
         _ => step(view).into(),
     }
 }
@@ -87,9 +86,7 @@ fn step(view: &View) -> String {
         }
         [Event::Prefetch(prefetch)] => single_prefetch(view, prefetch),
         [Event::Test { item, .. }] => verdict(view, item),
-        [Event::Store { item, slot }]
-            if view.trace.page().is_some_and(|page| page.is_all_visible()) =>
-        {
+        [Event::Store { item, slot }] if view.trace.is_all_visible() => {
             format!("Item {item} goes into slot {slot} untested, since the page is all-visible.")
         }
         [Event::Store { item, slot }] => format!("Into slot {slot}. {}", verdict(view, item)),
@@ -145,7 +142,6 @@ fn several(view: &View) -> String {
             )
         })
         .count();
-    let is_all_visible = view.trace.page().is_some_and(|page| page.is_all_visible());
     match events.first() {
         Some(Event::Prefetch(_)) => format!(
             "{count} cache lines of later pages are asked for, to arrive while this page is worked on."
@@ -154,7 +150,7 @@ fn several(view: &View) -> String {
         Some(Event::Collect(_)) => {
             format!("The {count} normal items among {span} are listed together.")
         }
-        Some(Event::Test { .. }) if is_all_visible => {
+        Some(Event::Test { .. }) if view.trace.is_all_visible() => {
             format!("The headers of items {span} are read only to learn where their columns lie.")
         }
         Some(Event::Test { .. }) => format!(

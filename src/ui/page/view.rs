@@ -35,12 +35,14 @@ pub(super) struct View<'a> {
     /// This step's events.
     pub events: &'a [Event],
     pub state: PageState,
-    /// The state at the last step, which fixes the scales.
-    pub end: PageState,
     pub density: Density,
 }
 
 impl View<'_> {
+    pub fn is_at_end(&self) -> bool {
+        self.step == self.trace.steps()
+    }
+
     /// The selected item, or else the one being worked on.
     pub fn focus(&self) -> Option<ItemNumber> {
         self.screen.selected.or_else(|| self.trace.item_at(self.step))
@@ -62,7 +64,6 @@ impl PageScreen {
             step,
             events: trace.step(step),
             state: trace.state_at(step),
-            end: trace.state_at(trace.steps()),
             density: Density::of(area),
         };
         match view.density {

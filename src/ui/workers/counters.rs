@@ -18,6 +18,8 @@ struct Counter {
     meaning: &'static str,
     style: Style,
     value: fn(&RunState) -> i64,
+    /// Whether it has no value at eic 0, where there is no prefetch iterator.
+    needs_prefetcher: bool,
 }
 
 const COUNTERS: [Counter; 3] = [
@@ -26,14 +28,22 @@ const COUNTERS: [Counter; 3] = [
         meaning: "wanted",
         style: theme::FAINT,
         value: |state| state.prefetch_target.into(),
+        needs_prefetcher: false,
     },
     Counter {
         name: "prefetch_pages",
         meaning: "believed",
         style: theme::MEMORY,
         value: |state| state.prefetch_pages.into(),
+        needs_prefetcher: false,
     },
-    Counter { name: "true lead", meaning: "real", style: theme::PREFETCH, value: RunState::lead },
+    Counter {
+        name: "true lead",
+        meaning: "real",
+        style: theme::PREFETCH,
+        value: RunState::lead,
+        needs_prefetcher: true,
+    },
 ];
 
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
@@ -43,7 +53,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let rows: [Rect; 3] = Layout::vertical([Fill(1); 3]).areas(inside);
     for (counter, row) in COUNTERS.iter().zip(rows) {
         let [label, chart] = Layout::horizontal([Length(LABEL_WIDTH), Fill(1)]).areas(row);
-        let has_value = eic > 0 || counter.name != COUNTERS[2].name;
+        let has_value = eic > 0 || !counter.needs_prefetcher;
         let value = if has_value { (counter.value)(&view.state).to_string() } else { "n/a".into() };
         let text = [
             Span::raw(format!("{:<16}", counter.name)),

@@ -3,7 +3,7 @@
 //! When all tuples have one shape, a column lies at the same place in each, or is NULL in each.
 //! So a condition or a sum is one tight loop over a batch of tuples, or no loop at all.
 
-use super::super::{Event, Op, PageState, Pass};
+use super::super::{Event, Op, Pass, ScanState};
 use super::pointers::WORD;
 use super::{BATCH, Lookahead, for_each_word};
 use crate::heap::column::IntWidth;
@@ -28,13 +28,13 @@ static CONSUMING: Pass = Pass {
 /// `state.row` describes every tuple in the array, and `state.scratch` has their words.
 #[inline(always)]
 pub(super) fn consume<P: Probe<Event> + ?Sized>(
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     lookahead: &mut Lookahead,
     probe: &mut P,
 ) {
     probe.emit(Event::Begin(&CONSUMING));
-    let PageState { query, array, scratch, row, totals, .. } = state;
+    let ScanState { query, array, scratch, row, totals, .. } = state;
     let items = array.items();
     for (number, offsets) in scratch[..items.len()].chunks(BATCH).enumerate() {
         let first = number * BATCH;

@@ -15,7 +15,7 @@
 //! quarter 4   now
 //! ```
 
-use super::super::{Aim, Event, PageState, Prefetch};
+use super::super::{Aim, Event, Prefetch, ScanState};
 use crate::heap::Page;
 use crate::machine::cpu::{CACHE_LINE, prefetch};
 use crate::scan::{Probe, emit_step};
@@ -37,7 +37,7 @@ pub(super) struct Lookahead<'a> {
 impl<'a> Lookahead<'a> {
     /// Each of the page's items will be worked on `passes` times.
     #[inline(always)]
-    pub fn new(state: &PageState<'a>, page: Page, passes: usize) -> Self {
+    pub fn new(state: &ScanState<'a>, page: Page, passes: usize) -> Self {
         let stream_size = state.page_ahead(STREAMS).len() / STREAMS;
         let mut streams = [&[][..]; STREAMS];
         for (n, stream) in streams.iter_mut().enumerate() {

@@ -4,7 +4,7 @@
 //! For the rest, one lane is judged by the full rules, and its
 //! verdict is copied to every lane with the same xmin, xmax and flags.
 
-use super::super::{Event, Op, PageState, Pass};
+use super::super::{Event, Op, Pass, ScanState};
 use super::pointers::{Pointers, address, unaligned};
 use super::{Lookahead, Shape};
 use crate::heap::{Damaged, Infomask, LinePointer, Page, Tuple, Xid};
@@ -27,7 +27,7 @@ static TESTING: Pass = Pass {
 #[inline(always)]
 pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
     lanes: L,
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     shape: Option<Shape>,
     lookahead: &mut Lookahead,
@@ -162,7 +162,7 @@ struct Precedent {
 #[inline(always)]
 fn judge_rest<L: Lanes>(
     lanes: L,
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     pointers: &Pointers<L>,
     headers: &Headers<L::Vector>,

@@ -18,7 +18,7 @@ use self::lookahead::Lookahead;
 use self::pointers::WORD;
 use self::uniform::Model;
 use super::consumer::consume;
-use super::{Algorithm, Event, PageState};
+use super::{Algorithm, Event, ScanState};
 use crate::heap::{Damaged, Page};
 use crate::machine::lanes::{Lanes, Vectorized};
 use crate::scan::Probe;
@@ -35,7 +35,7 @@ impl Algorithm for Simd {
         "Tuned for speed: tests in vectors, and prefetches the next pages";
 
     fn scan_page<P: Probe<Event> + ?Sized>(
-        state: &mut PageState,
+        state: &mut ScanState,
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {
@@ -44,7 +44,7 @@ impl Algorithm for Simd {
 }
 
 struct Work<'w, 'a, P: ?Sized> {
-    state: &'w mut PageState<'a>,
+    state: &'w mut ScanState<'a>,
     page: Page<'w>,
     probe: &'w mut P,
 }
@@ -89,7 +89,7 @@ struct Shape {
 impl Shape {
     /// Leaves `state.row` describing this shape.
     #[inline(always)]
-    fn of(state: &mut PageState, page: Page) -> Option<Self> {
+    fn of(state: &mut ScanState, page: Page) -> Option<Self> {
         let columns = state.row.shaped_columns()?;
         let (_, first) =
             page.sound_tuples().next().filter(|(_, first)| first.natts() >= columns)?;

@@ -1,6 +1,6 @@
 //! Decoding a vector of line pointers.
 
-use super::super::PageState;
+use super::super::ScanState;
 use crate::heap::{ItemNumber, LinePointer, Page, PointerState, Tuple};
 use crate::machine::lanes::{Lanes, Mask};
 
@@ -54,7 +54,7 @@ impl<L: Lanes> Pointers<L> {
     /// Lists the chosen items in the array from `slot`, and their words in `state.scratch`.
     /// Returns the next free slot.
     #[inline(always)]
-    pub fn append(&self, chosen: Mask, state: &mut PageState, slot: usize) -> usize {
+    pub fn append(&self, chosen: Mask, state: &mut ScanState, slot: usize) -> usize {
         let lanes = self.lanes;
         let numbers = lanes.add(lanes.indexes(), lanes.splat(self.first as u32));
         lanes.compress(numbers, chosen, &mut state.array.slots[slot..]);

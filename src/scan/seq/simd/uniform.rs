@@ -3,7 +3,7 @@
 //! The first tuple is judged by the full rules. The others are only compared with it, in the
 //! header fields on which that verdict and the places of the columns depend.
 
-use super::super::{Event, Op, PageState, Pass};
+use super::super::{Event, Op, Pass, ScanState};
 use super::pointers::{Pointers, WORD, address};
 use super::{BATCH, Lookahead, Shape};
 use crate::heap::{Infomask, ItemNumber, Page, Tuple, u64_at};
@@ -49,7 +49,7 @@ pub(super) struct Model {
 impl Model {
     /// `None` where the page is unlikely to be uniform, or its first tuple is not visible.
     #[inline(always)]
-    pub fn of(state: &mut PageState, page: Page, shape: Option<Shape>) -> Option<Self> {
+    pub fn of(state: &mut ScanState, page: Page, shape: Option<Shape>) -> Option<Self> {
         // Within the flags word: `t_infomask` and `t_hoff`, and all that bears on the shape.
         const VERDICT_BITS: u64 = 0x00FF_FFFF << 32;
         const SHAPE_BITS: u64 = 0xFFFF_0001 << 32 | (Tuple::NATTS_MASK as u64) << 16;
@@ -99,7 +99,7 @@ fn differences(page_words: &[[u8; WORD]], chosen: &[u16], expected: u64) -> u64 
 #[inline(always)]
 pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
     lanes: L,
-    state: &mut PageState,
+    state: &mut ScanState,
     page: Page,
     model: &Model,
     lookahead: &mut Lookahead,
