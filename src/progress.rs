@@ -11,6 +11,8 @@ pub struct Cancelled;
 #[derive(Debug, Default)]
 pub struct Progress {
     done: AtomicU64,
+    /// 0 while it is not known.
+    total: AtomicU64,
     cancelled: AtomicBool,
 }
 
@@ -27,6 +29,15 @@ impl Progress {
 
     pub fn done(&self) -> u64 {
         self.done.load(Relaxed)
+    }
+
+    /// The job may revise this as it goes.
+    pub fn set_total(&self, total: u64) {
+        self.total.store(total, Relaxed);
+    }
+
+    pub fn total(&self) -> u64 {
+        self.total.load(Relaxed)
     }
 
     pub fn cancel(&self) {

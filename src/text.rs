@@ -9,6 +9,8 @@ use textwrap::core::display_width;
 /// The version of every JSON object that is printed.
 pub const JSON_FORMAT: u32 = 1;
 
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// Escapes whatever could move the cursor, restyle the terminal or reorder the line.
 pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
@@ -57,6 +59,10 @@ pub fn duration(time: Duration) -> String {
     format!("{value:.decimals$} {unit}")
 }
 
+pub fn seconds(seconds: f64) -> String {
+    duration(Duration::from_secs_f64(seconds))
+}
+
 /// A JSON value as a CSV field.
 pub fn field(value: &Value) -> String {
     match value {
@@ -68,6 +74,10 @@ pub fn field(value: &Value) -> String {
 
 /// Lines up `rows` in columns: the first to the left, the others to the right.
 pub fn columns(rows: &[Vec<String>]) -> String {
+    spaced_columns(rows, 2)
+}
+
+pub fn spaced_columns(rows: &[Vec<String>], gap: usize) -> String {
     let width =
         |column: usize| rows.iter().map(|row| display_width(&row[column])).max().unwrap_or(0);
     let line = |row: &Vec<String>| {
@@ -75,7 +85,14 @@ pub fn columns(rows: &[Vec<String>]) -> String {
             let padding = " ".repeat(width(column) - display_width(text));
             if column == 0 { format!("{text}{padding}") } else { format!("{padding}{text}") }
         };
-        row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+        row.iter()
+            .enumerate()
+            .map(cell)
+            .collect::<Vec<_>>()
+            .join(&" ".repeat(gap))
+            .trim_end()
+            .to_owned()
+            + "\n"
     };
     rows.iter().map(line).collect()
 }

@@ -19,7 +19,7 @@ pub(super) fn start(job: Job, messages: Sender<Message>) {
         match job.task.clone() {
             Task::TimeStrategies => {
                 if let Ok(timings) =
-                    per_tuple::measure(&job.scene.subject, &job.scene.query, &job.progress)
+                    per_tuple::measure(&job.scene.subject, &job.scene.query, &[], &job.progress)
                 {
                     tell(News::Timings(timings));
                 }

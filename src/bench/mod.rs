@@ -1,8 +1,10 @@
 //! Timing scans side by side. Nothing here uses a recording probe.
 
+pub mod doctor;
+pub mod document;
 mod interleave;
+pub mod latency;
 pub mod per_tuple;
 mod plain_read;
-pub mod report;
 pub mod seq;
 pub mod stats;

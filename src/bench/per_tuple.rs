@@ -2,13 +2,13 @@
 
 use std::hint::black_box;
 
-use super::interleave::interleave;
+use super::interleave::{Heat, Sample};
 use super::stats::{median, median_deviation};
 use crate::heap::Page;
 use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
 use crate::scan::Subject;
-use crate::scan::seq::{STRATEGIES, Scanner};
+use crate::scan::seq::{Plan, Scanner};
 
 /// More than most last-level caches, and little enough to finish within a second or so.
 const MOST_BYTES: usize = 64 << 20;
@@ -16,7 +16,7 @@ const ROUNDS: usize = 5;
 
 #[derive(Clone, Debug)]
 pub struct PerTuple {
-    /// For each of [`STRATEGIES`], the median nanoseconds and their median deviation. Empty if
+    /// For each plan, the median nanoseconds and their median deviation. Empty if
     /// there was no tuple to divide by.
     pub nanoseconds: Vec<(f64, f64)>,
     /// How much of the relation was scanned, from its start.
@@ -27,6 +27,7 @@ pub struct PerTuple {
 pub fn measure(
     subject: &Subject,
     query: &Query,
+    plans: &[Plan],
     progress: &Progress,
 ) -> Result<PerTuple, Cancelled> {
     let relation = &subject.source.relation;
@@ -38,17 +39,20 @@ pub fn measure(
         tuples += Page::new(relation.page(index)).map_or(0, |page| page.sound_tuples().count());
     }
     let mut scanners: Vec<Scanner> =
-        STRATEGIES.iter().map(|strategy| Scanner::new(subject, query, strategy)).collect();
-    let contestants = if tuples > 0 { scanners.len() } else { 0 };
-    let samples = interleave(contestants, ROUNDS, progress, |contestant| {
-        black_box(&mut scanners[contestant]).scan(0..pages)
-    })?;
-    let per_tuple = 1e9 / tuples as f64;
+        plans.iter().map(|&plan| Scanner::new(subject, query, plan)).collect();
+    let mut heat = Heat::new(if tuples > 0 { scanners.len() } else { 0 }, 0);
+    let mut scan = |contestant: usize| {
+        black_box(&mut scanners[contestant]).scan(0..pages);
+        progress.check()
+    };
+    (0..ROUNDS).try_for_each(|_| heat.round(None, &mut scan))?;
+    let spread = |samples: &Vec<Sample>| {
+        let each: Vec<f64> =
+            samples.iter().map(|sample| sample.seconds * 1e9 / tuples as f64).collect();
+        (median(&each), median_deviation(&each))
+    };
     Ok(PerTuple {
-        nanoseconds: samples
-            .iter()
-            .map(|s| (median(&s.wall) * per_tuple, median_deviation(&s.wall) * per_tuple))
-            .collect(),
+        nanoseconds: heat.samples.iter().map(spread).collect(),
         bytes: (pages * page_size) as u64,
         is_debug_build: cfg!(debug_assertions),
     })

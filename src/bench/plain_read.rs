@@ -1,15 +1,16 @@
 //! The yardstick: read every byte of every page with the widest loads, and do nothing else.
 
 use std::hint::black_box;
+use std::ops::Range;
 
 use crate::machine::lanes::{Kernel, Lanes, Vectorized};
 use crate::source::Relation;
 
-pub fn plain_read(relation: &Relation, kernel: Kernel) {
-    kernel.run(PlainRead(relation));
+pub fn plain_read(relation: &Relation, indexes: Range<usize>, kernel: Kernel) {
+    kernel.run(PlainRead(relation, indexes));
 }
 
-struct PlainRead<'a>(&'a Relation);
+struct PlainRead<'a>(&'a Relation, Range<usize>);
 
 impl Vectorized for PlainRead<'_> {
     type Output = ();
@@ -19,7 +20,7 @@ impl Vectorized for PlainRead<'_> {
         let vector_bytes = L::WIDTH * 4;
         // Four, so that no load waits for the one before.
         let mut folded = [lanes.splat(0); 4];
-        for index in 0..self.0.pages() {
+        for index in self.1 {
             for chunk in self.0.page(index).chunks_exact(folded.len() * vector_bytes) {
                 for (part, fold) in folded.iter_mut().enumerate() {
                     *fold = lanes.xor(*fold, lanes.load(&chunk[part * vector_bytes..]));

@@ -1,6 +1,12 @@
 //! Medians, and how far to trust them. Every function needs at least one sample.
 
+use std::fmt;
+
 const RESAMPLES: usize = 2000;
+/// With fewer there is no interval at all.
+pub const FEWEST_ROUNDS: usize = 3;
+/// With fewer, even the whole range of the samples holds their true median under 95% of the time.
+pub const ENOUGH_ROUNDS: usize = 6;
 
 pub fn median(samples: &[f64]) -> f64 {
     let mut sorted = samples.to_vec();
@@ -14,19 +20,66 @@ pub fn median_deviation(samples: &[f64]) -> f64 {
     median(&samples.iter().map(|sample| (sample - middle).abs()).collect::<Vec<_>>())
 }
 
-/// A ratio of medians, with its 95% interval.
+/// How many samples lie far from the median, both for their spread and in proportion. The first
+/// test is the modified Z-score of Iglewicz and Hoaglin (1993).
+pub fn outliers(samples: &[f64]) -> usize {
+    let middle = median(samples);
+    let far = (median_deviation(samples) * 3.5 / 0.6745).max(middle / 4.0);
+    samples.iter().filter(|&sample| (sample - middle).abs() > far).count()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Difference {
+    Faster,
+    None,
+    Slower,
+}
+
+impl Difference {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Faster => "faster",
+            Self::None => "no difference",
+            Self::Slower => "slower",
+        }
+    }
+}
+
+/// A ratio of medians.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ratio {
     pub value: f64,
-    pub low: f64,
-    pub high: f64,
+    /// Its 95% interval. `None` with fewer than [`FEWEST_ROUNDS`].
+    pub interval: Option<(f64, f64)>,
+}
+
+impl fmt::Display for Ratio {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.2}", self.value)?;
+        self.interval.map_or(Ok(()), |(low, high)| write!(f, " ({low:.2}-{high:.2})"))
+    }
 }
 
 impl Ratio {
+    /// There is a difference only if the interval leaves out 1, and the ratio lies farther from 1
+    /// than any that the `control`, whose true ratio is 1, cannot rule out for itself.
+    pub fn difference(self, control: Self) -> Option<Difference> {
+        let ((low, high), (least, most)) = (self.interval?, control.interval?);
+        let noise = least.ln().abs().max(most.ln().abs());
+        Some(match self.value.ln() {
+            change if high < 1.0 && change < -noise => Difference::Faster,
+            change if low > 1.0 && change > noise => Difference::Slower,
+            _ => Difference::None,
+        })
+    }
+
     /// The interval is a percentile bootstrap (Efron, 1979). It draws whole rounds, so a slow
     /// round is slow on both sides.
     pub fn of(samples: &[f64], baseline: &[f64]) -> Self {
         let value = median(samples) / median(baseline);
+        if samples.len() < FEWEST_ROUNDS {
+            return Self { value, interval: None };
+        }
         let mut rng = fastrand::Rng::with_seed(0);
         let resample = |_| {
             let round = |_| rng.u32(..samples.len() as u32) as usize;
@@ -39,7 +92,8 @@ impl Ratio {
         let mut ratios: Vec<f64> = (0..RESAMPLES).map(resample).collect();
         ratios.sort_by(f64::total_cmp);
         let tail = RESAMPLES / 40;
-        Self { value, low: ratios[tail].min(value), high: ratios[RESAMPLES - 1 - tail].max(value) }
+        let interval = (ratios[tail].min(value), ratios[RESAMPLES - 1 - tail].max(value));
+        Self { value, interval: Some(interval) }
     }
 }
 
@@ -58,7 +112,7 @@ mod tests {
     fn drift_that_both_sides_share_leaves_no_doubt() {
         let baseline = [1.0, 2.0, 4.0, 8.0, 16.0];
         let ratio = Ratio::of(&baseline.map(|time| time / 2.0), &baseline);
-        assert_eq!(ratio, Ratio { value: 0.5, low: 0.5, high: 0.5 });
+        assert_eq!(ratio, Ratio { value: 0.5, interval: Some((0.5, 0.5)) });
     }
 
     #[test]
@@ -66,9 +120,44 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let mut noisy =
             |time: f64| (0..11).map(|_| time * (1.0 + rng.f64() / 5.0)).collect::<Vec<_>>();
-        let ratios: Vec<Ratio> = (0..100).map(|_| Ratio::of(&noisy(3.0), &noisy(2.0))).collect();
-        let held = ratios.iter().filter(|ratio| (ratio.low..=ratio.high).contains(&1.5)).count();
+        let intervals: Vec<_> =
+            (0..100).flat_map(|_| Ratio::of(&noisy(3.0), &noisy(2.0)).interval).collect();
+        let held = intervals.iter().filter(|&&(low, high)| (low..=high).contains(&1.5)).count();
         assert!(held >= 90, "{held} of 100");
-        assert!(ratios.iter().all(|ratio| ratio.high - ratio.low < 0.5));
+        assert!(intervals.iter().all(|(low, high)| high - low < 0.5));
+    }
+
+    #[test]
+    fn equal_work_is_rarely_called_different_and_a_clear_gain_always_is() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let mut noisy =
+            |time: f64| (0..11).map(|_| time * (1.0 + rng.f64() / 5.0)).collect::<Vec<_>>();
+        let mut verdicts = |time: f64, wanted: Difference| {
+            let mut judge = || {
+                let baseline = noisy(1.0);
+                Ratio::of(&noisy(time), &baseline).difference(Ratio::of(&noisy(1.0), &baseline))
+            };
+            (0..40).filter(|_| judge() == Some(wanted)).count()
+        };
+        assert!(verdicts(1.0, Difference::None) >= 38);
+        assert_eq!(
+            (verdicts(0.7, Difference::Faster), verdicts(1.4, Difference::Slower)),
+            (40, 40)
+        );
+    }
+
+    #[test]
+    fn a_steady_difference_within_the_controls_own_is_no_difference() {
+        let steady = |value: f64| Ratio { value, interval: Some((value - 0.01, value + 0.01)) };
+        assert_eq!(steady(0.96).difference(steady(1.0)), Some(Difference::Faster));
+        assert_eq!(steady(0.96).difference(steady(1.05)), Some(Difference::None));
+        assert_eq!(Ratio::of(&[1.0, 1.0], &[2.0, 2.0]).difference(steady(1.0)), None);
+    }
+
+    #[test]
+    fn an_outlier_is_far_both_for_the_spread_and_in_proportion() {
+        assert_eq!(outliers(&[1.0, 1.01, 0.99, 1.0, 2.0]), 1);
+        assert_eq!(outliers(&[1.0, 1.0, 1.0, 1.0, 1.1]), 0);
+        assert_eq!(outliers(&[0.5, 1.0, 1.5, 2.0, 2.5]), 0);
     }
 }

@@ -1,31 +1,60 @@
 //! `pgscanviz bench`.
 
 use std::path::PathBuf;
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::generate::{MAX_ROWS, write_large_table};
-use super::options::{MachineOptions, QueryOptions, SourceOptions};
-use super::output::{Format, FormatOption, caveats, print, print_csv, print_json, warn};
+use super::datasets::Datasets;
+use super::generate::MAX_ROWS;
+use super::options::{MachineOptions, PlanOptions, QueryOptions, SourceOptions};
+use super::output::{caveats, print, print_csv, print_json, warn};
 use super::progress_bar::with_progress_bar;
-use super::{Status, values};
-use crate::bench::report::SeqReport;
-use crate::bench::seq::{MESSAGE_QUERIES, compare};
-use crate::machine::{host::Host, os};
-use crate::query::{Query, Select};
-use crate::scan::Subject;
-use crate::scan::seq::{STRATEGIES, Strategy};
-use crate::source::generate::large_pages;
-use crate::source::{Placement, Source};
-use crate::text::shown;
+use super::values::Sweep;
+use super::{Status, UsageError, values};
+use crate::bench::document::{self, Block, Style};
+use crate::bench::seq::data::Data;
+use crate::bench::seq::{
+    DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, Rig, USUAL_ROUNDS, message, prose,
+};
+use crate::bench::stats::FEWEST_ROUNDS;
+use crate::machine::numa::Policy;
+use crate::progress::Cancelled;
+use crate::query::Select;
+use crate::scan::seq::{Plan, STRATEGIES, Strategy};
+use crate::source::Placement;
+use crate::source::table::{self, Table};
+use crate::text::printable;
+
+/// What `--sweep` compares when no strategies are named: the baseline, and the untried idea.
+const SWEPT_BY_DEFAULT: [&str; 2] = ["forward", "early-prefetch"];
 
 #[derive(clap::Subcommand)]
 pub enum Kind {
     /// Time sequential strategies in turns, beside a plain read of the same bytes
     ///
-    /// With no SOURCE, runs the three queries of Freund's message on a generated `large`.
+    /// With no SOURCE and no query, reruns the experiment of Freund's message: its three queries
+    /// on a generated `large`, under each memory policy, beside the figures that he gave.
     Seq(SeqArgs),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Hints {
+    /// Set them in the private copy, as a server's first scan would
+    Set,
+    /// Leave them, to time a first scan. The generated table then has none
+    AsStored,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Table,
+    Csv,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    /// Plain text of 72 columns
+    #[value(aliases = ["text", "plain"])]
+    Email,
 }
 
 #[derive(clap::Args)]
@@ -33,110 +62,209 @@ pub struct SeqArgs {
     /// Separated by commas; the first is the baseline [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::strategy())]
     strategies: Vec<&'static Strategy>,
-    /// Timed runs of each strategy
-    #[arg(long, value_name = "N", default_value = "11", value_parser = values::number::<usize>(3..=1000))]
-    rounds: usize,
-    /// The size of the generated table
-    #[arg(long, value_name = "N", default_value = "10000000")]
-    #[arg(value_parser = values::number::<u64>(1..=MAX_ROWS))]
+    /// Plot time against prefetch distance: distance=0..64, distance=0..64:8 or distance=1,2,4
+    #[arg(long, value_name = "SWEEP", conflicts_with = "distance")]
+    sweep: Option<Sweep>,
+    #[command(flatten)]
+    plan: PlanOptions,
+    /// Timed runs of each strategy [default: 11, or on the default table as many as fit a minute]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(FEWEST_ROUNDS as u64..=1000))]
+    rounds: Option<usize>,
+    /// The size of the generated table [default: 10,000,000, or more for a very large cache]
+    #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
-    rows: u64,
+    rows: Option<u64>,
     /// Where the generated table is kept for reuse [default: pgscanviz in your cache folder]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
+    /// Remove the generated tables: at once, or with --rows or a SOURCE, after the run
+    #[arg(long)]
+    clean: bool,
     #[command(flatten)]
     source: SourceOptions,
     #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
     machine: MachineOptions,
-    #[command(flatten)]
-    output: FormatOption,
+    /// Where the pages lie while they are scanned; a list compares several
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "in-order")]
+    #[arg(value_parser = values::choice::<Placement>())]
+    placement: Vec<Placement>,
+    /// NUMA policies for the private copies [default: for the message's experiment, its three]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::choice::<Policy>())]
+    memory: Vec<Policy>,
+    /// The CPU to pin the scan to [default: the one that it starts on]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(0..=u16::MAX.into()))]
+    cpu: Option<usize>,
+    /// Hint bits
+    #[arg(long, default_value = "set", value_parser = values::choice::<Hints>())]
+    hints: Hints,
+    /// How to print the results
+    #[arg(long, default_value = "table", value_parser = values::choice::<Format>())]
+    #[arg(help_heading = "Output")]
+    format: Format,
 }
 
 pub fn run(Kind::Seq(args): Kind) -> Result<Status> {
-    let named = args.source.open_if_named()?;
-    let runs_message =
-        named.is_none() && args.query.select.is_none() && args.query.filter.is_none();
-    let mut subject = args.query.subject(named.map_or_else(|| generated_table(&args), Ok)?)?;
-    ensure!(
-        subject.source.relation.pages() > 0,
-        "{} has no pages to time; name another table",
-        subject.source.name
-    );
-    let queries = if runs_message {
-        message_queries(&subject)?
-    } else {
-        vec![args.query.query(&subject, Select::default())?]
-    };
-    args.machine.apply(&mut subject, Placement::InOrder)?;
-    let strategies = if args.strategies.is_empty() {
-        STRATEGIES.iter().collect()
-    } else {
-        args.strategies.clone()
-    };
-
-    let host = Host::describe();
-    if cfg!(debug_assertions) {
-        warn("this is a debug build, whose times mean little; use cargo run --release");
+    let clean = || Datasets::new(args.dir.as_deref())?.clean();
+    if args.clean && args.rows.is_none() && !args.source.is_named() {
+        return clean().map(|()| Status::Done);
     }
-    if host.last_level_cache_bytes.is_some_and(|cache| subject.source.relation.bytes() < 2 * cache)
-    {
-        warn(
-            "much of this table fits in the CPU's cache, where order hardly matters; use a larger one",
+    let status = measure(&args);
+    if args.clean {
+        clean()?;
+    }
+    status
+}
+
+fn measure(args: &SeqArgs) -> Result<Status> {
+    let experiment = args.experiment()?;
+    experiment.early_warnings().iter().for_each(|warning| warn(warning));
+    let results = with_progress_bar("timing", 0, |progress| experiment.run(progress, None))?;
+    report(args.format, &experiment, &results)?;
+    results.warnings().iter().for_each(|warning| warn(warning));
+    let status = results.outcome.as_ref().map_or(Status::Done, caveats);
+    if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
+}
+
+impl SeqArgs {
+    /// Everything that can be refused is refused before a table is written.
+    fn experiment(&self) -> Result<Experiment> {
+        let plans = self.plans()?;
+        let named = self.source.open_if_named()?;
+        let has_query = self.query.select.is_some() || self.query.filter.is_some();
+        let design = match (&self.sweep, &named) {
+            (Some(_), _) => Design::Sweep,
+            (None, None) if !has_query => Design::Message,
+            _ => Design::Other,
+        };
+        let rows = self.rows.unwrap_or_else(message::default_rows);
+        let bytes =
+            named.as_ref().map_or(Table::large(rows).bytes(), |source| source.relation.bytes());
+        let rig = Rig::prepare(self.method(design)?, bytes)?;
+
+        let is_first_scan = named.is_none()
+            && self.hints == Hints::AsStored
+            && !self.placement.contains(&Placement::File);
+        let generated = is_first_scan.then_some(Table { kind: table::Kind::LargeUnhinted, rows });
+        let default = match (&named, design) {
+            (None, Design::Sweep) => "sum(a)".parse()?,
+            _ => Select::default(),
+        };
+        if named.is_none() {
+            // A mistake in the query shows on a table of no rows too.
+            self.query.query(&self.query.subject(Table::large(1).blank()?)?, default.clone())?;
+        }
+        let source = match (named, generated) {
+            (Some(source), _) => source,
+            (None, Some(table)) => table.blank()?,
+            (None, None) => Datasets::new(self.dir.as_deref())?.large(rows)?,
+        };
+        ensure!(
+            source.relation.pages() > 0,
+            "{} has no pages to time; name another table",
+            source.name
         );
+        let subject = self.machine.on_kernel(self.query.subject(source)?);
+        let queries = match design {
+            Design::Message => message::queries(&subject.source.columns)?,
+            _ => vec![self.query.query(&subject, default)?],
+        };
+        Ok(Experiment { subject, generated, queries, plans, design, rig })
     }
-    let (is_pinned, comparisons) =
-        with_progress_bar("timing", (queries.len() * args.rounds) as u64, |progress| {
-            let is_pinned = os::pin_this_thread();
-            let comparisons = queries
-                .iter()
-                .map(|query| compare(&subject, query, &strategies, args.rounds, progress));
-            Ok((is_pinned, comparisons.collect::<Result<Vec<_>>>()?))
-        })?;
 
-    let run = SeqReport {
-        subject: &subject,
-        host,
-        rounds: args.rounds,
-        is_pinned,
-        asked_for_huge_pages: args.machine.asks_for_huge_pages(),
-        results: queries.iter().zip(&comparisons).collect(),
-    };
-    match args.output.format {
-        Format::Json => print_json(&run.json())?,
-        Format::Csv => print_csv(run.csv())?,
-        Format::Table => print(&run.table())?,
+    fn plans(&self) -> Result<Vec<Plan>, UsageError> {
+        let strategies: Vec<&'static Strategy> = match (&self.strategies[..], &self.sweep) {
+            ([], None) => STRATEGIES.iter().collect(),
+            ([], Some(_)) => SWEPT_BY_DEFAULT.into_iter().filter_map(Strategy::named).collect(),
+            (named, _) => named.into(),
+        };
+        let plans = self.plan.plans(&strategies);
+        let Some(Sweep(distances)) = &self.sweep else { return Ok(plans) };
+        if plans.iter().all(|plan| plan.distance.is_none()) {
+            let names = values::strategies_with_a_distance();
+            return Err(UsageError(format!(
+                "--sweep needs a strategy that has a distance: {names}"
+            )));
+        }
+        let mut swept = Vec::new();
+        for plan in
+            plans.iter().flat_map(|plan| distances.iter().map(|&d| plan.at_distance(Some(d))))
+        {
+            if !swept.contains(&plan) {
+                swept.push(plan);
+            }
+        }
+        Ok(swept)
     }
-    Ok(caveats(&comparisons[0].outcome))
+
+    fn method(&self, design: Design) -> Result<Method, UsageError> {
+        let has_file = self.placement.contains(&Placement::File);
+        if has_file && self.memory.iter().any(|&policy| policy != Policy::Default) {
+            return Err(UsageError(
+                "--memory places a private copy; use --placement in-order or shuffled".into(),
+            ));
+        }
+        let policies = match &self.memory[..] {
+            [] if design == Design::Message && !has_file => None,
+            [] => Some(vec![Policy::Default]),
+            named => Some(distinct(named)),
+        };
+        let is_default_size =
+            self.rounds.is_none() && self.rows.is_none() && !self.source.is_named();
+        Ok(Method {
+            placements: distinct(&self.placement),
+            policies,
+            huge_pages: self.machine.asks_for_huge_pages(),
+            sets_hints: self.hints == Hints::Set,
+            rounds: self.rounds.unwrap_or(USUAL_ROUNDS),
+            time_limit: is_default_size.then_some(DEFAULT_TIME_LIMIT),
+            cpu: self.cpu,
+            times_loads: true,
+        })
+    }
 }
 
-fn generated_table(args: &SeqArgs) -> Result<Source> {
-    let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
-    let folder = args.dir.clone().or_else(|| Some(cache?.join("pgscanviz")));
-    let folder = folder.context("there is no cache folder; name one with --dir")?;
-    fs::create_dir_all(&folder).with_context(|| {
-        format!("cannot create {} (--dir names another folder)", shown(&folder))
-    })?;
-    let path = folder.join(format!("large-{}.heap", args.rows));
-    if !path.exists() {
-        write_large_table(&path, args.rows, false)?;
-    }
-    let source = Source::open(&path, None, None)?;
-    let is_whole = source.relation.pages() as u64 == large_pages(args.rows);
-    ensure!(
-        is_whole,
-        "{} is not the table that was generated; remove it, or use another --dir",
-        shown(&path)
-    );
-    Ok(source)
+fn distinct<T: Copy + PartialEq>(list: &[T]) -> Vec<T> {
+    list.iter()
+        .enumerate()
+        .filter(|&(n, item)| !list[..n].contains(item))
+        .map(|(_, &item)| item)
+        .collect()
 }
 
-fn message_queries(subject: &Subject) -> Result<Vec<Query>> {
-    let query = |(select, filter): &(&str, Option<&str>)| {
-        let filter = filter.map(str::parse).transpose()?.unwrap_or_default();
-        Ok(Query::new(&subject.source.columns, &select.parse()?, &filter)?)
+fn report(format: Format, experiment: &Experiment, results: &Results) -> Result<()> {
+    let command = &command_line();
+    let data = Data { experiment, results, command };
+    let style = match format {
+        Format::Json => return print_json(&data.json()),
+        Format::Csv => return print_csv(data.csv()),
+        Format::Table => Style::Terminal,
+        Format::Markdown => Style::Markdown,
+        Format::Email => Style::Email,
     };
-    MESSAGE_QUERIES.iter().map(query).collect()
+    let mut blocks = prose::report(experiment, results, command);
+    // These are made to be pasted elsewhere, where stderr does not follow.
+    if style != Style::Terminal {
+        let warnings = [experiment.early_warnings(), results.warnings()].concat();
+        blocks.extend(warnings.iter().map(|text| Block::Paragraph(format!("Warning: {text}."))));
+    }
+    print(&document::set(&blocks, style))
+}
+
+/// The command as a shell would take it again.
+fn command_line() -> String {
+    let quoted = |argument: std::ffi::OsString| {
+        let text = printable(&argument.to_string_lossy());
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c));
+        match shlex::try_quote(&text) {
+            Ok(quoted) if !is_plain || text.is_empty() => quoted.into_owned(),
+            _ => text,
+        }
+    };
+    ["pgscanviz".into()]
+        .into_iter()
+        .chain(std::env::args_os().skip(1).map(quoted))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

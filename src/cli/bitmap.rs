@@ -74,7 +74,13 @@ pub fn run(args: Args) -> Result<Status> {
         "seconds": report.elapsed.as_secs_f64(),
         "provenance": settings.provenance(),
     });
-    print_result(args.output.format, &query, &report.outcome, fields, &prose(settings, &report))
+    print_result(
+        args.output.format,
+        &query,
+        &report.outcome,
+        [fields, json!({})],
+        &prose(settings, &report),
+    )
 }
 
 fn prose(settings: Settings, report: &Report) -> String {

@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::output::tell;
 use super::progress_bar::with_progress_bar;
-use super::{Status, values};
-use crate::heap::large;
-use crate::source::generate::{large_pages, write_large};
+use super::{Status, UsageError, values};
+use crate::heap::churn::{Churn, Share};
+use crate::source::generate::write;
+use crate::source::table::{self, Table};
 use crate::text::{counted, shown, size};
 
 /// About 4 TiB, which is well inside PostgreSQL's limit on a table.
@@ -18,6 +19,8 @@ pub const MAX_ROWS: u64 = 100_000_000_000;
 enum Kind {
     /// The table of Freund's benchmark: a counts from 1, b is 0, c is NULL
     Large,
+    /// The same live rows among dead ones, with some pages all-visible and tuples out of order
+    Churn,
 }
 
 #[derive(clap::Args)]
@@ -25,31 +28,50 @@ pub struct Args {
     /// Which table
     #[arg(value_parser = values::choice::<Kind>())]
     kind: Kind,
-    /// How many rows; Freund used 50,000,000
+    /// How many live rows; Freund used 50,000,000
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=MAX_ROWS))]
     rows: u64,
     /// The file to write. Past 1 GiB it goes on in FILE.1, FILE.2 and so on
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// Seeds random values, of which large has none
+    /// Seeds random choices, of which large has none
     #[arg(long, value_name = "N", default_value = "0", value_parser = values::number::<u64>(0..=u64::MAX))]
     seed: u64,
     /// Replace FILE and its segments if they exist
     #[arg(long)]
     force: bool,
+    /// Dead tuples, among those on pages that are not all-visible [default: 20%]
+    #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Churn::MOST_DEAD))]
+    dead: Option<Share>,
+    /// Pages that are all-visible [default: 25%]
+    #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Share::WHOLE))]
+    all_visible: Option<Share>,
+    /// Tuples that leave line-pointer order: 0% as inserted, 100% at random [default: 50%]
+    #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Share::WHOLE))]
+    disorder: Option<Share>,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    match args.kind {
-        Kind::Large => write_large_table(&args.out, args.rows, args.force)?,
-    }
+    let kind = match args.kind {
+        Kind::Churn => table::Kind::Churn(Churn {
+            dead: args.dead.unwrap_or(Share(2000)),
+            all_visible: args.all_visible.unwrap_or(Share(2500)),
+            disorder: args.disorder.unwrap_or(Share(5000)),
+            seed: args.seed,
+        }),
+        Kind::Large if args.dead.or(args.all_visible).or(args.disorder).is_some() => {
+            let problem = "--dead, --all-visible and --disorder belong to `gen churn`";
+            return Err(UsageError(problem.into()).into());
+        }
+        Kind::Large => table::Kind::Large,
+    };
+    write_table(&Table { kind, rows: args.rows }, &args.out, args.force)?;
     Ok(Status::Done)
 }
 
-pub fn write_large_table(out: &Path, rows: u64, replace: bool) -> Result<()> {
-    let pages = large_pages(rows);
-    with_progress_bar("writing", pages, |progress| write_large(out, rows, replace, progress))?;
-    let bytes = size(pages * large::GEOMETRY.page_size() as u64);
+pub fn write_table(table: &Table, out: &Path, replace: bool) -> Result<()> {
+    let (rows, pages, bytes) = (table.rows, table.pages(), size(table.bytes()));
+    with_progress_bar("writing", pages, |progress| write(table, out, replace, progress))?;
     tell(&format!(
         "wrote {} in {} ({bytes}) to {}",
         counted(rows, "row"),

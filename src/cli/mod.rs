@@ -2,6 +2,8 @@
 
 mod bench;
 mod bitmap;
+mod datasets;
+mod doctor;
 mod generate;
 mod inspect;
 mod options;
@@ -42,9 +44,11 @@ enum Command {
     Bitmap(bitmap::Args),
     /// Time strategies side by side
     #[command(subcommand)]
-    Bench(bench::Kind),
+    Bench(Box<bench::Kind>),
     /// Write a heap file
     Gen(generate::Args),
+    /// Say what this machine can measure, and how to enable the rest
+    Doctor(output::FormatOption),
 }
 
 /// The exit statuses.
@@ -82,8 +86,9 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Some(Command::Inspect(args)) => inspect::run(args),
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Bitmap(args)) => bitmap::run(args),
-        Some(Command::Bench(kind)) => bench::run(kind),
+        Some(Command::Bench(kind)) => bench::run(*kind),
         Some(Command::Gen(args)) => generate::run(args),
+        Some(Command::Doctor(output)) => doctor::run(output),
     }
 }
 

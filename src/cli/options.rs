@@ -9,12 +9,15 @@ use super::output::warn;
 use super::{UsageError, values};
 use crate::heap::BlockNumber;
 use crate::machine::lanes::Kernel;
+use crate::machine::numa::Binding;
 use crate::mvcc::Snapshot;
+use crate::progress::Progress;
 use crate::query::{Columns, Query, Select, Where};
-use crate::scan::Subject;
-use crate::scan::bitmap::{MAX_EIC, MAX_WORKERS, Settings, Variant};
+use crate::scan::bitmap::{MAX_EIC, Settings, Variant};
+use crate::scan::seq::{MAX_DISTANCE, Plan, Strategy};
+use crate::scan::{MAX_WORKERS, Subject};
 use crate::source::samples::Sample;
-use crate::source::{Placement, Source};
+use crate::source::{Layout, Placement, Source, check_room};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Source")]
@@ -34,6 +37,10 @@ pub struct SourceOptions {
 }
 
 impl SourceOptions {
+    pub fn is_named(&self) -> bool {
+        self.source.is_some() || self.sample.is_some()
+    }
+
     /// `None` if the user named nothing.
     pub fn open_if_named(&self) -> Result<Option<Source>> {
         let source = match (&self.source, self.sample) {
@@ -92,9 +99,6 @@ enum Switch {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Memory and CPU")]
 pub struct MachineOptions {
-    /// Where the pages lie while they are scanned [default: file; for bench, in-order]
-    #[arg(long, value_parser = values::choice::<Placement>())]
-    placement: Option<Placement>,
     /// Whether a private copy asks for huge pages
     #[arg(long, default_value = "on", value_name = "SWITCH", value_parser = values::choice::<Switch>())]
     huge_pages: Switch,
@@ -104,13 +108,66 @@ pub struct MachineOptions {
 }
 
 impl MachineOptions {
-    pub fn apply(&self, subject: &mut Subject, default: Placement) -> Result<()> {
-        subject.kernel = self.kernel.unwrap_or(subject.kernel);
-        subject.source.relation.place(self.placement.unwrap_or(default), self.asks_for_huge_pages())
+    pub fn on_kernel(&self, subject: Subject) -> Subject {
+        Subject { kernel: self.kernel.unwrap_or(subject.kernel), ..subject }
     }
 
     pub fn asks_for_huge_pages(&self) -> bool {
         self.huge_pages == Switch::On
+    }
+}
+
+/// For the commands that scan in one place.
+#[derive(clap::Args)]
+pub struct PlacedOptions {
+    #[command(flatten)]
+    machine: MachineOptions,
+    /// Where the pages lie while they are scanned
+    #[arg(long, default_value = "file", value_parser = values::choice::<Placement>())]
+    placement: Placement,
+}
+
+impl PlacedOptions {
+    pub fn apply(&self, subject: Subject) -> Result<Subject> {
+        let subject = self.machine.on_kernel(subject);
+        if self.placement == Placement::File {
+            return Ok(subject);
+        }
+        let layout = Layout {
+            is_shuffled: self.placement == Placement::Shuffled,
+            huge_pages: self.machine.asks_for_huge_pages(),
+            binding: Binding::default(),
+        };
+        let stored = &subject.source.relation;
+        check_room(stored.bytes(), &[&layout], "use --placement file")?;
+        let copy = |index, bytes: &mut [u8]| bytes.copy_from_slice(stored.page(index));
+        Ok(subject.with_relation(stored.copied(&layout, &Progress::default(), copy)?))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct PlanOptions {
+    /// How far ahead a strategy prefetches, in its own pointers, tuples or pages; 0 for not at all
+    #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_DISTANCE.into()))]
+    distance: Option<u16>,
+    /// Take the pages, and the rows in each, last to first
+    #[arg(long)]
+    pub backward: bool,
+}
+
+impl PlanOptions {
+    pub fn plans(&self, strategies: &[&'static Strategy]) -> Vec<Plan> {
+        if self.distance.is_some() && strategies.iter().all(|strategy| strategy.distance.is_none())
+        {
+            warn(&format!(
+                "--distance does nothing here; these strategies have one: {}",
+                values::strategies_with_a_distance()
+            ));
+        }
+        let plan = |&strategy: &&'static Strategy| {
+            Plan { is_backward: self.backward, ..strategy.into() }.at_distance(self.distance)
+        };
+        strategies.iter().map(plan).collect()
     }
 }
 

@@ -87,13 +87,13 @@ pub fn print_csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     Ok(out.flush()?)
 }
 
-/// Prints one scan's result. `fields` is an object with the command's own JSON fields, and `prose`
-/// says the same for people.
+/// Prints one scan's result. `fields` and `json_only` are objects with the command's own fields,
+/// and `prose` says the same for people.
 pub fn print_result(
     format: Format,
     query: &Query,
     outcome: &Outcome,
-    fields: Value,
+    [fields, json_only]: [Value; 2],
     prose: &str,
 ) -> Result<Status> {
     let values = outcome.totals.values(query);
@@ -106,6 +106,7 @@ pub fn print_result(
     match format {
         Format::Json => {
             object.insert("values".into(), values.into());
+            object.extend(json_only.as_object().cloned().unwrap_or_default());
             print_json(&object)?;
         }
         Format::Csv => {

@@ -44,6 +44,7 @@ pub fn with_progress_bar<T: Send>(
         .with_message(label)
         .with_finish(ProgressFinish::AndClear);
     let progress = &Progress::default();
+    progress.set_total(total);
     let (running, finished) = std::sync::mpsc::channel::<()>();
     SIGNALS.between_jobs.store(false, Relaxed);
     let result = thread::scope(|scope| {
@@ -53,6 +54,7 @@ pub fn with_progress_bar<T: Send>(
         });
         while finished.recv_timeout(REDRAW_EVERY) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
         {
+            bar.set_length(progress.total().max(1));
             bar.set_position(progress.done());
             if SIGNALS.received.load(Relaxed) {
                 progress.cancel();

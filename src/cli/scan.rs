@@ -1,27 +1,36 @@
 //! `pgscanviz scan`.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::{MachineOptions, QueryOptions, SourceOptions};
-use super::output::{FormatOption, caveats, print_result, stdout};
-use super::{Status, values};
+use super::options::{PlacedOptions, PlanOptions, QueryOptions, SourceOptions};
+use super::output::{FormatOption, caveats, print_result};
+use super::{Status, UsageError, values};
 use crate::heap::{ItemNumber, Tid};
+use crate::progress::Progress;
 use crate::query::Select;
-use crate::scan::Probe;
-use crate::scan::seq::{Event, Scanner, Strategy};
-use crate::source::{Placement, Relation};
-use crate::text::{counted, duration};
+use crate::scan::seq::parallel::{Report, scan_in_parallel};
+use crate::scan::seq::{Event, Plan, Scanner, Strategy};
+use crate::scan::{MAX_WORKERS, NoProbe, Probe};
+use crate::source::Relation;
+use crate::text::{counted, duration, grouped};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The page step to use
     #[arg(long, default_value = "simd", value_parser = values::strategy())]
     strategy: &'static Strategy,
-    /// Print only the result's TIDs, one a line, rising
+    #[command(flatten)]
+    plan: PlanOptions,
+    /// Workers besides the leader, which share the pages out in chunks
+    #[arg(long, value_name = "N", default_value = "0")]
+    #[arg(value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
+    workers: usize,
+    /// Print only the result's TIDs, one a line, in the order in which they are found
     #[arg(long)]
     tids: bool,
     #[command(flatten)]
@@ -29,42 +38,84 @@ pub struct Args {
     #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
-    machine: MachineOptions,
+    machine: PlacedOptions,
     #[command(flatten)]
     output: FormatOption,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let mut subject = args.query.subject(args.source.open()?)?;
-    let query = args.query.query(&subject, Select::default())?;
-    args.machine.apply(&mut subject, Placement::File)?;
-    let relation = &subject.source.relation;
-    let mut scanner = Scanner::new(&subject, &query, args.strategy);
-    if args.tids {
-        print_tids(&mut scanner, relation)?;
-        return Ok(caveats(&scanner.finish()));
+    if args.plan.backward && args.workers > 0 {
+        let problem =
+            "a parallel scan only runs forward, as in PostgreSQL; drop --backward or --workers";
+        return Err(UsageError(problem.into()).into());
     }
-
-    let start = Instant::now();
-    scanner.scan(0..relation.pages());
-    let elapsed = start.elapsed();
-    let outcome = scanner.finish();
-    let placement = relation.placement().name();
+    let plan = args.plan.plans(&[args.strategy])[0];
+    let subject = args.query.subject(args.source.open()?)?;
+    let query = args.query.query(&subject, Select::default())?;
+    let subject = args.machine.apply(subject)?;
+    let relation = &subject.source.relation;
+    let scan = |scanner: &mut Scanner, indexes| {
+        if args.tids {
+            return print_tids(scanner, relation, indexes);
+        }
+        scanner.scan(indexes);
+        Ok(())
+    };
+    let report = if args.workers > 0 {
+        let probes = (0..=args.workers).map(|_| NoProbe);
+        scan_in_parallel(&subject, &query, plan, probes, &Progress::default(), scan)?
+    } else {
+        let (mut scanner, start) = (Scanner::new(&subject, &query, plan), Instant::now());
+        scan(&mut scanner, 0..relation.pages())?;
+        let (elapsed, shares) = (start.elapsed(), vec![relation.pages() as u64]);
+        Report { outcome: scanner.finish(), elapsed, shares }
+    };
+    if args.tids {
+        return Ok(caveats(&report.outcome));
+    }
     let fields = json!({
-        "strategy": args.strategy.name,
-        "placement": placement,
+        "strategy": plan.strategy.name,
+        "placement": relation.placement().name(),
         "pages": relation.pages(),
-        "seconds": elapsed.as_secs_f64(),
+        "seconds": report.elapsed.as_secs_f64(),
     });
-    let prose = format!(
-        "{} from {}, by {}{}\nmeasured: {} (one run, placement {placement})",
-        counted(outcome.totals.rows, "row"),
+    let json_only = json!({
+        "distance": plan.distance,
+        "backward": plan.is_backward,
+        "workers": args.workers,
+        "pages_by_worker": report.shares,
+    });
+    let prose = prose(plan, relation, &report);
+    print_result(args.output.format, &query, &report.outcome, [fields, json_only], &prose)
+}
+
+fn prose(plan: Plan, relation: &Relation, report: &Report) -> String {
+    let details: Vec<String> = [
+        plan.strategy.is_reconstruction.then(|| "a reconstruction".into()),
+        plan.distance_text().filter(|_| !plan.has_usual_distance()),
+        plan.is_backward.then(|| "backward".into()),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    let mut text = format!(
+        "{} from {}, by {}",
+        counted(report.outcome.totals.rows, "row"),
         counted(relation.pages() as u64, "page"),
-        args.strategy.name,
-        if args.strategy.is_reconstruction { " (a reconstruction)" } else { "" },
-        duration(elapsed),
+        plan.strategy.name
     );
-    print_result(args.output.format, &query, &outcome, fields, &prose)
+    if !details.is_empty() {
+        text += &format!(" ({})", details.join(", "));
+    }
+    if let [leader, workers @ ..] = &report.shares[..]
+        && !workers.is_empty()
+    {
+        let workers: Vec<String> = workers.iter().map(|&pages| grouped(pages)).collect();
+        let shares = format!("pages: leader {}; workers {}", grouped(*leader), workers.join(" + "));
+        text += &format!("\n{}", textwrap::fill(&shares, 80));
+    }
+    let (time, placement) = (duration(report.elapsed), relation.placement().name());
+    text + &format!("\nmeasured: {time} (one run, placement {placement})")
 }
 
 struct AcceptedItems(Vec<ItemNumber>);
@@ -77,15 +128,21 @@ impl Probe<Event> for AcceptedItems {
     }
 }
 
-fn print_tids(scanner: &mut Scanner, relation: &Relation) -> Result<()> {
-    let mut out = stdout();
+/// Writes only whole lines, so that those of parallel workers do not mix.
+fn print_tids(scanner: &mut Scanner, relation: &Relation, indexes: Range<usize>) -> Result<()> {
+    const BUFFER_SIZE: usize = 1 << 16;
+    let mut lines = Vec::new();
     let mut accepted = AcceptedItems(Vec::new());
-    for index in 0..relation.pages() {
+    for index in scanner.order(indexes) {
         accepted.0.clear();
         if scanner.scan_probed(index, &mut accepted).is_ok() {
             let block = relation.block(index);
-            accepted.0.iter().try_for_each(|&item| writeln!(out, "{}", Tid { block, item }))?;
+            accepted.0.iter().try_for_each(|&item| writeln!(lines, "{}", Tid { block, item }))?;
+        }
+        if lines.len() >= BUFFER_SIZE {
+            io::stdout().write_all(&lines)?;
+            lines.clear();
         }
     }
-    Ok(out.flush()?)
+    Ok(io::stdout().write_all(&lines)?)
 }

@@ -1,14 +1,16 @@
 //! Reading the values of options, however they are cased or spaced.
 
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 use std::time::Duration;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::heap::BlockNumber;
+use crate::heap::churn::Share;
 use crate::machine::lanes::Kernel;
-use crate::scan::seq::{STRATEGIES, Strategy};
+use crate::scan::seq::{MAX_DISTANCE, STRATEGIES, Strategy};
 use crate::source::samples::{SAMPLES, Sample};
 use crate::text::grouped;
 
@@ -56,9 +58,16 @@ pub fn choice<T: ValueEnum>() -> Choice<T> {
 
 pub fn strategy() -> Choice<&'static Strategy> {
     let name = |strategy: &Strategy| {
-        PossibleValue::new(strategy.name).aliases(strategy.alias).help(strategy.summary)
+        let label = if strategy.is_reconstruction { " (a reconstruction)" } else { "" };
+        let help = format!("{}{label}", strategy.summary);
+        PossibleValue::new(strategy.name).aliases(strategy.alias).help(help)
     };
     Choice(STRATEGIES.iter().map(|strategy| (name(strategy), strategy)).collect())
+}
+
+pub fn strategies_with_a_distance() -> String {
+    let with_one = STRATEGIES.iter().filter(|strategy| strategy.distance.is_some());
+    with_one.map(|strategy| strategy.name).collect::<Vec<_>>().join(", ")
 }
 
 pub fn sample() -> Choice<&'static Sample> {
@@ -130,6 +139,57 @@ pub fn delay(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "give a time of up to 10s with its unit, such as 500us or 2ms".into())
 }
 
+/// `20%`, `20` or `0.2`. A bare 1 could be either kind, so it is refused.
+pub fn share(most: Share) -> impl Fn(&str) -> Result<Share, String> + Clone {
+    move |text| {
+        let text = tidy(text);
+        let (amount, is_percent) =
+            text.strip_suffix('%').map_or((&*text, false), |n| (n.trim(), true));
+        let percent = match amount.parse::<f64>() {
+            Ok(1.0) if !is_percent => {
+                return Err("1 could mean 1% or 100%; write one of those".into());
+            }
+            Ok(fraction) if !is_percent && fraction < 1.0 => fraction * 100.0,
+            parsed => parsed.unwrap_or(f64::NAN),
+        };
+        let hundredths = (percent * 100.0).round();
+        (percent >= 0.0 && hundredths <= most.0.into())
+            .then_some(Share(hundredths as u16))
+            .ok_or_else(|| format!("give a share from 0% to {most}, such as 20% or 0.2"))
+    }
+}
+
+/// The distances to try: at least two, rising.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sweep(pub Vec<u16>);
+
+impl FromStr for Sweep {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let distance = |text: &str| number::<u16>(0..=MAX_DISTANCE.into())(text).ok();
+        let part = |text: &str| {
+            let (range, step) = text.split_once(':').unwrap_or((text, "1"));
+            let ends =
+                ["..=", "...", "..", "…", "-", "–"].iter().find_map(|to| range.split_once(to));
+            let (first, last) = ends.unwrap_or((range, range));
+            let (range, step) = (distance(first)?..=distance(last)?, distance(step)?);
+            (step > 0 && !range.is_empty()).then(|| range.step_by(step.into()))
+        };
+        let text = tidy(text);
+        let list = text.strip_prefix("distance").and_then(|rest| rest.trim().strip_prefix('='));
+        let parts = list.and_then(|list| list.split(',').map(part).collect::<Option<Vec<_>>>());
+        let distances: std::collections::BTreeSet<u16> =
+            parts.into_iter().flatten().flatten().collect();
+        (distances.len() > 1).then(|| Self(distances.into_iter().collect())).ok_or_else(|| {
+            format!(
+                "give two or more distances up to {MAX_DISTANCE}, as in distance=0..64, \
+                 distance=0..64:8 (every eighth) or distance=1,2,4"
+            )
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -153,6 +213,40 @@ mod tests {
         assert_eq!(delay("0"), Ok(Duration::ZERO));
         for text in ["500", "-1ms", "11s", "nan s"] {
             assert!(delay(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn shares_are_percentages_or_fractions_and_a_bare_one_is_neither() {
+        for text in ["20%", " 20 %\r", "20", "0.2", ".20"] {
+            assert_eq!(share(Share::WHOLE)(text), Ok(Share(2000)), "{text}");
+        }
+        assert_eq!(
+            ["0", "0.5%", "100"].map(share(Share::WHOLE)),
+            [0, 50, 10_000].map(Share).map(Ok)
+        );
+        assert!(share(Share::WHOLE)("1").unwrap_err().contains("1% or 100%"));
+        for text in ["-1%", "101", "nan", "inf", "0,2", ""] {
+            assert!(share(Share::WHOLE)(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn sweeps_include_both_ends() {
+        for text in
+            ["distance=0..4:2", "Distance = 0 .. 4 : 2", "distance=4,0,2,2", "distance=0,2-4:2"]
+        {
+            assert_eq!(text.parse(), Ok(Sweep(vec![0, 2, 4])), "{text}");
+        }
+        for text in [
+            "0..4",
+            "rows=0..4",
+            "distance=4..0",
+            "distance=3",
+            "distance=0..4:0",
+            "distance=0..1025",
+        ] {
+            assert!(text.parse::<Sweep>().is_err(), "{text}");
         }
     }
 

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::{MachineOptions, QueryOptions, SourceOptions, WorkerOptions};
+use super::options::{PlacedOptions, QueryOptions, SourceOptions, WorkerOptions};
 use super::{Status, UsageError, values};
 use crate::app;
 use crate::query::Select;
 use crate::scan::seq::Strategy;
-use crate::source::Placement;
 use crate::source::samples::SAMPLES;
 use crate::ui::{MAX_WORKERS, Scene, Screen, Ui};
 
@@ -32,7 +31,7 @@ pub struct Args {
     #[command(flatten)]
     workers: WorkerOptions,
     #[command(flatten)]
-    machine: MachineOptions,
+    machine: PlacedOptions,
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -48,14 +47,14 @@ pub fn run(args: Args) -> Result<Status> {
         );
         return Err(UsageError(problem).into());
     }
-    let mut subject = args.query.subject(source)?;
+    let subject = args.query.subject(source)?;
     // A sum gives the consumer something to read; count(*) alone never touches a tuple.
     let query = args.query.query(&subject, Select::count_and_sum(&subject.source.columns))?;
     if !io::stdout().is_terminal() || !io::stdin().is_terminal() {
         let problem = "the visualizer needs a terminal; inspect, scan, bitmap and bench print text (see --help)";
         return Err(UsageError(problem.into()).into());
     }
-    args.machine.apply(&mut subject, Placement::File)?;
+    let subject = args.machine.apply(subject)?;
     app::run(Ui::new(Scene { subject, query }, args.screen, args.strategy, settings))?;
     Ok(Status::Done)
 }

@@ -3,6 +3,7 @@
 //! The input may be damaged, so nothing is cast to a struct and every offset is checked.
 
 pub mod checksum;
+pub mod churn;
 pub mod column;
 pub mod identify;
 mod ids;

@@ -154,7 +154,7 @@ impl<'a> Page<'a> {
     pub const PD_UPPER: usize = 14;
     pub const PD_SPECIAL: usize = 16;
     pub const PD_PAGESIZE_VERSION: usize = 18;
-    const PD_PRUNE_XID: usize = 20;
+    pub const PD_PRUNE_XID: usize = 20;
     pub const PD_ALL_VISIBLE: u16 = 0x4;
     const VALID_FLAGS: u16 = 0x7;
 
@@ -225,6 +225,12 @@ impl<'a> Page<'a> {
     pub fn pointers(self) -> impl Iterator<Item = (ItemNumber, LinePointer)> + 'a {
         (self.pointers.iter().enumerate())
             .map(|(index, word)| (ItemNumber(index as u16 + 1), LinePointer(u32_at(word, 0))))
+    }
+
+    /// The line pointers as they are stored.
+    #[inline(always)]
+    pub fn pointer_bytes(self) -> &'a [[u8; LinePointer::SIZE]] {
+        self.pointers
     }
 
     #[inline(always)]

@@ -1,7 +1,9 @@
 //! Building heap pages as a server's inserts would.
 
 use super::checksum::checksum;
-use super::{BlockNumber, Infomask, LinePointer, Page, PointerState, Tuple, Xid};
+use super::{
+    BlockNumber, Infomask, ItemNumber, LinePointer, Page, PointerState, Tuple, Xid, u32_at,
+};
 
 /// A row to store.
 pub struct NewTuple<'a> {
@@ -31,20 +33,17 @@ impl<'a> PageWriter<'a> {
         Self { bytes, block, lower: Page::HEADER_SIZE, upper }
     }
 
-    /// Adds a tuple below the last one. Returns false if the page has no room.
+    /// Adds a tuple below the last one, under any item number. The caller sees that it has room.
     #[inline]
-    pub fn add(&mut self, tuple: &NewTuple) -> bool {
+    pub fn add_as(&mut self, item: ItemNumber, tuple: &NewTuple) {
         let length = Tuple::MIN_SIZE + tuple.data.len();
-        let space = length.next_multiple_of(Tuple::ALIGNMENT);
-        if self.lower + LinePointer::SIZE + space > self.upper {
-            return false;
-        }
-        self.upper -= space;
+        self.upper -= length.next_multiple_of(Tuple::ALIGNMENT);
+        self.lower = self.lower.max(LinePointer::address(item) + LinePointer::SIZE);
+        assert!(self.lower <= self.upper, "the page is full");
         let at = self.upper;
-        self.put(self.lower, LinePointer::new(PointerState::Normal, at, length).0.to_le_bytes());
-        self.lower += LinePointer::SIZE;
+        let pointer = LinePointer::new(PointerState::Normal, at, length);
+        self.put(LinePointer::address(item), pointer.0.to_le_bytes());
 
-        let item = ((self.lower - Page::HEADER_SIZE) / LinePointer::SIZE) as u16;
         let has_nulls = tuple.present.count_ones() < tuple.natts.into();
         let mut infomask = tuple.infomask;
         infomask.set(Infomask::HASNULL, has_nulls);
@@ -52,7 +51,7 @@ impl<'a> PageWriter<'a> {
         self.put(at + Tuple::T_XMAX, tuple.xmax.0.to_le_bytes());
         self.put_u16(at + Tuple::T_CTID, (self.block.0 >> 16) as u16);
         self.put_u16(at + Tuple::T_CTID + 2, self.block.0 as u16);
-        self.put_u16(at + Tuple::T_CTID + 4, item);
+        self.put_u16(at + Tuple::T_CTID + 4, item.0);
         self.put_u16(at + Tuple::T_INFOMASK2, tuple.natts.into());
         self.put_u16(at + Tuple::T_INFOMASK, infomask.bits());
         self.put(
@@ -60,7 +59,18 @@ impl<'a> PageWriter<'a> {
             [Tuple::MIN_SIZE as u8, if has_nulls { tuple.present } else { 0 }],
         );
         self.bytes[at + Tuple::MIN_SIZE..at + length].copy_from_slice(tuple.data);
-        true
+    }
+
+    pub fn mark_all_visible(&mut self) {
+        self.put_u16(Page::PD_FLAGS, Page::PD_ALL_VISIBLE);
+    }
+
+    /// `pd_prune_xid` holds the oldest transaction that deleted a row here.
+    pub fn mark_prunable(&mut self, deleter: Xid) {
+        let oldest = Xid(u32_at(self.bytes, Page::PD_PRUNE_XID));
+        if oldest == Xid::INVALID || deleter.precedes(oldest) {
+            self.put(Page::PD_PRUNE_XID, deleter.0.to_le_bytes());
+        }
     }
 
     /// Writes the header and the checksum.

@@ -1,44 +1,121 @@
-//! What this machine is, for labelling results.
+//! What this machine is, from the kernel's text files. Whatever they do not say is `None`.
 
 use std::fs;
+use std::path::Path;
 
 use serde::Serialize;
 
-#[derive(Debug, Serialize)]
+const CPU_INFO: &str = "/proc/cpuinfo";
+
+/// For labelling results.
+#[derive(Clone, Debug, Serialize)]
 pub struct Host {
     pub cpu: Option<String>,
     pub cores: Option<usize>,
     pub last_level_cache_bytes: Option<u64>,
     pub os: &'static str,
+    pub os_release: Option<String>,
     pub arch: &'static str,
+    pub is_virtual: bool,
 }
 
 impl Host {
+    /// Call it before pinning: a pinned thread sees one core.
     pub fn describe() -> Self {
         Self {
-            cpu: field("/proc/cpuinfo", "model name"),
+            cpu: field(CPU_INFO, "model name"),
             cores: std::thread::available_parallelism().ok().map(usize::from),
-            last_level_cache_bytes: last_level_cache(),
+            last_level_cache_bytes: cache_sizes().into_iter().flatten().max(),
             os: std::env::consts::OS,
+            os_release: setting("/proc/sys/kernel/osrelease"),
             arch: std::env::consts::ARCH,
+            is_virtual: Processor::describe().is_virtual,
+        }
+    }
+
+    /// As in `AMD EPYC, 2 virtual cores, 32 MiB last-level cache, linux 6.1.0`.
+    pub fn text(&self) -> String {
+        use crate::text::{counted, printable, size};
+        let core = if self.is_virtual { "virtual core" } else { "core" };
+        let parts = [
+            Some(printable(self.cpu.as_deref().unwrap_or(self.arch))),
+            self.cores.map(|cores| counted(cores as u64, core)),
+            self.last_level_cache_bytes.map(|bytes| format!("{} last-level cache", size(bytes))),
+            self.os_release.as_ref().map(|release| format!("{} {}", self.os, printable(release))),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// What decides which counters there are.
+pub struct Processor {
+    pub vendor: Option<String>,
+    pub family: Option<u32>,
+    pub is_virtual: bool,
+}
+
+impl Processor {
+    pub fn describe() -> Self {
+        let flags = field(CPU_INFO, "flags").unwrap_or_default();
+        Self {
+            vendor: field(CPU_INFO, "vendor_id"),
+            family: field(CPU_INFO, "cpu family").and_then(|family| family.parse().ok()),
+            is_virtual: flags.split(' ').any(|flag| flag == "hypervisor"),
         }
     }
 }
 
-fn last_level_cache() -> Option<u64> {
-    let caches = fs::read_dir("/sys/devices/system/cpu/cpu0/cache").ok()?;
-    caches
-        .filter_map(|cache| kibibytes(&fs::read_to_string(cache.ok()?.path().join("size")).ok()?))
-        .max()
+/// The bytes of data that the L1, L2 and L3 caches hold.
+pub fn cache_sizes() -> [Option<u64>; 3] {
+    ["1", "2", "3"].map(|level| {
+        fs::read_dir("/sys/devices/system/cpu/cpu0/cache").ok()?.flatten().find_map(|cache| {
+            let about = |name| setting(cache.path().join(name));
+            let is_wanted = about("level")? == level && about("type")? != "Instruction";
+            is_wanted.then(|| kibibytes(&about("size")?))?
+        })
+    })
 }
 
-/// Bytes that could be allocated now without swapping.
+/// Bytes that could be allocated now without swapping, or passing a container's limit.
 pub fn available_memory() -> Option<u64> {
-    kibibytes(&field("/proc/meminfo", "MemAvailable")?)
+    let groups = setting("/proc/self/cgroup").unwrap_or_default();
+    let own = groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();
+    let limit = |group: &Path| {
+        setting(Path::new("/sys/fs/cgroup").join(group).join("memory.max"))?.parse().ok()
+    };
+    let system = field("/proc/meminfo", "MemAvailable").and_then(|text| kibibytes(&text));
+    Path::new(own).ancestors().filter_map(limit).chain(system).min()
+}
+
+/// Seconds since boot, summed over all CPUs.
+#[derive(Clone, Copy, Debug)]
+pub struct CpuUse {
+    pub busy: f64,
+    /// Given by the hypervisor to another machine.
+    pub stolen: f64,
+}
+
+impl CpuUse {
+    pub fn now() -> Option<Self> {
+        /// `USER_HZ`, which Linux fixes for this file.
+        const TICKS_A_SECOND: f64 = 100.0;
+        let text = setting("/proc/stat")?;
+        let ticks: Vec<f64> = text.lines().next()?.split(' ').flat_map(str::parse).collect();
+        let [user, nice, system, _idle, _io_wait, irq, soft_irq, stolen, ..] = ticks[..] else {
+            return None;
+        };
+        let busy = (user + nice + system + irq + soft_irq) / TICKS_A_SECOND;
+        Some(Self { busy, stolen: stolen / TICKS_A_SECOND })
+    }
+}
+
+/// A small file's text, without the space around it.
+pub fn setting(path: impl AsRef<Path>) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.trim().to_owned())
 }
 
 /// The value on the first `name: value` line of a file.
-fn field(path: &str, name: &str) -> Option<String> {
+pub(super) fn field(path: &str, name: &str) -> Option<String> {
     fs::read_to_string(path).ok()?.lines().find_map(|line| {
         let (key, value) = line.split_once(':')?;
         (key.trim() == name).then(|| value.trim().to_owned())
@@ -46,7 +123,7 @@ fn field(path: &str, name: &str) -> Option<String> {
 }
 
 /// The bytes in `32768K` or `24 kB`.
-fn kibibytes(text: &str) -> Option<u64> {
-    let digits = text.trim_end_matches(|c: char| !c.is_ascii_digit());
+pub(super) fn kibibytes(text: &str) -> Option<u64> {
+    let digits = text.trim_matches(|c: char| !c.is_ascii_digit());
     digits.parse::<u64>().ok()?.checked_mul(1024)
 }

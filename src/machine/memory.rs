@@ -5,6 +5,8 @@ use std::io;
 
 use memmap2::{Mmap, MmapMut};
 
+use super::host;
+
 /// Maps a whole file for reading.
 pub fn map_file(file: &File) -> io::Result<Mmap> {
     // SAFETY: the map is read-only, but a running server may change the file beneath it. Its
@@ -25,4 +27,17 @@ pub fn private_area(length: usize, huge_pages: bool) -> io::Result<MmapMut> {
     #[cfg(not(target_os = "linux"))]
     let _ = huge_pages;
     Ok(area)
+}
+
+/// How much of the mapping that holds `area` the kernel has put in huge pages, from 0 to 1.
+pub fn huge_page_share(area: &[u8]) -> Option<f64> {
+    let holds_area = |line: &str| {
+        let (start, end) = line.split(' ').next()?.split_once('-')?;
+        let [start, end] = [start, end].map(|address| usize::from_str_radix(address, 16).ok());
+        Some((start?..end?).contains(&area.as_ptr().addr()))
+    };
+    let mappings = host::setting("/proc/self/smaps")?;
+    let lines = mappings.lines().skip_while(|line| holds_area(line) != Some(true));
+    let amount = |name| host::kibibytes(lines.clone().find_map(|line| line.strip_prefix(name))?);
+    Some(amount("AnonHugePages:")? as f64 / amount("Anonymous:")?.max(1) as f64)
 }

@@ -1,7 +1,10 @@
-//! The hardware and the operating system: prefetch instructions, vector units, memory, advice.
+//! The hardware and the operating system: instructions, counters, memory, pinning, advice.
 
+pub mod counters;
 pub mod cpu;
 pub mod host;
 pub mod lanes;
 pub mod memory;
+pub mod numa;
 pub mod os;
+pub mod timed_load;

@@ -16,17 +16,23 @@ pub fn advise_will_need(_: &File, _: u64, _: u64) -> io::Result<()> {
     Err(io::Error::other("this system has no posix_fadvise; use --eic 0"))
 }
 
-/// Keeps the calling thread on the CPU that it is on now. Returns whether that worked.
-pub fn pin_this_thread() -> bool {
-    #[cfg(target_os = "linux")]
-    {
-        let cpu = rustix::thread::sched_getcpu();
-        let mut only = rustix::thread::CpuSet::new();
-        only.set(cpu);
-        rustix::thread::sched_setaffinity(None, &only).is_ok()
+/// Keeps the calling thread on `cpu`, or else on the CPU that it is on now. Returns that CPU.
+#[cfg(target_os = "linux")]
+pub fn pin_this_thread(cpu: Option<usize>) -> io::Result<usize> {
+    use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
+    let cpu = cpu.unwrap_or_else(sched_getcpu);
+    if cpu >= CpuSet::MAX_CPU {
+        return Err(io::ErrorKind::InvalidInput.into());
     }
-    #[cfg(not(target_os = "linux"))]
-    false
+    let mut only = CpuSet::new();
+    only.set(cpu);
+    sched_setaffinity(None, &only)?;
+    Ok(cpu)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn pin_this_thread(_: Option<usize>) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// CPU time that the calling thread has used.

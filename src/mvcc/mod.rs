@@ -1,10 +1,12 @@
 //! Which tuples a snapshot sees, and why.
 
+mod hints;
 mod judge;
 mod snapshot;
 mod status;
 mod verdict;
 
+pub use hints::Hinted;
 pub use judge::Judge;
 pub use snapshot::Snapshot;
 pub use status::{Folder, NoSegments, Segments, StatusFiles};

@@ -2,16 +2,20 @@
 //! bare loop, which is timed, and with a recording probe it emits the events that are drawn.
 
 pub mod bitmap;
+mod crew;
 mod outcome;
 pub mod seq;
 
+pub use crew::{Clock, MAX_WORKERS};
 pub use outcome::{DamageReport, Outcome};
 
+use crate::heap::Page;
 use crate::machine::lanes::Kernel;
 use crate::mvcc::{Judge, Snapshot};
-use crate::source::Source;
+use crate::source::{Relation, Source};
 
 /// What every scan of one source shares.
+#[derive(Clone)]
 pub struct Subject {
     pub source: Source,
     pub snapshot: Option<Snapshot>,
@@ -22,6 +26,11 @@ impl Subject {
     /// With no snapshot, on the best kernel.
     pub fn new(source: Source) -> Self {
         Self { source, snapshot: None, kernel: Kernel::best() }
+    }
+
+    /// The same in all but its pages.
+    pub fn with_relation(&self, relation: Relation) -> Self {
+        Self { source: Source { relation, ..self.source.clone() }, ..self.clone() }
     }
 
     pub fn judge(&self) -> Judge<'_> {
@@ -44,6 +53,15 @@ pub trait Probe<Event> {
     fn is_listening(&self) -> bool {
         true
     }
+
+    /// Which of the next `count` tuple headers, all about to be read for the first time, should
+    /// be passed to [`Self::load_header`].
+    #[inline(always)]
+    fn pick_header(&mut self, _count: usize) -> Option<usize> {
+        None
+    }
+
+    fn load_header(&mut self, _page: Page, _offset: usize) {}
 }
 
 pub struct NoProbe;
@@ -69,5 +87,18 @@ fn emit_step<Event, P: Probe<Event> + ?Sized>(
     {
         probe.emit(first);
         events.for_each(|event| probe.emit_also(event));
+    }
+}
+
+/// Comes just before the first reads of `count` tuple headers. `offset` gives each one's place.
+#[inline(always)]
+fn before_headers<Event, P: Probe<Event> + ?Sized>(
+    probe: &mut P,
+    page: Page,
+    count: usize,
+    offset: impl FnOnce(usize) -> usize,
+) {
+    if let Some(position) = probe.pick_header(count) {
+        probe.load_header(page, offset(position));
     }
 }

@@ -10,7 +10,8 @@ use tempfile::NamedTempFile;
 
 use super::description;
 use super::files::{first_segment, folder_of, later_segments, segment_path};
-use crate::heap::{BlockNumber, large};
+use super::table::Table;
+use crate::heap::large;
 use crate::machine::os;
 use crate::progress::Progress;
 use crate::text::{shown, size};
@@ -18,18 +19,18 @@ use crate::text::{shown, size};
 /// Few enough to stay in the CPU's cache between being built and being written.
 const PAGES_PER_WRITE: usize = 32;
 
-/// The pages that [`write_large`] writes, which are also what it reports as its progress.
-pub fn large_pages(rows: u64) -> u64 {
-    rows.div_ceil(large::ROWS_PER_PAGE)
-}
-
 /// Writes the files under temporary names and renames them last, so a failure leaves nothing.
-pub fn write_large(out: &Path, rows: u64, replace: bool, progress: &Progress) -> Result<()> {
+/// Its progress is in pages.
+pub fn write(table: &Table, out: &Path, replace: bool, progress: &Progress) -> Result<()> {
     let page_size = large::GEOMETRY.page_size();
     let segment_pages = large::GEOMETRY.segment_pages();
-    let pages = usize::try_from(large_pages(rows))?;
+    let pages = usize::try_from(table.pages())?;
     let segments = pages.div_ceil(segment_pages).max(1);
-    check_destination(out, segments as u32, (pages * page_size) as u64, replace)?;
+    check_destination(out, segments as u32, table.bytes(), replace)?;
+    ensure!(
+        pages < u32::MAX as usize,
+        "the table needs more pages than PostgreSQL allows; ask for fewer --rows"
+    );
 
     let cannot_write = || format!("cannot write {}", shown(out));
     let mut finished = Vec::new();
@@ -40,15 +41,15 @@ pub fn write_large(out: &Path, rows: u64, replace: bool, progress: &Progress) ->
         for start in (number * segment_pages..end).step_by(PAGES_PER_WRITE) {
             progress.report(start as u64)?;
             let batch = &mut buffer[..PAGES_PER_WRITE.min(end - start) * page_size];
-            for (block, bytes) in (start as u32..).zip(batch.chunks_exact_mut(page_size)) {
-                large::write_page(bytes, BlockNumber(block), rows);
+            for (index, bytes) in (start..).zip(batch.chunks_exact_mut(page_size)) {
+                table.write_page(index, bytes);
             }
             file.as_file_mut().write_all(batch).with_context(cannot_write)?;
         }
         finished.push((file.into_temp_path(), segment_path(out, number as u32)));
     }
     let mut file = temporary_beside(out).with_context(cannot_write)?;
-    let text = description::text(large::COLUMNS, format!("gen large --rows {rows}"))?;
+    let text = description::text(large::COLUMNS, table.command())?;
     file.write_all(text.as_bytes()).with_context(cannot_write)?;
     finished.push((file.into_temp_path(), description::path_beside(out)));
 
@@ -60,6 +61,19 @@ pub fn write_large(out: &Path, rows: u64, replace: bool, progress: &Progress) ->
         temporary.persist(path).with_context(cannot_write)?;
     }
     Ok(())
+}
+
+/// Removes a table that [`write`] wrote. The first segment goes first, and with it the table.
+pub fn remove(table: &Path) -> std::io::Result<()> {
+    let segments = [0].into_iter().chain(later_segments(table));
+    let paths = segments.map(|number| segment_path(table, number));
+    paths.chain([description::path_beside(table)]).try_for_each(fs::remove_file)
+}
+
+/// Whether the description beside `path` says that [`write`] made it from `table`.
+pub fn made(table: &Table, path: &Path) -> bool {
+    let expected = description::text(large::COLUMNS, table.command()).ok();
+    fs::read_to_string(description::path_beside(path)).is_ok_and(|text| Some(text) == expected)
 }
 
 fn check_destination(out: &Path, segments: u32, bytes: u64, replace: bool) -> Result<()> {

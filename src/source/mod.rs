@@ -4,14 +4,18 @@ mod datadir;
 mod description;
 mod files;
 pub mod generate;
+mod placement;
 mod relation;
 pub mod samples;
+pub mod table;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-pub use relation::{Placement, Relation, RelationReader};
+pub use placement::{Landing, Layout, Placement, check_room};
+pub use relation::{Relation, RelationReader};
 
 use crate::heap::{BlockNumber, Page};
 use crate::mvcc::{NoSegments, Segments, StatusFiles};
@@ -21,11 +25,12 @@ use crate::text::shown;
 /// Pages from which [`Source::declare_columns`] takes its rows.
 const PAGES_TO_TRY: usize = 4;
 
+#[derive(Clone)]
 pub struct Source {
     /// Safe to show.
     pub name: String,
     pub relation: Relation,
-    pub status: StatusFiles,
+    pub status: Arc<StatusFiles>,
     /// Empty if neither a description nor the user has given them.
     pub columns: Columns,
     pub is_sample: bool,
@@ -55,7 +60,7 @@ impl Source {
     }
 
     pub fn new(name: String, relation: Relation, segments: Box<dyn Segments>) -> Self {
-        let status = StatusFiles::new(segments, relation.geometry());
+        let status = Arc::new(StatusFiles::new(segments, relation.geometry()));
         Self {
             name,
             relation,

@@ -1,4 +1,4 @@
-//! A relation's pages, and where in memory they lie.
+//! A relation's pages.
 //!
 //! Pages are asked for by *index*, from 0 to [`Relation::pages`]. That equals the block number
 //! unless the relation starts at a later segment or has a gap.
@@ -11,70 +11,49 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 
+use super::placement::{Landing, Layout, Placement, PrivateCopy};
 use crate::heap::{BlockNumber, Damage, Geometry};
-use crate::machine::{host, memory, os};
-use crate::text::size;
+use crate::machine::{memory, os};
+use crate::progress::Progress;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Placement {
-    /// The mapping of the file itself
-    File,
-    /// A private copy, with the pages in order
-    InOrder,
-    /// A private copy, with the pages scattered as in shared_buffers
-    Shuffled,
-}
-
-impl Placement {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::File => "file",
-            Self::InOrder => "in-order",
-            Self::Shuffled => "shuffled",
-        }
-    }
-}
-
+#[derive(Clone)]
 struct Segment {
     first_index: usize,
     first_block: BlockNumber,
-    bytes: Mmap,
+    bytes: Arc<Mmap>,
     /// `None` for pages that came from memory.
     file: Option<Arc<File>>,
 }
 
-struct PrivateCopy {
-    bytes: Mmap,
-    /// Each page's position in `bytes`, in pages.
-    slots: Vec<u32>,
-}
-
+/// Clones share their pages.
+#[derive(Clone)]
 pub struct Relation {
     geometry: Geometry,
     segments: Vec<Segment>,
     pages: usize,
-    placement: Placement,
-    copy: Option<PrivateCopy>,
+    copy: Option<Arc<PrivateCopy>>,
     /// Blocks that should be there and are not, or not whole.
     faults: Vec<(BlockNumber, Damage)>,
 }
 
 impl Relation {
     pub(super) fn empty(geometry: Geometry) -> Self {
-        Self {
-            geometry,
-            segments: Vec::new(),
-            pages: 0,
-            placement: Placement::File,
-            copy: None,
-            faults: Vec::new(),
-        }
+        Self { geometry, segments: Vec::new(), pages: 0, copy: None, faults: Vec::new() }
     }
 
     /// Copies `bytes` to page-aligned memory, so that cache lines fall as they do in a file.
     pub fn from_bytes(bytes: &[u8], geometry: Geometry) -> Result<Self> {
         let mut area = memory::private_area(bytes.len(), false)?;
         area.copy_from_slice(bytes);
+        let mut relation = Self::empty(geometry);
+        relation.append(BlockNumber(0), area.make_read_only()?, None)?;
+        Ok(relation)
+    }
+
+    /// Pages of zeros.
+    pub(super) fn blank(pages: usize, geometry: Geometry) -> Result<Self> {
+        let area = memory::private_area(pages * geometry.page_size(), false)
+            .context("cannot allocate the table; ask for fewer --rows")?;
         let mut relation = Self::empty(geometry);
         relation.append(BlockNumber(0), area.make_read_only()?, None)?;
         Ok(relation)
@@ -108,7 +87,7 @@ impl Relation {
         self.segments.push(Segment {
             first_index: self.pages,
             first_block,
-            bytes,
+            bytes: Arc::new(bytes),
             file: file.map(Arc::new),
         });
         self.pages += pages;
@@ -128,7 +107,7 @@ impl Relation {
     }
 
     pub fn placement(&self) -> Placement {
-        self.placement
+        self.copy.as_ref().map_or(Placement::File, |copy| copy.placement)
     }
 
     pub fn faults(&self) -> &[(BlockNumber, Damage)] {
@@ -142,7 +121,7 @@ impl Relation {
             Some(copy) => (&copy.bytes, copy.slots[index] as usize),
             None => {
                 let (segment, within) = self.locate(index);
-                (&self.segments[segment].bytes, within)
+                (&*self.segments[segment].bytes, within)
             }
         };
         &bytes[slot * page_size..][..page_size]
@@ -182,31 +161,24 @@ impl Relation {
         (segment, index - self.segments[segment].first_index)
     }
 
-    /// Makes [`Self::page`] answer from a private copy, unless `placement` is the file.
-    pub fn place(&mut self, placement: Placement, huge_pages: bool) -> Result<()> {
-        (self.placement, self.copy) = (placement, None);
-        if placement == Placement::File {
-            return Ok(());
-        }
-        let available = host::available_memory().unwrap_or(u64::MAX);
-        ensure!(
-            self.bytes() <= available,
-            "a private copy needs {}, but {} of memory is available; use --placement file",
-            size(self.bytes()),
-            size(available)
-        );
-        let mut slots: Vec<u32> = (0..self.pages as u32).collect();
-        if placement == Placement::Shuffled {
-            fastrand::Rng::with_seed(0).shuffle(&mut slots);
-        }
-        let page_size = self.geometry.page_size();
-        let mut area = memory::private_area(self.pages * page_size, huge_pages)
-            .context("cannot allocate the private copy; use --placement file")?;
-        for (index, &slot) in slots.iter().enumerate() {
-            area[slot as usize * page_size..][..page_size].copy_from_slice(self.page(index));
-        }
-        self.copy = Some(PrivateCopy { bytes: area.make_read_only()?, slots });
-        Ok(())
+    /// The same relation, with its pages in private memory. `fill` writes each, given its index.
+    pub fn copied(
+        &self,
+        layout: &Layout,
+        progress: &Progress,
+        fill: impl FnMut(usize, &mut [u8]),
+    ) -> Result<Self> {
+        let copy = PrivateCopy::new(self.pages, self.geometry.page_size(), layout, progress, fill)?;
+        Ok(Self { copy: Some(Arc::new(copy)), ..self.clone() })
+    }
+
+    /// The same relation, without its private copy.
+    pub fn as_stored(&self) -> Self {
+        Self { copy: None, ..self.clone() }
+    }
+
+    pub fn landing(&self) -> Landing {
+        self.copy.as_ref().map(|copy| copy.landing()).unwrap_or_default()
     }
 
     /// Access by system calls. Pages that have no file are first spooled to an unlinked one.

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use pgscanviz::heap::large;
 use pgscanviz::progress::Progress;
 use pgscanviz::query::Query;
+use pgscanviz::scan::Clock;
 use pgscanviz::scan::bitmap::{
-    Clock, Event, Flow, Prepass, Report, Settings, SharedScan, Worker, run_on_threads,
+    Event, Flow, Prepass, Report, Settings, SharedScan, Worker, run_on_threads,
 };
 use pgscanviz::scan::{NoProbe, Probe, Subject};
 use pgscanviz::source::Source;

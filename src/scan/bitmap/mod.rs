@@ -29,12 +29,10 @@ use std::time::Duration;
 pub use event::Event;
 pub use prepass::{Prepass, Selection};
 pub use shared::{Report, SharedScan, Statistics};
-pub use storage::Clock;
 pub use threads::run_on_threads;
 pub use tidbitmap::TidBitmap;
 pub use worker::{Flow, Worker};
 
-pub const MAX_WORKERS: usize = 64;
 /// PostgreSQL's own limit on `effective_io_concurrency`.
 pub const MAX_EIC: u16 = 1000;
 

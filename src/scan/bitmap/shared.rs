@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::counters::Counters;
 use super::iterator::SharedIterator;
-use super::storage::{Clock, Storage};
+use super::storage::Storage;
 use super::{Prepass, Settings};
 use crate::heap::Tid;
 use crate::query::Query;
+use crate::scan::Clock;
 use crate::scan::{Outcome, Subject};
 
 pub struct SharedScan<'a> {

@@ -3,23 +3,13 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::TidBitmap;
+use crate::scan::Clock;
 use crate::source::RelationReader;
-
-/// Tells the time since some fixed moment, so that a scheduler can supply its own.
-pub trait Clock: Sync {
-    fn now(&self) -> Duration;
-}
-
-impl Clock for Instant {
-    fn now(&self) -> Duration {
-        self.elapsed()
-    }
-}
 
 pub(super) struct Storage<'a> {
     reader: RelationReader<'a>,

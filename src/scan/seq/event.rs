@@ -41,7 +41,7 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Prefetch {
     pub aim: Aim,
-    /// The byte named. Later pages count on from this one, as if they lay in order.
+    /// The byte named. Pages that the scan takes later count on from this one, wherever they lie.
     pub address: usize,
     /// The byte being worked on at the time.
     pub from: usize,

@@ -14,7 +14,7 @@
 use super::consumer::consume;
 use super::{Algorithm, Event, Op, Pass, ScanState};
 use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
-use crate::scan::Probe;
+use crate::scan::{Probe, before_headers};
 
 pub struct Forward;
 
@@ -61,21 +61,35 @@ pub(super) fn page_step<P: Probe<Event> + ?Sized>(
     probe: &mut P,
 ) -> Result<(), Damaged> {
     if page.is_all_visible() {
-        fill::<true, P>(state, page, probe)
+        accept_all(state, page, probe)
     } else {
-        fill::<false, P>(state, page, probe)
+        fill::<false, P>(state, page, &TESTING, |_, _, _| {}, probe)
     }
 }
 
+/// The page step for an all-visible page.
 #[inline(always)]
-pub(super) fn fill<const SKIP_TESTS: bool, P: Probe<Event> + ?Sized>(
+pub(super) fn accept_all<P: Probe<Event> + ?Sized>(
     state: &mut ScanState,
     page: Page,
     probe: &mut P,
 ) -> Result<(), Damaged> {
-    probe.emit(Event::Begin(if SKIP_TESTS { &ALL_VISIBLE } else { &TESTING }));
+    fill::<true, P>(state, page, &ALL_VISIBLE, |_, _, _| {}, probe)
+}
+
+/// The loop itself. `before_item` is where a variant prefetches.
+#[inline(always)]
+pub(super) fn fill<const SKIP_TESTS: bool, P: Probe<Event> + ?Sized>(
+    state: &mut ScanState,
+    page: Page,
+    pass: &'static Pass,
+    mut before_item: impl FnMut(ItemNumber, LinePointer, &mut P),
+    probe: &mut P,
+) -> Result<(), Damaged> {
+    probe.emit(Event::Begin(pass));
     let mut slot = 0;
     for (item, pointer) in page.pointers() {
+        before_item(item, pointer, probe);
         probe.emit(Event::Pointer(item));
         if !pointer.is_normal() {
             continue;
@@ -102,6 +116,7 @@ pub(super) fn test<P: Probe<Event> + ?Sized>(
     pointer: LinePointer,
     probe: &mut P,
 ) -> Result<bool, Damaged> {
+    before_headers(probe, page, 1, |_| pointer.offset());
     let tuple = page.sound_tuple(pointer)?;
     let visible = state.judge.sees(tuple, &mut state.assumed);
     probe.emit(Event::Test { item, address: pointer.offset(), visible });

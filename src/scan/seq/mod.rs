@@ -5,18 +5,29 @@
 //! which they touch memory and in what they prefetch, never in their result.
 
 mod array;
+mod batched;
 mod consumer;
+mod early_prefetch;
 mod event;
 mod forward;
+mod next_page;
 mod next_tuple;
+pub mod parallel;
+mod plan;
+mod prefetches;
 mod reverse;
 mod reverse_next_tuple;
+mod reverse_tuple_prefetch;
+mod reverse_unrolled;
 mod scanner;
 mod simd;
+mod timer;
 
 pub use array::VisTuples;
 pub use event::{Aim, Event, Op, Pass, Prefetch};
+pub use plan::{Distance, MAX_DISTANCE, Plan};
 pub use scanner::Scanner;
+pub use timer::HeaderTimer;
 
 use self::scanner::ScanState;
 use super::{NoProbe, Probe};
@@ -28,16 +39,25 @@ pub static STRATEGIES: &[Strategy] = &[
     Strategy::of::<next_tuple::NextTuple>(),
     Strategy::of::<reverse::Reverse>(),
     Strategy::of::<reverse_next_tuple::ReverseNextTuple>(),
+    Strategy::of::<reverse_tuple_prefetch::ReverseTuplePrefetch>(),
+    Strategy::of::<early_prefetch::EarlyPrefetch>(),
+    Strategy::of::<reverse_unrolled::ReverseUnrolled>(),
+    Strategy::of::<batched::Batched>(),
+    Strategy::of::<next_page::NextPage>(),
     Strategy::of::<simd::Simd>(),
 ];
 
 trait Algorithm {
     const NAME: &'static str;
     /// The branch's name in Freund's message.
-    const ALIAS: Option<&'static str>;
+    const ALIAS: Option<&'static str> = None;
     const SUMMARY: &'static str;
-    /// The original code was not found, so this is our reading of its description.
+    /// No original code was at hand, so this is our reading of a description.
     const IS_RECONSTRUCTION: bool = false;
+    /// Present if the strategy takes `state.distance` into account.
+    const DISTANCE: Option<Distance> = None;
+    /// Whether `rs_cindex` counts from slot 0, rather than from the first slot in use.
+    const HAS_START_INDEX: bool = false;
 
     /// Fills `state.array` from `page`, and consumes it into `state.totals`.
     fn scan_page<P: Probe<Event> + ?Sized>(
@@ -49,25 +69,42 @@ trait Algorithm {
 
 type Bare = fn(&mut ScanState, Page) -> Result<(), Damaged>;
 type Probed = fn(&mut ScanState, Page, &mut dyn Probe<Event>) -> Result<(), Damaged>;
+type Timed = fn(&mut ScanState, Page, &mut HeaderTimer) -> Result<(), Damaged>;
 
-/// An algorithm, compiled twice.
+/// An algorithm, compiled for each kind of probe.
 #[derive(Debug)]
 pub struct Strategy {
     pub name: &'static str,
     pub alias: Option<&'static str>,
     pub summary: &'static str,
     pub is_reconstruction: bool,
+    pub distance: Option<Distance>,
+    pub has_start_index: bool,
     bare: Bare,
     probed: Probed,
+    timed: Timed,
 }
 
 impl Strategy {
+    /// By its name or its alias.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        STRATEGIES.iter().find(|strategy| strategy.name == name || strategy.alias == Some(name))
+    }
+
+    /// Its place in [`STRATEGIES`].
+    pub fn position(&self) -> usize {
+        STRATEGIES.iter().position(|strategy| strategy.name == self.name).unwrap_or(0)
+    }
+
     const fn of<A: Algorithm>() -> Self {
         Self {
             name: A::NAME,
             alias: A::ALIAS,
             summary: A::SUMMARY,
             is_reconstruction: A::IS_RECONSTRUCTION,
+            distance: A::DISTANCE,
+            has_start_index: A::HAS_START_INDEX,
+            timed: |state, page, timer| A::scan_page(state, page, timer),
             bare: |state, page| A::scan_page(state, page, &mut NoProbe),
             probed: |state, page, probe| A::scan_page(state, page, probe),
         }

@@ -4,7 +4,7 @@
 //! header, so each prefetch names a line that is already in the cache.
 
 use super::consumer::consume;
-use super::{Algorithm, Event, ScanState, forward};
+use super::{Algorithm, Distance, Event, ScanState, forward};
 use crate::heap::{Damaged, Page};
 use crate::scan::Probe;
 
@@ -15,6 +15,7 @@ impl Algorithm for NextTuple {
     const ALIAS: Option<&'static str> = Some("david");
     const SUMMARY: &'static str = "As forward, but the query prefetches its next tuple";
     const IS_RECONSTRUCTION: bool = true;
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", usual: 1 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,

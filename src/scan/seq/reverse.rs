@@ -13,14 +13,14 @@
 //! ```
 
 use super::consumer::consume;
-use super::forward::{fill, test};
-use super::{Aim, Algorithm, Event, Op, Pass, Prefetch, ScanState};
+use super::forward::{accept_all, test};
+use super::prefetches::{prefetch_pointer, prefetch_tuple};
+use super::{Algorithm, Distance, Event, Op, Pass, ScanState};
 use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
-use crate::machine::cpu::prefetch;
 use crate::scan::Probe;
 
-/// How many line pointers ahead the collecting pass prefetches.
-const DISTANCE: u16 = 5;
+/// How far ahead the patch's collecting pass prefetches.
+pub(super) const POINTERS_AHEAD: u16 = 5;
 
 pub struct Reverse;
 
@@ -29,13 +29,14 @@ impl Algorithm for Reverse {
     const ALIAS: Option<&'static str> = Some("andres");
     const SUMMARY: &'static str =
         "Collects the normal pointers, then tests their tuples last to first";
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "pointer", usual: POINTERS_AHEAD });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {
-        page_step(state, page, probe)?;
+        page_step(state, page, state.distance, probe)?;
         consume::<false, P>(state, page, probe)
     }
 }
@@ -45,8 +46,8 @@ static COLLECTING: Pass = Pass {
     purpose: "First the line pointers alone are read, to list the items that have a tuple.",
     code: &[
         (Op::Begin, "for item, first to last"),
-        (Op::Prefetch, "  prefetch pointer item+5"),
-        (Op::Pointer, "  skip it unless normal"),
+        (Op::Prefetch, "  prefetch a later pointer"),
+        (Op::Pointer, "  skip item unless normal"),
         (Op::Collect, "  add it to normoffsets"),
     ],
 };
@@ -61,39 +62,85 @@ static TESTING: Pass = Pass {
     ],
 };
 
+static TESTING_WITH_PREFETCH: Pass = Pass {
+    title: "test",
+    purpose: "Testing the last item first usually reads memory upward. Each test first prefetches a tuple due later.",
+    code: &[
+        (Op::Begin, "for normoffsets, backward"),
+        (Op::Prefetch, "  prefetch a later tuple"),
+        (Op::Test, "  is this tuple visible?"),
+        (Op::Store, "    store it at the front"),
+    ],
+};
+
 #[inline(always)]
 pub(super) fn page_step<P: Probe<Event> + ?Sized>(
     state: &mut ScanState,
     page: Page,
+    pointers_ahead: u16,
     probe: &mut P,
 ) -> Result<(), Damaged> {
     if page.is_all_visible() {
-        return fill::<true, P>(state, page, probe);
+        return accept_all(state, page, probe);
     }
+    let normal = collect(state, page, pointers_ahead, probe);
+    test_backward::<false, P>(state, page, normal, probe)
+}
 
+/// Lists the normal items in `state.scratch`, which is the patch's `normoffsets`, and counts them.
+#[inline(always)]
+pub(super) fn collect<P: Probe<Event> + ?Sized>(
+    state: &mut ScanState,
+    page: Page,
+    pointers_ahead: u16,
+    probe: &mut P,
+) -> usize {
     probe.emit(Event::Begin(&COLLECTING));
     let mut normal = 0;
     for (item, pointer) in page.pointers() {
-        // As in the patch, the last five aim beyond the array.
-        let ahead = ItemNumber(item.0 + DISTANCE);
-        let (address, from) = (LinePointer::address(ahead), LinePointer::address(item));
-        prefetch(page.bytes(), address);
-        let aim = Aim::Pointer { item: ahead, items_ahead: DISTANCE };
-        probe.emit(Event::Prefetch(Prefetch { aim, address, from }));
-        probe.emit(Event::Pointer(item));
-        if pointer.is_normal() {
-            state.scratch[normal] = item.0;
-            probe.emit(Event::Collect(item));
-            normal += 1;
-        }
+        prefetch_pointer(page, item, pointers_ahead, probe);
+        collect_item(state, item, pointer, &mut normal, probe);
     }
+    normal
+}
 
-    probe.emit(Event::Begin(&TESTING));
-    let end = page.max_items();
+#[inline(always)]
+pub(super) fn collect_item<P: Probe<Event> + ?Sized>(
+    state: &mut ScanState,
+    item: ItemNumber,
+    pointer: LinePointer,
+    normal: &mut usize,
+    probe: &mut P,
+) {
+    probe.emit(Event::Pointer(item));
+    if pointer.is_normal() {
+        state.scratch[*normal] = item.0;
+        probe.emit(Event::Collect(item));
+        *normal += 1;
+    }
+}
+
+/// Tests the `normal` collected items, last to first.
+#[inline(always)]
+pub(super) fn test_backward<const PREFETCH_TUPLES: bool, P: Probe<Event> + ?Sized>(
+    state: &mut ScanState,
+    page: Page,
+    normal: usize,
+    probe: &mut P,
+) -> Result<(), Damaged> {
+    probe.emit(Event::Begin(if PREFETCH_TUPLES { &TESTING_WITH_PREFETCH } else { &TESTING }));
+    let (end, ahead) = (page.max_items(), state.distance);
     let mut slot = end;
     for position in (0..normal).rev() {
         let item = ItemNumber(state.scratch[position]);
-        if test(state, page, item, page.pointer(item).ok_or(Damaged)?, probe)? {
+        let pointer = page.pointer(item).ok_or(Damaged)?;
+        if PREFETCH_TUPLES
+            && ahead > 0
+            && let Some(later) = position.checked_sub(ahead.into())
+        {
+            prefetch_tuple(page, ItemNumber(state.scratch[later]), ahead, pointer.offset(), probe);
+        }
+        if test(state, page, item, pointer, probe)? {
             slot -= 1;
             state.array.slots[slot] = item.0;
             probe.emit(Event::Store { item, slot });

@@ -1,7 +1,7 @@
 //! Freund's page step with Rowley's consumer.
 
 use super::consumer::consume;
-use super::{Algorithm, Event, ScanState, reverse};
+use super::{Algorithm, Distance, Event, ScanState, reverse};
 use crate::heap::{Damaged, Page};
 use crate::scan::Probe;
 
@@ -12,13 +12,14 @@ impl Algorithm for ReverseNextTuple {
     const ALIAS: Option<&'static str> = Some("david+andres");
     const SUMMARY: &'static str = "As reverse, but the query prefetches its next tuple";
     const IS_RECONSTRUCTION: bool = true;
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", usual: 1 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {
-        reverse::page_step(state, page, probe)?;
+        reverse::page_step(state, page, reverse::POINTERS_AHEAD, probe)?;
         consume::<true, P>(state, page, probe)
     }
 }

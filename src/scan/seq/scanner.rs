@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::array::SLOTS;
-use super::{Event, Strategy, VisTuples};
-use crate::heap::{Damage, Damaged, Page};
+use super::{Event, HeaderTimer, Plan, Strategy, VisTuples};
+use crate::heap::{Damage, Damaged, LinePointer, Page};
 use crate::machine::lanes::Kernel;
 use crate::mvcc::Judge;
 use crate::query::{Query, Row, Totals};
@@ -16,9 +16,13 @@ pub(super) struct ScanState<'a> {
     pub query: &'a Query,
     pub judge: Judge<'a>,
     pub kernel: Kernel,
+    /// In the unit that the strategy declares. 0 means no prefetch.
+    pub distance: u16,
+    pub is_backward: bool,
     pub array: VisTuples,
     /// For a strategy's own use within one page.
     pub scratch: [u16; SLOTS],
+    pub batch: [LinePointer; SLOTS],
     pub row: Row,
     pub totals: Totals,
     pub assumed: u32,
@@ -27,11 +31,16 @@ pub(super) struct ScanState<'a> {
 }
 
 impl<'a> ScanState<'a> {
-    /// The bytes of a later page, for prefetching. Empty beyond the relation's end.
+    /// The bytes of a page that the scan will reach later, for prefetching. Empty at distance 0
+    /// and beyond the relation's end.
     #[inline(always)]
     pub fn page_ahead(&self, distance: usize) -> &'a [u8] {
-        let index = self.index + distance;
-        if index < self.relation.pages() { self.relation.page(index) } else { &[] }
+        let index = if self.is_backward {
+            self.index.wrapping_sub(distance)
+        } else {
+            self.index + distance
+        };
+        if distance > 0 && index < self.relation.pages() { self.relation.page(index) } else { &[] }
     }
 }
 
@@ -42,11 +51,15 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(subject: &'a Subject, query: &'a Query, strategy: &'static Strategy) -> Self {
+    pub fn new(subject: &'a Subject, query: &'a Query, plan: impl Into<Plan>) -> Self {
+        let Plan { strategy, distance, is_backward } = plan.into();
         let state = ScanState {
             query,
             judge: subject.judge(),
             kernel: subject.kernel,
+            distance: distance.unwrap_or(0),
+            is_backward,
+            batch: [LinePointer(0); SLOTS],
             array: VisTuples::new(),
             scratch: [0; SLOTS],
             row: Row::new(query),
@@ -58,11 +71,32 @@ impl<'a> Scanner<'a> {
         Self { strategy, state, outcome: Outcome::new(query) }
     }
 
+    /// These pages, in the order in which the scan takes them.
+    pub fn order(&self, indexes: Range<usize>) -> impl Iterator<Item = usize> + use<> {
+        let (Range { start, end }, is_backward) = (indexes, self.state.is_backward);
+        (start..end).map(move |index| if is_backward { start + end - 1 - index } else { index })
+    }
+
+    /// The whole relation in the scan's order, cut up so that the caller can stop in between.
+    pub fn slices(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        const SLICE: usize = 4096;
+        let pages = self.state.relation.pages();
+        self.order(0..pages.div_ceil(SLICE)).map(move |n| n * SLICE..pages.min((n + 1) * SLICE))
+    }
+
     /// Scans these pages with no probe.
     pub fn scan(&mut self, indexes: Range<usize>) {
-        for index in indexes {
+        for index in self.order(indexes) {
             // The outcome has the damage.
             let _ = self.visit(index, self.strategy.bare);
+        }
+    }
+
+    /// Like [`Self::scan`], but some loads of tuple headers are timed.
+    pub fn scan_timed(&mut self, indexes: Range<usize>, timer: &mut HeaderTimer) {
+        let timed = self.strategy.timed;
+        for index in self.order(indexes) {
+            let _ = self.visit(index, |state, page| timed(state, page, timer));
         }
     }
 
@@ -84,6 +118,11 @@ impl<'a> Scanner<'a> {
     /// The result so far, with the relation's missing blocks among its damage.
     pub fn finish(mut self) -> Outcome {
         self.outcome.damage.absorb(DamageReport::of(self.state.relation.faults()));
+        self.outcome
+    }
+
+    /// The result of the pages scanned, alone.
+    pub(super) fn into_part(self) -> Outcome {
         self.outcome
     }
 

@@ -30,7 +30,6 @@ pub struct Simd;
 
 impl Algorithm for Simd {
     const NAME: &'static str = "simd";
-    const ALIAS: Option<&'static str> = None;
     const SUMMARY: &'static str =
         "Tuned for speed: tests in vectors, and prefetches the next pages";
 

@@ -1,0 +1,138 @@
+//! What this machine can measure, found by trying each thing, and how to enable the rest.
+
+use std::thread;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::latency::Scale;
+use crate::machine::counters::{self, Counters};
+use crate::machine::host::{self, CpuUse};
+use crate::machine::lanes::Kernel;
+use crate::machine::numa::{self, Policy, Topology};
+use crate::machine::{memory, os};
+use crate::text::{printable, size};
+
+/// Several huge pages, so that some lie wholly inside it and an interleaving shows.
+const TRIAL_BYTES: usize = 32 << 20;
+const WATCH_LOAD_FOR: Duration = Duration::from_millis(300);
+/// In cores. A benchmark is disturbed by more than this.
+pub const BUSY: f64 = 0.25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum State {
+    #[serde(rename = "ok")]
+    Works,
+    /// It can be measured, but less well than it could be.
+    #[serde(rename = "warning")]
+    Doubtful,
+    #[serde(rename = "n/a")]
+    Missing,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub name: String,
+    pub state: State,
+    /// What was found and, unless it works, the remedy.
+    pub detail: String,
+}
+
+fn check(name: &str, otherwise: State, found: Result<String, String>) -> Check {
+    let state = if found.is_ok() { State::Works } else { otherwise };
+    Check { name: name.into(), state, detail: found.unwrap_or_else(|reason| reason) }
+}
+
+/// Pins the calling thread.
+pub fn examine() -> Vec<Check> {
+    use State::{Doubtful, Missing};
+    let build = if cfg!(debug_assertions) {
+        Err("a debug build, whose times mean little; use cargo run --release".into())
+    } else {
+        Ok("optimized".into())
+    };
+    let kernels: Vec<_> = Kernel::available().into_iter().map(Kernel::name).collect();
+    let cpu = os::pin_this_thread(None);
+    let pinning = match &cpu {
+        Ok(cpu) => Ok(format!("this thread is on CPU {cpu}; --cpu chooses another")),
+        Err(error) => Err(format!("sched_setaffinity failed: {error}")),
+    };
+    let mut checks = vec![
+        check("build", Doubtful, build),
+        check("simd kernels", Missing, Ok(kernels.join(", "))),
+        check("pinning", Missing, pinning),
+        check("load", Doubtful, load()),
+        check("CPU frequency", Doubtful, frequency()),
+    ];
+    let mut counters = Counters::standard();
+    let (scale, counts) = counters.count(Scale::calibrate);
+    for ((name, gap), count) in counters::NAMES.into_iter().zip(counters.gaps()).zip(counts) {
+        let counted = count.map(|_| "counted through perf_event_open".to_owned());
+        let idle =
+            "it opens, but never gets a turn; stop other profilers, or set kernel.nmi_watchdog=0";
+        checks.push(check(name, Missing, counted.ok_or(gap.unwrap_or(idle.into()))));
+    }
+    checks.push(check("timed loads", Missing, scale.map(|scale| scale.text())));
+    checks.push(check("huge pages", Missing, huge_pages()));
+    let topology = Topology::seen_from(cpu.unwrap_or(0));
+    for policy in [Policy::Local, Policy::Remote, Policy::Interleave] {
+        checks.push(check(
+            &format!("{} memory", policy.name()),
+            Missing,
+            landing(&topology, policy),
+        ));
+    }
+    let room = host::available_memory().map(|bytes| format!("{} for private copies", size(bytes)));
+    checks.push(check("free memory", Missing, room.ok_or("the kernel does not say".into())));
+    checks
+}
+
+fn load() -> Result<String, String> {
+    let before = CpuUse::now();
+    thread::sleep(WATCH_LOAD_FOR);
+    let (before, after) = before.zip(CpuUse::now()).ok_or("the kernel does not say")?;
+    let cores =
+        (after.busy + after.stolen - before.busy - before.stolen) / WATCH_LOAD_FOR.as_secs_f64();
+    if cores > BUSY {
+        Err(format!("other programs are using {cores:.1} cores; stop them before a benchmark"))
+    } else {
+        Ok("other programs are quiet".into())
+    }
+}
+
+fn frequency() -> Result<String, String> {
+    match host::setting("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor").as_deref() {
+        None => Ok("not under this system's control".into()),
+        Some("performance") => Ok("the governor is performance".into()),
+        Some(other) => Err(format!(
+            "the governor is {}, so speed may vary; run cpupower frequency-set -g performance",
+            printable(other)
+        )),
+    }
+}
+
+fn huge_pages() -> Result<String, String> {
+    let mut area = memory::private_area(TRIAL_BYTES, true).map_err(|error| error.to_string())?;
+    area.fill(1);
+    match memory::huge_page_share(&area).ok_or("the kernel does not say")? {
+        0.0 => Err(
+            "a trial copy got none; write madvise to /sys/kernel/mm/transparent_hugepage/enabled"
+                .into(),
+        ),
+        share => Ok(format!("{:.0}% of a trial copy got them", share * 100.0)),
+    }
+}
+
+fn landing(topology: &Topology, policy: Policy) -> Result<String, String> {
+    let binding = topology.working_binding(policy)?;
+    let mut area = memory::private_area(TRIAL_BYTES, false).map_err(|error| error.to_string())?;
+    binding.apply(&mut area).map_err(|error| format!("mbind failed: {error}"))?;
+    area.fill(1);
+    let shares = numa::shares_of(&area).ok_or("move_pages will not say where pages landed")?;
+    let landed = format!("a trial copy landed {}", numa::shares_text(&shares));
+    if binding.is_met_by(&shares) {
+        Ok(landed)
+    } else {
+        Err(landed + ", not as asked; free some memory")
+    }
+}

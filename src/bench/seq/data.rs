@@ -1,0 +1,246 @@
+//! The results of `bench seq`, for programs.
+
+use serde_json::{Value, json};
+
+use super::{
+    Comparison, Design, Experiment, PLAIN_READ, Results, Site, SiteResults, Timing, message,
+};
+use crate::bench::latency::{self, Histogram, Level};
+use crate::bench::stats::Ratio;
+use crate::machine::counters;
+use crate::scan::seq::Plan;
+use crate::text::{JSON_FORMAT, VERSION, field};
+
+const COUNTER_FIELDS: [&str; 5] =
+    ["task_clock_seconds", "cycles", "instructions", "llc_loads", "llc_load_misses"];
+
+/// Each is a field of the row or of its counters. New ones go last.
+const CSV_COLUMNS: [&str; 29] = [
+    "strategy",
+    "query",
+    "placement",
+    "memory",
+    "median_seconds",
+    "ratio",
+    "ratio_low",
+    "ratio_high",
+    "ratio_to_plain_read",
+    "difference",
+    "distance",
+    "reconstruction",
+    "rounds",
+    "control_ratio",
+    "control_ratio_low",
+    "control_ratio_high",
+    "task_clock_seconds",
+    "cycles",
+    "instructions",
+    "llc_loads",
+    "llc_load_misses",
+    "llc_miss_percent",
+    "total_seconds",
+    "quoted_total_seconds",
+    "quoted_llc_miss_percent",
+    "unavailable",
+    "machine",
+    "version",
+    "command",
+];
+
+pub struct Data<'a> {
+    pub experiment: &'a Experiment,
+    pub results: &'a Results,
+    /// As it could be typed again.
+    pub command: &'a str,
+}
+
+impl Data<'_> {
+    pub fn json(&self) -> Value {
+        let Self { experiment, results, command } = *self;
+        let Experiment { subject, rig, plans, .. } = experiment;
+        let gaps = counters::NAMES.into_iter().zip(&results.counter_gaps);
+        let gaps = gaps.filter_map(|(name, gap)| Some((name.into(), gap.clone()?.into())));
+        let totals = results.measured().flat_map(|(site, total)| {
+            self.contestants(Some(total)).map(|(plan, timing)| {
+                let mut row = row(&site.site, None, plan, Some(total), timing);
+                row["quoted"] = self.quoted(plan, &site.site);
+                row
+            })
+        });
+        json!({
+            "format": JSON_FORMAT,
+            "version": VERSION,
+            "command": command,
+            "machine": rig.host,
+            "kernel": subject.kernel.name(),
+            "table": subject.source.name,
+            "pages": subject.source.relation.pages(),
+            "rounds": results.rounds(),
+            "pinned": rig.cpu.is_some(),
+            "cpu": rig.cpu,
+            "numa_nodes": rig.numa_nodes,
+            "backward": plans[0].is_backward,
+            "hints": if rig.method.sets_hints { "set" } else { "as-stored" },
+            "hinted_tuples": results.hinted_tuples,
+            "interrupted": results.is_interrupted,
+            "sites": results.sites.iter().map(site).collect::<Vec<_>>(),
+            "results": self.rows().map(|(row, _)| row).collect::<Vec<_>>(),
+            "totals": totals.collect::<Vec<_>>(),
+            "counters_unavailable": gaps.collect::<serde_json::Map<_, _>>(),
+            "latency": self.latency(),
+            "warnings": ([experiment.early_warnings(), results.warnings()].concat()),
+            "note": super::prose::LEFT_OUT,
+        })
+    }
+
+    /// The header, then a row for each result.
+    pub fn csv(&self) -> Vec<Vec<String>> {
+        let line = |(row, extras): (Value, Value)| {
+            let cell =
+                |name| [&row, &row["counters"], &extras].into_iter().find_map(|v| v.get(name));
+            CSV_COLUMNS.map(|name| cell(name).map(field).unwrap_or_default()).into()
+        };
+        [CSV_COLUMNS.map(String::from).into()].into_iter().chain(self.rows().map(line)).collect()
+    }
+
+    /// Each plan, then `None` for the plain read.
+    fn contestants<'c>(
+        &self,
+        comparison: Option<&'c Comparison>,
+    ) -> impl Iterator<Item = (Option<Plan>, Option<&'c Timing>)> {
+        let plans = self.experiment.plans.iter().enumerate();
+        (plans.map(move |(n, &plan)| (Some(plan), comparison.map(|c| &c.timings[n]))))
+            .chain([(None, comparison.map(|c| &c.plain_read))])
+    }
+
+    /// Each result, with what CSV repeats beside it. A site that this machine lacks has rows of
+    /// nulls only if the user named its policy.
+    fn rows(&self) -> impl Iterator<Item = (Value, Value)> {
+        let Experiment { queries, rig, .. } = self.experiment;
+        let mut rows = Vec::new();
+        for results in &self.results.sites {
+            let is_missed = results.site.layout.is_err() && rig.method.policies.is_some();
+            for (number, query) in queries.iter().enumerate() {
+                let comparison = results.by_query.get(number).and_then(Option::as_ref);
+                if comparison.is_none() && !is_missed {
+                    continue;
+                }
+                let totals = self.contestants(results.total.as_ref());
+                for ((plan, timing), (_, total)) in self.contestants(comparison).zip(totals) {
+                    let quoted = self.quoted(plan, &results.site);
+                    let extras = json!({
+                        "total_seconds": total.map(|total| total.seconds),
+                        "quoted_total_seconds": quoted["seconds"],
+                        "quoted_llc_miss_percent": quoted["llc_miss_percent"],
+                        "machine": rig.host.text(),
+                        "version": VERSION,
+                        "command": self.command,
+                    });
+                    let row = row(&results.site, Some(query.text()), plan, comparison, timing);
+                    rows.push((row, extras));
+                }
+            }
+        }
+        rows.into_iter()
+    }
+
+    fn quoted(&self, plan: Option<Plan>, site: &Site) -> Value {
+        let branch =
+            plan.filter(|_| self.experiment.design == Design::Message).and_then(Plan::branch);
+        branch.and_then(|branch| message::quoted(branch, site.policy)).map_or(
+            Value::Null,
+            |quoted| {
+                json!({
+                    "seconds": quoted.seconds,
+                    "ratio": quoted.ratio,
+                    "llc_miss_percent": quoted.miss_percent,
+                })
+            },
+        )
+    }
+
+    fn latency(&self) -> Value {
+        let scale = match &self.results.scale {
+            None => return Value::Null,
+            Some(Err(reason)) => return json!({ "unavailable": reason }),
+            Some(Ok(scale)) => scale,
+        };
+        let histograms = self.results.sites.iter().flat_map(|results| {
+            let histogram = |(plan, histogram): (&Plan, &Histogram)| {
+                json!({
+                    "strategy": plan.strategy.name,
+                    "distance": plan.distance,
+                    "placement": results.site.placement.name(),
+                    "memory": results.site.policy.name(),
+                    "counts": histogram.counts,
+                    "mean_ns": histogram.mean_nanos(),
+                })
+            };
+            self.experiment.plans.iter().zip(&results.loads).map(histogram)
+        });
+        json!({
+            "query": self.experiment.queries[0].text(),
+            "levels": Level::ALL.map(Level::name),
+            "edges_ns": scale.edges,
+            "calibration": {
+                "l2_ns": scale.l2,
+                "l3_ns": scale.l3,
+                "memory_ns": scale.memory,
+                "accuracy": scale.accuracy,
+            },
+            "histograms": histograms.collect::<Vec<_>>(),
+            "note": latency::DISTURBANCE,
+        })
+    }
+}
+
+fn site(results: &SiteResults) -> Value {
+    json!({
+        "placement": results.site.placement.name(),
+        "memory": results.site.policy.name(),
+        "unavailable": results.site.layout.as_ref().err(),
+        "huge_page_share": results.landing.huge_page_share,
+        "node_shares": results.landing.nodes,
+    })
+}
+
+/// `query` is `None` for the total of all queries.
+fn row(
+    site: &Site,
+    query: Option<String>,
+    plan: Option<Plan>,
+    comparison: Option<&Comparison>,
+    timing: Option<&Timing>,
+) -> Value {
+    let mut row = json!({
+        "strategy": plan.map_or(PLAIN_READ, |plan| plan.strategy.name),
+        "query": query,
+        "placement": site.placement.name(),
+        "memory": site.policy.name(),
+        "distance": plan.and_then(|plan| plan.distance),
+        "reconstruction": plan.is_some_and(|plan| plan.strategy.is_reconstruction),
+        "rounds": comparison.map_or(0, |comparison| comparison.rounds),
+        "median_seconds": timing.map(|timing| timing.seconds),
+        "difference": timing.and_then(|timing| Some(timing.difference?.name())),
+    });
+    let mut put = |name: &str, ratio: Option<Ratio>| {
+        let (low, high) = ratio.and_then(|ratio| ratio.interval).unzip();
+        row[name] = json!(ratio.map(|ratio| ratio.value));
+        row[format!("{name}_low")] = json!(low);
+        row[format!("{name}_high")] = json!(high);
+    };
+    put("ratio", timing.map(|timing| timing.to_first));
+    put("ratio_to_plain_read", timing.map(|timing| timing.to_plain_read));
+    put("control_ratio", comparison.map(|comparison| comparison.control.to_first));
+
+    let mut counts = timing.map_or([None; 5], |timing| timing.counts);
+    counts[0] = counts[0].map(|nanos| nanos / 1e9);
+    let mut counters = json!({ "cpu_seconds": timing.map(|timing| timing.cpu_seconds) });
+    COUNTER_FIELDS.into_iter().zip(counts).for_each(|(name, count)| counters[name] = json!(count));
+    counters["llc_miss_percent"] = json!(timing.and_then(Timing::miss_percent));
+    row["counters"] = counters;
+    row["counters_scaled"] = json!(timing.is_some_and(|timing| timing.is_scaled));
+    row["seconds_by_round"] = json!(timing.map(|timing| &timing.all_seconds));
+    row["unavailable"] = json!(site.layout.as_ref().err());
+    row
+}

@@ -1,0 +1,84 @@
+//! Sequential strategies against each other, and against a plain read of the same bytes.
+//!
+//! An [`Experiment`] is run at one or more *sites*, each a placement under a memory policy. At
+//! each site, every query has a heat of its own: the plans, the first plan once more as a control,
+//! and the plain read. A round visits every heat, so sites can be compared too.
+
+pub mod data;
+pub mod message;
+pub mod prose;
+mod results;
+mod rig;
+mod run;
+mod sweep;
+mod warnings;
+
+use std::time::Duration;
+
+pub use results::{Comparison, Results, SiteResults, Timing};
+pub use rig::{Rig, Site};
+pub use run::Update;
+
+use crate::machine::numa::Policy;
+use crate::query::Query;
+use crate::scan::Subject;
+use crate::scan::seq::Plan;
+use crate::source::Placement;
+use crate::source::table::Table;
+
+pub const PLAIN_READ: &str = "plain-read";
+pub const USUAL_ROUNDS: usize = 11;
+/// With the table's making and the timed loads, this keeps a default run under a minute.
+pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(45);
+
+/// How to measure, whatever the table.
+#[derive(Clone, Debug)]
+pub struct Method {
+    pub placements: Vec<Placement>,
+    /// `None` for the message's three, of which those that this machine lacks are only mentioned.
+    pub policies: Option<Vec<Policy>>,
+    pub huge_pages: bool,
+    /// Whether a private copy gets the hint bits that a server's first scan would set.
+    pub sets_hints: bool,
+    pub rounds: usize,
+    /// No round is begun that would end after this, unless too few have been run.
+    pub time_limit: Option<Duration>,
+    /// `None` for whichever the program finds itself on.
+    pub cpu: Option<usize>,
+    pub times_loads: bool,
+}
+
+impl Method {
+    pub fn usual(placement: Placement) -> Self {
+        Self {
+            placements: vec![placement],
+            policies: Some(vec![Policy::Default]),
+            huge_pages: true,
+            sets_hints: true,
+            rounds: USUAL_ROUNDS,
+            time_limit: None,
+            cpu: None,
+            times_loads: true,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Design {
+    /// The three queries on `large`, whose total the quoted figures can stand beside.
+    Message,
+    /// The plans include one strategy at many distances.
+    Sweep,
+    Other,
+}
+
+pub struct Experiment {
+    pub subject: Subject,
+    /// Present if `subject` is blank, and its private copies are to be generated.
+    pub generated: Option<Table>,
+    pub queries: Vec<Query>,
+    /// The first is the baseline.
+    pub plans: Vec<Plan>,
+    pub design: Design,
+    pub rig: Rig,
+}

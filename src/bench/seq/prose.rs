@@ -1,0 +1,331 @@
+//! The results of `bench seq`, for people.
+
+use super::{
+    Comparison, Design, Experiment, PLAIN_READ, Results, SiteResults, Timing, message, sweep,
+};
+use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Picture, Table};
+use crate::bench::latency::{self, Histogram, Level};
+use crate::machine::counters;
+use crate::machine::numa::{Policy, shares_text};
+use crate::scan::seq::Plan;
+use crate::text::{VERSION, counted, grouped, printable, seconds, size};
+
+pub const LEFT_OUT: &str = "These times cover the page step and the query alone. A server adds the \
+     executor, the buffer manager and locks to every strategy alike, so its gains, like the \
+     message's, are a smaller share of a longer time.";
+
+const MISSING: &str = "n/a";
+const LEVEL_GLYPHS: [&str; 4] = [".", "+", "#", "!"];
+
+pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<Block> {
+    let mut blocks = vec![facts(experiment, results, command)];
+    if experiment.design == Design::Message {
+        let mut rows = vec![MESSAGE_HEADER.map(String::from).into()];
+        rows.extend(message_rows(&experiment.plans, results).into_iter().map(Vec::from));
+        blocks.push(Heading("The message's table: the three queries together".into()));
+        blocks.push(Table(rows));
+    }
+    for (number, (site, total)) in results.measured().enumerate() {
+        blocks.extend(site_blocks(experiment, site, total));
+        if number == 0 && experiment.queries.len() > 1 {
+            blocks.extend(by_query(experiment, site));
+        }
+    }
+    blocks.extend(load_blocks(experiment, results));
+    blocks.extend(notes(experiment, results).into_iter().map(Paragraph));
+    blocks
+}
+
+fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
+    let Experiment { subject, rig, queries, plans, .. } = experiment;
+    let relation = &subject.source.relation;
+    let is_copied = rig.sites.iter().any(|site| matches!(site.layout, Ok(Some(_))));
+    let hints = match results.hinted_tuples {
+        _ if !rig.method.sets_hints || !is_copied => "hint bits as stored".into(),
+        0 => "fully hinted".into(),
+        tuples => format!("hint bits set on {} of the private copy", counted(tuples, "tuple")),
+    };
+    let pages = counted(relation.pages() as u64, "page");
+    let method = format!(
+        "measured: medians of {} after a warm-up, {}{}{}",
+        counted(results.rounds() as u64, "interleaved round"),
+        rig.cpu.map_or("not pinned".into(), |cpu| format!("pinned to CPU {cpu}")),
+        if plans[0].is_backward { ", scanning backward" } else { "" },
+        if results.is_interrupted { "; interrupted" } else { "" },
+    );
+    let mut facts = vec![
+        ("command", command.into()),
+        ("version", format!("pgscanviz {VERSION}, {} kernel", subject.kernel.name())),
+        (
+            "machine",
+            format!("{}, {}", rig.host.text(), counted(rig.numa_nodes as u64, "NUMA node")),
+        ),
+        (
+            "table",
+            format!("{}: {pages} ({}), {hints}", subject.source.name, size(relation.bytes())),
+        ),
+    ];
+    facts.extend(queries.iter().map(|query| ("query", printable(&query.text()))));
+    facts.push(("method", method));
+    Facts(facts)
+}
+
+pub const MESSAGE_HEADER: [&str; 8] =
+    ["branch", "memory", "time", "ratio", "miss %", "quoted s", "ratio", "miss %"];
+
+/// The message's branches that were run, and `simd`, at each site of the first placement.
+pub fn message_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
+    let branches = message::BRANCHES
+        .into_iter()
+        .filter_map(|branch| plans.iter().position(|plan| plan.branch() == Some(branch)));
+    let ours = plans.iter().position(|plan| plan.strategy.name == "simd");
+    let mut rows = Vec::new();
+    let placement = results.sites[0].site.placement;
+    for site in results.sites.iter().filter(|results| results.site.placement == placement) {
+        for number in branches.clone().chain(ours) {
+            let plan = plans[number];
+            let mut row: [String; 8] = Default::default();
+            row[0] = starred(plan.branch().map_or(plan.label(), String::from), plan);
+            row[1] = site.site.policy.name().into();
+            if let Some(total) = &site.total {
+                let timing = &total.timings[number];
+                let tie = if number > 0 && timing.is_tied() { "~" } else { "" };
+                row[2] = seconds(timing.seconds);
+                row[3] = format!("{tie}{:.2}", timing.to_first.value);
+                row[4] = miss_percent(timing);
+            } else if site.site.layout.is_err() {
+                row[2..5].fill(MISSING.into());
+            }
+            if let Some(quoted) = plan.branch().and_then(|b| message::quoted(b, site.site.policy)) {
+                row[5] = format!("{:.3}", quoted.seconds);
+                row[6] = format!("{:.2}", quoted.ratio);
+                row[7] = format!("{:.2}", quoted.miss_percent);
+            }
+            rows.push(row);
+        }
+    }
+    rows
+}
+
+fn starred(name: String, plan: Plan) -> String {
+    if plan.strategy.is_reconstruction { name + " *" } else { name }
+}
+
+/// With a star if it is a reconstruction.
+pub fn plan_name(plan: Plan) -> String {
+    starred(plan.label(), plan)
+}
+
+fn miss_percent(timing: &Timing) -> String {
+    timing.miss_percent().map_or(MISSING.into(), |percent| format!("{percent:.2}"))
+}
+
+/// The chosen plans, the control and the plain read, each with its name.
+fn named<'a>(
+    plans: &[Plan],
+    chosen: &[usize],
+    comparison: &'a Comparison,
+) -> Vec<(String, &'a Timing)> {
+    let plan = |&number: &usize| (plan_name(plans[number]), &comparison.timings[number]);
+    let others =
+        [("control".into(), &comparison.control), (PLAIN_READ.into(), &comparison.plain_read)];
+    chosen.iter().map(plan).chain(others).collect()
+}
+
+/// With its header.
+pub fn strategy_rows(
+    plans: &[Plan],
+    chosen: &[usize],
+    comparison: &Comparison,
+) -> Vec<Vec<String>> {
+    let header = ["strategy", "time", "ratio (95%)", "verdict", "× read"].map(String::from).into();
+    let row = |(place, (name, timing)): (usize, (String, &Timing))| {
+        let (ratio, verdict) = match (place, timing.difference) {
+            (0, _) => ("1".into(), "baseline"),
+            (_, difference) => {
+                (timing.to_first.to_string(), difference.map_or(MISSING, |d| d.name()))
+            }
+        };
+        let to_read = format!("{:.2}", timing.to_plain_read.value);
+        vec![name, seconds(timing.seconds), ratio, verdict.into(), to_read]
+    };
+    [header]
+        .into_iter()
+        .chain(named(plans, chosen, comparison).into_iter().enumerate().map(row))
+        .collect()
+}
+
+/// The site, and where its pages really landed.
+pub fn site_title(results: &SiteResults) -> String {
+    let nodes = match (&results.landing.nodes, results.site.policy) {
+        (_, Policy::Default) => None,
+        (None, _) => Some("nodes n/a: the kernel would not say".into()),
+        (Some(shares), _) => Some(shares_text(shares)),
+    };
+    let huge =
+        results.landing.huge_page_share.map(|share| format!("{:.0}% huge pages", share * 100.0));
+    let found: Vec<String> = nodes.into_iter().chain(huge).collect();
+    let found = if found.is_empty() { String::new() } else { format!(" ({})", found.join(", ")) };
+    results.site.text() + &found
+}
+
+fn site_blocks(experiment: &Experiment, site: &SiteResults, total: &Comparison) -> Vec<Block> {
+    let plans = &experiment.plans;
+    let chosen = sweep::highlights(plans, total);
+    let mut blocks = vec![
+        Heading(format!("× {}, {}", plans[0].label(), site_title(site))),
+        Table(strategy_rows(plans, &chosen, total)),
+    ];
+    // The task clock alone would only repeat the time.
+    if total.timings[0].counts[1..].iter().any(Option::is_some) {
+        let header = ["strategy"].into_iter().chain(counters::NAMES).chain(["miss %"]);
+        let row = |(name, timing): (String, &Timing)| {
+            let [clock, counts @ ..] = timing.counts;
+            let clock = clock.map_or(MISSING.into(), |nanos| seconds(nanos / 1e9));
+            let counts = counts.map(|count| count.map_or(MISSING.into(), abbreviated));
+            [name, clock].into_iter().chain(counts).chain([miss_percent(timing)]).collect()
+        };
+        let rows = named(plans, &chosen, total).into_iter().map(row);
+        blocks.push(Table([header.map(String::from).collect()].into_iter().chain(rows).collect()));
+    }
+    blocks.extend(sweep::plots(plans, total));
+    blocks
+}
+
+/// `1234567` as `1.23M`.
+fn abbreviated(count: f64) -> String {
+    match count {
+        1e9.. => format!("{:.2}G", count / 1e9),
+        1e6.. => format!("{:.2}M", count / 1e6),
+        _ => grouped(count as u64),
+    }
+}
+
+fn by_query(experiment: &Experiment, site: &SiteResults) -> [Block; 2] {
+    let all: Vec<usize> = (0..experiment.plans.len()).collect();
+    let mut rows = vec![vec!["strategy".to_owned()]];
+    for (number, comparison) in site.by_query.iter().flatten().enumerate() {
+        rows[0].push(format!("query {}", number + 1));
+        for (place, (name, timing)) in
+            named(&experiment.plans, &all, comparison).into_iter().enumerate()
+        {
+            if number == 0 {
+                rows.push(vec![name]);
+            }
+            rows[place + 1].push(seconds(timing.seconds));
+        }
+    }
+    [Heading(format!("By query, {}", site.site.text())), Table(rows)]
+}
+
+fn load_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
+    let scale = match &results.scale {
+        None => return Vec::new(),
+        Some(Err(reason)) => {
+            return vec![Paragraph(format!("Header load times are n/a: {reason}."))];
+        }
+        Some(Ok(scale)) => scale,
+    };
+    let mut blocks = Vec::new();
+    let mut shown = Vec::new();
+    for (site, total) in results.measured().filter(|(site, _)| !site.loads.is_empty()) {
+        // On one node every policy gives the same memory, so one histogram stands for all.
+        if experiment.rig.numa_nodes < 2 && shown.contains(&site.site.placement) {
+            continue;
+        }
+        shown.push(site.site.placement);
+        let [near, l3, memory, slower] = Level::ALL.map(Level::name);
+        let key =
+            Level::ALL.map(|level| format!("{} {}", LEVEL_GLYPHS[level as usize], level.name()));
+        let mut lines =
+            vec![format!("{:27}{near:>5}{l3:>5}{memory:>7}{slower:>7}{:>7}", "strategy", "mean")];
+        let chosen = sweep::highlights(&experiment.plans, total);
+        lines.extend(chosen.iter().map(|&n| load_line(experiment.plans[n], &site.loads[n])));
+        lines.push(format!("{:>1$}", key.join("  "), 72));
+        blocks.push(Heading(format!("First loads of tuple headers, {}", site.site.text())));
+        blocks.push(Picture(lines));
+    }
+    blocks.push(Paragraph(format!(
+        "Loads are sampled in a run of their own: {}. {}",
+        scale.text(),
+        latency::DISTURBANCE
+    )));
+    blocks
+}
+
+fn load_line(plan: Plan, histogram: &Histogram) -> String {
+    let name = plan_name(plan);
+    let Some(mean) = histogram.mean_nanos() else {
+        return format!("{name:27}n/a: this scan reads no header");
+    };
+    let [near, l3, memory, slower] = histogram.portions(100);
+    let bar: String = LEVEL_GLYPHS
+        .iter()
+        .zip(histogram.portions(12))
+        .map(|(glyph, n)| glyph.repeat(n as usize))
+        .collect();
+    format!("{name:27}{near:>4}%{l3:>4}%{memory:>6}%{slower:>6}%{mean:>4.0} ns  {bar}")
+}
+
+fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
+    let mut notes = Vec::new();
+    let mut gaps: Vec<(Vec<&str>, &str)> = Vec::new();
+    let sites = (results.sites.iter()).filter_map(|results| {
+        Some((results.site.policy.name(), results.site.layout.as_ref().err()?))
+    });
+    let counters = (counters::NAMES.into_iter().zip(&results.counter_gaps))
+        .filter_map(|(name, gap)| Some((name, gap.as_ref()?)));
+    for (name, reason) in sites.chain(counters) {
+        match gaps.iter_mut().find(|(_, known)| known == reason) {
+            Some((names, _)) if names.contains(&name) => {}
+            Some((names, _)) => names.push(name),
+            None => gaps.push((vec![name], reason)),
+        }
+    }
+    notes.extend(
+        gaps.iter().map(|(names, reason)| format!("n/a for {}: {reason}.", names.join(", "))),
+    );
+    let timings = || results.measured().flat_map(|(_, total)| total.all());
+    let is_interleaved = results.measured().any(|(site, _)| site.site.policy == Policy::Interleave);
+    let keys = [
+        (
+            timings().next().is_some(),
+            "The control is the baseline timed against itself; a ratio within its interval, or whose own \
+             includes 1, is no difference. \"× read\" is the time over plain-read's.",
+        ),
+        (experiment.design == Design::Message, "~ marks no difference."),
+        (
+            experiment.plans.iter().any(|plan| plan.strategy.is_reconstruction),
+            "* marks a reconstruction from a description.",
+        ),
+        (
+            experiment.plans.iter().any(|plan| !plan.has_usual_distance()),
+            "@ gives a prefetch distance.",
+        ),
+        (
+            experiment.design == Design::Sweep,
+            "The fastest of many distances is partly luck: confirm it with --distance.",
+        ),
+        (
+            timings().any(|timing| timing.is_scaled),
+            "Counters were multiplexed, so counts are scaled.",
+        ),
+        (
+            is_interleaved && experiment.rig.numa_nodes == 1,
+            "On one node, interleaved memory is local memory.",
+        ),
+    ];
+    notes.push(
+        keys.iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, key)| *key)
+            .collect::<Vec<_>>()
+            .join(" "),
+    );
+    if experiment.design == Design::Message {
+        notes.push(message::ORIGIN.into());
+    }
+    notes.push(LEFT_OUT.into());
+    notes.retain(|note| !note.is_empty());
+    notes
+}

@@ -1,0 +1,81 @@
+//! What a method comes to on this machine. It is settled first, so that refusals come at once.
+
+use std::thread;
+
+use anyhow::{Result, bail};
+
+use super::{Method, message};
+use crate::machine::host::Host;
+use crate::machine::numa::{Binding, Policy, Topology};
+use crate::machine::os::pin_this_thread;
+use crate::source::{Layout, Placement, check_room};
+
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub placement: Placement,
+    pub policy: Policy,
+    /// `None` for the file's own mapping. An error says why this machine has no such site.
+    pub layout: Result<Option<Layout>, String>,
+}
+
+impl Site {
+    /// As in `in-order, local memory`.
+    pub fn text(&self) -> String {
+        match self.policy {
+            Policy::Default => format!("placement {}", self.placement.name()),
+            policy => format!("placement {}, {} memory", self.placement.name(), policy.name()),
+        }
+    }
+}
+
+pub struct Rig {
+    pub method: Method,
+    pub host: Host,
+    /// `None` if threads cannot be pinned here.
+    pub cpu: Option<usize>,
+    pub numa_nodes: usize,
+    pub sites: Vec<Site>,
+}
+
+impl Rig {
+    /// For a table of so many `bytes`.
+    pub fn prepare(method: Method, bytes: u64) -> Result<Self> {
+        // On a thread of its own, so that the caller's stays free to move.
+        let pinned = thread::scope(|scope| scope.spawn(|| pin_this_thread(method.cpu)).join());
+        let cpu = pinned.ok().and_then(Result::ok);
+        if let (Some(asked), None) = (method.cpu, cpu) {
+            bail!("cannot run on CPU {asked}; `taskset -cp $$` lists those that you may use");
+        }
+        let topology = Topology::seen_from(cpu.unwrap_or(0));
+        let binding = |policy| match (policy, cpu) {
+            (Policy::Local | Policy::Remote, None) => Err("threads cannot be pinned here".into()),
+            _ => topology.working_binding(policy),
+        };
+        let policies = method.policies.clone().unwrap_or(message::POLICIES.into());
+        let mut bindings: Vec<_> = policies.into_iter().map(|p| (p, binding(p))).collect();
+        if method.policies.is_none() && bindings.iter().all(|(_, binding)| binding.is_err()) {
+            bindings.insert(0, (Policy::Default, Ok(Binding::default())));
+        }
+
+        let mut sites = Vec::new();
+        for &placement in &method.placements {
+            if placement == Placement::File {
+                sites.push(Site { placement, policy: Policy::Default, layout: Ok(None) });
+                continue;
+            }
+            let (is_shuffled, huge_pages) = (placement == Placement::Shuffled, method.huge_pages);
+            sites.extend(bindings.iter().cloned().map(|(policy, binding)| Site {
+                placement,
+                policy,
+                layout: binding.map(|binding| Some(Layout { is_shuffled, huge_pages, binding })),
+            }));
+        }
+        let layouts: Vec<_> = sites.iter().flat_map(|site| &site.layout).flatten().collect();
+        check_room(
+            bytes,
+            &layouts,
+            "ask for fewer --rows, for one --memory policy, or for --placement file",
+        )?;
+        Ok(Self { method, host: Host::describe(), cpu, numa_nodes: topology.node_count(), sites })
+    }
+}

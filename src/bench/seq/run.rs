@@ -1,0 +1,282 @@
+//! Carrying an experiment out.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use super::results::{Load, Results, SiteResults};
+use super::{Experiment, Site};
+use crate::bench::interleave::{Contest, Heat};
+use crate::bench::latency::{Histogram, Scale};
+use crate::bench::plain_read::plain_read;
+use crate::bench::stats::FEWEST_ROUNDS;
+use crate::machine::counters::Counters;
+use crate::machine::host::CpuUse;
+use crate::machine::os::{pin_this_thread, thread_cpu_time};
+use crate::mvcc::Hinted;
+use crate::progress::{Cancelled, Progress};
+use crate::query::Query;
+use crate::scan::seq::Scanner;
+use crate::scan::{Outcome, Subject};
+use crate::source::Landing;
+
+/// For whoever watches. Contestants are the plans, then the control, then the plain read.
+#[derive(Clone, Debug)]
+pub enum Update {
+    TurnBegan(usize),
+    /// With its seconds. Warm-ups are told too.
+    TurnEnded(usize, f64),
+    SoFar(Box<Results>),
+}
+
+/// A site that exists here, and all that has been measured at it.
+pub(super) struct Station {
+    subject: Subject,
+    pub landing: Landing,
+    /// For each query.
+    pub heats: Vec<Heat>,
+    /// For each plan.
+    pub loads: Vec<Histogram>,
+}
+
+struct Run<'a> {
+    experiment: &'a Experiment,
+    progress: &'a Progress,
+    watcher: Option<&'a mut dyn FnMut(Update)>,
+    counters: Counters,
+    /// For each site.
+    stations: Vec<Option<Station>>,
+    /// What the first scan of each query found.
+    outcomes: Vec<Option<Outcome>>,
+    all_agree: bool,
+    hinted: Hinted,
+    scale: Option<Result<Scale, String>>,
+    load: Option<Load>,
+}
+
+impl Experiment {
+    /// Pins the calling thread, for good. If it is cancelled, it returns the whole rounds so far.
+    /// Progress is in pages, and a turn takes all of the relation's.
+    pub fn run<'a>(
+        &'a self,
+        progress: &'a Progress,
+        watcher: Option<&'a mut dyn FnMut(Update)>,
+    ) -> Result<Results> {
+        if let Some(cpu) = self.rig.cpu {
+            pin_this_thread(Some(cpu))?;
+        }
+        let mut run = Run {
+            experiment: self,
+            progress,
+            watcher,
+            counters: Counters::standard(),
+            stations: self.rig.sites.iter().map(|_| None).collect(),
+            outcomes: vec![None; self.queries.len()],
+            all_agree: true,
+            hinted: Hinted::default(),
+            scale: None,
+            load: None,
+        };
+        let is_interrupted = match run.everything() {
+            Err(error) if !error.is::<Cancelled>() => return Err(error),
+            ended => ended.is_err(),
+        };
+        ensure!(
+            run.all_agree,
+            "runs gave different results; if a server is writing to the file, copy it first"
+        );
+        Ok(Results { is_interrupted, ..run.results() })
+    }
+
+    pub fn contestants(&self) -> usize {
+        self.plans.len() + 2
+    }
+}
+
+impl Run<'_> {
+    fn everything(&mut self) -> Result<()> {
+        let start = Instant::now();
+        self.tell_results();
+        for (number, site) in self.experiment.rig.sites.iter().enumerate() {
+            self.stations[number] = self.set_up(site, number)?;
+        }
+        let before = (Instant::now(), thread_cpu_time(), CpuUse::now());
+        let ended = self.rounds(start);
+        self.load = before.2.zip(CpuUse::now()).map(|(earlier, now)| {
+            let (own, seconds) = (thread_cpu_time() - before.1, before.0.elapsed().as_secs_f64());
+            let others = now.busy - earlier.busy - own.as_secs_f64();
+            Load {
+                seconds,
+                others: others / seconds,
+                stolen: (now.stolen - earlier.stolen) / seconds,
+            }
+        });
+        ended?;
+        if self.experiment.rig.method.times_loads {
+            self.time_loads()?;
+        }
+        Ok(())
+    }
+
+    fn set_up(&mut self, site: &Site, number: usize) -> Result<Option<Station>> {
+        let Experiment { subject, generated, queries, rig, .. } = self.experiment;
+        let stored = subject.source.relation.as_stored();
+        let (mut hinted, mut judge) = (Hinted::default(), subject.judge());
+        let fill = |index: usize, bytes: &mut [u8]| {
+            match generated {
+                Some(table) => table.write_page(index, bytes),
+                None => bytes.copy_from_slice(stored.page(index)),
+            }
+            if rig.method.sets_hints {
+                hinted.add_page(bytes, &mut judge);
+            }
+        };
+        let relation = match &site.layout {
+            Err(_) => return Ok(None),
+            Ok(None) => stored,
+            Ok(Some(layout)) => {
+                let copy = stored.copied(layout, self.progress, fill)?;
+                self.hinted = hinted;
+                copy
+            }
+        };
+        let heat = |query| Heat::new(self.experiment.contestants(), (number << 16 | query) as u64);
+        Ok(Some(Station {
+            landing: relation.landing(),
+            subject: subject.with_relation(relation),
+            heats: (0..queries.len()).map(heat).collect(),
+            loads: Vec::new(),
+        }))
+    }
+
+    fn rounds(&mut self, start: Instant) -> Result<(), Cancelled> {
+        let Experiment { subject, queries, rig, .. } = self.experiment;
+        let mut order: Vec<usize> =
+            (0..self.stations.len()).filter(|&site| self.stations[site].is_some()).collect();
+        let turns = order.len() * queries.len() * self.experiment.contestants();
+        let pages_a_round = (turns * subject.source.relation.pages()) as u64;
+        let (mut rng, first_began) = (fastrand::Rng::with_seed(0), Instant::now());
+        let (mut done, mut planned) = (0, rig.method.rounds);
+        while done < planned && self.all_agree {
+            // The warm-up is as long as a round.
+            self.progress.set_total((planned as u64 + 1) * pages_a_round);
+            for &site in &order {
+                self.round_at(site)?;
+                self.tell_results();
+            }
+            rng.shuffle(&mut order);
+            done += 1;
+            if let Some(limit) = rig.method.time_limit {
+                let round = first_began.elapsed().div_f64(done as f64 + 1.0);
+                let more = limit.saturating_sub(start.elapsed()).div_duration_f64(round) as usize;
+                planned = done.saturating_add(more).clamp(FEWEST_ROUNDS, rig.method.rounds);
+            }
+        }
+        Ok(())
+    }
+
+    fn round_at(&mut self, site: usize) -> Result<(), Cancelled> {
+        let Self { experiment, progress, watcher, counters, outcomes, all_agree, .. } = self;
+        let Some(Station { subject, heats, .. }) = &mut self.stations[site] else { return Ok(()) };
+        for ((heat, query), outcome) in heats.iter_mut().zip(&experiment.queries).zip(outcomes) {
+            let watcher = watcher.as_mut().map(|watcher| watcher as &mut dyn FnMut(Update));
+            let pages_before = 0;
+            let mut scans = Scans {
+                experiment,
+                subject,
+                query,
+                progress,
+                watcher,
+                pages_before,
+                outcome,
+                all_agree,
+            };
+            heat.round(Some(counters), &mut scans)?;
+        }
+        Ok(())
+    }
+
+    fn time_loads(&mut self) -> Result<(), Cancelled> {
+        let Experiment { plans, queries, .. } = self.experiment;
+        let Ok(scale) = self.scale.insert(Scale::calibrate()) else { return Ok(()) };
+        for station in self.stations.iter_mut().flatten() {
+            let histogram =
+                |&plan| scale.histogram(&station.subject, &queries[0], plan, self.progress);
+            station.loads = plans.iter().map(histogram).collect::<Result<_, _>>()?;
+        }
+        Ok(())
+    }
+
+    fn tell_results(&mut self) {
+        if let Some(watcher) = self.watcher.take() {
+            watcher(Update::SoFar(Box::new(self.results())));
+            self.watcher = Some(watcher);
+        }
+    }
+
+    fn results(&self) -> Results {
+        let sites = self.experiment.rig.sites.iter().zip(&self.stations);
+        let mut outcome = self.outcomes[0].clone();
+        if let Some(outcome) = &mut outcome {
+            outcome.assumed = outcome.assumed.max(self.hinted.assumed);
+        }
+        Results {
+            sites: sites.map(|(site, station)| SiteResults::of(site, station.as_ref())).collect(),
+            outcome,
+            hinted_tuples: self.hinted.tuples,
+            counter_gaps: self.counters.gaps(),
+            scale: self.scale.clone(),
+            load: self.load,
+            is_interrupted: false,
+        }
+    }
+}
+
+/// The contestants of one heat.
+struct Scans<'a> {
+    experiment: &'a Experiment,
+    subject: &'a Subject,
+    query: &'a Query,
+    progress: &'a Progress,
+    watcher: Option<&'a mut dyn FnMut(Update)>,
+    /// The progress at the start of this turn.
+    pages_before: u64,
+    outcome: &'a mut Option<Outcome>,
+    all_agree: &'a mut bool,
+}
+
+impl Contest for Scans<'_> {
+    fn run(&mut self, contestant: usize) -> Result<(), Cancelled> {
+        let plans = &self.experiment.plans;
+        let is_plain_read = contestant > plans.len();
+        let mut scanner =
+            Scanner::new(self.subject, self.query, *plans.get(contestant).unwrap_or(&plans[0]));
+        let mut done = self.pages_before;
+        for slice in scanner.slices() {
+            self.progress.report(done)?;
+            done += slice.len() as u64;
+            if is_plain_read {
+                plain_read(&self.subject.source.relation, slice, self.subject.kernel);
+            } else {
+                scanner.scan(slice);
+            }
+        }
+        if !is_plain_read {
+            let outcome = scanner.finish();
+            *self.all_agree &= *self.outcome.get_or_insert_with(|| outcome.clone()) == outcome;
+        }
+        Ok(())
+    }
+
+    fn turn_begins(&mut self, contestant: usize) {
+        self.pages_before = self.progress.done();
+        self.watcher.iter_mut().for_each(|watcher| watcher(Update::TurnBegan(contestant)));
+    }
+
+    fn turn_ended(&mut self, contestant: usize, seconds: f64) {
+        // The next turn notices a cancellation.
+        let _ =
+            self.progress.report(self.pages_before + self.subject.source.relation.pages() as u64);
+        self.watcher.iter_mut().for_each(|watcher| watcher(Update::TurnEnded(contestant, seconds)));
+    }
+}

@@ -1,0 +1,76 @@
+//! Reasons to doubt an experiment's figures, each with its remedy.
+
+use super::{Experiment, Results};
+use crate::bench::doctor::BUSY;
+use crate::bench::stats::ENOUGH_ROUNDS;
+use crate::text::{counted, size};
+
+/// The kernel counts load in hundredths of a second, so a shorter run tells nothing.
+const SHORTEST_FOR_LOAD: f64 = 1.0;
+/// In cores.
+const STOLEN: f64 = 0.03;
+
+impl Experiment {
+    /// Those that are known before anything has run.
+    pub fn early_warnings(&self) -> Vec<String> {
+        let bytes = self.subject.source.relation.bytes();
+        let debug = cfg!(debug_assertions).then(|| {
+            "this is a debug build, whose times mean little; use cargo run --release".into()
+        });
+        let small = self.rig.host.last_level_cache_bytes.filter(|cache| bytes < 2 * cache).map(|cache| {
+            format!(
+                "much of this table fits in the CPU's cache, where order hardly matters; use one of {} or more",
+                size(4 * cache)
+            )
+        });
+        [debug, small].into_iter().flatten().collect()
+    }
+}
+
+impl Results {
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if let Some(load) = self.load.filter(|load| load.seconds >= SHORTEST_FOR_LOAD) {
+            if load.others > BUSY {
+                warnings.push(format!(
+                    "the machine was busy: other programs used {:.1} cores; stop them and run again",
+                    load.others
+                ));
+            }
+            if load.stolen > STOLEN {
+                warnings.push(format!(
+                    "the machine was busy: its hypervisor took {:.0}% of a core; use a dedicated one",
+                    load.stolen * 100.0
+                ));
+            }
+        }
+        let comparisons = self.sites.iter().flat_map(|site| &site.by_query).flatten();
+        let (runs, outliers) = (comparisons.flat_map(|comparison| comparison.all()))
+            .fold((0, 0), |(runs, outliers), t| {
+                (runs + t.all_seconds.len(), outliers + t.outliers)
+            });
+        if outliers > 0 {
+            warnings.push(format!(
+                "{} among {runs} timed runs, which medians ignore; for tighter intervals, use a quieter machine or more --rounds",
+                counted(outliers as u64, "outlier")
+            ));
+        }
+        if (1..ENOUGH_ROUNDS).contains(&self.rounds()) {
+            warnings.push(format!(
+                "{} cannot give a true 95% interval; use --rounds {ENOUGH_ROUNDS} or more",
+                counted(self.rounds() as u64, "round")
+            ));
+        }
+        for results in &self.sites {
+            if let (Ok(Some(layout)), Some(shares)) = (&results.site.layout, &results.landing.nodes)
+                && !layout.binding.is_met_by(shares)
+            {
+                warnings.push(format!(
+                    "the pages of {} did not land as asked; free some memory, or use a larger table",
+                    results.site.text()
+                ));
+            }
+        }
+        warnings
+    }
+}

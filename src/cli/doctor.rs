@@ -1,0 +1,41 @@
+//! `pgscanviz doctor`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Status;
+use super::output::{Format, FormatOption, print, print_csv, print_json};
+use crate::bench::doctor::{Check, examine};
+use crate::machine::host::Host;
+use crate::text::{JSON_FORMAT, VERSION, field};
+
+pub fn run(output: FormatOption) -> Result<Status> {
+    let host = Host::describe();
+    let checks = examine();
+    let cells =
+        |check: &Check| [check.name.clone(), field(&json!(check.state)), check.detail.clone()];
+    match output.format {
+        Format::Json => print_json(
+            &json!({ "format": JSON_FORMAT, "version": VERSION, "machine": host, "checks": checks }),
+        )?,
+        Format::Csv => {
+            let header = ["name", "state", "detail"].map(String::from);
+            print_csv([header].into_iter().chain(checks.iter().map(cells)).map(Vec::from))?
+        }
+        Format::Table => {
+            let line = |[name, state, detail]: [String; 3]| {
+                let start = format!("{state:<8}{name:<19}");
+                let indent = " ".repeat(start.len());
+                let options =
+                    textwrap::Options::new(80).initial_indent(&start).subsequent_indent(&indent);
+                textwrap::fill(
+                    &detail,
+                    options.word_splitter(textwrap::WordSplitter::NoHyphenation),
+                ) + "\n"
+            };
+            let lines: String = checks.iter().map(cells).map(line).collect();
+            print(&format!("pgscanviz {VERSION}, measured on\n{}\n\n{lines}", host.text()))?
+        }
+    }
+    Ok(Status::Done)
+}

@@ -1,0 +1,226 @@
+//! Which NUMA nodes hold a private area: asking with `mbind`, and checking with `move_pages`.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use memmap2::MmapMut;
+
+use super::host;
+
+/// Linux's own limit on nodes.
+const MAX_NODES: usize = 1024;
+/// Addresses whose node is asked for. Enough to see a stray percent.
+const PROBES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Policy {
+    /// Wherever the kernel puts it
+    #[default]
+    Default,
+    /// On the node of the pinned CPU
+    Local,
+    /// On the node farthest from it
+    Remote,
+    /// Spread over all nodes
+    Interleave,
+}
+
+impl Policy {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Default => "default",
+            Self::Local => "local",
+            Self::Remote => "remote",
+            Self::Interleave => "interleave",
+        }
+    }
+}
+
+/// The nodes whose memory this process may use, as one CPU sees them.
+#[derive(Debug)]
+pub struct Topology {
+    own: Option<u32>,
+    /// Each node, and its distance from `own`.
+    nodes: Vec<(u32, u32)>,
+}
+
+const NODES: &str = "/sys/devices/system/node";
+
+impl Topology {
+    pub fn seen_from(cpu: usize) -> Self {
+        let allowed = host::field("/proc/self/status", "Mems_allowed_list");
+        Self::read(Path::new(NODES), cpu as u32, allowed.as_deref())
+    }
+
+    /// `folder` is laid out as `/sys/devices/system/node` is.
+    pub fn read(folder: &Path, cpu: u32, allowed: Option<&str>) -> Self {
+        let text = |name: &str| host::setting(folder.join(name)).unwrap_or_default();
+        let online = numbers(&text("online"));
+        let own = (online.iter().copied())
+            .find(|node| numbers(&text(&format!("node{node}/cpulist"))).contains(&cpu));
+        let distances = own.map_or(String::new(), |own| text(&format!("node{own}/distance")));
+        let (with_memory, allowed) = (numbers(&text("has_memory")), allowed.map(numbers));
+        let nodes = (online.into_iter().zip(distances.split_whitespace().flat_map(str::parse)))
+            .filter(|(node, _)| with_memory.contains(node))
+            .filter(|(node, _)| allowed.as_ref().is_none_or(|allowed| allowed.contains(node)))
+            .collect();
+        Self { own, nodes }
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The nodes that `policy` means here, or why it has no meaning.
+    pub fn binding(&self, policy: Policy) -> Result<Binding, String> {
+        let ids = self.nodes.iter().map(|&(node, _)| node);
+        let others = self.nodes.iter().filter(|&&(node, _)| Some(node) != self.own);
+        let nodes: Vec<u32> = match policy {
+            Policy::Default => return Ok(Binding::default()),
+            _ if self.nodes.is_empty() => return Err("this kernel shows no NUMA nodes".into()),
+            Policy::Local => ids.filter(|&node| Some(node) == self.own).collect(),
+            Policy::Remote => others.max_by_key(|(_, far)| far).map(|n| n.0).into_iter().collect(),
+            Policy::Interleave => ids.collect(),
+        };
+        match policy {
+            _ if !nodes.is_empty() => Ok(Binding { policy, nodes }),
+            Policy::Remote => Err("there is only one NUMA node; use a machine with two".into()),
+            _ => Err("this CPU's node has no memory to use; choose another --cpu".into()),
+        }
+    }
+
+    /// Like [`Self::binding`], but also tries it on a page of memory.
+    pub fn working_binding(&self, policy: Policy) -> Result<Binding, String> {
+        let binding = self.binding(policy)?;
+        match MmapMut::map_anon(1).and_then(|mut area| binding.apply(&mut area)) {
+            Ok(()) => Ok(binding),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                Err("mbind is forbidden here; a container needs --cap-add SYS_NICE".into())
+            }
+            Err(error) => Err(format!("mbind failed: {error}")),
+        }
+    }
+}
+
+/// The members of a list such as `0-3,8`.
+fn numbers(list: &str) -> Vec<u32> {
+    let range = |part: &str| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        Some(first.trim().parse().ok()?..=last.trim().parse().ok()?)
+    };
+    list.split(',').filter_map(range).flatten().collect()
+}
+
+/// Bytes that a node has free, or holds only as cached files.
+pub fn available_on(node: u32) -> Option<u64> {
+    let path = format!("{NODES}/node{node}/meminfo");
+    let amount = |name| host::kibibytes(&host::field(&path, &format!("Node {node} {name}"))?);
+    ["MemFree", "Active(file)", "Inactive(file)"].into_iter().map(amount).sum()
+}
+
+/// A policy, with the nodes that it names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Binding {
+    pub policy: Policy,
+    pub nodes: Vec<u32>,
+}
+
+/// The share of an area that each node holds.
+pub type Shares = BTreeMap<u32, f64>;
+
+/// As in `50% on node 0, 50% on node 1`.
+pub fn shares_text(shares: &Shares) -> String {
+    let share = |(node, share): (&u32, &f64)| format!("{:.0}% on node {node}", share * 100.0);
+    shares.iter().map(share).collect::<Vec<_>>().join(", ")
+}
+
+impl Binding {
+    /// Must come before the area is first written.
+    pub fn apply(&self, area: &mut [u8]) -> io::Result<()> {
+        if self.policy == Policy::Default || area.is_empty() {
+            return Ok(());
+        }
+        system::bind(area, self.policy == Policy::Interleave, &self.nodes)
+    }
+
+    /// Whether memory that lies so is what the policy asked for.
+    pub fn is_met_by(&self, shares: &Shares) -> bool {
+        let share = |node| shares.get(node).copied().unwrap_or(0.0);
+        let is_even = self.nodes.iter().all(|node| share(node) * self.nodes.len() as f64 >= 0.5);
+        self.policy == Policy::Default
+            || (is_even && self.nodes.iter().map(share).sum::<f64>() >= 0.99)
+    }
+}
+
+/// Asks the kernel about scattered addresses: evenly spaced ones could all fall on one node.
+pub fn shares_of(area: &[u8]) -> Option<Shares> {
+    let mut rng = fastrand::Rng::with_seed(0);
+    let probes: Vec<&u8> = (0..PROBES).map(|_| rng.choice(area)).collect::<Option<_>>()?;
+    let mut shares = Shares::new();
+    for node in system::nodes_of(&probes).ok()?.into_iter().flat_map(u32::try_from) {
+        *shares.entry(node).or_default() += 1.0 / PROBES as f64;
+    }
+    Some(shares)
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::io;
+    use std::ptr::null;
+
+    use libc::{c_int, c_long, c_ulong};
+
+    const MASK_BITS: usize = c_ulong::BITS as usize;
+
+    fn checked(result: c_long) -> io::Result<()> {
+        if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    }
+
+    pub fn bind(area: &mut [u8], interleave: bool, nodes: &[u32]) -> io::Result<()> {
+        let mut mask: [c_ulong; _] = [0; super::MAX_NODES / MASK_BITS];
+        for node in nodes.iter().map(|&node| node as usize) {
+            *mask.get_mut(node / MASK_BITS).ok_or(io::ErrorKind::InvalidInput)? |=
+                1 << (node % MASK_BITS);
+        }
+        let mode = c_long::from(if interleave { libc::MPOL_INTERLEAVE } else { libc::MPOL_BIND });
+        // The kernel reads one bit fewer than it is told to.
+        let (start, bits) = (area.as_mut_ptr(), super::MAX_NODES + 1);
+        // SAFETY: the kernel reads only the mask. It changes where `area` lies, not what it holds.
+        checked(unsafe {
+            libc::syscall(libc::SYS_mbind, start, area.len(), mode, mask.as_ptr(), bits, 0_usize)
+        })
+    }
+
+    /// Negative for an address that is not in memory.
+    pub fn nodes_of(addresses: &[&u8]) -> io::Result<Vec<c_int>> {
+        let mut nodes = vec![-1; addresses.len()];
+        let (count, pages, out) = (addresses.len(), addresses.as_ptr(), nodes.as_mut_ptr());
+        // SAFETY: with no target nodes nothing moves, and both arrays have `count` entries.
+        checked(unsafe {
+            libc::syscall(
+                libc::SYS_move_pages,
+                0_usize,
+                count,
+                pages,
+                null::<c_int>(),
+                out,
+                0_usize,
+            )
+        })?;
+        Ok(nodes)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::io;
+
+    pub fn bind(_: &mut [u8], _: bool, _: &[u32]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn nodes_of(_: &[&u8]) -> io::Result<Vec<i32>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}

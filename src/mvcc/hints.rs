@@ -1,0 +1,55 @@
+//! Setting hint bits as a server's first scan does. Only ever done to a private copy.
+
+use super::{Deletion, Fate, Insertion, Judge};
+use crate::heap::{Infomask, Page, Tuple};
+
+/// What hinting some pages did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hinted {
+    /// Tuples that gained a bit.
+    pub tuples: u64,
+    /// Tuples whose verdict rested on a guess, which their new bits now hide.
+    pub assumed: u64,
+}
+
+impl Hinted {
+    /// Leaves every verdict as it was. A scan tests nothing on an all-visible page, so it sets nothing.
+    pub fn add_page(&mut self, bytes: &mut [u8], judge: &mut Judge) {
+        let Some(page) = Page::new(bytes).ok().filter(|page| !page.is_all_visible()) else {
+            return;
+        };
+        let mut changes = Vec::new();
+        for (_, pointer) in page.pointers().filter(|(_, pointer)| pointer.is_normal()) {
+            let Ok(tuple) = page.sound_tuple(pointer) else { return };
+            let stored = tuple.infomask();
+            if stored.contains(Infomask::SETTLED) {
+                continue;
+            }
+            let verdict = judge.verdict(tuple);
+            let mut hinted = stored;
+            if let Insertion::By(_, fate) = verdict.insertion {
+                hinted |= bit_for(fate, Infomask::XMIN_COMMITTED, Infomask::XMIN_INVALID);
+            }
+            if let Deletion::By(_, fate) = verdict.deletion {
+                hinted |= bit_for(fate, Infomask::XMAX_COMMITTED, Infomask::XMAX_INVALID);
+            }
+            if hinted != stored {
+                changes.push((pointer.offset() + Tuple::T_INFOMASK, hinted, verdict.is_assumed()));
+            }
+        }
+        for (at, hinted, is_assumed) in changes {
+            bytes[at..at + 2].copy_from_slice(&hinted.bits().to_le_bytes());
+            self.tuples += 1;
+            self.assumed += u64::from(is_assumed);
+        }
+    }
+}
+
+/// None for a transaction that has not ended, as far as the snapshot or the files can tell.
+fn bit_for(fate: Fate, committed: Infomask, aborted: Infomask) -> Infomask {
+    match fate {
+        Fate::Aborted(_) => aborted,
+        _ if fate.took_effect() => committed,
+        _ => Infomask::empty(),
+    }
+}

@@ -1,0 +1,73 @@
+//! A parallel scan's threads, which start together and stop together.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{PoisonError, RwLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+
+/// Besides the leader.
+pub const MAX_WORKERS: usize = 64;
+
+/// The time since some fixed moment. Tests put a virtual one in place of the real.
+pub trait Clock: Sync {
+    fn now(&self) -> Duration;
+}
+
+impl Clock for Instant {
+    fn now(&self) -> Duration {
+        self.elapsed()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Crew {
+    /// Held shut until every thread exists, so that the time leaves out their creation.
+    gate: RwLock<()>,
+    failed: AtomicBool,
+}
+
+impl Crew {
+    pub fn wait_for_start(&self) {
+        drop(self.gate.read());
+    }
+
+    /// Whether some worker has failed, so that the rest should stop.
+    pub fn has_failed(&self) -> bool {
+        self.failed.load(Relaxed)
+    }
+}
+
+/// Runs `work` on a thread for each member. Returns their results in order, and the time taken.
+pub(super) fn run_crew<M: Send, T: Send>(
+    members: impl IntoIterator<Item = M>,
+    clock: &dyn Clock,
+    work: impl Fn(M, &Crew) -> Result<T> + Sync,
+) -> Result<(Vec<T>, Duration)> {
+    let (crew, work) = (&Crew::default(), &work);
+    let fail = |_: &anyhow::Error| crew.failed.store(true, Relaxed);
+    thread::scope(|scope| {
+        let shut = crew.gate.write().unwrap_or_else(PoisonError::into_inner);
+        let spawn = |member: M| {
+            thread::Builder::new().spawn_scoped(scope, move || {
+                catch_unwind(AssertUnwindSafe(|| work(member, crew)))
+                    .unwrap_or_else(|_| {
+                        Err(anyhow!("a worker panicked, which is a bug; please report it"))
+                    })
+                    .inspect_err(fail)
+            })
+        };
+        let threads = (members.into_iter().map(spawn).collect::<Result<Vec<_>, _>>())
+            .context("cannot start a thread; use fewer --workers")
+            .inspect_err(fail)?;
+        let start = clock.now();
+        drop(shut);
+        let join = |thread: thread::ScopedJoinHandle<_>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        let parts = threads.into_iter().map(join).collect::<Result<Vec<_>>>()?;
+        Ok((parts, clock.now() - start))
+    })
+}

@@ -1,0 +1,115 @@
+//! The parallel sequential scan: PostgreSQL's `table_block_parallelscan_nextpage`.
+//!
+//! Workers share one counter, `phs_nallocated`, and claim a *chunk* of blocks by adding to it.
+//! Large chunks keep each worker's reads sequential, but could leave one worker busy long after
+//! the rest. So near the end each halves its chunks, down to single blocks: the *ramp-down*.
+//!
+//! One worker takes 41,667 blocks as:
+//!
+//! ```text
+//! size     32    16   8   4   2    1
+//! chunks   1239  63   63  64  63   125
+//! ```
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Plan, Scanner};
+use crate::progress::Progress;
+use crate::query::Query;
+use crate::scan::crew::run_crew;
+use crate::scan::{Outcome, Probe, Subject};
+
+/// `PARALLEL_SEQSCAN_NCHUNKS`, `_MAX_CHUNK_SIZE` and `_RAMPDOWN_CHUNKS`.
+const CHUNKS: u64 = 2048;
+const LARGEST_CHUNK: u64 = 8192;
+pub const RAMP_DOWN_CHUNKS: u64 = 64;
+
+/// One addition to the shared counter. A chunk that starts beyond the last page ends its worker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chunk {
+    pub first: u64,
+    pub size: u64,
+}
+
+impl Chunk {
+    /// The part that exists, in a relation of so many pages.
+    pub fn within(self, pages: usize) -> Range<usize> {
+        pages.min(self.first as usize)..pages.min((self.first + self.size) as usize)
+    }
+}
+
+/// One worker's private state.
+pub struct Claimer {
+    pages: u64,
+    size: u64,
+    /// The last block that it was given.
+    position: u64,
+}
+
+impl Claimer {
+    pub fn new(pages: usize) -> Self {
+        Self { pages: pages as u64, size: Self::first_size(pages), position: 0 }
+    }
+
+    pub fn first_size(pages: usize) -> u64 {
+        (pages as u64 / CHUNKS).next_power_of_two().min(LARGEST_CHUNK)
+    }
+
+    pub fn claim(&mut self, allocated: &AtomicU64) -> Chunk {
+        // It goes by its own last block, not by the counter, so workers shrink at different moments.
+        if self.size > 1 && self.position + RAMP_DOWN_CHUNKS * self.size > self.pages {
+            self.size /= 2;
+        }
+        let first = allocated.fetch_add(self.size, Relaxed);
+        self.position = first + self.size - 1;
+        Chunk { first, size: self.size }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub outcome: Outcome,
+    pub elapsed: Duration,
+    /// The pages that each participant scanned, the leader's first.
+    pub shares: Vec<u64>,
+}
+
+/// Runs a thread for each probe; the first is the leader's. `scan` is given each chunk's pages.
+pub fn scan_in_parallel<P: Probe<Chunk> + Send>(
+    subject: &Subject,
+    query: &Query,
+    plan: Plan,
+    probes: impl IntoIterator<Item = P>,
+    progress: &Progress,
+    scan: impl Fn(&mut Scanner, Range<usize>) -> Result<()> + Sync,
+) -> Result<Report> {
+    let relation = &subject.source.relation;
+    let allocated = AtomicU64::new(0);
+    let clock = Instant::now();
+    let (parts, elapsed) = run_crew(probes, &clock, |mut probe, crew| {
+        let mut scanner = Scanner::new(subject, query, plan);
+        let mut claimer = Claimer::new(relation.pages());
+        let mut share = 0;
+        crew.wait_for_start();
+        while !crew.has_failed() {
+            progress.check()?;
+            let chunk = claimer.claim(&allocated);
+            probe.emit(chunk);
+            let pages = chunk.within(relation.pages());
+            if pages.is_empty() {
+                break;
+            }
+            share += pages.len() as u64;
+            scan(&mut scanner, pages)?;
+        }
+        Ok((scanner.into_part(), share))
+    })?;
+    let mut outcome = Scanner::new(subject, query, plan).finish();
+    let shares = parts.iter().map(|&(_, share)| share).collect();
+    parts.into_iter().for_each(|(part, _)| outcome.absorb(part));
+    Ok(Report { outcome, elapsed, shares })
+}

@@ -1,0 +1,70 @@
+//! A strategy, with the settings that it runs under.
+
+use super::Strategy;
+
+/// Far beyond where a prefetch helps, in any unit.
+pub const MAX_DISTANCE: u16 = 1024;
+
+/// What a strategy's prefetch distance counts, and its value where the user gives none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Distance {
+    pub unit: &'static str,
+    pub usual: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub strategy: &'static Strategy,
+    /// `None` if the strategy has no distance. 0 switches its prefetch off.
+    pub distance: Option<u16>,
+    /// Pages, and the rows within each, come last to first. The page step is the same.
+    pub is_backward: bool,
+}
+
+impl From<&'static Strategy> for Plan {
+    fn from(strategy: &'static Strategy) -> Self {
+        let distance = strategy.distance.map(|distance| distance.usual);
+        Self { strategy, distance, is_backward: false }
+    }
+}
+
+impl PartialEq for Plan {
+    fn eq(&self, other: &Self) -> bool {
+        let key = |plan: &Self| (plan.strategy.name, plan.distance, plan.is_backward);
+        key(self) == key(other)
+    }
+}
+
+impl Plan {
+    /// Unchanged if the strategy has no distance, or none is given.
+    pub fn at_distance(self, distance: Option<u16>) -> Self {
+        Self { distance: self.distance.map(|own| distance.unwrap_or(own)), ..self }
+    }
+
+    /// As in `5 pointers ahead`.
+    pub fn distance_text(self) -> Option<String> {
+        Some(match self.distance? {
+            0 => "prefetch off".into(),
+            distance => {
+                crate::text::counted(distance.into(), self.strategy.distance?.unit) + " ahead"
+            }
+        })
+    }
+
+    pub fn has_usual_distance(self) -> bool {
+        self.distance == Self::from(self.strategy).distance
+    }
+
+    /// The strategy's name, with the distance if that is not its usual one: `next-page@4`.
+    pub fn label(self) -> String {
+        match self.distance.filter(|_| !self.has_usual_distance()) {
+            Some(distance) => format!("{}@{distance}", self.strategy.name),
+            None => self.strategy.name.into(),
+        }
+    }
+
+    /// The branch of Freund's message that this is, if it is one unchanged.
+    pub fn branch(self) -> Option<&'static str> {
+        self.strategy.alias.filter(|_| self == self.strategy.into())
+    }
+}

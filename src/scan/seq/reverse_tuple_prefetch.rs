@@ -1,0 +1,32 @@
+//! `reverse`, with the tuple prefetch that Freund's patch leaves under `#if 0` switched on.
+//!
+//! While one tuple is tested, the one due next is prefetched. He saw no gain from it: the
+//! addresses already rise, so the CPU's own prefetcher is usually ahead of this one.
+
+use super::consumer::consume;
+use super::forward::accept_all;
+use super::{Algorithm, Distance, Event, ScanState, reverse};
+use crate::heap::{Damaged, Page};
+use crate::scan::Probe;
+
+pub struct ReverseTuplePrefetch;
+
+impl Algorithm for ReverseTuplePrefetch {
+    const NAME: &'static str = "reverse+tuple-prefetch";
+    const SUMMARY: &'static str = "As reverse, but each test first prefetches the tuple due next";
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", usual: 1 });
+
+    fn scan_page<P: Probe<Event> + ?Sized>(
+        state: &mut ScanState,
+        page: Page,
+        probe: &mut P,
+    ) -> Result<(), Damaged> {
+        if page.is_all_visible() {
+            accept_all(state, page, probe)?;
+        } else {
+            let normal = reverse::collect(state, page, reverse::POINTERS_AHEAD, probe);
+            reverse::test_backward::<true, P>(state, page, normal, probe)?;
+        }
+        consume::<false, P>(state, page, probe)
+    }
+}

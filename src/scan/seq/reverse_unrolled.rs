@@ -1,0 +1,86 @@
+//! `reverse`, with the two FIXMEs of Freund's patch done.
+//!
+//! 1. A cache line holds 16 line pointers, so the patch asks for each line 16 times. Here the
+//!    collecting loop is unrolled to a line at a time, with one prefetch for each.
+//! 2. The patch moves `rs_vistuples` to the first filled slot. Here it stays put, and `rs_cindex`
+//!    starts at that slot instead. That is tidier, and costs the same.
+
+use super::consumer::consume;
+use super::forward::accept_all;
+use super::prefetches::prefetch_pointer;
+use super::reverse::{collect_item, test_backward};
+use super::{Algorithm, Distance, Event, Op, Pass, ScanState};
+use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
+use crate::machine::cpu::CACHE_LINE;
+use crate::scan::Probe;
+
+const PER_LINE: usize = CACHE_LINE / LinePointer::SIZE;
+/// The page header fills the rest of the first line.
+const IN_FIRST_LINE: usize = (CACHE_LINE - Page::HEADER_SIZE) / LinePointer::SIZE;
+
+pub struct ReverseUnrolled;
+
+static COLLECTING: Pass = Pass {
+    title: "collect",
+    purpose: "The line pointers are read a cache line at a time, with one prefetch for each line.",
+    code: &[
+        (Op::Begin, "for each line of pointers"),
+        (Op::Prefetch, "  prefetch a later pointer"),
+        (Op::Pointer, "  16 times: is it normal?"),
+        (Op::Collect, "    add it to normoffsets"),
+    ],
+};
+
+impl Algorithm for ReverseUnrolled {
+    const NAME: &'static str = "reverse-unrolled";
+    const SUMMARY: &'static str = "As reverse, with one prefetch for each cache line of pointers";
+    const IS_RECONSTRUCTION: bool = true;
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "pointer", usual: PER_LINE as u16 });
+    const HAS_START_INDEX: bool = true;
+
+    fn scan_page<P: Probe<Event> + ?Sized>(
+        state: &mut ScanState,
+        page: Page,
+        probe: &mut P,
+    ) -> Result<(), Damaged> {
+        if page.is_all_visible() {
+            accept_all(state, page, probe)?;
+        } else {
+            probe.emit(Event::Begin(&COLLECTING));
+            let (first, rest) = page.pointer_bytes().split_at(page.lines().min(IN_FIRST_LINE));
+            let (whole, last) = rest.as_chunks::<PER_LINE>();
+            let mut counts = Counts { read: 0, normal: 0 };
+            collect_line(state, page, first, &mut counts, probe);
+            for line in whole {
+                collect_line(state, page, line, &mut counts, probe);
+            }
+            collect_line(state, page, last, &mut counts, probe);
+            test_backward::<false, P>(state, page, counts.normal, probe)?;
+        }
+        consume::<false, P>(state, page, probe)
+    }
+}
+
+/// Of the page's pointers so far.
+struct Counts {
+    read: u16,
+    normal: usize,
+}
+
+#[inline(always)]
+fn collect_line<P: Probe<Event> + ?Sized>(
+    state: &mut ScanState,
+    page: Page,
+    line: &[[u8; LinePointer::SIZE]],
+    counts: &mut Counts,
+    probe: &mut P,
+) {
+    if !line.is_empty() {
+        prefetch_pointer(page, ItemNumber(counts.read + 1), state.distance, probe);
+    }
+    for &bytes in line {
+        counts.read += 1;
+        let (item, pointer) = (ItemNumber(counts.read), LinePointer(u32::from_le_bytes(bytes)));
+        collect_item(state, item, pointer, &mut counts.normal, probe);
+    }
+}

@@ -1,0 +1,55 @@
+//! A probe that times some of a scan's first loads of tuple headers, and is told nothing else.
+
+use super::Event;
+use crate::heap::{Page, Tuple};
+use crate::machine::timed_load::LoadClock;
+use crate::scan::Probe;
+
+pub struct HeaderTimer {
+    clock: LoadClock,
+    /// Headers to let pass before the next is timed.
+    countdown: usize,
+    /// The mean of the later countdowns. They vary, so as not to beat with the rows in a page.
+    gap: usize,
+    rng: fastrand::Rng,
+    /// The tuple's offset in its page, and the clock's ticks.
+    pub loads: Vec<(u16, u32)>,
+}
+
+impl HeaderTimer {
+    /// Times one header in `gap`, on average, and has room for `expected` of them.
+    pub fn sampling(clock: LoadClock, gap: usize, expected: usize) -> Self {
+        let rng = fastrand::Rng::with_seed(0);
+        Self { clock, countdown: 0, gap, rng, loads: Vec::with_capacity(expected) }
+    }
+
+    /// Times only the header that comes after `skipped` others.
+    pub fn single(clock: LoadClock, skipped: usize) -> Self {
+        Self { countdown: skipped, ..Self::sampling(clock, usize::MAX / 2, 1) }
+    }
+}
+
+impl Probe<Event> for HeaderTimer {
+    #[inline(always)]
+    fn emit(&mut self, _: Event) {}
+
+    #[inline(always)]
+    fn is_listening(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn pick_header(&mut self, count: usize) -> Option<usize> {
+        let picked = (self.countdown < count).then_some(self.countdown);
+        self.countdown = self.countdown.saturating_sub(count);
+        picked
+    }
+
+    #[inline(never)]
+    fn load_header(&mut self, page: Page, offset: usize) {
+        if let Some(flags) = page.bytes().get(offset + Tuple::T_INFOMASK) {
+            self.loads.push((offset as u16, self.clock.time(flags)));
+        }
+        self.countdown = self.rng.usize(self.gap / 2..=self.gap + self.gap / 2);
+    }
+}

@@ -1,0 +1,112 @@
+//! Private copies of a relation, and where in memory their pages lie.
+
+use anyhow::{Context, Result, ensure};
+use memmap2::Mmap;
+
+use crate::machine::numa::{self, Binding, Shares};
+use crate::machine::{host, memory};
+use crate::progress::Progress;
+use crate::text::size;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Placement {
+    /// The mapping of the file itself
+    File,
+    /// A private copy, with the pages in order
+    InOrder,
+    /// A private copy, with the pages scattered as in shared_buffers
+    Shuffled,
+}
+
+impl Placement {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::InOrder => "in-order",
+            Self::Shuffled => "shuffled",
+        }
+    }
+}
+
+/// How a private copy is to be laid out.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub is_shuffled: bool,
+    pub huge_pages: bool,
+    pub binding: Binding,
+}
+
+/// What the kernel made of a [`Layout`]. `None` where it would not say.
+#[derive(Clone, Debug, Default)]
+pub struct Landing {
+    pub huge_page_share: Option<f64>,
+    pub nodes: Option<Shares>,
+}
+
+pub(super) struct PrivateCopy {
+    pub placement: Placement,
+    pub bytes: Mmap,
+    /// Each page's position in `bytes`, in pages.
+    pub slots: Vec<u32>,
+}
+
+impl PrivateCopy {
+    /// `fill` is given each page's index and its bytes to write.
+    pub fn new(
+        pages: usize,
+        page_size: usize,
+        layout: &Layout,
+        progress: &Progress,
+        mut fill: impl FnMut(usize, &mut [u8]),
+    ) -> Result<Self> {
+        let mut area = memory::private_area(pages * page_size, layout.huge_pages)
+            .context("cannot allocate the private copy; use --placement file")?;
+        layout.binding.apply(&mut area).context("mbind failed; use --memory default")?;
+        let mut slots: Vec<u32> = (0..pages as u32).collect();
+        if layout.is_shuffled {
+            fastrand::Rng::with_seed(0).shuffle(&mut slots);
+        }
+        for (index, &slot) in slots.iter().enumerate() {
+            progress.check()?;
+            fill(index, &mut area[slot as usize * page_size..][..page_size]);
+        }
+        let placement = if layout.is_shuffled { Placement::Shuffled } else { Placement::InOrder };
+        Ok(Self { placement, bytes: area.make_read_only()?, slots })
+    }
+
+    pub fn landing(&self) -> Landing {
+        Landing {
+            huge_page_share: memory::huge_page_share(&self.bytes),
+            nodes: numa::shares_of(&self.bytes),
+        }
+    }
+}
+
+/// Refuses copies of `bytes` each that would not all fit, in the machine or on their nodes.
+pub fn check_room(bytes: u64, layouts: &[&Layout], remedy: &str) -> Result<()> {
+    let what = match layouts.len() {
+        1 => "a private copy needs".into(),
+        copies => format!("{copies} private copies need"),
+    };
+    let needed = bytes.saturating_mul(layouts.len() as u64);
+    let available = host::available_memory().unwrap_or(u64::MAX);
+    ensure!(
+        needed <= available,
+        "{what} {}, but {} of memory is available; {remedy}",
+        size(needed),
+        size(available)
+    );
+    let bindings = layouts.iter().map(|layout| &layout.binding.nodes);
+    for node in bindings.clone().flatten() {
+        let sharers = bindings.clone().filter(|nodes| nodes.contains(node));
+        let needed: u64 = sharers.map(|nodes| bytes / nodes.len() as u64).sum();
+        let available = numa::available_on(*node).unwrap_or(u64::MAX);
+        ensure!(
+            needed <= available,
+            "{what} {} on NUMA node {node}, which has {} available; {remedy}",
+            size(needed),
+            size(available)
+        );
+    }
+    Ok(())
+}
