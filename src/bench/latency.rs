@@ -15,7 +15,7 @@ use crate::machine::{host, memory};
 use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
 use crate::scan::Subject;
-use crate::scan::seq::{HeaderTimer, Plan, Scanner};
+use crate::scan::seq::{HeaderTimer, Plan, Scanner, TimedLoad};
 
 pub const DISTURBANCE: &str = "Fences around a timed load stop it from overlapping with others, and \
      give prefetches extra time. So this shows where a header was when its turn came, not what it \
@@ -56,8 +56,6 @@ impl Level {
 pub struct Scale {
     clock: LoadClock,
     nanos_a_tick: f64,
-    /// The ticks of an L1 hit, nearly all of which are the timing's own.
-    l1_ticks: f64,
     pub l2: f64,
     pub l3: f64,
     pub memory: f64,
@@ -71,50 +69,31 @@ impl Scale {
     pub fn calibrate() -> Result<Self, String> {
         let clock = LoadClock::new()?;
         let (start, first_tick) = (Instant::now(), clock.ticks());
-        let [l1, l2, l3] = host::cache_sizes().map(|size| size.map(|size| size as usize));
-        let (l1, l2) = (l1.unwrap_or(32 << 10), l2.unwrap_or(512 << 10));
+        let [_, l2, l3] = host::cache_sizes().map(|size| size.map(|size| size as usize));
+        let l2 = l2.unwrap_or(512 << 10);
         // Each is well inside its own cache, and mostly outside the one before.
-        let sizes = [l1 / 4, l2 / 2, (l2 * 6).min(l3.map_or(usize::MAX, |l3| l3 / 2)).max(l2 * 2)];
-        let mut area = memory::private_area(sizes[2], true).map_err(|error| error.to_string())?;
+        let (in_l2, in_l3) = (l2 / 3, (l2 * 6).min(l3.map_or(usize::MAX, |l3| l3 / 2)).max(l2 * 2));
+        let mut area = memory::private_area(in_l3, true).map_err(|error| error.to_string())?;
         area.fill(1);
-        let [l1, l2, l3] = sizes.map(|size| loads_from(clock, &area[..size], false));
-        let memory = loads_from(clock, &area, true);
+        let ticks = [(in_l2, false), (in_l3, false), (in_l3, true)]
+            .map(|(size, flushed)| loads_from(clock, &area[..size], flushed));
         let nanos_a_tick = start.elapsed().as_nanos() as f64 / (clock.ticks() - first_tick) as f64;
 
-        let l1_ticks = typical(&l1);
-        let nanos = |ticks: f64| ((ticks - l1_ticks) * nanos_a_tick).max(0.0);
-        let [l2_nanos, l3_nanos, memory_nanos] = [&l2, &l3, &memory].map(|t| nanos(typical(t)));
-        if memory_nanos <= 2.0 * l3_nanos.max(l2_nanos) {
+        let known = ticks.map(|loads| nanos(&loads, nanos_a_tick));
+        let [l2, l3, memory] = known.each_ref().map(|loads| typical(loads.clone()).max(0.0));
+        if memory <= 2.0 * l3.max(l2) {
             return Err(
                 "timed loads cannot tell the caches from memory here; try bare metal".into()
             );
         }
-        let edges =
-            [l2_nanos.midpoint(l3_nanos), l3_nanos.midpoint(memory_nanos), 2.0 * memory_nanos];
-        let (l2_loads, l3_loads) = (l2, l3);
-        let (l2, l3) = (l2_nanos, l3_nanos);
-        let mut scale = Self {
-            clock,
-            nanos_a_tick,
-            l1_ticks,
-            l2,
-            l3,
-            memory: memory_nanos,
-            edges,
-            accuracy: 0.0,
+        let edges = [l2.midpoint(l3), l3.midpoint(memory), 2.0 * memory];
+        let mut scale = Self { clock, nanos_a_tick, l2, l3, memory, edges, accuracy: 0.0 };
+        let right = |(level, loads): (Level, &Vec<f64>)| {
+            loads.iter().filter(|&&nanos| scale.level(nanos) == level).count()
         };
-        let known = [(Level::Near, l2_loads), (Level::L3, l3_loads), (Level::Memory, memory)];
-        let right = |(level, loads): &(Level, Vec<u32>)| {
-            loads.iter().filter(|&&ticks| scale.level(scale.nanos(ticks)) == *level).count()
-        };
-        scale.accuracy = known.iter().map(right).sum::<usize>() as f64
-            / (known.len() * CALIBRATION_LOADS) as f64;
+        let right: usize = Level::ALL.into_iter().zip(&known).map(right).sum();
+        scale.accuracy = right as f64 / (known.len() * CALIBRATION_LOADS) as f64;
         Ok(scale)
-    }
-
-    /// Slightly negative where the clock's coarse steps fell short.
-    fn nanos(&self, ticks: u32) -> f64 {
-        (f64::from(ticks) - self.l1_ticks) * self.nanos_a_tick
     }
 
     pub fn level(&self, nanos: f64) -> Level {
@@ -148,8 +127,7 @@ impl Scale {
             scanner.scan_timed(slice, &mut timer);
         }
         let mut histogram = Histogram::default();
-        for (_, ticks) in timer.loads {
-            let nanos = self.nanos(ticks);
+        for nanos in nanos(&timer.loads, self.nanos_a_tick) {
             histogram.counts[self.level(nanos) as usize] += 1;
             // An interrupt between the fences would outweigh thousands of loads.
             histogram.total_nanos += nanos.min(10.0 * self.memory);
@@ -183,7 +161,7 @@ impl Scale {
             let mut timer = HeaderTimer::single(self.clock, skipped);
             scanner.scan(earlier.clone());
             scanner.scan_timed(index..index + 1, &mut timer);
-            timer.loads.first().map(|&(offset, ticks)| (usize::from(offset), self.nanos(ticks)))
+            timer.loads.pop()
         };
         let mut headers: Vec<(usize, f64)> = Vec::new();
         // A page step that starts again offers some headers twice; only the first time is their first load.
@@ -191,37 +169,45 @@ impl Scale {
             progress.check()?;
             let runs: Option<Vec<_>> = (0..RUNS_A_HEADER).map(|_| time(skipped)).collect();
             let Some(runs) = runs else { break };
-            let (offsets, nanos): (Vec<usize>, Vec<f64>) = runs.into_iter().unzip();
-            if headers.iter().all(|&(offset, _)| offset != offsets[0]) {
-                headers.push((offsets[0], median(&nanos).max(0.0)));
+            let offset = usize::from(runs[0].offset);
+            if headers.iter().all(|&(known, _)| known != offset) {
+                headers.push((offset, median(&nanos(&runs, self.nanos_a_tick)).max(0.0)));
             }
         }
         Ok(headers)
     }
 }
 
-/// The ticks of loads from random lines of `area`, which is first read through, or else flushed.
-fn loads_from(clock: LoadClock, area: &[u8], flushed: bool) -> Vec<u32> {
+/// Each load's time beyond an L1 hit. Slightly negative where the clock's coarse steps fell short.
+fn nanos(loads: &[TimedLoad], nanos_a_tick: f64) -> Vec<f64> {
+    let hit = typical(loads.iter().map(|load| load.hit_ticks.into()).collect());
+    loads.iter().map(|load| (f64::from(load.ticks) - hit) * nanos_a_tick).collect()
+}
+
+/// Loads from random lines of `area`, which is first read through, or else flushed.
+fn loads_from(clock: LoadClock, area: &[u8], flushed: bool) -> Vec<TimedLoad> {
     let mut rng = fastrand::Rng::with_seed(0);
     for _ in 0..4 {
         std::hint::black_box(area.iter().step_by(CACHE_LINE).fold(0, |seen, byte| seen ^ byte));
     }
     let load = |_| {
-        let line = &area[rng.usize(..area.len())..][..1];
+        let at = rng.usize(..area.len() / 4096 * 4096);
+        // A scan has just used the same 4 KiB, so its address needs no translating. Nor does this one.
+        clock.time(&area[at ^ 2048]);
         if flushed {
-            clock.flush(line);
+            clock.flush(&area[at..=at]);
         }
-        clock.time(&line[0])
+        TimedLoad { offset: 0, ticks: clock.time(&area[at]), hit_ticks: clock.time(&area[at]) }
     };
     (0..CALIBRATION_LOADS).map(load).collect()
 }
 
-/// The mean of the middle half. Some clocks move in steps of 10 ns, which a median cannot see between.
-fn typical(ticks: &[u32]) -> f64 {
-    let mut sorted = ticks.to_vec();
-    sorted.sort_unstable();
-    let middle = &sorted[sorted.len() / 4..sorted.len() * 3 / 4];
-    middle.iter().map(|&ticks| f64::from(ticks)).sum::<f64>() / middle.len() as f64
+/// The mean of all but the extremes. Some clocks move in steps of 10 ns, which a median cannot
+/// see between.
+fn typical(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    let middle = &values[values.len() / 20..values.len() - values.len() / 20];
+    middle.iter().sum::<f64>() / middle.len() as f64
 }
 
 #[derive(Clone, Copy, Debug, Default)]

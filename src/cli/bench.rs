@@ -70,7 +70,7 @@ pub struct SeqArgs {
     /// Timed runs of each strategy [default: 11, or on the default table as many as fit a minute]
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(FEWEST_ROUNDS as u64..=1000))]
     rounds: Option<usize>,
-    /// The size of the generated table [default: 10,000,000, or more for a very large cache]
+    /// The size of the generated table [default: 5,000,000, or six times the CPU's cache]
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
     rows: Option<u64>,

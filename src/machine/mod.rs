@@ -7,4 +7,5 @@ pub mod lanes;
 pub mod memory;
 pub mod numa;
 pub mod os;
+pub mod strided;
 pub mod timed_load;

@@ -114,7 +114,7 @@ impl Relation {
         &self.faults
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn page(&self, index: usize) -> &[u8] {
         let page_size = self.geometry.page_size();
         let (bytes, slot) = match &self.copy {

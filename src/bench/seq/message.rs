@@ -47,9 +47,9 @@ pub fn queries(columns: &Columns) -> Result<Vec<Query>> {
     QUERIES.iter().map(query).collect()
 }
 
-/// Ten million rows of `large`, or as many millions as fill the last-level cache four times.
+/// Five million rows of `large`, or as many millions as fill the last-level cache six times.
 pub fn default_rows() -> u64 {
     let cache = host::cache_sizes().into_iter().flatten().max().unwrap_or(0);
-    let rows = 4 * cache / GEOMETRY.page_size() as u64 * ROWS_PER_PAGE;
-    rows.next_multiple_of(1_000_000).max(10_000_000)
+    let rows = 6 * cache / GEOMETRY.page_size() as u64 * ROWS_PER_PAGE;
+    rows.next_multiple_of(1_000_000).max(5_000_000)
 }

@@ -19,6 +19,14 @@ impl VisTuples {
         Self { slots: [0; SLOTS], filled: 0..0 }
     }
 
+    /// Puts items 1 to `count` in the first slots.
+    #[inline(always)]
+    pub(super) fn fill_with_first(&mut self, count: usize) {
+        for (index, slot) in self.slots[..count].iter_mut().enumerate() {
+            *slot = index as u16 + 1;
+        }
+    }
+
     pub fn filled(&self) -> Range<usize> {
         self.filled.clone()
     }

@@ -1,9 +1,9 @@
 //! Walking `rs_vistuples` a tuple at a time, as `heapgettup_pagemode` and the executor do.
 
 use super::prefetches::prefetch_tuple;
-use super::{Event, Op, Pass, ScanState, VisTuples};
-use crate::heap::{Damaged, ItemNumber, Page, Tuple};
-use crate::query::{Query, Row, Totals};
+use super::{Event, Op, Pass, ScanState};
+use crate::heap::{Damaged, ItemNumber, LinePointer, Page, Tuple};
+use crate::query::{Query, Row, Shaped, Totals};
 use crate::scan::{Probe, before_headers};
 
 static PLAIN: Pass = Pass {
@@ -34,56 +34,109 @@ pub(super) fn consume<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
     probe: &mut P,
 ) -> Result<(), Damaged> {
     probe.emit(Event::Begin(if PREFETCH_NEXT { &PREFETCHING } else { &PLAIN }));
-    let ScanState { query, array, row, totals, distance, is_backward, .. } = state;
+    let ScanState { query, array, row, shaped, totals, distance, is_backward, .. } = state;
+    let (items, first_slot) = (array.items(), array.filled.start);
+    // Only a guess at the others' shape, so it is the tuple that is read first in any case.
+    let first = if *is_backward { items.last() } else { items.first() };
+    let first = first.and_then(|&item| page.pointer(ItemNumber(item)));
+    let is_first_read = page.is_all_visible() && query.reads_columns();
+    shaped.begin(
+        query,
+        row,
+        first.filter(|_| query.reads_columns()).and_then(|p| page.sound_tuple(p).ok()),
+    );
+
     let ahead = if PREFETCH_NEXT { *distance } else { 0 };
-    match (ahead > 0, *is_backward) {
-        (false, false) => walk::<false, false, P>(query, array, row, totals, page, ahead, probe),
-        (false, true) => walk::<false, true, P>(query, array, row, totals, page, ahead, probe),
-        (true, false) => walk::<true, false, P>(query, array, row, totals, page, ahead, probe),
-        (true, true) => walk::<true, true, P>(query, array, row, totals, page, ahead, probe),
+    let walk = Walk { items, first_slot, page, ahead, is_first_read };
+    let others = &mut Others { query, row, totals, page };
+    let rows = match (ahead > 0, *is_backward) {
+        (false, false) => walk.run::<false, false, P>(shaped, others, probe),
+        (false, true) => walk.run::<false, true, P>(shaped, others, probe),
+        (true, false) => walk.run::<true, false, P>(shaped, others, probe),
+        (true, true) => walk.run::<true, true, P>(shaped, others, probe),
+    }?;
+    shaped.finish(rows, totals);
+    Ok(())
+}
+
+struct Walk<'a> {
+    items: &'a [u16],
+    first_slot: usize,
+    page: Page<'a>,
+    ahead: u16,
+    /// Whether the page step has left the headers unread.
+    is_first_read: bool,
+}
+
+impl Walk<'_> {
+    /// Returns the rows that it accepted but has not added to the totals. A function of its own,
+    /// because separate arguments tell the compiler that they do not overlap.
+    #[inline(never)]
+    fn run<const PREFETCH: bool, const BACKWARD: bool, P: Probe<Event> + ?Sized>(
+        self,
+        shaped: &mut Shaped,
+        others: &mut Others,
+        probe: &mut P,
+    ) -> Result<u64, Damaged> {
+        let Self { items, page, ahead, .. } = self;
+        let reads_columns = others.query.reads_columns();
+        let (page_words, _) = page.bytes().as_chunks();
+        // A position before the first wraps to one beyond the last.
+        let position_of =
+            |turn: usize| if BACKWARD { items.len().wrapping_sub(turn + 1) } else { turn };
+        let mut rows = 0;
+        for turn in 0..items.len() {
+            let position = position_of(turn);
+            let item = ItemNumber(items[position]);
+            let pointer = page.pointer(item).ok_or(Damaged)?;
+            probe.emit(Event::Fetch { item, slot: self.first_slot + position });
+            if PREFETCH && let Some(&later) = items.get(position_of(turn + usize::from(ahead))) {
+                prefetch_tuple(page, ItemNumber(later), ahead, pointer.offset(), probe);
+            }
+            if !reads_columns {
+                rows += 1;
+                probe.emit(Event::Result { item, accepted: true });
+                continue;
+            }
+            if self.is_first_read {
+                before_headers(probe, page, 1, |_| pointer.offset());
+            }
+            // The page step has checked the pointer.
+            let words = page_words.get(pointer.offset() / Tuple::ALIGNMENT..).ok_or(Damaged)?;
+            let flags = words.get(Tuple::FLAGS_WORD / Tuple::ALIGNMENT).ok_or(Damaged)?;
+            let (accepted, end) = if shaped.fits(u64::from_le_bytes(*flags), pointer.length()) {
+                let accepted = shaped.add(words).ok_or(Damaged)?;
+                rows += u64::from(accepted);
+                (accepted, shaped.end)
+            } else {
+                (others.add(pointer)?, others.row.end())
+            };
+            probe.emit(Event::Result { item, accepted });
+            let address = pointer.offset() + Tuple::FLAGS_WORD;
+            probe.emit_also(Event::Read { item, address, length: end - Tuple::FLAGS_WORD });
+        }
+        Ok(rows)
     }
 }
 
-/// A function of its own, because separate arguments tell the compiler that they do not overlap.
-#[inline(never)]
-fn walk<const PREFETCH: bool, const BACKWARD: bool, P: Probe<Event> + ?Sized>(
-    query: &Query,
-    array: &VisTuples,
-    row: &mut Row,
-    totals: &mut Totals,
-    page: Page,
-    ahead: u16,
-    probe: &mut P,
-) -> Result<(), Damaged> {
-    let items = array.items();
-    // A position before the first wraps to one beyond the last.
-    let position_of =
-        |turn: usize| if BACKWARD { items.len().wrapping_sub(turn + 1) } else { turn };
-    for turn in 0..items.len() {
-        let position = position_of(turn);
-        let item = ItemNumber(items[position]);
-        let pointer = page.pointer(item).ok_or(Damaged)?;
-        let tuple = page.tuple(pointer)?;
-        probe.emit(Event::Fetch { item, slot: array.filled.start + position });
-        if PREFETCH && let Some(&later) = items.get(position_of(turn + usize::from(ahead))) {
-            prefetch_tuple(page, ItemNumber(later), ahead, pointer.offset(), probe);
-        }
-        if page.is_all_visible() && query.reads_columns() {
-            before_headers(probe, page, 1, |_| pointer.offset());
-        }
-        let accepted = !query.reads_columns() || {
-            row.locate(query, tuple)?;
-            query.accepts(row, tuple)
-        };
+/// For tuples that are not shaped like the page's first.
+struct Others<'a> {
+    query: &'a Query,
+    row: &'a mut Row,
+    totals: &'a mut Totals,
+    page: Page<'a>,
+}
+
+impl Others<'_> {
+    /// Returns whether the tuple met the conditions.
+    #[inline(never)]
+    fn add(&mut self, pointer: LinePointer) -> Result<bool, Damaged> {
+        let tuple = self.page.tuple(pointer)?;
+        self.row.locate(self.query, tuple)?;
+        let accepted = self.query.accepts(self.row, tuple);
         if accepted {
-            totals.add(query, row, tuple);
+            self.totals.add(self.query, self.row, tuple);
         }
-        probe.emit(Event::Result { item, accepted });
-        if query.reads_columns() {
-            let (address, length) =
-                (pointer.offset() + Tuple::FLAGS_WORD, row.end() - Tuple::FLAGS_WORD);
-            probe.emit_also(Event::Read { item, address, length });
-        }
+        Ok(accepted)
     }
-    Ok(())
 }

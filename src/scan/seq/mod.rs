@@ -27,7 +27,7 @@ pub use array::VisTuples;
 pub use event::{Aim, Event, Op, Pass, Prefetch};
 pub use plan::{Distance, MAX_DISTANCE, Plan};
 pub use scanner::Scanner;
-pub use timer::HeaderTimer;
+pub use timer::{HeaderTimer, TimedLoad};
 
 use self::scanner::ScanState;
 use super::{NoProbe, Probe};

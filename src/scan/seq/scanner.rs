@@ -7,7 +7,7 @@ use super::{Event, HeaderTimer, Plan, Strategy, VisTuples};
 use crate::heap::{Damage, Damaged, LinePointer, Page};
 use crate::machine::lanes::Kernel;
 use crate::mvcc::Judge;
-use crate::query::{Query, Row, Totals};
+use crate::query::{Query, Row, Shaped, Totals};
 use crate::scan::{DamageReport, Outcome, Probe, Subject};
 use crate::source::Relation;
 
@@ -24,6 +24,7 @@ pub(super) struct ScanState<'a> {
     pub scratch: [u16; SLOTS],
     pub batch: [LinePointer; SLOTS],
     pub row: Row,
+    pub shaped: Shaped,
     pub totals: Totals,
     pub assumed: u32,
     relation: &'a Relation,
@@ -63,6 +64,7 @@ impl<'a> Scanner<'a> {
             array: VisTuples::new(),
             scratch: [0; SLOTS],
             row: Row::new(query),
+            shaped: Shaped::default(),
             totals: Totals::new(query),
             assumed: 0,
             relation: &subject.source.relation,

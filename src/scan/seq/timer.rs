@@ -12,8 +12,16 @@ pub struct HeaderTimer {
     /// The mean of the later countdowns. They vary, so as not to beat with the rows in a page.
     gap: usize,
     rng: fastrand::Rng,
-    /// The tuple's offset in its page, and the clock's ticks.
-    pub loads: Vec<(u16, u32)>,
+    pub loads: Vec<TimedLoad>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TimedLoad {
+    /// The tuple's, in its page.
+    pub offset: u16,
+    pub ticks: u32,
+    /// Of the same load again, which is an L1 hit: the cost of the timing at that moment.
+    pub hit_ticks: u32,
 }
 
 impl HeaderTimer {
@@ -48,7 +56,8 @@ impl Probe<Event> for HeaderTimer {
     #[inline(never)]
     fn load_header(&mut self, page: Page, offset: usize) {
         if let Some(flags) = page.bytes().get(offset + Tuple::T_INFOMASK) {
-            self.loads.push((offset as u16, self.clock.time(flags)));
+            let (ticks, hit_ticks) = (self.clock.time(flags), self.clock.time(flags));
+            self.loads.push(TimedLoad { offset: offset as u16, ticks, hit_ticks });
         }
         self.countdown = self.rng.usize(self.gap / 2..=self.gap + self.gap / 2);
     }

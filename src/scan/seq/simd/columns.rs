@@ -1,161 +1,178 @@
 //! Consuming `rs_vistuples` a column at a time.
 //!
 //! When all tuples have one shape, a column lies at the same place in each, or is NULL in each.
-//! So a condition or a sum is one tight loop over a batch of tuples, or no loop at all.
+//! So a condition or a sum is one tight loop over the page's tuples, or no loop at all.
 
-use super::super::{Event, Op, Pass, ScanState};
-use super::pointers::WORD;
-use super::{BATCH, Lookahead, for_each_word};
-use crate::heap::column::IntWidth;
+use std::ops::Range;
+
+use super::super::array::SLOTS;
+use super::super::{Event, Op, Pass};
+use super::Lookahead;
+use super::places::{GROUP, Places, Sweep};
 use crate::heap::{ItemNumber, Page};
-use crate::query::{Aggregate, Test};
+use crate::query::{Field, RangeTest, Shaped};
 use crate::scan::{Probe, emit_step};
 
-/// One bit for each tuple of a batch.
-type Chosen = u32;
+/// A bit for each tuple that some condition has failed, by group.
+type Rejected = [u16; SLOTS.div_ceil(GROUP)];
 
 static CONSUMING: Pass = Pass {
     title: "consume",
-    purpose: "The query takes the array in batches, and works through one column of a batch at a time.",
+    purpose: "The query takes the whole array at once, and works through it one column at a time.",
     code: &[
-        (Op::Begin, "for each batch of 32"),
-        (Op::Prefetch, "  prefetch later pages"),
+        (Op::Begin, "for the whole array"),
         (Op::Fetch, "  take its tuples"),
+        (Op::Prefetch, "  prefetch later pages"),
         (Op::Evaluate, "  filter and add by column"),
     ],
 };
 
-/// `state.row` describes every tuple in the array, and `state.scratch` has their words.
+/// The loops that [`consume`] will run.
+#[inline(always)]
+pub(super) fn sweeps(shaped: &Shaped) -> usize {
+    if shaped.can_accept { shaped.tests.len() + shaped.sums.len() } else { 0 }
+}
+
+/// `shaped` fits the tuples of all `items`, which lie at `places`. Returns the rows accepted.
 #[inline(always)]
 pub(super) fn consume<P: Probe<Event> + ?Sized>(
-    state: &mut ScanState,
+    shaped: &mut Shaped,
     page: Page,
+    (items, places): (&[u16], Places),
+    is_backward: bool,
     lookahead: &mut Lookahead,
     probe: &mut P,
-) {
+) -> u64 {
     probe.emit(Event::Begin(&CONSUMING));
-    let ScanState { query, array, scratch, row, totals, .. } = state;
-    let items = array.items();
-    for (number, offsets) in scratch[..items.len()].chunks(BATCH).enumerate() {
-        let first = number * BATCH;
-        let item = |position: usize| ItemNumber(items[first + position]);
-        let read = |place: usize, width: IntWidth, probe: &mut P| {
-            let event = |(position, &offset)| Event::Read {
-                item: item(position),
-                address: usize::from(offset) * WORD + place,
-                length: width as usize,
-            };
-            emit_step(probe, offsets.iter().enumerate().map(event));
-        };
-        lookahead.advance(BATCH, usize::from(offsets[0]) * WORD, probe);
-        emit_step(
-            probe,
-            (0..offsets.len())
-                .map(|position| Event::Fetch { item: item(position), slot: first + position }),
-        );
+    let count = items.len();
+    let slots = || (0..count).map(|turn| if is_backward { count - 1 - turn } else { turn });
+    emit_step(probe, slots().map(|slot| Event::Fetch { item: ItemNumber(items[slot]), slot }));
 
-        let all = Chosen::MAX >> (BATCH - offsets.len());
-        let mut chosen = all;
-        for condition in &query.conditions {
-            chosen &= match (condition.test, row.place(condition.column)) {
-                (Test::IsNull, None) | (Test::IsNotNull, Some(_)) => all,
-                (Test::Range { width, low, high, inside }, Some(place)) => {
-                    read(place, width, probe);
-                    let within = Column::new(page, offsets, place, width).within(low, high);
-                    if inside { within } else { !within }
-                }
-                _ => 0,
-            };
+    let mut rejected: Rejected = [0; _];
+    let mut rows = if shaped.can_accept { count } else { 0 };
+    for &test in &shaped.tests {
+        if rows > 0 {
+            let column = Column { items, places, field: test.field };
+            let filter = Filter { column, test, rejected: &mut rejected };
+            places.sweep(page, test.field.word, filter, lookahead, probe);
+            let groups = &rejected[..count.div_ceil(GROUP)];
+            rows = count - groups.iter().map(|bits| bits.count_ones() as usize).sum::<usize>();
         }
-        let rows = u64::from(chosen.count_ones());
-        totals.rows += rows;
-        for (subtotal, aggregate) in totals.subtotals.iter_mut().zip(&query.aggregates) {
-            match *aggregate {
-                Aggregate::CountRows => {}
-                Aggregate::Count { column } => {
-                    subtotal.count += row.place(column).map_or(0, |_| rows)
-                }
-                Aggregate::Sum { column, width } => {
-                    if let Some(place) = row.place(column).filter(|_| rows > 0) {
-                        read(place, width, probe);
-                        let column = Column::new(page, offsets, place, width);
-                        subtotal.count += rows;
-                        subtotal.sum += if chosen == all {
-                            column.sum(Chosen::MAX)
-                        } else {
-                            column.sum(chosen)
-                        };
-                    }
-                }
-            }
-        }
-        let result = |position| Event::Result {
-            item: item(position),
-            accepted: chosen >> position & 1 == 1,
-        };
-        emit_step(probe, (0..offsets.len()).map(result));
     }
+    for sum in shaped.sums.iter_mut().filter(|_| rows > 0) {
+        let (column, word) = (Column { items, places, field: sum.field }, sum.field.word);
+        let rejected = &rejected;
+        let running = if rows == count && sum.field.fills_its_word() {
+            places.sweep(page, word, Adder::<true> { column, rejected }, lookahead, probe)
+        } else {
+            places.sweep(page, word, Adder::<false> { column, rejected }, lookahead, probe)
+        };
+        sum.total = running.total();
+    }
+    let result = |slot: usize| Event::Result {
+        item: ItemNumber(items[slot]),
+        accepted: shaped.can_accept && rejected[slot / GROUP] >> (slot % GROUP) & 1 == 0,
+    };
+    emit_step(probe, slots().map(result));
+    rows as u64
 }
 
-/// One column of a batch. Integers are aligned, so each lies within one 8-byte word.
 #[derive(Clone, Copy)]
 struct Column<'a> {
-    /// The page's words, shifted so that a tuple's offset picks the one with its value.
-    words: &'a [[u8; WORD]],
-    offsets: &'a [u16],
-    /// The bits of that word above the value, and the bits that are not the value's.
-    above: u32,
-    spare: u32,
+    items: &'a [u16],
+    places: Places<'a>,
+    field: Field,
 }
 
-impl<'a> Column<'a> {
+impl Column<'_> {
     #[inline(always)]
-    fn new(page: Page<'a>, offsets: &'a [u16], place: usize, width: IntWidth) -> Self {
-        let spare = 64 - 8 * width as u32;
-        let words = &page.bytes().as_chunks().0[place / WORD..];
-        Self { words, offsets, above: spare - 8 * (place % WORD) as u32, spare }
+    fn emit_reads<P: Probe<Event> + ?Sized>(&self, slots: Range<usize>, probe: &mut P) {
+        let read = |slot: usize| Event::Read {
+            item: ItemNumber(self.items[slot]),
+            address: self.places.offset(slot) + self.field.bytes().start,
+            length: self.field.bytes().len(),
+        };
+        emit_step(probe, slots.map(read));
+    }
+}
+
+struct Filter<'a> {
+    column: Column<'a>,
+    test: RangeTest,
+    rejected: &'a mut Rejected,
+}
+
+impl<P: Probe<Event> + ?Sized> Sweep<P> for Filter<'_> {
+    /// The tuples of the current group that fail.
+    type State = u16;
+
+    #[inline(always)]
+    fn begin(&self, fails: &mut u16, slots: Range<usize>, probe: &mut P) {
+        self.column.emit_reads(slots, probe);
+        *fails = 0;
     }
 
-    /// Calls `visit` with each position and value.
     #[inline(always)]
-    fn for_each(self, mut visit: impl FnMut(usize, i64)) {
-        if self.spare == 0 {
-            for_each_word(self.words, self.offsets, |position, word| {
-                visit(position, word.cast_signed())
-            });
-        } else {
-            for (position, &offset) in self.offsets.iter().enumerate() {
-                visit(
-                    position,
-                    i64::from_le_bytes(self.words[usize::from(offset)]) << self.above >> self.spare,
-                );
-            }
+    fn word(&self, fails: &mut u16, number: usize, word: u64) {
+        let RangeTest { field, low, high, inside } = self.test;
+        let value = field.value(word);
+        *fails |= u16::from(((low <= value) & (value <= high)) != inside) << number;
+    }
+
+    #[inline(always)]
+    fn end(&mut self, fails: &u16, slots: Range<usize>, _: &mut P) -> bool {
+        self.rejected[slots.start / GROUP] |= fails;
+        true
+    }
+}
+
+/// A `PLAIN` one adds an `int8` of every tuple.
+struct Adder<'a, const PLAIN: bool> {
+    column: Column<'a>,
+    rejected: &'a Rejected,
+}
+
+/// Exact without 128-bit additions: the sum of the high halves tells how the total wrapped.
+#[derive(Default)]
+struct RunningSum {
+    wrapped: i64,
+    high_halves: i64,
+    /// The tuples of the current group that count.
+    accepted: u16,
+}
+
+impl RunningSum {
+    #[inline(always)]
+    fn total(self) -> i128 {
+        let low_halves = self.wrapped.wrapping_sub(self.high_halves << 32);
+        (i128::from(self.high_halves) << 32) + i128::from(low_halves)
+    }
+}
+
+impl<P: Probe<Event> + ?Sized, const PLAIN: bool> Sweep<P> for Adder<'_, PLAIN> {
+    type State = RunningSum;
+
+    #[inline(always)]
+    fn begin(&self, sum: &mut RunningSum, slots: Range<usize>, probe: &mut P) {
+        if !PLAIN {
+            sum.accepted = !self.rejected[slots.start / GROUP];
         }
+        self.column.emit_reads(slots, probe);
     }
 
     #[inline(always)]
-    fn within(self, low: i64, high: i64) -> Chosen {
-        let mut chosen = 0;
-        self.for_each(|position, value| {
-            chosen |= Chosen::from((low <= value) & (value <= high)) << position
-        });
-        chosen
+    fn word(&self, sum: &mut RunningSum, number: usize, word: u64) {
+        let value = if PLAIN {
+            word.cast_signed()
+        } else {
+            self.column.field.value(word) * i64::from(sum.accepted >> number & 1)
+        };
+        sum.wrapped = sum.wrapped.wrapping_add(value);
+        sum.high_halves += value >> 32;
     }
 
-    /// Exact without 128-bit additions: the sum of the high halves tells how the total wrapped.
     #[inline(always)]
-    fn sum(self, chosen: Chosen) -> i128 {
-        let (mut wrapped, mut high_halves) = (0_i64, 0_i64);
-        self.for_each(|position, value| {
-            let value = if chosen == Chosen::MAX {
-                value
-            } else {
-                value * i64::from(chosen >> position & 1)
-            };
-            wrapped = wrapped.wrapping_add(value);
-            high_halves += value >> 32;
-        });
-        let low_halves = wrapped.wrapping_sub(high_halves << 32);
-        (i128::from(high_halves) << 32) + i128::from(low_halves)
+    fn end(&mut self, _: &RunningSum, _: Range<usize>, _: &mut P) -> bool {
+        true
     }
 }

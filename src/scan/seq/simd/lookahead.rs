@@ -14,61 +14,92 @@
 //! quarter 3   done     now
 //! quarter 4   now
 //! ```
+//!
+//! At another distance than 4, the quarters are spread over that many pages in the same way.
 
 use super::super::{Aim, Event, Prefetch, ScanState};
-use crate::heap::Page;
 use crate::machine::cpu::{CACHE_LINE, prefetch};
 use crate::scan::{Probe, emit_step};
 
 const STREAMS: usize = 4;
+/// A unit of work is worth only a few bytes, so shares are kept in fractions of one.
+const FINE: usize = 256;
+/// Bytes of each stream: in all, about as many lines as a CPU can wait for at once.
+const BRIDGE: usize = 4 * CACHE_LINE;
 
+#[inline(always)]
+fn pages_ahead(distance: usize, stream: usize) -> usize {
+    (distance * (STREAMS - stream)).div_ceil(STREAMS)
+}
+
+#[derive(Clone, Copy)]
 pub(super) struct Lookahead<'a> {
-    /// Stream `n` is quarter `n` of the page `STREAMS - n` ahead.
+    /// Stream `n` is quarter `n` of the page `pages_ahead(distance, n)` ahead.
     streams: [&'a [u8]; STREAMS],
-    /// 0 on the relation's last pages, where too little is left to be worth prefetching.
+    distance: usize,
+    /// 0 at distance 0, and on the relation's last pages, where little is left to prefetch.
     stream_size: usize,
-    /// Bytes of each stream that have been asked for, that should have been, and that one item's
-    /// work adds to that.
+    /// Bytes of each stream that have been asked for.
     asked: usize,
+    /// The bytes that should have been, and what one unit of work adds to that, in `FINE`ths.
     due: usize,
-    per_item: usize,
+    per_unit: usize,
 }
 
 impl<'a> Lookahead<'a> {
-    /// Each of the page's items will be worked on `passes` times.
     #[inline(always)]
-    pub fn new(state: &ScanState<'a>, page: Page, passes: usize) -> Self {
-        let stream_size = state.page_ahead(STREAMS).len() / STREAMS;
-        let mut streams = [&[][..]; STREAMS];
-        for (n, stream) in streams.iter_mut().enumerate() {
-            *stream = &state.page_ahead(STREAMS - n)[n * stream_size..];
+    pub fn new(state: &ScanState<'a>) -> Self {
+        let distance = usize::from(state.distance);
+        let farthest = state.page_ahead(distance);
+        let stream_size = farthest.len() / STREAMS;
+        let mut streams = [farthest; STREAMS];
+        for (n, stream) in streams.iter_mut().enumerate().skip(1) {
+            *stream = &state.page_ahead(pages_ahead(distance, n))[n * stream_size..];
         }
-        let per_item =
-            (stream_size as u32).div_ceil((page.lines() * passes).max(1) as u32) as usize;
-        Self { streams, stream_size, asked: 0, due: 0, per_item }
+        Self { streams, distance, stream_size, asked: 0, due: 0, per_unit: 0 }
     }
 
-    /// Asks for the share of the next `items` items. `from` is the byte being worked on.
+    /// Asks for enough to keep memory busy through some work that has no loop to put shares in.
     #[inline(always)]
-    pub fn advance<P: Probe<Event> + ?Sized>(&mut self, items: usize, from: usize, probe: &mut P) {
-        self.due = self.stream_size.min(self.due + items * self.per_item);
-        let start = self.asked;
-        while self.asked < self.due {
-            for stream in self.streams {
-                prefetch(stream, self.asked);
-            }
-            self.asked += CACHE_LINE;
-        }
-        let stream_size = self.stream_size;
-        let round =
-            |at: usize| (0..STREAMS).map(move |n| ((STREAMS - n) * STREAMS + n) * stream_size + at);
-        let event = |address| Event::Prefetch(Prefetch { aim: Aim::LaterPage, address, from });
-        emit_step(probe, (start..self.asked).step_by(CACHE_LINE).flat_map(round).map(event));
+    pub fn bridge<P: Probe<Event> + ?Sized>(&mut self, probe: &mut P) {
+        self.ask_up_to(self.stream_size.min(self.asked + BRIDGE), 0, probe);
+    }
+
+    /// Deals the rest out over so many `units` of work, but for a bridge to the next page.
+    #[inline(always)]
+    pub fn spread(&mut self, units: usize) {
+        let rest = self.stream_size.saturating_sub(self.asked + BRIDGE);
+        self.due = self.asked * FINE;
+        self.per_unit = ((rest * FINE) as u32 / units.max(1) as u32) as usize;
+    }
+
+    /// Asks for the share of the next `units` of work. `from` is the byte being worked on.
+    #[inline(always)]
+    pub fn advance<P: Probe<Event> + ?Sized>(&mut self, units: usize, from: usize, probe: &mut P) {
+        self.due += units * self.per_unit;
+        self.ask_up_to(self.stream_size.min(self.due / FINE), from, probe);
     }
 
     /// Asks for whatever is left.
     #[inline(always)]
     pub fn finish<P: Probe<Event> + ?Sized>(&mut self, probe: &mut P) {
-        self.advance(self.stream_size, 0, probe);
+        self.ask_up_to(self.stream_size, 0, probe);
+    }
+
+    #[inline(always)]
+    fn ask_up_to<P: Probe<Event> + ?Sized>(&mut self, end: usize, from: usize, probe: &mut P) {
+        let start = self.asked;
+        while self.asked < end {
+            for stream in self.streams {
+                prefetch(stream, self.asked);
+            }
+            self.asked += CACHE_LINE;
+        }
+        let Self { distance, stream_size, .. } = *self;
+        let round = |at: usize| {
+            (0..STREAMS).map(move |n| (pages_ahead(distance, n) * STREAMS + n) * stream_size + at)
+        };
+        let event = |address| Event::Prefetch(Prefetch { aim: Aim::LaterPage, address, from });
+        emit_step(probe, (start..self.asked).step_by(CACHE_LINE).flat_map(round).map(event));
     }
 }

@@ -4,6 +4,7 @@
 //! tuple short enough to hide behind it:
 //!
 //! - [`lookahead`] prefetches the coming pages, a few lines at a time, throughout.
+//! - [`stacked`] spares a bulk-loaded page the decoding of its pointers.
 //! - [`uniform`] judges one tuple and compares the others with it; if they differ, [`mixed`]
 //!   judges a vector of tuples at once.
 //! - [`columns`] runs the query a column at a time, if all visible tuples have one shape.
@@ -11,20 +12,29 @@
 mod columns;
 mod lookahead;
 mod mixed;
+mod places;
 mod pointers;
+mod stacked;
 mod uniform;
 
 use self::lookahead::Lookahead;
-use self::pointers::WORD;
+use self::places::Places;
 use self::uniform::Model;
 use super::consumer::consume;
-use super::{Algorithm, Event, ScanState};
-use crate::heap::{Damaged, Page};
+use super::{Algorithm, Distance, Event, Op, Pass, ScanState};
+use crate::heap::{Damaged, ItemNumber, Page, Tuple};
 use crate::machine::lanes::{Lanes, Vectorized};
-use crate::scan::Probe;
+use crate::scan::{Probe, emit_step};
 
-/// Tuples that a scalar loop takes between two shares of prefetches.
-const BATCH: usize = 32;
+static FIRST_LOOK: Pass = Pass {
+    title: "first look",
+    purpose: "The first tuple shows what the others are probably like, and so which loops will be quickest.",
+    code: &[
+        (Op::Begin, "once for the page"),
+        (Op::Prefetch, "  prefetch later pages"),
+        (Op::Evaluate, "  read the first header"),
+    ],
+};
 
 pub struct Simd;
 
@@ -32,6 +42,7 @@ impl Algorithm for Simd {
     const NAME: &'static str = "simd";
     const SUMMARY: &'static str =
         "Tuned for speed: tests in vectors, and prefetches the next pages";
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "page", usual: 4 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,
@@ -54,26 +65,91 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
     #[inline(always)]
     fn run<L: Lanes>(self, lanes: L) -> Self::Output {
         let Self { state, page, probe } = self;
-        let shape = Shape::of(state, page);
-        let model = Model::of(state, page, shape);
-        let passes = 1 + usize::from(model.is_some()) + usize::from(shape.is_some());
-        let mut lookahead = Lookahead::new(state, page, passes);
-
-        let shape_holds = match model {
-            Some(model) if uniform::fill(lanes, state, page, &model, &mut lookahead, probe) => {
-                shape.is_some()
-            }
-            _ => mixed::fill(lanes, state, page, shape, &mut lookahead, probe)?,
+        probe.emit(Event::Begin(&FIRST_LOOK));
+        let mut lookahead = Lookahead::new(state);
+        lookahead.bridge(probe);
+        let first = first_tuple(state, page, probe);
+        let shape = Shape::of(state, first);
+        let model = Model::of(state, page, first, shape);
+        lookahead.bridge(probe);
+        let stacked = match &model {
+            Some(model) => stacked::places(lanes, page, model.least_length, probe),
+            None => None,
         };
-        if shape_holds || !state.query.reads_columns() {
-            columns::consume(state, page, &mut lookahead, probe);
-            lookahead.finish(probe);
-            Ok(())
+        let page_step = match (&model, stacked) {
+            (Some(model), Some(_)) => model.sweeps(),
+            (Some(model), None) => model.sweeps() + uniform::LISTING_WORK,
+            (None, _) => mixed::WORK,
+        };
+        lookahead.spread(page.lines() * (page_step + columns::sweeps(&state.shaped)));
+
+        let is_uniform = match &model {
+            Some(model) => fill_uniform(lanes, state, page, model, stacked, &mut lookahead, probe),
+            None => false,
+        };
+        let shape_holds = if is_uniform {
+            shape.is_some()
         } else {
+            mixed::fill(lanes, state, page, shape, &mut lookahead, probe)?
+        };
+        if !shape_holds && state.query.reads_columns() {
             lookahead.finish(probe);
-            consume::<false, P>(state, page, probe)
+            return consume::<false, P>(state, page, probe);
         }
+        let ScanState { array, scratch, shaped, totals, is_backward, .. } = state;
+        let listed = Places::Listed(&scratch[array.filled()]);
+        let tuples = (array.items(), stacked.filter(|_| is_uniform).unwrap_or(listed));
+        let rows = columns::consume(shaped, page, tuples, *is_backward, &mut lookahead, probe);
+        shaped.finish(rows, totals);
+        lookahead.finish(probe);
+        Ok(())
     }
+}
+
+/// `None` if there is none, or if no header need be read at all.
+#[inline(always)]
+fn first_tuple<'p, P: Probe<Event> + ?Sized>(
+    state: &ScanState,
+    page: Page<'p>,
+    probe: &mut P,
+) -> Option<Tuple<'p>> {
+    if page.is_all_visible() && !state.query.reads_columns() {
+        return None;
+    }
+    let (item, pointer) = page.pointers().find(|(_, pointer)| pointer.is_normal())?;
+    let tuple = page.sound_tuple(pointer).ok()?;
+    probe.emit(Event::Read { item, address: pointer.offset(), length: Tuple::MIN_SIZE });
+    Some(tuple)
+}
+
+/// Fills the array, or returns false if some tuple is not like the model.
+#[inline(always)]
+fn fill_uniform<L: Lanes, P: Probe<Event> + ?Sized>(
+    lanes: L,
+    state: &mut ScanState,
+    page: Page,
+    model: &Model,
+    stacked: Option<Places>,
+    lookahead: &mut Lookahead,
+    probe: &mut P,
+) -> bool {
+    let count = if stacked.is_some() {
+        state.array.fill_with_first(page.lines());
+        page.lines()
+    } else if let Some(count) = uniform::list(lanes, state, page, model, lookahead, probe) {
+        count
+    } else {
+        return false;
+    };
+    let items = &state.array.slots[..count];
+    let places = stacked.unwrap_or(Places::Listed(&state.scratch[..count]));
+    if !model.fits_all(page, (items, places), lookahead, probe) {
+        return false;
+    }
+    emit_step(probe, (0..count).map(|slot| Event::Store { item: ItemNumber(items[slot]), slot }));
+    state.array.filled = 0..count;
+    state.assumed += model.assumed * count as u32;
+    true
 }
 
 /// What a tuple needs for its columns to lie where the first tuple's do.
@@ -86,28 +162,11 @@ struct Shape {
 }
 
 impl Shape {
-    /// Leaves `state.row` describing this shape.
+    /// Leaves `state.shaped` worked out for this shape.
     #[inline(always)]
-    fn of(state: &mut ScanState, page: Page) -> Option<Self> {
+    fn of(state: &mut ScanState, first: Option<Tuple>) -> Option<Self> {
+        state.shaped.begin(state.query, &mut state.row, first).then_some(())?;
         let columns = state.row.shaped_columns()?;
-        let (_, first) =
-            page.sound_tuples().next().filter(|(_, first)| first.natts() >= columns)?;
-        state.row.locate(state.query, first).ok()?;
-        Some(Self { bits: first.shape(columns), columns, least_length: state.row.end() })
-    }
-}
-
-/// Calls `visit` with the position and content of each chosen word.
-#[inline(always)]
-fn for_each_word(words: &[[u8; WORD]], chosen: &[u16], mut visit: impl FnMut(usize, u64)) {
-    // The inner loop has a known length, so it is unrolled.
-    let (groups, rest) = chosen.as_chunks::<8>();
-    for (number, group) in groups.iter().enumerate() {
-        for (position, &index) in group.iter().enumerate() {
-            visit(number * 8 + position, u64::from_le_bytes(words[usize::from(index)]));
-        }
-    }
-    for (position, &index) in rest.iter().enumerate() {
-        visit(groups.len() * 8 + position, u64::from_le_bytes(words[usize::from(index)]));
+        Some(Self { bits: first?.shape(columns), columns, least_length: state.shaped.end })
     }
 }

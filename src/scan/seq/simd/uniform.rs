@@ -3,12 +3,20 @@
 //! The first tuple is judged by the full rules. The others are only compared with it, in the
 //! header fields on which that verdict and the places of the columns depend.
 
+use std::ops::Range;
+
 use super::super::{Event, Op, Pass, ScanState};
+use super::places::{Places, Sweep};
 use super::pointers::{Pointers, WORD, address};
-use super::{BATCH, Lookahead, Shape};
+use super::{Lookahead, Shape};
 use crate::heap::{Infomask, ItemNumber, Page, Tuple, u64_at};
 use crate::machine::lanes::Lanes;
-use crate::scan::{Probe, emit_step};
+use crate::scan::{Probe, before_headers, emit_step};
+
+/// Items whose pointers are listed between two shares of prefetches.
+const BATCH: usize = 32;
+/// The work of listing an item, in that of comparing one.
+pub(super) const LISTING_WORK: usize = 2;
 
 static COLLECTING: Pass = Pass {
     title: "collect",
@@ -26,7 +34,7 @@ static COMPARING: Pass = Pass {
     title: "compare",
     purpose: "The first tuple is visible. If every other header matches it, they all are, with no further test.",
     code: &[
-        (Op::Begin, "for each batch of 32"),
+        (Op::Begin, "for each group of 16"),
         (Op::Prefetch, "  prefetch later pages"),
         (Op::Test, "  all like the first tuple?"),
         (Op::Evaluate, "  no: start again, testing"),
@@ -41,15 +49,20 @@ pub(super) struct Model {
     /// Its last word, and the bits of that which matter.
     flags: u64,
     flags_mask: u64,
-    least_length: usize,
+    pub least_length: usize,
     /// 1 if the verdict was a guess.
-    assumed: u32,
+    pub assumed: u32,
 }
 
 impl Model {
     /// `None` where the page is unlikely to be uniform, or its first tuple is not visible.
     #[inline(always)]
-    pub fn of(state: &mut ScanState, page: Page, shape: Option<Shape>) -> Option<Self> {
+    pub fn of(
+        state: &mut ScanState,
+        page: Page,
+        first: Option<Tuple>,
+        shape: Option<Shape>,
+    ) -> Option<Self> {
         // Within the flags word: `t_infomask` and `t_hoff`, and all that bears on the shape.
         const VERDICT_BITS: u64 = 0x00FF_FFFF << 32;
         const SHAPE_BITS: u64 = 0xFFFF_0001 << 32 | (Tuple::NATTS_MASK as u64) << 16;
@@ -58,7 +71,7 @@ impl Model {
         if page.is_all_visible() && shape.is_none() {
             return Some(model);
         }
-        let (_, first) = page.sound_tuples().next()?;
+        let first = first?;
         model.flags = u64_at(first.bytes(), Tuple::FLAGS_WORD);
         model.flags_mask = shape.map_or(0, |_| SHAPE_BITS);
         model.least_length = shape.map_or(first.hoff(), |shape| shape.least_length);
@@ -78,39 +91,92 @@ impl Model {
         Some(model)
     }
 
+    /// Whether every tuple is like the model, so that `items` are the visible ones.
     #[inline(always)]
-    fn fits(&self, page: Page, words: &[u16]) -> bool {
-        let (page_words, _) = page.bytes().as_chunks();
-        differences(&page_words[Tuple::FLAGS_WORD / WORD..], words, self.flags) & self.flags_mask
-            == 0
-            && self.xids.is_none_or(|xids| differences(page_words, words, xids) == 0)
+    pub fn fits_all<P: Probe<Event> + ?Sized>(
+        &self,
+        page: Page,
+        (items, places): (&[u16], Places),
+        lookahead: &mut Lookahead,
+        probe: &mut P,
+    ) -> bool {
+        if self.flags_mask == 0 {
+            return true;
+        }
+        probe.emit(Event::Begin(&COMPARING));
+        let mut compare = |at: usize, expected, mask, is_last| {
+            let is_first = at == Tuple::FLAGS_WORD;
+            let comparison = Comparison { page, items, places, expected, mask, is_first, is_last };
+            places.sweep(page, at / WORD, comparison, lookahead, probe) & mask == 0
+        };
+        compare(Tuple::FLAGS_WORD, self.flags, self.flags_mask, self.xids.is_none())
+            && self.xids.is_none_or(|xids| compare(Tuple::T_XMIN, xids, u64::MAX, true))
+    }
+
+    /// The loops that [`Self::fits_all`] will run.
+    #[inline(always)]
+    pub fn sweeps(&self) -> usize {
+        usize::from(self.flags_mask != 0) + usize::from(self.xids.is_some())
     }
 }
 
-/// The bits in which any of the chosen words differs from `expected`.
-#[inline(always)]
-fn differences(page_words: &[[u8; WORD]], chosen: &[u16], expected: u64) -> u64 {
-    let mut differences = 0;
-    super::for_each_word(page_words, chosen, |_, word| differences |= word ^ expected);
-    differences
+/// Of one word of each header.
+struct Comparison<'a> {
+    page: Page<'a>,
+    items: &'a [u16],
+    places: Places<'a>,
+    expected: u64,
+    mask: u64,
+    /// Whether this is the first word of the headers to be read, and whether it settles the verdict.
+    is_first: bool,
+    is_last: bool,
 }
 
-/// Fills the array and `state.scratch`, or returns false if some tuple is not like the model.
+impl<P: Probe<Event> + ?Sized> Sweep<P> for Comparison<'_> {
+    /// The bits in which some word has differed.
+    type State = u64;
+
+    #[inline(always)]
+    fn begin(&self, _: &mut u64, slots: Range<usize>, probe: &mut P) {
+        if self.is_first {
+            before_headers(probe, self.page, slots.len(), |n| self.places.offset(slots.start + n));
+        }
+    }
+
+    #[inline(always)]
+    fn word(&self, differences: &mut u64, _: usize, word: u64) {
+        *differences |= word ^ self.expected;
+    }
+
+    #[inline(always)]
+    fn end(&mut self, differences: &u64, slots: Range<usize>, probe: &mut P) -> bool {
+        let fits = differences & self.mask == 0;
+        let event = |slot: usize| match (ItemNumber(self.items[slot]), self.places.offset(slot)) {
+            (item, address) if fits && self.is_last => Event::Test { item, address, visible: true },
+            (item, address) => Event::Read { item, address, length: Tuple::MIN_SIZE },
+        };
+        emit_step(probe, slots.map(event));
+        fits
+    }
+}
+
+/// Lists the normal items in the array, and their words in `state.scratch`. Returns their count,
+/// or `None` if a pointer is not sound.
 #[inline(always)]
-pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
+pub(super) fn list<L: Lanes, P: Probe<Event> + ?Sized>(
     lanes: L,
     state: &mut ScanState,
     page: Page,
     model: &Model,
     lookahead: &mut Lookahead,
     probe: &mut P,
-) -> bool {
+) -> Option<usize> {
     probe.emit(Event::Begin(&COLLECTING));
     let (mut count, mut faulty) = (0, 0);
     let mut first = 1;
     while first <= page.lines() {
         // These vectors are quick, so one share of prefetches serves a batch of them.
-        lookahead.advance(BATCH, address(first), probe);
+        lookahead.advance(BATCH * LISTING_WORK, address(first), probe);
         let end = page.lines().min(first + BATCH - 1);
         while first <= end {
             let pointers = Pointers::load(lanes, page, first);
@@ -125,28 +191,5 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
             first += L::WIDTH;
         }
     }
-    if faulty != 0 {
-        return false;
-    }
-
-    let items = || state.array.slots[..count].iter().map(|&item| ItemNumber(item));
-    if model.flags_mask != 0 {
-        probe.emit(Event::Begin(&COMPARING));
-        for (number, words) in state.scratch[..count].chunks(BATCH).enumerate() {
-            lookahead.advance(BATCH, usize::from(words[0]) * WORD, probe);
-            let fits = model.fits(page, words);
-            let event = |(item, &word)| match usize::from(word) * WORD {
-                address if fits => Event::Test { item, address, visible: true },
-                address => Event::Read { item, address, length: Tuple::MIN_SIZE },
-            };
-            emit_step(probe, items().skip(number * BATCH).zip(words).map(event));
-            if !fits {
-                return false;
-            }
-        }
-    }
-    emit_step(probe, items().enumerate().map(|(slot, item)| Event::Store { item, slot }));
-    state.array.filled = 0..count;
-    state.assumed += model.assumed * count as u32;
-    true
+    (faulty == 0).then_some(count)
 }

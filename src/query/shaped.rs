@@ -1,0 +1,194 @@
+//! A query worked out for tuples of one shape.
+//!
+//! In such tuples each column lies at one place, or is NULL in all. So tests for NULL are settled
+//! beforehand, and only the integers that are there remain to be compared and added.
+
+use super::{Aggregate, Query, Row, Test, Totals};
+use crate::heap::column::IntWidth;
+use crate::heap::{Infomask, Tuple, u64_at};
+
+/// An integer column. Integers are aligned, so each lies within one of the tuple's 8-byte words.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub word: usize,
+    /// The bits of that word above the value, and the bits that are not the value's.
+    above: u8,
+    spare: u8,
+}
+
+impl Field {
+    fn new(place: usize, width: IntWidth) -> Self {
+        let spare = 64 - 8 * width as u8;
+        Self {
+            word: place / Tuple::ALIGNMENT,
+            above: spare - 8 * (place % Tuple::ALIGNMENT) as u8,
+            spare,
+        }
+    }
+
+    #[inline(always)]
+    pub fn value(self, word: u64) -> i64 {
+        word.cast_signed() << self.above >> self.spare
+    }
+
+    #[inline(always)]
+    pub fn fills_its_word(self) -> bool {
+        self.spare == 0
+    }
+
+    /// Its bytes within the tuple.
+    pub fn bytes(self) -> std::ops::Range<usize> {
+        let end = (self.word + 1) * Tuple::ALIGNMENT - usize::from(self.above / 8);
+        end - usize::from(8 - self.spare / 8)..end
+    }
+}
+
+/// The value must lie inside, or else outside, `low..=high`.
+#[derive(Clone, Copy, Debug)]
+pub struct RangeTest {
+    pub field: Field,
+    pub low: i64,
+    pub high: i64,
+    pub inside: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sum {
+    pub field: Field,
+    pub total: i128,
+}
+
+#[derive(Debug, Default)]
+pub struct Shaped {
+    /// `Tuple::shape` of the tuple that it was worked out for.
+    shape: Option<u32>,
+    /// A tuple has that shape if these bits of its flags word have these values: the first pair
+    /// if it has a null bitmap, and the second if not.
+    keys: [(u64, u64); 2],
+    /// The end of the last column, which is the least length that a tuple can have.
+    pub end: usize,
+    /// False if a NULL, or the lack of one, fails some condition.
+    pub can_accept: bool,
+    pub tests: Vec<RangeTest>,
+    pub sums: Vec<Sum>,
+    /// The aggregates whose column is not NULL, each with whether it is in `sums`.
+    counted: Vec<(usize, bool)>,
+}
+
+impl Shaped {
+    /// No flags word matches this.
+    const NO_KEY: (u64, u64) = (0, 1);
+
+    /// Starts a page whose tuples are expected to be like `model`. Returns false, and then fits no
+    /// tuple, unless the model's shape is enough to place all of the query's columns.
+    #[inline(always)]
+    pub fn begin(&mut self, query: &Query, row: &mut Row, model: Option<Tuple>) -> bool {
+        let columns = row.shaped_columns().unwrap_or(usize::MAX);
+        let Some(model) = model.filter(|model| model.natts() >= columns) else {
+            return self.forget();
+        };
+        if self.shape != Some(model.shape(columns)) {
+            if row.locate(query, model).is_err() {
+                return self.forget();
+            }
+            self.work_out(query, row);
+            self.shape = Some(model.shape(columns));
+        }
+        self.keys = Self::keys(model, columns);
+        self.sums.iter_mut().for_each(|sum| sum.total = 0);
+        true
+    }
+
+    fn forget(&mut self) -> bool {
+        (self.shape, self.keys) = (None, [Self::NO_KEY; 2]);
+        self.clear();
+        false
+    }
+
+    /// To what a query that reads no column comes to.
+    fn clear(&mut self) {
+        self.can_accept = true;
+        self.tests.clear();
+        self.sums.clear();
+        self.counted.clear();
+    }
+
+    #[inline(always)]
+    fn keys(model: Tuple, columns: usize) -> [(u64, u64); 2] {
+        let at = |byte: usize, bits: u64| bits << (8 * (byte - Tuple::FLAGS_WORD));
+        let has_nulls = at(Tuple::T_INFOMASK, Infomask::HASNULL.bits().into());
+        let sizes = at(Tuple::T_INFOMASK2, Tuple::NATTS_MASK.into()) | at(Tuple::T_HOFF, 0xFF);
+        let all_present = at(Tuple::T_BITS, (1 << columns) - 1);
+        let flags = u64_at(model.bytes(), Tuple::FLAGS_WORD);
+        let present = if flags & has_nulls == 0 { all_present } else { flags & all_present };
+        let without = (sizes | has_nulls, flags & sizes);
+        [
+            (sizes | has_nulls | all_present, flags & sizes | has_nulls | present),
+            if present == all_present { without } else { Self::NO_KEY },
+        ]
+    }
+
+    #[inline(never)]
+    fn work_out(&mut self, query: &Query, row: &Row) {
+        self.clear();
+        self.end = row.end();
+        for condition in &query.conditions {
+            match (condition.test, row.place(condition.column)) {
+                (Test::IsNull, None) | (Test::IsNotNull, Some(_)) => {}
+                (Test::Range { width, low, high, inside }, Some(place)) => self
+                    .tests
+                    .push(RangeTest { field: Field::new(place, width), low, high, inside }),
+                _ => self.can_accept = false,
+            }
+        }
+        for (number, &aggregate) in query.aggregates.iter().enumerate() {
+            let (column, width) = match aggregate {
+                Aggregate::CountRows => continue,
+                Aggregate::Count { column } => (column, None),
+                Aggregate::Sum { column, width } => (column, Some(width)),
+            };
+            if let Some(place) = row.place(column) {
+                self.counted.push((number, width.is_some()));
+                self.sums
+                    .extend(width.map(|width| Sum { field: Field::new(place, width), total: 0 }));
+            }
+        }
+    }
+
+    /// Whether a tuple with this flags word and length has the shape, and all of its columns.
+    #[inline(always)]
+    pub fn fits(&self, flags: u64, length: usize) -> bool {
+        self.keys.iter().any(|&(bits, values)| flags & bits == values) && length >= self.end
+    }
+
+    /// Adds one tuple that fits, if it meets the conditions. `words` start where the tuple does.
+    /// `None` if they end too soon, which happens only if the page has just changed.
+    #[inline(always)]
+    pub fn add(&mut self, words: &[[u8; Tuple::ALIGNMENT]]) -> Option<bool> {
+        let value = |field: Field| Some(field.value(u64::from_le_bytes(*words.get(field.word)?)));
+        if !self.can_accept {
+            return Some(false);
+        }
+        for test in &self.tests {
+            if (test.low..=test.high).contains(&value(test.field)?) != test.inside {
+                return Some(false);
+            }
+        }
+        for sum in &mut self.sums {
+            sum.total += i128::from(value(sum.field)?);
+        }
+        Some(true)
+    }
+
+    /// Ends the page, in which so many `rows` were accepted.
+    #[inline(always)]
+    pub fn finish(&self, rows: u64, totals: &mut Totals) {
+        totals.rows += rows;
+        let mut sums = self.sums.iter();
+        for &(number, is_summed) in &self.counted {
+            let subtotal = &mut totals.subtotals[number];
+            subtotal.count += rows;
+            subtotal.sum += if is_summed { sums.next().map_or(0, |sum| sum.total) } else { 0 };
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Where a page's tuples start, and one tight loop over the same word of each.
+
+use std::ops::Range;
+
+use super::super::Event;
+use super::Lookahead;
+use super::pointers::WORD;
+use crate::heap::Page;
+use crate::machine::strided::Downward;
+use crate::scan::Probe;
+
+/// Tuples that a loop takes between two shares of prefetches.
+pub(super) const GROUP: usize = 16;
+
+/// In words.
+#[derive(Clone, Copy)]
+pub(super) enum Places<'a> {
+    Listed(&'a [u16]),
+    /// Each lies `stride` below the one before.
+    Stacked {
+        first: usize,
+        stride: usize,
+        count: usize,
+    },
+}
+
+/// The body of a loop over [`Places`]. It is given the tuples a [`GROUP`] at a time, or fewer at
+/// the end: first `begin`, then `word` for each, numbered from 0, and then `end`.
+pub(super) trait Sweep<P: ?Sized> {
+    /// What changes with each word. Kept apart from the body, so that it stays in registers.
+    type State: Default;
+
+    fn begin(&self, state: &mut Self::State, positions: Range<usize>, probe: &mut P);
+    fn word(&self, state: &mut Self::State, number: usize, word: u64);
+    /// Returns whether to go on.
+    fn end(&mut self, state: &Self::State, positions: Range<usize>, probe: &mut P) -> bool;
+}
+
+impl Places<'_> {
+    /// In bytes.
+    #[inline(always)]
+    pub fn offset(self, position: usize) -> usize {
+        WORD * match self {
+            Self::Listed(places) => places.get(position).copied().map_or(0, usize::from),
+            Self::Stacked { first, stride, .. } => first.wrapping_sub(position * stride),
+        }
+    }
+
+    /// Hands word number `word` of each tuple to `body`, a group at a time.
+    /// Not inlined: inside the whole page step, the compiler runs out of registers for it.
+    #[inline(never)]
+    pub fn sweep<P: Probe<Event> + ?Sized, S: Sweep<P>>(
+        self,
+        page: Page,
+        word: usize,
+        mut body: S,
+        lookahead: &mut Lookahead,
+        probe: &mut P,
+    ) -> S::State {
+        let words = &page.bytes().as_chunks().0[word..];
+        let mut ahead = *lookahead;
+        let state = match self {
+            Self::Stacked { first, stride, count } => {
+                self.drive(Downward::new(words, first, stride, count), &mut body, &mut ahead, probe)
+            }
+            Self::Listed(places) => self.drive((words, places), &mut body, &mut ahead, probe),
+        };
+        *lookahead = ahead;
+        state
+    }
+
+    #[inline(always)]
+    fn drive<P: Probe<Event> + ?Sized, S: Sweep<P>>(
+        self,
+        mut source: impl Words,
+        body: &mut S,
+        lookahead: &mut Lookahead,
+        probe: &mut P,
+    ) -> S::State {
+        let (mut state, mut first) = (S::State::default(), 0);
+        while source.left() >= GROUP {
+            lookahead.advance(GROUP, self.offset(first), probe);
+            body.begin(&mut state, first..first + GROUP, probe);
+            source.take::<GROUP>(|number, word| body.word(&mut state, number, word));
+            if !body.end(&state, first..first + GROUP, probe) {
+                return state;
+            }
+            first += GROUP;
+        }
+        let rest = first..first + source.left();
+        if !rest.is_empty() {
+            lookahead.advance(rest.len(), self.offset(first), probe);
+            body.begin(&mut state, rest.clone(), probe);
+            for number in 0..rest.len() {
+                source.take::<1>(|_, word| body.word(&mut state, number, word));
+            }
+            body.end(&state, rest, probe);
+        }
+        state
+    }
+}
+
+trait Words {
+    fn left(&self) -> usize;
+    /// Does nothing if fewer than `N` are left.
+    fn take<const N: usize>(&mut self, visit: impl FnMut(usize, u64));
+}
+
+impl Words for Downward<'_> {
+    #[inline(always)]
+    fn left(&self) -> usize {
+        self.left()
+    }
+
+    #[inline(always)]
+    fn take<const N: usize>(&mut self, visit: impl FnMut(usize, u64)) {
+        self.take::<N>(visit);
+    }
+}
+
+/// The page's words, and the places that are left.
+impl Words for (&[[u8; WORD]], &[u16]) {
+    #[inline(always)]
+    fn left(&self) -> usize {
+        self.1.len()
+    }
+
+    #[inline(always)]
+    fn take<const N: usize>(&mut self, mut visit: impl FnMut(usize, u64)) {
+        let Some((places, rest)) = self.1.split_first_chunk::<N>() else { return };
+        self.1 = rest;
+        for (number, &place) in places.iter().enumerate() {
+            visit(number, u64::from_le_bytes(self.0[usize::from(place)]));
+        }
+    }
+}
