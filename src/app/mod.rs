@@ -3,7 +3,7 @@
 //! Keys, signals and the news of jobs all arrive on one channel. With nothing to animate, the
 //! loop sleeps on that channel and uses no CPU.
 
-mod jobs;
+pub mod jobs;
 mod terminal;
 
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -54,13 +54,14 @@ fn event_loop(
     sender: &Sender<Message>,
     messages: &Receiver<Message>,
 ) -> Result<Option<i32>> {
+    let mut job_thread = None;
     loop {
         terminal.draw(&ui).context("cannot draw on the terminal")?;
         let (drawn, was_animating) = (Instant::now(), ui.is_animating());
         let mut wait = was_animating.then_some(FRAME);
         loop {
             if let Some(job) = ui.next_job() {
-                jobs::start(job, sender.clone());
+                job_thread = Some(jobs::start(job, job_thread, sender.clone()));
             }
             let message = match wait {
                 Some(wait) => messages.recv_timeout(wait.saturating_sub(drawn.elapsed())).ok(),

@@ -21,7 +21,9 @@ pub const DISTURBANCE: &str = "Fences around a timed load stop it from overlappi
      give prefetches extra time. So this shows where a header was when its turn came, not what it \
      cost an untimed scan.";
 
-const CALIBRATION_LOADS: usize = 4000;
+/// A neighbour that shares the core can only slow a load, so the quickest of the tries is kept.
+const CALIBRATION_TRIES: usize = 16;
+const CALIBRATION_LOADS: usize = 400;
 /// A histogram times one header in this many, or fewer if that would give more than `MOST_LOADS`.
 const SMALLEST_GAP: usize = 100;
 const MOST_LOADS: usize = 50_000;
@@ -75,11 +77,22 @@ impl Scale {
         let (in_l2, in_l3) = (l2 / 3, (l2 * 6).min(l3.map_or(usize::MAX, |l3| l3 / 2)).max(l2 * 2));
         let mut area = memory::private_area(in_l3, true).map_err(|error| error.to_string())?;
         area.fill(1);
-        let ticks = [(in_l2, false), (in_l3, false), (in_l3, true)]
-            .map(|(size, flushed)| loads_from(clock, &area[..size], flushed));
+        let mut tries: [Vec<_>; 3] = Default::default();
+        for _ in 0..CALIBRATION_TRIES {
+            for (tries, (size, flushed)) in
+                tries.iter_mut().zip([(in_l2, false), (in_l3, false), (in_l3, true)])
+            {
+                tries.push(loads_from(clock, &area[..size], flushed));
+            }
+        }
         let nanos_a_tick = start.elapsed().as_nanos() as f64 / (clock.ticks() - first_tick) as f64;
 
-        let known = ticks.map(|loads| nanos(&loads, nanos_a_tick));
+        let known = tries.map(|tries| {
+            let tries = tries.iter().map(|loads| nanos(loads, nanos_a_tick));
+            tries
+                .min_by(|a, b| typical(a.clone()).total_cmp(&typical(b.clone())))
+                .unwrap_or_default()
+        });
         let [l2, l3, memory] = known.each_ref().map(|loads| typical(loads.clone()).max(0.0));
         if memory <= 2.0 * l3.max(l2) {
             return Err(
@@ -227,10 +240,8 @@ impl Histogram {
         (self.loads() > 0).then(|| (self.total_nanos / self.loads() as f64).max(0.0))
     }
 
-    /// How many of `cells` each level takes.
-    pub fn portions(&self, cells: u64) -> [u64; 4] {
-        let loads = self.loads().max(1);
-        let up_to = |level| (self.counts[..level].iter().sum::<u64>() * cells + loads / 2) / loads;
-        std::array::from_fn(|level| up_to(level + 1) - up_to(level))
+    /// From 0 to 1.
+    pub fn share(&self, level: Level) -> f64 {
+        self.counts[level as usize] as f64 / self.loads().max(1) as f64
     }
 }

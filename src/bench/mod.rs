@@ -2,7 +2,7 @@
 
 pub mod doctor;
 pub mod document;
-mod interleave;
+pub mod interleave;
 pub mod latency;
 pub mod per_tuple;
 mod plain_read;

@@ -121,7 +121,7 @@ impl MachineOptions {
 #[derive(clap::Args)]
 pub struct PlacedOptions {
     #[command(flatten)]
-    machine: MachineOptions,
+    pub machine: MachineOptions,
     /// Where the pages lie while they are scanned
     #[arg(long, default_value = "file", value_parser = values::choice::<Placement>())]
     placement: Placement,
@@ -172,7 +172,7 @@ impl PlanOptions {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Bitmap scan")]
+#[command(next_help_heading = "Parallel scan")]
 pub struct WorkerOptions {
     /// The order of a worker's steps
     #[arg(long, value_parser = values::choice::<Variant>(), default_value = "pg16")]

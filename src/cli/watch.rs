@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::{PlacedOptions, QueryOptions, SourceOptions, WorkerOptions};
+use super::options::{PlacedOptions, PlanOptions, QueryOptions, SourceOptions, WorkerOptions};
 use super::{Status, UsageError, values};
 use crate::app;
+use crate::bench::seq::message;
 use crate::query::Select;
-use crate::scan::seq::Strategy;
+use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::source::samples::SAMPLES;
-use crate::ui::{MAX_WORKERS, Scene, Screen, Ui};
+use crate::source::table::Table;
+use crate::ui::{LANES, MAX_WORKERS, ParallelScan, Scene, Screen, Setup, Ui};
 
 /// A sample lies in the OS cache, where advice would have no wait to hide.
 const SAMPLE_READ_DELAY: Duration = Duration::from_micros(500);
@@ -24,6 +26,15 @@ pub struct Args {
     /// The strategy that the Page screen opens with
     #[arg(long, default_value = "reverse", value_parser = values::strategy())]
     strategy: &'static Strategy,
+    /// The two to four that the Race screen opens with [default: forward, --strategy and simd]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::strategy())]
+    #[arg(hide_possible_values = true)]
+    strategies: Vec<&'static Strategy>,
+    #[command(flatten)]
+    plan: PlanOptions,
+    /// The parallel scan that the Workers screen opens with
+    #[arg(long, default_value = "bitmap", value_parser = values::choice::<ParallelScan>())]
+    scan: ParallelScan,
     #[command(flatten)]
     source: SourceOptions,
     #[command(flatten)]
@@ -31,7 +42,7 @@ pub struct Args {
     #[command(flatten)]
     workers: WorkerOptions,
     #[command(flatten)]
-    machine: PlacedOptions,
+    placed: PlacedOptions,
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -43,9 +54,21 @@ pub fn run(args: Args) -> Result<Status> {
     );
     if settings.workers > MAX_WORKERS {
         let problem = format!(
-            "the Workers screen shows at most {MAX_WORKERS} workers; the bitmap command runs more"
+            "the Workers screen shows at most {MAX_WORKERS} workers; the scan and bitmap commands run more"
         );
         return Err(UsageError(problem).into());
+    }
+    let mut racers = args.strategies;
+    if racers.is_empty() {
+        racers.extend(
+            ["forward", args.strategy.name, "simd"].into_iter().filter_map(Strategy::named),
+        );
+        racers.dedup_by_key(|strategy| strategy.name);
+    } else if !LANES.contains(&racers.len()) {
+        return Err(UsageError(
+            "a race has two to four --strategies; `bench seq` takes more".into(),
+        )
+        .into());
     }
     let subject = args.query.subject(source)?;
     // A sum gives the consumer something to read; count(*) alone never touches a tuple.
@@ -54,7 +77,17 @@ pub fn run(args: Args) -> Result<Status> {
         let problem = "the visualizer needs a terminal; inspect, scan, bitmap and bench print text (see --help)";
         return Err(UsageError(problem.into()).into());
     }
-    let subject = args.machine.apply(subject)?;
-    app::run(Ui::new(Scene { subject, query }, args.screen, args.strategy, settings))?;
+    let subject = args.placed.apply(subject)?;
+    let setup = Setup {
+        screen: args.screen,
+        plans: args.plan.plans(&Vec::from_iter(STRATEGIES)),
+        strategy: args.strategy,
+        racers,
+        parallel_scan: args.scan,
+        bitmap: settings,
+        large: Table::large(message::default_rows()),
+        huge_pages: args.placed.machine.asks_for_huge_pages(),
+    };
+    app::run(Ui::new(Scene { subject, query }, &setup))?;
     Ok(Status::Done)
 }

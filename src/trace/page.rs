@@ -4,7 +4,7 @@ use super::page_state::PageState;
 use crate::heap::{BlockNumber, Damage, Geometry, ItemNumber, LinePointer, Page, Tuple};
 use crate::mvcc::Verdict;
 use crate::query::Query;
-use crate::scan::seq::{Event, Pass, Scanner, Strategy};
+use crate::scan::seq::{Event, Pass, Plan, Scanner};
 use crate::scan::{Outcome, Probe, Subject};
 
 #[derive(Default)]
@@ -45,14 +45,9 @@ pub struct PageTrace {
 }
 
 impl PageTrace {
-    pub fn record(
-        subject: &Subject,
-        query: &Query,
-        strategy: &'static Strategy,
-        index: usize,
-    ) -> Self {
+    pub fn record(subject: &Subject, query: &Query, plan: impl Into<Plan>, index: usize) -> Self {
         let relation = &subject.source.relation;
-        let mut scanner = Scanner::new(subject, query, strategy);
+        let mut scanner = Scanner::new(subject, query, plan);
         let mut recording = Recording::default();
         let damage = scanner.scan_probed(index, &mut recording).err();
         let bytes = relation.page(index).to_vec();

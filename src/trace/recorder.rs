@@ -14,7 +14,9 @@ use anyhow::Result;
 use super::timeline::Record;
 use crate::progress::Progress;
 use crate::query::Query;
-use crate::scan::bitmap::{Event, Prepass, Report, Settings, SharedScan, run_on_threads};
+use crate::scan::bitmap::{Prepass, Report, Settings, SharedScan, run_on_threads};
+use crate::scan::seq::Plan;
+use crate::scan::seq::parallel::{self, Chunk, scan_in_parallel};
 use crate::scan::{Probe, Subject};
 
 /// The most events kept of one run: about 48 MB.
@@ -23,8 +25,8 @@ pub const MAX_EVENTS: u64 = 2_000_000;
 const BUFFERED_EVENTS: usize = 1 << 18;
 const DRAIN_EVERY: Duration = Duration::from_millis(8);
 
-pub struct RecordedRun {
-    pub report: Report,
+pub struct RecordedRun<R> {
+    pub report: R,
     /// Events that happened after recording ended.
     pub dropped: u64,
 }
@@ -36,14 +38,14 @@ struct Numbering {
     start: Instant,
 }
 
-struct BufferProbe<'a> {
+struct BufferProbe<'a, E> {
     worker: u8,
     numbering: &'a Numbering,
-    buffer: SyncSender<(u64, Record)>,
+    buffer: SyncSender<(u64, Record<E>)>,
 }
 
-impl Probe<Event> for BufferProbe<'_> {
-    fn emit(&mut self, event: Event) {
+impl<E> Probe<E> for BufferProbe<'_, E> {
+    fn emit(&mut self, event: E) {
         let number = self.numbering.next.fetch_add(1, Relaxed);
         if number < self.numbering.end.load(Relaxed) {
             let nanos = self.numbering.start.elapsed().as_nanos() as u64;
@@ -55,7 +57,7 @@ impl Probe<Event> for BufferProbe<'_> {
     }
 }
 
-/// Runs the scan on real threads, passing its events to `deliver`, in order, as they come.
+/// Runs a bitmap scan on real threads, passing its events to `deliver`, in order, as they come.
 pub fn record(
     subject: &Subject,
     query: &Query,
@@ -63,23 +65,52 @@ pub fn record(
     settings: Settings,
     max_events: u64,
     progress: &Progress,
-    mut deliver: impl FnMut(Vec<Record>),
-) -> Result<RecordedRun> {
+    deliver: impl FnMut(Vec<Record>),
+) -> Result<RecordedRun<Report>> {
+    let clock = Instant::now();
+    let scan = SharedScan::new(subject, query, prepass, settings, &clock)?;
+    capture(settings.participants(), max_events, deliver, |probes| {
+        run_on_threads(&scan, probes, progress)
+    })
+}
+
+/// Likewise for a parallel sequential scan, whose events are its claims.
+pub fn record_chunks(
+    subject: &Subject,
+    query: &Query,
+    plan: Plan,
+    workers: usize,
+    progress: &Progress,
+    deliver: impl FnMut(Vec<Record<Chunk>>),
+) -> Result<RecordedRun<parallel::Report>> {
+    capture(workers + 1, MAX_EVENTS, deliver, |probes| {
+        scan_in_parallel(subject, query, plan, probes, progress, |scanner, indexes| {
+            scanner.scan(indexes);
+            Ok(())
+        })
+    })
+}
+
+fn capture<E: Send, R: Send>(
+    participants: usize,
+    max_events: u64,
+    mut deliver: impl FnMut(Vec<Record<E>>),
+    run: impl FnOnce(Vec<BufferProbe<E>>) -> Result<R> + Send,
+) -> Result<RecordedRun<R>> {
     let numbering = Numbering {
         next: AtomicU64::new(0),
         end: AtomicU64::new(max_events),
         start: Instant::now(),
     };
-    let scan = SharedScan::new(subject, query, prepass, settings, &numbering.start)?;
-    let (probes, buffers): (Vec<_>, Vec<_>) = (0..settings.participants())
+    let (probes, buffers): (Vec<_>, Vec<_>) = (0..participants)
         .map(|worker| {
-            let (buffer, drain) = sync_channel(BUFFERED_EVENTS / settings.participants());
+            let (buffer, drain) = sync_channel(BUFFERED_EVENTS / participants);
             (BufferProbe { worker: worker as u8, numbering: &numbering, buffer }, drain)
         })
         .unzip();
     let mut merge = Merge { buffers, waiting: Vec::new(), delivered: 0 };
     let report = thread::scope(|scope| {
-        let run = scope.spawn(|| run_on_threads(&scan, probes, progress));
+        let run = scope.spawn(|| run(probes));
         while !run.is_finished() {
             thread::sleep(DRAIN_EVERY);
             deliver(merge.drain());
@@ -90,15 +121,15 @@ pub fn record(
     Ok(RecordedRun { report, dropped: numbering.next.load(Relaxed) - merge.delivered })
 }
 
-struct Merge {
-    buffers: Vec<Receiver<(u64, Record)>>,
+struct Merge<E> {
+    buffers: Vec<Receiver<(u64, Record<E>)>>,
     /// Events that came after one which has not arrived yet.
-    waiting: Vec<(u64, Record)>,
+    waiting: Vec<(u64, Record<E>)>,
     delivered: u64,
 }
 
-impl Merge {
-    fn drain(&mut self) -> Vec<Record> {
+impl<E> Merge<E> {
+    fn drain(&mut self) -> Vec<Record<E>> {
         for buffer in &self.buffers {
             self.waiting.extend(buffer.try_iter().take(BUFFERED_EVENTS));
         }

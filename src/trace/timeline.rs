@@ -8,11 +8,11 @@ use crate::scan::bitmap::{Event, Settings};
 const CHECKPOINT_EVERY: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Record {
+pub struct Record<E = Event> {
     pub nanos: u64,
     /// 0 is the leader.
     pub worker: u8,
-    pub event: Event,
+    pub event: E,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

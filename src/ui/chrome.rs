@@ -7,15 +7,24 @@ use ratatui::widgets::{Block, Clear, Padding, Widget};
 
 use super::keys::{self, Binding};
 use super::panel::{draw, draw_wrapped, shortened};
-use super::{Screen, theme};
+use super::{Mode, Screen, theme};
 
 const MIN_WIDTH: u16 = 80;
 const MIN_HEIGHT: u16 = 24;
 
-const TABS: [(Screen, &str); 2] = [(Screen::Page, "1 Page"), (Screen::Workers, "3 Workers")];
+const TABS: [(Screen, &str); 4] = [
+    (Screen::Page, "1 Page"),
+    (Screen::Race, "2 Race"),
+    (Screen::Workers, "3 Workers"),
+    (Screen::Bench, "4 Bench"),
+];
+/// Tabs shrink to their numbers before the table's name gets less room than this.
+const SHORTEST_NAME: usize = 8;
 
 /// A screen's words for the parts around it.
 pub(super) struct Captions {
+    /// The table's name, if it is not the scene's.
+    pub name: Option<String>,
     /// Follows the table's name at the top.
     pub context: String,
     /// What just happened, and why.
@@ -44,18 +53,22 @@ impl Areas {
         Some(Self { tabs, body, sentence, status, hints })
     }
 
-    pub fn render(&self, buffer: &mut Buffer, screen: Screen, name: &str, captions: Captions) {
-        let tab = |&(tab, label): &(Screen, &str)| {
-            if tab == screen {
-                Span::styled(format!("[{label}]"), theme::KEY)
-            } else {
-                Span::raw(format!(" {label} "))
-            }
-        };
-        let tabs: Line = TABS.iter().map(tab).collect();
+    pub fn render(&self, buffer: &mut Buffer, screen: Screen, mode: Mode, captions: Captions) {
+        let name = captions.name.unwrap_or_default();
         let context = Span::raw(format!(" · {}", captions.context));
-        let room = usize::from(self.tabs.width).saturating_sub(tabs.width() + context.width() + 2);
-        let name = Span::styled(shortened(name, room), theme::STRONG);
+        let tabs = |is_brief: bool| -> Line {
+            let tab = |&(tab, label): &(Screen, &'static str)| match (tab == screen, is_brief) {
+                (true, _) => Span::styled(format!("[{label}]"), theme::KEY),
+                (false, true) => Span::raw(format!(" {} ", &label[..1])),
+                (false, false) => Span::raw(format!(" {label} ")),
+            };
+            TABS.iter().map(tab).collect()
+        };
+        let room = |tabs: &Line| {
+            usize::from(self.tabs.width).saturating_sub(tabs.width() + context.width() + 1)
+        };
+        let tabs = tabs(room(&tabs(false)) < SHORTEST_NAME.min(name.len()));
+        let name = Span::styled(shortened(&name, room(&tabs)), theme::STRONG);
         Line::from_iter([name, context]).right_aligned().render(self.tabs, buffer);
         tabs.render(self.tabs, buffer);
         let [marker, words] =
@@ -63,16 +76,16 @@ impl Areas {
         draw([Line::styled("»", theme::NOW)], marker, buffer);
         draw_wrapped(captions.sentence, words, buffer);
         captions.status.render(self.status, buffer);
-        hints(screen, self.hints.width.into()).render(self.hints, buffer);
+        hints(mode, self.hints.width.into()).render(self.hints, buffer);
     }
 }
 
-fn hints(screen: Screen, width: usize) -> Line<'static> {
+fn hints(mode: Mode, width: usize) -> Line<'static> {
     let spans = |binding: &&Binding| {
         [Span::styled(binding.label, theme::KEY), Span::raw(format!(" {}  ", binding.hint))]
     };
     let mut shown: Vec<&Binding> =
-        keys::bindings(screen).filter(|binding| !binding.hint.is_empty()).collect();
+        keys::bindings(mode).filter(|binding| !binding.hint.is_empty()).collect();
     loop {
         let line: Line = shown.iter().flat_map(spans).collect();
         if line.width() <= width + 2 {
@@ -91,15 +104,31 @@ pub(super) fn render_too_small(buffer: &mut Buffer) {
     draw_wrapped(notice, area, buffer);
 }
 
-pub(super) fn render_help(buffer: &mut Buffer, screen: Screen) {
-    let introduction = match screen {
-        Screen::Page => {
+pub(super) fn render_help(buffer: &mut Buffer, mode: Mode) {
+    let introduction = match mode {
+        Mode::Page => {
             "A page holds rows (tuples) and a list of line pointers to them. A scan tests which tuples its \
              snapshot may see, and lists those in the array rs_vistuples for the query. Memory arrives in \
              64-byte cache lines, and a prefetch asks for one early. Strategies differ in their order and in \
              what they prefetch."
         }
-        Screen::Workers => {
+        Mode::Race => {
+            "Each lane is one strategy on the same page. Its plot shows where in the page each read fell, \
+             from its start at the bottom to its end at the top: cyan for the scan, green for the query. \
+             CPUs follow a rising line best. The bars below are real times, with no tracing."
+        }
+        Mode::Chunks => {
+            "Workers share a sequential scan through one counter, phs_nallocated. Each adds its chunk size \
+             to it, and scans the blocks that it has passed over. Near the end each halves its chunks, so \
+             that none is left working alone. With more workers than cores, they take long turns."
+        }
+        Mode::Bench => {
+            "In 2022 Andres Freund timed three queries on a table of 50 million rows, with four versions \
+             (branches) of PostgreSQL's scan, and with memory near to the CPU, far from it, or spread out. \
+             This reruns that here. A ratio below 1 is faster than head. Miss % is the share of loads that \
+             the CPU's last cache could not serve. `pgscanviz bench seq` prints the whole report."
+        }
+        Mode::Bitmap => {
             "Workers claim blocks from a bitmap with the main iterator. To avoid waiting, they advise the \
              kernel of blocks ahead, taken from the prefetch iterator. prefetch_pages is how far ahead they \
              believe that is, and prefetch_target how far it should be, up to eic. The true lead is the real \
@@ -114,7 +143,7 @@ pub(super) fn render_help(buffer: &mut Buffer, screen: Screen) {
     };
     let introduction = textwrap::wrap(introduction, 72).into_iter().map(Line::raw);
     let lines: Vec<Line> =
-        introduction.chain([Line::default()]).chain(keys::bindings(screen).map(key)).collect();
+        introduction.chain([Line::default()]).chain(keys::bindings(mode).map(key)).collect();
     let area = buffer
         .area
         .centered(Constraint::Length(MIN_WIDTH), Constraint::Length(lines.len() as u16 + 2));

@@ -2,10 +2,17 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use super::Scene;
+use crate::bench::latency::Scale;
 use crate::bench::per_tuple::PerTuple;
+use crate::bench::seq::{Design, Method, Results, Update};
 use crate::progress::Progress;
-use crate::scan::bitmap::{Prepass, Settings};
+use crate::scan::bitmap::{self, Prepass, Settings};
+use crate::scan::seq::Plan;
+use crate::scan::seq::parallel::{self, Chunk};
+use crate::source::table::Table;
 use crate::trace::recorder::RecordedRun;
 use crate::trace::timeline::Record;
 
@@ -17,24 +24,87 @@ pub struct Job {
     pub progress: Arc<Progress>,
 }
 
+/// Where a task has a `generated` table, it runs on that in place of the scene's.
 #[derive(Clone)]
 pub enum Task {
     /// Ends with [`News::Timings`].
-    TimeStrategies,
+    TimeStrategies(Vec<Plan>),
+    /// The headers of the page at this index. Ends with [`News::Loads`].
+    TimeLoads(Plan, usize),
     /// Gives [`News::Bitmap`], then [`News::Events`], and ends with [`News::RunEnded`]. The
     /// bitmap is built unless an earlier run's is at hand.
     RunWorkers(Settings, Option<Arc<Prepass>>),
+    /// Gives [`News::Claims`], and ends with [`News::ChunksEnded`].
+    RunChunks { plan: Plan, workers: usize, generated: Option<Table> },
+    /// Gives [`News::Doubts`], then [`News::Measured`], and ends with [`News::ExperimentEnded`].
+    Experiment { plans: Vec<Plan>, method: Method, design: Design, generated: Option<Table> },
 }
+
+/// Each header's offset in its page, and the nanoseconds of its first load.
+pub type PageLoads = (Scale, Vec<(usize, f64)>);
 
 pub enum News {
     Timings(PerTuple),
+    Loads(Result<PageLoads>),
     Bitmap(Arc<Prepass>),
     Events(Vec<Record>),
-    RunEnded(anyhow::Result<RecordedRun>),
+    RunEnded(Result<RecordedRun<bitmap::Report>>),
+    Claims(Vec<Record<Chunk>>),
+    ChunksEnded(Result<RecordedRun<parallel::Report>>),
+    Doubts(Vec<String>),
+    Measured(Update),
+    ExperimentEnded(Result<Box<Results>>),
 }
 
 impl News {
     pub(super) fn is_last(&self) -> bool {
-        matches!(self, Self::Timings(_) | Self::RunEnded(_))
+        use News::*;
+        matches!(self, Timings(_) | Loads(_) | RunEnded(_) | ChunksEnded(_) | ExperimentEnded(_))
+    }
+}
+
+/// Where a screen's need for a job stands.
+pub(super) enum Phase<T> {
+    /// To be started when the screen is next in view.
+    Due,
+    /// Or cancelled since, to make way for another screen's job.
+    Running(Arc<Progress>),
+    Ended(T),
+    Failed(String),
+}
+
+impl<T> Phase<T> {
+    pub fn of(result: Result<T>) -> Self {
+        result.map_or_else(|error| Self::Failed(format!("{error:#}")), Self::Ended)
+    }
+
+    pub fn running(&self) -> Option<&Progress> {
+        match self {
+            Self::Running(progress) if progress.check().is_ok() => Some(progress),
+            _ => None,
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        matches!(self, Self::Ended(_) | Self::Failed(_))
+    }
+
+    pub fn ended(&self) -> Option<&T> {
+        if let Self::Ended(result) = self { Some(result) } else { None }
+    }
+
+    /// Returns whether the job is to be started now. A cancelled one starts afresh.
+    pub fn start(&mut self, progress: &Arc<Progress>) -> bool {
+        let is_due = !self.is_over() && self.running().is_none();
+        if is_due {
+            *self = Self::Running(Arc::clone(progress));
+        }
+        is_due
+    }
+
+    /// Drops the result, or stops the job that would have given it.
+    pub fn reset(&mut self) {
+        self.running().inspect(|progress| progress.cancel());
+        *self = Self::Due;
     }
 }

@@ -1,11 +1,11 @@
 //! The one table of keys. It also feeds the hint line and the help.
 
 use crossterm::event::KeyCode::{
-    self, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Up,
+    self, BackTab, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up,
 };
 use crossterm::event::{KeyEvent, KeyModifiers};
 
-use super::Screen;
+use super::{Mode, Screen};
 
 /// Where a variant holds a number, it is -1 for back or fewer and 1 for on or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,18 +21,27 @@ pub(super) enum Action {
     Block(isize),
     GoTo,
     Strategy(isize),
+    Distance(isize),
+    Direction,
+    Latency,
     Select(isize),
     Explain,
     Deselect,
+    Lanes(isize),
     Workers(isize),
     Eic(isize),
     Delay,
+    OtherScan,
+    Halving(isize),
     RunAgain,
+    Stop,
+    Table,
+    Placement,
+    View,
 }
 
 pub(super) struct Binding {
-    /// `None` for every screen.
-    screen: Option<Screen>,
+    modes: &'static [Mode],
     pub label: &'static str,
     /// A word for the hint line, or nothing to leave it to the help.
     pub hint: &'static str,
@@ -41,63 +50,102 @@ pub(super) struct Binding {
 }
 
 const fn bind(
-    screen: Option<Screen>,
+    modes: &'static [Mode],
     [label, hint, help]: [&'static str; 3],
     keys: &'static [(KeyCode, Action)],
 ) -> Binding {
-    Binding { screen, label, hint, help, keys }
+    Binding { modes, label, hint, help, keys }
 }
 
-const PAGE: Option<Screen> = Some(Screen::Page);
-const WORKERS: Option<Screen> = Some(Screen::Workers);
+const ALL: &[Mode] = &[Mode::Page, Mode::Race, Mode::Bitmap, Mode::Chunks, Mode::Bench];
+const PLAYED: &[Mode] = &[Mode::Page, Mode::Race, Mode::Bitmap, Mode::Chunks];
+const PAGE: &[Mode] = &[Mode::Page];
+const RACE: &[Mode] = &[Mode::Race];
+const PAGE_OR_RACE: &[Mode] = &[Mode::Page, Mode::Race];
+const WORKERS: &[Mode] = &[Mode::Bitmap, Mode::Chunks];
+const BITMAP: &[Mode] = &[Mode::Bitmap];
+const CHUNKS: &[Mode] = &[Mode::Chunks];
+const BENCH: &[Mode] = &[Mode::Bench];
 
 /// The hint line takes these in order while they fit, and always the last two.
 #[rustfmt::skip]
 static BINDINGS: &[Binding] = {
     use Action::*;
     &[
-        bind(None, ["space", "play", "play or pause"], &[(Char(' '), PlayOrPause)]),
-        bind(None, ["←→", "step", "one step back or forward"],
+        bind(PLAYED, ["space", "play", "play or pause"], &[(Char(' '), PlayOrPause)]),
+        bind(RACE, ["r", "race", "time them at full speed, over the whole table"],
+            &[(Char('r'), RunAgain)]),
+        bind(CHUNKS, ["n", "ramp-down", "the next halving of a chunk; N for the previous one"],
+            &[(Char('n'), Halving(1)), (Char('N'), Halving(-1))]),
+        bind(PLAYED, ["←→", "step", "one step back or forward"],
             &[(Left, Step(-1)), (Right, Step(1))]),
         bind(PAGE, ["[ ]", "block", "previous or next block"],
             &[(Char('['), Block(-1)), (Char(']'), Block(1))]),
-        bind(PAGE, ["s", "strategy", "next strategy; S for the previous one"],
+        bind(RACE, ["tab", "lane", "select the next lane; also ↑ and ↓"],
+            &[(Tab, Select(1)), (BackTab, Select(-1)), (Up, Select(-1)), (Down, Select(1))]),
+        bind(PAGE_OR_RACE, ["s", "strategy", "next strategy; S for the previous one"],
             &[(Char('s'), Strategy(1)), (Char('S'), Strategy(-1))]),
         bind(PAGE, ["↑↓", "item", "select an item, to see its header and verdict"],
             &[(Up, Select(-1)), (Down, Select(1))]),
         bind(PAGE, ["e", "why", "explain the current item; e or Esc closes"],
             &[(Char('e'), Explain), (Enter, Explain), (Esc, Deselect)]),
+        bind(PAGE_OR_RACE, ["d D", "distance", "prefetch farther or nearer"],
+            &[(Char('d'), Distance(1)), (Char('D'), Distance(-1))]),
+        bind(PAGE, ["l", "latency", "colour tuples by how long their first load takes"],
+            &[(Char('l'), Latency)]),
+        bind(PAGE_OR_RACE, ["b", "backward", "scan backward, or forward again"],
+            &[(Char('b'), Direction)]),
         bind(PAGE, ["g", "go to", "go to a block, such as 12, or an item, such as 12,46"],
             &[(Char('g'), GoTo)]),
         bind(PAGE, ["PgUp PgDn", "pass", "previous or next pass"],
             &[(PageUp, Leap(-1)), (PageDown, Leap(1))]),
-        bind(WORKERS, ["[ ]", "scrub", "a twentieth of the run back or forward"],
-            &[(Char('['), Leap(-1)), (Char(']'), Leap(1)), (PageUp, Leap(-1)), (PageDown, Leap(1))]),
+        bind(RACE, ["a x", "lanes", "add a lane, or remove the selected one"],
+            &[(Char('a'), Lanes(1)), (Char('x'), Lanes(-1))]),
+        bind(RACE, ["[ ]", "block", "previous or next block"],
+            &[(Char('['), Block(-1)), (Char(']'), Block(1))]),
         bind(WORKERS, ["w W", "workers", "more or fewer workers"],
             &[(Char('w'), Workers(1)), (Char('W'), Workers(-1))]),
-        bind(WORKERS, ["i I", "eic", "higher or lower effective_io_concurrency"],
+        bind(BITMAP, ["i I", "eic", "higher or lower effective_io_concurrency"],
             &[(Char('i'), Eic(1)), (Char('I'), Eic(-1))]),
-        bind(WORKERS, ["d", "delay", "another simulated read delay, or none"],
+        bind(BITMAP, ["m", "seq scan", "watch a parallel sequential scan instead"],
+            &[(Char('m'), OtherScan)]),
+        bind(CHUNKS, ["m", "bitmap", "watch a parallel bitmap scan instead"],
+            &[(Char('m'), OtherScan)]),
+        bind(WORKERS, ["[ ]", "scrub", "a twentieth of the run back or forward"],
+            &[(Char('['), Leap(-1)), (Char(']'), Leap(1)), (PageUp, Leap(-1)), (PageDown, Leap(1))]),
+        bind(BITMAP, ["d", "delay", "another simulated read delay, or none"],
             &[(Char('d'), Delay)]),
-        bind(WORKERS, ["r", "run again", "run the scan again"], &[(Char('r'), RunAgain)]),
-        bind(None, ["- +", "speed", "slower or faster"],
+        bind(BENCH, ["v", "view", "the message's table, all strategies, or header loads"],
+            &[(Char('v'), View), (Tab, View)]),
+        bind(&[Mode::Bitmap, Mode::Chunks, Mode::Bench], ["r", "run again", "run again"],
+            &[(Char('r'), RunAgain)]),
+        bind(BENCH, ["x", "stop", "stop, and keep the rounds so far"], &[(Char('x'), Stop)]),
+        bind(&[Mode::Race, Mode::Chunks, Mode::Bench],
+            ["t", "table", "run on this table, or on a generated large one"], &[(Char('t'), Table)]),
+        bind(&[Mode::Race, Mode::Bench],
+            ["p", "placement", "time the pages in order, shuffled, or in their file"],
+            &[(Char('p'), Placement)]),
+        bind(BENCH, ["↑↓", "memory", "another memory policy's figures"],
+            &[(Up, Select(-1)), (Down, Select(1))]),
+        bind(PLAYED, ["- +", "speed", "slower or faster"],
             &[(Char('-'), Speed(-1)), (Char('+'), Speed(1)), (Char('='), Speed(1))]),
-        bind(None, ["Home End", "", "first or last step"], &[(Home, ToEnd(-1)), (End, ToEnd(1))]),
-        bind(None, ["1 3", "", "the Page or the Workers screen"],
-            &[(Char('1'), Show(Screen::Page)), (Char('3'), Show(Screen::Workers))]),
-        bind(None, ["?", "help", "this help; any key closes it"], &[(Char('?'), Help)]),
-        bind(None, ["q", "quit", "quit"], &[(Char('q'), Quit), (Char('Q'), Quit)]),
+        bind(PLAYED, ["Home End", "", "first or last step"], &[(Home, ToEnd(-1)), (End, ToEnd(1))]),
+        bind(ALL, ["1 2 3 4", "", "the Page, Race, Workers or Bench screen"],
+            &[(Char('1'), Show(Screen::Page)), (Char('2'), Show(Screen::Race)),
+              (Char('3'), Show(Screen::Workers)), (Char('4'), Show(Screen::Bench))]),
+        bind(ALL, ["?", "help", "this help; any key closes it"], &[(Char('?'), Help)]),
+        bind(ALL, ["q", "quit", "quit"], &[(Char('q'), Quit), (Char('Q'), Quit)]),
     ]
 };
 
-pub(super) fn bindings(screen: Screen) -> impl Iterator<Item = &'static Binding> {
-    BINDINGS.iter().filter(move |binding| binding.screen.is_none_or(|only| only == screen))
+pub(super) fn bindings(mode: Mode) -> impl Iterator<Item = &'static Binding> {
+    BINDINGS.iter().filter(move |binding| binding.modes.contains(&mode))
 }
 
-pub(super) fn action(screen: Screen, key: KeyEvent) -> Option<Action> {
+pub(super) fn action(mode: Mode, key: KeyEvent) -> Option<Action> {
     let is_plain =
         key.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT) != KeyModifiers::CONTROL;
-    let mut keys = bindings(screen).flat_map(|binding| binding.keys);
+    let mut keys = bindings(mode).flat_map(|binding| binding.keys);
     keys.find(|(code, _)| is_plain && *code == key.code).map(|&(_, action)| action)
 }
 

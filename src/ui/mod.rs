@@ -3,13 +3,18 @@
 //! Nothing here touches the terminal, a clock or a thread. Whoever drives a [`Ui`] passes in keys,
 //! elapsed time and the news of background jobs, and runs the jobs that it asks for.
 
+mod bench;
 mod chrome;
+mod chunks;
 mod job;
 mod keys;
 mod page;
 mod panel;
 mod playback;
+mod race;
+mod replay;
 mod theme;
+mod trial;
 mod workers;
 
 use std::sync::Arc;
@@ -19,23 +24,64 @@ use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
 
 pub use job::{Job, News, Task};
+pub use race::LANES;
 pub use workers::MAX_WORKERS;
 
+use self::bench::BenchScreen;
+use self::chunks::ChunksScreen;
 use self::keys::Action;
 use self::page::PageScreen;
+use self::race::RaceScreen;
 use self::workers::WorkersScreen;
 use crate::progress::Progress;
 use crate::query::Query;
 use crate::scan::Subject;
 use crate::scan::bitmap::Settings;
-use crate::scan::seq::Strategy;
+use crate::scan::seq::{Plan, Strategy};
+use crate::source::table::Table;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Screen {
     /// One page of a sequential scan, step by step
     Page,
-    /// A parallel bitmap scan and its prefetch counters
+    /// Two to four strategies, in lockstep and at full speed
+    Race,
+    /// A parallel scan: a bitmap's prefetch counters, or a sequential scan's chunks
     Workers,
+    /// The experiment of Freund's message, beside the figures that he gave
+    Bench,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum ParallelScan {
+    Bitmap,
+    #[value(alias = "sequential")]
+    Seq,
+}
+
+/// A screen, with Workers' two kinds told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mode {
+    Page,
+    Race,
+    Bitmap,
+    Chunks,
+    Bench,
+}
+
+/// How the screens open.
+pub struct Setup {
+    pub screen: Screen,
+    /// One for each strategy, in their usual order.
+    pub plans: Vec<Plan>,
+    pub strategy: &'static Strategy,
+    /// As many as [`LANES`] allows.
+    pub racers: Vec<&'static Strategy>,
+    pub parallel_scan: ParallelScan,
+    pub bitmap: Settings,
+    /// What the screens generate when they need a table that outgrows the CPU's cache.
+    pub large: Table,
+    pub huge_pages: bool,
 }
 
 /// What is being watched.
@@ -47,28 +93,32 @@ pub struct Scene {
 pub struct Ui {
     scene: Arc<Scene>,
     screen: Screen,
+    parallel_scan: ParallelScan,
     page: PageScreen,
+    race: RaceScreen,
     workers: WorkersScreen,
+    chunks: ChunksScreen,
+    bench: BenchScreen,
     shows_help: bool,
     has_quit: bool,
     /// The one job that may run: two would disturb each other's times.
-    job: Option<Job>,
+    job: Option<(Mode, Job)>,
     jobs_started: u64,
 }
 
 impl Ui {
-    pub fn new(
-        scene: Scene,
-        screen: Screen,
-        strategy: &'static Strategy,
-        settings: Settings,
-    ) -> Self {
+    pub fn new(scene: Scene, setup: &Setup) -> Self {
         let scene = Arc::new(scene);
+        let page = PageScreen::new(Arc::clone(&scene), setup);
         Self {
-            page: PageScreen::new(Arc::clone(&scene), strategy),
-            workers: WorkersScreen::new(Arc::clone(&scene), settings),
+            race: RaceScreen::new(Arc::clone(&scene), setup, &page),
+            page,
+            workers: WorkersScreen::new(Arc::clone(&scene), setup.bitmap),
+            chunks: ChunksScreen::new(Arc::clone(&scene), setup),
+            bench: BenchScreen::new(Arc::clone(&scene), setup),
             scene,
-            screen,
+            screen: setup.screen,
+            parallel_scan: setup.parallel_scan,
             shows_help: false,
             has_quit: false,
             job: None,
@@ -80,12 +130,25 @@ impl Ui {
         self.has_quit
     }
 
+    fn mode(&self) -> Mode {
+        match (self.screen, self.parallel_scan) {
+            (Screen::Page, _) => Mode::Page,
+            (Screen::Race, _) => Mode::Race,
+            (Screen::Workers, ParallelScan::Bitmap) => Mode::Bitmap,
+            (Screen::Workers, ParallelScan::Seq) => Mode::Chunks,
+            (Screen::Bench, _) => Mode::Bench,
+        }
+    }
+
     /// Whether the picture changes with time alone.
     pub fn is_animating(&self) -> bool {
         !self.shows_help
-            && match self.screen {
-                Screen::Page => self.page.is_playing(),
-                Screen::Workers => self.workers.is_animating(),
+            && match self.mode() {
+                Mode::Page => self.page.is_playing(),
+                Mode::Race => self.race.is_animating(),
+                Mode::Bitmap => self.workers.is_animating(),
+                Mode::Chunks => self.chunks.is_animating(),
+                Mode::Bench => self.bench.trial.is_animating(),
             }
     }
 
@@ -95,7 +158,7 @@ impl Ui {
         } else if self.page.is_prompting() {
             self.page.type_key(key.code);
         } else {
-            let action = keys::action(self.screen, key);
+            let action = keys::action(self.mode(), key);
             if self.shows_help && action != Some(Action::Quit) {
                 self.shows_help = false;
             } else if let Some(action) = action {
@@ -105,34 +168,45 @@ impl Ui {
     }
 
     fn update(&mut self, action: Action) {
-        match (action, self.screen) {
+        match (action, self.mode()) {
             (Action::Quit, _) => self.has_quit = true,
             (Action::Help, _) => self.shows_help = true,
             (Action::Show(screen), _) => self.screen = screen,
-            (_, Screen::Page) => self.page.update(action),
-            (_, Screen::Workers) => self.workers.update(action),
+            (Action::OtherScan, Mode::Bitmap) => self.parallel_scan = ParallelScan::Seq,
+            (Action::OtherScan, _) => self.parallel_scan = ParallelScan::Bitmap,
+            (_, Mode::Page) => self.page.update(action),
+            (_, Mode::Race) => self.race.update(action),
+            (_, Mode::Bitmap) => self.workers.update(action),
+            (_, Mode::Chunks) => self.chunks.update(action),
+            (_, Mode::Bench) => self.bench.update(action),
         }
     }
 
     pub fn tick(&mut self, elapsed: Duration) {
-        match self.screen {
+        match self.mode() {
             _ if self.shows_help => {}
-            Screen::Page => self.page.tick(elapsed),
-            Screen::Workers => self.workers.tick(elapsed),
+            Mode::Page => self.page.tick(elapsed),
+            Mode::Race => self.race.tick(elapsed),
+            Mode::Bitmap => self.workers.tick(elapsed),
+            Mode::Chunks => self.chunks.tick(elapsed),
+            Mode::Bench => {}
         }
     }
 
     /// The job to start now, if the screen in view needs one. Any earlier job is cancelled.
     pub fn next_job(&mut self) -> Option<Job> {
+        self.job.take_if(|(_, job)| job.progress.check().is_err());
         let progress = Arc::new(Progress::default());
-        let task = match self.screen {
-            Screen::Page if self.job.is_none() && self.page.needs_timings() => Task::TimeStrategies,
-            Screen::Page => return None,
-            Screen::Workers => self.workers.start_if_due(&progress)?,
-        };
+        let task = match self.mode() {
+            Mode::Page => self.page.start_if_due(&progress, self.job.is_none()),
+            Mode::Race => self.race.start_if_due(&progress),
+            Mode::Bitmap => self.workers.start_if_due(&progress),
+            Mode::Chunks => self.chunks.start_if_due(&progress),
+            Mode::Bench => self.bench.start_if_due(&progress),
+        }?;
         self.jobs_started += 1;
         let job = Job { id: self.jobs_started, scene: Arc::clone(&self.scene), task, progress };
-        if let Some(earlier) = self.job.replace(job.clone()) {
+        if let Some((_, earlier)) = self.job.replace((self.mode(), job.clone())) {
             earlier.progress.cancel();
         }
         Some(job)
@@ -140,17 +214,22 @@ impl Ui {
 
     /// Takes news from the job with this id. That of a cancelled job is ignored.
     pub fn receive(&mut self, id: u64, news: News) {
-        if self.job.as_ref().is_none_or(|job| job.id != id) {
-            return;
-        }
+        let current =
+            self.job.as_ref().filter(|(_, job)| job.id == id && job.progress.check().is_ok());
+        let Some(&(owner, _)) = current else { return };
         if news.is_last() {
             self.job = None;
         }
         match news {
             News::Timings(timings) => self.page.set_timings(timings),
+            News::Loads(loads) => self.page.set_loads(loads),
             News::Bitmap(prepass) => self.workers.set_bitmap(prepass),
             News::Events(records) => self.workers.extend(&records),
             News::RunEnded(run) => self.workers.end(run),
+            News::Claims(records) => self.chunks.extend(&records),
+            News::ChunksEnded(run) => self.chunks.end(run),
+            of_trial if owner == Mode::Race => self.race.trial.receive(of_trial),
+            of_trial => self.bench.trial.receive(of_trial),
         }
     }
 
@@ -158,13 +237,17 @@ impl Ui {
         let Some(areas) = chrome::Areas::of(buffer) else {
             return chrome::render_too_small(buffer);
         };
-        let captions = match self.screen {
-            Screen::Page => self.page.render(areas.body, buffer),
-            Screen::Workers => self.workers.render(areas.body, buffer),
+        let mut captions = match self.mode() {
+            Mode::Page => self.page.render(areas.body, buffer),
+            Mode::Race => self.race.render(areas.body, buffer),
+            Mode::Bitmap => self.workers.render(areas.body, buffer),
+            Mode::Chunks => self.chunks.render(areas.body, buffer),
+            Mode::Bench => self.bench.render(areas.body, buffer),
         };
-        areas.render(buffer, self.screen, &self.scene.subject.source.name, captions);
+        captions.name.get_or_insert_with(|| self.scene.subject.source.name.clone());
+        areas.render(buffer, self.screen, self.mode(), captions);
         if self.shows_help {
-            chrome::render_help(buffer, self.screen);
+            chrome::render_help(buffer, self.mode());
         }
     }
 }

@@ -5,6 +5,8 @@
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
+use crate::bench::latency::Level;
+
 pub const PLAIN: Style = Style::new().fg(Color::Reset);
 pub const STRONG: Style = PLAIN.add_modifier(Modifier::BOLD);
 pub const FAINT: Style = Style::new().fg(Color::DarkGray);
@@ -32,6 +34,16 @@ pub const fn mark(glyph: &'static str, style: Style, meaning: &'static str) -> M
 
 pub const CURRENT: Mark = mark("●", NOW, "now");
 pub const PREFETCHED: Mark = mark("◆", PREFETCH, "prefetch");
+
+pub fn level_mark(level: Level) -> Mark {
+    let (glyph, style) = match level {
+        Level::Near => ("▁", DONE),
+        Level::L3 => ("▃", WAITING),
+        Level::Memory => ("▇", BAD),
+        Level::Slower => ("!", BAD),
+    };
+    mark(glyph, style, level.name())
+}
 
 impl Mark {
     pub fn span(self) -> Span<'static> {

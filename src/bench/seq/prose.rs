@@ -4,18 +4,22 @@ use super::{
     Comparison, Design, Experiment, PLAIN_READ, Results, SiteResults, Timing, message, sweep,
 };
 use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Picture, Table};
+use crate::bench::document::EMAIL_WIDTH;
 use crate::bench::latency::{self, Histogram, Level};
 use crate::machine::counters;
 use crate::machine::numa::{Policy, shares_text};
 use crate::scan::seq::Plan;
-use crate::text::{VERSION, counted, grouped, printable, seconds, size};
+use crate::text::{VERSION, counted, grouped, printable, seconds, size, spaced_columns};
 
 pub const LEFT_OUT: &str = "These times cover the page step and the query alone. A server adds the \
      executor, the buffer manager and locks to every strategy alike, so its gains, like the \
      message's, are a smaller share of a longer time.";
 
+pub const CONTROL_KEY: &str = "The control is the baseline timed against itself. A ratio is no difference \
+     if its interval includes 1, or the control's strays as far. \"× read\" is the time over plain-read's.";
+
 const MISSING: &str = "n/a";
-const LEVEL_GLYPHS: [&str; 4] = [".", "+", "#", "!"];
+const LEVEL_GLYPHS: [&str; 4] = ["", "+", "#", "!"];
 
 pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<Block> {
     let mut blocks = vec![facts(experiment, results, command)];
@@ -234,14 +238,23 @@ fn load_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
             continue;
         }
         shown.push(site.site.placement);
-        let [near, l3, memory, slower] = Level::ALL.map(Level::name);
-        let key =
-            Level::ALL.map(|level| format!("{} {}", LEVEL_GLYPHS[level as usize], level.name()));
-        let mut lines =
-            vec![format!("{:27}{near:>5}{l3:>5}{memory:>7}{slower:>7}{:>7}", "strategy", "mean")];
         let chosen = sweep::highlights(&experiment.plans, total);
-        lines.extend(chosen.iter().map(|&n| load_line(experiment.plans[n], &site.loads[n])));
-        lines.push(format!("{:>1$}", key.join("  "), 72));
+        let loads: Vec<_> = chosen.iter().map(|&n| (experiment.plans[n], site.loads[n])).collect();
+        let table = spaced_columns(&load_rows(&loads), 1);
+        let width = table.lines().map(str::len).max().unwrap_or(0);
+        let bars = slow_load_bars(&loads, EMAIL_WIDTH.saturating_sub(width + 1)).into_iter().map(
+            |cells| {
+                LEVEL_GLYPHS
+                    .iter()
+                    .zip(cells)
+                    .map(|(glyph, count)| glyph.repeat(count))
+                    .collect::<String>()
+            },
+        );
+        let bars = [String::new()].into_iter().chain(bars);
+        let mut lines: Vec<_> =
+            table.lines().zip(bars).map(|(row, bar)| format!("{row:width$} {bar}")).collect();
+        lines.push(format!("{:>EMAIL_WIDTH$}", "share of loads: + L3  # memory  ! slower"));
         blocks.push(Heading(format!("First loads of tuple headers, {}", site.site.text())));
         blocks.push(Picture(lines));
     }
@@ -253,22 +266,35 @@ fn load_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
     blocks
 }
 
-fn load_line(plan: Plan, histogram: &Histogram) -> String {
-    let name = plan_name(plan);
-    let Some(mean) = histogram.mean_nanos() else {
-        return format!("{name:27}n/a: this scan reads no header");
+/// With its header. A scan that reads no header has `n/a` throughout.
+pub fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
+    let header = ["strategy"].into_iter().chain(Level::ALL.map(Level::name)).chain(["mean"]);
+    let row = |&(plan, histogram): &(Plan, Histogram)| {
+        let Some(mean) = histogram.mean_nanos() else {
+            return [plan_name(plan)].into_iter().chain([MISSING; 5].map(String::from)).collect();
+        };
+        let shares = Level::ALL.map(|level| format!("{:.1}%", histogram.share(level) * 100.0));
+        [plan_name(plan)].into_iter().chain(shares).chain([format!("{mean:.1} ns")]).collect()
     };
-    let [near, l3, memory, slower] = histogram.portions(100);
-    let bar: String = LEVEL_GLYPHS
-        .iter()
-        .zip(histogram.portions(12))
-        .map(|(glyph, n)| glyph.repeat(n as usize))
-        .collect();
-    format!("{name:27}{near:>4}%{l3:>4}%{memory:>6}%{slower:>6}%{mean:>4.0} ns  {bar}")
+    [header.map(String::from).collect()].into_iter().chain(loads.iter().map(row)).collect()
 }
 
-fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
-    let mut notes = Vec::new();
+/// The cells of each level in each bar, of at most `width`. Nearly all loads are near ones, which
+/// would hide the rest, so they get none.
+pub fn slow_load_bars(loads: &[(Plan, Histogram)], width: usize) -> Vec<[usize; 4]> {
+    let slow_up_to = |histogram: &Histogram, end: usize| {
+        Level::ALL[..end].iter().skip(1).map(|&level| histogram.share(level)).sum::<f64>()
+    };
+    let longest = loads.iter().map(|(_, h)| slow_up_to(h, 4)).fold(f64::MIN_POSITIVE, f64::max);
+    let bar = |(_, histogram): &(Plan, Histogram)| {
+        let cells = |end| (slow_up_to(histogram, end) / longest * width as f64).round() as usize;
+        std::array::from_fn(|level| cells(level + 1) - cells(level))
+    };
+    loads.iter().map(bar).collect()
+}
+
+/// A sentence for each reason that some memory policy or counter is `n/a`.
+pub fn gaps(results: &Results) -> Vec<String> {
     let mut gaps: Vec<(Vec<&str>, &str)> = Vec::new();
     let sites = (results.sites.iter()).filter_map(|results| {
         Some((results.site.policy.name(), results.site.layout.as_ref().err()?))
@@ -282,17 +308,18 @@ fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
             None => gaps.push((vec![name], reason)),
         }
     }
-    notes.extend(
-        gaps.iter().map(|(names, reason)| format!("n/a for {}: {reason}.", names.join(", "))),
-    );
+    gaps.iter().map(|(names, reason)| format!("n/a for {}: {reason}.", names.join(", "))).collect()
+}
+
+fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
+    let mut notes = gaps(results);
+    if results.sites.iter().flat_map(|site| &site.loads).any(|histogram| histogram.loads() == 0) {
+        notes.push("n/a for a scan's header loads: it reads no header.".into());
+    }
     let timings = || results.measured().flat_map(|(_, total)| total.all());
     let is_interleaved = results.measured().any(|(site, _)| site.site.policy == Policy::Interleave);
     let keys = [
-        (
-            timings().next().is_some(),
-            "The control is the baseline timed against itself; a ratio within its interval, or whose own \
-             includes 1, is no difference. \"× read\" is the time over plain-read's.",
-        ),
+        (timings().next().is_some(), CONTROL_KEY),
         (experiment.design == Design::Message, "~ marks no difference."),
         (
             experiment.plans.iter().any(|plan| plan.strategy.is_reconstruction),

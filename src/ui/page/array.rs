@@ -30,7 +30,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         Some(slot) => format!(
             "being consumed · rs_ntuples {} · rs_cindex {}",
             filled.len(),
-            slot - filled.start
+            if view.screen.strategy.has_start_index { slot } else { slot - filled.start }
         ),
         None => {
             let side = if from_end { "end" } else { "start" };
@@ -52,13 +52,16 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         per_row * usize::from(inside.height),
         view.state.fetched.unwrap_or(newest),
     );
+    let is_backward = view.screen.plan().is_backward;
     let entry = |slot: usize| {
         let is_current = view.state.fetched == Some(slot)
             || view.events.iter().any(|event| stored_slot(event) == Some(slot));
         let (text, style) = match slots[slot] {
             None => ("·".into(), theme::FAINT),
             Some(item) if is_current => (format!("▸{item}"), theme::NOW),
-            Some(item) if view.state.fetched.is_some_and(|fetched| slot < fetched) => {
+            Some(item)
+                if view.state.fetched.is_some_and(|fetched| (slot < fetched) != is_backward) =>
+            {
                 (item.to_string(), theme::FAINT)
             }
             Some(item) => (item.to_string(), theme::DONE),

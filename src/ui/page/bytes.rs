@@ -4,12 +4,13 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::latency;
 use super::view::View;
 use crate::heap::{ItemNumber, LinePointer};
 use crate::machine::cpu::CACHE_LINE;
 use crate::trace::page_state::LineState;
 use crate::ui::panel::{Density, draw};
-use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, keyed, legend, mark};
+use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, keyed, legend, level_mark, mark};
 
 /// Larger pages put several cache lines in a cell.
 const MOST_CELLS: usize = 128;
@@ -28,9 +29,15 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         lines => format!("{lines} cache lines"),
     };
     let is_roomy = view.density == Density::Roomy;
-    let key = legend(&[POINTERS, FREE, TUPLES, READ, PREFETCHED, CURRENT]);
+    let key = latency::legend(view, "headers")
+        .unwrap_or_else(|| legend(&[POINTERS, FREE, TUPLES, READ, PREFETCHED, CURRENT]));
     let detail = match view.density {
         Density::Roomy => format!("each cell is {unit}").into(),
+        Density::Compact
+            if let Some(key) = latency::legend(view, &format!("{cell_size} B a cell")) =>
+        {
+            key
+        }
         Density::Compact => {
             keyed(format!("{cell_size} B a cell"), &[POINTERS, TUPLES, READ, PREFETCHED, CURRENT])
         }
@@ -43,7 +50,9 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         let label = Span::styled(format!("{start:>LABEL_WIDTH$} "), theme::FAINT);
         let cells = (start..page_size).step_by(cell_size).take(per_row).map(|at| {
             match cell(view, at..at + cell_size) {
-                mark @ (TUPLES | READ) if cell_width > 1 => {
+                mark if cell_width > 1
+                    && ![POINTERS, FREE, PREFETCHED, CURRENT].contains(&mark) =>
+                {
                     Span::styled(mark.glyph.repeat(cell_width - 1) + " ", mark.style)
                 }
                 mark => Span::styled(format!("{:cell_width$}", mark.glyph), mark.style),
@@ -62,6 +71,9 @@ fn cell(view: &View, bytes: std::ops::Range<usize>) -> Mark {
     let latest = view.state.accesses.last().filter(|_| !view.is_at_end());
     if latest.is_some_and(|access| bytes.contains(&access.address)) {
         return CURRENT;
+    }
+    if let Some((_, level)) = latency::among(view, bytes.clone()) {
+        return level_mark(level);
     }
     let lower = LinePointer::address(ItemNumber(view.trace.lines() as u16 + 1));
     let upper = view.trace.page().map_or(usize::MAX, |page| page.upper());

@@ -5,22 +5,31 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::view::View;
-use crate::scan::seq::Event;
+use crate::scan::seq::{Event, Pass};
 use crate::ui::panel::draw;
 use crate::ui::theme;
 
 /// The longest line of code, and the marker before it.
 pub const WIDTH: u16 = 30;
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+/// The pass at this step, with its number from 1 and how many there are.
+pub fn current(view: &View) -> Option<(usize, usize, &'static Pass)> {
     let passes: Vec<_> = view.trace.passes().collect();
     let number = passes.iter().filter(|&&(start, _)| start <= view.step).count().max(1);
-    let Some((_, pass)) = passes.get(number - 1) else {
-        view.density.frame(area, buffer, "No pass ran", "");
-        return;
+    Some((number, passes.len(), passes.get(number - 1)?.1))
+}
+
+pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+    let inside = match current(view) {
+        Some((number, count, pass)) => {
+            view.density.frame(area, buffer, &format!("Pass {number} of {count}"), pass.title)
+        }
+        None => view.density.frame(area, buffer, "No pass ran", ""),
     };
-    let title = format!("Pass {number} of {}", passes.len());
-    let inside = view.density.frame(area, buffer, &title, pass.title);
+    draw(lines(view), inside, buffer);
+}
+
+pub fn lines(view: &View) -> Vec<Line<'static>> {
     let running = view.events.first().map(Event::op);
     let line = |&(op, code): &_| {
         if Some(op) == running {
@@ -29,5 +38,5 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             Line::raw(format!("  {code}"))
         }
     };
-    draw(pass.code.iter().map(line), inside, buffer);
+    current(view).into_iter().flat_map(|(.., pass)| pass.code).map(line).collect()
 }

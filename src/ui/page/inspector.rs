@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::latency;
 use super::view::View;
 use crate::heap::{LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
@@ -25,6 +26,9 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         PointerState::Normal => format!("{} bytes at {}", pointer.length(), pointer.offset()),
         state => format!("{state:?}").to_lowercase(),
     };
+    if let Some((nanos, _)) = latency::of(view, item) {
+        detail += &format!(" · {nanos:.0} ns");
+    }
     let title = format!("Item ({},{item})", view.trace.block);
     if view.screen.selected.is_some() {
         detail += if view.density == Density::Roomy { " · Esc lets go" } else { " · Esc closes" };

@@ -2,12 +2,13 @@
 
 mod array;
 mod bytes;
-mod code;
+pub mod code;
 mod inspector;
-mod plot;
+mod latency;
+pub mod plot;
 mod pointers;
 mod prefetches;
-mod sentence;
+pub mod sentence;
 mod timings;
 mod view;
 
@@ -17,12 +18,17 @@ use std::time::Duration;
 
 use crossterm::event::KeyCode;
 
-use super::Scene;
+use ratatui::text::Line;
+
+pub(super) use self::view::View;
+use super::job::{PageLoads, Phase};
 use super::keys::Action;
 use super::playback::{Playback, neighbour};
+use super::{Scene, Setup, Task, theme};
 use crate::bench::per_tuple::PerTuple;
 use crate::heap::{BlockNumber, ItemNumber, LinePointer};
-use crate::scan::seq::{STRATEGIES, Strategy};
+use crate::progress::Progress;
+use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
 use crate::trace::page::PageTrace;
 use crate::trace::page_state::Access;
 
@@ -31,28 +37,54 @@ const EARLIER_PAGES: usize = 2;
 /// Few, because on a cold disk each is a wait before the first frame.
 const CANDIDATE_PAGES: usize = 12;
 const STEPS_A_SECOND: u32 = 20;
+const DISTANCES: [u16; 17] =
+    [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, MAX_DISTANCE];
 const LONGEST_PROMPT: usize = 24;
 
 pub(super) struct PageScreen {
     scene: Arc<Scene>,
+    /// One for each strategy, so that each keeps its own distance.
+    plans: Vec<Plan>,
     strategy: &'static Strategy,
     index: usize,
     /// `None` if the table has no pages.
     trace: Option<PageTrace>,
-    /// The pages before this one, each with all of its reads.
+    /// The pages that the scan took before this one, each with all of its reads.
     earlier: Vec<(BlockNumber, Vec<Access>)>,
     playback: Playback,
     selected: Option<ItemNumber>,
     prompt: Option<String>,
-    /// Why the last key did nothing.
-    refusal: Option<String>,
-    timings: Option<PerTuple>,
+    /// What the last key did, or why it did nothing.
+    notice: Option<Line<'static>>,
+    timings: Phase<PerTuple>,
+    /// `None` while tuples are not coloured by their load times.
+    loads: Option<Phase<PageLoads>>,
+    /// Whether the last key was the one for that.
+    has_just_asked: bool,
 }
 
 impl PageScreen {
-    pub fn new(scene: Arc<Scene>, strategy: &'static Strategy) -> Self {
-        let mut screen = Self {
+    pub fn new(scene: Arc<Scene>, setup: &Setup) -> Self {
+        let mut screen = Self::unopened(scene, setup.plans.clone(), setup.strategy);
+        if let Some(index) = screen.most_varied_page() {
+            screen.open(index);
+        }
+        screen
+    }
+
+    /// Another strategy on the same block.
+    pub fn twin(&self, strategy: &'static Strategy) -> Self {
+        let mut twin = Self::unopened(Arc::clone(&self.scene), self.plans.clone(), strategy);
+        if self.trace.is_some() {
+            twin.open(self.index);
+        }
+        twin
+    }
+
+    fn unopened(scene: Arc<Scene>, plans: Vec<Plan>, strategy: &'static Strategy) -> Self {
+        Self {
             scene,
+            plans,
             strategy,
             index: 0,
             trace: None,
@@ -60,17 +92,31 @@ impl PageScreen {
             playback: Playback::new(STEPS_A_SECOND),
             selected: None,
             prompt: None,
-            refusal: None,
-            timings: None,
-        };
-        if let Some(index) = screen.most_varied_page() {
-            screen.open(index);
+            notice: None,
+            timings: Phase::Due,
+            loads: None,
+            has_just_asked: false,
         }
-        screen
+    }
+
+    pub fn plan(&self) -> Plan {
+        self.plans[self.strategy.position()]
+    }
+
+    pub fn steps(&self) -> usize {
+        self.playback.last()
+    }
+
+    pub fn notice(&self) -> Option<Line<'static>> {
+        self.notice.clone()
+    }
+
+    fn refuse(&mut self, reason: String) {
+        self.notice = Some(Line::styled(reason, theme::BAD));
     }
 
     fn record(&self, index: usize) -> PageTrace {
-        PageTrace::record(&self.scene.subject, &self.scene.query, self.strategy, index)
+        PageTrace::record(&self.scene.subject, &self.scene.query, self.plan(), index)
     }
 
     /// Of a few pages, the first sound one with the most kinds of item and enough before it to plot.
@@ -94,14 +140,22 @@ impl PageScreen {
 
     fn open(&mut self, index: usize) {
         let all_reads = |trace: PageTrace| (trace.block, trace.end.accesses);
-        self.earlier = (index.saturating_sub(EARLIER_PAGES)..index)
-            .map(|index| all_reads(self.record(index)))
-            .collect();
+        self.index = index;
+        let earlier = (1..=EARLIER_PAGES as isize).rev().filter_map(|back| self.page_after(-back));
+        self.earlier = earlier.map(|index| all_reads(self.record(index))).collect();
+        self.loads.iter_mut().for_each(Phase::reset);
         let trace = self.record(index);
         self.selected = self.selected.filter(|&item| trace.pointer(item).is_some());
         self.playback.seek(0);
         self.playback.set_last(trace.steps());
-        (self.index, self.trace) = (index, Some(trace));
+        self.trace = Some(trace);
+    }
+
+    /// At the same share of the way through, so that the pictures can be compared.
+    fn reopen(&mut self) {
+        let (step, last) = (self.playback.step(), self.playback.last().max(1));
+        self.open(self.index);
+        self.playback.seek(step * self.playback.last() / last);
     }
 
     pub fn is_playing(&self) -> bool {
@@ -112,30 +166,73 @@ impl PageScreen {
         self.playback.tick(elapsed);
     }
 
-    pub fn needs_timings(&self) -> bool {
-        self.timings.is_none()
+    /// The strategies' times can wait until no other job is running.
+    pub fn start_if_due(&mut self, progress: &Arc<Progress>, is_idle: bool) -> Option<Task> {
+        if self.loads.as_mut().is_some_and(|loads| loads.start(progress)) {
+            return Some(Task::TimeLoads(self.plan(), self.index));
+        }
+        (is_idle && self.timings.start(progress)).then(|| Task::TimeStrategies(self.plans.clone()))
     }
 
     pub fn set_timings(&mut self, timings: PerTuple) {
-        self.timings = Some(timings);
+        self.timings = Phase::Ended(timings);
     }
 
-    fn has_next_page(&self) -> bool {
-        self.index + 1 < self.scene.subject.source.relation.pages()
+    pub fn set_loads(&mut self, loads: anyhow::Result<PageLoads>) {
+        self.loads = Some(Phase::of(loads));
     }
 
-    fn strategy_position(&self) -> usize {
-        STRATEGIES.iter().position(|strategy| strategy.name == self.strategy.name).unwrap_or(0)
+    /// The index so many pages on in the table, if there is one.
+    fn page_beside(&self, by: isize) -> Option<usize> {
+        let pages = self.scene.subject.source.relation.pages();
+        self.index.checked_add_signed(by).filter(|&index| index < pages)
+    }
+
+    /// Likewise, in the scan's direction.
+    fn page_after(&self, by: isize) -> Option<usize> {
+        self.page_beside(if self.plan().is_backward { -by } else { by })
+    }
+
+    fn change_distance(&mut self, by: isize) {
+        let (plan, name) = (self.plan(), self.strategy.name);
+        let Some(distance) = plan.distance else {
+            return self.refuse(format!(
+                "{name} does not prefetch, so it has no distance. s tries another strategy."
+            ));
+        };
+        let plan = plan.at_distance(Some(neighbour(&DISTANCES, distance, by)));
+        self.plans[self.strategy.position()] = plan;
+        self.timings.reset();
+        self.reopen();
+        let usual = self.strategy.distance.map_or(0, |distance| distance.usual);
+        let distance = plan.distance_text().unwrap_or_default();
+        self.notice = Some(format!("{name}: {distance}. Its usual distance is {usual}.").into());
+    }
+
+    fn turn_around(&mut self) {
+        self.plans.iter_mut().for_each(|plan| plan.is_backward ^= true);
+        self.timings.reset();
+        self.reopen();
+        let words = match self.plan().is_backward {
+            true => {
+                "The scan now runs backward: the array is filled as before, but taken from its last entry."
+            }
+            false => "The scan runs forward again.",
+        };
+        self.notice = Some(words.into());
     }
 
     pub fn update(&mut self, action: Action) {
-        self.refusal = None;
+        (self.notice, self.has_just_asked) = (None, action == Action::Latency);
         let Some(trace) = &self.trace else { return };
         let step = self.playback.step();
         let current = trace.item_at(step).or(trace.pointer(ItemNumber(1)).map(|_| ItemNumber(1)));
         match action {
-            Action::PlayOrPause if self.playback.is_at_end() && self.has_next_page() => {
-                self.open(self.index + 1);
+            Action::PlayOrPause
+                if self.playback.is_at_end()
+                    && let Some(next) = self.page_after(1) =>
+            {
+                self.open(next);
                 self.playback.play();
             }
             Action::Leap(direction) => {
@@ -144,22 +241,22 @@ impl PageScreen {
                     [0].into_iter().chain(starts).chain([trace.steps()]).collect();
                 self.playback.seek(neighbour(&stops, step, direction));
             }
-            Action::Block(by) => match self.index.checked_add_signed(by) {
-                Some(index) if by < 0 || self.has_next_page() => self.open(index),
-                _ => {
-                    self.refusal =
-                        Some(format!("There is no more: the table has {}.", self.extent()))
-                }
+            Action::Block(by) => match self.page_beside(by) {
+                Some(index) => self.open(index),
+                None => self.refuse(format!("There is no more: the table has {}.", self.extent())),
+            },
+            Action::Distance(by) => self.change_distance(by),
+            Action::Direction => self.turn_around(),
+            Action::Latency => match self.loads.take() {
+                Some(mut loads) => loads.reset(),
+                None => self.loads = Some(Phase::Due),
             },
             Action::GoTo => self.prompt = Some(String::new()),
             Action::Strategy(by) => {
-                let position = self.strategy_position().cast_signed() + by;
+                let position = self.strategy.position().cast_signed() + by;
                 self.strategy =
                     &STRATEGIES[position.rem_euclid(STRATEGIES.len().cast_signed()) as usize];
-                // The same share of the way through, so that the pictures can be compared.
-                let last = self.playback.last().max(1);
-                self.open(self.index);
-                self.playback.seek(step * self.playback.last() / last);
+                self.reopen();
             }
             Action::Select(by) => {
                 let moved = |item: ItemNumber| {
@@ -187,7 +284,9 @@ impl PageScreen {
         let Some(mut typed) = self.prompt.take() else { return };
         match key {
             KeyCode::Esc | KeyCode::Char('q') => return,
-            KeyCode::Enter => return self.refusal = self.go_to(&typed).err(),
+            KeyCode::Enter => {
+                return self.go_to(&typed).unwrap_or_else(|reason| self.refuse(reason));
+            }
             KeyCode::Backspace => drop(typed.pop()),
             KeyCode::Char(c)
                 if (c.is_ascii_graphic() || c == ' ') && typed.len() < LONGEST_PROMPT =>

@@ -38,31 +38,20 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     };
     draw((0..axis.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, buffer);
 
-    let pages = (earlier.iter().map(|(block, reads)| (*block, &reads[..], reads.len()))).chain([(
-        view.trace.block,
-        &view.state.accesses[..],
-        view.trace.end.accesses.len(),
-    )]);
+    let blocks = earlier
+        .iter()
+        .map(|(block, reads)| (*block, Some(reads)))
+        .chain([(view.trace.block, None)]);
     let strips =
         Layout::horizontal(vec![Constraint::Fill(1); earlier.len() + 1]).spacing(1).split(canvas);
-    for ((block, reads, total), &area) in pages.zip(strips.iter()) {
-        let is_current = block == view.trace.block;
-        let strip = Strip { area, page_size, total };
-        strip.plot(reads, (!is_current).then_some(theme::FAINT), buffer);
-        if is_current
-            && let Some(last) = reads.last()
-            && !view.is_at_end()
-        {
-            buffer[strip.locate(reads.len() - 1, last).0]
-                .set_symbol(CURRENT.glyph)
-                .set_style(CURRENT.style);
-        }
-        if !is_current {
-            draw(
-                (0..area.height).map(|_| Line::styled("┊", theme::FAINT)),
-                Rect { x: area.right(), width: 1, ..area },
-                buffer,
-            );
+    for ((block, earlier_reads), &area) in blocks.zip(strips.iter()) {
+        let is_current = earlier_reads.is_none();
+        if let Some(reads) = earlier_reads {
+            Strip { area, page_size, total: reads.len() }.plot(reads, Some(theme::FAINT), buffer);
+            let divider = Rect { x: area.right(), width: 1, ..area };
+            draw((0..area.height).map(|_| Line::styled("┊", theme::FAINT)), divider, buffer);
+        } else {
+            plot_current(view, area, buffer);
         }
         let label = Span::styled(
             format!("block {block}"),
@@ -73,6 +62,31 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             Rect { x: area.x, width: area.width, ..labels },
             buffer,
         );
+    }
+}
+
+/// The current page alone, with a bare axis.
+pub fn render_alone(view: &View, area: Rect, buffer: &mut Buffer) {
+    let [axis, canvas] =
+        Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
+    let tick = |row: u16| match row {
+        0 => "↑ address",
+        _ if row + 1 == area.height => "└",
+        _ => "│",
+    };
+    let labels = if view.state.accesses.is_empty() { area } else { axis };
+    draw((0..area.height).map(|row| Line::styled(tick(row), theme::FAINT)), labels, buffer);
+    plot_current(view, canvas, buffer);
+}
+
+fn plot_current(view: &View, area: Rect, buffer: &mut Buffer) {
+    let (reads, total) = (&view.state.accesses, view.trace.end.accesses.len());
+    let strip = Strip { area, page_size: view.trace.geometry.page_size(), total };
+    strip.plot(reads, None, buffer);
+    if let Some(last) = reads.last().filter(|_| !view.is_at_end()) {
+        buffer[strip.locate(reads.len() - 1, last).0]
+            .set_symbol(CURRENT.glyph)
+            .set_style(CURRENT.style);
     }
 }
 

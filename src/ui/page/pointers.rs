@@ -4,13 +4,14 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::latency;
 use super::view::View;
 use crate::heap::{ItemNumber, LinePointer, Page, PointerState};
 use crate::machine::cpu::CACHE_LINE;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::trace::page_state::ItemState;
 use crate::ui::panel::{Density, draw, window};
-use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, legend, mark};
+use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, legend, level_mark, mark};
 
 const PER_LINE: usize = CACHE_LINE / LinePointer::SIZE;
 /// The page header takes the room of this many pointers in the first cache line.
@@ -67,7 +68,8 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         }
         line
     };
-    let key = legend(&[UNREAD, SEEN, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED]);
+    let key = latency::legend(view, "measured first load of its tuple")
+        .unwrap_or_else(|| legend(&[UNREAD, SEEN, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED]));
     draw(shown.map(row).chain([key]), inside, buffer);
 }
 
@@ -87,6 +89,8 @@ fn glyph(view: &View, item: ItemNumber) -> Span<'static> {
         };
         if is_current(view, item) {
             CURRENT.span()
+        } else if let Some((_, level)) = latency::of(view, item) {
+            level_mark(level).span()
         } else if state == ItemState::Unread {
             mark.span().style(theme::FAINT)
         } else {

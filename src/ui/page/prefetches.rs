@@ -15,7 +15,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let issued = &view.state.prefetches;
     if issued.is_empty() {
         let inside = view.density.frame(area, buffer, "Prefetch", "");
-        let name = view.screen.strategy.name;
+        let name = view.screen.plan().label();
         let note = match view.trace.end.prefetches.len() {
             0 => format!("{name} issues none on this page."),
             total => format!("None yet. {name} will issue {total} on this page."),
@@ -67,7 +67,10 @@ pub fn target(view: &View, prefetch: Prefetch) -> String {
     match prefetch.aim {
         Aim::Pointer { item, .. } => format!("pointer {item}"),
         Aim::Tuple { item, .. } => format!("tuple {item}"),
-        Aim::LaterPage => format!("page +{}", prefetch.address / view.trace.geometry.page_size()),
+        Aim::LaterPage => {
+            let sign = if view.screen.plan().is_backward { '-' } else { '+' };
+            format!("page {sign}{}", prefetch.address / view.trace.geometry.page_size())
+        }
     }
 }
 
@@ -79,6 +82,6 @@ fn distance(prefetch: Prefetch) -> String {
         Aim::Pointer { items_ahead, .. } | Aim::Tuple { items_ahead, .. } => {
             format!("{} ahead, {sign}{bytes} B", counted(items_ahead.into(), "item"))
         }
-        Aim::LaterPage => format!("{sign}{bytes} B in the file"),
+        Aim::LaterPage => format!("{bytes} B ahead in the scan"),
     }
 }

@@ -3,8 +3,8 @@
 use ratatui::text::{Line, Span};
 
 use super::view::View;
-use super::{inspector, prefetches};
-use crate::heap::ItemNumber;
+use super::{inspector, latency, prefetches};
+use crate::heap::{ItemNumber, Tuple};
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::text::counted;
 use crate::trace::page_state::LineState;
@@ -20,8 +20,12 @@ pub fn of(view: &View) -> Line<'static> {
             help.into(),
         ]);
     }
-    if let Some(refusal) = &screen.refusal {
-        return Line::styled(refusal.clone(), theme::BAD);
+    if let Some(notice) = screen.notice() {
+        return notice;
+    }
+    let is_at_rest = !screen.is_playing() && (view.step == 0 || view.is_at_end());
+    if let Some(loads) = latency::sentence(view).filter(|_| is_at_rest || screen.has_just_asked) {
+        return loads.into();
     }
     match &view.trace.damage {
         Some(damage) if view.step == 0 || view.is_at_end() => Line::styled(
@@ -32,7 +36,11 @@ pub fn of(view: &View) -> Line<'static> {
             Span::styled("Press space to play. ", theme::NOW),
             introduction(view).into(),
         ]),
-        _ if view.is_at_end() => conclusion(view).into(),
+        _ if view.is_at_end() => {
+            let is_last = screen.page_after(1).is_none();
+            let next = if is_last { "plays it again" } else { "goes on to the next block" };
+            format!("{} Space {next}.", happening(view)).into()
+        }
         _ => step(view).into(),
     }
 }
@@ -56,13 +64,20 @@ fn introduction(view: &View) -> String {
     }
 }
 
+/// What the step did, or what the page came to.
+pub fn happening(view: &View) -> String {
+    match &view.trace.damage {
+        _ if !view.is_at_end() => step(view),
+        Some(damage) => format!("It skips this block, which is damaged: {damage}."),
+        None => conclusion(view),
+    }
+}
+
 fn conclusion(view: &View) -> String {
     let query = &view.screen.scene.query;
-    let next =
-        if view.screen.has_next_page() { "goes on to the next block" } else { "plays it again" };
     let results = shortened(&view.trace.outcome.totals.labelled(query), 60);
     format!(
-        "Done: {} of {} visible, giving {results}. Space {next}.",
+        "Done: {} of {} visible, giving {results}.",
         view.state.filled().len(),
         counted(view.trace.lines() as u64, "item")
     )
@@ -105,6 +120,9 @@ fn step(view: &View) -> String {
                 counted(view.state.rows, "row")
             ),
         },
+        [Event::Read { item, length: Tuple::MIN_SIZE, .. }] => {
+            format!("The header of item {item} is read, as a guess at what the others are like.")
+        }
         _ => several(view),
     }
 }
@@ -144,7 +162,7 @@ fn several(view: &View) -> String {
         .count();
     match events.first() {
         Some(Event::Prefetch(_)) => format!(
-            "{count} cache lines of later pages are asked for, to arrive while this page is worked on."
+            "{count} cache lines of later pages are prefetched, to arrive while this page is worked on."
         ),
         Some(Event::Pointer(_)) => format!("Pointers {span} are loaded and checked as one vector."),
         Some(Event::Collect(_)) => {
@@ -159,13 +177,10 @@ fn several(view: &View) -> String {
         Some(Event::Store { .. }) => {
             format!("{count} visible items, {span}, enter the array together.")
         }
-        Some(Event::Fetch { .. }) => format!("The query takes a batch of {count} items, {span}."),
+        Some(Event::Fetch { .. }) => format!("The query takes all {count} items at once, {span}."),
         Some(Event::Read { .. }) => {
             format!("The same field of items {span} is read in one tight loop.")
         }
-        _ => format!(
-            "{passed} of the batch's {count} rows count, which makes {} so far.",
-            view.state.rows
-        ),
+        _ => format!("{passed} of the {count} rows count."),
     }
 }

@@ -6,17 +6,17 @@ use ratatui::text::Line;
 
 use super::PageScreen;
 use super::view::View;
-use crate::scan::seq::{STRATEGIES, Strategy};
+use crate::scan::seq::Plan;
 use crate::text::size;
 use crate::ui::panel::draw;
 use crate::ui::theme;
 
 /// The current strategy's time, with what it was measured on.
 pub fn summary(screen: &PageScreen) -> String {
-    let Some(timings) = &screen.timings else {
+    let Some(timings) = screen.timings.ended() else {
         return "timing the strategies on this machine…".into();
     };
-    let Some((median, deviation)) = timings.nanoseconds.get(screen.strategy_position()) else {
+    let Some((median, deviation)) = timings.nanoseconds.get(screen.strategy.position()) else {
         return "time a tuple: n/a, since the pages tried have no tuple".into();
     };
     let conditions = if timings.is_debug_build {
@@ -37,19 +37,20 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let times = view
         .screen
         .timings
-        .iter()
+        .ended()
+        .into_iter()
         .flat_map(|timings| &timings.nanoseconds)
         .map(|&(median, _)| median);
     let slowest = times.clone().fold(f64::MIN_POSITIVE, f64::max);
-    let longest_bar = f64::from(inside.width - 27);
-    let row = |(strategy, time): (&Strategy, f64)| {
+    let longest_bar = f64::from(inside.width - 36);
+    let row = |(plan, time): (&Plan, f64)| {
         let bar = "━".repeat((time / slowest * longest_bar).round() as usize);
-        let (marker, style) = if strategy.name == view.screen.strategy.name {
+        let (marker, style) = if plan.strategy.name == view.screen.strategy.name {
             ("▶", theme::NOW)
         } else {
             (" ", theme::PLAIN)
         };
-        Line::styled(format!("{marker} {:<18} {time:>5.1} {bar}", strategy.name), style)
+        Line::styled(format!("{marker} {:<27} {time:>5.1} {bar}", plan.label()), style)
     };
-    draw(STRATEGIES.iter().zip(times).map(row), inside, buffer);
+    draw(view.screen.plans.iter().zip(times).map(row), inside, buffer);
 }

@@ -5,8 +5,8 @@
 //! pointers             pointers | code
 //! bytes                bytes    | prefetches
 //! plot | code          plot     | inspector
-//! prefetches                    | timings
-//! array                array
+//! prefetches           array    | timings
+//! array
 //! ```
 //!
 //! When compact, a selected item's inspector takes the place of the plot, code and prefetches.
@@ -28,7 +28,7 @@ use crate::ui::panel::Density;
 use crate::ui::theme;
 
 /// All that the panels draw from, at one step.
-pub(super) struct View<'a> {
+pub struct View<'a> {
     pub screen: &'a PageScreen,
     pub trace: &'a PageTrace,
     pub step: usize,
@@ -50,36 +50,42 @@ impl View<'_> {
 }
 
 impl PageScreen {
+    /// `None` if the table has no pages. A step beyond the last means the last.
+    pub fn view(&self, step: usize, density: Density) -> Option<View<'_>> {
+        let trace = self.trace.as_ref()?;
+        let step = step.min(trace.steps());
+        let (events, state) = (trace.step(step), trace.state_at(step));
+        Some(View { screen: self, trace, step, events, state, density })
+    }
+
+    /// As in `block 3/26`.
+    pub fn position(&self) -> String {
+        let relation = &self.scene.subject.source.relation;
+        let [block, last] = [self.index, relation.pages() - 1].map(|index| relation.block(index));
+        format!("block {block}/{last}{}", if self.plan().is_backward { ", backward" } else { "" })
+    }
+
     pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
-        let Some(trace) = &self.trace else {
+        let Some(view) = self.view(self.playback.step(), Density::of(area)) else {
             let sentence =
                 "The file holds no whole page, so there is nothing to watch. Try --sample churn."
                     .into();
-            return Captions { context: self.extent(), sentence, status: Line::default() };
-        };
-        let step = self.playback.step();
-        let view = View {
-            screen: self,
-            trace,
-            step,
-            events: trace.step(step),
-            state: trace.state_at(step),
-            density: Density::of(area),
+            return Captions {
+                name: None,
+                context: self.extent(),
+                sentence,
+                status: Line::default(),
+            };
         };
         match view.density {
             Density::Compact => render_compact(&view, area, buffer),
             Density::Roomy => render_roomy(&view, area, buffer),
         }
-        let relation = &self.scene.subject.source.relation;
         let label = if self.strategy.is_reconstruction { " (reconstructed)" } else { "" };
         let position = Span::styled(format!("{:<18} ", self.playback.status()), theme::STRONG);
         Captions {
-            context: format!(
-                "block {}/{} · {}{label}",
-                trace.block,
-                relation.block(relation.pages() - 1),
-                self.strategy.name
-            ),
+            name: None,
+            context: format!("{} · {}{label}", self.position(), self.plan().label()),
             sentence: sentence::of(&view),
             status: Line::from_iter([position, timings::summary(self).into()]),
         }
@@ -114,22 +120,19 @@ fn render_compact(view: &View, area: Rect, buffer: &mut Buffer) {
 
 fn render_roomy(view: &View, area: Rect, buffer: &mut Buffer) {
     let density = view.density;
-    let array_rows =
-        array::rows(view, density.inside(area).width).min(usize::from(area.height - 35));
-    let [top, bottom] = Layout::vertical([Fill(1), Length(density.height(array_rows))]).areas(area);
-    let [left, right] = Layout::horizontal([Fill(1), Length(54)]).areas(top);
-    array::render(view, bottom, buffer);
-
-    let pointer_rows = pointers::rows(view, density.inside(left).width).min(11);
-    let [first, second, third] = Layout::vertical([
-        Length(density.height(pointer_rows)),
+    let [left, right] = Layout::horizontal([Fill(1), Length(54)]).areas(area);
+    let width = density.inside(left).width;
+    let [first, second, third, fourth] = Layout::vertical([
+        Length(density.height(pointers::rows(view, width).min(11))),
         Length(density.height(5)),
         Fill(1),
+        Length(density.height(array::rows(view, width).min(usize::from(area.height - 35)))),
     ])
     .areas(left);
     pointers::render(view, first, buffer);
     bytes::render(view, second, buffer);
     plot::render(view, third, buffer);
+    array::render(view, fourth, buffer);
 
     let heights = [
         Length(density.height(5)),

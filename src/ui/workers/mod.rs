@@ -12,43 +12,35 @@ mod view;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(super) use self::lanes::name as worker_name;
+pub(super) use self::summary::doubts;
+use super::job::Phase;
 use super::keys::Action;
-use super::playback::{Playback, neighbour};
+use super::playback::neighbour;
+use super::replay::Replay;
 use super::{Scene, Task};
 use crate::progress::Progress;
-use crate::scan::bitmap::{MAX_EIC, Prepass, Settings};
+use crate::scan::bitmap::{MAX_EIC, Prepass, Report, Settings};
 use crate::trace::recorder::RecordedRun;
 use crate::trace::timeline::{Record, Timeline};
 
 /// As many lanes as fit in 80×24, less the leader's.
 pub const MAX_WORKERS: usize = 16;
 
-const WORKER_COUNTS: [usize; 9] = [0, 1, 2, 3, 4, 6, 8, 12, MAX_WORKERS];
+pub(super) const WORKER_COUNTS: [usize; 9] = [0, 1, 2, 3, 4, 6, 8, 12, MAX_WORKERS];
 const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
 const DELAYS: [Duration; 3] =
     [Duration::ZERO, Duration::from_micros(500), Duration::from_millis(20)];
-/// A run shorter than this is replayed when it ends.
-const TOO_QUICK_TO_WATCH: Duration = Duration::from_secs(2);
 const STEPS_A_SECOND: u32 = 10;
-
-enum Phase {
-    /// To be started when the screen is next in view.
-    Due,
-    Running(Arc<Progress>),
-    Ended(RecordedRun),
-    Failed(String),
-}
 
 pub(super) struct WorkersScreen {
     scene: Arc<Scene>,
     settings: Settings,
-    phase: Phase,
+    phase: Phase<RecordedRun<Report>>,
     /// Kept from run to run, since the settings do not change it.
     prepass: Option<Arc<Prepass>>,
     timeline: Timeline,
-    playback: Playback,
-    /// Whether the picture keeps to the newest event.
-    is_live: bool,
+    replay: Replay,
 }
 
 impl WorkersScreen {
@@ -59,14 +51,13 @@ impl WorkersScreen {
             phase: Phase::Due,
             prepass: None,
             timeline: Timeline::new(settings, 0),
-            playback: Playback::new(STEPS_A_SECOND),
-            is_live: true,
+            replay: Replay::new(STEPS_A_SECOND),
         }
     }
 
     pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
-        matches!(self.phase, Phase::Due).then(|| {
-            self.phase = Phase::Running(Arc::clone(progress));
+        self.phase.start(progress).then(|| {
+            self.clear();
             Task::RunWorkers(self.settings, self.prepass.clone())
         })
     }
@@ -81,36 +72,27 @@ impl WorkersScreen {
             self.settings,
             self.prepass.as_ref().map_or(0, |prepass| prepass.bitmap.entries()),
         );
-        self.playback.set_last(0);
-        self.is_live = true;
+        self.replay.clear();
     }
 
     pub fn extend(&mut self, records: &[Record]) {
         self.timeline.extend(records);
-        self.playback.set_last(self.timeline.records().len());
-        if self.is_live {
-            self.playback.seek(self.playback.last());
-        }
+        self.replay.grow_to(self.timeline.records().len());
     }
 
-    pub fn end(&mut self, run: anyhow::Result<RecordedRun>) {
-        if self.is_live
-            && run.as_ref().is_ok_and(|run| {
-                run.report.elapsed < TOO_QUICK_TO_WATCH && run.report.statistics.exact_pages > 0
-            })
-        {
-            self.playback.play();
-        }
-        self.is_live = false;
-        self.phase = run.map_or_else(|error| Phase::Failed(format!("{error:#}")), Phase::Ended);
+    pub fn end(&mut self, run: anyhow::Result<RecordedRun<Report>>) {
+        let report =
+            run.iter().map(|run| &run.report).find(|report| report.statistics.exact_pages > 0);
+        self.replay.end(report.map(|report| report.elapsed));
+        self.phase = Phase::of(run);
     }
 
     pub fn is_animating(&self) -> bool {
-        self.playback.is_playing() || matches!(self.phase, Phase::Due | Phase::Running(_))
+        self.replay.playback.is_playing() || !self.phase.is_over()
     }
 
     pub fn tick(&mut self, elapsed: Duration) {
-        self.playback.tick(elapsed);
+        self.replay.playback.tick(elapsed);
     }
 
     pub fn update(&mut self, action: Action) {
@@ -127,25 +109,12 @@ impl WorkersScreen {
                     .unwrap_or_default()
             }
             Action::RunAgain => {}
-            _ => return self.move_in_time(action),
+            _ => return self.replay.update(action, self.phase.running().is_some()),
         }
         if settings != self.settings || action == Action::RunAgain {
-            (self.settings, self.phase) = (settings, Phase::Due);
+            self.settings = settings;
+            self.phase.reset();
             self.clear();
         }
-    }
-
-    fn move_in_time(&mut self, action: Action) {
-        let is_running = matches!(self.phase, Phase::Running(_));
-        match action {
-            Action::Speed(_) => return self.playback.update(action),
-            Action::PlayOrPause if self.is_live => {}
-            Action::Leap(by) => {
-                let leap = (self.playback.last() / 20).max(1).cast_signed();
-                self.playback.seek(self.playback.step().saturating_add_signed(by * leap));
-            }
-            _ => self.playback.update(action),
-        }
-        self.is_live = is_running && action == Action::ToEnd(1);
     }
 }

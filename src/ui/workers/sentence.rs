@@ -14,7 +14,7 @@ use crate::ui::theme;
 
 pub fn of(view: &View) -> Line<'static> {
     let screen = view.screen;
-    let is_at_end = screen.playback.is_at_end();
+    let is_at_end = screen.replay.playback.is_at_end();
     match (&screen.phase, screen.timeline.records()[..view.state.step].last()) {
         (Phase::Ended(run), _) if is_at_end && run.dropped > 0 => {
             "The recording filled up here. The scan went on, and its totals are complete.".into()
@@ -22,7 +22,7 @@ pub fn of(view: &View) -> Line<'static> {
         (Phase::Ended(_), _) if is_at_end => {
             "The scan is over. Space replays it; w and i rerun it with other settings.".into()
         }
-        _ if screen.is_live => {
+        _ if screen.replay.is_live => {
             "The scan is running on real threads. Space stops the picture, not the scan.".into()
         }
         (_, None) => {

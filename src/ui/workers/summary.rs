@@ -6,6 +6,8 @@ use ratatui::text::Line;
 
 use super::Phase;
 use super::view::View;
+use crate::scan::Outcome;
+use crate::scan::bitmap::Report;
 use crate::text::{counted, duration, grouped, mean};
 use crate::trace::recorder::RecordedRun;
 use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
@@ -48,7 +50,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         mean(statistics.mean_counter()),
         mean(statistics.mean_lead())
     );
-    let warnings = warnings(run);
+    let warnings = doubts(&report.outcome, run.dropped);
     if view.density == Density::Roomy {
         let figures = [result, time(run), advice, means].map(Line::raw);
         let warnings = warnings.into_iter().map(|warning| Line::styled(warning, theme::BAD));
@@ -66,18 +68,17 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     draw([Line::styled(fitted(&first), style), Line::raw(fitted(&second))], inside, buffer);
 }
 
-fn time(run: &RecordedRun) -> String {
+fn time(run: &RecordedRun<Report>) -> String {
     format!("{} with tracing", duration(run.report.elapsed))
 }
 
-fn warnings(run: &RecordedRun) -> Vec<String> {
-    let outcome = &run.report.outcome;
+/// What makes a run's result, or its picture, less than whole.
+pub fn doubts(outcome: &Outcome, dropped: u64) -> Vec<String> {
     let damage = outcome.damage.named.first().map(|(block, _)| {
         format!("{} skipped, from block {block}", counted(outcome.damage.count, "damaged page"))
     });
     let assumed = (outcome.assumed > 0)
         .then(|| format!("{} assumed committed", counted(outcome.assumed, "tuple")));
-    let dropped =
-        (run.dropped > 0).then(|| format!("last {} dropped", counted(run.dropped, "event")));
+    let dropped = (dropped > 0).then(|| format!("last {} dropped", counted(dropped, "event")));
     [damage, assumed, dropped].into_iter().flatten().collect()
 }

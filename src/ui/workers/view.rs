@@ -4,17 +4,15 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::history::{History, LABEL_WIDTH};
 use super::{Phase, WorkersScreen, bitmap, counters, lanes, sentence, summary, tally};
 use crate::heap::BlockNumber;
 use crate::scan::bitmap::Prepass;
-use crate::text::duration;
 use crate::trace::timeline::RunState;
 use crate::ui::chrome::Captions;
 use crate::ui::panel::{Density, draw_wrapped};
-use crate::ui::theme;
 
 /// All that the panels draw from, at one step.
 pub(super) struct View<'a> {
@@ -44,6 +42,7 @@ impl WorkersScreen {
         let Some(prepass) = &self.prepass else {
             draw_wrapped(self.preparation(), density.frame(area, buffer, "Bitmap", ""), buffer);
             return Captions {
+                name: None,
                 context,
                 sentence:
                     "An index would supply the TIDs. This pass is not part of the timed scan."
@@ -51,7 +50,7 @@ impl WorkersScreen {
                 status: Line::default(),
             };
         };
-        let step = self.playback.step();
+        let step = self.replay.playback.step();
         let history =
             History::up_to(&self.timeline, step, (density.inside(area).width - LABEL_WIDTH).into());
         let view =
@@ -60,7 +59,8 @@ impl WorkersScreen {
             Density::Compact => render_compact(&view, area, buffer),
             Density::Roomy => render_roomy(&view, area, buffer),
         }
-        Captions { context, sentence: sentence::of(&view), status: self.status(area.width) }
+        let status = self.replay.status(self.timeline.time_at(step), area.width);
+        Captions { name: None, context, sentence: sentence::of(&view), status }
     }
 
     fn preparation(&self) -> String {
@@ -71,22 +71,6 @@ impl WorkersScreen {
         };
         let percent = done * 100 / self.scene.subject.source.relation.pages().max(1) as u64;
         format!("Building the bitmap from the table, in place of an index: {percent}%")
-    }
-
-    /// The position, and a bar that shows it.
-    fn status(&self, width: u16) -> Line<'static> {
-        let playback = &self.playback;
-        let position =
-            if self.is_live { "▶ live".into() } else { format!("{} replay", playback.status()) };
-        let time = format!(" {:>8}", duration(self.timeline.time_at(playback.step())));
-        let position = Span::styled(format!("{position:<26} "), theme::STRONG);
-        let length = usize::from(width).saturating_sub(position.width() + 11);
-        let done = length * playback.step() / playback.last().max(1);
-        let bar = [
-            Span::styled("━".repeat(done), theme::MEMORY),
-            Span::styled("─".repeat(length - done), theme::FAINT),
-        ];
-        [position].into_iter().chain(bar).chain([time.into()]).collect()
     }
 }
 

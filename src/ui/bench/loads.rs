@@ -1,0 +1,45 @@
+//! A histogram for each strategy of how long its first loads of tuple headers take.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::BenchScreen;
+use crate::bench::latency::{DISTURBANCE, Level};
+use crate::bench::seq::prose::{load_rows, slow_load_bars};
+use crate::text::spaced_columns;
+use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::theme::{self, level_mark};
+
+pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut Buffer) {
+    let inside = density.frame(area, buffer, "Header loads", "measured, in a run of their own");
+    let scale = screen.trial.results.as_ref().and_then(|results| results.scale.as_ref());
+    let (scale, loads) = match (scale, screen.site()) {
+        (Some(Err(reason)), _) => return draw_wrapped(format!("n/a: {reason}."), inside, buffer),
+        (Some(Ok(scale)), Some(site)) if !site.loads.is_empty() => (scale, &site.loads),
+        _ => return draw_wrapped("These are timed after the last round.", inside, buffer),
+    };
+    let loads: Vec<_> = screen.plans.iter().copied().zip(loads.iter().copied()).collect();
+    let table = spaced_columns(&load_rows(&loads), 1);
+    let width = table.lines().map(str::len).max().unwrap_or(0);
+    let bars = slow_load_bars(&loads, usize::from(inside.width).saturating_sub(width + 1));
+    let mut lines = table.lines();
+    let header = lines.next().map(|header| Line::styled(header, theme::STRONG));
+    let rows = lines.zip(bars).map(|(text, cells)| {
+        let part = |level: Level| {
+            let mark = level_mark(level);
+            Span::styled(mark.glyph.repeat(cells[level as usize]), mark.style)
+        };
+        [Span::raw(format!("{text:width$} "))].into_iter().chain(Level::ALL.map(part)).collect()
+    });
+    let key =
+        theme::keyed("share of loads".into(), &Level::ALL.map(level_mark)[1..]).right_aligned();
+    let [top, notes] = Layout::vertical([Length(loads.len() as u16 + 2), Fill(1)]).areas(inside);
+    draw(header.into_iter().chain(rows).chain([key]), top, buffer);
+    draw_wrapped(
+        Line::styled(format!("Calibration: {}. {DISTURBANCE}", scale.text()), theme::FAINT),
+        notes,
+        buffer,
+    );
+}

@@ -1,0 +1,56 @@
+//! The message's table, with this machine's figures beside the quoted ones.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::BenchScreen;
+use crate::bench::seq::message::ORIGIN;
+use crate::bench::seq::prose::{MESSAGE_HEADER, gaps, message_rows};
+use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::theme;
+
+pub const TITLE: &str = "The message's table";
+
+pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut Buffer) {
+    let inside = density.frame(area, buffer, TITLE, "* reconstructed  ~ no difference from head");
+    let Some(results) = &screen.trial.results else { return };
+    let line = |cells: [&str; 8], styles: [_; 3]| {
+        let [branch, memory, time, ratio, miss, quoted, quoted_ratio, quoted_miss] = cells;
+        Line::from_iter([
+            Span::styled(format!("{branch:<15}{memory:<10}"), styles[0]),
+            Span::styled(format!("{time:>8}{ratio:>7}{miss:>7}"), styles[1]),
+            Span::styled(format!("{quoted:>11}{quoted_ratio:>7}{quoted_miss:>7}"), styles[2]),
+        ])
+    };
+    let row = |row: &[String; 8]| {
+        let measured = if row[2] == "n/a" { theme::FAINT } else { theme::MEMORY };
+        line(row.each_ref().map(String::as_str), [theme::PLAIN, measured, theme::PLAIN])
+    };
+    let heading = Line::from_iter([
+        Span::styled(format!("{:>47}", "measured here"), theme::MEMORY),
+        format!("{:>25}", "quoted, 2022").into(),
+    ]);
+    let rows = message_rows(&screen.plans, results);
+    let [table, notes] = Layout::vertical([Length(rows.len() as u16 + 2), Fill(1)]).areas(inside);
+    draw(
+        [heading, line(MESSAGE_HEADER, [theme::STRONG; 3])].into_iter().chain(rows.iter().map(row)),
+        table,
+        buffer,
+    );
+
+    if density == Density::Roomy {
+        let all = [String::new()].into_iter().chain(gaps(results)).chain([ORIGIN.into()]);
+        return draw_wrapped(all.map(Line::raw).collect::<Vec<_>>(), notes, buffer);
+    }
+    // One row is left, so the remedies are left to `doctor`.
+    let has_gap = results.sites.iter().any(|results| results.site.layout.is_err());
+    let memory = has_gap.then_some("no such memory here");
+    let reasons: Vec<_> =
+        memory.into_iter().chain(results.miss_gap().map(|_| "no LLC counter")).collect();
+    if !reasons.is_empty() {
+        let note = format!("n/a: {}; `pgscanviz doctor` says why", reasons.join(", "));
+        draw([Line::styled(note, theme::FAINT)], notes, buffer);
+    }
+}

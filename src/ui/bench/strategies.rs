@@ -1,0 +1,49 @@
+//! Every strategy's time at one site, with its ratio and verdict.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::BenchScreen;
+use crate::bench::seq::prose::{CONTROL_KEY, site_title, strategy_rows};
+use crate::bench::stats::Difference;
+use crate::text::columns;
+use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::theme;
+
+pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut Buffer) {
+    let detail = screen.site().map_or(String::new(), |site| match density {
+        Density::Roomy => format!("measured, {}", site_title(site)),
+        Density::Compact => format!("measured, {}", site.site.text()),
+    });
+    let inside =
+        density.frame(area, buffer, "Strategies", shortened(&detail, usize::from(area.width) - 17));
+    let Some(total) = screen.site().and_then(|site| site.total.as_ref()) else {
+        return draw_wrapped("No round has ended yet.", inside, buffer);
+    };
+    let all: Vec<usize> = (0..screen.plans.len()).collect();
+    let table = columns(&strategy_rows(&screen.plans, &all, total));
+    let width = table.lines().map(|line| line.chars().count()).max().unwrap_or(0);
+    let track = usize::from(inside.width).saturating_sub(width + 2);
+    let slowest = total.all().map(|timing| timing.seconds).fold(f64::MIN_POSITIVE, f64::max);
+    let mut lines = table.lines();
+    let header = lines.next().map(|header| Line::styled(header, theme::STRONG));
+    let rows = lines.zip(total.all()).map(|(text, timing)| {
+        let style = match timing.difference {
+            Some(Difference::Faster) => theme::DONE,
+            Some(Difference::Slower) => theme::BAD,
+            _ => theme::PLAIN,
+        };
+        let length =
+            if track < 10 { 0 } else { (timing.seconds / slowest * track as f64).ceil() as usize };
+        Line::from(Span::styled(format!("{text}  {}", "━".repeat(length)), style))
+    });
+    let [top, notes] = Layout::vertical([Length(all.len() as u16 + 4), Fill(1)]).areas(inside);
+    draw(header.into_iter().chain(rows), top, buffer);
+    draw_wrapped(
+        Line::styled(format!("{CONTROL_KEY} * marks a reconstruction."), theme::FAINT),
+        notes,
+        buffer,
+    );
+}

@@ -1,0 +1,143 @@
+//! Dividing the screen among the chunk sizes, the lanes and the result, and its sentence.
+
+use std::time::Duration;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::Line;
+
+use super::{ChunksScreen, lanes, sizes};
+use crate::scan::seq::parallel::{Chunk, Claimer, RAMP_DOWN_CHUNKS};
+use crate::text::{counted, duration, grouped};
+use crate::trace::timeline::Record;
+use crate::ui::chrome::Captions;
+use crate::ui::job::Phase;
+use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::theme;
+use crate::ui::workers::{doubts, worker_name};
+
+impl ChunksScreen {
+    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
+        let (density, step) = (Density::of(area), self.replay.playback.step());
+        let lanes_height = density.height((self.workers + 2).min(usize::from(area.height) - 10));
+        let last = density.height(if density == Density::Roomy { 8 } else { 2 });
+        let [top, middle, bottom] =
+            Layout::vertical([Fill(1), Length(lanes_height), Length(last)]).areas(area);
+        sizes::render(&self.log, step, density, top, buffer);
+        lanes::render(&self.log, step, density, middle, buffer);
+        if density == Density::Roomy {
+            let [left, right] = Layout::horizontal([Fill(1), Length(48)]).areas(bottom);
+            self.render_latest(step, left, buffer);
+            self.render_summary(density, right, buffer);
+        } else {
+            self.render_summary(density, bottom, buffer);
+        }
+        Captions {
+            name: self.is_generated.then(|| "generated large".into()),
+            context: format!("seq · leader + {}", self.workers),
+            sentence: self.sentence(step).into(),
+            status: self.replay.status(self.time_at(step), area.width),
+        }
+    }
+
+    fn time_at(&self, step: usize) -> Duration {
+        match &self.log.claims()[..step] {
+            [first, .., last] => Duration::from_nanos(last.nanos.saturating_sub(first.nanos)),
+            _ => Duration::ZERO,
+        }
+    }
+
+    fn render_latest(&self, step: usize, area: Rect, buffer: &mut Buffer) {
+        let inside = Density::Roomy.frame(area, buffer, "Latest claims", "");
+        let line = |step| {
+            let text = format!("{:>8}  {}", duration(self.time_at(step)), self.claim(step));
+            Line::raw(shortened(&text, inside.width.into()))
+        };
+        draw((step.saturating_sub(inside.height.into()) + 1..=step).map(line), inside, buffer);
+    }
+
+    fn render_summary(&self, density: Density, area: Rect, buffer: &mut Buffer) {
+        let inside =
+            density.frame(area, buffer, "Whole run", format!("measured, {}", self.plan.label()));
+        let run = match &self.phase {
+            Phase::Ended(run) => run,
+            Phase::Failed(error) => {
+                return draw_wrapped(
+                    Line::styled(format!("It failed: {error}."), theme::BAD),
+                    inside,
+                    buffer,
+                );
+            }
+            _ => return draw_wrapped("Still running.", inside, buffer),
+        };
+        // A claim beyond the table is a worker's last.
+        let is_last = |claim: &&Record<Chunk>| claim.event.within(self.log.pages).is_empty();
+        let ends = self.log.claims().iter().filter(is_last).map(|claim| claim.nanos);
+        let spread =
+            Duration::from_nanos(ends.clone().max().unwrap_or(0) - ends.min().unwrap_or(0));
+        let mut times = format!("{} with tracing", duration(run.report.elapsed));
+        if self.workers > 0 {
+            times += &format!("; all workers ended within {}", duration(spread));
+        }
+        let doubts = doubts(&run.report.outcome, run.dropped);
+        let style = if doubts.is_empty() { theme::PLAIN } else { theme::BAD };
+        let result = match self.is_generated {
+            true => counted(run.report.outcome.totals.rows, "row"),
+            false => run.report.outcome.totals.labelled(&self.scene.query),
+        };
+        let first = doubts.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
+        let room = usize::from(inside.width) * usize::from(inside.height / 2);
+        draw_wrapped(
+            vec![Line::styled(shortened(&first, room), style), Line::raw(times)],
+            inside,
+            buffer,
+        );
+    }
+
+    fn sentence(&self, step: usize) -> String {
+        match step {
+            _ if self.replay.is_live => "The scan is running on real threads.".into(),
+            _ if Claimer::first_size(self.log.pages) == 1 && self.replay.playback.is_at_end() => {
+                "Under 4,096 blocks, every chunk is one block, so there is no ramp-down. t runs on a \
+                 generated table that has one."
+                    .into()
+            }
+            0 => "This is the start of the run: no block is claimed yet. Space plays it.".into(),
+            _ if self.replay.playback.is_at_end() => {
+                "The scan is over. Space replays it, N goes back through the ramp-down, and w adds workers.".into()
+            }
+            _ => self.claim(step),
+        }
+    }
+
+    fn claim(&self, step: usize) -> String {
+        let Record { worker, event: chunk, .. } = self.log.claims()[step - 1];
+        let name =
+            format!("{}{}", if worker == 0 { "The " } else { "" }, worker_name(worker.into()));
+        let (pages, size) = (chunk.within(self.log.pages), counted(chunk.size, "block"));
+        let [first, last] =
+            [pages.start, pages.end.saturating_sub(1)].map(|index| self.block(index));
+        match pages.len() {
+            0 => format!("{name} finds the counter past the table's end, and stops."),
+            _ if self.log.halvings().any(|halving| halving == step) => format!(
+                "{name} halves its chunks to {size}: its last block was within {RAMP_DOWN_CHUNKS} chunks \
+                 of the end. Small chunks let all finish together."
+            ),
+            1 => format!(
+                "{name} adds {} to the shared counter, and so claims block {first}.",
+                chunk.size
+            ),
+            _ => format!(
+                "{name} adds {} to the shared counter, and so claims blocks {first} to {last}.",
+                chunk.size
+            ),
+        }
+    }
+
+    fn block(&self, index: usize) -> String {
+        let relation = &self.scene.subject.source.relation;
+        let is_stored = !self.is_generated && index < relation.pages();
+        grouped(if is_stored { relation.block(index).0.into() } else { index as u64 })
+    }
+}

@@ -1,0 +1,63 @@
+//! One strategy's column: where in the page it has read, and what it has done so far.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use crate::bench::seq::prose::plan_name;
+use crate::scan::seq::Event;
+use crate::trace::page_state::{ItemState, LineState};
+use crate::ui::page::{View, code, plot, sentence};
+use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::theme;
+
+pub fn render(view: &View, is_selected: bool, area: Rect, buffer: &mut Buffer) {
+    let plan = view.screen.plan();
+    let name = format!("{}{}", if is_selected { "▶ " } else { "" }, plan_name(plan));
+    let title = shortened(&name, usize::from(area.width) - 3);
+    let inside = view.density.frame(area, buffer, &title, "");
+    let is_roomy = view.density == Density::Roomy;
+    let details = if is_roomy { 18 } else { 4 };
+    let [canvas, below] = Layout::vertical([Fill(1), Length(details)]).areas(inside);
+    plot::render_alone(view, canvas, buffer);
+
+    let width = usize::from(inside.width).min(32);
+    let figure = |name: &str, value: usize| {
+        let room = width.saturating_sub(name.len());
+        Line::from_iter([
+            Span::styled(name.to_owned(), theme::FAINT),
+            format!("{value:>room$}").into(),
+        ])
+    };
+    let state = &view.state;
+    let pass = match code::current(view) {
+        _ if view.is_at_end() => Line::styled(format!("done in {} steps", view.step), theme::DONE),
+        Some((number, count, pass)) => Line::raw(format!("{number}/{count} {}", pass.title)),
+        None => Line::default(),
+    };
+    let is_judged = |item: &&ItemState| matches!(item, ItemState::Visible | ItemState::Invisible);
+    let figures = [
+        pass,
+        figure("judged", state.items.iter().filter(is_judged).count()),
+        figure("prefetches", state.prefetches.len()),
+        figure("rows", state.rows as usize),
+    ];
+    if !is_roomy {
+        return draw(figures, below, buffer);
+    }
+    let new = state.prefetches.iter().filter(|issued| issued.found == LineState::Untouched).count();
+    let [pass, judged, prefetches, rows] = figures;
+    let distance = plan.distance_text().unwrap_or("no prefetch".into());
+    let [upper, middle, lower] = Layout::vertical([Length(7), Length(7), Fill(1)]).areas(below);
+    let distance = Line::styled(distance, theme::PREFETCH);
+    draw(
+        [Line::default(), judged, rows, prefetches, figure("  of new lines", new), distance],
+        upper,
+        buffer,
+    );
+    draw([pass].into_iter().chain(code::lines(view)), middle, buffer);
+    if !matches!(view.events, [] | [Event::Begin(_)]) {
+        draw_wrapped(sentence::happening(view), lower, buffer);
+    }
+}

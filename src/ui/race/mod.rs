@@ -1,0 +1,157 @@
+//! The Race screen: two to four strategies on the same page in lockstep, and on the whole table at
+//! full speed.
+
+mod bars;
+mod lane;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::chrome::Captions;
+use super::keys::Action;
+use super::page::{PageScreen, sentence};
+use super::panel::Density;
+use super::playback::Playback;
+use super::trial::Trial;
+use super::{Scene, Setup, Task, theme};
+use crate::bench::seq::{Design, Method};
+use crate::progress::Progress;
+use crate::scan::seq::{Plan, STRATEGIES};
+
+pub const LANES: std::ops::RangeInclusive<usize> = 2..=4;
+const STEPS_A_SECOND: u32 = 50;
+
+pub(super) struct RaceScreen {
+    /// Each is a Page screen on the same block. The first is the baseline.
+    lanes: Vec<PageScreen>,
+    selected: usize,
+    playback: Playback,
+    pub trial: Trial,
+    /// Whether the sentence is about the full-speed run, which the user turned to last.
+    tells_of_trial: bool,
+    notice: Option<Line<'static>>,
+}
+
+impl RaceScreen {
+    pub fn new(scene: Arc<Scene>, setup: &Setup, page: &PageScreen) -> Self {
+        let mut screen = Self {
+            lanes: setup.racers.iter().map(|&strategy| page.twin(strategy)).collect(),
+            selected: 0,
+            playback: Playback::new(STEPS_A_SECOND),
+            trial: Trial::new(scene, setup, false),
+            tells_of_trial: false,
+            notice: None,
+        };
+        screen.fit_playback();
+        screen
+    }
+
+    fn plans(&self) -> Vec<Plan> {
+        self.lanes.iter().map(PageScreen::plan).collect()
+    }
+
+    fn fit_playback(&mut self) {
+        self.playback.set_last(self.lanes.iter().map(PageScreen::steps).max().unwrap_or(0));
+    }
+
+    pub fn is_animating(&self) -> bool {
+        self.playback.is_playing() || self.trial.is_animating()
+    }
+
+    pub fn tick(&mut self, elapsed: Duration) {
+        self.playback.tick(elapsed);
+    }
+
+    pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
+        let plans = self.plans();
+        self.trial.start_if_due(progress, |method| {
+            (plans, Method { times_loads: false, ..method }, Design::Other)
+        })
+    }
+
+    pub fn update(&mut self, action: Action) {
+        self.notice = None;
+        self.tells_of_trial = self.trial.update(action);
+        let plans = self.plans();
+        match action {
+            _ if self.tells_of_trial => self.playback.pause(),
+            Action::Select(by) => {
+                let count = self.lanes.len().cast_signed();
+                self.selected = (self.selected.cast_signed() + by).rem_euclid(count) as usize;
+            }
+            Action::Lanes(by) => self.add_or_remove(by),
+            Action::Strategy(_) | Action::Distance(_) => {
+                self.lanes[self.selected].update(action);
+                self.notice = self.lanes[self.selected].notice();
+            }
+            Action::Block(_) | Action::Direction => {
+                self.lanes.iter_mut().for_each(|lane| lane.update(action));
+                self.notice = self.lanes[0].notice();
+                self.playback.seek(0);
+            }
+            _ => self.playback.update(action),
+        }
+        self.fit_playback();
+        if self.plans() != plans {
+            self.trial.clear();
+        }
+    }
+
+    fn add_or_remove(&mut self, by: isize) {
+        let is_absent = |name| self.lanes.iter().all(|lane| lane.plan().strategy.name != name);
+        if !LANES.contains(&self.lanes.len().saturating_add_signed(by)) {
+            self.notice = Some(Line::styled("A race has two to four lanes.", theme::BAD));
+        } else if by < 0 {
+            self.lanes.remove(self.selected);
+            self.selected = self.selected.min(self.lanes.len() - 1);
+        } else if let Some(strategy) = STRATEGIES.iter().rfind(|strategy| is_absent(strategy.name))
+        {
+            self.selected = self.lanes.len();
+            self.lanes.push(self.lanes[0].twin(strategy));
+        }
+    }
+
+    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
+        let (density, step) = (Density::of(area), self.playback.step());
+        let views: Vec<_> = self.lanes.iter().filter_map(|lane| lane.view(step, density)).collect();
+        let Some(selected) = views.get(self.selected) else {
+            return self.lanes[0].render(area, buffer);
+        };
+        let [top, bottom] =
+            Layout::vertical([Fill(1), Length(bars::height(self.lanes.len(), density))])
+                .areas(area);
+        let spacing = u16::from(density == Density::Compact);
+        let areas = Layout::horizontal(vec![Fill(1); views.len()]).spacing(spacing).split(top);
+        for (number, (view, &area)) in views.iter().zip(areas.iter()).enumerate() {
+            lane::render(view, number == self.selected, area, buffer);
+        }
+        let plans = self.plans();
+        bars::render(&self.trial, &plans, density, bottom, buffer);
+
+        let sentence = match &self.notice {
+            Some(notice) => notice.clone(),
+            None if self.tells_of_trial => bars::sentence(&self.trial, &plans),
+            None if step == 0 => Line::from_iter([
+                Span::styled("Press space. ", theme::NOW),
+                "Each strategy scans the same page, one step at a time, so that you can compare their \
+                 orders. Steps are not time: r measures that."
+                    .into(),
+            ]),
+            None => {
+                let name = Span::styled(format!("{}: ", selected.screen.plan().label()), theme::STRONG);
+                Line::from_iter([name, sentence::happening(selected).into()])
+            }
+        };
+        let mut status =
+            Line::from(Span::styled(format!("{:<22} ", self.playback.status()), theme::STRONG));
+        if plans.iter().any(|plan| plan.strategy.is_reconstruction) {
+            status.push_span("* a reconstruction");
+        }
+        Captions { name: None, context: self.lanes[0].position(), sentence, status }
+    }
+}
