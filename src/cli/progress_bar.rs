@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -48,10 +48,11 @@ pub fn with_progress_bar<T: Send>(
     let (running, finished) = std::sync::mpsc::channel::<()>();
     SIGNALS.between_jobs.store(false, Relaxed);
     let result = thread::scope(|scope| {
-        let job = scope.spawn(move || {
+        let job = thread::Builder::new().name(label.into()).spawn_scoped(scope, move || {
             let _running = running;
             job(progress)
         });
+        let job = job.context("cannot start a thread")?;
         while finished.recv_timeout(REDRAW_EVERY) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
         {
             bar.set_length(progress.total().max(1));

@@ -9,8 +9,11 @@ pub const COLUMNS: &str = "a int8 not null, b int8 not null, c int8";
 pub const GEOMETRY: Geometry = Geometry::DEFAULT;
 /// `a` and `b`; a NULL takes no space.
 const DATA_SIZE: usize = 16;
-pub const ROWS_PER_PAGE: u64 = ((GEOMETRY.page_size() - Page::HEADER_SIZE)
-    / (LinePointer::SIZE + Tuple::MIN_SIZE + DATA_SIZE)) as u64;
+pub const ROWS_PER_PAGE: u64 = rows_in(GEOMETRY.page_size());
+
+const fn rows_in(page_size: usize) -> u64 {
+    ((page_size - Page::HEADER_SIZE) / (LinePointer::SIZE + Tuple::MIN_SIZE + DATA_SIZE)) as u64
+}
 
 pub(super) fn data(a: u64) -> [u8; DATA_SIZE] {
     u128::from(a).to_le_bytes()
@@ -30,10 +33,11 @@ pub(super) fn tuple(data: &[u8; DATA_SIZE]) -> NewTuple<'_> {
 
 /// Writes page `block` of a table with `rows` rows.
 pub fn write_page(bytes: &mut [u8], block: BlockNumber, rows: u64, is_hinted: bool) {
+    let per_page = rows_in(bytes.len());
     let mut page = PageWriter::new(bytes, block);
     let infomask = if is_hinted { Infomask::SETTLED } else { Infomask::XMAX_INVALID };
-    let earlier = u64::from(block.0) * ROWS_PER_PAGE;
-    for (item, a) in (1..).zip(earlier + 1..=rows.min(earlier + ROWS_PER_PAGE)) {
+    let earlier = u64::from(block.0) * per_page;
+    for (item, a) in (1..).zip(earlier + 1..=rows.min(earlier + per_page)) {
         page.add_as(ItemNumber(item), &NewTuple { infomask, ..tuple(&data(a)) });
     }
     page.finish();

@@ -30,13 +30,13 @@ impl Row {
 
     #[inline(always)]
     pub fn locate(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
-        if tuple.shape(self.shaped_columns) != self.shape {
+        if self.shaped_columns == 0 || tuple.shape(self.shaped_columns) != self.shape {
             self.walk(query, tuple)?;
         }
         if self.end <= tuple.bytes().len() { Ok(()) } else { Err(Damaged) }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn walk(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
         self.shape = Self::NO_SHAPE;
         let mut walk = ColumnWalk::new(tuple)?;

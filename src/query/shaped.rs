@@ -5,7 +5,7 @@
 
 use super::{Aggregate, Query, Row, Test, Totals};
 use crate::heap::column::IntWidth;
-use crate::heap::{Infomask, Tuple, u64_at};
+use crate::heap::{Damaged, Infomask, Tuple, u64_at};
 
 /// An integer column. Integers are aligned, so each lies within one of the tuple's 8-byte words.
 #[derive(Clone, Copy, Debug)]
@@ -87,13 +87,11 @@ impl Shaped {
         let Some(model) = model.filter(|model| model.natts() >= columns) else {
             return self.forget();
         };
-        if self.shape != Some(model.shape(columns)) {
-            if row.locate(query, model).is_err() {
-                return self.forget();
-            }
-            self.work_out(query, row);
-            self.shape = Some(model.shape(columns));
+        let shape = Some(model.shape(columns));
+        if self.shape != shape && self.work_out(query, row, model).is_err() {
+            return self.forget();
         }
+        self.shape = shape;
         self.keys = Self::keys(model, columns);
         self.sums.iter_mut().for_each(|sum| sum.total = 0);
         true
@@ -129,7 +127,8 @@ impl Shaped {
     }
 
     #[inline(never)]
-    fn work_out(&mut self, query: &Query, row: &Row) {
+    fn work_out(&mut self, query: &Query, row: &mut Row, model: Tuple) -> Result<(), Damaged> {
+        row.locate(query, model)?;
         self.clear();
         self.end = row.end();
         for condition in &query.conditions {
@@ -153,6 +152,7 @@ impl Shaped {
                     .extend(width.map(|width| Sum { field: Field::new(place, width), total: 0 }));
             }
         }
+        Ok(())
     }
 
     /// Whether a tuple with this flags word and length has the shape, and all of its columns.

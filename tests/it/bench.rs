@@ -1,28 +1,177 @@
 //! The form of `bench seq`'s results. No test depends on how long anything takes.
 
-use pgscanviz::scan::seq::STRATEGIES;
+use std::process::{Command, Stdio};
 
-use crate::support::{Scratch, run, run_json};
+use pgscanviz::bench::document::{Style, set};
+use pgscanviz::bench::interleave::Sample;
+use pgscanviz::bench::seq::data::Data;
+use pgscanviz::bench::seq::{
+    Comparison, Design, Experiment, Load, Method, Results, Rig, Site, SiteResults, Update, message,
+    prose,
+};
+use pgscanviz::machine::counters::Count;
+use pgscanviz::machine::host::Host;
+use pgscanviz::machine::lanes::Kernel;
+use pgscanviz::machine::numa::Policy;
+use pgscanviz::progress::Progress;
+use pgscanviz::scan::Subject;
+use pgscanviz::scan::seq::{Plan, STRATEGIES};
+use pgscanviz::source::{Landing, Placement};
+use serde_json::{Value, json};
+
+use crate::support::{PROGRAM, Run, Scratch, query, run, sample, sample_bytes, strategy};
+
+/// `words` are split at spaces.
+fn bench(words: &str, more: &[&str]) -> Run {
+    run(&[&["bench", "seq", "--rounds", "3"], &Vec::from_iter(words.split(' '))[..], more].concat())
+}
+
+fn rows(report: &Value) -> &[Value] {
+    report["results"].as_array().unwrap()
+}
+
+/// Invented figures for `plans`, for testing how they are shown. Plan `n` takes 3n% less than the first.
+pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
+    let comparison = |scale: f64| {
+        let sample = |contestant: usize, round: usize| {
+            let share = match contestant.checked_sub(plans) {
+                None => 1.0 - 0.03 * contestant as f64,
+                Some(0) => 1.0,
+                Some(_) => 0.25,
+            };
+            let seconds =
+                scale * share * (1.0 + ((round * 7 + contestant * 3) % 11) as f64 / 200.0);
+            let counts = [1e9, 3e9, 9e9, 4e6, 3e6 * share]
+                .map(|count| Some(Count { value: count * seconds, is_scaled: true }));
+            Sample { seconds, cpu_seconds: seconds, counts }
+        };
+        Comparison::of(&Vec::from_iter(
+            (0..plans + 2).map(|n| (0..11).map(|r| sample(n, r)).collect()),
+        ))
+    };
+    let site = |&policy: &Policy| {
+        let exists = policy != Policy::Remote;
+        let layout = if exists { Ok(None) } else { Err("there is only one NUMA node".into()) };
+        SiteResults {
+            site: Site { placement: Placement::InOrder, policy, layout },
+            landing: Landing { huge_page_share: Some(1.0), nodes: Some([(0, 1.0)].into()) },
+            by_query: vec![comparison(0.1); queries * usize::from(exists)],
+            total: comparison(0.1 * queries as f64).filter(|_| exists),
+            loads: Vec::new(),
+        }
+    };
+    Results {
+        sites: policies.iter().map(site).collect(),
+        outcome: None,
+        hinted_tuples: 0,
+        counter_gaps: Default::default(),
+        scale: None,
+        load: None,
+        is_interrupted: false,
+    }
+}
+
+fn experiment(plans: Vec<Plan>, design: Design) -> Experiment {
+    let subject = Subject { kernel: Kernel::Portable, ..sample("large") };
+    let queries = match design {
+        Design::Message => message::queries(&subject.source.columns).unwrap(),
+        _ => vec![query(&subject, "sum(a)", "")],
+    };
+    let rig = Rig::prepare(Method::usual(Placement::InOrder), 0).unwrap();
+    Experiment { subject, generated: None, queries, plans, design, rig }
+}
+
+fn on_an_invented_machine(mut experiment: Experiment) -> Experiment {
+    let host = Host {
+        cpu: Some("Example CPU".into()),
+        cores: Some(8),
+        last_level_cache_bytes: Some(1 << 25),
+        os_release: None,
+        is_virtual: false,
+        ..Host::describe()
+    };
+    experiment.rig = Rig { host, cpu: Some(1), numa_nodes: 1, ..experiment.rig };
+    experiment
+}
 
 #[test]
-fn with_no_source_it_runs_the_three_queries_on_a_table_that_it_reuses() {
+fn the_messages_report_with_counters_reads_well_in_an_email_and_in_markdown() {
+    let plans =
+        ["head", "david", "andres", "david+andres", "simd"].map(|name| strategy(name).into());
+    let experiment = on_an_invented_machine(experiment(plans.into(), Design::Message));
+    let results = invented(5, &[Policy::Local, Policy::Remote], 3);
+    let blocks = prose::report(&experiment, &results, "pgscanviz bench seq");
+    insta::assert_snapshot!("email", set(&blocks, Style::Email));
+    insta::assert_snapshot!("markdown", set(&blocks, Style::Markdown));
+    let data = Data { experiment: &experiment, results: &results, command: "" }.json();
+    assert_eq!(data["totals"][2]["quoted"]["seconds"], 30.863);
+    assert_eq!(data["results"][0]["counters"]["llc_miss_percent"].as_f64().unwrap().round(), 75.0);
+}
+
+#[test]
+fn a_sweep_is_plotted() {
+    let swept =
+        (0..=16).map(|distance| Plan::from(strategy("next-page")).at_distance(Some(distance)));
+    let plans: Vec<Plan> = [strategy("forward").into()].into_iter().chain(swept).collect();
+    let results = invented(plans.len(), &[Policy::Default], 1);
+    let experiment = on_an_invented_machine(experiment(plans, Design::Sweep));
+    insta::assert_snapshot!(set(
+        &prose::report(&experiment, &results, "pgscanviz bench seq"),
+        Style::Email
+    ));
+}
+
+#[test]
+fn each_doubt_is_raised_with_its_remedy_and_only_when_it_applies() {
+    let calm = invented(2, &[Policy::Default], 1);
+    let loaded = |seconds, others, stolen| Results {
+        load: Some(Load { seconds, others, stolen }),
+        ..calm.clone()
+    };
+    assert!([loaded(9.0, 0.1, 0.0), loaded(0.1, 1.0, 1.0)].iter().all(|r| r.warnings().is_empty()));
+    assert!(loaded(9.0, 0.9, 0.0).warnings()[0].contains("used 0.9 cores; stop them"));
+    assert!(loaded(9.0, 0.0, 0.1).warnings()[0].contains("hypervisor took 10%"));
+    let mut jumpy = calm.clone();
+    jumpy.sites[0].by_query[0].as_mut().unwrap().control.outliers = 2;
+    assert!(jumpy.warnings()[0].starts_with("2 outliers among 44"));
+
+    let mut small =
+        on_an_invented_machine(experiment(vec![strategy("simd").into()], Design::Other));
+    let says =
+        |experiment: &Experiment, words| experiment.early_warnings().concat().contains(words);
+    assert!(says(&small, "use one of 128 MiB or more"));
+    small.rig.host.last_level_cache_bytes = Some(1024);
+    assert!(!says(&small, "cache") && says(&small, "--release") == cfg!(debug_assertions));
+}
+
+#[test]
+fn with_no_source_it_runs_the_three_queries_on_a_table_that_it_reuses_and_cleans() {
     let scratch = Scratch::new();
-    let args = ["bench", "seq", "--rows", "5000", "--rounds", "3", "--dir", &scratch.path("")];
-    let first = run_json(&args);
+    let folder = ["--dir", &scratch.path("")];
+    let first = bench("--rows 5000 --format json", &folder);
     first.assert_says(0, "wrote 5,000 rows");
     let report = first.json();
-    let results = report["results"].as_array().unwrap();
+    let sites = report["sites"].as_array().unwrap();
+    assert!(
+        ["local", "remote", "interleave"]
+            .iter()
+            .all(|name| sites.iter().any(|site| site["memory"] == *name))
+    );
+    let measured = sites.iter().filter(|site| site["unavailable"].is_null());
     let queries = ["count(*) where c is not null", "sum(a), sum(b), sum(c)", "sum(c)"];
-    assert_eq!(results.len(), queries.len() * (STRATEGIES.len() + 1));
-    for (rows, query) in results.chunks(STRATEGIES.len() + 1).zip(queries) {
+    let heats: Vec<_> =
+        measured.flat_map(|site| queries.map(|query| (&site["memory"], query))).collect();
+    assert_eq!(rows(&report).len(), heats.len() * (STRATEGIES.len() + 1));
+    for (rows, (memory, query)) in rows(&report).chunks(STRATEGIES.len() + 1).zip(heats) {
         let names = STRATEGIES.iter().map(|strategy| strategy.name).chain(["plain-read"]);
         for (row, name) in rows.iter().zip(names) {
             assert_eq!(
                 [&row["strategy"], &row["query"], &row["placement"]],
                 [name, query, "in-order"]
             );
-            let [seconds, ratio, low, high] =
-                ["median_seconds", "ratio", "ratio_low", "ratio_high"]
+            assert_eq!(&row["memory"], memory);
+            let [seconds, ratio, low, high, _] =
+                ["median_seconds", "ratio", "ratio_low", "ratio_high", "control_ratio"]
                     .map(|field| row[field].as_f64().unwrap());
             assert!(low <= ratio && ratio <= high);
             assert!(
@@ -32,45 +181,159 @@ fn with_no_source_it_runs_the_three_queries_on_a_table_that_it_reuses() {
         }
     }
     assert!(report["format"] == 1 && report["machine"].is_object());
-    assert!(!run(&args).stderr.contains("wrote"));
+    assert!(!bench("--rows 5000 --strategies simd", &folder).stderr.contains("wrote"));
+
+    scratch.write("large-7.heap", "the user's own");
+    bench("--clean", &folder).assert_says(0, "removed 1 generated table");
+    assert_eq!(scratch.names(), ["large-7.heap"]);
+    assert!(bench("--rows 9 --strategies simd --clean", &folder).stdout.contains("plain-read"));
+    assert_eq!(scratch.names(), ["large-7.heap"]);
 }
 
 #[test]
-fn the_table_and_the_csv_name_the_placement_and_the_chosen_strategies() {
-    let bench = |format| {
-        run(&[
-            "bench",
-            "seq",
-            "--sample",
-            "churn",
-            "--strategies",
-            "andres, david",
-            "--placement",
+fn every_format_names_the_machine_the_version_the_command_and_the_placement() {
+    let scratch = Scratch::new();
+    let file = scratch.write("<b>a|b\x1b[2J", sample_bytes("large"));
+    for format in ["table", "csv", "json", "markdown", "email"] {
+        let options = ["--strategies", "andres, david", "--format", format, &file];
+        let text = bench("--placement shuffled", &options).stdout;
+        let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let cpu = Host::describe().cpu.unwrap_or_default();
+        let cpu = cpu.split(' ').next().unwrap();
+        for part in [
+            cpu,
+            env!("CARGO_PKG_VERSION"),
+            "pgscanviz bench seq --rounds 3",
             "shuffled",
-            "--rounds",
-            "3",
-            "--format",
-            format,
-        ])
-        .stdout
-    };
-    let table = bench("table");
-    assert!(
-        ["placement shuffled", "measured", "× reverse", "next-tuple *", "reconstruction"]
-            .iter()
-            .all(|words| table.contains(words)),
-        "{table}"
-    );
-    let csv = bench("csv");
-    let starts = [
-        "strategy,query,placement,memory,median_seconds,ratio,ratio_low,ratio_high",
-        "reverse,count(*),shuffled,",
-        "next-tuple,",
-        "plain-read,",
+            "reconstruction",
+        ] {
+            assert!(words.contains(part), "{part} is not in {text}");
+        }
+        assert!(!text.contains('\x1b'));
+        assert_eq!(words.matches("the buffer manager").count(), usize::from(format != "csv"));
+        match format {
+            "email" => {
+                assert!(text.is_ascii() && text.lines().all(|line| line.len() <= 72), "{text}")
+            }
+            "markdown" => assert!(text.contains(r"\<b\>a\|b") && !text.contains("<b>"), "{text}"),
+            "table" => {
+                assert!(["measured", "× reverse", "next-tuple *"].iter().all(|w| text.contains(w)))
+            }
+            "csv" => {
+                let starts = [
+                    "strategy,query,placement,memory,median_seconds,ratio,ratio_low,ratio_high,ratio_to_plain_read",
+                    "reverse,count(*),shuffled,default,",
+                    "next-tuple,",
+                    "plain-read,",
+                ];
+                assert!(
+                    text.lines().count() == 4
+                        && text.lines().zip(starts).all(|(l, s)| l.starts_with(s))
+                );
+            }
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn a_sweep_has_a_row_for_each_distance_at_each_placement() {
+    let words = "--sample large --strategies forward,simd --sweep distance=0..2 --placement file,shuffled --format json";
+    let report = bench(words, &[]).json();
+    let found: Vec<_> = rows(&report)
+        .iter()
+        .map(|row| json!([row["placement"], row["strategy"], row["distance"]]))
+        .collect();
+    let each = [
+        ("forward", None),
+        ("simd", Some(0)),
+        ("simd", Some(1)),
+        ("simd", Some(2)),
+        ("plain-read", None),
     ];
+    let expected = ["file", "shuffled"]
+        .map(|placement| each.map(|(name, distance)| json!([placement, name, distance])));
+    assert_eq!(found, expected.concat());
+    if report["latency"]["unavailable"].is_null() {
+        let histograms = report["latency"]["histograms"].as_array().unwrap();
+        let loads = |histogram: &Value| {
+            histogram["counts"].as_array().unwrap().iter().flat_map(Value::as_u64).sum::<u64>()
+        };
+        // One in a hundred of 8,000 headers.
+        assert!(histograms.len() == 8 && histograms.iter().all(|h| (60..100).contains(&loads(h))));
+    }
+}
+
+#[test]
+fn only_the_private_copy_is_hinted_and_a_guess_is_still_reported() {
+    let scratch = Scratch::new();
+    let file = scratch.write("t", sample_bytes("churn"));
+    let hinted = |hints| {
+        let run = bench("--strategies simd --format json --hints", &[hints, &file]);
+        run.assert_says(0, "assumed committed");
+        run.json()["hinted_tuples"].as_u64().unwrap()
+    };
+    assert!(hinted("set") > 0 && hinted("as-stored") == 0);
+    assert!(std::fs::read(&file).unwrap() == sample_bytes("churn"));
+    let first_scan =
+        bench("--rows 900 --strategies simd --hints as-stored --dir", &[&scratch.path("d")]);
     assert!(
-        csv.lines().count() == 4
-            && csv.lines().zip(starts).all(|(line, start)| line.starts_with(start)),
-        "{csv}"
+        first_scan.stdout.contains("hint bits as stored") && !first_scan.stderr.contains("assumed")
     );
+}
+
+#[test]
+fn what_cannot_work_is_refused_before_anything_is_written() {
+    let scratch = Scratch::new();
+    let refuses =
+        |words, status, says| bench(words, &["--dir", &scratch.path("")]).assert_says(status, says);
+    refuses("--rows 100,000,000,000", 1, "of memory is available");
+    refuses("--rows 100,000,000,000 --placement file", 1, "free");
+    refuses("--select sum(z)", 2, "z");
+    refuses("--strategies forward,fastest", 2, "early-prefetch");
+    refuses("--memory near", 2, "interleave");
+    refuses("--memory local --placement file", 2, "private copy");
+    refuses("--strategies forward,batched --sweep distance=0..4", 2, "next-tuple");
+    refuses("--cpu 60000", 1, "cannot run on CPU 60000");
+    assert_eq!(scratch.names(), [""; 0]);
+}
+
+#[test]
+fn a_cancelled_experiment_keeps_its_whole_rounds() {
+    let experiment = experiment(vec![strategy("simd").into()], Design::Other);
+    let progress = Progress::default();
+    let mut stop_after_two = |update| {
+        if matches!(update, Update::SoFar(results) if results.rounds() == 2) {
+            progress.cancel();
+        }
+    };
+    let results = experiment.run(&progress, Some(&mut stop_after_two)).unwrap();
+    let data = Data { experiment: &experiment, results: &results, command: "" }.json();
+    assert_eq!([&data["interrupted"], &data["rounds"]], [&json!(true), &json!(2)]);
+    assert!(rows(&data)[0]["median_seconds"].is_f64() && rows(&data)[0]["ratio_low"].is_null());
+}
+
+#[test]
+fn ctrl_c_prints_the_results_so_far() {
+    let mut child = Command::new(PROGRAM)
+        .args("bench seq --sample large --rounds 1000 --format json".split(' '))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let is_timing = |id: u32| {
+        let threads = std::fs::read_dir(format!("/proc/{id}/task")).unwrap().flatten();
+        threads
+            .flat_map(|thread| std::fs::read_to_string(thread.path().join("comm")))
+            .any(|name| name.trim() == "timing")
+    };
+    while !is_timing(child.id()) {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::yield_now();
+    }
+    let kill = format!("kill -INT {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["interrupted"], true);
 }

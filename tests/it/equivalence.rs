@@ -4,18 +4,19 @@ use fastrand::Rng;
 use pgscanviz::heap::identify::identify;
 use pgscanviz::heap::{ItemNumber, Page};
 use pgscanviz::machine::lanes::Kernel;
+use pgscanviz::machine::timed_load::LoadClock;
+use pgscanviz::mvcc::Hinted;
 use pgscanviz::progress::Progress;
 use pgscanviz::query::Query;
 use pgscanviz::scan::bitmap::Prepass;
-use pgscanviz::scan::seq::{Aim, Event, STRATEGIES, Scanner, Strategy};
+use pgscanviz::scan::seq::{Event, HeaderTimer, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Strategy};
 use pgscanviz::scan::{Outcome, Subject};
 use pgscanviz::trace::page::PageTrace;
-use pgscanviz::trace::page_state::LineState;
 
 use crate::bitmap_steps::run_scheduled;
 use crate::model::naive;
 use crate::model::table::Table;
-use crate::support::{query, sample, settings, strategy};
+use crate::support::{events, settings};
 
 /// `SEEDS=100000 cargo test --release equivalence` searches further.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
@@ -35,14 +36,16 @@ fn kernels() -> Vec<Kernel> {
     [Kernel::available(), vec![Kernel::PortableWide]].concat()
 }
 
-fn scan(subject: &Subject, query: &Query, strategy: &'static Strategy) -> Outcome {
-    let mut scanner = Scanner::new(subject, query, strategy);
-    scanner.scan(0..subject.source.relation.pages());
-    scanner.finish()
+/// At any distance, and in either direction.
+fn random_plan(strategy: &'static Strategy, rng: &mut Rng) -> Plan {
+    let distance = [None, None, Some(0), Some(rng.u16(..9)), Some(rng.u16(..=MAX_DISTANCE))];
+    Plan { is_backward: rng.bool(), ..strategy.into() }.at_distance(rng.choice(distance).flatten())
 }
 
-fn events(trace: &PageTrace) -> impl Iterator<Item = Event> {
-    (1..=trace.steps()).flat_map(|step| trace.step(step)).copied()
+fn scan(subject: &Subject, query: &Query, plan: impl Into<Plan>) -> Outcome {
+    let mut scanner = Scanner::new(subject, query, plan);
+    scanner.scan(0..subject.source.relation.pages());
+    scanner.finish()
 }
 
 #[test]
@@ -59,14 +62,15 @@ fn every_strategy_and_kernel_equals_the_naive_scan() {
             first.damage.named.iter().map(|(block, _)| block.0).eq(expected.damaged.clone()),
             "seed {seed}"
         );
+        let mut rng = Rng::with_seed(seed);
         for kernel in kernels() {
             subject.kernel = kernel;
             for strategy in STRATEGIES {
+                let plan = random_plan(strategy, &mut rng);
                 assert_eq!(
-                    scan(&subject, &query, strategy),
+                    scan(&subject, &query, plan),
                     first,
-                    "seed {seed}, {}, {kernel:?}",
-                    strategy.name
+                    "seed {seed}, {plan:?}, {kernel:?}"
                 );
             }
         }
@@ -86,12 +90,15 @@ fn a_traces_final_state_equals_the_untraced_result() {
         let subject = table.subject(kernels()[seed as usize / 2 % kernels().len()]);
         let query = table.query(&subject);
         let expected = naive::scan(&table).tids;
+        let mut rng = Rng::with_seed(seed);
         for strategy in STRATEGIES {
-            let mut tids = Vec::new();
-            for index in 0..subject.source.relation.pages() {
-                let trace = PageTrace::record(&subject, &query, strategy, index);
+            let (plan, mut tids) = (random_plan(strategy, &mut rng), Vec::new());
+            for index in
+                Scanner::new(&subject, &query, plan).order(0..subject.source.relation.pages())
+            {
+                let trace = PageTrace::record(&subject, &query, plan, index);
                 let state = trace.state_at(trace.steps());
-                let mut scanner = Scanner::new(&subject, &query, strategy);
+                let mut scanner = Scanner::new(&subject, &query, plan);
                 scanner.scan(index..index + 1);
                 let (filled, items) = (scanner.array().filled(), scanner.array().items().to_vec());
                 assert_eq!(trace.outcome, scanner.finish(), "seed {seed}, {}", strategy.name);
@@ -112,6 +119,9 @@ fn a_traces_final_state_equals_the_untraced_result() {
                     }));
                 }
                 assert_every_step_has_its_line_of_code(&trace);
+            }
+            if plan.is_backward {
+                tids.reverse();
             }
             assert_eq!(tids, expected, "seed {seed}, {}", strategy.name);
         }
@@ -150,6 +160,12 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
             assert_eq!(scan(&subject, &query, strategy), first, "seed {seed}, {}", strategy.name);
             let trace = PageTrace::record(&subject, &query, strategy, rng.usize(..6));
             trace.state_at(trace.steps());
+            if let Ok(clock) = LoadClock::new() {
+                let mut scanner = Scanner::new(&subject, &query, strategy);
+                let mut timer = HeaderTimer::sampling(clock, 4, 0);
+                scanner.scan_timed(0..subject.source.relation.pages(), &mut timer);
+                assert_eq!(scanner.finish(), first, "seed {seed}, {} when timed", strategy.name);
+            }
         }
         for page in table.bytes.chunks(table.page_size).filter_map(|bytes| Page::new(bytes).ok()) {
             for tuple in page.pointers().filter_map(|(_, pointer)| page.stored_at(pointer)) {
@@ -161,82 +177,21 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
     }
 }
 
-fn trace_of(table: &str, name: &str) -> PageTrace {
-    let subject = sample(table);
-    PageTrace::record(&subject, &query(&subject, "sum(a)", ""), strategy(name), 3)
-}
-
-fn tested_addresses(trace: &PageTrace) -> Vec<usize> {
-    events(trace)
-        .filter_map(
-            |event| if let Event::Test { address, .. } = event { Some(address) } else { None },
-        )
-        .collect()
-}
-
 #[test]
-fn forward_reads_memory_downward_and_reverse_upward() {
-    let (forward, reverse) = (
-        tested_addresses(&trace_of("large", "head")),
-        tested_addresses(&trace_of("large", "andres")),
-    );
-    assert_eq!(forward.len(), 185);
-    assert!(forward.is_sorted_by(|a, b| a > b) && reverse.iter().eq(forward.iter().rev()));
-}
-
-#[test]
-fn reverse_prefetches_five_pointers_ahead_and_fills_the_array_from_slot_290() {
-    let trace = trace_of("churn", "reverse");
-    let state = trace.state_at(trace.steps());
-    let expected = (1..=trace.lines() as u16)
-        .map(|item| Aim::Pointer { item: ItemNumber(item + 5), items_ahead: 5 });
-    assert!(state.prefetches.iter().map(|issued| issued.prefetch.aim).eq(expected));
-    assert!(
-        state.prefetches.iter().all(|issued| issued.prefetch.address - issued.prefetch.from == 20)
-    );
-    assert_eq!(state.filled().end, 291);
-}
-
-#[test]
-fn an_all_visible_page_is_neither_tested_nor_reversed() {
-    for strategy in ["forward", "reverse"] {
-        let trace = trace_of("vacuumed", strategy);
-        let state = trace.state_at(trace.steps());
-        assert_eq!(
-            (tested_addresses(&trace).len(), state.prefetches.len(), state.filled().start),
-            (0, 0, 0)
-        );
+fn hint_bits_change_no_result_and_a_second_scan_finds_none_to_set() {
+    let mut tuples = 0;
+    for seed in seeds(300) {
+        let mut table = Table::random(&mut Rng::with_seed(seed));
+        let (stored, expected) = (table.subject(Kernel::best()), naive::scan(&table));
+        let mut hint = || {
+            let mut hinted = Hinted::default();
+            let pages = table.bytes.chunks_mut(table.page_size);
+            pages.for_each(|page| hinted.add_page(page, &mut stored.judge()));
+            hinted.tuples
+        };
+        tuples += hint();
+        assert_eq!(hint(), 0, "seed {seed}");
+        assert_eq!(naive::scan(&table), expected, "seed {seed}");
     }
-}
-
-#[test]
-fn next_tuple_prefetches_gain_something_only_on_all_visible_pages() {
-    for (table, can_gain) in [("large", false), ("vacuumed", true)] {
-        let trace = trace_of(table, "david");
-        let state = trace.state_at(trace.steps());
-        assert_eq!(state.prefetches.len(), state.filled().len() - 1);
-        assert_eq!(
-            state.prefetches.iter().any(|issued| issued.found == LineState::Untouched),
-            can_gain
-        );
-    }
-}
-
-#[test]
-fn simd_prefetches_every_line_of_a_later_page_once() {
-    let subject = sample("large");
-    let query = query(&subject, "sum(a)", "");
-    let mut lines = Vec::new();
-    for index in 6..10 {
-        let trace = PageTrace::record(&subject, &query, strategy("simd"), index);
-        let addresses = trace
-            .state_at(trace.steps())
-            .prefetches
-            .into_iter()
-            .map(|issued| index * 8192 + issued.prefetch.address);
-        lines.extend(
-            addresses.filter(|address| address / 8192 == 10).map(|address| address % 8192 / 64),
-        );
-    }
-    assert_eq!(lines, (0..128).collect::<Vec<_>>());
+    assert!(tuples > 1000);
 }

@@ -2,10 +2,15 @@
 
 use std::fs;
 
+use pgscanviz::heap::{Infomask, Page};
+use pgscanviz::mvcc::Hinted;
 use pgscanviz::progress::Progress;
-use pgscanviz::source::generate::write_large;
+use pgscanviz::scan::Subject;
+use pgscanviz::source::generate::write;
+use pgscanviz::source::table::{Kind, Table};
+use serde_json::json;
 
-use crate::support::{Scratch, in_repository, run, run_json, sample_bytes};
+use crate::support::{PAGE, Scratch, in_repository, run, run_json, sample_bytes};
 
 #[test]
 fn large_is_laid_out_as_the_server_lays_it_out() {
@@ -29,7 +34,78 @@ fn large_is_laid_out_as_the_server_lays_it_out() {
             == without_xmin(servers)
     );
     let result = run_json(&["scan", &file, "--select", "sum(a), sum(b), sum(c)"]).clean().json();
-    assert_eq!(result["values"], serde_json::json!(["32004000", "0", null]));
+    assert_eq!(result["values"], json!(["32004000", "0", null]));
+}
+
+#[test]
+fn churn_has_the_shares_that_were_asked_for_and_the_rows_of_large() {
+    let scratch = Scratch::new();
+    let file = scratch.path("churn");
+    let generate = |rows: u64, [dead, all_visible, disorder]: [u64; 3], seed: u64| {
+        let words = format!(
+            "gen churn --force --rows {rows} --dead {dead}% --all-visible {all_visible}% --disorder {disorder}% --seed {seed} --out"
+        );
+        run(&Vec::from_iter(words.split(' ').chain([&*file]))).assert_says(0, "wrote");
+        let result = run_json(&["scan", &file, "--select", "sum(a), count(c)"]).clean().json();
+        let sum = (rows > 0).then(|| (rows * (rows + 1) / 2).to_string());
+        assert_eq!(
+            [&result["rows"], &result["values"]],
+            [&json!(rows), &json!([sum, "0"])],
+            "{words}"
+        );
+        fs::read(&file).unwrap()
+    };
+    for shares in [[0, 0, 0], [20, 25, 50], [90, 0, 100], [50, 100, 10], [99, 3, 0]] {
+        let bytes = generate(20_000, shares, 1);
+        let pages: Vec<Page> = bytes.chunks(PAGE).map(|bytes| Page::new(bytes).unwrap()).collect();
+        let percent = |flags: Vec<bool>| {
+            flags.iter().filter(|flag| **flag).count() as u64 * 100 / flags.len().max(1) as u64
+        };
+        let dead = |all_visible| {
+            let pages = pages.iter().filter(|page| page.is_all_visible() == all_visible);
+            let tuples = pages.flat_map(|page| page.sound_tuples());
+            percent(
+                tuples
+                    .map(|(_, tuple)| tuple.infomask().contains(Infomask::XMAX_COMMITTED))
+                    .collect(),
+            )
+        };
+        let pointers = pages.iter().flat_map(|page| page.pointers());
+        let moved =
+            pointers.map(|(item, pointer)| pointer.offset() != PAGE - 40 * usize::from(item.0));
+        let all_visible = percent(pages.iter().map(|page| page.is_all_visible()).collect());
+        let found = [
+            if all_visible == 100 { shares[0] } else { dead(false) },
+            all_visible,
+            percent(moved.collect()),
+        ];
+        assert!(
+            found.iter().zip(shares).all(|(found, asked)| found.abs_diff(asked) <= 2),
+            "{found:?}"
+        );
+        assert_eq!(dead(true), 0);
+    }
+    for rows in [0, 1, 148, 149, 185, 186] {
+        generate(rows, [20, 25, 50], 0);
+    }
+    let [first, again, other] = [7, 7, 8].map(|seed| generate(999, [20, 25, 50], seed));
+    assert!(first == again && first != other);
+    run(&["gen", "large", "--rows", "5", "--dead", "5%", "--out", &file])
+        .assert_says(2, "gen churn");
+    run(&["gen", "churn", "--rows", "5", "--dead", "100%", "--out", &file])
+        .assert_says(2, "0% to 99%");
+}
+
+#[test]
+fn the_unhinted_table_gains_exactly_the_hints_of_the_hinted_one() {
+    let unhinted = Table { kind: Kind::LargeUnhinted, rows: 100 };
+    let [mut bytes, mut expected] = [[0; PAGE]; 2];
+    unhinted.write_page(0, &mut bytes);
+    Table::large(100).write_page(0, &mut expected);
+    let mut hinted = Hinted::default();
+    hinted.add_page(&mut bytes, &mut Subject::new(unhinted.blank().unwrap()).judge());
+    assert_eq!(hinted, Hinted { tuples: 100, assumed: 0 });
+    assert!(bytes[Page::HEADER_SIZE..] == expected[Page::HEADER_SIZE..]);
 }
 
 #[test]
@@ -47,13 +123,14 @@ fn existing_files_are_replaced_only_with_force_and_stale_segments_go_too() {
 #[test]
 fn a_refused_or_interrupted_run_leaves_nothing() {
     let scratch = Scratch::new();
-    let petabytes = write_large(scratch.path("t").as_ref(), 1 << 50, false, &Progress::default());
+    let petabytes =
+        write(&Table::large(1 << 50), scratch.path("t").as_ref(), false, &Progress::default());
     assert!(petabytes.unwrap_err().to_string().contains("free"));
     run(&["gen", "large", "--rows", "5", "--out", &scratch.path("t.1")])
         .assert_says(1, "later segment");
     let cancelled = Progress::default();
     cancelled.cancel();
-    assert!(write_large(scratch.path("t").as_ref(), 1000, false, &cancelled).is_err());
+    assert!(write(&Table::large(1000), scratch.path("t").as_ref(), false, &cancelled).is_err());
     assert_eq!(scratch.names(), [""; 0]);
 }
 

@@ -92,7 +92,12 @@ fn the_page_size_comes_from_the_file() {
     let scratch = Scratch::new();
     for size in [1024, 2048, 4096, 16384, 32768] {
         let mut bytes = vec![0; 3 * size];
-        pgscanviz::heap::large::write_page(&mut bytes[size..2 * size], BlockNumber(0), u64::MAX);
+        pgscanviz::heap::large::write_page(
+            &mut bytes[size..2 * size],
+            BlockNumber(0),
+            u64::MAX,
+            true,
+        );
         let result = run_json(&["scan", &scratch.write("t", bytes)]).clean().json();
         assert_eq!([&result["pages"], &result["rows"]], [3, (size - 24) / 44]);
     }

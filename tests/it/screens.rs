@@ -4,27 +4,44 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::KeyCode::{self, *};
+use pgscanviz::app::jobs::perform;
 use pgscanviz::bench::per_tuple::PerTuple;
+use pgscanviz::bench::seq::{Update, message};
 use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::scan::Subject;
 use pgscanviz::scan::bitmap::{Prepass, Settings};
-use pgscanviz::scan::seq::STRATEGIES;
-use pgscanviz::source::Source;
+use pgscanviz::scan::seq::parallel::Report;
+use pgscanviz::scan::seq::{Plan, STRATEGIES};
+use pgscanviz::scan::{Outcome, Subject};
+use pgscanviz::source::{Source, table};
 use pgscanviz::trace::recorder::RecordedRun;
-use pgscanviz::ui::{News, Scene, Screen, Task, Ui};
+use pgscanviz::ui::{News, ParallelScan, Scene, Screen, Setup, Task, Ui};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use crate::bench::invented;
 use crate::bitmap_steps::run_scheduled;
 use crate::model::table::Table;
+use crate::parallel::scheduled_claims;
 use crate::support::{Scratch, query, sample, sample_bytes, settings, strategy};
 
 struct Driver(Ui);
 
+fn setup(screen: Screen) -> Setup {
+    Setup {
+        screen,
+        plans: STRATEGIES.iter().map(Plan::from).collect(),
+        strategy: strategy("reverse"),
+        racers: ["forward", "reverse", "simd"].map(strategy).into(),
+        parallel_scan: ParallelScan::Bitmap,
+        bitmap: Settings { read_delay: Duration::from_micros(500), ..settings(4, 8) },
+        large: table::Table::large(5_000_000),
+        huge_pages: true,
+    }
+}
+
 impl Driver {
     fn of(scene: Scene) -> Self {
-        let settings = Settings { read_delay: Duration::from_micros(500), ..settings(4, 8) };
-        let mut driver = Self(Ui::new(scene, Screen::Page, strategy("reverse"), settings));
+        let mut driver = Self(Ui::new(scene, &setup(Screen::Page)));
         driver.run_jobs();
         driver
     }
@@ -44,9 +61,9 @@ impl Driver {
     fn run_jobs(&mut self) {
         let Some(job) = self.0.next_job() else { return };
         let Scene { subject, query } = &*job.scene;
-        let news = match job.task {
-            Task::TimeStrategies => {
-                let nanoseconds = (0..STRATEGIES.len()).map(|n| (9.0 - n as f64, 0.1)).collect();
+        let news = match job.task.clone() {
+            Task::TimeStrategies(_) => {
+                let nanoseconds = (0..STRATEGIES.len()).map(|n| (12.0 - n as f64, 0.1)).collect();
                 vec![News::Timings(PerTuple {
                     nanoseconds,
                     bytes: subject.source.relation.bytes(),
@@ -61,6 +78,23 @@ impl Driver {
                     News::Events(records),
                     News::RunEnded(Ok(RecordedRun { report, dropped: 0 })),
                 ]
+            }
+            Task::RunChunks { workers, generated, .. } => {
+                let pages =
+                    generated.map_or(subject.source.relation.pages(), |t| t.pages() as usize);
+                let (outcome, elapsed) = (Outcome::new(query), Duration::from_millis(2));
+                let report = Report { outcome, elapsed, shares: Vec::new() };
+                let ended = News::ChunksEnded(Ok(RecordedRun { report, dropped: 0 }));
+                vec![News::Claims(scheduled_claims(pages, workers + 1, 1)), ended]
+            }
+            Task::Experiment { plans, method, .. } => {
+                let policies = method.policies.unwrap_or(message::POLICIES.into());
+                vec![News::ExperimentEnded(Ok(Box::new(invented(plans.len(), &policies, 1))))]
+            }
+            Task::TimeLoads(..) => {
+                let mut news = Vec::new();
+                perform(&job, |more| news.push(more));
+                news
             }
         };
         news.into_iter().for_each(|news| self.0.receive(job.id, news));
@@ -115,7 +149,7 @@ fn page_at_80_by_24() {
     );
     insta::assert_snapshot!(
         "page_simd",
-        driver.type_in("ss").press(Home, 1).press(Right, 40).small()
+        driver.type_in("SSS").press(Home, 1).press(Right, 40).small()
     );
     insta::assert_snapshot!("page_help", driver.type_in("?").small());
 }
@@ -142,10 +176,125 @@ fn workers_at_both_sizes() {
 }
 
 #[test]
+fn race_at_both_sizes() {
+    let mut driver = Driver::sample("large", "");
+    insta::assert_snapshot!("race_small", driver.type_in("2").press(Right, 700).small());
+    insta::assert_snapshot!("race_four_timed", driver.type_in("aSSSdr").small());
+    insta::assert_snapshot!("race_large", driver.picture(160, 48));
+    driver.type_in("a").shows("two to four lanes").type_in("x").shows("Press r");
+}
+
+#[test]
+fn a_race_bar_fills_as_its_strategy_crosses_the_table() {
+    let mut driver = Driver::sample("large", "");
+    driver.type_in("2").0.press(Char('r').into());
+    let job = driver.0.next_job().unwrap();
+    for update in [Update::TurnEnded(0, 0.004), Update::TurnEnded(1, 0.002), Update::TurnBegan(0)] {
+        driver.0.receive(job.id, News::Measured(update));
+    }
+    let bars = |driver: &Driver| {
+        driver
+            .small()
+            .lines()
+            .map(|line| line.matches('━').count())
+            .filter(|&n| n > 0)
+            .collect::<Vec<_>>()
+    };
+    for (pages, filled) in [(11, 9), (33, 27)] {
+        job.progress.report(44 * 7 + pages).unwrap();
+        assert_eq!(bars(&driver), [filled, 18]);
+    }
+    assert!(driver.shows("▶ forward ━").0.is_animating());
+}
+
+#[test]
+fn chunks_at_both_sizes() {
+    let mut driver = Driver::sample("churn", "");
+    driver.type_in("3mn").shows("halves its chunks to 8 blocks");
+    insta::assert_snapshot!("chunks_small", driver.type_in("nnnnnnnnnnn").small());
+    insta::assert_snapshot!("chunks_large", driver.picture(160, 48));
+    insta::assert_snapshot!("chunks_sixteen", driver.type_in("wwwwnn").small());
+    driver.type_in("t").press(End, 1).shows("of 27 blocks").shows("no ramp-down");
+}
+
+#[test]
+fn bench_at_both_sizes() {
+    let mut driver = Driver::sample("churn", "");
+    insta::assert_snapshot!("bench_small", driver.type_in("4").small());
+    insta::assert_snapshot!("bench_large", driver.picture(160, 48));
+    insta::assert_snapshot!("bench_strategies", driver.type_in("v").press(Down, 1).small());
+    assert!(!driver.type_in("vvt").shows("this table").small().contains("31.612"));
+}
+
+#[test]
+fn a_real_experiment_fills_the_bench_screen_in() {
+    let subject = sample("large");
+    let scene = Scene { query: query(&subject, "count(*)", ""), subject };
+    let setup = Setup { large: table::Table::large(2000), ..setup(Screen::Bench) };
+    let mut driver = Driver(Ui::new(scene, &setup));
+    let mut job = driver.0.next_job().unwrap();
+    if let Task::Experiment { method, .. } = &mut job.task {
+        method.rounds = 3;
+    }
+    let mut pictures = Vec::new();
+    perform(&job, |news| {
+        driver.0.receive(job.id, news);
+        pictures.push(driver.small());
+    });
+    let first = |words| pictures.iter().position(|picture| picture.contains(words)).unwrap();
+    assert!(
+        ["31.612", "1 round", "2 rounds", "3 rounds, interleaved"]
+            .map(first)
+            .is_sorted_by(|a, b| a < b)
+    );
+    assert!(!driver.type_in("vv").shows("Header loads").small().contains("after the last round"));
+}
+
+#[test]
+fn another_screens_job_stops_an_experiment_but_only_postpones_a_scan() {
+    let mut driver = Driver::sample("churn", "");
+    let mut start = |key| {
+        driver.0.press(Char(key).into());
+        driver.0.next_job()
+    };
+    let [scan, experiment, again] = ['3', '4', '3'].map(|key| start(key).unwrap());
+    assert!(scan.progress.check().is_err() && experiment.progress.check().is_err());
+    assert!(matches!(again.task, Task::RunWorkers(..)) && start('4').is_none());
+    assert!(!driver.shows("stopped after 0 rounds").0.is_animating());
+}
+
+#[test]
+fn keys_change_the_distance_the_direction_and_the_colours() {
+    let mut driver = Driver::sample("large", "");
+    driver
+        .type_in("dd")
+        .shows("reverse: 8 pointers ahead")
+        .press(Right, 2)
+        .shows("8 items ahead, +32 B");
+    driver.type_in("SS").shows("· forward").type_in("d").shows("no distance");
+    driver.type_in("ss").shows("reverse@8");
+    driver.type_in("b").press(Home, 1).press(PageDown, 3).press(Right, 1).shows("takes item 185");
+    driver.press(End, 1).shows("block 4/43, backward").type_in(" ").shows("block 3/43");
+    let picture = driver.type_in(" l").small();
+    assert!(
+        picture.contains("of 185 headers") || picture.contains("Load times are n/a"),
+        "{picture}"
+    );
+    assert!(!driver.type_in("l").small().contains("L1/L2"));
+}
+
+#[test]
+fn every_screens_help_fits_the_smallest_terminal() {
+    for screen in ["1", "2", "3", "3m", "4"] {
+        Driver::sample("churn", "").type_in(screen).type_in("?").shows("Help").shows("q quit │ └");
+    }
+}
+
+#[test]
 fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
     let subject = sample("large");
     let scene = Scene { query: query(&subject, "count(*)", ""), subject };
-    let mut driver = Driver(Ui::new(scene, Screen::Workers, &STRATEGIES[0], settings(1, 1)));
+    let mut driver = Driver(Ui::new(scene, &setup(Screen::Workers)));
     assert!(driver.0.is_animating());
     driver.0.next_job().unwrap().progress.report(11).unwrap();
     driver.shows("in place of an index: 25%");
@@ -163,7 +312,7 @@ fn an_advising_lane_names_the_advised_block_and_not_the_one_that_it_holds() {
 
 #[test]
 fn stepping_back_restores_the_picture() {
-    for screen in ["1", "3"] {
+    for screen in ["1", "2", "3", "3m"] {
         let mut driver = Driver::sample("churn", "");
         let before = driver.type_in(screen).press(Right, 30).small();
         assert_ne!(driver.press(Right, 25).small(), before);
@@ -217,7 +366,14 @@ fn empty_damaged_and_unhinted_files_say_what_they_are() {
             "",
         )
     };
-    open("empty", &[]).shows("nothing to watch").type_in("3").shows("0 blocks");
+    open("empty", &[])
+        .shows("nothing to watch")
+        .type_in("2sar")
+        .shows("nothing to watch")
+        .type_in("3")
+        .shows("0 blocks")
+        .type_in("m")
+        .shows("of 0 blocks");
     let mut bytes = sample_bytes("churn");
     bytes[10] = 0xFF;
     let mut driver = open("odd\x1b[2Jname", &bytes);
@@ -232,8 +388,10 @@ fn empty_damaged_and_unhinted_files_say_what_they_are() {
 
 #[test]
 fn random_keys_on_random_tables_at_random_sizes_always_give_a_whole_screen() {
-    let keys: Vec<KeyCode> = (" []sSeg13wWiIr+-?0,".chars().map(Char))
-        .chain([Left, Right, Right, Up, Down, Home, End, PageUp, PageDown, PageDown, Enter, Esc])
+    let keys: Vec<KeyCode> = (" []sSeg1234wWiIr+-?0,dDblaxmnNtpv".chars().map(Char))
+        .chain([
+            Left, Right, Right, Up, Down, Home, End, PageUp, PageDown, PageDown, Enter, Esc, Tab,
+        ])
         .collect();
     for seed in 0..40 {
         let mut rng = fastrand::Rng::with_seed(seed);

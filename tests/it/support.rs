@@ -8,8 +8,9 @@ use assert_cmd::Command;
 use pgscanviz::query::Query;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::bitmap::{Settings, Variant};
-use pgscanviz::scan::seq::{STRATEGIES, Strategy};
+use pgscanviz::scan::seq::{Event, Strategy};
 use pgscanviz::source::samples::SAMPLES;
+use pgscanviz::trace::page::PageTrace;
 use serde_json::Value;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_pgscanviz");
@@ -92,14 +93,23 @@ impl Scratch {
     }
 }
 
-/// The variable's value. Without one, says past the test runner's capture that `test` did not run.
+/// Says so past the test runner's capture.
+pub fn did_not_run(test: &str, reason: &str) {
+    let notice = format!("\nDID NOT RUN: {test}, because {reason}\n");
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
+}
+
+/// The variable's value. Without one, says that `test` did not run.
 pub fn needed_variable(name: &str, test: &str) -> Option<String> {
     let value = std::env::var(name).ok().filter(|value| !value.is_empty());
     if value.is_none() {
-        let notice = format!("\nDID NOT RUN: {test}, because {name} is not set\n");
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+        did_not_run(test, &format!("{name} is not set"));
     }
     value
+}
+
+pub fn events(trace: &PageTrace) -> impl Iterator<Item = Event> {
+    (1..=trace.steps()).flat_map(|step| trace.step(step)).copied()
 }
 
 pub fn sample(name: &str) -> Subject {
@@ -107,8 +117,7 @@ pub fn sample(name: &str) -> Subject {
 }
 
 pub fn strategy(name: &str) -> &'static Strategy {
-    let is_named = |strategy: &&Strategy| strategy.name == name || strategy.alias == Some(name);
-    STRATEGIES.iter().find(is_named).unwrap()
+    Strategy::named(name).unwrap()
 }
 
 /// An empty `filter` means none.

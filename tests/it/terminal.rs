@@ -95,6 +95,8 @@ fn a_newcomers_first_minute() {
     terminal.after("++++++ ", "Done:");
     terminal.after("s", "reverse+next-tuple");
     terminal.after("\x1b[B", "Item (");
+    terminal.after("2", "Press r");
+    terminal.after("r", "11 rounds, interleaved");
     terminal.after("3", "with tracing");
     terminal.after("w", "leader + 6");
     terminal.after("", "with tracing");
@@ -103,6 +105,8 @@ fn a_newcomers_first_minute() {
     terminal.emulator.screen_mut().set_size(cells(48), cells(160));
     terminal.pty.resize(PtySize { rows: 48, cols: 160, ..PtySize::default() }).unwrap();
     terminal.after("", "Latest steps");
+    terminal.after("m", "all workers ended");
+    terminal.after("4", "31.612");
     terminal.after("q", "");
     assert!(terminal.ends_restored());
 }

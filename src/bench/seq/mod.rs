@@ -15,7 +15,7 @@ mod warnings;
 
 use std::time::Duration;
 
-pub use results::{Comparison, Results, SiteResults, Timing};
+pub use results::{Comparison, Load, Results, SiteResults, Timing};
 pub use rig::{Rig, Site};
 pub use run::Update;
 

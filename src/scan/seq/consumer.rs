@@ -33,21 +33,31 @@ pub(super) fn consume<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
     page: Page,
     probe: &mut P,
 ) -> Result<(), Damaged> {
+    consume_after::<PREFETCH_NEXT, P>(!page.is_all_visible(), state, page, probe)
+}
+
+/// For a page step that says itself whether it `has_read_headers`.
+#[inline(always)]
+pub(super) fn consume_after<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
+    has_read_headers: bool,
+    state: &mut ScanState,
+    page: Page,
+    probe: &mut P,
+) -> Result<(), Damaged> {
     probe.emit(Event::Begin(if PREFETCH_NEXT { &PREFETCHING } else { &PLAIN }));
     let ScanState { query, array, row, shaped, totals, distance, is_backward, .. } = state;
     let (items, first_slot) = (array.items(), array.filled.start);
-    // Only a guess at the others' shape, so it is the tuple that is read first in any case.
+    // The tuple that is taken first serves as a guess at the others' shape.
     let first = if *is_backward { items.last() } else { items.first() };
-    let first = first.and_then(|&item| page.pointer(ItemNumber(item)));
-    let is_first_read = page.is_all_visible() && query.reads_columns();
-    shaped.begin(
-        query,
-        row,
-        first.filter(|_| query.reads_columns()).and_then(|p| page.sound_tuple(p).ok()),
-    );
+    let first =
+        first.filter(|_| query.reads_columns()).and_then(|&item| page.pointer(ItemNumber(item)));
+    if let Some(pointer) = first.filter(|_| !has_read_headers) {
+        before_headers(probe, page, 1, |_| pointer.offset());
+    }
+    shaped.begin(query, row, first.and_then(|pointer| page.sound_tuple(pointer).ok()));
 
     let ahead = if PREFETCH_NEXT { *distance } else { 0 };
-    let walk = Walk { items, first_slot, page, ahead, is_first_read };
+    let walk = Walk { items, first_slot, page, ahead, has_read_headers };
     let others = &mut Others { query, row, totals, page };
     let rows = match (ahead > 0, *is_backward) {
         (false, false) => walk.run::<false, false, P>(shaped, others, probe),
@@ -64,8 +74,7 @@ struct Walk<'a> {
     first_slot: usize,
     page: Page<'a>,
     ahead: u16,
-    /// Whether the page step has left the headers unread.
-    is_first_read: bool,
+    has_read_headers: bool,
 }
 
 impl Walk<'_> {
@@ -98,7 +107,7 @@ impl Walk<'_> {
                 probe.emit(Event::Result { item, accepted: true });
                 continue;
             }
-            if self.is_first_read {
+            if !self.has_read_headers && turn > 0 {
                 before_headers(probe, page, 1, |_| pointer.offset());
             }
             // The page step has checked the pointer.

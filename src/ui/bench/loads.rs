@@ -35,10 +35,12 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut B
     });
     let key =
         theme::keyed("share of loads".into(), &Level::ALL.map(level_mark)[1..]).right_aligned();
+    // A large screen has a panel for this.
+    let disturbance = if density == Density::Compact { DISTURBANCE } else { "" };
     let [top, notes] = Layout::vertical([Length(loads.len() as u16 + 2), Fill(1)]).areas(inside);
     draw(header.into_iter().chain(rows).chain([key]), top, buffer);
     draw_wrapped(
-        Line::styled(format!("Calibration: {}. {DISTURBANCE}", scale.text()), theme::FAINT),
+        Line::styled(format!("Calibration: {}. {disturbance}", scale.text()), theme::FAINT),
         notes,
         buffer,
     );

@@ -106,7 +106,7 @@ impl BenchScreen {
         let [top, middle] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
         strategies::render(self, density, top, buffer);
         let [left, right] = Layout::horizontal([Length(76), Fill(1)]).areas(middle);
-        let [upper, lower] = Layout::vertical([Length(rows - 1), Fill(1)]).areas(right);
+        let [upper, lower] = Layout::vertical([Length(rows + 1), Fill(1)]).areas(right);
         loads::render(self, density, upper, buffer);
         if self.trial.is_generated {
             message::render(self, density, left, buffer);

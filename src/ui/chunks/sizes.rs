@@ -1,38 +1,48 @@
-//! The size of each claim so far, in their order: a plateau, and then the ramp-down's stairs.
+//! A row for each chunk size, with the claims of that size in their order: the ramp-down's stairs.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::Line;
-use ratatui::widgets::{Sparkline, Widget};
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
 
 use crate::scan::seq::parallel::Claimer;
-use crate::text::grouped;
+use crate::text::{counted, grouped};
 use crate::trace::chunks::ChunkLog;
-use crate::ui::panel::{Density, draw};
+use crate::ui::panel::{Density, draw, window};
 use crate::ui::theme;
 
-pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, buffer: &mut Buffer) {
-    let detail = format!(
-        "claim by claim · phs_nallocated {} of {} blocks",
-        grouped(log.allocated(step)),
-        grouped(log.pages as u64)
-    );
-    let inside = density.frame(area, buffer, "Chunk size", detail);
-    let [axis, chart] = Layout::horizontal([Length(6), Fill(1)]).areas(inside);
-    let largest = Claimer::first_size(log.pages);
-    let tick = |row: u16| match row {
-        0 => format!("{:>5}┤", grouped(largest)),
-        _ if row + 1 == axis.height => "    0┤".into(),
-        _ => "     │".into(),
-    };
-    draw((0..axis.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, buffer);
+const LABEL_WIDTH: usize = 30;
 
+/// The sizes that a chunk can have.
+pub fn rows(log: &ChunkLog) -> usize {
+    Claimer::first_size(log.pages).ilog2() as usize + 1
+}
+
+pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, buffer: &mut Buffer) {
+    let (allocated, pages) = (grouped(log.allocated(step)), grouped(log.pages as u64));
+    let detail = format!("claim by claim · phs_nallocated {allocated} of {pages} blocks");
+    let inside = density.frame(area, buffer, "Chunk size", detail);
+
+    let (claims, largest) = (&log.claims()[..step], Claimer::first_size(log.pages));
     // While the run is live, the claims to come are not known yet.
     let total = log.claims().len().max(log.pages.div_ceil(largest as usize)).max(1);
-    let width = usize::from(chart.width);
-    let eighths = u64::from(chart.height) * 8;
-    let claims = (0..width).map(|column| column * total / width).take_while(|&claim| claim < step);
-    let heights = claims.map(|claim| (log.claims()[claim].event.size * eighths).div_ceil(largest));
-    Sparkline::default().data(heights).max(eighths).style(theme::MEMORY).render(chart, buffer);
+    let width = usize::from(inside.width) - LABEL_WIDTH;
+    let current = claims.last().map_or(largest, |claim| claim.event.size);
+    let row = |size: u64| {
+        let (mut cells, mut chunks) = (vec![' '; width], 0);
+        for (number, claim) in
+            claims.iter().enumerate().filter(|(_, claim)| claim.event.size == size)
+        {
+            cells[number * width / total..((number + 1) * width).div_ceil(total)].fill('━');
+            chunks += u64::from(!claim.event.within(log.pages).is_empty());
+        }
+        let (words, bar) = match chunks {
+            _ if size == current => (theme::NOW, theme::NOW),
+            0 => (theme::FAINT, theme::MEMORY),
+            _ => (theme::PLAIN, theme::MEMORY),
+        };
+        let label = format!("{:<13}{:>15}  ", counted(size, "block"), counted(chunks, "chunk"));
+        Line::from_iter([Span::styled(label, words), Span::styled(String::from_iter(cells), bar)])
+    };
+    let shown = window(rows(log), inside.height.into(), (largest / current).ilog2() as usize);
+    draw(shown.map(|halvings| row(largest >> halvings)), inside, buffer);
 }

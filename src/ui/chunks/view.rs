@@ -20,19 +20,20 @@ use crate::ui::workers::{doubts, worker_name};
 impl ChunksScreen {
     pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
         let (density, step) = (Density::of(area), self.replay.playback.step());
-        let lanes_height = density.height((self.workers + 2).min(usize::from(area.height) - 10));
-        let last = density.height(if density == Density::Roomy { 8 } else { 2 });
-        let [top, middle, bottom] =
-            Layout::vertical([Fill(1), Length(lanes_height), Length(last)]).areas(area);
+        let summary = density.height(2);
+        let room = area.height - summary;
+        let sizes = density
+            .height(sizes::rows(&self.log))
+            .min(room - density.height(self.workers.min(8) + 2));
+        let lanes = density.height(self.workers + 2).min(room - sizes);
+        let [top, middle, rest, bottom] =
+            Layout::vertical([Length(sizes), Length(lanes), Fill(1), Length(summary)]).areas(area);
         sizes::render(&self.log, step, density, top, buffer);
         lanes::render(&self.log, step, density, middle, buffer);
-        if density == Density::Roomy {
-            let [left, right] = Layout::horizontal([Fill(1), Length(48)]).areas(bottom);
-            self.render_latest(step, left, buffer);
-            self.render_summary(density, right, buffer);
-        } else {
-            self.render_summary(density, bottom, buffer);
+        if rest.height >= density.height(1) {
+            self.render_latest(step, density, rest, buffer);
         }
+        self.render_summary(density, bottom, buffer);
         Captions {
             name: self.is_generated.then(|| "generated large".into()),
             context: format!("seq · leader + {}", self.workers),
@@ -48,8 +49,8 @@ impl ChunksScreen {
         }
     }
 
-    fn render_latest(&self, step: usize, area: Rect, buffer: &mut Buffer) {
-        let inside = Density::Roomy.frame(area, buffer, "Latest claims", "");
+    fn render_latest(&self, step: usize, density: Density, area: Rect, buffer: &mut Buffer) {
+        let inside = density.frame(area, buffer, "Latest claims", "");
         let line = |step| {
             let text = format!("{:>8}  {}", duration(self.time_at(step)), self.claim(step));
             Line::raw(shortened(&text, inside.width.into()))
@@ -87,9 +88,8 @@ impl ChunksScreen {
             false => run.report.outcome.totals.labelled(&self.scene.query),
         };
         let first = doubts.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
-        let room = usize::from(inside.width) * usize::from(inside.height / 2);
         draw_wrapped(
-            vec![Line::styled(shortened(&first, room), style), Line::raw(times)],
+            vec![Line::styled(shortened(&first, inside.width.into()), style), Line::raw(times)],
             inside,
             buffer,
         );
@@ -124,12 +124,9 @@ impl ChunksScreen {
                 "{name} halves its chunks to {size}: its last block was within {RAMP_DOWN_CHUNKS} chunks \
                  of the end. Small chunks let all finish together."
             ),
-            1 => format!(
-                "{name} adds {} to the shared counter, and so claims block {first}.",
-                chunk.size
-            ),
+            1 => format!("{name} adds {} to the counter, and so claims block {first}.", chunk.size),
             _ => format!(
-                "{name} adds {} to the shared counter, and so claims blocks {first} to {last}.",
+                "{name} adds {} to the counter, and so claims blocks {first} to {last}.",
                 chunk.size
             ),
         }

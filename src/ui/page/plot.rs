@@ -65,17 +65,16 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     }
 }
 
-/// The current page alone, with a bare axis.
+/// The current page alone, with the reads that are still to come drawn faintly.
 pub fn render_alone(view: &View, area: Rect, buffer: &mut Buffer) {
     let [axis, canvas] =
         Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
-    let tick = |row: u16| match row {
-        0 => "↑ address",
-        _ if row + 1 == area.height => "└",
-        _ => "│",
-    };
-    let labels = if view.state.accesses.is_empty() { area } else { axis };
-    draw((0..area.height).map(|row| Line::styled(tick(row), theme::FAINT)), labels, buffer);
+    let tick = |row: u16| if row == 0 { "↑" } else { "│" };
+    draw((0..area.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, buffer);
+    let all = &view.trace.end.accesses;
+    let strip =
+        Strip { area: canvas, page_size: view.trace.geometry.page_size(), total: all.len() };
+    strip.plot(all, Some(theme::FAINT), buffer);
     plot_current(view, canvas, buffer);
 }
 

@@ -30,9 +30,8 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, buffe
              the CPU's cache.";
         return draw_wrapped(invitation, inside, buffer);
     }
-    let mut detail = Line::from(format!("measured · {} · ", trial.ground()));
-    detail.extend(trial.status().spans);
-    let inside = density.frame(area, buffer, "Full speed", detail);
+    let inside =
+        density.frame(area, buffer, "Full speed", format!("measured · {}", trial.ground()));
 
     let is_roomy = density == Density::Roomy;
     let names: Vec<String> = plans

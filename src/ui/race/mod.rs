@@ -138,8 +138,8 @@ impl RaceScreen {
             None if self.tells_of_trial => bars::sentence(&self.trial, &plans),
             None if step == 0 => Line::from_iter([
                 Span::styled("Press space. ", theme::NOW),
-                "Each strategy scans the same page, one step at a time, so that you can compare their \
-                 orders. Steps are not time: r measures that."
+                "Each plot is where in the same page a strategy reads, step by step, with the page's end at \
+                 the top. Steps are not time: r measures that."
                     .into(),
             ]),
             None => {
@@ -149,8 +149,12 @@ impl RaceScreen {
         };
         let mut status =
             Line::from(Span::styled(format!("{:<22} ", self.playback.status()), theme::STRONG));
+        if self.trial.was_asked_for() {
+            status.push_span("full speed: ");
+            status.extend(self.trial.status().spans.into_iter().chain(["  ".into()]));
+        }
         if plans.iter().any(|plan| plan.strategy.is_reconstruction) {
-            status.push_span("* a reconstruction");
+            status.push_span("* reconstructed");
         }
         Captions { name: None, context: self.lanes[0].position(), sentence, status }
     }
