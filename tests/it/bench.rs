@@ -217,7 +217,11 @@ fn every_format_names_the_machine_the_version_the_command_and_the_placement() {
             }
             "markdown" => assert!(text.contains(r"\<b\>a\|b") && !text.contains("<b>"), "{text}"),
             "table" => {
-                assert!(["measured", "× reverse", "next-tuple *"].iter().all(|w| text.contains(w)))
+                assert!(
+                    ["measured", "Against reverse", "next-tuple *"]
+                        .iter()
+                        .all(|w| text.contains(w))
+                )
             }
             "csv" => {
                 let starts = [

@@ -2,21 +2,22 @@
 
 use fastrand::Rng;
 use pgscanviz::heap::identify::identify;
-use pgscanviz::heap::{ItemNumber, Page};
+use pgscanviz::heap::{Geometry, ItemNumber, Page};
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::machine::timed_load::LoadClock;
-use pgscanviz::mvcc::Hinted;
+use pgscanviz::mvcc::{Hinted, NoSegments};
 use pgscanviz::progress::Progress;
 use pgscanviz::query::Query;
 use pgscanviz::scan::bitmap::Prepass;
 use pgscanviz::scan::seq::{Event, HeaderTimer, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Strategy};
 use pgscanviz::scan::{Outcome, Subject};
+use pgscanviz::source::{Relation, Source};
 use pgscanviz::trace::page::PageTrace;
 
 use crate::bitmap_steps::run_scheduled;
 use crate::model::naive;
 use crate::model::table::Table;
-use crate::support::{events, settings};
+use crate::support::{PAGE, events, query, sample, sample_bytes, settings, strategy};
 
 /// `SEEDS=100000 cargo test --release equivalence` searches further.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
@@ -85,6 +86,7 @@ fn every_strategy_and_kernel_equals_the_naive_scan() {
 
 #[test]
 fn a_traces_final_state_equals_the_untraced_result() {
+    let mut passes = std::collections::BTreeSet::new();
     for seed in seeds(200) {
         let table = random_table(seed);
         let subject = table.subject(kernels()[seed as usize / 2 % kernels().len()]);
@@ -119,6 +121,7 @@ fn a_traces_final_state_equals_the_untraced_result() {
                     }));
                 }
                 assert_every_step_has_its_line_of_code(&trace);
+                passes.extend(trace.passes().map(|(_, pass)| pass.title));
             }
             if plan.is_backward {
                 tids.reverse();
@@ -126,6 +129,10 @@ fn a_traces_final_state_equals_the_untraced_result() {
             assert_eq!(tids, expected, "seed {seed}, {}", strategy.name);
         }
     }
+    assert!(
+        passes.contains("stacked?") && passes.contains("compare"),
+        "the tables miss a path: {passes:?}"
+    );
 }
 
 fn assert_every_step_has_its_line_of_code(trace: &PageTrace) {
@@ -174,6 +181,41 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
         }
         let prepass = Prepass::run(&subject, &query, &Progress::default()).unwrap();
         run_scheduled(&subject, &query, &prepass, settings(2, 4), seed);
+    }
+}
+
+#[test]
+fn simd_notices_one_odd_item_anywhere_on_a_stacked_page() {
+    let stacked = &sample_bytes("large")[..PAGE];
+    let columns = sample("large").source.columns;
+    for item in 1..=185 {
+        let (pointer, tuple) = (20 + 4 * item, PAGE - 40 * item);
+        // Dead, shorter, misplaced, rolled back, with b NULL, and with another t_hoff.
+        let oddities = [
+            (pointer + 2, 0x01),
+            (pointer + 2, 0x10),
+            (pointer, 0x08),
+            (tuple + 21, 0x03),
+            (tuple + 23, 0x02),
+            (tuple + 22, 0x08),
+        ];
+        for (at, bits) in oddities {
+            let mut bytes = stacked.to_vec();
+            bytes[at] ^= bits;
+            let relation = Relation::from_bytes(&bytes, Geometry::DEFAULT).unwrap();
+            let source = Source::new(String::new(), relation, Box::new(NoSegments));
+            let mut subject = Subject::new(Source { columns: columns.clone(), ..source });
+            let query = query(&subject, "sum(a), count(b)", "a <> 7");
+            let expected = scan(&subject, &query, strategy("forward"));
+            for kernel in kernels() {
+                subject.kernel = kernel;
+                assert_eq!(
+                    scan(&subject, &query, strategy("simd")),
+                    expected,
+                    "byte {at}, {kernel:?}"
+                );
+            }
+        }
     }
 }
 

@@ -26,7 +26,9 @@ pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<
     if experiment.design == Design::Message {
         let mut rows = vec![MESSAGE_HEADER.map(String::from).into()];
         rows.extend(message_rows(&experiment.plans, results).into_iter().map(Vec::from));
-        blocks.push(Heading("The message's table: the three queries together".into()));
+        blocks.push(Heading(
+            "The message's table, all three queries together: measured, then quoted".into(),
+        ));
         blocks.push(Table(rows));
     }
     for (number, (site, total)) in results.measured().enumerate() {
@@ -46,7 +48,7 @@ fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
     let is_copied = rig.sites.iter().any(|site| matches!(site.layout, Ok(Some(_))));
     let hints = match results.hinted_tuples {
         _ if !rig.method.sets_hints || !is_copied => "hint bits as stored".into(),
-        0 => "fully hinted".into(),
+        0 => "no hint bit to set".into(),
         tuples => format!("hint bits set on {} of the private copy", counted(tuples, "tuple")),
     };
     let pages = counted(relation.pages() as u64, "page");
@@ -177,7 +179,7 @@ fn site_blocks(experiment: &Experiment, site: &SiteResults, total: &Comparison) 
     let plans = &experiment.plans;
     let chosen = sweep::highlights(plans, total);
     let mut blocks = vec![
-        Heading(format!("× {}, {}", plans[0].label(), site_title(site))),
+        Heading(format!("Against {}: {}", plans[0].label(), site_title(site))),
         Table(strategy_rows(plans, &chosen, total)),
     ];
     // The task clock alone would only repeat the time.
