@@ -73,8 +73,8 @@ static BINDINGS: &[Binding] = {
     use Action::*;
     &[
         bind(PLAYED, ["space", "play", "play or pause"], &[(Char(' '), PlayOrPause)]),
-        bind(RACE, ["r", "race", "time them at full speed, over the whole table"],
-            &[(Char('r'), RunAgain)]),
+        bind(RACE, ["r", "race", "time them at full speed, over the whole table; Esc stops"],
+            &[(Char('r'), RunAgain), (Esc, Stop)]),
         bind(CHUNKS, ["n", "ramp-down", "the next halving of a chunk; N for the previous one"],
             &[(Char('n'), Halving(1)), (Char('N'), Halving(-1))]),
         bind(PLAYED, ["←→", "step", "one step back or forward"],
@@ -119,7 +119,7 @@ static BINDINGS: &[Binding] = {
             &[(Char('v'), View), (Tab, View)]),
         bind(&[Mode::Bitmap, Mode::Chunks, Mode::Bench], ["r", "run again", "run again"],
             &[(Char('r'), RunAgain)]),
-        bind(BENCH, ["x", "stop", "stop, and keep the rounds so far"], &[(Char('x'), Stop)]),
+        bind(BENCH, ["x", "stop", "stop, and keep the rounds so far"], &[(Char('x'), Stop), (Esc, Stop)]),
         bind(&[Mode::Race, Mode::Chunks, Mode::Bench],
             ["t", "table", "run on this table, or on a generated large one"], &[(Char('t'), Table)]),
         bind(&[Mode::Race, Mode::Bench],

@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use super::job::Phase;
 use super::keys::Action;
 use super::{News, Scene, Setup, Task, theme};
-use crate::bench::seq::{Design, Method, Results, Update};
+use crate::bench::seq::{DEFAULT_TIME_LIMIT, Design, Method, Results, Update};
 use crate::progress::Progress;
 use crate::scan::seq::Plan;
 use crate::source::Placement;
@@ -99,8 +99,11 @@ impl Trial {
         task: impl FnOnce(Method) -> (Vec<Plan>, Method, Design),
     ) -> Option<Task> {
         self.phase.as_mut().filter(|phase| matches!(phase, Phase::Due))?.start(progress);
-        let (plans, method, design) =
-            task(Method { huge_pages: self.huge_pages, ..Method::usual(self.placement) });
+        let (plans, method, design) = task(Method {
+            huge_pages: self.huge_pages,
+            time_limit: Some(DEFAULT_TIME_LIMIT),
+            ..Method::usual(self.placement)
+        });
         self.laps = vec![None; plans.len() + 2];
         let generated = self.is_generated.then_some(self.large);
         Some(Task::Experiment { plans, method, design, generated })
@@ -136,8 +139,10 @@ impl Trial {
         self.phase.is_some()
     }
 
-    pub fn failure(&self) -> Option<&str> {
-        if let Some(Phase::Failed(error)) = &self.phase { Some(error) } else { None }
+    pub fn failure(&self) -> Option<Line<'static>> {
+        let Some(Phase::Failed(error)) = &self.phase else { return None };
+        let text = format!("It could not run: {}. p and t offer other ways.", cause(error));
+        Some(Line::styled(text, theme::BAD))
     }
 
     fn pages(&self) -> u64 {
@@ -165,8 +170,7 @@ impl Trial {
 
     /// The first reason to doubt the figures, to follow a sentence about them.
     pub fn caution(&self) -> Span<'static> {
-        // What follows the semicolon is a remedy for the command line.
-        let doubt = self.doubts.first().and_then(|doubt| doubt.split(';').next());
+        let doubt = self.doubts.first().map(|doubt| cause(doubt));
         let remedy = if self.is_generated { "" } else { " t tries a large table." };
         Span::styled(
             doubt.map_or(String::new(), |doubt| format!(" Note: {doubt}.{remedy}")),
@@ -189,4 +193,9 @@ impl Trial {
         };
         Span::styled(text, theme::STRONG).into()
     }
+}
+
+/// A message without its remedy, which follows a semicolon and is meant for the command line.
+fn cause(message: &str) -> &str {
+    message.split(';').next().unwrap_or(message)
 }

@@ -109,6 +109,15 @@ fn the_messages_report_with_counters_reads_well_in_an_email_and_in_markdown() {
 }
 
 #[test]
+fn quoted_ratios_have_the_same_baseline_as_measured_ones() {
+    let ratio = |baseline| {
+        let [head, baseline] = ["head", baseline].map(|name| Plan::from(strategy(name)));
+        message::quoted(head, baseline, Policy::Remote).unwrap().ratio
+    };
+    assert_eq!(["head", "andres", "simd"].map(ratio), [Some(1.0), Some(33.350 / 30.907), None]);
+}
+
+#[test]
 fn a_sweep_is_plotted() {
     let swept =
         (0..=16).map(|distance| Plan::from(strategy("next-page")).at_distance(Some(distance)));
@@ -278,6 +287,8 @@ fn only_the_private_copy_is_hinted_and_a_guess_is_still_reported() {
         run.json()["hinted_tuples"].as_u64().unwrap()
     };
     assert!(hinted("set") > 0 && hinted("as-stored") == 0);
+    bench("--strategies simd --placement in-order,file", &[&file])
+        .assert_says(0, "assumed committed");
     assert!(std::fs::read(&file).unwrap() == sample_bytes("churn"));
     let first_scan =
         bench("--rows 900 --strategies simd --hints as-stored --dir", &[&scratch.path("d")]);

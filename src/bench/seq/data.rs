@@ -80,7 +80,7 @@ impl Data<'_> {
             "cpu": rig.cpu,
             "numa_nodes": rig.numa_nodes,
             "backward": plans[0].is_backward,
-            "hints": if rig.method.sets_hints { "set" } else { "as-stored" },
+            "hints": if rig.sets_hints() { "set" } else { "as-stored" },
             "hinted_tuples": results.hinted_tuples,
             "interrupted": results.is_interrupted,
             "sites": results.sites.iter().map(site).collect::<Vec<_>>(),
@@ -145,9 +145,9 @@ impl Data<'_> {
     }
 
     fn quoted(&self, plan: Option<Plan>, site: &Site) -> Value {
-        let branch =
-            plan.filter(|_| self.experiment.design == Design::Message).and_then(Plan::branch);
-        branch.and_then(|branch| message::quoted(branch, site.policy)).map_or(
+        let Experiment { plans, design, .. } = self.experiment;
+        let plan = plan.filter(|_| *design == Design::Message);
+        plan.and_then(|plan| message::quoted(plan, plans[0], site.policy)).map_or(
             Value::Null,
             |quoted| {
                 json!({

@@ -6,6 +6,7 @@ use crate::heap::large::{GEOMETRY, ROWS_PER_PAGE};
 use crate::machine::host;
 use crate::machine::numa::Policy;
 use crate::query::{Columns, Query};
+use crate::scan::seq::Plan;
 
 /// As `--select` and `--where`.
 const QUERIES: [(&str, Option<&str>); 3] =
@@ -28,15 +29,16 @@ pub const ORIGIN: &str = "Quoted figures are from Andres Freund's message of 2 N
 #[derive(Clone, Copy, Debug)]
 pub struct Quoted {
     pub seconds: f64,
-    /// Over `head`'s seconds under the same policy.
-    pub ratio: f64,
+    /// Over the baseline's seconds under the same policy, if that is one of the branches too.
+    pub ratio: Option<f64>,
     pub miss_percent: f64,
 }
 
-pub fn quoted(branch: &str, policy: Policy) -> Option<Quoted> {
+pub fn quoted(plan: Plan, baseline: Plan, policy: Policy) -> Option<Quoted> {
     let figures = FIGURES[POLICIES.iter().position(|&known| known == policy)?];
-    let (seconds, miss_percent) = figures[BRANCHES.iter().position(|&known| known == branch)?];
-    Some(Quoted { seconds, ratio: seconds / figures[0].0, miss_percent })
+    let of = |plan: Plan| Some(figures[BRANCHES.iter().position(|&b| Some(b) == plan.branch())?]);
+    let (seconds, miss_percent) = of(plan)?;
+    Some(Quoted { seconds, ratio: of(baseline).map(|(first, _)| seconds / first), miss_percent })
 }
 
 pub fn queries(columns: &Columns) -> Result<Vec<Query>> {

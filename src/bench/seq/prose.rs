@@ -45,16 +45,20 @@ pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<
 fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
     let Experiment { subject, rig, queries, plans, .. } = experiment;
     let relation = &subject.source.relation;
-    let is_copied = rig.sites.iter().any(|site| matches!(site.layout, Ok(Some(_))));
     let hints = match results.hinted_tuples {
-        _ if !rig.method.sets_hints || !is_copied => "hint bits as stored".into(),
+        _ if !rig.sets_hints() => "hint bits as stored".into(),
         0 => "no hint bit to set".into(),
         tuples => format!("hint bits set on {} of the private copy", counted(tuples, "tuple")),
     };
     let pages = counted(relation.pages() as u64, "page");
+    let rounds = match results.rounds() as u64 {
+        0 => "nothing was measured: no round ran to its end".into(),
+        rounds => {
+            format!("measured: medians of {} after a warm-up", counted(rounds, "interleaved round"))
+        }
+    };
     let method = format!(
-        "measured: medians of {} after a warm-up, {}{}{}",
-        counted(results.rounds() as u64, "interleaved round"),
+        "{rounds}, {}{}{}",
         rig.cpu.map_or("not pinned".into(), |cpu| format!("pinned to CPU {cpu}")),
         if plans[0].is_backward { ", scanning backward" } else { "" },
         if results.is_interrupted { "; interrupted" } else { "" },
@@ -102,9 +106,9 @@ pub fn message_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
             } else if site.site.layout.is_err() {
                 row[2..5].fill(MISSING.into());
             }
-            if let Some(quoted) = plan.branch().and_then(|b| message::quoted(b, site.site.policy)) {
+            if let Some(quoted) = message::quoted(plan, plans[0], site.site.policy) {
                 row[5] = format!("{:.3}", quoted.seconds);
-                row[6] = format!("{:.2}", quoted.ratio);
+                row[6] = quoted.ratio.map_or(String::new(), |ratio| format!("{ratio:.2}"));
                 row[7] = format!("{:.2}", quoted.miss_percent);
             }
             rows.push(row);

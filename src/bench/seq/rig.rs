@@ -38,6 +38,11 @@ pub struct Rig {
 }
 
 impl Rig {
+    /// False also if only the file is scanned, which is never changed.
+    pub fn sets_hints(&self) -> bool {
+        self.method.sets_hints && self.sites.iter().any(|site| matches!(site.layout, Ok(Some(_))))
+    }
+
     /// For a table of so many `bytes`.
     pub fn prepare(method: Method, bytes: u64) -> Result<Self> {
         // On a thread of its own, so that the caller's stays free to move.

@@ -112,7 +112,7 @@ impl Run<'_> {
             }
         });
         ended?;
-        if self.experiment.rig.method.times_loads {
+        if self.experiment.rig.method.times_loads && self.stations.iter().any(Option::is_some) {
             self.time_loads()?;
         }
         Ok(())
@@ -180,14 +180,13 @@ impl Run<'_> {
         let Some(Station { subject, heats, .. }) = &mut self.stations[site] else { return Ok(()) };
         for ((heat, query), outcome) in heats.iter_mut().zip(&experiment.queries).zip(outcomes) {
             let watcher = watcher.as_mut().map(|watcher| watcher as &mut dyn FnMut(Update));
-            let pages_before = 0;
             let mut scans = Scans {
                 experiment,
                 subject,
                 query,
                 progress,
                 watcher,
-                pages_before,
+                pages_before: 0,
                 outcome,
                 all_agree,
             };
@@ -262,8 +261,11 @@ impl Contest for Scans<'_> {
             }
         }
         if !is_plain_read {
-            let outcome = scanner.finish();
-            *self.all_agree &= *self.outcome.get_or_insert_with(|| outcome.clone()) == outcome;
+            let found = scanner.finish();
+            let first = self.outcome.get_or_insert_with(|| found.clone());
+            *self.all_agree &= first.totals == found.totals && first.damage == found.damage;
+            // Hint bits hide a guess, so the file can have more of them than a copy.
+            first.assumed = first.assumed.max(found.assumed);
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use super::panel::{Density, draw_wrapped};
 use super::trial::Trial;
 use super::{Scene, Setup, Task, theme};
 use crate::bench::latency::DISTURBANCE;
-use crate::bench::seq::{DEFAULT_TIME_LIMIT, Design, Method, Results, SiteResults, prose};
+use crate::bench::seq::{Design, Method, Results, SiteResults, prose};
 use crate::bench::stats::Difference;
 use crate::progress::Progress;
 use crate::scan::seq::Plan;
@@ -47,12 +47,9 @@ impl BenchScreen {
 
     pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
         let is_message = self.trial.is_generated;
-        self.trial.start_if_due(progress, |method| {
-            let method = Method { time_limit: Some(DEFAULT_TIME_LIMIT), ..method };
-            match is_message {
-                true => (self.plans.clone(), Method { policies: None, ..method }, Design::Message),
-                false => (self.plans.clone(), method, Design::Other),
-            }
+        self.trial.start_if_due(progress, |method| match is_message {
+            true => (self.plans.clone(), Method { policies: None, ..method }, Design::Message),
+            false => (self.plans.clone(), method, Design::Other),
         })
     }
 
@@ -123,11 +120,8 @@ impl BenchScreen {
     }
 
     fn sentence(&self) -> Line<'static> {
-        if let Some(error) = self.trial.failure() {
-            return Line::styled(
-                format!("It could not run: {error}. p and t offer other ways."),
-                theme::BAD,
-            );
+        if let Some(failure) = self.trial.failure() {
+            return failure;
         }
         let total = self.site().and_then(|site| site.total.as_ref());
         let reverse = self.plans.iter().position(|plan| plan.strategy.name == "reverse");

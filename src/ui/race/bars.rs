@@ -76,11 +76,11 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, buffe
 }
 
 pub fn sentence(trial: &Trial, plans: &[Plan]) -> Line<'static> {
-    if let Some(error) = trial.failure() {
-        return Line::styled(
-            format!("It could not run: {error}. p and t offer other ways."),
-            theme::BAD,
-        );
+    if let Some(failure) = trial.failure() {
+        return failure;
+    }
+    if !trial.is_animating() && comparison(trial).is_none() {
+        return "No round has ended. r starts the race.".into();
     }
     let Some(comparison) = comparison(trial).filter(|_| !trial.is_animating()) else {
         return "They take turns on one CPU, in a new order each round. A bar is the median time, and \
