@@ -63,8 +63,8 @@ pub struct Scale {
     pub memory: f64,
     /// The upper ends of the first three levels.
     pub edges: [f64; 3],
-    /// The share of the calibration's own loads that those edges put at the right level.
-    pub accuracy: f64,
+    /// The share of the calibration's loads from L2, L3 and memory that those edges class rightly.
+    pub recognized: [f64; 3],
 }
 
 impl Scale {
@@ -87,6 +87,7 @@ impl Scale {
         }
         let nanos_a_tick = start.elapsed().as_nanos() as f64 / (clock.ticks() - first_tick) as f64;
 
+        let all = tries.concat().concat();
         let known = tries.map(|tries| {
             let tries = tries.iter().map(|loads| nanos(loads, nanos_a_tick));
             tries
@@ -100,13 +101,26 @@ impl Scale {
             );
         }
         let edges = [l2.midpoint(l3), l3.midpoint(memory), 2.0 * memory];
-        let mut scale = Self { clock, nanos_a_tick, l2, l3, memory, edges, accuracy: 0.0 };
-        let right = |(level, loads): (Level, &Vec<f64>)| {
-            loads.iter().filter(|&&nanos| scale.level(nanos) == level).count()
-        };
-        let right: usize = Level::ALL.into_iter().zip(&known).map(right).sum();
-        scale.accuracy = right as f64 / (known.len() * CALIBRATION_LOADS) as f64;
+        let mut scale = Self { clock, nanos_a_tick, l2, l3, memory, edges, recognized: [0.0; 3] }
+            .allowing_for(&all);
+        scale.recognized = std::array::from_fn(|level| {
+            let right =
+                known[level].iter().filter(|&&nanos| scale.level(nanos) == Level::ALL[level]);
+            right.count() as f64 / CALIBRATION_LOADS as f64
+        });
         Ok(scale)
+    }
+
+    /// With the first edge raised above what the timing's own jitter added to these loads.
+    fn allowing_for(mut self, loads: &[TimedLoad]) -> Self {
+        let hits: Vec<_> =
+            loads.iter().map(|&load| TimedLoad { ticks: load.hit_ticks, ..load }).collect();
+        let mut jitter = nanos(&hits, self.nanos_a_tick);
+        jitter.sort_by(f64::total_cmp);
+        // Half a tick more, so that rounding cannot put an equal time on the other side.
+        let most = jitter.get(jitter.len() * 99 / 100).unwrap_or(&0.0) + self.nanos_a_tick / 2.0;
+        self.edges[0] = self.edges[0].max(self.l2 + most).min(self.edges[1]);
+        self
     }
 
     pub fn level(&self, nanos: f64) -> Level {
@@ -115,10 +129,10 @@ impl Scale {
 
     pub fn text(&self) -> String {
         let Self { l2, l3, memory, .. } = self;
+        let [first, second, third] = self.recognized.map(|share| (share * 100.0).round());
         format!(
             "beyond an L1 hit, L2 takes {l2:.0} ns here, L3 {l3:.0} ns and memory {memory:.0} ns; \
-             {:.0}% of such known loads are classed rightly",
-            self.accuracy * 100.0
+             {first}%, {second}% and {third}% of known loads from those are classed rightly"
         )
     }
 
@@ -135,13 +149,14 @@ impl Scale {
         let gap = SMALLEST_GAP.max(most_headers / MOST_LOADS);
         let mut timer = HeaderTimer::sampling(self.clock, gap, MOST_LOADS);
         let mut scanner = Scanner::new(subject, query, plan);
-        for slice in scanner.slices() {
+        for index in scanner.order(0..relation.pages()) {
             progress.check()?;
-            scanner.scan_timed(slice, &mut timer);
+            scanner.scan_timed(index..index + 1, &mut timer);
         }
+        let scale = self.allowing_for(&timer.loads);
         let mut histogram = Histogram::default();
         for nanos in nanos(&timer.loads, self.nanos_a_tick) {
-            histogram.counts[self.level(nanos) as usize] += 1;
+            histogram.counts[scale.level(nanos) as usize] += 1;
             // An interrupt between the fences would outweigh thousands of loads.
             histogram.total_nanos += nanos.min(10.0 * self.memory);
         }
@@ -159,8 +174,7 @@ impl Scale {
         progress: &Progress,
     ) -> Result<Vec<(usize, f64)>, Cancelled> {
         let relation = &subject.source.relation;
-        let reaches_pages = plan.strategy.distance.is_some_and(|distance| distance.unit == "page");
-        let run_up = RUN_UP + usize::from(plan.distance.filter(|_| reaches_pages).unwrap_or(0));
+        let run_up = RUN_UP + plan.pages_ahead();
         let (before, after) = (
             index.saturating_sub(run_up)..index,
             index + 1..relation.pages().min(index + 1 + run_up),

@@ -40,7 +40,7 @@ pub fn measure(
     }
     let mut scanners: Vec<Scanner> =
         plans.iter().map(|&plan| Scanner::new(subject, query, plan)).collect();
-    let mut heat = Heat::new(if tuples > 0 { scanners.len() } else { 0 }, 0);
+    let mut heat = Heat::new(if tuples > 0 { scanners.len() } else { 0 }, 1, 0);
     let mut scan = |contestant: usize| {
         black_box(&mut scanners[contestant]).scan(0..pages);
         progress.check()

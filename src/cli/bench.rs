@@ -123,7 +123,7 @@ fn measure(args: &SeqArgs) -> Result<Status> {
     let results = with_progress_bar("timing", 0, |progress| experiment.run(progress, None))?;
     report(args.format, &experiment, &results)?;
     results.warnings().iter().for_each(|warning| warn(warning));
-    let status = results.outcome.as_ref().map_or(Status::Done, caveats);
+    let status = caveats(&results.outcome);
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 

@@ -25,10 +25,10 @@ pub(super) struct Trial {
     phase: Option<Phase<()>>,
     pub results: Option<Results>,
     pub doubts: Vec<String>,
-    /// Whose turn it is.
+    /// Who has just had a turn.
     turn: Option<usize>,
-    /// By contestant, the seconds of its latest turn.
-    pub laps: Vec<Option<f64>>,
+    /// By contestant, the pages and the seconds of all its turns.
+    tallies: Vec<(usize, f64)>,
 }
 
 impl Trial {
@@ -43,7 +43,7 @@ impl Trial {
             results: None,
             doubts: Vec::new(),
             turn: None,
-            laps: Vec::new(),
+            tallies: Vec::new(),
         };
         trial.keep_placement_possible();
         trial
@@ -61,7 +61,7 @@ impl Trial {
         self.phase.take().iter_mut().for_each(Phase::reset);
         (self.results, self.turn) = (None, None);
         self.doubts.clear();
-        self.laps.clear();
+        self.tallies.clear();
     }
 
     pub fn restart(&mut self) {
@@ -104,7 +104,7 @@ impl Trial {
             time_limit: Some(DEFAULT_TIME_LIMIT),
             ..Method::usual(self.placement)
         });
-        self.laps = vec![None; plans.len() + 2];
+        self.tallies = vec![(0, 0.0); plans.len() + 2];
         let generated = self.is_generated.then_some(self.large);
         Some(Task::Experiment { plans, method, design, generated })
     }
@@ -112,9 +112,9 @@ impl Trial {
     pub fn receive(&mut self, news: News) {
         match news {
             News::Doubts(doubts) => self.doubts = doubts,
-            News::Measured(Update::TurnBegan(contestant)) => self.turn = Some(contestant),
-            News::Measured(Update::TurnEnded(contestant, seconds)) => {
-                self.laps[contestant] = Some(seconds)
+            News::Measured(Update::Turn { contestant, pages, seconds }) => {
+                let tally = &mut self.tallies[contestant];
+                (self.turn, *tally) = (Some(contestant), (tally.0 + pages, tally.1 + seconds));
             }
             News::Measured(Update::SoFar(results)) => self.results = Some(*results),
             News::ExperimentEnded(ended) => {
@@ -153,10 +153,21 @@ impl Trial {
         }
     }
 
-    /// Whose turn it is, and how far through the table it has come, from 0 to 1.
-    pub fn turn(&self) -> Option<(usize, f64)> {
-        let pages = self.pages().max(1);
-        Some((self.turn?, (self.running()?.done() % pages) as f64 / pages as f64))
+    pub fn turn(&self) -> Option<usize> {
+        self.running().and(self.turn)
+    }
+
+    /// The seconds that the whole table would take, going by this contestant's turns so far.
+    pub fn pace(&self, contestant: usize) -> Option<f64> {
+        let &(pages, seconds) = self.tallies.get(contestant).filter(|(pages, _)| *pages > 0)?;
+        Some(seconds / pages as f64 * self.pages() as f64)
+    }
+
+    /// How much of the run is done, from 0 to 1.
+    pub fn share_done(&self) -> f64 {
+        self.running().map_or(1.0, |progress| {
+            (progress.done() as f64 / progress.total().max(1) as f64).min(1.0)
+        })
     }
 
     /// As in `generated large, 211 MiB, in-order`.
@@ -184,7 +195,7 @@ impl Trial {
         let text = match (&self.phase, self.running()) {
             (None, _) => return Line::default(),
             (_, Some(progress)) if progress.total() > 0 => {
-                format!("▶ {}% · {rounds}", (progress.done() * 100 / progress.total()).min(99))
+                format!("▶ {}% · {rounds}", (self.share_done() * 99.0) as u32)
             }
             (Some(Phase::Due), _) | (_, Some(_)) => "▶ laying the pages out".into(),
             (Some(Phase::Running(_)), None) => format!("stopped after {rounds}"),

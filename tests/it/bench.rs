@@ -14,8 +14,9 @@ use pgscanviz::machine::host::Host;
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::machine::numa::Policy;
 use pgscanviz::progress::Progress;
-use pgscanviz::scan::Subject;
 use pgscanviz::scan::seq::{Plan, STRATEGIES};
+use pgscanviz::scan::{Outcome, Subject};
+use pgscanviz::source::table::Table;
 use pgscanviz::source::{Landing, Placement};
 use serde_json::{Value, json};
 
@@ -62,7 +63,7 @@ pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
     };
     Results {
         sites: policies.iter().map(site).collect(),
-        outcome: None,
+        outcome: Outcome::new(&query(&sample("large"), "count(*)", "")),
         hinted_tuples: 0,
         counter_gaps: Default::default(),
         scale: None,
@@ -311,6 +312,27 @@ fn what_cannot_work_is_refused_before_anything_is_written() {
     refuses("--strategies forward,batched --sweep distance=0..4", 2, "next-tuple");
     refuses("--cpu 60000", 1, "cannot run on CPU 60000");
     assert_eq!(scratch.names(), [""; 0]);
+}
+
+#[test]
+fn a_table_that_is_timed_in_parts_is_still_scanned_whole() {
+    let table = Table::large(2_000_000);
+    for is_backward in [false, true] {
+        let mut experiment =
+            experiment(vec![Plan { is_backward, ..strategy("simd").into() }], Design::Other);
+        (experiment.subject, experiment.generated) =
+            (Subject::new(table.blank().unwrap()), Some(table));
+        experiment.rig.method.rounds = 3;
+        let mut turns = Vec::new();
+        let mut note = |update| {
+            if let Update::Turn { contestant: 0, pages, .. } = update {
+                turns.push(pages as u64);
+            }
+        };
+        let results = experiment.run(&Progress::default(), Some(&mut note)).unwrap();
+        assert_eq!(results.outcome.totals.subtotals[0].sum, 1_000_000 * 2_000_001);
+        assert_eq!((turns.len(), turns.iter().sum::<u64>()), (4 * 5, 4 * table.pages()));
+    }
 }
 
 #[test]

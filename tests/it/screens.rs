@@ -185,12 +185,13 @@ fn race_at_both_sizes() {
 }
 
 #[test]
-fn a_race_bar_fills_as_its_strategy_crosses_the_table() {
+fn race_bars_grow_with_the_time_that_each_strategy_has_used() {
     let mut driver = Driver::sample("large", "");
     driver.type_in("2").0.press(Char('r').into());
     let job = driver.0.next_job().unwrap();
-    for update in [Update::TurnEnded(0, 0.004), Update::TurnEnded(1, 0.002), Update::TurnBegan(0)] {
-        driver.0.receive(job.id, News::Measured(update));
+    job.progress.set_total(100);
+    for (contestant, seconds) in [(1, 0.001), (0, 0.002)] {
+        driver.0.receive(job.id, News::Measured(Update::Turn { contestant, pages: 22, seconds }));
     }
     let bars = |driver: &Driver| {
         driver
@@ -200,11 +201,11 @@ fn a_race_bar_fills_as_its_strategy_crosses_the_table() {
             .filter(|&n| n > 0)
             .collect::<Vec<_>>()
     };
-    for (pages, filled) in [(11, 9), (33, 27)] {
-        job.progress.report(44 * 7 + pages).unwrap();
-        assert_eq!(bars(&driver), [filled, 18]);
+    for (done, lengths) in [(25, [9, 5]), (50, [18, 9])] {
+        job.progress.report(done).unwrap();
+        assert_eq!(bars(&driver), lengths);
     }
-    assert!(driver.shows("▶ forward ━").0.is_animating());
+    assert!(driver.shows("▶ forward ━").shows("4.00 ms").0.is_animating());
 }
 
 #[test]

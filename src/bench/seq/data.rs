@@ -186,7 +186,7 @@ impl Data<'_> {
                 "l2_ns": scale.l2,
                 "l3_ns": scale.l3,
                 "memory_ns": scale.memory,
-                "accuracy": scale.accuracy,
+                "recognized": scale.recognized,
             },
             "histograms": histograms.collect::<Vec<_>>(),
             "note": latency::DISTURBANCE,

@@ -11,8 +11,8 @@ use crate::source::Landing;
 #[derive(Clone, Debug)]
 pub struct Results {
     pub sites: Vec<SiteResults>,
-    /// What every scan for the first query found, once one has ended.
-    pub outcome: Option<Outcome>,
+    /// What every scan for the first query has found.
+    pub outcome: Outcome,
     /// Tuples that gained a hint bit in each private copy.
     pub hinted_tuples: u64,
     /// Why each missing counter is missing.

@@ -1,12 +1,13 @@
 //! Carrying an experiment out.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
 use super::results::{Load, Results, SiteResults};
 use super::{Experiment, Site};
-use crate::bench::interleave::{Contest, Heat};
+use crate::bench::interleave::{self, Contest, Heat};
 use crate::bench::latency::{Histogram, Scale};
 use crate::bench::plain_read::plain_read;
 use crate::bench::stats::FEWEST_ROUNDS;
@@ -20,12 +21,20 @@ use crate::scan::seq::Scanner;
 use crate::scan::{Outcome, Subject};
 use crate::source::Landing;
 
+/// A turn lasts a few milliseconds, and starting it cold costs a fraction of a percent.
+const BYTES_A_TURN: usize = 16 << 20;
+/// Likewise, a turn is this many times as long as a prefetch reaches into the next one.
+const REACHES_A_TURN: usize = 128;
+
 /// For whoever watches. Contestants are the plans, then the control, then the plain read.
 #[derive(Clone, Debug)]
 pub enum Update {
-    TurnBegan(usize),
-    /// With its seconds. Warm-ups are told too.
-    TurnEnded(usize, f64),
+    /// A contestant has scanned so many pages in so many seconds. Warm-ups are told too.
+    Turn {
+        contestant: usize,
+        pages: usize,
+        seconds: f64,
+    },
     SoFar(Box<Results>),
 }
 
@@ -46,8 +55,10 @@ struct Run<'a> {
     counters: Counters,
     /// For each site.
     stations: Vec<Option<Station>>,
-    /// What the first scan of each query found.
-    outcomes: Vec<Option<Outcome>>,
+    /// The table, cut up for turns.
+    parts: Vec<Range<usize>>,
+    /// By query and part, what the first scan found.
+    outcomes: Vec<Vec<Option<Outcome>>>,
     all_agree: bool,
     hinted: Hinted,
     scale: Option<Result<Scale, String>>,
@@ -56,7 +67,6 @@ struct Run<'a> {
 
 impl Experiment {
     /// Pins the calling thread, for good. If it is cancelled, it returns the whole rounds so far.
-    /// Progress is in pages, and a turn takes all of the relation's.
     pub fn run<'a>(
         &'a self,
         progress: &'a Progress,
@@ -65,13 +75,15 @@ impl Experiment {
         if let Some(cpu) = self.rig.cpu {
             pin_this_thread(Some(cpu))?;
         }
+        let parts = self.parts();
         let mut run = Run {
             experiment: self,
             progress,
             watcher,
             counters: Counters::standard(),
             stations: self.rig.sites.iter().map(|_| None).collect(),
-            outcomes: vec![None; self.queries.len()],
+            outcomes: vec![vec![None; parts.len()]; self.queries.len()],
+            parts,
             all_agree: true,
             hinted: Hinted::default(),
             scale: None,
@@ -88,7 +100,22 @@ impl Experiment {
         Ok(Results { is_interrupted, ..run.results() })
     }
 
-    pub fn contestants(&self) -> usize {
+    /// In the scan's order.
+    fn parts(&self) -> Vec<Range<usize>> {
+        let relation = &self.subject.source.relation;
+        let reach = self.plans.iter().map(|plan| plan.pages_ahead()).max().unwrap_or(0);
+        let least = (BYTES_A_TURN / relation.geometry().page_size()).max(reach * REACHES_A_TURN);
+        let (pages, count) =
+            (relation.pages(), interleave::parts(self.contestants(), relation.pages() / least));
+        let mut parts =
+            Vec::from_iter((0..count).map(|n| n * pages / count..(n + 1) * pages / count));
+        if self.plans[0].is_backward {
+            parts.reverse();
+        }
+        parts
+    }
+
+    fn contestants(&self) -> usize {
         self.plans.len() + 2
     }
 }
@@ -140,7 +167,13 @@ impl Run<'_> {
                 copy
             }
         };
-        let heat = |query| Heat::new(self.experiment.contestants(), (number << 16 | query) as u64);
+        let heat = |query| {
+            Heat::new(
+                self.experiment.contestants(),
+                self.parts.len(),
+                (number << 16 | query) as u64,
+            )
+        };
         Ok(Some(Station {
             landing: relation.landing(),
             subject: subject.with_relation(relation),
@@ -176,20 +209,12 @@ impl Run<'_> {
     }
 
     fn round_at(&mut self, site: usize) -> Result<(), Cancelled> {
-        let Self { experiment, progress, watcher, counters, outcomes, all_agree, .. } = self;
+        let Self { experiment, progress, watcher, counters, parts, outcomes, all_agree, .. } = self;
         let Some(Station { subject, heats, .. }) = &mut self.stations[site] else { return Ok(()) };
-        for ((heat, query), outcome) in heats.iter_mut().zip(&experiment.queries).zip(outcomes) {
+        for ((heat, query), outcomes) in heats.iter_mut().zip(&experiment.queries).zip(outcomes) {
             let watcher = watcher.as_mut().map(|watcher| watcher as &mut dyn FnMut(Update));
-            let mut scans = Scans {
-                experiment,
-                subject,
-                query,
-                progress,
-                watcher,
-                pages_before: 0,
-                outcome,
-                all_agree,
-            };
+            let mut scans =
+                Scans { experiment, subject, query, progress, watcher, parts, outcomes, all_agree };
             heat.round(Some(counters), &mut scans)?;
         }
         Ok(())
@@ -215,10 +240,10 @@ impl Run<'_> {
 
     fn results(&self) -> Results {
         let sites = self.experiment.rig.sites.iter().zip(&self.stations);
-        let mut outcome = self.outcomes[0].clone();
-        if let Some(outcome) = &mut outcome {
-            outcome.assumed = outcome.assumed.max(self.hinted.assumed);
-        }
+        let Experiment { subject, queries, plans, .. } = self.experiment;
+        let mut outcome = Scanner::new(subject, &queries[0], plans[0]).finish();
+        self.outcomes[0].iter().flatten().for_each(|part| outcome.absorb(part.clone()));
+        outcome.assumed = outcome.assumed.max(self.hinted.assumed);
         Results {
             sites: sites.map(|(site, station)| SiteResults::of(site, station.as_ref())).collect(),
             outcome,
@@ -238,47 +263,36 @@ struct Scans<'a> {
     query: &'a Query,
     progress: &'a Progress,
     watcher: Option<&'a mut dyn FnMut(Update)>,
-    /// The progress at the start of this turn.
-    pages_before: u64,
-    outcome: &'a mut Option<Outcome>,
+    parts: &'a [Range<usize>],
+    outcomes: &'a mut [Option<Outcome>],
     all_agree: &'a mut bool,
 }
 
 impl Contest for Scans<'_> {
-    fn run(&mut self, contestant: usize) -> Result<(), Cancelled> {
-        let plans = &self.experiment.plans;
-        let is_plain_read = contestant > plans.len();
+    fn run(&mut self, contestant: usize, part: usize) -> Result<(), Cancelled> {
+        self.progress.check()?;
+        let (plans, pages) = (&self.experiment.plans, self.parts[part].clone());
+        if contestant > plans.len() {
+            plain_read(&self.subject.source.relation, pages, self.subject.kernel);
+            return Ok(());
+        }
         let mut scanner =
             Scanner::new(self.subject, self.query, *plans.get(contestant).unwrap_or(&plans[0]));
-        let mut done = self.pages_before;
-        for slice in scanner.slices() {
-            self.progress.report(done)?;
-            done += slice.len() as u64;
-            if is_plain_read {
-                plain_read(&self.subject.source.relation, slice, self.subject.kernel);
-            } else {
-                scanner.scan(slice);
-            }
-        }
-        if !is_plain_read {
-            let found = scanner.finish();
-            let first = self.outcome.get_or_insert_with(|| found.clone());
-            *self.all_agree &= first.totals == found.totals && first.damage == found.damage;
-            // Hint bits hide a guess, so the file can have more of them than a copy.
-            first.assumed = first.assumed.max(found.assumed);
-        }
+        scanner.scan(pages);
+        let found = scanner.into_part();
+        let first = self.outcomes[part].get_or_insert_with(|| found.clone());
+        *self.all_agree &= first.totals == found.totals && first.damage == found.damage;
+        // Hint bits hide a guess, so the file can have more of them than a copy.
+        first.assumed = first.assumed.max(found.assumed);
         Ok(())
     }
 
-    fn turn_begins(&mut self, contestant: usize) {
-        self.pages_before = self.progress.done();
-        self.watcher.iter_mut().for_each(|watcher| watcher(Update::TurnBegan(contestant)));
-    }
-
-    fn turn_ended(&mut self, contestant: usize, seconds: f64) {
+    fn turn_ended(&mut self, contestant: usize, part: usize, seconds: f64) {
+        let pages = self.parts[part].len();
         // The next turn notices a cancellation.
-        let _ =
-            self.progress.report(self.pages_before + self.subject.source.relation.pages() as u64);
-        self.watcher.iter_mut().for_each(|watcher| watcher(Update::TurnEnded(contestant, seconds)));
+        let _ = self.progress.report(self.progress.done() + pages as u64);
+        if let Some(watcher) = &mut self.watcher {
+            watcher(Update::Turn { contestant, pages, seconds });
+        }
     }
 }

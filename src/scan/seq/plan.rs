@@ -51,6 +51,12 @@ impl Plan {
         })
     }
 
+    /// How far its prefetches reach beyond the current page.
+    pub fn pages_ahead(self) -> usize {
+        let counts_pages = self.strategy.distance.is_some_and(|distance| distance.unit == "page");
+        self.distance.filter(|_| counts_pages).map_or(0, usize::from)
+    }
+
     pub fn has_usual_distance(self) -> bool {
         self.distance == Self::from(self.strategy).distance
     }

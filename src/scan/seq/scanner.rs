@@ -79,13 +79,6 @@ impl<'a> Scanner<'a> {
         (start..end).map(move |index| if is_backward { start + end - 1 - index } else { index })
     }
 
-    /// The whole relation in the scan's order, cut up so that the caller can stop in between.
-    pub fn slices(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        const SLICE: usize = 4096;
-        let pages = self.state.relation.pages();
-        self.order(0..pages.div_ceil(SLICE)).map(move |n| n * SLICE..pages.min((n + 1) * SLICE))
-    }
-
     /// Scans these pages with no probe.
     pub fn scan(&mut self, indexes: Range<usize>) {
         for index in self.order(indexes) {
@@ -124,7 +117,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The result of the pages scanned, alone.
-    pub(super) fn into_part(self) -> Outcome {
+    pub fn into_part(self) -> Outcome {
         self.outcome
     }
 

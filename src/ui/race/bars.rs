@@ -40,19 +40,16 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, buffe
         .chain(["control", PLAIN_READ].map(String::from))
         .collect();
     let timings: Vec<_> = comparison(trial).into_iter().flat_map(Comparison::all).collect();
-    // Until the first round ends, a bar shows the warm-up.
-    let time = |n: usize| timings.get(n).map(|timing| timing.seconds).or(*trial.laps.get(n)?);
+    // A bar is the time used so far: it grows with the race, and the faster for a slower strategy.
+    let time = |n: usize| timings.get(n).map(|timing| timing.seconds).or(trial.pace(n));
     let slowest = (0..names.len()).filter_map(time).fold(f64::MIN_POSITIVE, f64::max);
     let name_width = names.iter().map(String::len).max().unwrap_or(0);
     let verdict_width = if is_roomy { 32 } else { 19 };
     let track = usize::from(inside.width).saturating_sub(name_width + verdict_width + 13);
     let row = |n: usize| {
-        let turn = trial.turn().filter(|&(running, _)| running == n).map(|(_, share)| share);
-        let length = time(n).map_or(track, |time| (time / slowest * track as f64).ceil() as usize);
-        let covered = match (turn, time(n)) {
-            (Some(share), _) => (share * length as f64) as usize,
-            (None, time) => time.map_or(0, |_| length),
-        };
+        let is_running = trial.turn() == Some(n);
+        let covered =
+            (time(n).unwrap_or(0.0) / slowest * trial.share_done() * track as f64).ceil() as usize;
         let verdict = match timings.get(n).map(|timing| (timing.to_first, timing.difference)) {
             None => String::new(),
             Some(_) if n == 0 => "baseline".into(),
@@ -63,12 +60,10 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, buffe
             }
         };
         let style = if n < plans.len() { theme::MEMORY } else { theme::PLAIN };
-        let rest = if turn.is_some() { "─".repeat(length - covered) } else { String::new() };
         Line::from_iter([
-            Span::styled(if turn.is_some() { "▶ " } else { "  " }, theme::NOW),
+            Span::styled(if is_running { "▶ " } else { "  " }, theme::NOW),
             format!("{:name_width$} ", names[n]).into(),
-            Span::styled("━".repeat(covered), if turn.is_some() { theme::NOW } else { style }),
-            Span::styled(format!("{rest:0$}", track.saturating_sub(covered)), theme::FAINT),
+            Span::styled(format!("{:track$}", "━".repeat(covered)), style),
             format!(" {:>7}  {verdict}", time(n).map(seconds).unwrap_or_default()).into(),
         ])
     };
@@ -83,8 +78,8 @@ pub fn sentence(trial: &Trial, plans: &[Plan]) -> Line<'static> {
         return "No round has ended. r starts the race.".into();
     }
     let Some(comparison) = comparison(trial).filter(|_| !trial.is_animating()) else {
-        return "They take turns on one CPU, in a new order each round. A bar is the median time, and \
-                fills as its strategy crosses the table."
+        return "They take short turns on one CPU, so that noise lands on all alike. A bar is the \
+                time used so far, so the shortest wins."
             .into();
     };
     let faster = (plans.iter().zip(&comparison.timings))
