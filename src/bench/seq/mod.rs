@@ -11,6 +11,7 @@ mod results;
 mod rig;
 mod run;
 mod sweep;
+pub mod tables;
 mod warnings;
 
 use std::time::Duration;

@@ -1,24 +1,21 @@
 //! The results of `bench seq`, for people.
 
-use super::{
-    Comparison, Design, Experiment, PLAIN_READ, Results, SiteResults, Timing, message, sweep,
+use super::tables::{
+    CONTROL_KEY, MESSAGE_HEADER, MISSING, gaps, load_rows, message_rows, miss_percent, named,
+    site_title, slow_load_bars, strategy_rows,
 };
+use super::{Comparison, Design, Experiment, Results, SiteResults, Timing, message, sweep};
 use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Picture, Table};
 use crate::bench::document::EMAIL_WIDTH;
-use crate::bench::latency::{self, Histogram, Level};
+use crate::bench::latency;
 use crate::machine::counters;
-use crate::machine::numa::{Policy, shares_text};
-use crate::scan::seq::Plan;
+use crate::machine::numa::Policy;
 use crate::text::{VERSION, counted, grouped, printable, seconds, size, spaced_columns};
 
 pub const LEFT_OUT: &str = "These times cover the page step and the query alone. A server adds the \
      executor, the buffer manager and locks to every strategy alike, so its gains, like the \
      message's, are a smaller share of a longer time.";
 
-pub const CONTROL_KEY: &str = "The control is the baseline timed against itself. A ratio is no difference \
-     if its interval includes 1, or the control's strays as far. \"× read\" is the time over plain-read's.";
-
-const MISSING: &str = "n/a";
 const LEVEL_GLYPHS: [&str; 4] = ["", "+", "#", "!"];
 
 pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<Block> {
@@ -78,105 +75,6 @@ fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
     facts.extend(queries.iter().map(|query| ("query", printable(&query.text()))));
     facts.push(("method", method));
     Facts(facts)
-}
-
-pub const MESSAGE_HEADER: [&str; 8] =
-    ["branch", "memory", "time", "ratio", "miss %", "quoted s", "ratio", "miss %"];
-
-/// The message's branches that were run, and `simd`, at each site of the first placement.
-pub fn message_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
-    let branches = message::BRANCHES
-        .into_iter()
-        .filter_map(|branch| plans.iter().position(|plan| plan.branch() == Some(branch)));
-    let ours = plans.iter().position(|plan| plan.strategy.name == "simd");
-    let mut rows = Vec::new();
-    let placement = results.sites[0].site.placement;
-    for site in results.sites.iter().filter(|results| results.site.placement == placement) {
-        for number in branches.clone().chain(ours) {
-            let plan = plans[number];
-            let mut row: [String; 8] = Default::default();
-            row[0] = starred(plan.branch().map_or(plan.label(), String::from), plan);
-            row[1] = site.site.policy.name().into();
-            if let Some(total) = &site.total {
-                let timing = &total.timings[number];
-                let tie = if number > 0 && timing.is_tied() { "~" } else { "" };
-                row[2] = seconds(timing.seconds);
-                row[3] = format!("{tie}{:.2}", timing.to_first.value);
-                row[4] = miss_percent(timing);
-            } else if site.site.layout.is_err() {
-                row[2..5].fill(MISSING.into());
-            }
-            if let Some(quoted) = message::quoted(plan, plans[0], site.site.policy) {
-                row[5] = format!("{:.3}", quoted.seconds);
-                row[6] = quoted.ratio.map_or(String::new(), |ratio| format!("{ratio:.2}"));
-                row[7] = format!("{:.2}", quoted.miss_percent);
-            }
-            rows.push(row);
-        }
-    }
-    rows
-}
-
-fn starred(name: String, plan: Plan) -> String {
-    if plan.strategy.is_reconstruction { name + " *" } else { name }
-}
-
-/// With a star if it is a reconstruction.
-pub fn plan_name(plan: Plan) -> String {
-    starred(plan.label(), plan)
-}
-
-fn miss_percent(timing: &Timing) -> String {
-    timing.miss_percent().map_or(MISSING.into(), |percent| format!("{percent:.2}"))
-}
-
-/// The chosen plans, the control and the plain read, each with its name.
-fn named<'a>(
-    plans: &[Plan],
-    chosen: &[usize],
-    comparison: &'a Comparison,
-) -> Vec<(String, &'a Timing)> {
-    let plan = |&number: &usize| (plan_name(plans[number]), &comparison.timings[number]);
-    let others =
-        [("control".into(), &comparison.control), (PLAIN_READ.into(), &comparison.plain_read)];
-    chosen.iter().map(plan).chain(others).collect()
-}
-
-/// With its header.
-pub fn strategy_rows(
-    plans: &[Plan],
-    chosen: &[usize],
-    comparison: &Comparison,
-) -> Vec<Vec<String>> {
-    let header = ["strategy", "time", "ratio (95%)", "verdict", "× read"].map(String::from).into();
-    let row = |(place, (name, timing)): (usize, (String, &Timing))| {
-        let (ratio, verdict) = match (place, timing.difference) {
-            (0, _) => ("1".into(), "baseline"),
-            (_, difference) => {
-                (timing.to_first.to_string(), difference.map_or(MISSING, |d| d.name()))
-            }
-        };
-        let to_read = format!("{:.2}", timing.to_plain_read.value);
-        vec![name, seconds(timing.seconds), ratio, verdict.into(), to_read]
-    };
-    [header]
-        .into_iter()
-        .chain(named(plans, chosen, comparison).into_iter().enumerate().map(row))
-        .collect()
-}
-
-/// The site, and where its pages really landed.
-pub fn site_title(results: &SiteResults) -> String {
-    let nodes = match (&results.landing.nodes, results.site.policy) {
-        (_, Policy::Default) => None,
-        (None, _) => Some("nodes n/a: the kernel would not say".into()),
-        (Some(shares), _) => Some(shares_text(shares)),
-    };
-    let huge =
-        results.landing.huge_page_share.map(|share| format!("{:.0}% huge pages", share * 100.0));
-    let found: Vec<String> = nodes.into_iter().chain(huge).collect();
-    let found = if found.is_empty() { String::new() } else { format!(" ({})", found.join(", ")) };
-    results.site.text() + &found
 }
 
 fn site_blocks(experiment: &Experiment, site: &SiteResults, total: &Comparison) -> Vec<Block> {
@@ -270,51 +168,6 @@ fn load_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
         latency::DISTURBANCE
     )));
     blocks
-}
-
-/// With its header. A scan that reads no header has `n/a` throughout.
-pub fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
-    let header = ["strategy"].into_iter().chain(Level::ALL.map(Level::name)).chain(["mean"]);
-    let row = |&(plan, histogram): &(Plan, Histogram)| {
-        let Some(mean) = histogram.mean_nanos() else {
-            return [plan_name(plan)].into_iter().chain([MISSING; 5].map(String::from)).collect();
-        };
-        let shares = Level::ALL.map(|level| format!("{:.1}%", histogram.share(level) * 100.0));
-        [plan_name(plan)].into_iter().chain(shares).chain([format!("{mean:.1} ns")]).collect()
-    };
-    [header.map(String::from).collect()].into_iter().chain(loads.iter().map(row)).collect()
-}
-
-/// The cells of each level in each bar, of at most `width`. Nearly all loads are near ones, which
-/// would hide the rest, so they get none.
-pub fn slow_load_bars(loads: &[(Plan, Histogram)], width: usize) -> Vec<[usize; 4]> {
-    let slow_up_to = |histogram: &Histogram, end: usize| {
-        Level::ALL[..end].iter().skip(1).map(|&level| histogram.share(level)).sum::<f64>()
-    };
-    let longest = loads.iter().map(|(_, h)| slow_up_to(h, 4)).fold(f64::MIN_POSITIVE, f64::max);
-    let bar = |(_, histogram): &(Plan, Histogram)| {
-        let cells = |end| (slow_up_to(histogram, end) / longest * width as f64).round() as usize;
-        std::array::from_fn(|level| cells(level + 1) - cells(level))
-    };
-    loads.iter().map(bar).collect()
-}
-
-/// A sentence for each reason that some memory policy or counter is `n/a`.
-pub fn gaps(results: &Results) -> Vec<String> {
-    let mut gaps: Vec<(Vec<&str>, &str)> = Vec::new();
-    let sites = (results.sites.iter()).filter_map(|results| {
-        Some((results.site.policy.name(), results.site.layout.as_ref().err()?))
-    });
-    let counters = (counters::NAMES.into_iter().zip(&results.counter_gaps))
-        .filter_map(|(name, gap)| Some((name, gap.as_ref()?)));
-    for (name, reason) in sites.chain(counters) {
-        match gaps.iter_mut().find(|(_, known)| known == reason) {
-            Some((names, _)) if names.contains(&name) => {}
-            Some((names, _)) => names.push(name),
-            None => gaps.push((vec![name], reason)),
-        }
-    }
-    gaps.iter().map(|(names, reason)| format!("n/a for {}: {reason}.", names.join(", "))).collect()
 }
 
 fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {

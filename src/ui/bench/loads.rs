@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::BenchScreen;
 use crate::bench::latency::{DISTURBANCE, Level};
-use crate::bench::seq::prose::{load_rows, slow_load_bars};
+use crate::bench::seq::tables::{load_rows, slow_load_bars};
 use crate::text::spaced_columns;
 use crate::ui::panel::{Density, draw, draw_wrapped};
 use crate::ui::theme::{self, level_mark};

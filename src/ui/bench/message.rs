@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::BenchScreen;
 use crate::bench::seq::message::ORIGIN;
-use crate::bench::seq::prose::{MESSAGE_HEADER, gaps, message_rows};
+use crate::bench::seq::tables::{MESSAGE_HEADER, gaps, message_rows};
 use crate::ui::panel::{Density, draw, draw_wrapped};
 use crate::ui::theme;
 

@@ -6,7 +6,7 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::BenchScreen;
-use crate::bench::seq::prose::{CONTROL_KEY, site_title, strategy_rows};
+use crate::bench::seq::tables::{CONTROL_KEY, site_title, strategy_rows};
 use crate::bench::stats::Difference;
 use crate::text::columns;
 use crate::ui::panel::{Density, draw, draw_wrapped, shortened};

@@ -3,6 +3,7 @@
 mod array;
 mod bytes;
 pub mod code;
+mod go_to;
 mod inspector;
 mod latency;
 pub mod plot;
@@ -15,8 +16,6 @@ mod view;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
-
-use crossterm::event::KeyCode;
 
 use ratatui::text::Line;
 
@@ -39,7 +38,6 @@ const CANDIDATE_PAGES: usize = 12;
 const STEPS_A_SECOND: u32 = 20;
 const DISTANCES: [u16; 17] =
     [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, MAX_DISTANCE];
-const LONGEST_PROMPT: usize = 24;
 
 pub(super) struct PageScreen {
     scene: Arc<Scene>,
@@ -274,54 +272,5 @@ impl PageScreen {
 
     fn extent(&self) -> String {
         self.scene.subject.source.relation.extent()
-    }
-
-    pub fn is_prompting(&self) -> bool {
-        self.prompt.is_some()
-    }
-
-    pub fn type_key(&mut self, key: KeyCode) {
-        let Some(mut typed) = self.prompt.take() else { return };
-        match key {
-            KeyCode::Esc | KeyCode::Char('q') => return,
-            KeyCode::Enter => {
-                return self.go_to(&typed).unwrap_or_else(|reason| self.refuse(reason));
-            }
-            KeyCode::Backspace => drop(typed.pop()),
-            KeyCode::Char(c)
-                if (c.is_ascii_graphic() || c == ' ') && typed.len() < LONGEST_PROMPT =>
-            {
-                typed.push(c)
-            }
-            _ => {}
-        }
-        self.prompt = Some(typed);
-    }
-
-    /// Takes `12`, `12,46` or `(12,46)`.
-    fn go_to(&mut self, typed: &str) -> Result<(), String> {
-        let place = typed.trim_matches(|c| " ()'".contains(c));
-        if place.is_empty() {
-            return Ok(());
-        }
-        let unreadable =
-            |_| format!("{typed} is neither a block, such as 12, nor an item, such as 12,46.");
-        let (block, item) =
-            place.split_once(',').map_or((place, None), |(block, item)| (block, Some(item)));
-        let block = BlockNumber(block.trim().parse().map_err(unreadable)?);
-        let item =
-            item.map(|item| item.trim().parse().map(ItemNumber)).transpose().map_err(unreadable)?;
-        let index = self.scene.subject.source.relation.index_of(block);
-        let index = index.ok_or_else(|| {
-            format!("There is no block {block}: the table has {}.", self.extent())
-        })?;
-        self.selected = item;
-        self.open(index);
-        match item {
-            Some(item) if self.selected.is_none() => {
-                Err(format!("Block {block} has no item {item}."))
-            }
-            _ => Ok(()),
-        }
     }
 }

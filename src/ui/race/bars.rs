@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use crate::bench::seq::prose::plan_name;
+use crate::bench::seq::tables::plan_name;
 use crate::bench::seq::{Comparison, PLAIN_READ};
 use crate::bench::stats::Difference;
 use crate::scan::seq::Plan;

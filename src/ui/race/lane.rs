@@ -5,7 +5,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::bench::seq::prose::plan_name;
+use crate::bench::seq::tables::plan_name;
 use crate::scan::seq::Event;
 use crate::trace::page_state::{ItemState, LineState};
 use crate::ui::page::{View, code, plot, sentence};

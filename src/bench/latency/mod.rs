@@ -5,17 +5,16 @@
 //! line was when its turn came, not what it cost an undisturbed scan. Few loads are timed, and
 //! never in a run whose own time is reported.
 
+mod scans;
+
 use std::time::Instant;
 
-use super::stats::median;
-use crate::heap::Page;
+pub use scans::Histogram;
+
 use crate::machine::cpu::CACHE_LINE;
 use crate::machine::timed_load::LoadClock;
 use crate::machine::{host, memory};
-use crate::progress::{Cancelled, Progress};
-use crate::query::Query;
-use crate::scan::Subject;
-use crate::scan::seq::{HeaderTimer, Plan, Scanner, TimedLoad};
+use crate::scan::seq::TimedLoad;
 
 pub const DISTURBANCE: &str = "Fences around a timed load stop it from overlapping with others, and \
      give prefetches extra time. So this shows where a header was when its turn came, not what it \
@@ -24,12 +23,6 @@ pub const DISTURBANCE: &str = "Fences around a timed load stop it from overlappi
 /// A neighbour that shares the core can only slow a load, so the quickest of the tries is kept.
 const CALIBRATION_TRIES: usize = 16;
 const CALIBRATION_LOADS: usize = 400;
-/// A histogram times one header in this many, or fewer if that would give more than `MOST_LOADS`.
-const SMALLEST_GAP: usize = 100;
-const MOST_LOADS: usize = 50_000;
-/// Pages scanned before the one whose headers are timed, so that prefetchers are up to speed.
-const RUN_UP: usize = 6;
-const RUNS_A_HEADER: usize = 5;
 
 /// What a load's time resembles. A line that was still on its way counts by the wait that was left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,74 +128,6 @@ impl Scale {
              {first}%, {second}% and {third}% of known loads from those are classed rightly"
         )
     }
-
-    /// Scans the whole relation once, timing some of its headers.
-    pub fn histogram(
-        &self,
-        subject: &Subject,
-        query: &Query,
-        plan: Plan,
-        progress: &Progress,
-    ) -> Result<Histogram, Cancelled> {
-        let relation = &subject.source.relation;
-        let most_headers = relation.pages() * relation.geometry().max_items();
-        let gap = SMALLEST_GAP.max(most_headers / MOST_LOADS);
-        let mut timer = HeaderTimer::sampling(self.clock, gap, MOST_LOADS);
-        let mut scanner = Scanner::new(subject, query, plan);
-        for index in scanner.order(0..relation.pages()) {
-            progress.check()?;
-            scanner.scan_timed(index..index + 1, &mut timer);
-        }
-        let scale = self.allowing_for(&timer.loads);
-        let mut histogram = Histogram::default();
-        for nanos in nanos(&timer.loads, self.nanos_a_tick) {
-            histogram.counts[scale.level(nanos) as usize] += 1;
-            // An interrupt between the fences would outweigh thousands of loads.
-            histogram.total_nanos += nanos.min(10.0 * self.memory);
-        }
-        Ok(histogram)
-    }
-
-    /// Each header of one page, by its offset: the median of several scans from cold caches, each
-    /// of which times that load alone.
-    pub fn page(
-        &self,
-        subject: &Subject,
-        query: &Query,
-        plan: Plan,
-        index: usize,
-        progress: &Progress,
-    ) -> Result<Vec<(usize, f64)>, Cancelled> {
-        let relation = &subject.source.relation;
-        let run_up = RUN_UP + plan.pages_ahead();
-        let (before, after) = (
-            index.saturating_sub(run_up)..index,
-            index + 1..relation.pages().min(index + 1 + run_up),
-        );
-        let (earlier, later) = if plan.is_backward { (after, before) } else { (before, after) };
-        let mut scanner = Scanner::new(subject, query, plan);
-        let mut time = |skipped| {
-            for cold in earlier.clone().chain([index]).chain(later.clone()) {
-                self.clock.flush(relation.page(cold));
-            }
-            let mut timer = HeaderTimer::single(self.clock, skipped);
-            scanner.scan(earlier.clone());
-            scanner.scan_timed(index..index + 1, &mut timer);
-            timer.loads.pop()
-        };
-        let mut headers: Vec<(usize, f64)> = Vec::new();
-        // A page step that starts again offers some headers twice; only the first time is their first load.
-        for skipped in 0..2 * Page::new(relation.page(index)).map_or(0, Page::lines) {
-            progress.check()?;
-            let runs: Option<Vec<_>> = (0..RUNS_A_HEADER).map(|_| time(skipped)).collect();
-            let Some(runs) = runs else { break };
-            let offset = usize::from(runs[0].offset);
-            if headers.iter().all(|&(known, _)| known != offset) {
-                headers.push((offset, median(&nanos(&runs, self.nanos_a_tick)).max(0.0)));
-            }
-        }
-        Ok(headers)
-    }
 }
 
 /// Each load's time beyond an L1 hit. Slightly negative where the clock's coarse steps fell short.
@@ -235,27 +160,4 @@ fn typical(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     let middle = &values[values.len() / 20..values.len() - values.len() / 20];
     middle.iter().sum::<f64>() / middle.len() as f64
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Histogram {
-    /// For each of [`Level::ALL`].
-    pub counts: [u64; 4],
-    pub total_nanos: f64,
-}
-
-impl Histogram {
-    pub fn loads(&self) -> u64 {
-        self.counts.iter().sum()
-    }
-
-    /// `None` if the scan read no header.
-    pub fn mean_nanos(&self) -> Option<f64> {
-        (self.loads() > 0).then(|| (self.total_nanos / self.loads() as f64).max(0.0))
-    }
-
-    /// From 0 to 1.
-    pub fn share(&self, level: Level) -> f64 {
-        self.counts[level as usize] as f64 / self.loads().max(1) as f64
-    }
 }
