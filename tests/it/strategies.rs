@@ -1,7 +1,9 @@
 //! What each strategy reads and prefetches, and in what order.
 
 use pgscanviz::heap::ItemNumber;
+use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::machine::timed_load::LoadClock;
+use pgscanviz::scan::Subject;
 use pgscanviz::scan::seq::{Aim, Event, HeaderTimer, Plan, Prefetch, STRATEGIES, Scanner};
 use pgscanviz::trace::page::PageTrace;
 use pgscanviz::trace::page_state::LineState;
@@ -136,19 +138,27 @@ fn a_backward_scan_prefetches_the_tuples_that_it_will_take_next() {
 
 #[test]
 fn page_prefetches_name_every_line_of_a_later_page_once_and_none_beyond_the_table() {
-    for name in ["simd", "next-page"] {
+    // Each width of vector has an order of its own.
+    let cases = [
+        ("simd", Kernel::Portable),
+        ("simd", Kernel::PortableWide),
+        ("next-page", Kernel::Portable),
+    ];
+    for (name, kernel) in cases {
+        let subject = Subject { kernel, ..sample("large") };
+        let query = query(&subject, "sum(a)", "");
         for (distance, is_backward) in [(1, false), (4, false), (9, false), (4, true)] {
             let plan = Plan { is_backward, ..plan(name, Some(distance)) };
+            let asked_at = |index| prefetches(&PageTrace::record(&subject, &query, plan, index));
             let mut lines = Vec::new();
             for before in 1..=12 {
-                let trace =
-                    trace_at("large", plan, if is_backward { 20 + before } else { 20 - before });
-                let on_page = prefetches(&trace).into_iter().filter(|p| p.address / PAGE == before);
+                let asked = asked_at(if is_backward { 20 + before } else { 20 - before });
+                let on_page = asked.into_iter().filter(|p| p.address / PAGE == before);
                 lines.extend(on_page.map(|prefetch| prefetch.address % PAGE / 64));
             }
             lines.sort_unstable();
-            assert_eq!(lines, (0..128).collect::<Vec<_>>(), "{name} at {distance}");
-            assert_eq!(prefetches(&trace_at("large", plan, if is_backward { 0 } else { 43 })), []);
+            assert_eq!(lines, (0..128).collect::<Vec<_>>(), "{name} at {distance}, {kernel:?}");
+            assert_eq!(asked_at(if is_backward { 0 } else { 43 }), []);
         }
     }
 }

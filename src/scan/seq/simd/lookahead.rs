@@ -4,8 +4,10 @@
 //! most of it had arrived, and memory would then idle during the work. So the requests are dealt
 //! out evenly over the page step and the consumer.
 //!
-//! Memory also serves several distant streams faster than one. So each page is asked for a
-//! quarter at a time, during the four pages before it:
+//! The best order depends on the CPU, and the kernel's width stands in for its generation. With
+//! AVX-512 (tuned on Zen 4), the page at the distance is asked for whole, into the L2 cache.
+//! Otherwise (tuned on Zen 3), memory serves several distant streams faster than one. So each page
+//! is asked for a quarter at a time, during the four pages before it:
 //!
 //! ```text
 //!             page+1   page+2   page+3   page+4
@@ -18,7 +20,8 @@
 //! At another distance than 4, the quarters are spread over that many pages in the same way.
 
 use super::super::{Aim, Event, Prefetch, ScanState};
-use crate::machine::cpu::{CACHE_LINE, prefetch};
+use crate::machine::cpu::{CACHE_LINE, prefetch, prefetch_to_l2};
+use crate::machine::lanes::Lanes;
 use crate::scan::{Probe, emit_step};
 
 const STREAMS: usize = 4;
@@ -36,6 +39,8 @@ fn pages_ahead(distance: usize, stream: usize) -> usize {
 pub(super) struct Lookahead<'a> {
     /// Stream `n` is quarter `n` of the page `pages_ahead(distance, n)` ahead.
     streams: [&'a [u8]; STREAMS],
+    /// Instead, the first stream is a whole page, and takes the others' turns too.
+    is_whole: bool,
     distance: usize,
     /// 0 at distance 0, and on the relation's last pages, where little is left to prefetch.
     stream_size: usize,
@@ -48,15 +53,18 @@ pub(super) struct Lookahead<'a> {
 
 impl<'a> Lookahead<'a> {
     #[inline(always)]
-    pub fn new(state: &ScanState<'a>) -> Self {
+    pub fn new<L: Lanes>(state: &ScanState<'a>) -> Self {
         let distance = usize::from(state.distance);
         let farthest = state.page_ahead(distance);
         let stream_size = farthest.len() / STREAMS;
         let mut streams = [farthest; STREAMS];
-        for (n, stream) in streams.iter_mut().enumerate().skip(1) {
-            *stream = &state.page_ahead(pages_ahead(distance, n))[n * stream_size..];
+        let is_whole = L::WIDTH == 16;
+        if !is_whole {
+            for (n, stream) in streams.iter_mut().enumerate().skip(1) {
+                *stream = &state.page_ahead(pages_ahead(distance, n))[n * stream_size..];
+            }
         }
-        Self { streams, distance, stream_size, asked: 0, due: 0, per_unit: 0 }
+        Self { streams, is_whole, distance, stream_size, asked: 0, due: 0, per_unit: 0 }
     }
 
     /// Asks for enough to keep memory busy through some work that has no loop to put shares in.
@@ -89,15 +97,24 @@ impl<'a> Lookahead<'a> {
     #[inline(always)]
     fn ask_up_to<P: Probe<Event> + ?Sized>(&mut self, end: usize, from: usize, probe: &mut P) {
         let start = self.asked;
+        let Self { streams, is_whole, distance, stream_size, .. } = *self;
+        let in_whole_page = |at: usize, n: usize| at * STREAMS + n * CACHE_LINE;
         while self.asked < end {
-            for stream in self.streams {
-                prefetch(stream, self.asked);
+            if is_whole {
+                (0..STREAMS).for_each(|n| prefetch_to_l2(streams[0], in_whole_page(self.asked, n)));
+            } else {
+                streams.into_iter().for_each(|stream| prefetch(stream, self.asked));
             }
             self.asked += CACHE_LINE;
         }
-        let Self { distance, stream_size, .. } = *self;
         let round = |at: usize| {
-            (0..STREAMS).map(move |n| (pages_ahead(distance, n) * STREAMS + n) * stream_size + at)
+            (0..STREAMS).map(move |n| {
+                if is_whole {
+                    distance * STREAMS * stream_size + in_whole_page(at, n)
+                } else {
+                    (pages_ahead(distance, n) * STREAMS + n) * stream_size + at
+                }
+            })
         };
         let event = |address| Event::Prefetch(Prefetch { aim: Aim::LaterPage, address, from });
         emit_step(probe, (start..self.asked).step_by(CACHE_LINE).flat_map(round).map(event));

@@ -66,7 +66,7 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
     fn run<L: Lanes>(self, lanes: L) -> Self::Output {
         let Self { state, page, probe } = self;
         probe.emit(Event::Begin(&FIRST_LOOK));
-        let mut lookahead = Lookahead::new(state);
+        let mut lookahead = Lookahead::new::<L>(state);
         lookahead.bridge(probe);
         let first = first_tuple(state, page, probe);
         let shape = Shape::of(state, first);
