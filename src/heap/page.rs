@@ -159,6 +159,7 @@ impl<'a> Page<'a> {
     const VALID_FLAGS: u16 = 0x7;
 
     /// `bytes` is one whole page. A zero page is valid and has no items.
+    #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Result<Self, Damage> {
         let size = bytes.len();
         let [lower, upper, special] = [Self::PD_LOWER, Self::PD_UPPER, Self::PD_SPECIAL]

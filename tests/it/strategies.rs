@@ -137,14 +137,14 @@ fn a_backward_scan_prefetches_the_tuples_that_it_will_take_next() {
 }
 
 #[test]
-fn page_prefetches_name_every_line_of_a_later_page_once_and_none_beyond_the_table() {
-    // Each width of vector has an order of its own.
+fn page_prefetches_name_every_line_of_a_later_page_and_none_beyond_the_table() {
+    // At AVX-512's width a line is asked for twice: into L2, and later into L1.
     let cases = [
-        ("simd", Kernel::Portable),
-        ("simd", Kernel::PortableWide),
-        ("next-page", Kernel::Portable),
+        ("simd", Kernel::Portable, 1),
+        ("simd", Kernel::PortableWide, 2),
+        ("next-page", Kernel::Portable, 1),
     ];
-    for (name, kernel) in cases {
+    for (name, kernel, times) in cases {
         let subject = Subject { kernel, ..sample("large") };
         let query = query(&subject, "sum(a)", "");
         for (distance, is_backward) in [(1, false), (4, false), (9, false), (4, true)] {
@@ -157,7 +157,8 @@ fn page_prefetches_name_every_line_of_a_later_page_once_and_none_beyond_the_tabl
                 lines.extend(on_page.map(|prefetch| prefetch.address % PAGE / 64));
             }
             lines.sort_unstable();
-            assert_eq!(lines, (0..128).collect::<Vec<_>>(), "{name} at {distance}, {kernel:?}");
+            let expected: Vec<_> = (0..128 * times).map(|n| n / times).collect();
+            assert_eq!(lines, expected, "{name} at {distance}, {kernel:?}");
             assert_eq!(asked_at(if is_backward { 0 } else { 43 }), []);
         }
     }

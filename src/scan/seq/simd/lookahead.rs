@@ -5,9 +5,10 @@
 //! out evenly over the page step and the consumer.
 //!
 //! The best order depends on the CPU, and the kernel's width stands in for its generation. With
-//! AVX-512 (tuned on Zen 4), the page at the distance is asked for whole, into the L2 cache.
-//! Otherwise (tuned on Zen 3), memory serves several distant streams faster than one. So each page
-//! is asked for a quarter at a time, during the four pages before it:
+//! AVX-512 (tuned on Zen 4), the page at the distance is asked for whole, into the L2 cache, and
+//! the next page is moved from there to L1. Otherwise (tuned on Zen 3), memory serves several
+//! distant streams faster than one. So each page is asked for a quarter at a time, during the four
+//! pages before it:
 //!
 //! ```text
 //!             page+1   page+2   page+3   page+4
@@ -39,7 +40,7 @@ fn pages_ahead(distance: usize, stream: usize) -> usize {
 pub(super) struct Lookahead<'a> {
     /// Stream `n` is quarter `n` of the page `pages_ahead(distance, n)` ahead.
     streams: [&'a [u8]; STREAMS],
-    /// Instead, the first stream is a whole page, and takes the others' turns too.
+    /// Instead, the first two streams are whole pages: the one at the distance, and the next.
     is_whole: bool,
     distance: usize,
     /// 0 at distance 0, and on the relation's last pages, where little is left to prefetch.
@@ -59,7 +60,9 @@ impl<'a> Lookahead<'a> {
         let stream_size = farthest.len() / STREAMS;
         let mut streams = [farthest; STREAMS];
         let is_whole = L::WIDTH == 16;
-        if !is_whole {
+        if is_whole {
+            streams[1] = state.page_ahead(1);
+        } else {
             for (n, stream) in streams.iter_mut().enumerate().skip(1) {
                 *stream = &state.page_ahead(pages_ahead(distance, n))[n * stream_size..];
             }
@@ -98,23 +101,23 @@ impl<'a> Lookahead<'a> {
     fn ask_up_to<P: Probe<Event> + ?Sized>(&mut self, end: usize, from: usize, probe: &mut P) {
         let start = self.asked;
         let Self { streams, is_whole, distance, stream_size, .. } = *self;
-        let in_whole_page = |at: usize, n: usize| at * STREAMS + n * CACHE_LINE;
+        let lines = |at: usize| (0..STREAMS).map(move |n| at * STREAMS + n * CACHE_LINE);
         while self.asked < end {
             if is_whole {
-                (0..STREAMS).for_each(|n| prefetch_to_l2(streams[0], in_whole_page(self.asked, n)));
+                lines(self.asked).for_each(|line| prefetch_to_l2(streams[0], line));
+                lines(self.asked).for_each(|line| prefetch(streams[1], line));
             } else {
                 streams.into_iter().for_each(|stream| prefetch(stream, self.asked));
             }
             self.asked += CACHE_LINE;
         }
+        let page_size = STREAMS * stream_size;
         let round = |at: usize| {
-            (0..STREAMS).map(move |n| {
-                if is_whole {
-                    distance * STREAMS * stream_size + in_whole_page(at, n)
-                } else {
-                    (pages_ahead(distance, n) * STREAMS + n) * stream_size + at
-                }
-            })
+            let of_page = move |ahead: usize| lines(at).map(move |line| ahead * page_size + line);
+            let whole = of_page(distance).chain(of_page(1));
+            let quarters = (0..STREAMS)
+                .map(move |n| pages_ahead(distance, n) * page_size + n * stream_size + at);
+            whole.filter(move |_| is_whole).chain(quarters.filter(move |_| !is_whole))
         };
         let event = |address| Event::Prefetch(Prefetch { aim: Aim::LaterPage, address, from });
         emit_step(probe, (start..self.asked).step_by(CACHE_LINE).flat_map(round).map(event));
