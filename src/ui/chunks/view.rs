@@ -124,9 +124,9 @@ impl ChunksScreen {
                 "{name} halves its chunks to {size}: its last block was within {RAMP_DOWN_CHUNKS} chunks \
                  of the end. Small chunks let all finish together."
             ),
-            1 => format!("{name} adds {} to the counter, and so claims block {first}.", chunk.size),
+            1 => format!("{name} adds {} to the counter, taking block {first}.", chunk.size),
             _ => format!(
-                "{name} adds {} to the counter, and so claims blocks {first} to {last}.",
+                "{name} adds {} to the counter, taking blocks {first} to {last}.",
                 chunk.size
             ),
         }

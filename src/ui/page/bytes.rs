@@ -77,7 +77,9 @@ fn cell(view: &View, bytes: std::ops::Range<usize>) -> Mark {
     }
     let lower = LinePointer::address(ItemNumber(view.trace.lines() as u16 + 1));
     let upper = view.trace.page().map_or(usize::MAX, |page| page.upper());
-    match view.state.lines[bytes.start / CACHE_LINE..bytes.end / CACHE_LINE].iter().max() {
+    let state = view.state.lines[bytes.start / CACHE_LINE..bytes.end / CACHE_LINE].iter().max();
+    // Among load times, the mark of a read line would pass for a slow load.
+    match state.filter(|_| latency::known(view).is_none()) {
         Some(LineState::InUse) => READ,
         Some(LineState::Prefetched) => PREFETCHED,
         _ if bytes.end > upper => TUPLES,

@@ -9,7 +9,7 @@ use crate::text::counted;
 use crate::ui::job::{PageLoads, Phase};
 use crate::ui::theme::{self, level_mark};
 
-fn known<'a>(view: &View<'a>) -> Option<&'a PageLoads> {
+pub fn known<'a>(view: &View<'a>) -> Option<&'a PageLoads> {
     view.screen.loads.as_ref()?.ended()
 }
 

@@ -56,7 +56,7 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, buffe
             Some((ratio, difference)) => {
                 let ratio =
                     if is_roomy { format!("×{ratio}") } else { format!("×{:.2}", ratio.value) };
-                format!("{ratio} {}", difference.map_or("", Difference::name))
+                difference.map_or(ratio.clone(), |found| format!("{ratio}, {}", found.name()))
             }
         };
         let style = if n < plans.len() { theme::MEMORY } else { theme::PLAIN };

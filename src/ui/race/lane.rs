@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 
 use crate::bench::seq::tables::plan_name;
 use crate::scan::seq::Event;
+use crate::text::counted;
 use crate::trace::page_state::{ItemState, LineState};
 use crate::ui::page::{View, code, plot, sentence};
 use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
@@ -32,7 +33,9 @@ pub fn render(view: &View, is_selected: bool, area: Rect, buffer: &mut Buffer) {
     };
     let state = &view.state;
     let pass = match code::current(view) {
-        _ if view.is_at_end() => Line::styled(format!("done in {} steps", view.step), theme::DONE),
+        _ if view.is_at_end() => {
+            Line::styled(format!("done in {}", counted(view.step as u64, "step")), theme::DONE)
+        }
         Some((number, count, pass)) => Line::raw(format!("{number}/{count} {}", pass.title)),
         None => Line::default(),
     };
