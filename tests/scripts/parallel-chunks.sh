@@ -6,9 +6,9 @@ source "$(dirname "$0")/../../sample-data/script/server.sh"
 
 create_cluster
 start_server
-sql <<SQL
+sql -v blocks="$1" <<'SQL'
 create table t (filler text) with (fillfactor = 10, parallel_workers = 3);
-insert into t select repeat('x', 1000) from generate_series(1, $1);
+insert into t select repeat('x', 1000) from generate_series(1, :blocks);
 -- The pause makes the processes take turns, however few cores there are.
 create function scanner() returns int parallel safe cost 1e6 language plpgsql
     as 'begin perform pg_sleep(0.0001); return pg_backend_pid(); end';
