@@ -150,6 +150,20 @@ fn assert_every_step_has_its_line_of_code(trace: &PageTrace) {
 }
 
 #[test]
+fn a_stacked_page_whose_query_runs_by_tuple_has_a_line_for_its_prefetches() {
+    let mut bytes = sample_bytes("large").to_vec();
+    bytes[Page::PD_FLAGS] |= Page::PD_ALL_VISIBLE as u8;
+    let relation = Relation::from_bytes(&bytes, Geometry::DEFAULT).unwrap();
+    let source = Source::new(String::new(), relation, Box::new(NoSegments));
+    let columns = "a int8, b int8, c text, d int8".parse().unwrap();
+    let subject = Subject::new(Source { columns, ..source });
+    let query = query(&subject, "sum(d)", "");
+    let trace = PageTrace::record(&subject, &query, strategy("simd"), 0);
+    assert!(trace.passes().any(|(_, pass)| pass.title == "stacked?"));
+    assert_every_step_has_its_line_of_code(&trace);
+}
+
+#[test]
 fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
     for seed in seeds(400) {
         let mut rng = Rng::with_seed(seed);

@@ -18,6 +18,7 @@ static STACKING: Pass = Pass {
         (Op::Pointer, "  evenly spaced pointers?"),
         (Op::Evaluate, "  no: start again, listing"),
         (Op::Store, "all-visible: that is all"),
+        (Op::Prefetch, "prefetch later pages"),
     ],
 };
 
