@@ -72,6 +72,16 @@ pub fn field(value: &Value) -> String {
     }
 }
 
+/// `text` after an ASCII `label`, wrapped so that its later lines start under its first.
+pub fn hanging(label: &str, text: &str, width: usize) -> String {
+    let indent = " ".repeat(label.len());
+    let options = textwrap::Options::new(width)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .initial_indent(label)
+        .subsequent_indent(&indent);
+    textwrap::fill(text, options) + "\n"
+}
+
 /// Lines up `rows` in columns: the first to the left, the others to the right.
 pub fn columns(rows: &[Vec<String>]) -> String {
     spaced_columns(rows, 2)

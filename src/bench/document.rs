@@ -2,7 +2,7 @@
 
 use textwrap::core::display_width;
 
-use crate::text::spaced_columns;
+use crate::text::{hanging, spaced_columns};
 
 /// Mail programs leave lines of this length alone, even when they are quoted a few times.
 pub const EMAIL_WIDTH: usize = 72;
@@ -45,14 +45,7 @@ pub fn set(blocks: &[Block], style: Style) -> String {
 }
 
 fn plain(block: &Block, width: usize) -> String {
-    let wrapped = |text: &str, first: &str| {
-        let rest = " ".repeat(first.len());
-        let options = textwrap::Options::new(width)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation)
-            .initial_indent(first)
-            .subsequent_indent(&rest);
-        textwrap::fill(text, options) + "\n"
-    };
+    let wrapped = |text: &str, label: &str| hanging(label, text, width);
     match block {
         Block::Heading(text) | Block::Paragraph(text) => wrapped(text, ""),
         Block::Facts(facts) => {

@@ -187,15 +187,9 @@ impl SeqArgs {
                 "--sweep needs a strategy that has a distance: {names}"
             )));
         }
-        let mut swept = Vec::new();
-        for plan in
-            plans.iter().flat_map(|plan| distances.iter().map(|&d| plan.at_distance(Some(d))))
-        {
-            if !swept.contains(&plan) {
-                swept.push(plan);
-            }
-        }
-        Ok(swept)
+        let swept =
+            plans.iter().flat_map(|plan| distances.iter().map(|&d| plan.at_distance(Some(d))));
+        Ok(distinct(&Vec::from_iter(swept)))
     }
 
     fn method(&self, design: Design) -> Result<Method, UsageError> {

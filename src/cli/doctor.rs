@@ -7,7 +7,7 @@ use super::Status;
 use super::output::{Format, FormatOption, print, print_csv, print_json};
 use crate::bench::doctor::{Check, examine};
 use crate::machine::host::Host;
-use crate::text::{JSON_FORMAT, VERSION, field};
+use crate::text::{JSON_FORMAT, VERSION, field, hanging};
 
 pub fn run(output: FormatOption) -> Result<Status> {
     let host = Host::describe();
@@ -24,14 +24,7 @@ pub fn run(output: FormatOption) -> Result<Status> {
         }
         Format::Table => {
             let line = |[name, state, detail]: [String; 3]| {
-                let start = format!("{state:<8}{name:<19}");
-                let indent = " ".repeat(start.len());
-                let options =
-                    textwrap::Options::new(80).initial_indent(&start).subsequent_indent(&indent);
-                textwrap::fill(
-                    &detail,
-                    options.word_splitter(textwrap::WordSplitter::NoHyphenation),
-                ) + "\n"
+                hanging(&format!("{state:<8}{name:<19}"), &detail, 80)
             };
             let lines: String = checks.iter().map(cells).map(line).collect();
             print(&format!("pgscanviz {VERSION}, measured on\n{}\n\n{lines}", host.text()))?

@@ -2,6 +2,7 @@
 
 use crate::heap::{BlockNumber, Damage};
 use crate::query::{Query, Totals};
+use crate::source::Relation;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -15,6 +16,13 @@ pub struct Outcome {
 impl Outcome {
     pub fn new(query: &Query) -> Self {
         Self { totals: Totals::new(query), assumed: 0, damage: DamageReport::default() }
+    }
+
+    /// Where the sum of a scan's parts starts: with the relation's missing blocks.
+    pub fn before_parts(query: &Query, relation: &Relation) -> Self {
+        let mut outcome = Self::new(query);
+        outcome.damage.absorb(DamageReport::of(relation.faults()));
+        outcome
     }
 
     pub fn absorb(&mut self, other: Self) {

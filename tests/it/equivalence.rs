@@ -7,7 +7,7 @@ use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::machine::timed_load::LoadClock;
 use pgscanviz::mvcc::{Hinted, NoSegments};
 use pgscanviz::progress::Progress;
-use pgscanviz::query::Query;
+use pgscanviz::query::{Columns, Query};
 use pgscanviz::scan::bitmap::Prepass;
 use pgscanviz::scan::seq::{Event, HeaderTimer, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Strategy};
 use pgscanviz::scan::{Outcome, Subject};
@@ -41,6 +41,11 @@ fn kernels() -> Vec<Kernel> {
 fn random_plan(strategy: &'static Strategy, rng: &mut Rng) -> Plan {
     let distance = [None, None, Some(0), Some(rng.u16(..9)), Some(rng.u16(..=MAX_DISTANCE))];
     Plan { is_backward: rng.bool(), ..strategy.into() }.at_distance(rng.choice(distance).flatten())
+}
+
+fn subject_of(bytes: &[u8], columns: Columns) -> Subject {
+    let relation = Relation::from_bytes(bytes, Geometry::DEFAULT).unwrap();
+    Subject::new(Source { columns, ..Source::new(String::new(), relation, Box::new(NoSegments)) })
 }
 
 fn scan(subject: &Subject, query: &Query, plan: impl Into<Plan>) -> Outcome {
@@ -153,10 +158,7 @@ fn assert_every_step_has_its_line_of_code(trace: &PageTrace) {
 fn a_stacked_page_whose_query_runs_by_tuple_has_a_line_for_its_prefetches() {
     let mut bytes = sample_bytes("large").to_vec();
     bytes[Page::PD_FLAGS] |= Page::PD_ALL_VISIBLE as u8;
-    let relation = Relation::from_bytes(&bytes, Geometry::DEFAULT).unwrap();
-    let source = Source::new(String::new(), relation, Box::new(NoSegments));
-    let columns = "a int8, b int8, c text, d int8".parse().unwrap();
-    let subject = Subject::new(Source { columns, ..source });
+    let subject = subject_of(&bytes, "a int8, b int8, c text, d int8".parse().unwrap());
     let query = query(&subject, "sum(d)", "");
     let trace = PageTrace::record(&subject, &query, strategy("simd"), 0);
     assert!(trace.passes().any(|(_, pass)| pass.title == "stacked?"));
@@ -216,9 +218,7 @@ fn simd_notices_one_odd_item_anywhere_on_a_stacked_page() {
         for (at, bits) in oddities {
             let mut bytes = stacked.to_vec();
             bytes[at] ^= bits;
-            let relation = Relation::from_bytes(&bytes, Geometry::DEFAULT).unwrap();
-            let source = Source::new(String::new(), relation, Box::new(NoSegments));
-            let mut subject = Subject::new(Source { columns: columns.clone(), ..source });
+            let mut subject = subject_of(&bytes, columns.clone());
             let query = query(&subject, "sum(a), count(b)", "a <> 7");
             let expected = scan(&subject, &query, strategy("forward"));
             for kernel in kernels() {

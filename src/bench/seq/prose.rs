@@ -1,8 +1,8 @@
 //! The results of `bench seq`, for people.
 
 use super::tables::{
-    CONTROL_KEY, MESSAGE_HEADER, MISSING, gaps, load_rows, message_rows, miss_percent, named,
-    site_title, slow_load_bars, strategy_rows,
+    CONTROL_KEY, MESSAGE_HEADER, MISSING, gaps, load_table, message_rows, miss_percent, named,
+    site_title, strategy_rows,
 };
 use super::{Comparison, Design, Experiment, Results, SiteResults, Timing, message, sweep};
 use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Picture, Table};
@@ -10,7 +10,7 @@ use crate::bench::document::EMAIL_WIDTH;
 use crate::bench::latency;
 use crate::machine::counters;
 use crate::machine::numa::Policy;
-use crate::text::{VERSION, counted, grouped, printable, seconds, size, spaced_columns};
+use crate::text::{VERSION, counted, grouped, printable, seconds, size};
 
 pub const LEFT_OUT: &str = "These times cover the page step and the query alone. A server adds the \
      executor, the buffer manager and locks to every strategy alike, so its gains, like the \
@@ -144,20 +144,13 @@ fn load_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
         shown.push(site.site.placement);
         let chosen = sweep::highlights(&experiment.plans, total);
         let loads: Vec<_> = chosen.iter().map(|&n| (experiment.plans[n], site.loads[n])).collect();
-        let table = spaced_columns(&load_rows(&loads), 1);
-        let width = table.lines().map(str::len).max().unwrap_or(0);
-        let bars = slow_load_bars(&loads, EMAIL_WIDTH.saturating_sub(width + 1)).into_iter().map(
-            |cells| {
-                LEVEL_GLYPHS
-                    .iter()
-                    .zip(cells)
-                    .map(|(glyph, count)| glyph.repeat(count))
-                    .collect::<String>()
-            },
-        );
-        let bars = [String::new()].into_iter().chain(bars);
-        let mut lines: Vec<_> =
-            table.lines().zip(bars).map(|(row, bar)| format!("{row:width$} {bar}")).collect();
+        let (header, rows) = load_table(&loads, EMAIL_WIDTH);
+        let mut lines = vec![header];
+        lines.extend(rows.into_iter().map(|(text, cells)| {
+            text + &String::from_iter(
+                LEVEL_GLYPHS.iter().zip(cells).map(|(glyph, n)| glyph.repeat(n)),
+            )
+        }));
         lines.push(format!("{:>EMAIL_WIDTH$}", "share of loads: + L3  # memory  ! slower"));
         blocks.push(Heading(format!("First loads of tuple headers, {}", site.site.text())));
         blocks.push(Picture(lines));

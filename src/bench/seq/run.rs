@@ -240,8 +240,8 @@ impl Run<'_> {
 
     fn results(&self) -> Results {
         let sites = self.experiment.rig.sites.iter().zip(&self.stations);
-        let Experiment { subject, queries, plans, .. } = self.experiment;
-        let mut outcome = Scanner::new(subject, &queries[0], plans[0]).finish();
+        let Experiment { subject, queries, .. } = self.experiment;
+        let mut outcome = Outcome::before_parts(&queries[0], &subject.source.relation);
         self.outcomes[0].iter().flatten().for_each(|part| outcome.absorb(part.clone()));
         outcome.assumed = outcome.assumed.max(self.hinted.assumed);
         Results {

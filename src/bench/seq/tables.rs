@@ -5,7 +5,7 @@ use crate::bench::latency::{Histogram, Level};
 use crate::machine::counters;
 use crate::machine::numa::{Policy, shares_text};
 use crate::scan::seq::Plan;
-use crate::text::seconds;
+use crate::text::{seconds, spaced_columns};
 
 pub const CONTROL_KEY: &str = "The control is the baseline timed against itself. A ratio is no difference \
      if its interval includes 1, or the control's strays as far. \"× read\" is the time over plain-read's.";
@@ -111,8 +111,21 @@ pub fn site_title(results: &SiteResults) -> String {
     results.site.text() + &found
 }
 
+/// The header, and then each row's text and the bar that fits after it in `width`.
+pub fn load_table(
+    loads: &[(Plan, Histogram)],
+    width: usize,
+) -> (String, Vec<(String, [usize; 4])>) {
+    let table = spaced_columns(&load_rows(loads), 1);
+    let text_width = table.lines().map(str::len).max().unwrap_or(0);
+    let bars = slow_load_bars(loads, width.saturating_sub(text_width + 1));
+    let mut lines = table.lines();
+    let header = lines.next().unwrap_or_default().into();
+    (header, lines.map(|text| format!("{text:text_width$} ")).zip(bars).collect())
+}
+
 /// With its header. A scan that reads no header has `n/a` throughout.
-pub fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
+fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
     let header = ["strategy"].into_iter().chain(Level::ALL.map(Level::name)).chain(["mean"]);
     let row = |&(plan, histogram): &(Plan, Histogram)| {
         let Some(mean) = histogram.mean_nanos() else {
@@ -126,7 +139,7 @@ pub fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
 
 /// The cells of each level in each bar, of at most `width`. Nearly all loads are near ones, which
 /// would hide the rest, so they get none.
-pub fn slow_load_bars(loads: &[(Plan, Histogram)], width: usize) -> Vec<[usize; 4]> {
+fn slow_load_bars(loads: &[(Plan, Histogram)], width: usize) -> Vec<[usize; 4]> {
     let slow_up_to = |histogram: &Histogram, end: usize| {
         Level::ALL[..end].iter().skip(1).map(|&level| histogram.share(level)).sum::<f64>()
     };

@@ -5,7 +5,7 @@
 //! tuples of a page, which nothing precedes, are never prefetched.
 
 use super::consumer::consume;
-use super::forward::fill;
+use super::forward::page_step_with;
 use super::prefetches::prefetch_tuple;
 use super::{Algorithm, Distance, Event, Op, Pass, ScanState};
 use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
@@ -56,11 +56,7 @@ impl Algorithm for EarlyPrefetch {
                 prefetch_tuple(page, later, distance, from, probe);
             }
         };
-        if page.is_all_visible() {
-            fill::<true, P>(state, page, &ALL_VISIBLE, prefetch_later, probe)?;
-        } else {
-            fill::<false, P>(state, page, &TESTING, prefetch_later, probe)?;
-        }
+        page_step_with(state, page, [&ALL_VISIBLE, &TESTING], prefetch_later, probe)?;
         consume::<false, P>(state, page, probe)
     }
 }

@@ -60,10 +60,22 @@ pub(super) fn page_step<P: Probe<Event> + ?Sized>(
     page: Page,
     probe: &mut P,
 ) -> Result<(), Damaged> {
+    page_step_with(state, page, [&ALL_VISIBLE, &TESTING], |_, _, _| {}, probe)
+}
+
+/// For a variant, which prefetches in `before_item` and has its own passes to show.
+#[inline(always)]
+pub(super) fn page_step_with<P: Probe<Event> + ?Sized>(
+    state: &mut ScanState,
+    page: Page,
+    [all_visible, testing]: [&'static Pass; 2],
+    before_item: impl FnMut(ItemNumber, LinePointer, &mut P),
+    probe: &mut P,
+) -> Result<(), Damaged> {
     if page.is_all_visible() {
-        accept_all(state, page, probe)
+        fill::<true, P>(state, page, all_visible, before_item, probe)
     } else {
-        fill::<false, P>(state, page, &TESTING, |_, _, _| {}, probe)
+        fill::<false, P>(state, page, testing, before_item, probe)
     }
 }
 
@@ -77,9 +89,8 @@ pub(super) fn accept_all<P: Probe<Event> + ?Sized>(
     fill::<true, P>(state, page, &ALL_VISIBLE, |_, _, _| {}, probe)
 }
 
-/// The loop itself. `before_item` is where a variant prefetches.
 #[inline(always)]
-pub(super) fn fill<const SKIP_TESTS: bool, P: Probe<Event> + ?Sized>(
+fn fill<const SKIP_TESTS: bool, P: Probe<Event> + ?Sized>(
     state: &mut ScanState,
     page: Page,
     pass: &'static Pass,

@@ -5,7 +5,7 @@
 //! so the page's cache lines are dealt out over the loop rather than asked for in one burst.
 
 use super::consumer::consume;
-use super::forward::fill;
+use super::forward::page_step_with;
 use super::{Aim, Algorithm, Distance, Event, Op, Pass, Prefetch, ScanState};
 use crate::heap::{Damaged, LinePointer, Page};
 use crate::machine::cpu::{CACHE_LINE, prefetch};
@@ -63,11 +63,7 @@ impl Algorithm for NextPage {
             };
             emit_step(probe, (start..asked).step_by(CACHE_LINE).map(event));
         };
-        if page.is_all_visible() {
-            fill::<true, P>(state, page, &ALL_VISIBLE, prefetch_share, probe)?;
-        } else {
-            fill::<false, P>(state, page, &TESTING, prefetch_share, probe)?;
-        }
+        page_step_with(state, page, [&ALL_VISIBLE, &TESTING], prefetch_share, probe)?;
         consume::<false, P>(state, page, probe)
     }
 }

@@ -108,7 +108,7 @@ pub fn scan_in_parallel<P: Probe<Chunk> + Send>(
         }
         Ok((scanner.into_part(), share))
     })?;
-    let mut outcome = Scanner::new(subject, query, plan).finish();
+    let mut outcome = Outcome::before_parts(query, relation);
     let shares = parts.iter().map(|&(_, share)| share).collect();
     parts.into_iter().for_each(|(part, _)| outcome.absorb(part));
     Ok(Report { outcome, elapsed, shares })

@@ -36,7 +36,7 @@ impl Algorithm for Reverse {
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {
-        page_step(state, page, state.distance, probe)?;
+        page_step::<false, P>(state, page, state.distance, probe)?;
         consume::<false, P>(state, page, probe)
     }
 }
@@ -74,7 +74,7 @@ static TESTING_WITH_PREFETCH: Pass = Pass {
 };
 
 #[inline(always)]
-pub(super) fn page_step<P: Probe<Event> + ?Sized>(
+pub(super) fn page_step<const PREFETCH_TUPLES: bool, P: Probe<Event> + ?Sized>(
     state: &mut ScanState,
     page: Page,
     pointers_ahead: u16,
@@ -84,7 +84,7 @@ pub(super) fn page_step<P: Probe<Event> + ?Sized>(
         return accept_all(state, page, probe);
     }
     let normal = collect(state, page, pointers_ahead, probe);
-    test_backward::<false, P>(state, page, normal, probe)
+    test_backward::<PREFETCH_TUPLES, P>(state, page, normal, probe)
 }
 
 /// Lists the normal items in `state.scratch`, which is the patch's `normoffsets`, and counts them.

@@ -19,7 +19,7 @@ impl Algorithm for ReverseNextTuple {
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {
-        reverse::page_step(state, page, reverse::POINTERS_AHEAD, probe)?;
+        reverse::page_step::<false, P>(state, page, reverse::POINTERS_AHEAD, probe)?;
         consume::<true, P>(state, page, probe)
     }
 }

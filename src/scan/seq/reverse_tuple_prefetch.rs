@@ -4,7 +4,6 @@
 //! addresses already rise, so the CPU's own prefetcher is usually ahead of this one.
 
 use super::consumer::consume;
-use super::forward::accept_all;
 use super::{Algorithm, Distance, Event, ScanState, reverse};
 use crate::heap::{Damaged, Page};
 use crate::scan::Probe;
@@ -21,12 +20,7 @@ impl Algorithm for ReverseTuplePrefetch {
         page: Page,
         probe: &mut P,
     ) -> Result<(), Damaged> {
-        if page.is_all_visible() {
-            accept_all(state, page, probe)?;
-        } else {
-            let normal = reverse::collect(state, page, reverse::POINTERS_AHEAD, probe);
-            reverse::test_backward::<true, P>(state, page, normal, probe)?;
-        }
+        reverse::page_step::<true, P>(state, page, reverse::POINTERS_AHEAD, probe)?;
         consume::<false, P>(state, page, probe)
     }
 }

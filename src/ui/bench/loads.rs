@@ -7,8 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::BenchScreen;
 use crate::bench::latency::{DISTURBANCE, Level};
-use crate::bench::seq::tables::{load_rows, slow_load_bars};
-use crate::text::spaced_columns;
+use crate::bench::seq::tables::load_table;
 use crate::ui::panel::{Density, draw, draw_wrapped};
 use crate::ui::theme::{self, level_mark};
 
@@ -21,24 +20,21 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut B
         _ => return draw_wrapped("These are timed after the last round.", inside, buffer),
     };
     let loads: Vec<_> = screen.plans.iter().copied().zip(loads.iter().copied()).collect();
-    let table = spaced_columns(&load_rows(&loads), 1);
-    let width = table.lines().map(str::len).max().unwrap_or(0);
-    let bars = slow_load_bars(&loads, usize::from(inside.width).saturating_sub(width + 1));
-    let mut lines = table.lines();
-    let header = lines.next().map(|header| Line::styled(header, theme::STRONG));
-    let rows = lines.zip(bars).map(|(text, cells)| {
+    let (header, rows) = load_table(&loads, inside.width.into());
+    let header = Line::styled(header, theme::STRONG);
+    let rows = rows.into_iter().map(|(text, cells)| {
         let part = |level: Level| {
             let mark = level_mark(level);
             Span::styled(mark.glyph.repeat(cells[level as usize]), mark.style)
         };
-        [Span::raw(format!("{text:width$} "))].into_iter().chain(Level::ALL.map(part)).collect()
+        [Span::raw(text)].into_iter().chain(Level::ALL.map(part)).collect()
     });
     let key =
         theme::keyed("share of loads".into(), &Level::ALL.map(level_mark)[1..]).right_aligned();
     // A large screen has a panel for this.
     let disturbance = if density == Density::Compact { DISTURBANCE } else { "" };
     let [top, notes] = Layout::vertical([Length(loads.len() as u16 + 2), Fill(1)]).areas(inside);
-    draw(header.into_iter().chain(rows).chain([key]), top, buffer);
+    draw([header].into_iter().chain(rows).chain([key]), top, buffer);
     draw_wrapped(
         Line::styled(format!("Calibration: {}. {disturbance}", scale.text()), theme::FAINT),
         notes,

@@ -33,13 +33,10 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         .unwrap_or_else(|| legend(&[POINTERS, FREE, TUPLES, READ, PREFETCHED, CURRENT]));
     let detail = match view.density {
         Density::Roomy => format!("each cell is {unit}").into(),
-        Density::Compact
-            if let Some(key) = latency::legend(view, &format!("{cell_size} B a cell")) =>
-        {
-            key
-        }
         Density::Compact => {
-            keyed(format!("{cell_size} B a cell"), &[POINTERS, TUPLES, READ, PREFETCHED, CURRENT])
+            let words = format!("{cell_size} B a cell");
+            latency::legend(view, &words)
+                .unwrap_or_else(|| keyed(words, &[POINTERS, TUPLES, READ, PREFETCHED, CURRENT]))
         }
     };
     let inside = view.density.frame(area, buffer, "Page bytes", detail);
