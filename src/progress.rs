@@ -1,5 +1,6 @@
 //! A long job's link to whoever waits for it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// The job was asked to stop, and did.
@@ -13,7 +14,7 @@ pub struct Progress {
     done: AtomicU64,
     /// 0 while it is not known.
     total: AtomicU64,
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
 }
 
 impl Progress {
@@ -38,6 +39,11 @@ impl Progress {
 
     pub fn total(&self) -> u64 {
         self.total.load(Relaxed)
+    }
+
+    /// For a part of the job that counts in other units. It is cancelled with the whole.
+    pub fn silenced(&self) -> Self {
+        Self { cancelled: Arc::clone(&self.cancelled), ..Self::default() }
     }
 
     pub fn cancel(&self) {

@@ -39,6 +39,11 @@ pub fn counted(n: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(n), if n == 1 { "" } else { "s" })
 }
 
+/// For text that starts with an ASCII letter or digit.
+pub fn capitalized(text: &str) -> String {
+    text[..1].to_uppercase() + &text[1..]
+}
+
 /// A mean over the blocks that a bitmap scan claimed.
 pub fn mean(value: Option<f64>) -> String {
     value.map_or("n/a (no blocks)".into(), |value| format!("{value:.1}"))

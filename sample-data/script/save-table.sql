@@ -1,4 +1,4 @@
--- Saves the table named by :name: its file, its description and its pageinspect listing.
+-- Saves the table named by :name: its files, its description and its pageinspect listing.
 
 select pg_relation_filepath(:'name') as path,
        pg_relation_size(:'name') / current_setting('block_size')::int as blocks,
@@ -9,6 +9,7 @@ select pg_relation_filepath(:'name') as path,
 \setenv SAMPLE_NAME :name
 \setenv SAMPLE_PATH :path
 \! cp "$PGDATA/$SAMPLE_PATH" "$SAMPLE_NAME.heap"
+\! [ ! -e "$PGDATA/${SAMPLE_PATH}_vm" ] || cp "$PGDATA/${SAMPLE_PATH}_vm" "$SAMPLE_NAME.heap_vm"
 
 select jsonb_pretty(jsonb_build_object(
     'format', 1,

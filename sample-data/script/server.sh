@@ -57,3 +57,31 @@ remove_cluster() {
     rm -rf "$scratch"
 }
 trap remove_cluster EXIT
+
+# Makes table $1, with the columns $2, out of copies of the files that `gen` wrote as $3.
+# The server is running before and after.
+adopt_generated() {
+    local path part
+    sql -c "create table $1 ($2)"
+    # The rows are older than the table, which VACUUM would take for damage.
+    sql -c "update pg_class set relfrozenxid = '3' where oid = '$1'::regclass"
+    path=$(table_file "$1")
+    stop_server
+    for part in "$3" "$3".[0-9]* "$3"_vm; do
+        [ ! -e "$part" ] || as_owner tee "$path${part#"$3"}" <"$part" >/dev/null
+    done
+    start_server
+}
+
+table_file() {
+    echo "$PGDATA/$(sql -c "select pg_relation_filepath('$1')")"
+}
+
+# Prints the reads (R) and advice (A) in the strace log $1, by block, as in " R40x2 A50".
+calls_in() {
+    awk -F '[,)=] *' '
+        function show(call, at, bytes) { printf " %s%d%s", call, at / 8192, (bytes > 8192 ? "x" bytes / 8192 : "") }
+        /pread(64|v)\(/ { show("R", $4, $NF) }
+        /fadvise64\(.*WILLNEED/ { show("A", $2, $3) }
+        END { print "" }' "$1"
+}

@@ -3,22 +3,22 @@
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::thread::{self, JoinHandle};
+use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
 
 use super::Message;
 use crate::bench::latency::Scale;
-use crate::bench::per_tuple;
 use crate::bench::seq::{Design, Experiment, Method, Results, Rig, message};
+use crate::bench::{bitmap, per_tuple};
 use crate::machine::numa::Binding;
 use crate::query::{Query, Select, Where};
-use crate::scan::Subject;
-use crate::scan::bitmap::{self, Prepass, Settings};
 use crate::scan::seq::{Plan, parallel};
+use crate::scan::{Scene, Subject};
 use crate::source::table::Table;
 use crate::source::{Layout, check_room};
 use crate::trace::recorder::{MAX_EVENTS, RecordedRun, record, record_chunks};
-use crate::ui::{Job, News, Scene, Task};
+use crate::ui::{Built, Job, Lineup, News, Task};
 
 /// Waits for the `earlier` job, which has been cancelled, to let go of its memory and its CPU.
 pub(super) fn start(
@@ -49,8 +49,13 @@ pub fn perform(job: &Job, mut tell: impl FnMut(News)) {
                 Ok((scale, scale.page(subject, query, plan, index, &job.progress)?))
             }))
         }
-        Task::RunWorkers(settings, prepass) => {
-            News::RunEnded(run_workers(job, settings, prepass, &mut tell))
+        Task::RunWorkers(lineup, built) => {
+            News::RunEnded(run_workers(job, &lineup, built, &mut tell))
+        }
+        Task::Grid(grid) => {
+            tell(News::Doubts(grid.early_warnings()));
+            let watch = |results: &bitmap::Results| tell(News::Cells(results.clone()));
+            News::GridEnded(grid.run(Instant::now(), &job.progress, watch))
         }
         Task::RunChunks { plan, workers, generated } => {
             News::ChunksEnded(run_chunks(job, plan, workers, generated, &mut tell))
@@ -65,17 +70,20 @@ pub fn perform(job: &Job, mut tell: impl FnMut(News)) {
 
 fn run_workers(
     job: &Job,
-    settings: Settings,
-    prepass: Option<Arc<Prepass>>,
+    lineup: &Lineup,
+    built: Option<Arc<Built>>,
     tell: &mut impl FnMut(News),
-) -> Result<RecordedRun<bitmap::Report>> {
-    let Scene { subject, query } = &*job.scene;
-    let prepass =
-        prepass.map_or_else(|| Prepass::run(subject, query, &job.progress).map(Arc::new), Ok)?;
-    tell(News::Bitmap(Arc::clone(&prepass)));
-    record(subject, query, &prepass, settings, MAX_EVENTS, &job.progress, |records| {
-        tell(News::Events(records))
-    })
+) -> Result<()> {
+    let built = built.map_or_else(|| lineup.build(&job.scene, &job.progress).map(Arc::new), Ok)?;
+    tell(News::Bitmap(Arc::clone(&built)));
+    let Scene { subject, query } = &*built.scene;
+    for (side, &settings) in lineup.sides.iter().enumerate() {
+        let deliver = |records| tell(News::Events(side, records));
+        let run =
+            record(subject, query, &built.prepass, settings, MAX_EVENTS, &job.progress, deliver)?;
+        tell(News::SideEnded(side, Box::new(run)));
+    }
+    Ok(())
 }
 
 /// The scene's subject and query, or those for a generated table, whose pages are still blank.

@@ -1,5 +1,6 @@
 //! What this machine can measure, found by trying each thing, and how to enable the rest.
 
+use std::io::Write;
 use std::thread;
 use std::time::Duration;
 
@@ -10,7 +11,9 @@ use crate::machine::counters::{self, Counters};
 use crate::machine::host::{self, CpuUse};
 use crate::machine::lanes::Kernel;
 use crate::machine::numa::{self, Policy, Topology};
-use crate::machine::{memory, os};
+use crate::machine::uring::Ring;
+use crate::machine::{memory, os, page_cache};
+use crate::source::shelf::Shelf;
 use crate::text::{printable, size};
 
 /// Several huge pages, so that some lie wholly inside it and an interleaving shows.
@@ -82,6 +85,9 @@ pub fn examine() -> Vec<Check> {
             landing(&topology, policy),
         ));
     }
+    checks.push(check("cold runs", Missing, cold_runs()));
+    let ring = Ring::new(1).map(|_| "a ring was set up, so stream-uring can run".into());
+    checks.push(check("io_uring", Missing, ring));
     let room = host::available_memory().map(|bytes| format!("{} for private copies", size(bytes)));
     checks.push(check("free memory", Missing, room.ok_or("the kernel does not say".into())));
     checks
@@ -109,6 +115,19 @@ fn frequency() -> Result<String, String> {
             printable(other)
         )),
     }
+}
+
+/// Tries the disk that the benchmarks' tables go to, in the nearest folder that exists.
+fn cold_runs() -> Result<String, String> {
+    let shelf = Shelf::new(None).map_err(|error| error.to_string())?;
+    let folder =
+        shelf.folder().ancestors().find(|folder| folder.is_dir()).unwrap_or(shelf.folder());
+    let trial = tempfile::tempfile_in(folder)
+        .and_then(|mut file| file.write_all(&[1; 1 << 16]).map(|()| file));
+    let trial =
+        trial.map_err(|error| format!("the cache folder takes no file: {error}; use --dir"))?;
+    page_cache::evict(&[&trial], 0)?;
+    Ok("a trial file in the cache folder left the OS cache".into())
 }
 
 fn huge_pages() -> Result<String, String> {

@@ -46,6 +46,11 @@ impl Sample {
 pub trait Contest {
     fn run(&mut self, contestant: usize, part: usize) -> Result<(), Cancelled>;
 
+    /// For work that times itself: what has counted since this was last called.
+    fn take_own_time(&mut self) -> Option<Duration> {
+        None
+    }
+
     /// Called outside the timed part, with the seconds of one run of that part.
     fn turn_ended(&mut self, _contestant: usize, _part: usize, _seconds: f64) {}
 }
@@ -94,7 +99,8 @@ impl Heat {
             // A part that was repeated would be in the cache.
             let most = if self.parts == 1 { 10_000.0 } else { 1.0 };
             let repeats = |sample: Sample| {
-                (SHORTEST_TURN.as_secs_f64() / sample.seconds).clamp(1.0, most) as u32
+                (SHORTEST_TURN.as_secs_f64() / sample.seconds.max(sample.cpu_seconds))
+                    .clamp(1.0, most) as u32
             };
             self.repeats = warm_up.into_iter().map(repeats).collect();
         }
@@ -132,7 +138,8 @@ fn turn(
     let mut timed = || {
         let (cpu, wall) = (thread_cpu_time(), Instant::now());
         (0..repeats).try_for_each(|_| contest.run(contestant, part))?;
-        Ok([wall.elapsed(), thread_cpu_time().saturating_sub(cpu)])
+        let times = [wall.elapsed(), thread_cpu_time().saturating_sub(cpu)];
+        Ok([contest.take_own_time().unwrap_or(times[0]), times[1]])
     };
     let (times, counts) = match counters {
         Some(counters) => counters.count(timed),

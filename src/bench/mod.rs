@@ -1,5 +1,6 @@
 //! Timing scans side by side. Nothing here uses a recording probe.
 
+pub mod bitmap;
 pub mod doctor;
 pub mod document;
 pub mod interleave;
@@ -8,3 +9,4 @@ pub mod per_tuple;
 mod plain_read;
 pub mod seq;
 pub mod stats;
+mod warnings;

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde_json::{Value, json};
+
 const RESAMPLES: usize = 2000;
 /// With fewer there is no interval at all.
 pub const FEWEST_ROUNDS: usize = 3;
@@ -61,6 +63,14 @@ impl fmt::Display for Ratio {
 }
 
 impl Ratio {
+    /// Adds it to a JSON object as `name`, `name_low` and `name_high`.
+    pub fn put(ratio: Option<Self>, name: &str, object: &mut Value) {
+        let (low, high) = ratio.and_then(|ratio| ratio.interval).unzip();
+        object[name] = json!(ratio.map(|ratio| ratio.value));
+        object[format!("{name}_low")] = json!(low);
+        object[format!("{name}_high")] = json!(high);
+    }
+
     /// There is a difference only if the interval leaves out 1, and the ratio lies farther from 1
     /// than any that the `control`, whose true ratio is 1, cannot rule out for itself.
     pub fn difference(self, control: Self) -> Option<Difference> {

@@ -1,23 +1,32 @@
 //! `pgscanviz bitmap`.
 
 use std::io::Write;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::options::{QueryOptions, SourceOptions, WorkerOptions};
-use super::output::{FormatOption, caveats, print_result, stdout};
+use super::bitmap_options::{BitmapOptions, WorkerOptions};
+use super::options::{QueryOptions, SourceOptions};
+use super::output::{FormatOption, caveats, print_result, stdout, warn};
 use super::progress_bar::with_progress_bar;
-use super::{Status, UsageError};
-use crate::progress::Progress;
+use super::{Status, UsageError, values};
+use crate::machine::host;
 use crate::query::Select;
-use crate::scan::NoProbe;
-use crate::scan::bitmap::{Prepass, Report, Settings, SharedScan, run_on_threads};
-use crate::text::{columns, counted, duration, grouped, mean};
+use crate::scan::bitmap::{
+    Account, Finding, Prepass, RecheckFlag, Report, Settings, SharedScan, Variant, Work,
+};
+use crate::scan::worker_name;
+use crate::text::{capitalized, columns, counted, duration, grouped, hanging, mean};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The order of a worker's steps
+    #[arg(long, value_parser = values::choice::<Variant>(), default_value = "pg16")]
+    variant: Variant,
+    /// With --skip-fetch, whose recheck flag decides whether to advise a page [default: prefetched]
+    #[arg(long, value_name = "PAGE", value_parser = values::choice::<RecheckFlag>())]
+    recheck_flag: Option<RecheckFlag>,
     /// Print only the result's TIDs, one a line, rising
     #[arg(long)]
     tids: bool,
@@ -27,6 +36,8 @@ pub struct Args {
     query: QueryOptions,
     #[command(flatten)]
     workers: WorkerOptions,
+    #[command(flatten)]
+    bitmap: BitmapOptions,
     #[command(flatten)]
     output: FormatOption,
 }
@@ -40,16 +51,28 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let subject = args.query.subject(args.source.open()?)?;
     let query = args.query.query(&subject, Select::default())?;
-    let settings = args.workers.settings(0, 1, Duration::ZERO);
+    let mut settings =
+        args.workers.apply(&args.bitmap, Settings { variant: args.variant, ..Settings::default() });
+    if let Some(flag) = args.recheck_flag {
+        settings.recheck_flag = flag;
+        if !settings.skip_fetch || settings.variant.is_stream() {
+            warn(
+                "--recheck-flag does nothing here; it needs --skip-fetch and a variant with two iterators",
+            );
+        }
+    }
     let pages = subject.source.relation.pages() as u64;
     let prepass = with_progress_bar("building the bitmap", pages, |progress| {
-        Ok(Prepass::run(&subject, &query, progress)?)
+        Prepass::run(&subject, &query, args.bitmap.work_mem, progress)
     })?;
-    let clock = Instant::now();
+    let clock = settings.clock();
     let scan =
         SharedScan::new(&subject, &query, &prepass, settings, &clock)?.keeping_tids(args.tids);
-    let report =
-        run_on_threads(&scan, (0..settings.participants()).map(|_| NoProbe), &Progress::default())?;
+    prepass
+        .skip_fetch_doubt(&subject, &query)
+        .filter(|_| settings.skip_fetch)
+        .inspect(|doubt| warn(doubt));
+    let report = scan.run_untraced(&Default::default())?;
     if args.tids {
         let mut out = stdout();
         report.tids.iter().try_for_each(|tid| writeln!(out, "{tid}"))?;
@@ -57,52 +80,151 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(caveats(&report.outcome));
     }
 
-    let statistics = report.statistics;
-    let fields = json!({
-        "variant": settings.variant.name(),
-        "workers": settings.workers,
-        "eic": settings.eic,
-        "exact_pages": statistics.exact_pages,
-        // The bitmap has no memory limit, so it never turns lossy.
-        "lossy_pages": 0,
-        "removed_by_recheck": statistics.removed_by_recheck,
-        "advice_calls": statistics.advice_calls,
-        "late_advice_calls": statistics.late_advice_calls,
-        "out_of_sync": statistics.out_of_sync,
-        "mean_counter": statistics.mean_counter(),
-        "mean_lead": statistics.mean_lead(),
-        "seconds": report.elapsed.as_secs_f64(),
-        "provenance": settings.provenance(),
-    });
-    print_result(
-        args.output.format,
-        &query,
-        &report.outcome,
-        [fields, json!({})],
-        &prose(settings, &report),
-    )
+    let printed = Printed { settings, prepass: &prepass, report: &report };
+    let fields = [printed.fields(), printed.json_only()];
+    let status =
+        print_result(args.output.format, &query, &report.outcome, fields, &printed.prose());
+    report
+        .not_cold
+        .inspect(|why| warn(&format!("the scan was not cold, so it has no time: {why}")));
+    settings.crowding(host::cores()).inspect(|crowding| warn(crowding));
+    status
 }
 
-fn prose(settings: Settings, report: &Report) -> String {
-    let statistics = report.statistics;
-    let rows = [
-        ("exact pages", grouped(statistics.exact_pages)),
-        ("removed by recheck", grouped(statistics.removed_by_recheck)),
-        ("advice calls", grouped(statistics.advice_calls)),
-        ("  for a block already claimed", grouped(statistics.late_advice_calls)),
-        ("iterators out of sync", grouped(statistics.out_of_sync)),
-        ("mean prefetch_pages", mean(statistics.mean_counter())),
-        ("mean true lead", mean(statistics.mean_lead())),
-        ("time, without building the bitmap", duration(report.elapsed)),
-    ];
-    format!(
-        "{}, by {} with the leader and {}, eic {}\n{}, {}:\n{}",
-        counted(report.outcome.totals.rows, "row"),
-        settings.variant.name(),
-        counted(settings.workers as u64, "worker"),
-        settings.eic,
-        settings.provenance(),
-        settings.storage(),
-        columns(&rows.map(|(label, value)| vec![format!("  {label}"), value])).trim_end(),
-    )
+struct Printed<'a> {
+    settings: Settings,
+    prepass: &'a Prepass,
+    report: &'a Report,
+}
+
+impl Printed<'_> {
+    /// `mean_counter` and `mean_distance`, of which a variant has one.
+    fn means(&self) -> [Option<f64>; 2] {
+        let believed = self.report.statistics.mean_believed();
+        if self.settings.variant.is_stream() { [None, believed] } else { [believed, None] }
+    }
+
+    fn fields(&self) -> Value {
+        let Self { settings, report, .. } = self;
+        let statistics = report.statistics;
+        json!({
+            "variant": settings.variant.name(),
+            "workers": settings.workers,
+            "eic": settings.eic,
+            "exact_pages": statistics.exact_pages,
+            "lossy_pages": statistics.lossy_pages,
+            "removed_by_recheck": statistics.removed_by_recheck,
+            "advice_calls": statistics.advice_calls,
+            "late_advice_calls": statistics.late_advice_calls,
+            "out_of_sync": statistics.out_of_sync,
+            "mean_counter": self.means()[0],
+            "mean_lead": statistics.mean_lead(),
+            "seconds": report.time().map(|time| time.as_secs_f64()),
+            "provenance": settings.provenance(),
+        })
+    }
+
+    fn json_only(&self) -> Value {
+        let Self { settings, prepass, report } = *self;
+        let statistics = report.statistics;
+        let worker = |account: &Account| {
+            let mut fields = json!({
+                "pages": account.statistics.pages(),
+                "advice_calls": account.statistics.advice_calls,
+                "late_advice_calls": account.statistics.late_advice_calls,
+                "unused_advice_calls": account.statistics.unused_advice_calls,
+                "voluntary_switches": account.switches.map(|switches| switches.voluntary),
+                "involuntary_switches": account.switches.map(|switches| switches.involuntary),
+            });
+            for work in Work::ALL {
+                let spent = report.spent(account, work, settings);
+                fields[format!("{}_seconds", work.name())] =
+                    json!(spent.as_ref().map(Duration::as_secs_f64));
+            }
+            fields
+        };
+        json!({
+            "reconstruction": settings.variant.is_reconstruction(),
+            "work_mem": prepass.work_mem.to_string(),
+            "cache": settings.cache.name(),
+            "not_cold": report.not_cold,
+            "schedule_seed": settings.schedule_seed,
+            "read_calls": statistics.read_calls,
+            "skipped_pages": statistics.skipped_pages,
+            "unused_advice_calls": statistics.unused_advice_calls,
+            "withheld_advice": statistics.withheld_advice,
+            "mean_distance": self.means()[1],
+            "finding": self.finding(),
+            "by_worker": report.accounts.iter().map(worker).collect::<Vec<_>>(),
+        })
+    }
+
+    fn finding(&self) -> String {
+        capitalized(&Finding::of(self.settings, &self.report.statistics).text) + "."
+    }
+
+    fn prose(&self) -> String {
+        let Self { settings, prepass, report } = *self;
+        let (statistics, is_stream) = (report.statistics, settings.variant.is_stream());
+        let count = |label, count: u64, is_shown: bool| is_shown.then(|| (label, grouped(count)));
+        let believed = if is_stream { "mean distance" } else { "mean prefetch_pages" };
+        let time = report.time().map_or("n/a (not cold)".into(), duration);
+        let rows = [
+            count("exact pages", statistics.exact_pages, true),
+            count("lossy pages", statistics.lossy_pages, true),
+            count("pages skipped", statistics.skipped_pages, settings.skip_fetch),
+            count("removed by recheck", statistics.removed_by_recheck, true),
+            count("read calls", statistics.read_calls, true),
+            count("advice calls", statistics.advice_calls, true),
+            count("  for a block already claimed", statistics.late_advice_calls, true),
+            count("  for a block never read", statistics.unused_advice_calls, settings.skip_fetch),
+            count("needed advice withheld", statistics.withheld_advice, settings.skip_fetch),
+            count("iterators out of sync", statistics.out_of_sync, !is_stream),
+            Some((believed, mean(statistics.mean_believed()))),
+            Some(("mean true lead", mean(statistics.mean_lead()))),
+            Some(("time, without building the bitmap", time)),
+        ];
+        let rows =
+            rows.into_iter().flatten().map(|(label, value)| vec![format!("  {label}"), value]);
+        let heading = format!(
+            "{}, by {}{} with the leader and {}, eic {}, work_mem {}",
+            counted(report.outcome.totals.rows, "row"),
+            settings.variant.name(),
+            if settings.variant.is_reconstruction() { " (a reconstruction)" } else { "" },
+            counted(settings.workers as u64, "worker"),
+            settings.eic,
+            prepass.work_mem,
+        );
+        format!(
+            "{}{}, {}:\n{}\n{}\n{}",
+            hanging("", &heading, 80),
+            settings.provenance(),
+            if report.not_cold.is_some() { "not cold".into() } else { settings.conditions() },
+            columns(&Vec::from_iter(rows)),
+            self.accounts(),
+            hanging("", &self.finding(), 80).trim_end(),
+        )
+    }
+
+    fn accounts(&self) -> String {
+        let Self { settings, report, .. } = *self;
+        let or_missing = |figure: Option<String>| figure.unwrap_or("n/a".into());
+        let row = |(number, account): (usize, &Account)| {
+            let times = Work::ALL.map(|work| report.spent(account, work, settings).map(duration));
+            let switches = account.switches.map(|switches| grouped(switches.total()));
+            let figures = times.into_iter().chain([switches]).map(or_missing);
+            [worker_name(number), grouped(account.statistics.pages())]
+                .into_iter()
+                .chain(figures)
+                .collect()
+        };
+        let header = ["", "pages"].into_iter().chain(Work::ALL.map(Work::name)).chain(["switches"]);
+        let rows = report.accounts.iter().enumerate().map(row);
+        let table =
+            columns(&Vec::from_iter([header.map(String::from).collect()].into_iter().chain(rows)));
+        let why = settings
+            .schedule_seed
+            .map(|_| "n/a: under a seeded schedule no lock is contended and no thread waits\n");
+        table + why.unwrap_or_default()
+    }
 }

@@ -8,11 +8,12 @@ use super::output::tell;
 use super::progress_bar::with_progress_bar;
 use super::{Status, UsageError, values};
 use crate::heap::churn::{Churn, Share};
+use crate::heap::dataset::{Dataset, Shape};
 use crate::source::generate::write;
 use crate::source::table::{self, Table};
 use crate::text::{counted, shown, size};
 
-/// About 4 TiB, which is well inside PostgreSQL's limit on a table.
+/// At most 31 TiB, which is inside PostgreSQL's limit on a table.
 pub const MAX_ROWS: u64 = 100_000_000_000;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -21,6 +22,12 @@ enum Kind {
     Large,
     /// The same live rows among dead ones, with some pages all-visible and tuples out of order
     Churn,
+    /// For bitmap scans: a is random, so the rows of a range are scattered
+    Uniform,
+    /// a rises once, so the rows of a range lie together
+    Linear,
+    /// a rises from 0 to 100 a hundred times, so a range is a hundred runs of blocks
+    Cyclic,
 }
 
 #[derive(clap::Args)]
@@ -28,7 +35,7 @@ pub struct Args {
     /// Which table
     #[arg(value_parser = values::choice::<Kind>())]
     kind: Kind,
-    /// How many live rows; Freund used 50,000,000
+    /// How many live rows; Freund used 50,000,000, and Plageman 100,000,000
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=MAX_ROWS))]
     rows: u64,
     /// The file to write. Past 1 GiB it goes on in FILE.1, FILE.2 and so on
@@ -40,6 +47,9 @@ pub struct Args {
     /// Replace FILE and its segments if they exist
     #[arg(long)]
     force: bool,
+    /// Add up to 1% of the range of a to each value, which blurs the runs
+    #[arg(long, help_heading = "Uniform, linear and cyclic")]
+    fuzz: bool,
     /// Dead tuples, among those on pages that are not all-visible [default: 20%]
     #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Churn::MOST_DEAD))]
     dead: Option<Share>,
@@ -52,31 +62,42 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
+    let dataset =
+        |shape| table::Kind::Dataset(Dataset { shape, is_fuzzed: args.fuzz, seed: args.seed });
     let kind = match args.kind {
+        Kind::Large | Kind::Churn if args.fuzz => {
+            let problem = "--fuzz belongs to `gen uniform`, `gen linear` and `gen cyclic`";
+            return Err(UsageError(problem.into()).into());
+        }
         Kind::Churn => table::Kind::Churn(Churn {
             dead: args.dead.unwrap_or(Share(2000)),
             all_visible: args.all_visible.unwrap_or(Share(2500)),
             disorder: args.disorder.unwrap_or(Share(5000)),
             seed: args.seed,
         }),
-        Kind::Large if args.dead.or(args.all_visible).or(args.disorder).is_some() => {
+        _ if args.dead.or(args.all_visible).or(args.disorder).is_some() => {
             let problem = "--dead, --all-visible and --disorder belong to `gen churn`";
             return Err(UsageError(problem.into()).into());
         }
         Kind::Large => table::Kind::Large,
+        Kind::Uniform => dataset(Shape::Uniform),
+        Kind::Linear => dataset(Shape::Linear),
+        Kind::Cyclic => dataset(Shape::Cyclic),
     };
-    write_table(&Table { kind, rows: args.rows }, &args.out, args.force)?;
+    let table = Table { kind, rows: args.rows };
+    with_progress_bar("writing", table.pages(), |progress| {
+        write(&table, &args.out, args.force, progress)
+    })?;
+    tell_written(&table, &args.out);
     Ok(Status::Done)
 }
 
-pub fn write_table(table: &Table, out: &Path, replace: bool) -> Result<()> {
-    let (rows, pages, bytes) = (table.rows, table.pages(), size(table.bytes()));
-    with_progress_bar("writing", pages, |progress| write(table, out, replace, progress))?;
+pub fn tell_written(table: &Table, out: &Path) {
     tell(&format!(
-        "wrote {} in {} ({bytes}) to {}",
-        counted(rows, "row"),
-        counted(pages, "page"),
+        "wrote {} in {} ({}) to {}",
+        counted(table.rows, "row"),
+        counted(table.pages(), "page"),
+        size(table.bytes()),
         shown(out)
     ));
-    Ok(())
 }

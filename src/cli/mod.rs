@@ -2,7 +2,7 @@
 
 mod bench;
 mod bitmap;
-mod datasets;
+mod bitmap_options;
 mod doctor;
 mod generate;
 mod inspect;
@@ -42,7 +42,7 @@ enum Command {
     Scan(scan::Args),
     /// Run a bitmap heap scan and print its result and counters
     Bitmap(bitmap::Args),
-    /// Time strategies side by side
+    /// Time strategies or variants side by side
     #[command(subcommand)]
     Bench(Box<bench::Kind>),
     /// Write a heap file

@@ -1,7 +1,6 @@
 //! Options that several commands share.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -13,9 +12,8 @@ use crate::machine::numa::Binding;
 use crate::mvcc::Snapshot;
 use crate::progress::Progress;
 use crate::query::{Columns, Query, Select, Where};
-use crate::scan::bitmap::{MAX_EIC, Settings, Variant};
+use crate::scan::Subject;
 use crate::scan::seq::{MAX_DISTANCE, Plan, Strategy};
-use crate::scan::{MAX_WORKERS, Subject};
 use crate::source::samples::Sample;
 use crate::source::{Layout, Placement, Source, check_room};
 
@@ -76,6 +74,13 @@ pub struct QueryOptions {
 }
 
 impl QueryOptions {
+    pub fn is_given(&self) -> bool {
+        self.columns.is_some()
+            || self.snapshot.is_some()
+            || self.select.is_some()
+            || self.filter.is_some()
+    }
+
     pub fn subject(&self, mut source: Source) -> Result<Subject> {
         if let Some(columns) = &self.columns {
             source.declare_columns(columns.clone())?;
@@ -168,33 +173,5 @@ impl PlanOptions {
             Plan { is_backward: self.backward, ..strategy.into() }.at_distance(self.distance)
         };
         strategies.iter().map(plan).collect()
-    }
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Parallel scan")]
-pub struct WorkerOptions {
-    /// The order of a worker's steps
-    #[arg(long, value_parser = values::choice::<Variant>(), default_value = "pg16")]
-    variant: Variant,
-    /// Workers besides the leader [default: 0; on the Workers screen, 4]
-    #[arg(long, value_name = "N", value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
-    workers: Option<usize>,
-    /// effective_io_concurrency [default: 1; on the Workers screen, 8]
-    #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
-    eic: Option<u16>,
-    /// Simulate slower storage: a block is ready this long after it is first advised or requested
-    #[arg(long, value_name = "TIME", value_parser = values::delay)]
-    read_delay: Option<Duration>,
-}
-
-impl WorkerOptions {
-    pub fn settings(&self, workers: usize, eic: u16, read_delay: Duration) -> Settings {
-        Settings {
-            variant: self.variant,
-            workers: self.workers.unwrap_or(workers),
-            eic: self.eic.unwrap_or(eic),
-            read_delay: self.read_delay.unwrap_or(read_delay),
-        }
     }
 }

@@ -10,19 +10,20 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crate::heap::BlockNumber;
 use crate::heap::churn::Share;
 use crate::machine::lanes::Kernel;
+use crate::scan::bitmap::{MAX_IO_COMBINE_LIMIT, WorkMem};
 use crate::scan::seq::{MAX_DISTANCE, STRATEGIES, Strategy};
 use crate::source::samples::{SAMPLES, Sample};
 use crate::text::grouped;
 
 const MAX_DELAY: Duration = Duration::from_secs(10);
 
-fn tidy(text: &str) -> String {
+pub fn tidy(text: &str) -> String {
     text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_lowercase()
 }
 
 /// One of a list of names, which help and errors show.
 #[derive(Clone)]
-pub struct Choice<T>(Vec<(PossibleValue, T)>);
+pub struct Choice<T>(pub Vec<(PossibleValue, T)>);
 
 impl<T: Clone + Send + Sync + 'static> TypedValueParser for Choice<T> {
     type Value = T;
@@ -139,6 +140,40 @@ pub fn delay(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "give a time of up to 10s with its unit, such as 500us or 2ms".into())
 }
 
+/// A size as postgresql.conf or `SHOW` has it, in `unit`s, which a bare number counts. As in the
+/// server, kB is 1,024 bytes and the result is rounded.
+fn size_in(unit: f64, text: &str) -> Option<f64> {
+    let text = tidy(text).replace(['\'', '"'], "");
+    let (amount, suffix) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let bytes = match suffix.trim_end() {
+        "" => unit,
+        "b" => 1.0,
+        "k" | "kb" | "kib" => 1024.0,
+        "m" | "mb" | "mib" => 1024_f64.powi(2),
+        "g" | "gb" | "gib" => 1024_f64.powi(3),
+        "t" | "tb" | "tib" => 1024_f64.powi(4),
+        _ => return None,
+    };
+    let whole = number::<u32>(0..=u32::MAX.into())(amount).map(f64::from);
+    Some((whole.or_else(|_| amount.trim().parse()).ok()? * bytes / unit).round())
+}
+
+pub fn work_mem(text: &str) -> Result<WorkMem, String> {
+    let allowed = f64::from(WorkMem::LEAST.0)..=f64::from(WorkMem::MOST.0);
+    let kilobytes = size_in(1024.0, text).filter(|kilobytes| allowed.contains(kilobytes));
+    kilobytes.map(|kilobytes| WorkMem(kilobytes as u32)).ok_or_else(|| {
+        format!("give a size from {} to under 2TB, such as 128kB or 4MB", WorkMem::LEAST)
+    })
+}
+
+/// In blocks of 8 kB.
+pub fn io_combine_limit(text: &str) -> Result<u16, String> {
+    let blocks = size_in(8192.0, text).filter(|n| (1.0..=MAX_IO_COMBINE_LIMIT.into()).contains(n));
+    blocks.map(|blocks| blocks as u16).ok_or_else(|| {
+        format!("give 1 to {MAX_IO_COMBINE_LIMIT} blocks, such as 16, or 8kB to 1MB, such as 128kB")
+    })
+}
+
 /// `20%`, `20` or `0.2`. A bare 1 could be either kind, so it is refused.
 pub fn share(most: Share) -> impl Fn(&str) -> Result<Share, String> + Clone {
     move |text| {
@@ -214,6 +249,22 @@ mod tests {
         for text in ["500", "-1ms", "11s", "nan s"] {
             assert!(delay(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn sizes_are_read_and_shown_as_postgresql_spells_them() {
+        for text in ["4MB", "4096", "4,096kB", " '4 mb'\r", "4194304B", "0.00390625GB"] {
+            assert_eq!(work_mem(text), Ok(WorkMem(4096)), "{text}");
+        }
+        for text in ["63kB", "4", "2TB", "-4MB", "4 bits", "nan", "1,5MB", ""] {
+            assert!(work_mem(text).is_err(), "{text}");
+        }
+        assert_eq!(
+            [64, 1536, 4096, 1 << 20].map(|n| WorkMem(n).to_string()),
+            ["64kB", "1536kB", "4MB", "1GB"]
+        );
+        assert_eq!(["16", "128kB", "1MB"].map(io_combine_limit), [16, 16, 128].map(Ok));
+        assert!(["0", "129", "2MB"].map(io_combine_limit).iter().all(Result::is_err));
     }
 
     #[test]

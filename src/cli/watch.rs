@@ -1,22 +1,25 @@
 //! `pgscanviz` with no command: the visualizer.
 
 use std::io::{self, IsTerminal};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{PlacedOptions, PlanOptions, QueryOptions, SourceOptions, WorkerOptions};
+use super::bitmap_options::{BitmapOptions, WorkerOptions};
+use super::options::{PlacedOptions, PlanOptions, QueryOptions, SourceOptions};
 use super::{Status, UsageError, values};
 use crate::app;
+use crate::bench::bitmap::{Grid, Tables, USUAL_ROWS};
 use crate::bench::seq::message;
+use crate::machine::host;
 use crate::query::Select;
+use crate::scan::Scene;
+use crate::scan::bitmap::{Cache, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant};
 use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::source::samples::SAMPLES;
+use crate::source::shelf::Shelf;
 use crate::source::table::Table;
-use crate::ui::{LANES, MAX_WORKERS, ParallelScan, Scene, Screen, Setup, Ui};
-
-/// A sample lies in the OS cache, where advice would have no wait to hide.
-const SAMPLE_READ_DELAY: Duration = Duration::from_micros(500);
+use crate::ui::{Ground, LANES, Lineup, MAX_WORKERS, ScanKind, Screen, Setup, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,9 +35,26 @@ pub struct Args {
     strategies: Vec<&'static Strategy>,
     #[command(flatten)]
     plan: PlanOptions,
-    /// The parallel scan that the Workers screen opens with
-    #[arg(long, default_value = "bitmap", value_parser = values::choice::<ParallelScan>())]
-    scan: ParallelScan,
+    /// The kind of scan that Workers and Bench open with [default: bitmap on Workers, seq on Bench]
+    #[arg(long, value_parser = values::choice::<ScanKind>())]
+    scan: Option<ScanKind>,
+    /// The bitmap scan's variant, or two to show side by side
+    #[arg(
+        long,
+        alias = "variants",
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "pg16"
+    )]
+    #[arg(value_parser = values::choice::<Variant>())]
+    variant: Vec<Variant>,
+    /// With --skip-fetch, whose recheck flag decides whether to advise a page; or both, side by side
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "prefetched")]
+    #[arg(value_parser = values::choice::<RecheckFlag>())]
+    recheck_flag: Vec<RecheckFlag>,
+    /// Where Bench keeps the bitmap grid's tables [default: pgscanviz in your cache folder]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
     #[command(flatten)]
     source: SourceOptions,
     #[command(flatten)]
@@ -42,22 +62,14 @@ pub struct Args {
     #[command(flatten)]
     workers: WorkerOptions,
     #[command(flatten)]
+    bitmap: BitmapOptions,
+    #[command(flatten)]
     placed: PlacedOptions,
 }
 
 pub fn run(args: Args) -> Result<Status> {
     let source = args.source.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)?;
-    let settings = args.workers.settings(
-        4,
-        8,
-        if source.is_sample { SAMPLE_READ_DELAY } else { Duration::ZERO },
-    );
-    if settings.workers > MAX_WORKERS {
-        let problem = format!(
-            "the Workers screen shows at most {MAX_WORKERS} workers; the scan and bitmap commands run more"
-        );
-        return Err(UsageError(problem).into());
-    }
+    let bitmap = args.lineup(source.is_sample)?;
     let mut racers = args.strategies;
     if racers.is_empty() {
         racers.extend(
@@ -72,7 +84,11 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let subject = args.query.subject(source)?;
     // A sum gives the consumer something to read; count(*) alone never touches a tuple.
-    let query = args.query.query(&subject, Select::count_and_sum(&subject.source.columns))?;
+    let usual = match args.bitmap.skip_fetch {
+        true => Select::default(),
+        false => Select::count_and_sum(&subject.source.columns),
+    };
+    let query = args.query.query(&subject, usual)?;
     if !io::stdout().is_terminal() || !io::stdin().is_terminal() {
         let problem = "the visualizer needs a terminal; inspect, scan, bitmap and bench print text (see --help)";
         return Err(UsageError(problem.into()).into());
@@ -83,11 +99,41 @@ pub fn run(args: Args) -> Result<Status> {
         plans: args.plan.plans(&Vec::from_iter(STRATEGIES)),
         strategy: args.strategy,
         racers,
-        parallel_scan: args.scan,
-        bitmap: settings,
+        scan: args.scan,
+        bitmap,
+        grid: (Shelf::new(args.dir.as_deref()))
+            .map(|shelf| Grid::usual(Tables::Generated(shelf), USUAL_ROWS))
+            .map_err(|error| error.to_string()),
+        cores: host::cores(),
         large: Table::large(message::default_rows()),
         huge_pages: args.placed.machine.asks_for_huge_pages(),
     };
     app::run(Ui::new(Scene { subject, query }, &setup))?;
     Ok(Status::Done)
+}
+
+impl Args {
+    fn lineup(&self, is_sample: bool) -> Result<Lineup, UsageError> {
+        let mut usual = Settings { workers: 4, eic: 8, ..Settings::default() };
+        // A sample lies in the OS cache, where advice would have no wait to hide.
+        if is_sample && self.workers.cache == Cache::Warm {
+            usual.read_delay = STAND_IN_READ_DELAY;
+        }
+        let settings = self.workers.apply(&self.bitmap, usual);
+        if settings.workers > MAX_WORKERS {
+            return Err(UsageError(format!(
+                "the Workers screen shows at most {MAX_WORKERS} workers; the scan and bitmap commands run more"
+            )));
+        }
+        let count = self.variant.len().max(self.recheck_flag.len());
+        if count > 2 {
+            return Err(UsageError(
+                "the Workers screen has two sides; `bench bitmap` takes more".into(),
+            ));
+        }
+        let sides = self.variant.iter().cycle().zip(self.recheck_flag.iter().cycle()).take(count);
+        let sides =
+            sides.map(|(&variant, &recheck_flag)| Settings { variant, recheck_flag, ..settings });
+        Ok(Lineup { ground: Ground::Own, work_mem: self.bitmap.work_mem, sides: sides.collect() })
+    }
 }

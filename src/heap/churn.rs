@@ -57,6 +57,10 @@ impl Churn {
         block * ROWS_PER_PAGE - self.dead_before(block)
     }
 
+    pub fn is_all_visible(&self, block: u64) -> bool {
+        self.all_visible.of(block + 1) > self.all_visible.of(block)
+    }
+
     /// The fewest pages that hold `rows` live rows.
     pub fn pages(&self, rows: u64) -> u64 {
         let (mut too_few, mut enough) = (0, rows);
@@ -70,15 +74,14 @@ impl Churn {
     /// Writes page `block` of a table with `rows` live rows.
     pub fn write_page(&self, bytes: &mut [u8], block: BlockNumber, rows: u64) {
         let number = u64::from(block.0);
-        let mut rng =
-            fastrand::Rng::with_seed(fastrand::Rng::with_seed(self.seed).u64(..) ^ number);
         let mut a = self.live_before(number);
         let live = self.live_before(number + 1).min(rows) - a;
         let mut dead = self.dead_before(number + 1) - self.dead_before(number);
         let count = live + dead;
 
         let mut page = PageWriter::new(bytes, block);
-        if self.all_visible.of(number + 1) > self.all_visible.of(number) {
+        let mut rng = page.rng(self.seed);
+        if self.is_all_visible(number) {
             page.mark_all_visible();
         }
         let rows_by_item: Vec<(u64, bool)> = (0..count)

@@ -65,7 +65,7 @@ impl Xid {
 }
 
 /// A tuple's address, printed as `(block,item)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Tid {
     pub block: BlockNumber,
     pub item: ItemNumber,

@@ -5,11 +5,13 @@
 pub mod checksum;
 pub mod churn;
 pub mod column;
+pub mod dataset;
 pub mod identify;
 mod ids;
 pub mod large;
 mod page;
 mod tuple;
+pub mod visibility_map;
 pub mod writer;
 
 pub use ids::{BlockNumber, ItemNumber, MultiXactId, Tid, Xid};

@@ -61,6 +61,16 @@ impl<'a> PageWriter<'a> {
         self.bytes[at + Tuple::MIN_SIZE..at + length].copy_from_slice(tuple.data);
     }
 
+    /// Random choices that depend only on the seed and this page's number.
+    pub fn rng(&self, seed: u64) -> fastrand::Rng {
+        fastrand::Rng::with_seed(fastrand::Rng::with_seed(seed).u64(..) ^ u64::from(self.block.0))
+    }
+
+    /// For a page that holds flags in place of tuples.
+    pub fn set_bits(&mut self, at: usize, bits: u8) {
+        self.bytes[at] |= bits;
+    }
+
     pub fn mark_all_visible(&mut self) {
         self.put_u16(Page::PD_FLAGS, Page::PD_ALL_VISIBLE);
     }

@@ -24,7 +24,7 @@ impl Host {
     pub fn describe() -> Self {
         Self {
             cpu: field(CPU_INFO, "model name"),
-            cores: std::thread::available_parallelism().ok().map(usize::from),
+            cores: cores(),
             last_level_cache_bytes: cache_sizes().into_iter().flatten().max(),
             os: std::env::consts::OS,
             os_release: setting("/proc/sys/kernel/osrelease"),
@@ -45,6 +45,11 @@ impl Host {
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
+}
+
+/// Those that the calling thread may use.
+pub fn cores() -> Option<usize> {
+    std::thread::available_parallelism().ok().map(usize::from)
 }
 
 /// What decides which counters there are.

@@ -2,17 +2,54 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
+use std::sync::Arc;
 
-use memmap2::{Mmap, MmapMut};
+use memmap2::{Mmap, MmapMut, UncheckedAdvice};
 
 use super::host;
 
 /// Maps a whole file for reading.
-pub fn map_file(file: &File) -> io::Result<Mmap> {
+pub(super) fn map_file(file: &File) -> io::Result<Mmap> {
     // SAFETY: the map is read-only, but a running server may change the file beneath it. Its
     // readers copy each offset out before checking it, so a change gives a stale or torn answer
     // and never an access outside the page.
     unsafe { Mmap::map(file) }
+}
+
+/// A mapped file, or memory that has none.
+pub struct Mapping {
+    pub bytes: Mmap,
+    file: Option<Arc<File>>,
+}
+
+impl Mapping {
+    pub fn of_file(file: File) -> io::Result<Self> {
+        Ok(Self { bytes: map_file(&file)?, file: Some(Arc::new(file)) })
+    }
+
+    pub fn of_area(area: MmapMut) -> io::Result<Self> {
+        Ok(Self { bytes: area.make_read_only()?, file: None })
+    }
+
+    pub fn file(&self) -> Option<&Arc<File>> {
+        self.file.as_ref()
+    }
+
+    /// Takes a file's pages out of this process until they are next touched. They stay in the OS
+    /// cache, but no longer count as our memory, and can be dropped from it.
+    pub fn release(&self, range: Range<usize>) {
+        if self.file.is_some() && !range.is_empty() && range.end <= self.bytes.len() {
+            // SAFETY: a shared, read-only mapping of a file shows the same bytes afterwards.
+            let _ = unsafe {
+                self.bytes.unchecked_advise_range(
+                    UncheckedAdvice::DontNeed,
+                    range.start,
+                    range.len(),
+                )
+            };
+        }
+    }
 }
 
 /// Page-aligned zeroed memory. Huge pages are a request that the kernel may decline.

@@ -1,4 +1,4 @@
-//! The hardware and the operating system: instructions, counters, memory, pinning, advice.
+//! The hardware and the operating system: instructions, counters, memory, pinning, I/O.
 
 pub mod counters;
 pub mod cpu;
@@ -7,5 +7,7 @@ pub mod lanes;
 pub mod memory;
 pub mod numa;
 pub mod os;
+pub mod page_cache;
 pub mod strided;
 pub mod timed_load;
+pub mod uring;

@@ -16,6 +16,50 @@ pub fn advise_will_need(_: &File, _: u64, _: u64) -> io::Result<()> {
     Err(io::Error::other("this system has no posix_fadvise; use --eic 0"))
 }
 
+/// The same file, even if it has no name, with a read-ahead state of its own.
+pub fn reopen(file: &File) -> io::Result<File> {
+    use std::os::fd::AsRawFd;
+    File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
+}
+
+/// How often a thread has left its CPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ContextSwitches {
+    /// To wait, as for a read or a lock.
+    pub voluntary: u64,
+    /// Because another thread was given the CPU.
+    pub involuntary: u64,
+}
+
+impl ContextSwitches {
+    #[cfg(target_os = "linux")]
+    pub fn of_this_thread() -> Option<Self> {
+        let mut usage = std::mem::MaybeUninit::<libc::rusage>::uninit();
+        // SAFETY: the call is given room for a whole `rusage`, and fills it if it returns 0.
+        let usage = unsafe {
+            (libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) == 0)
+                .then(|| usage.assume_init())
+        }?;
+        Some(Self { voluntary: usage.ru_nvcsw as u64, involuntary: usage.ru_nivcsw as u64 })
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn of_this_thread() -> Option<Self> {
+        None
+    }
+
+    pub fn total(self) -> u64 {
+        self.voluntary + self.involuntary
+    }
+
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            voluntary: self.voluntary - earlier.voluntary,
+            involuntary: self.involuntary - earlier.involuntary,
+        }
+    }
+}
+
 /// Keeps the calling thread on `cpu`, or else on the CPU that it is on now. Returns that CPU.
 #[cfg(target_os = "linux")]
 pub fn pin_this_thread(cpu: Option<usize>) -> io::Result<usize> {

@@ -70,6 +70,11 @@ impl Query {
         !self.storage.is_empty()
     }
 
+    /// Whether the result needs nothing from a row that has met the conditions.
+    pub fn only_counts_rows(&self) -> bool {
+        self.aggregates.iter().all(|aggregate| *aggregate == Aggregate::CountRows)
+    }
+
     /// The whole query, as in `count(*) where a = 1`.
     pub fn text(&self) -> String {
         let aggregates = self.labels.join(", ");

@@ -4,22 +4,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+
+use super::Clock;
 
 /// Besides the leader.
 pub const MAX_WORKERS: usize = 64;
 
-/// The time since some fixed moment. Tests put a virtual one in place of the real.
-pub trait Clock: Sync {
-    fn now(&self) -> Duration;
-}
-
-impl Clock for Instant {
-    fn now(&self) -> Duration {
-        self.elapsed()
-    }
+pub fn worker_name(number: usize) -> String {
+    if number == 0 { "leader".into() } else { format!("w{number}") }
 }
 
 #[derive(Default)]
@@ -43,7 +38,7 @@ impl Crew {
 /// Runs `work` on a thread for each member. Returns their results in order, and the time taken.
 pub(super) fn run_crew<M: Send, T: Send>(
     members: impl IntoIterator<Item = M>,
-    clock: &dyn Clock,
+    clock: &Clock,
     work: impl Fn(M, &Crew) -> Result<T> + Sync,
 ) -> Result<(Vec<T>, Duration)> {
     let (crew, work) = (&Crew::default(), &work);

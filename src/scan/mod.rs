@@ -2,16 +2,20 @@
 //! bare loop, which is timed, and with a recording probe it emits the events that are drawn.
 
 pub mod bitmap;
+mod clock;
 mod crew;
 mod outcome;
+mod page_event;
 pub mod seq;
 
-pub use crew::{Clock, MAX_WORKERS};
+pub use clock::Clock;
+pub use crew::{MAX_WORKERS, worker_name};
 pub use outcome::{DamageReport, Outcome};
 
 use crate::heap::Page;
 use crate::machine::lanes::Kernel;
 use crate::mvcc::{Judge, Snapshot};
+use crate::query::Query;
 use crate::source::{Relation, Source};
 
 /// What every scan of one source shares.
@@ -36,6 +40,12 @@ impl Subject {
     pub fn judge(&self) -> Judge<'_> {
         Judge::new(self.snapshot.as_ref(), &self.source.status)
     }
+}
+
+/// A table, and what is asked of it.
+pub struct Scene {
+    pub subject: Subject,
+    pub query: Query,
 }
 
 /// Is told what a scan does.

@@ -4,12 +4,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use memmap2::Mmap;
 
 use super::Relation;
 use crate::heap::identify::identify;
 use crate::heap::{BlockNumber, Geometry};
-use crate::machine::memory;
+use crate::machine::memory::Mapping;
 use crate::text::shown;
 
 const FIND_IT: &str = "`SELECT pg_relation_filepath('your_table')` names a table's file";
@@ -27,20 +26,18 @@ pub(super) fn open(
             segments.push((number, map(&segment_path(path, number))?));
         }
     }
-    let geometry = (segments.iter().find_map(|(_, (_, bytes))| identify(bytes).transpose()))
+    let geometry = (segments.iter().find_map(|(_, mapping)| identify(&mapping.bytes).transpose()))
         .unwrap_or(Ok(Geometry::DEFAULT))
         .map_err(|refusal| anyhow!("{} {refusal}; {FIND_IT}", shown(path)))?;
 
     // A first segment above the usual size comes from a server built with larger ones.
-    let (_, (_, first_bytes)) = &segments[0];
+    let first_bytes = &segments[0].1.bytes;
     let segment_pages =
         geometry.segment_pages().max(first_bytes.len() / geometry.page_size()) as u32;
     let mut relation = Relation::empty(geometry);
-    for (number, (file, bytes)) in segments {
+    for (number, mapping) in segments {
         let start = first_block.unwrap_or(BlockNumber(number.saturating_mul(segment_pages)));
-        relation
-            .append(start, bytes, Some(file))
-            .with_context(|| format!("cannot open {}", shown(path)))?;
+        relation.append(start, mapping).with_context(|| format!("cannot open {}", shown(path)))?;
     }
     if let (Some(number), None) = (own_number, first_block) {
         warnings.push(format!("reading segment {number} alone, which holds {}", relation.extent()));
@@ -48,7 +45,7 @@ pub(super) fn open(
     Ok(relation)
 }
 
-fn map(path: &Path) -> Result<(File, Mmap)> {
+fn map(path: &Path) -> Result<Mapping> {
     let cannot_open = |error: std::io::Error| {
         let next_step = match error.kind() {
             std::io::ErrorKind::PermissionDenied => "run as the file's owner, or copy it",
@@ -65,8 +62,7 @@ fn map(path: &Path) -> Result<(File, Mmap)> {
         shown(path)
     );
     let file = File::open(path).map_err(cannot_open)?;
-    let bytes = memory::map_file(&file).with_context(|| format!("cannot map {}", shown(path)))?;
-    Ok((file, bytes))
+    Mapping::of_file(file).with_context(|| format!("cannot map {}", shown(path)))
 }
 
 /// Their pages look like empty heap pages, so only the name tells.
@@ -93,6 +89,21 @@ pub(super) fn first_segment(path: &Path) -> PathBuf {
 
 pub(super) fn segment_path(first: &Path, number: u32) -> PathBuf {
     if number == 0 { first.to_owned() } else { first.with_added_extension(number.to_string()) }
+}
+
+/// The `16384_vm` beside `16384`.
+pub(super) fn visibility_map_path(first: &Path) -> PathBuf {
+    let mut path = first.as_os_str().to_owned();
+    path.push("_vm");
+    path.into()
+}
+
+/// Its first segment, which covers 32 TiB of table.
+pub(super) fn visibility_map(first: &Path) -> Option<Vec<u8>> {
+    const MAX_BYTES: u64 = 1 << 30;
+    let path = visibility_map_path(first);
+    fs::metadata(&path).ok().filter(|about| about.is_file() && about.len() <= MAX_BYTES)?;
+    fs::read(path).ok()
 }
 
 /// The folder that holds `path`, which is `.` for a bare name.

@@ -1,4 +1,4 @@
-//! Writing a generated table: its segment files and its description.
+//! Writing a generated table: its segment files, its visibility map and its description.
 
 use std::fs;
 use std::io::Write;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
 use super::description;
-use super::files::{first_segment, folder_of, later_segments, segment_path};
+use super::files::{first_segment, folder_of, later_segments, segment_path, visibility_map_path};
 use super::table::Table;
 use crate::heap::large;
 use crate::machine::os;
@@ -49,10 +49,18 @@ pub fn write(table: &Table, out: &Path, replace: bool, progress: &Progress) -> R
         finished.push((file.into_temp_path(), segment_path(out, number as u32)));
     }
     let mut file = temporary_beside(out).with_context(cannot_write)?;
-    let text = description::text(large::COLUMNS, table.command())?;
+    let text = description::text(table.columns(), table.command())?;
     file.write_all(text.as_bytes()).with_context(cannot_write)?;
     finished.push((file.into_temp_path(), description::path_beside(out)));
 
+    let mut map = table.visibility_map().peekable();
+    if map.peek().is_some() {
+        let mut file = temporary_beside(out).with_context(cannot_write)?;
+        map.try_for_each(|page| file.write_all(&page)).with_context(cannot_write)?;
+        finished.push((file.into_temp_path(), visibility_map_path(out)));
+    }
+
+    remove_visibility_map(out).with_context(cannot_write)?;
     for stale in later_segments(out).into_iter().filter(|&number| number as usize >= segments) {
         fs::remove_file(segment_path(out, stale)).with_context(cannot_write)?;
     }
@@ -67,12 +75,18 @@ pub fn write(table: &Table, out: &Path, replace: bool, progress: &Progress) -> R
 pub fn remove(table: &Path) -> std::io::Result<()> {
     let segments = [0].into_iter().chain(later_segments(table));
     let paths = segments.map(|number| segment_path(table, number));
-    paths.chain([description::path_beside(table)]).try_for_each(fs::remove_file)
+    paths.chain([description::path_beside(table)]).try_for_each(fs::remove_file)?;
+    remove_visibility_map(table)
+}
+
+fn remove_visibility_map(table: &Path) -> std::io::Result<()> {
+    let path = visibility_map_path(table);
+    if path.exists() { fs::remove_file(path) } else { Ok(()) }
 }
 
 /// Whether the description beside `path` says that [`write`] made it from `table`.
 pub fn made(table: &Table, path: &Path) -> bool {
-    let expected = description::text(large::COLUMNS, table.command()).ok();
+    let expected = description::text(table.columns(), table.command()).ok();
     fs::read_to_string(description::path_beside(path)).is_ok_and(|text| Some(text) == expected)
 }
 
@@ -84,16 +98,9 @@ fn check_destination(out: &Path, segments: u32, bytes: u64, replace: bool) -> Re
         "{} would be read as a later segment; drop the number",
         shown(out)
     );
-    let free = os::free_disk_space(folder).unwrap_or(u64::MAX);
-    ensure!(
-        bytes <= free,
-        "the table needs {}, but {} has {} free; ask for fewer --rows, or use another disk",
-        size(bytes),
-        shown(folder),
-        size(free)
-    );
-    for number in (0..segments).chain(later_segments(out)) {
-        let path = segment_path(out, number);
+    check_room(folder, bytes)?;
+    let paths = (0..segments).chain(later_segments(out)).map(|number| segment_path(out, number));
+    for path in paths.chain([visibility_map_path(out)]) {
         if let Ok(existing) = fs::symlink_metadata(&path) {
             ensure!(
                 existing.is_file(),
@@ -107,6 +114,18 @@ fn check_destination(out: &Path, segments: u32, bytes: u64, replace: bool) -> Re
             );
         }
     }
+    Ok(())
+}
+
+pub(super) fn check_room(folder: &Path, bytes: u64) -> Result<()> {
+    let free = os::free_disk_space(folder).unwrap_or(u64::MAX);
+    ensure!(
+        bytes <= free,
+        "this needs {}, but {} has {} free; ask for fewer --rows, or use another disk",
+        size(bytes),
+        shown(folder),
+        size(free)
+    );
     Ok(())
 }
 

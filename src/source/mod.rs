@@ -5,8 +5,10 @@ mod description;
 mod files;
 pub mod generate;
 mod placement;
+mod reader;
 mod relation;
 pub mod samples;
+pub mod shelf;
 pub mod table;
 
 use std::path::Path;
@@ -15,7 +17,8 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 pub use placement::{Landing, Layout, Placement, check_room};
-pub use relation::{Relation, RelationReader};
+pub use reader::{RelationFiles, RelationReader};
+pub use relation::Relation;
 
 use crate::heap::{BlockNumber, Page};
 use crate::mvcc::{NoSegments, Segments, StatusFiles};
@@ -33,6 +36,8 @@ pub struct Source {
     pub status: Arc<StatusFiles>,
     /// Empty if neither a description nor the user has given them.
     pub columns: Columns,
+    /// Empty if the table has none that can be read.
+    pub visibility_map: Arc<[u8]>,
     pub is_sample: bool,
     /// What the user should know before trusting a result.
     pub warnings: Vec<String>,
@@ -55,8 +60,10 @@ impl Source {
             None => Box::new(NoSegments),
         };
         let name = shown(path.file_name().map_or(path, Path::new));
-        let columns = description::read_beside(&files::first_segment(path))?.unwrap_or_default();
-        Ok(Self { columns, warnings, ..Self::new(name, relation, segments) })
+        let first = files::first_segment(path);
+        let columns = description::read_beside(&first)?.unwrap_or_default();
+        let visibility_map = files::visibility_map(&first).unwrap_or_default().into();
+        Ok(Self { columns, visibility_map, warnings, ..Self::new(name, relation, segments) })
     }
 
     pub fn new(name: String, relation: Relation, segments: Box<dyn Segments>) -> Self {
@@ -66,6 +73,7 @@ impl Source {
             relation,
             status,
             columns: Columns::default(),
+            visibility_map: Arc::default(),
             is_sample: false,
             warnings: Vec::new(),
         }

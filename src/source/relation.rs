@@ -4,25 +4,21 @@
 //! unless the relation starts at a later segment or has a gap.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use memmap2::Mmap;
 
 use super::placement::{Landing, Layout, Placement, PrivateCopy};
 use crate::heap::{BlockNumber, Damage, Geometry};
-use crate::machine::{memory, os};
+use crate::machine::memory::{self, Mapping};
 use crate::progress::Progress;
 
 #[derive(Clone)]
 struct Segment {
     first_index: usize,
     first_block: BlockNumber,
-    bytes: Arc<Mmap>,
-    /// `None` for pages that came from memory.
-    file: Option<Arc<File>>,
+    mapping: Arc<Mapping>,
 }
 
 /// Clones share their pages.
@@ -43,36 +39,32 @@ impl Relation {
 
     /// Copies `bytes` to page-aligned memory, so that cache lines fall as they do in a file.
     pub fn from_bytes(bytes: &[u8], geometry: Geometry) -> Result<Self> {
-        let mut area = memory::private_area(bytes.len(), false)?;
-        area.copy_from_slice(bytes);
-        let mut relation = Self::empty(geometry);
-        relation.append(BlockNumber(0), area.make_read_only()?, None)?;
-        Ok(relation)
+        Self::in_memory(bytes.len(), geometry, |area| area.copy_from_slice(bytes))
     }
 
-    /// Pages of zeros.
-    pub(super) fn blank(pages: usize, geometry: Geometry) -> Result<Self> {
-        let area = memory::private_area(pages * geometry.page_size(), false)
+    /// `fill` is given zeros, which take no memory where it leaves them.
+    pub(super) fn in_memory(
+        length: usize,
+        geometry: Geometry,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<Self> {
+        let mut area = memory::private_area(length, false)
             .context("cannot allocate the table; ask for fewer --rows")?;
+        fill(&mut area);
         let mut relation = Self::empty(geometry);
-        relation.append(BlockNumber(0), area.make_read_only()?, None)?;
+        relation.append(BlockNumber(0), Mapping::of_area(area)?)?;
         Ok(relation)
     }
 
     /// Adds a segment, which starts at or after the end of the last.
-    pub(super) fn append(
-        &mut self,
-        first_block: BlockNumber,
-        bytes: Mmap,
-        file: Option<File>,
-    ) -> Result<()> {
-        let page_size = self.geometry.page_size();
+    pub(super) fn append(&mut self, first_block: BlockNumber, mapping: Mapping) -> Result<()> {
+        let (page_size, bytes) = (self.geometry.page_size(), &mapping.bytes);
         let (pages, rest) = (bytes.len() / page_size, bytes.len() % page_size);
         let end = u32::try_from(pages).ok().and_then(|pages| first_block.0.checked_add(pages));
         let end =
             end.context("its block numbers would pass 2^32; give the true one with --first-block")?;
         if let Some(last) = self.segments.last() {
-            let expected = last.first_block.0 + last.bytes.len().div_ceil(page_size) as u32;
+            let expected = last.first_block.0 + last.mapping.bytes.len().div_ceil(page_size) as u32;
             ensure!(
                 expected <= first_block.0,
                 "its segment files differ in size, so their blocks overlap"
@@ -87,8 +79,7 @@ impl Relation {
         self.segments.push(Segment {
             first_index: self.pages,
             first_block,
-            bytes: Arc::new(bytes),
-            file: file.map(Arc::new),
+            mapping: Arc::new(mapping),
         });
         self.pages += pages;
         Ok(())
@@ -118,10 +109,10 @@ impl Relation {
     pub fn page(&self, index: usize) -> &[u8] {
         let page_size = self.geometry.page_size();
         let (bytes, slot) = match &self.copy {
-            Some(copy) => (&copy.bytes, copy.slots[index] as usize),
+            Some(copy) => (&*copy.bytes, copy.slots[index] as usize),
             None => {
                 let (segment, within) = self.locate(index);
-                (&*self.segments[segment].bytes, within)
+                (&*self.segments[segment].mapping.bytes, within)
             }
         };
         &bytes[slot * page_size..][..page_size]
@@ -135,7 +126,7 @@ impl Relation {
     pub fn index_of(&self, block: BlockNumber) -> Option<usize> {
         self.segments.iter().find_map(|segment| {
             let within = block.0.checked_sub(segment.first_block.0)? as usize;
-            (within < segment.bytes.len() / self.geometry.page_size())
+            (within < segment.mapping.bytes.len() / self.geometry.page_size())
                 .then_some(segment.first_index + within)
         })
     }
@@ -156,7 +147,7 @@ impl Relation {
 
     /// The segment that holds a page, and the page's position in it.
     #[inline]
-    fn locate(&self, index: usize) -> (usize, usize) {
+    pub(super) fn locate(&self, index: usize) -> (usize, usize) {
         let segment = self.segments.partition_point(|segment| segment.first_index <= index) - 1;
         (segment, index - self.segments[segment].first_index)
     }
@@ -181,45 +172,24 @@ impl Relation {
         self.copy.as_ref().map(|copy| copy.landing()).unwrap_or_default()
     }
 
-    /// Access by system calls. Pages that have no file are first spooled to an unlinked one.
-    pub fn reader(&self) -> Result<RelationReader<'_>> {
-        let file_of = |segment: &Segment| match &segment.file {
-            Some(file) => Ok(Arc::clone(file)),
-            None => {
-                let mut spool = tempfile::tempfile()?;
-                spool.write_all(&segment.bytes)?;
-                Ok(Arc::new(spool))
-            }
-        };
-        let files = self.segments.iter().map(file_of).collect::<io::Result<_>>();
-        let files =
-            files.context("cannot write a temporary file; set TMPDIR to a writable folder")?;
-        Ok(RelationReader { relation: self, files })
-    }
-}
-
-pub struct RelationReader<'a> {
-    relation: &'a Relation,
-    files: Vec<Arc<File>>,
-}
-
-impl RelationReader<'_> {
-    /// One `pread` of a whole page.
-    pub fn read(&self, index: usize, page: &mut [u8]) -> Result<()> {
-        let (file, offset) = self.position(index);
-        file.read_exact_at(page, offset)
-            .with_context(|| format!("cannot read block {}", self.relation.block(index)))
+    /// Each segment's file, if it has one, and its bytes.
+    pub(super) fn segments(&self) -> impl Iterator<Item = (Option<&Arc<File>>, &[u8])> {
+        self.segments.iter().map(|segment| (segment.mapping.file(), &*segment.mapping.bytes))
     }
 
-    /// One `posix_fadvise` for a whole page.
-    pub fn advise(&self, index: usize) -> Result<()> {
-        let (file, offset) = self.position(index);
-        os::advise_will_need(file, offset, self.relation.geometry.page_size() as u64)
-            .with_context(|| format!("cannot advise block {}", self.relation.block(index)))
+    /// Whether one system call can reach both pages.
+    pub fn share_a_segment(&self, first: usize, second: usize) -> bool {
+        self.locate(first).0 == self.locate(second).0
     }
 
-    fn position(&self, index: usize) -> (&File, u64) {
-        let (segment, within) = self.relation.locate(index);
-        (&self.files[segment], (within * self.relation.geometry.page_size()) as u64)
+    /// Lets go of these pages' mapping, so that a pass over a large file holds little of it.
+    pub fn unmap(&self, indexes: Range<usize>) {
+        for Segment { first_index, mapping, .. } in &self.segments {
+            let offset = |index: usize| {
+                (index.saturating_sub(*first_index) * self.geometry.page_size())
+                    .min(mapping.bytes.len())
+            };
+            mapping.release(offset(indexes.start)..offset(indexes.end));
+        }
     }
 }

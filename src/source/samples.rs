@@ -11,15 +11,20 @@ pub struct Sample {
     pub name: &'static str,
     pub summary: &'static str,
     heap: &'static [u8],
+    visibility_map: &'static [u8],
     description: &'static str,
 }
 
 macro_rules! sample {
     ($name:literal, $summary:literal) => {
+        sample!($name, $summary, include_bytes!(concat!("../../sample-data/", $name, ".heap_vm")))
+    };
+    ($name:literal, $summary:literal, $visibility_map:expr) => {
         Sample {
             name: $name,
             summary: $summary,
             heap: include_bytes!(concat!("../../sample-data/", $name, ".heap")),
+            visibility_map: $visibility_map,
             description: include_str!(concat!("../../sample-data/", $name, ".heap.pgscanviz.json")),
         }
     };
@@ -28,7 +33,7 @@ macro_rules! sample {
 /// The first is the one that opens by default.
 pub static SAMPLES: [Sample; 4] = [
     sample!("churn", "After updates, deletes, rollbacks, savepoints and locks"),
-    sample!("large", "Freund's benchmark table, cut to 8,000 rows"),
+    sample!("large", "Freund's benchmark table, cut to 8,000 rows", &[]),
     sample!("vacuumed", "Every page is all-visible"),
     sample!("bitmap", "Scattered values of a; some pages have no visible row"),
 ];
@@ -37,7 +42,12 @@ impl Sample {
     pub fn open(&self) -> Result<Source> {
         let relation = Relation::from_bytes(self.heap, Geometry::DEFAULT)?;
         let source = Source::new(self.name.into(), relation, Box::new(EmbeddedStatus));
-        Ok(Source { columns: description::parse(self.description)?, is_sample: true, ..source })
+        Ok(Source {
+            columns: description::parse(self.description)?,
+            visibility_map: self.visibility_map.into(),
+            is_sample: true,
+            ..source
+        })
     }
 }
 

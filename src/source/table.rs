@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::{Relation, Source};
 use crate::heap::churn::Churn;
-use crate::heap::{BlockNumber, Xid, large};
+use crate::heap::dataset::{self, Dataset};
+use crate::heap::{BlockNumber, Xid, large, visibility_map};
 use crate::mvcc::{Folder, Segments};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,7 @@ pub enum Kind {
     /// file, so it is only ever made in memory.
     LargeUnhinted,
     Churn(Churn),
+    Dataset(Dataset),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,7 @@ impl Table {
         match self.kind {
             Kind::Large | Kind::LargeUnhinted => self.rows.div_ceil(large::ROWS_PER_PAGE),
             Kind::Churn(churn) => churn.pages(self.rows),
+            Kind::Dataset(_) => self.rows.div_ceil(dataset::ROWS_PER_PAGE),
         }
     }
 
@@ -45,30 +48,72 @@ impl Table {
             Kind::Large => large::write_page(bytes, block, self.rows, true),
             Kind::LargeUnhinted => large::write_page(bytes, block, self.rows, false),
             Kind::Churn(churn) => churn.write_page(bytes, block, self.rows),
+            Kind::Dataset(dataset) => dataset.write_page(bytes, block, self.rows),
         }
     }
 
+    /// The pages of its visibility map: none, if no page is all-visible.
+    pub(super) fn visibility_map(&self) -> impl Iterator<Item = Vec<u8>> {
+        let is_all_visible = |block: u64| match self.kind {
+            Kind::Large | Kind::LargeUnhinted => false,
+            Kind::Churn(churn) => churn.is_all_visible(block),
+            Kind::Dataset(_) => true,
+        };
+        let covered = visibility_map::blocks_a_page(large::GEOMETRY);
+        let end = if (0..self.pages()).any(is_all_visible) { self.pages() } else { 0 };
+        (0..).zip((0..end).step_by(covered)).map(move |(number, first)| {
+            let flags = (first..end).take(covered).map(is_all_visible);
+            visibility_map::page(number, large::GEOMETRY, flags)
+        })
+    }
+
     pub fn name(&self) -> &'static str {
-        if let Kind::Churn(_) = self.kind { "churn" } else { "large" }
+        match self.kind {
+            Kind::Large | Kind::LargeUnhinted => "large",
+            Kind::Churn(_) => "churn",
+            Kind::Dataset(dataset) => dataset.name(),
+        }
+    }
+
+    pub fn columns(&self) -> &'static str {
+        if let Kind::Dataset(_) = self.kind { dataset::COLUMNS } else { large::COLUMNS }
     }
 
     /// The arguments that make it.
     pub(super) fn command(&self) -> String {
-        let settings = match self.kind {
-            Kind::Churn(Churn { dead, all_visible, disorder, seed }) => format!(
-                " --dead {dead} --all-visible {all_visible} --disorder {disorder} --seed {seed}"
+        let (name, settings) = match self.kind {
+            Kind::Churn(Churn { dead, all_visible, disorder, seed }) => (
+                self.name(),
+                format!(
+                    " --dead {dead} --all-visible {all_visible} --disorder {disorder} --seed {seed}"
+                ),
             ),
-            _ => String::new(),
+            Kind::Dataset(Dataset { shape, is_fuzzed, seed }) => {
+                (shape.name(), format!("{} --seed {seed}", if is_fuzzed { " --fuzz" } else { "" }))
+            }
+            _ => (self.name(), String::new()),
         };
-        format!("gen {} --rows {}{settings}", self.name(), self.rows)
+        format!("gen {name} --rows {}{settings}", self.rows)
     }
 
     /// The table with pages of zeros, which take no memory. Its private copies are to be filled
     /// by [`Self::write_page`].
     pub fn blank(&self) -> Result<Source> {
-        let relation = Relation::blank(self.pages().try_into()?, large::GEOMETRY)?;
+        self.source(|_| {})
+    }
+
+    pub fn in_memory(&self) -> Result<Source> {
+        let source = self.source(|area| {
+            let pages = area.chunks_exact_mut(large::GEOMETRY.page_size());
+            pages.enumerate().for_each(|(index, bytes)| self.write_page(index, bytes));
+        })?;
+        Ok(Source { visibility_map: self.visibility_map().flatten().collect(), ..source })
+    }
+
+    fn source(&self, fill: impl FnOnce(&mut [u8])) -> Result<Source> {
+        let relation = Relation::in_memory(self.bytes().try_into()?, large::GEOMETRY, fill)?;
         let source = Source::new(self.name().into(), relation, Box::new(InsertCommitted));
-        Ok(Source { columns: large::COLUMNS.parse()?, ..source })
+        Ok(Source { columns: self.columns().parse()?, ..source })
     }
 }
 

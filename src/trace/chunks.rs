@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::timeline::Record;
+use super::recorder::Record;
 use crate::scan::seq::parallel::{Chunk, Claimer};
 
 /// One worker, after some claims.

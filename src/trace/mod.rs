@@ -4,7 +4,9 @@
 //! run is not, so [`recorder`] captures it as it happens and [`timeline`] or [`chunks`] keeps it.
 
 pub mod chunks;
+pub mod fates;
 pub mod page;
 pub mod page_state;
 pub mod recorder;
+pub mod run_state;
 pub mod timeline;

@@ -1,9 +1,10 @@
-//! One page, scanned by one strategy with a recording probe.
+//! One page, scanned by a strategy or a bitmap worker with a recording probe.
 
 use super::page_state::PageState;
 use crate::heap::{BlockNumber, Damage, Geometry, ItemNumber, LinePointer, Page, Tuple};
 use crate::mvcc::Verdict;
 use crate::query::Query;
+use crate::scan::bitmap::{Prepass, replay_block};
 use crate::scan::seq::{Event, Pass, Plan, Scanner};
 use crate::scan::{Outcome, Probe, Subject};
 
@@ -46,10 +47,27 @@ pub struct PageTrace {
 
 impl PageTrace {
     pub fn record(subject: &Subject, query: &Query, plan: impl Into<Plan>, index: usize) -> Self {
-        let relation = &subject.source.relation;
         let mut scanner = Scanner::new(subject, query, plan);
         let mut recording = Recording::default();
         let damage = scanner.scan_probed(index, &mut recording).err();
+        Self::new(subject, index, damage, scanner.finish(), recording)
+    }
+
+    pub fn of_bitmap(subject: &Subject, query: &Query, prepass: &Prepass, entry: u32) -> Self {
+        let mut recording = Recording::default();
+        let outcome = replay_block(subject, query, prepass, entry, &mut recording);
+        let damage = outcome.damage.named.first().map(|(_, damage)| damage.clone());
+        Self::new(subject, prepass.bitmap.page(entry), damage, outcome, recording)
+    }
+
+    fn new(
+        subject: &Subject,
+        index: usize,
+        damage: Option<Damage>,
+        outcome: Outcome,
+        recording: Recording,
+    ) -> Self {
+        let relation = &subject.source.relation;
         let bytes = relation.page(index).to_vec();
         let mut verdicts = Vec::new();
         if let Ok(page) = Page::new(&bytes) {
@@ -61,7 +79,7 @@ impl PageTrace {
         }
         let (block, geometry) = (relation.block(index), relation.geometry());
         let end = PageState::fold(geometry, &recording.events);
-        Self { block, geometry, damage, outcome: scanner.finish(), end, bytes, verdicts, recording }
+        Self { block, geometry, damage, outcome, end, bytes, verdicts, recording }
     }
 
     /// `None` if its header is damaged.

@@ -84,7 +84,7 @@ impl PageState {
         match event {
             // No pass begins before the page header has been read.
             Event::Begin(_) => self.lines[0] = LineState::InUse,
-            Event::Collect(_) => {}
+            Event::Collect(_) | Event::Hop { .. } => {}
             Event::Pointer(item) => {
                 self.items[item.index()] = ItemState::Seen;
                 self.read(LinePointer::address(item), LinePointer::SIZE, Reader::PageStep);

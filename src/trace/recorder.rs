@@ -7,23 +7,30 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::timeline::Record;
 use crate::progress::Progress;
 use crate::query::Query;
-use crate::scan::bitmap::{Prepass, Report, Settings, SharedScan, run_on_threads};
+use crate::scan::bitmap::{Event, Prepass, Report, Settings, SharedScan};
 use crate::scan::seq::Plan;
 use crate::scan::seq::parallel::{self, Chunk, scan_in_parallel};
-use crate::scan::{Probe, Subject};
+use crate::scan::{Clock, Probe, Subject};
 
-/// The most events kept of one run: about 48 MB.
-pub const MAX_EVENTS: u64 = 2_000_000;
+/// The most events kept of one run: packed, about 60 MB.
+pub const MAX_EVENTS: u64 = 10_000_000;
 /// Shared out among the workers.
 const BUFFERED_EVENTS: usize = 1 << 18;
 const DRAIN_EVERY: Duration = Duration::from_millis(8);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Record<E = Event> {
+    pub nanos: u64,
+    /// 0 is the leader.
+    pub worker: u8,
+    pub event: E,
+}
 
 pub struct RecordedRun<R> {
     pub report: R,
@@ -31,16 +38,16 @@ pub struct RecordedRun<R> {
     pub dropped: u64,
 }
 
-struct Numbering {
+struct Numbering<'a> {
     next: AtomicU64,
     /// The first number that is not recorded.
     end: AtomicU64,
-    start: Instant,
+    clock: &'a Clock,
 }
 
 struct BufferProbe<'a, E> {
     worker: u8,
-    numbering: &'a Numbering,
+    numbering: &'a Numbering<'a>,
     buffer: SyncSender<(u64, Record<E>)>,
 }
 
@@ -48,16 +55,22 @@ impl<E> Probe<E> for BufferProbe<'_, E> {
     fn emit(&mut self, event: E) {
         let number = self.numbering.next.fetch_add(1, Relaxed);
         if number < self.numbering.end.load(Relaxed) {
-            let nanos = self.numbering.start.elapsed().as_nanos() as u64;
-            if self.buffer.try_send((number, Record { nanos, worker: self.worker, event })).is_err()
-            {
+            let clock = self.numbering.clock;
+            let nanos = clock.now().as_nanos() as u64;
+            let numbered = (number, Record { nanos, worker: self.worker, event });
+            let is_kept = match clock {
+                Clock::Real(_) => self.buffer.try_send(numbered).is_ok(),
+                // Waiting costs no simulated time, and keeps the recording the same each time.
+                Clock::Simulated(_) => self.buffer.send(numbered).is_ok(),
+            };
+            if !is_kept {
                 self.numbering.end.fetch_min(number, Relaxed);
             }
         }
     }
 }
 
-/// Runs a bitmap scan on real threads, passing its events to `deliver`, in order, as they come.
+/// Runs a bitmap scan, passing its events to `deliver`, in order, as they come.
 pub fn record(
     subject: &Subject,
     query: &Query,
@@ -67,10 +80,10 @@ pub fn record(
     progress: &Progress,
     deliver: impl FnMut(Vec<Record>),
 ) -> Result<RecordedRun<Report>> {
-    let clock = Instant::now();
+    let clock = settings.clock();
     let scan = SharedScan::new(subject, query, prepass, settings, &clock)?;
-    capture(settings.participants(), max_events, deliver, |probes| {
-        run_on_threads(&scan, probes, progress)
+    capture(settings.participants(), max_events, &clock, deliver, |probes| {
+        scan.run(probes, progress)
     })
 }
 
@@ -83,7 +96,7 @@ pub fn record_chunks(
     progress: &Progress,
     deliver: impl FnMut(Vec<Record<Chunk>>),
 ) -> Result<RecordedRun<parallel::Report>> {
-    capture(workers + 1, MAX_EVENTS, deliver, |probes| {
+    capture(workers + 1, MAX_EVENTS, &Clock::real(), deliver, |probes| {
         scan_in_parallel(subject, query, plan, probes, progress, |scanner, indexes| {
             scanner.scan(indexes);
             Ok(())
@@ -94,14 +107,11 @@ pub fn record_chunks(
 fn capture<E: Send, R: Send>(
     participants: usize,
     max_events: u64,
+    clock: &Clock,
     mut deliver: impl FnMut(Vec<Record<E>>),
     run: impl FnOnce(Vec<BufferProbe<E>>) -> Result<R> + Send,
 ) -> Result<RecordedRun<R>> {
-    let numbering = Numbering {
-        next: AtomicU64::new(0),
-        end: AtomicU64::new(max_events),
-        start: Instant::now(),
-    };
+    let numbering = Numbering { next: AtomicU64::new(0), end: AtomicU64::new(max_events), clock };
     let (probes, buffers): (Vec<_>, Vec<_>) = (0..participants)
         .map(|worker| {
             let (buffer, drain) = sync_channel(BUFFERED_EVENTS / participants);

@@ -1,219 +1,163 @@
-//! A parallel run's events, and its state after any number of them.
+//! A bitmap scan's events, and its state after any number of them.
+//!
+//! A million blocks make seven million events, so they are packed, at about six bytes each, in
+//! stretches. Each stretch keeps the state at its start, from which scrubbing replays it.
 
 use std::time::Duration;
 
+use super::fates::{BlockState, Fates};
+use super::recorder::Record;
+use super::run_state::RunState;
 use crate::scan::bitmap::{Event, Settings};
 
-/// Scrubbing replays at most this many events, from the nearest saved state.
-const CHECKPOINT_EVERY: usize = 2048;
+const EVENTS_A_STRETCH: usize = 512;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Record<E = Event> {
-    pub nanos: u64,
-    /// 0 is the leader.
-    pub worker: u8,
-    pub event: E,
-}
+/// The nanoseconds since the event before, the worker, and the event.
+type Packed = (u64, u8, Event);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Activity {
-    /// Not started, or finished.
-    #[default]
-    Idle,
-    /// At an iterator or the counters.
-    Locking,
-    Advising,
-    Reading,
-    Processing,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Lane {
-    pub activity: Activity,
-    /// The claimed entry, and whether its block has arrived.
-    pub holds: Option<(u32, bool)>,
-    /// The entry that it last took from the prefetch iterator.
-    pub pulled: u32,
-    pub claims: u32,
-    pub advice_calls: u32,
-    pub late_advice_calls: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RunState {
-    /// Events applied so far.
-    pub step: usize,
-    /// The positions of the main and the prefetch iterator.
-    pub claimed: u32,
-    pub pulled: u32,
-    pub prefetch_pages: i32,
-    pub prefetch_target: i32,
-    pub lanes: Vec<Lane>,
-}
-
-impl RunState {
-    /// How far the prefetch iterator really is ahead; negative when it is behind.
-    pub fn lead(&self) -> i64 {
-        i64::from(self.pulled) - i64::from(self.claimed)
-    }
-
-    pub fn apply(&mut self, record: &Record) {
-        self.step += 1;
-        let lane = &mut self.lanes[usize::from(record.worker)];
-        lane.activity = match record.event {
-            Event::Claim { entry } => {
-                self.claimed = entry + 1;
-                lane.holds = Some((entry, false));
-                lane.claims += 1;
-                Activity::Locking
-            }
-            Event::Decrement => {
-                self.prefetch_pages -= 1;
-                Activity::Locking
-            }
-            Event::CatchUp { entry } => {
-                self.pulled = entry + 1;
-                Activity::Locking
-            }
-            Event::Read => Activity::Reading,
-            Event::Found { .. } => {
-                lane.holds = lane.holds.map(|(entry, _)| (entry, true));
-                Activity::Processing
-            }
-            Event::Target(target) => {
-                self.prefetch_target = target;
-                lane.activity
-            }
-            Event::Increment => {
-                self.prefetch_pages += 1;
-                lane.activity
-            }
-            Event::Pull { entry } => {
-                self.pulled = entry + 1;
-                lane.pulled = entry;
-                Activity::Advising
-            }
-            Event::Advised { late, .. } => {
-                lane.advice_calls += 1;
-                lane.late_advice_calls += u32::from(late);
-                Activity::Processing
-            }
-            Event::Resident { .. } => Activity::Processing,
-            Event::Exit => {
-                lane.holds = None;
-                Activity::Idle
-            }
-        };
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BlockState {
-    Ahead,
-    Advised,
-    Reading,
-    Done,
-    /// Done, and it had no visible row.
-    Empty,
-    AdvisedLate,
-}
-
-/// What will have happened to an entry by the end of the recording.
-#[derive(Clone, Copy, Default)]
-struct Marks {
-    /// The step that advised it, or 0.
-    advised_at: u32,
-    late: bool,
-    empty: bool,
+struct Stretch {
+    start: RunState,
+    events: Vec<u8>,
 }
 
 pub struct Timeline {
-    records: Vec<Record>,
-    marks: Vec<Marks>,
-    checkpoints: Vec<RunState>,
+    settings: Settings,
+    /// The last is never full.
+    stretches: Vec<Stretch>,
     head: RunState,
+    /// The first event's time by the run's clock.
+    origin: Option<u64>,
+    fates: Fates,
+    /// The steps at which something went wrong, rising.
+    faults: Vec<u32>,
 }
 
 impl Timeline {
     pub fn new(settings: Settings, entries: u32) -> Self {
-        let head = RunState {
-            step: 0,
-            claimed: 0,
-            pulled: 0,
-            prefetch_pages: 0,
-            prefetch_target: settings.initial_target(),
-            lanes: vec![Lane::default(); settings.participants()],
-        };
+        let head = RunState::new(settings);
+        let stretches = vec![Stretch { start: head.clone(), events: Vec::new() }];
         Self {
-            records: Vec::new(),
-            marks: vec![Marks::default(); entries as usize],
-            checkpoints: vec![head.clone()],
+            settings,
+            stretches,
             head,
+            origin: None,
+            fates: Fates::new(entries),
+            faults: Vec::new(),
         }
     }
 
     pub fn extend(&mut self, records: &[Record]) {
-        for record in records {
-            self.head.apply(record);
-            match (record.event, self.head.lanes[usize::from(record.worker)].holds) {
-                (Event::Advised { entry, late }, _) => {
-                    let marks = &mut self.marks[entry as usize];
-                    (marks.advised_at, marks.late) = (self.head.step as u32, late);
-                }
-                (Event::Found { visible: 0 }, Some((entry, _))) => {
-                    self.marks[entry as usize].empty = true
-                }
-                _ => {}
-            }
+        for &Record { nanos, worker, event } in records {
             // A worker can be preempted between taking its number and reading the clock.
             let nanos =
-                self.records.last().map_or(record.nanos, |last| last.nanos.max(record.nanos));
-            self.records.push(Record { nanos, ..*record });
-            if self.head.step.is_multiple_of(CHECKPOINT_EVERY) {
-                self.checkpoints.push(self.head.clone());
+                nanos.saturating_sub(*self.origin.get_or_insert(nanos)).max(self.head.nanos);
+            let packed: Packed = (nanos - self.head.nanos, worker, event);
+            let record = Record { nanos, worker, event };
+            self.head.apply(&record);
+            self.fates.note(&record, &self.head);
+            if event.is_fault(self.settings) {
+                self.faults.push(self.head.step as u32);
+            }
+            let last = self.stretches.len() - 1;
+            let events = &mut self.stretches[last].events;
+            let mut room = [0; 32];
+            events.extend(&*postcard::to_slice(&packed, &mut room).expect("an event is smaller"));
+            if self.head.step.is_multiple_of(EVENTS_A_STRETCH) {
+                // The full stretch keeps a copy of just its size, and the buffer serves the next.
+                let mut buffer = std::mem::replace(events, events.clone());
+                buffer.clear();
+                self.stretches.push(Stretch { start: self.head.clone(), events: buffer });
             }
         }
     }
 
-    /// In order, with times that never fall.
-    pub fn records(&self) -> &[Record] {
-        &self.records
-    }
-
+    /// The state after all events so far.
     pub fn head(&self) -> &RunState {
         &self.head
     }
 
-    /// The time from the first event to the end of `step`.
-    pub fn time_at(&self, step: usize) -> Duration {
-        match &self.records[..step] {
-            [first, .., last] => Duration::from_nanos(last.nanos - first.nanos),
-            _ => Duration::ZERO,
-        }
+    pub fn steps(&self) -> usize {
+        self.head.step
+    }
+
+    pub fn faults(&self) -> &[u32] {
+        &self.faults
+    }
+
+    pub fn cursor_at(&self, step: usize) -> Cursor<'_> {
+        let mut cursor = self.start_of(step / EVENTS_A_STRETCH);
+        while cursor.state.step < step && cursor.next().is_some() {}
+        cursor
+    }
+
+    fn start_of(&self, stretch: usize) -> Cursor<'_> {
+        let Stretch { start, events } = &self.stretches[stretch];
+        Cursor { timeline: self, state: start.clone(), rest: events }
     }
 
     pub fn state_at(&self, step: usize) -> RunState {
-        let mut state = self.checkpoints[step / CHECKPOINT_EVERY].clone();
-        self.records[state.step..step].iter().for_each(|record| state.apply(record));
-        state
+        self.cursor_at(step).state
     }
 
-    pub fn was_advised(&self, state: &RunState, entry: u32) -> bool {
-        (1..=state.step).contains(&(self.marks[entry as usize].advised_at as usize))
+    /// The time from the first event to the end of `step`.
+    pub fn time_at(&self, step: usize) -> Duration {
+        Duration::from_nanos(self.state_at(step).nanos)
+    }
+
+    /// How many events came before this time.
+    pub fn steps_before(&self, nanos: u64) -> usize {
+        let mut cursor = self.start_of(0);
+        cursor.leap_toward(nanos, self.steps());
+        while cursor.next_before(nanos).is_some() {}
+        cursor.state.step
     }
 
     pub fn block_state(&self, state: &RunState, entry: u32) -> BlockState {
-        let marks = self.marks[entry as usize];
-        let advised = self.was_advised(state, entry);
-        match entry < state.claimed {
-            _ if advised && marks.late => BlockState::AdvisedLate,
-            true if state.lanes.iter().any(|lane| lane.holds == Some((entry, false))) => {
-                BlockState::Reading
-            }
-            true if marks.empty => BlockState::Empty,
-            true => BlockState::Done,
-            false if advised => BlockState::Advised,
-            false => BlockState::Ahead,
+        self.fates.state(state, entry)
+    }
+
+    pub fn was_advised(&self, state: &RunState, entry: u32) -> bool {
+        self.fates.was_advised(state, entry)
+    }
+}
+
+/// Yields the events after `state`, and keeps that in step. Their times never fall.
+pub struct Cursor<'a> {
+    timeline: &'a Timeline,
+    pub state: RunState,
+    rest: &'a [u8],
+}
+
+impl Cursor<'_> {
+    pub fn next_before(&mut self, limit: u64) -> Option<Record> {
+        let ((gap, worker, event), rest): (Packed, _) =
+            postcard::take_from_bytes(self.rest).ok()?;
+        let record = Some(Record { nanos: self.state.nanos + gap, worker, event });
+        let record = record.filter(|record| record.nanos < limit)?;
+        self.state.apply(&record);
+        self.rest = match self.state.step % EVENTS_A_STRETCH {
+            0 => &self.timeline.stretches[self.state.step / EVENTS_A_STRETCH].events,
+            _ => rest,
+        };
+        Some(record)
+    }
+
+    /// Passes over events until at most two stretches of them lie before the time or the step,
+    /// whichever comes first. This bounds the work of drawing a long span of time.
+    pub fn leap_toward(&mut self, nanos: u64, step: usize) {
+        let is_before =
+            |stretch: &Stretch| stretch.start.nanos < nanos && stretch.start.step <= step;
+        let stretch = self.timeline.stretches.partition_point(is_before).saturating_sub(2);
+        if stretch * EVENTS_A_STRETCH > self.state.step {
+            *self = self.timeline.start_of(stretch);
         }
+    }
+}
+
+impl Iterator for Cursor<'_> {
+    type Item = Record;
+
+    fn next(&mut self) -> Option<Record> {
+        self.next_before(u64::MAX)
     }
 }

@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, Clear, Padding, Widget};
+use ratatui::widgets::Widget;
 
 use super::keys::{self, Binding};
 use super::panel::{draw, draw_wrapped, shortened};
@@ -102,55 +102,4 @@ pub(super) fn render_too_small(buffer: &mut Buffer) {
         area.width, area.height
     );
     draw_wrapped(notice, area, buffer);
-}
-
-pub(super) fn render_help(buffer: &mut Buffer, mode: Mode) {
-    let introduction = match mode {
-        Mode::Page => {
-            "A page holds rows (tuples) and a list of line pointers to them. A scan tests which tuples its \
-             snapshot may see, and lists those in the array rs_vistuples for the query. Memory arrives in \
-             64-byte cache lines, and a prefetch asks for one early. Strategies differ in their order and in \
-             what they prefetch."
-        }
-        Mode::Race => {
-            "Each lane is one strategy on the same page. Its plot shows where in the page each read fell, \
-             from its start at the bottom to its end at the top: cyan for the scan, green for the query. \
-             CPUs follow a rising line best. The bars below are real times, with no tracing."
-        }
-        Mode::Chunks => {
-            "Workers share a sequential scan through one counter, phs_nallocated. Each adds its chunk size \
-             to it, and scans the blocks that it has passed over. Near the end each halves its chunks, so \
-             that none is left working alone. With more workers than cores, they take long turns."
-        }
-        Mode::Bench => {
-            "In 2022 Andres Freund timed three queries on a table of 50 million rows, with four versions \
-             (branches) of PostgreSQL's scan, and with memory near to the CPU, far from it, or spread out. \
-             This reruns that here. A ratio below 1 is faster than head. Miss % is the share of loads that \
-             the CPU's last cache could not serve. `pgscanviz bench seq` prints the whole report."
-        }
-        Mode::Bitmap => {
-            "Workers claim blocks from a bitmap with the main iterator. To avoid waiting, they advise the \
-             kernel of blocks ahead, taken from the prefetch iterator. prefetch_pages is how far ahead they \
-             believe that is, and prefetch_target how far it should be, up to eic. The true lead is the real \
-             gap between the iterators."
-        }
-    };
-    let key = |binding: &Binding| {
-        Line::from_iter([
-            Span::styled(format!("{:>10}  ", binding.label), theme::KEY),
-            Span::raw(binding.help),
-        ])
-    };
-    let introduction = textwrap::wrap(introduction, 72).into_iter().map(Line::raw);
-    let lines: Vec<Line> =
-        introduction.chain([Line::default()]).chain(keys::bindings(mode).map(key)).collect();
-    let area = buffer
-        .area
-        .centered(Constraint::Length(MIN_WIDTH), Constraint::Length(lines.len() as u16 + 2));
-    let block = Block::bordered()
-        .padding(Padding::horizontal(3))
-        .title(Span::styled(" Help ", theme::STRONG));
-    Clear.render(area, buffer);
-    draw(lines, block.inner(area), buffer);
-    block.render(area, buffer);
 }

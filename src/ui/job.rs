@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Scene;
+use super::{Built, Lineup, Scene};
+use crate::bench::bitmap::{self as grid, Grid};
 use crate::bench::latency::Scale;
 use crate::bench::per_tuple::PerTuple;
 use crate::bench::seq::{Design, Method, Results, Update};
 use crate::progress::Progress;
-use crate::scan::bitmap::{self, Prepass, Settings};
+use crate::scan::bitmap;
 use crate::scan::seq::Plan;
 use crate::scan::seq::parallel::{self, Chunk};
 use crate::source::table::Table;
-use crate::trace::recorder::RecordedRun;
-use crate::trace::timeline::Record;
+use crate::trace::recorder::{Record, RecordedRun};
 
 #[derive(Clone)]
 pub struct Job {
@@ -31,9 +31,11 @@ pub enum Task {
     TimeStrategies(Vec<Plan>),
     /// The headers of the page at this index. Ends with [`News::Loads`].
     TimeLoads(Plan, usize),
-    /// Gives [`News::Bitmap`], then [`News::Events`], and ends with [`News::RunEnded`]. The
-    /// bitmap is built unless an earlier run's is at hand.
-    RunWorkers(Settings, Option<Arc<Prepass>>),
+    /// Gives [`News::Bitmap`], then for each side [`News::Events`] and [`News::SideEnded`], and
+    /// ends with [`News::RunEnded`]. The bitmap is built unless an earlier run's is at hand.
+    RunWorkers(Lineup, Option<Arc<Built>>),
+    /// Gives [`News::Doubts`], then [`News::Cells`], and ends with [`News::GridEnded`].
+    Grid(Box<Grid>),
     /// Gives [`News::Claims`], and ends with [`News::ChunksEnded`].
     RunChunks { plan: Plan, workers: usize, generated: Option<Table> },
     /// Gives [`News::Doubts`], then [`News::Measured`], and ends with [`News::ExperimentEnded`].
@@ -46,9 +48,12 @@ pub type PageLoads = (Scale, Vec<(usize, f64)>);
 pub enum News {
     Timings(PerTuple),
     Loads(Result<PageLoads>),
-    Bitmap(Arc<Prepass>),
-    Events(Vec<Record>),
-    RunEnded(Result<RecordedRun<bitmap::Report>>),
+    Bitmap(Arc<Built>),
+    Events(usize, Vec<Record>),
+    SideEnded(usize, Box<RecordedRun<bitmap::Report>>),
+    RunEnded(Result<()>),
+    Cells(grid::Results),
+    GridEnded(Result<grid::Results>),
     Claims(Vec<Record<Chunk>>),
     ChunksEnded(Result<RecordedRun<parallel::Report>>),
     Doubts(Vec<String>),
@@ -59,7 +64,15 @@ pub enum News {
 impl News {
     pub(super) fn is_last(&self) -> bool {
         use News::*;
-        matches!(self, Timings(_) | Loads(_) | RunEnded(_) | ChunksEnded(_) | ExperimentEnded(_))
+        matches!(
+            self,
+            Timings(_)
+                | Loads(_)
+                | RunEnded(_)
+                | GridEnded(_)
+                | ChunksEnded(_)
+                | ExperimentEnded(_)
+        )
     }
 }
 

@@ -85,3 +85,11 @@ pub fn shortened(text: &str, width: usize) -> String {
     };
     text.chars().take_while(fits).chain(['…']).collect()
 }
+
+/// A rule with a title, across the top of a part of a panel. Returns the area below it.
+pub fn subheading(title: &str, area: Rect, buffer: &mut Buffer) -> Rect {
+    let rule = Block::new().borders(Borders::TOP).border_style(theme::FAINT);
+    let rule = rule.title(Span::styled(format!("{title} "), theme::FAINT));
+    (&rule).render(area, buffer);
+    rule.inner(area)
+}

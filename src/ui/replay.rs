@@ -43,6 +43,12 @@ impl Replay {
         self.is_live = false;
     }
 
+    pub fn stop_at(&mut self, step: usize) {
+        self.playback.pause();
+        self.playback.seek(step);
+        self.is_live = false;
+    }
+
     pub fn update(&mut self, action: Action, is_running: bool) {
         match action {
             Action::Speed(_) => return self.playback.update(action),

@@ -7,22 +7,12 @@
 # PGSCANVIZ names the program, if it is not target/release/pgscanviz. It needs about 130 bytes of
 # memory and 45 of space in /tmp for each row.
 set -euo pipefail
-export LC_ALL=C
-root=$(cd "$(dirname "$0")/../.." && pwd)
-program=${PGSCANVIZ:-$root/target/release/pgscanviz}
+# shellcheck source-path=SCRIPTDIR source=common.sh
+source "$(dirname "$0")/common.sh"
 rows=${1:-50000000}
 rounds=${2:-7}
+need_numbers "$rows" "$rounds"
 
-fail() {
-    echo "error: $1" >&2
-    exit 1
-}
-
-[[ $rows =~ ^[1-9][0-9]*$ && $rounds =~ ^[1-9][0-9]*$ ]] || fail "ROWS and ROUNDS are plain whole numbers"
-[ -x "$program" ] || fail "there is no $program; run cargo build --release"
-
-# shellcheck source-path=SCRIPTDIR source=../../sample-data/script/server.sh
-source "$root/sample-data/script/server.sh"
 create_cluster
 cat >>"$PGDATA/postgresql.conf" <<CONF
 shared_buffers = $((rows / 185 + 16384))
@@ -40,7 +30,7 @@ select pg_prewarm('large') \g /dev/null
 select count(*) from large \g /dev/null
 checkpoint;
 SQL
-table=("$PGDATA/$(sql -c "select pg_relation_filepath('large')")" --columns 'a int8, b int8, c int8')
+table=("$(table_file large)" --columns 'a int8, b int8, c int8')
 
 selects=('count(*)' 'sum(a), sum(b), sum(c)' 'sum(c)')
 filters=('c is not null' '' '')
@@ -56,10 +46,6 @@ simd() {
     "$program" bench seq "${table[@]}" "${query[@]}" --strategies simd --rounds 3 --format json \
         2>"$scratch/errors" | awk -F '[:,]' '/"median_seconds"/ && !seen++ { print $2 * 1000 }' ||
         fail "$(cat "$scratch/errors")"
-}
-
-median() {
-    sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
 }
 
 for round in $(seq "$rounds"); do

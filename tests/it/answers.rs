@@ -7,7 +7,9 @@ use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::scan::seq::STRATEGIES;
 use serde_json::Value;
 
+use crate::bitmap_runs::variants;
 use crate::support::{in_repository, needed_variable, run, run_json};
+use pgscanviz::scan::bitmap::Variant;
 
 const TABLES: [&str; 4] = ["large", "vacuumed", "churn", "bitmap"];
 
@@ -28,7 +30,10 @@ pub fn check_queries(folder: &Path) {
             .iter()
             .map(|kernel| vec!["scan", "--kernel", kernel.name(), "--placement", "shuffled"]),
     );
-    let bitmaps = [vec!["bitmap"], vec!["bitmap", "--workers", "4", "--eic", "8"]];
+    let parallel = |variant: Variant| {
+        vec!["bitmap", "--workers", "4", "--eic", "8", "--variant", variant.name()]
+    };
+    let bitmaps = Vec::from_iter(variants().into_iter().map(parallel).chain([vec!["bitmap"]]));
     for answer in recorded(folder) {
         let text = |field: &str| answer[field].as_str();
         let file = folder.join(format!("{}.heap", text("table").unwrap()));

@@ -1,139 +1,306 @@
 //! The bitmap scan's steps, under seeded schedules and on real threads.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::collections::HashSet;
+use std::fs;
+use std::time::Duration;
 
 use pgscanviz::heap::large;
 use pgscanviz::progress::Progress;
-use pgscanviz::query::Query;
-use pgscanviz::scan::Clock;
 use pgscanviz::scan::bitmap::{
-    Event, Flow, Prepass, Report, Settings, SharedScan, Worker, run_on_threads,
+    Cache, Event, Lock, RecheckFlag, Report, Settings, SharedScan, Variant, Work, WorkMem,
 };
-use pgscanviz::scan::{NoProbe, Probe, Subject};
+use pgscanviz::scan::{Probe, Subject};
 use pgscanviz::source::Source;
-use pgscanviz::trace::recorder::{MAX_EVENTS, record};
-use pgscanviz::trace::timeline::{Record, Timeline};
+use pgscanviz::trace::fates::BlockState;
+use pgscanviz::trace::recorder::{MAX_EVENTS, Record, record};
+use pgscanviz::trace::run_state::RunState;
+use pgscanviz::trace::timeline::Timeline;
 
-use crate::support::{
-    PAGE, Scratch, in_repository, query, run_json, sample, sample_bytes, settings,
-};
+use crate::bitmap_runs::{Bitmap, scheduled, variants};
+use crate::support::{PAGE, Scratch, in_repository, run_json, sample_bytes, seeds, settings};
 
-struct VirtualClock(AtomicU64);
-
-impl Clock for VirtualClock {
-    fn now(&self) -> Duration {
-        Duration::from_nanos(self.0.load(Relaxed))
-    }
-}
-
-struct Log<'a>(&'a mut Vec<Record>, u64, usize);
-
-impl Probe<Event> for Log<'_> {
-    fn emit(&mut self, event: Event) {
-        self.0.push(Record { nanos: self.1, worker: self.2 as u8, event });
-    }
-}
-
-/// Gives each step, which takes 2 µs, to a worker chosen at random among those not waiting.
-pub fn run_scheduled(
-    subject: &Subject,
-    query: &Query,
-    prepass: &Prepass,
-    settings: Settings,
-    seed: u64,
-) -> (Report, Vec<Record>) {
-    let clock = VirtualClock(AtomicU64::new(0));
-    let scan =
-        SharedScan::new(subject, query, prepass, settings, &clock).unwrap().keeping_tids(true);
-    let mut workers: Vec<_> =
-        (0..settings.participants()).map(|_| (Worker::new(&scan), Flow::Continue)).collect();
-    let (mut rng, mut records) = (fastrand::Rng::with_seed(seed), Vec::new());
-    while workers.iter().any(|(_, flow)| *flow != Flow::Done) {
-        let number = rng.u32(..workers.len() as u32) as usize;
-        let (now, (worker, flow)) = (clock.0.fetch_add(2000, Relaxed), &mut workers[number]);
-        if !matches!(*flow, Flow::WaitUntil(time) if time > Duration::from_nanos(now)) {
-            *flow = worker.step(&mut Log(&mut records, now, number)).unwrap();
-        }
-    }
-    (scan.report(workers.into_iter().map(|(worker, _)| worker.finish()), clock.now()), records)
-}
-
-fn prepare(subject: Subject, filter: &str) -> (Subject, Query, Prepass) {
-    let query = query(&subject, "count(*), sum(b)", filter);
-    let prepass = Prepass::run(&subject, &query, &Progress::default()).unwrap();
-    (subject, query, prepass)
-}
+/// Far below PostgreSQL's least, so that a sample's bitmap turns lossy.
+const TINY: WorkMem = WorkMem(1);
 
 #[test]
-fn a_serial_scan_reads_and_advises_exactly_as_postgresql_16_did_under_strace() {
-    let (subject, query, prepass) = prepare(sample("bitmap"), "a between 1 and 8");
-    let call = |record: &Record| match record.event {
-        Event::Claim { entry } => Some(format!(" R{}", prepass.bitmap.page(entry))),
-        Event::Advised { entry, .. } => Some(format!(" A{}", prepass.bitmap.page(entry))),
-        _ => None,
-    };
-    let line = |eic| {
-        let (_, records) = run_scheduled(&subject, &query, &prepass, settings(0, eic), 0);
-        format!("eic {eic}:{}\n", records.iter().filter_map(call).collect::<String>())
-    };
-    let servers =
-        std::fs::read_to_string(in_repository("sample-data/answers/bitmap.calls.txt")).unwrap();
-    assert_eq!([0, 1, 2, 8].map(line).concat(), servers);
+fn serial_scans_read_and_advise_exactly_as_postgresql_16_and_18_did_under_strace() {
+    for variant in [Variant::Pg16, Variant::Stream18] {
+        let path = format!("sample-data/answers/calls.{}.txt", variant.name());
+        let recorded = fs::read_to_string(in_repository(&path)).unwrap();
+        assert!(recorded.lines().count() >= 12);
+        for line in recorded.lines() {
+            let [filter, eic, limit, servers] = line.split('|').collect::<Vec<_>>()[..] else {
+                panic!("{line}")
+            };
+            let (eic, io_combine_limit) = (eic.parse().unwrap(), limit.parse().unwrap());
+            let settings = Settings { variant, io_combine_limit, ..settings(0, eic) };
+            assert_eq!(
+                Bitmap::sample("bitmap", filter, WorkMem::USUAL).calls(settings),
+                servers,
+                "{settings:?}"
+            );
+        }
+    }
 }
 
-/// Checks what must hold after every event, and that the events add up to the report.
-fn check_run(settings: Settings, prepass: &Prepass, report: &Report, records: &[Record]) {
-    let entries = prepass.bitmap.entries();
-    let mut timeline = Timeline::new(settings, entries);
-    timeline.extend(records);
-    let mut state = timeline.state_at(0);
-    for record in records {
-        let before = state.clone();
-        state.apply(record);
-        assert!((0..=state.prefetch_target.max(0)).contains(&state.prefetch_pages), "{state:?}");
-        assert!((before.prefetch_target..=settings.eic.into()).contains(&state.prefetch_target));
+/// Follows one run, and checks what must hold after every event.
+struct Checker {
+    settings: Settings,
+    entries: u32,
+    /// By worker: claims not yet settled, and reservations not yet pulled.
+    unsettled: Vec<i64>,
+    reserved: Vec<i64>,
+    claimed: HashSet<u32>,
+    advised: HashSet<u32>,
+}
+
+impl Checker {
+    fn follow(&mut self, record: &Record, before: &RunState, state: &RunState) {
+        let worker = usize::from(record.worker);
         match record.event {
-            Event::Claim { entry } => assert_eq!(entry, before.claimed),
+            Event::Claim { entry } | Event::PassOver { entry } => {
+                assert!(self.claimed.insert(entry))
+            }
+            Event::Advised { entry, blocks, .. } => {
+                assert!((entry..).take(blocks.into()).all(|entry| self.advised.insert(entry)));
+                assert!(
+                    self.settings.workers > 0
+                        || state.is_stream
+                        || (entry > 0 && entry >= state.claimed)
+                );
+            }
             Event::Pull { entry } | Event::CatchUp { entry } => assert_eq!(entry, before.pulled),
             _ => {}
         }
+        if state.is_stream {
+            self.follow_stream(record.event, before, state, worker);
+        } else {
+            self.follow_iterators(record.event, before, state, worker);
+        }
     }
-    assert_eq!((&state, &state), (timeline.head(), &timeline.state_at(records.len())));
-    let advice: u32 = state.lanes.iter().map(|lane| lane.advice_calls).sum();
-    let late: u32 = state.lanes.iter().map(|lane| lane.late_advice_calls).sum();
-    let statistics = report.statistics;
-    assert_eq!([entries, state.claimed].map(u64::from), [statistics.exact_pages; 2]);
-    assert_eq!(
-        [advice, late].map(u64::from),
-        [statistics.advice_calls, statistics.late_advice_calls]
-    );
-    assert_eq!((advice > 0, statistics.out_of_sync), (settings.eic > 0, 0));
+
+    fn follow_iterators(
+        &mut self,
+        event: Event,
+        before: &RunState,
+        state: &RunState,
+        worker: usize,
+    ) {
+        let Settings { variant, workers, eic, .. } = self.settings;
+        assert!((0..=state.prefetch_target.max(0)).contains(&state.prefetch_pages));
+        assert!((before.prefetch_target..=eic.into()).contains(&state.prefetch_target));
+        let (unsettled, reserved) = (&mut self.unsettled[worker], &mut self.reserved[worker]);
+        match event {
+            Event::Claim { entry } => {
+                assert_eq!(entry, before.claimed);
+                *unsettled += 1;
+            }
+            Event::Decrement | Event::CatchUp { .. } => *unsettled -= 1,
+            Event::Increment => *reserved += 1,
+            Event::Pull { .. } => *reserved -= 1,
+            _ => {}
+        }
+        if eic == 0 || state.pulled == self.entries {
+            return;
+        }
+        // The counter overstates the lead by just these two, and no worker owes more than one of each.
+        let allowed = match variant {
+            Variant::EarlyAdjust => -1..=0,
+            Variant::EarlyDecrement if workers > 0 => -1..=1,
+            _ => 0..=1,
+        };
+        assert!(allowed.contains(unsettled) && reserved.abs() <= 1);
+        if let Event::Read { .. } = event
+            && variant != Variant::EarlyDecrement
+        {
+            assert_eq!(*unsettled == 1, variant == Variant::LateDecrement);
+        }
+        let owed: i64 = self.unsettled.iter().chain(&self.reserved).sum();
+        assert_eq!(state.lead(), i64::from(state.prefetch_pages) - owed);
+    }
+
+    fn follow_stream(&mut self, event: Event, before: &RunState, state: &RunState, worker: usize) {
+        let Settings { variant, eic, io_combine_limit: limit, max_pins, cache, .. } = self.settings;
+        let cap = match variant {
+            _ if cache == Cache::Resident => 1,
+            Variant::Stream18 | Variant::StreamUring => (eic + 1) * limit,
+            _ => (4 * eic).max(limit),
+        };
+        let (lane, cap) = (state.lanes[worker], cap.min(max_pins));
+        assert!(lane.in_flight <= eic.max(1) && lane.distance <= cap && lane.queued <= cap);
+        assert!(lane.distance > 0 || state.pulled == self.entries);
+        match event {
+            Event::Claim { entry } => assert!(before.lanes[worker].holds < Some((entry, false))),
+            Event::Read { blocks } => assert!((1..=limit).contains(&blocks)),
+            _ => {}
+        }
+    }
 }
 
-#[test]
-fn any_schedule_gives_the_same_rows_and_keeps_the_counters_in_bounds() {
-    let (subject, query, prepass) = prepare(sample("bitmap"), "a between 1 and 8");
-    let (serial, _) = run_scheduled(&subject, &query, &prepass, settings(0, 0), 0);
-    for seed in 0..150 {
-        let settings = settings(seed % 6, [0, 1, 2, 8, 1000][seed % 5]);
-        let (report, records) = run_scheduled(&subject, &query, &prepass, settings, seed as u64);
-        assert_eq!((&report.outcome, &report.tids), (&serial.outcome, &serial.tids), "seed {seed}");
-        check_run(settings, &prepass, &report, &records);
+/// Also checks that the events add up to the report, which the workers count for themselves.
+fn check_run(settings: Settings, entries: u32, report: &Report, records: &[Record]) {
+    let mut timeline = Timeline::new(settings, entries);
+    timeline.extend(records);
+    let zeros = vec![0; settings.participants()];
+    let (claimed, advised) = Default::default();
+    let mut checker =
+        Checker { settings, entries, unsettled: zeros.clone(), reserved: zeros, claimed, advised };
+    let (mut cursor, mut leads) = (timeline.cursor_at(0), Vec::new());
+    for record in records {
+        let before = cursor.state.clone();
+        assert_eq!(
+            cursor.next().map(|unpacked| (unpacked.worker, unpacked.event)),
+            Some((record.worker, record.event))
+        );
+        checker.follow(record, &before, &cursor.state);
+        if let Event::Claim { .. } = record.event {
+            leads.push(before.lead() as f64);
+        }
     }
-}
-
-#[test]
-fn advice_hides_a_simulated_delay() {
-    let (subject, query, prepass) = prepare(sample("bitmap"), "a = 77");
-    let read_delay = Duration::from_millis(1);
-    let virtual_time = |eic| {
-        run_scheduled(&subject, &query, &prepass, Settings { read_delay, ..settings(0, eic) }, 0)
-            .0
-            .elapsed
+    let (state, figures) = (timeline.head(), report.statistics);
+    assert!(*state == cursor.state && *state == timeline.state_at(records.len()));
+    assert_eq!([checker.claimed.len() as u64, figures.pages()], [u64::from(entries); 2]);
+    for (lane, account) in state.lanes.iter().zip(&report.accounts) {
+        let own = account.statistics;
+        let drawn = [
+            lane.claims,
+            lane.advice_calls,
+            lane.late_advice_calls,
+            lane.queued.into(),
+            lane.in_flight.into(),
+        ];
+        assert_eq!(
+            drawn.map(u64::from),
+            [own.pages(), own.advice_calls, own.late_advice_calls, 0, 0]
+        );
+    }
+    use BlockState::*;
+    assert!((0..entries).all(|entry| !matches!(
+        timeline.block_state(state, entry),
+        Ahead | Queued | Advised | Reading
+    )));
+    if settings.schedule_seed.is_some() && settings.eic > 0 && !leads.is_empty() {
+        assert_eq!(figures.mean_lead(), Some(leads.iter().sum::<f64>() / leads.len() as f64));
+    }
+    let may_advise = match settings.variant {
+        _ if settings.cache == Cache::Resident => false,
+        Variant::StreamUring => false,
+        variant => variant == Variant::StreamDraft || settings.eic > 0,
     };
-    assert!(virtual_time(0) >= read_delay * prepass.bitmap.entries());
-    assert!(virtual_time(8) < virtual_time(0) / 3);
+    assert!(may_advise || figures.advice_calls == 0);
+    assert!(settings.cache != Cache::Resident || figures.read_calls == 0);
+    assert!(
+        figures.out_of_sync == 0
+            || (settings.variant, settings.workers) == (Variant::EarlyAdjust, 0)
+    );
+}
+
+fn random_settings(seed: u64, variants: &[Variant]) -> Settings {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let (variant, workers) = (variants[rng.usize(..variants.len())], rng.usize(..7));
+    Settings {
+        io_combine_limit: [1, 2, 16][rng.usize(..3)],
+        max_pins: [3, 1000, 1000][rng.usize(..3)],
+        skip_fetch: rng.u8(..4) == 0,
+        recheck_flag: if rng.bool() { RecheckFlag::Current } else { RecheckFlag::Prefetched },
+        cache: if rng.u8(..8) == 0 { Cache::Resident } else { Cache::Warm },
+        read_delay: Duration::from_micros([0, 5, 500][rng.usize(..3)]),
+        ..scheduled(variant, workers, [0, 1, 2, 8, 100][rng.usize(..5)], seed)
+    }
+}
+
+/// Each with the rows that a sequential scan finds. On `churn`, HOT updates have changed `b`.
+fn bitmaps() -> Vec<(Bitmap, Vec<String>)> {
+    let cases = [
+        ("bitmap", "a between 70 and 71", WorkMem::USUAL),
+        ("bitmap", "a between 70 and 71", TINY),
+        ("churn", "b between 10 and 12", WorkMem::USUAL),
+        ("churn", "b between 10 and 16", TINY),
+    ];
+    let prepare = |(name, filter, work_mem)| {
+        let bitmap = Bitmap::sample(name, filter, work_mem);
+        assert_eq!(bitmap.prepass.bitmap.lossy_entries() > 0, work_mem == TINY);
+        let tids = crate::support::run(&["scan", "--sample", name, "--where", filter, "--tids"])
+            .clean()
+            .stdout;
+        (bitmap, tids.lines().map(String::from).collect())
+    };
+    cases.map(prepare).into()
+}
+
+fn check_settings(settings: Settings, (bitmap, tids): &(Bitmap, Vec<String>)) {
+    let checked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        let (report, records) = bitmap.run(settings);
+        assert_eq!(report.outcome.totals.rows, tids.len() as u64);
+        assert!(
+            settings.skip_fetch
+                || report.tids.iter().map(ToString::to_string).eq(tids.iter().cloned())
+        );
+        check_run(settings, bitmap.prepass.bitmap.entries(), &report, &records);
+    }));
+    assert!(checked.is_ok(), "with {settings:?}");
+}
+
+#[test]
+fn thousands_of_interleavings_give_the_same_rows_and_keep_the_invariants() {
+    let (bitmaps, variants) = (bitmaps(), variants());
+    for seed in seeds(4000) {
+        check_settings(random_settings(seed, &variants), &bitmaps[seed as usize % bitmaps.len()]);
+    }
+}
+
+#[test]
+fn so_do_real_threads() {
+    let (bitmaps, variants) = (bitmaps(), variants());
+    for seed in seeds(400) {
+        let real = Settings {
+            schedule_seed: None,
+            read_delay: Duration::ZERO,
+            ..random_settings(seed, &variants)
+        };
+        check_settings(real, &bitmaps[seed as usize % bitmaps.len()]);
+    }
+}
+
+#[test]
+fn a_seed_gives_the_same_run_each_time_and_other_seeds_give_other_orders() {
+    let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::USUAL);
+    let records = |seed| bitmap.run(scheduled(Variant::Pg16, 3, 4, seed)).1;
+    assert_eq!(records(7), records(7));
+    let order = |seed| Vec::from_iter(records(seed).iter().map(|record| record.worker));
+    assert_eq!((0..100).map(order).collect::<HashSet<_>>().len(), 100);
+}
+
+#[test]
+fn alone_patch_0010_and_the_final_fix_take_the_same_steps() {
+    let bitmap = Bitmap::sample("bitmap", "a between 1 and 8", WorkMem::USUAL);
+    let records = |variant| bitmap.run(scheduled(variant, 0, 8, 0)).1;
+    assert_eq!(records(Variant::LateDecrement), records(Variant::EarlyDecrement));
+    assert_ne!(records(Variant::LateDecrement), records(Variant::Pg16));
+}
+
+#[test]
+fn a_stream_under_17s_rules_advises_only_jumps_and_not_its_first_read() {
+    let bitmap = Bitmap::sample("bitmap", "a >= 0 and b <= 2400", WorkMem::USUAL);
+    let calls = |variant| bitmap.calls(Settings { variant, ..settings(0, 8) });
+    // As a server's cold sequential scan reads.
+    assert!(calls(Variant::Stream).starts_with(" R0 R1x2 R3x4 R7x8 R15x16 R31x16"));
+    assert!(!calls(Variant::Stream).contains('A'));
+    assert_eq!(calls(Variant::StreamDraft), format!(" A0{}", calls(Variant::Stream)));
+}
+
+#[test]
+fn prefetching_hides_a_simulated_delay_and_each_workers_time_is_accounted_for() {
+    let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::USUAL);
+    for variant in variants() {
+        let [plain, prefetched] = [0, 8].map(|eic| bitmap.run(scheduled(variant, 0, eic, 0)).0);
+        assert!(prefetched.elapsed < plain.elapsed / 2, "{variant:?}");
+        let spent = plain.accounts[0].spent;
+        assert_eq!(spent.iter().sum::<Duration>(), plain.elapsed);
+        assert!(spent[Work::Reading as usize] > plain.elapsed * 9 / 10);
+        let advising = prefetched.accounts[0].spent[Work::Advising as usize];
+        assert_eq!(advising.is_zero(), variant == Variant::StreamUring);
+    }
 }
 
 #[test]
@@ -150,28 +317,30 @@ fn means_are_taken_as_each_block_is_claimed() {
 
 #[test]
 fn real_threads_are_recorded_in_a_true_order_and_a_full_recording_costs_no_accuracy() {
-    let (subject, query, prepass) = prepare(sample("bitmap"), "a < 100");
-    let record_up_to = |limit| {
-        let mut records = Vec::new();
-        let run = record(
-            &subject,
-            &query,
-            &prepass,
-            settings(5, 8),
-            limit,
-            &Progress::default(),
-            |new| records.extend(new),
-        );
-        (run.unwrap(), records)
-    };
-    for _ in 0..20 {
+    let Bitmap { subject, query, prepass } = &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    for variant in variants().repeat(3) {
+        let settings = Settings { variant, ..settings(5, 8) };
+        let record_up_to = |limit| {
+            let mut records = Vec::new();
+            let run =
+                record(subject, query, prepass, settings, limit, &Progress::default(), |new| {
+                    records.extend(new)
+                });
+            (run.unwrap(), records)
+        };
         let (whole, records) = record_up_to(MAX_EVENTS);
         assert_eq!(whole.dropped, 0);
-        check_run(settings(5, 8), &prepass, &whole.report, &records);
+        check_run(settings, prepass.bitmap.entries(), &whole.report, &records);
         let (cut, records) = record_up_to(100);
-        assert!(records.len() == 100 && cut.dropped > 500);
+        assert!(records.len() == 100 && cut.dropped > 400);
         assert_eq!(cut.report.outcome, whole.report.outcome);
     }
+}
+
+/// Each variant on real threads, and under a schedule.
+fn both_ways() -> impl Iterator<Item = Settings> {
+    let both = |variant| [Settings { variant, ..settings(3, 4) }, scheduled(variant, 3, 4, 0)];
+    variants().into_iter().flat_map(both)
 }
 
 #[test]
@@ -180,11 +349,72 @@ fn a_failed_read_stops_every_worker_with_one_error() {
     let path = scratch.write("shrinks", sample_bytes("large"));
     let mut source = Source::open(path.as_ref(), None, None).unwrap();
     source.columns = large::COLUMNS.parse().unwrap();
-    let (subject, query, prepass) = prepare(Subject::new(source), "a > 0");
-    std::fs::File::options().write(true).open(&path).unwrap().set_len(5 * PAGE as u64).unwrap();
-    let clock = Instant::now();
-    let scan = SharedScan::new(&subject, &query, &prepass, settings(3, 4), &clock).unwrap();
-    let error = run_on_threads(&scan, [NoProbe, NoProbe, NoProbe, NoProbe], &Progress::default())
-        .unwrap_err();
-    assert!(error.to_string().starts_with("cannot read block "), "{error}");
+    let Bitmap { subject, query, prepass } =
+        &Bitmap::counting(Subject::new(source), "a > 0", WorkMem::USUAL);
+    fs::File::options().write(true).open(&path).unwrap().set_len(5 * PAGE as u64 + 9).unwrap();
+    for settings in both_ways() {
+        let clock = settings.clock();
+        let scan = SharedScan::new(subject, query, prepass, settings, &clock).unwrap();
+        let error = scan.run_untraced(&Progress::default()).unwrap_err().to_string();
+        assert!(error.starts_with("cannot read block ") && error.contains("has shrunk"), "{error}");
+    }
+}
+
+#[test]
+fn a_panic_stops_every_worker_even_under_a_lock() {
+    struct PanicsAt(fn(&Event) -> bool);
+
+    impl Probe<Event> for PanicsAt {
+        fn emit(&mut self, event: Event) {
+            if self.0(&event) {
+                // This skips the panic hook, and with it the message.
+                std::panic::resume_unwind(Box::new(()));
+            }
+        }
+    }
+
+    let Bitmap { subject, query, prepass } = &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    let moments: [fn(&Event) -> bool; 2] = [
+        |event| *event == Event::Pull { entry: 50 } || *event == Event::CatchUp { entry: 50 },
+        |event| matches!(event, Event::Target(4) | Event::Distance(4)),
+    ];
+    // With real threads it is a matter of chance who finds the abandoned lock, and when.
+    let moments = [moments; 20].concat();
+    for (settings, &moment) in itertools::iproduct!(both_ways(), &moments) {
+        let clock = settings.clock();
+        let scan = SharedScan::new(subject, query, prepass, settings, &clock).unwrap();
+        let error = scan.run((0..4).map(|_| PanicsAt(moment)), &Progress::default()).unwrap_err();
+        assert!(error.to_string().starts_with("a worker panicked"), "{error}");
+    }
+}
+
+#[test]
+fn a_wait_for_a_held_lock_is_charged_to_spinning_or_to_sleeping() {
+    /// Sleeps under each lock, so that other workers run into it.
+    struct Dawdler<'a>(&'a std::sync::Mutex<Vec<Event>>);
+
+    impl Probe<Event> for Dawdler<'_> {
+        fn emit(&mut self, event: Event) {
+            match event {
+                Event::Contend(_) => self.0.lock().unwrap().push(event),
+                Event::Claim { .. } | Event::Increment => {
+                    std::thread::sleep(Duration::from_micros(200))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    let Bitmap { subject, query, prepass } = &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    let (settings, waits) = (settings(5, 8), Default::default());
+    let clock = settings.clock();
+    let scan = SharedScan::new(subject, query, prepass, settings, &clock).unwrap();
+    let report = scan.run((0..6).map(|_| Dawdler(&waits)), &Progress::default()).unwrap();
+    for (lock, work) in [(Lock::Counters, Work::Spinning), (Lock::Iterator, Work::Sleeping)] {
+        assert!(waits.lock().unwrap().contains(&Event::Contend(lock)));
+        assert!(report.accounts.iter().any(|account| !account.spent[work as usize].is_zero()));
+    }
+    // The iterator hands each block to one worker, so none waits for another's read.
+    assert!(!waits.lock().unwrap().contains(&Event::Contend(Lock::Block)));
+    assert!(report.accounts.iter().any(|account| account.switches.unwrap().voluntary > 0));
 }

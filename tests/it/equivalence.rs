@@ -6,23 +6,17 @@ use pgscanviz::heap::{Geometry, ItemNumber, Page};
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::machine::timed_load::LoadClock;
 use pgscanviz::mvcc::{Hinted, NoSegments};
-use pgscanviz::progress::Progress;
 use pgscanviz::query::{Columns, Query};
-use pgscanviz::scan::bitmap::Prepass;
+use pgscanviz::scan::bitmap::{Variant, WorkMem};
 use pgscanviz::scan::seq::{Event, HeaderTimer, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Strategy};
 use pgscanviz::scan::{Outcome, Subject};
 use pgscanviz::source::{Relation, Source};
 use pgscanviz::trace::page::PageTrace;
 
-use crate::bitmap_steps::run_scheduled;
+use crate::bitmap_runs::{Bitmap, scheduled};
 use crate::model::naive;
 use crate::model::table::Table;
-use crate::support::{PAGE, events, query, sample, sample_bytes, settings, strategy};
-
-/// `SEEDS=100000 cargo test --release equivalence` searches further.
-fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())
-}
+use crate::support::{PAGE, events, query, sample, sample_bytes, seeds, strategy};
 
 fn random_table(seed: u64) -> Table {
     let mut rng = Rng::with_seed(seed);
@@ -195,8 +189,8 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
                 std::hint::black_box((tuple.null_bitmap_text(), subject.source.columns.fit(tuple)));
             }
         }
-        let prepass = Prepass::run(&subject, &query, &Progress::default()).unwrap();
-        run_scheduled(&subject, &query, &prepass, settings(2, 4), seed);
+        let variant = [Variant::Pg16, Variant::Stream18][seed as usize / 2 % 2];
+        Bitmap::of(subject, query, WorkMem(seed as u32 % 3)).run(scheduled(variant, 2, 4, seed));
     }
 }
 

@@ -10,7 +10,7 @@ use pgscanviz::source::generate::write;
 use pgscanviz::source::table::{Kind, Table};
 use serde_json::json;
 
-use crate::support::{PAGE, Scratch, in_repository, run, run_json, sample_bytes};
+use crate::support::{PAGE, Scratch, in_repository, run, run_json, run_words, sample_bytes};
 
 #[test]
 fn large_is_laid_out_as_the_server_lays_it_out() {
@@ -97,6 +97,39 @@ fn churn_has_the_shares_that_were_asked_for_and_the_rows_of_large() {
 }
 
 #[test]
+fn the_data_sets_are_laid_out_as_a_server_lays_them_out_and_follow_their_seed() {
+    let scratch = Scratch::new();
+    let file = scratch.path("t");
+    let generate = |words: &str| {
+        run_words(&format!("gen {words} --force --out"), &[&file]).assert_says(0, "wrote");
+        fs::read(&file).unwrap()
+    };
+    // The sample is the server's own table of these columns. Its updates spared this page's start.
+    let (ours, theirs) = (generate("cyclic --rows 4800"), sample_bytes("bitmap"));
+    let first_tuples = |bytes| {
+        let page = Page::new(bytes).unwrap();
+        let tuples = page
+            .sound_tuples()
+            .take(8)
+            .map(|(item, tuple)| (item, tuple.bytes().len(), tuple.bytes()[18..24].to_vec()));
+        tuples.collect::<Vec<_>>()
+    };
+    assert!(
+        ours.len() == theirs.len() && first_tuples(&ours[..PAGE]) == first_tuples(&theirs[..PAGE])
+    );
+    let kinds = ["uniform", "uniform", "uniform --seed 1", "linear", "linear --fuzz"];
+    let [first, again, other, plain, fuzzed] =
+        kinds.map(|kind| generate(&format!("{kind} --rows 20000")));
+    assert!(first == again && first != other && plain != fuzzed);
+    assert_eq!(scratch.names(), ["t", "t.pgscanviz.json", "t_vm"]);
+    for rows in [0, 1, 24, 25] {
+        generate(&format!("cyclic --fuzz --rows {rows}"));
+        assert_eq!(run_json(&["scan", &file]).clean().json()["rows"], rows);
+    }
+    run(&["gen", "large", "--rows", "5", "--fuzz", "--out", &file]).assert_says(2, "gen cyclic");
+}
+
+#[test]
 fn the_unhinted_table_gains_exactly_the_hints_of_the_hinted_one() {
     let unhinted = Table { kind: Kind::LargeUnhinted, rows: 100 };
     let [mut bytes, mut expected] = [[0; PAGE]; 2];
@@ -113,6 +146,7 @@ fn existing_files_are_replaced_only_with_force_and_stale_segments_go_too() {
     let scratch = Scratch::new();
     let file = scratch.write("t", "precious");
     scratch.write("t.1", "stale");
+    scratch.write("t_vm", "stale");
     run(&["gen", "large", "--rows", "5", "--out", &file]).assert_says(1, "--force");
     assert_eq!(fs::read_to_string(&file).unwrap(), "precious");
     assert_eq!(run(&["gen", "large", "--rows", "0", "--out", &file, "--force"]).status, 0);

@@ -2,7 +2,13 @@
 
 mod answers;
 mod bench;
+mod bitmap_bench;
+mod bitmap_command;
+mod bitmap_faults;
+mod bitmap_runs;
+mod bitmap_screens;
 mod bitmap_steps;
+mod driver;
 mod equivalence;
 mod generated;
 mod machine;

@@ -8,8 +8,8 @@ use pgscanviz::progress::Progress;
 use pgscanviz::scan::seq::parallel::{Chunk, Claimer};
 use pgscanviz::scan::seq::{STRATEGIES, Scanner};
 use pgscanviz::trace::chunks::ChunkLog;
+use pgscanviz::trace::recorder::Record;
 use pgscanviz::trace::recorder::record_chunks;
-use pgscanviz::trace::timeline::Record;
 
 use crate::model::table::Table;
 use crate::support::{run, run_json};

@@ -5,14 +5,19 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::AtomicU64;
 
-use pgscanviz::heap::Page;
+use pgscanviz::heap::{Page, dataset, large};
+use pgscanviz::machine::page_cache;
 use pgscanviz::mvcc::Hinted;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::seq::parallel::Claimer;
 use pgscanviz::source::Source;
+use serde_json::Value;
 
 use crate::answers::{check_listings, check_queries, recorded};
-use crate::support::{PROGRAM, Scratch, in_repository, needed_variable, run};
+use crate::bitmap_command::check_explained;
+use crate::support::{
+    PROGRAM, Scratch, did_not_run, in_repository, needed_variable, run, run_json, run_words,
+};
 
 fn has_server(test: &str) -> bool {
     needed_variable("PG_BIN", &format!("the real-server test of {test}")).is_some()
@@ -38,7 +43,7 @@ fn results_equal_a_fresh_servers_across_wraparound() {
     let folder = scratch.path("data");
     script("sample-data/script/make.sh", &[&folder, "--wraparound"]);
     let folder = Path::new(&folder);
-    let spans_the_wrap = |answer: &serde_json::Value| {
+    let spans_the_wrap = |answer: &Value| {
         let mut epochs = answer["snapshot"]
             .as_str()
             .unwrap()
@@ -57,12 +62,69 @@ fn a_server_reads_what_gen_writes() {
         return;
     }
     let scratch = Scratch::new();
-    for kind in ["large", "churn"] {
-        let file = scratch.path(kind);
-        assert_eq!(run(&["gen", kind, "--rows", "100000", "--out", &file]).status, 0);
-        let answers = "100000|5000050000|0|\n".repeat(2);
-        assert_eq!(script("tests/scripts/load-generated.sh", &[&file]), format!("on\n{answers}"));
+    let in_order = "a between 1 and 100000 and b = 0 and c is null";
+    let text = "c ~ '^[0-9a-f]{32}$' and";
+    // The benchmark's own formulas, in the server's exact decimals, at a size that 100 does not divide.
+    let (linear, cyclic) = ("b / 100.0", "100 * mod(b, 1000.5) / 1000.5");
+    let tables = [
+        ("large --rows 100000", 0, in_order.into()),
+        ("churn --rows 100000", 159, in_order.into()),
+        ("linear --rows 100050", 4169, format!("{text} a = round({linear})")),
+        ("cyclic --rows 100050", 4169, format!("{text} a = round({cyclic})")),
+        (
+            "linear --rows 100050 --fuzz",
+            4169,
+            format!("{text} a - {linear} between -0.5 and 10.505"),
+        ),
+        ("cyclic --rows 100050 --fuzz", 4169, format!("{text} a - {cyclic} between -0.5 and 1.5")),
+        // Enough for a second page of the visibility map.
+        ("uniform --rows 800000", 33_334, format!("{text} a between 0 and 8000")),
+    ];
+    for (table, all_visible, rule) in tables {
+        let file = scratch.path("t");
+        run_words(&format!("gen {table} --force --out"), &[&file]).assert_says(0, "wrote");
+        let ours = run_json(&["scan", &file, "--select", "count(*), sum(a), sum(b), count(c)"])
+            .clean()
+            .json();
+        let totals =
+            itertools::join(ours["values"].as_array().unwrap().iter().flat_map(Value::as_str), "|");
+        let columns = if rule == in_order { large::COLUMNS } else { dataset::COLUMNS };
+        let theirs = script("tests/scripts/load-generated.sh", &[&file, columns, &rule]);
+        assert_eq!(theirs, format!("on\n{totals}\n{all_visible}|0\n0\n{totals}\n"), "{table}");
     }
+}
+
+#[test]
+fn bitmap_counts_equal_a_fresh_servers_also_after_updates_and_a_vacuum() {
+    if has_server("lossy bitmaps") {
+        let scratch = Scratch::new();
+        check_explained(&script("sample-data/script/explain.sh", &[&scratch.path("vacuumed")]));
+    }
+}
+
+#[test]
+fn the_cold_comparison_with_a_server_runs() {
+    if !has_server("the cold comparison script") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let can_trace = Command::new("strace").args(["-o", "/dev/null", "true"]).status();
+    if !can_trace.is_ok_and(|status| status.success()) {
+        return did_not_run("the cold comparison script", "strace cannot run");
+    }
+    if let Err(why) =
+        page_cache::evict(&[&std::fs::File::open(scratch.write("t", "x")).unwrap()], 0)
+    {
+        return did_not_run("the cold comparison script", &why);
+    }
+    let output = script("tests/bench/bitmap-versus-postgres.sh", &["50000", "1"]);
+    // From 18 on, a server's scan is a stream.
+    let has_iterators =
+        ["15", "16", "17"].iter().any(|major| output.contains(&format!("PostgreSQL {major}.")));
+    assert!(
+        output.lines().count() == 11 && (!has_iterators || output.matches("the same").count() == 6),
+        "{output}"
+    );
 }
 
 #[test]

@@ -1,139 +1,18 @@
 //! The screens, driven with no terminal, on a virtual clock and a seeded schedule.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::KeyCode::{self, *};
 use pgscanviz::app::jobs::perform;
-use pgscanviz::bench::per_tuple::PerTuple;
-use pgscanviz::bench::seq::{Update, message};
+use pgscanviz::bench::seq::Update;
 use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::scan::bitmap::{Prepass, Settings};
-use pgscanviz::scan::seq::parallel::Report;
-use pgscanviz::scan::seq::{Plan, STRATEGIES};
-use pgscanviz::scan::{Outcome, Subject};
+use pgscanviz::scan::{Scene, Subject};
 use pgscanviz::source::{Source, table};
-use pgscanviz::trace::recorder::RecordedRun;
-use pgscanviz::ui::{News, ParallelScan, Scene, Screen, Setup, Task, Ui};
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use pgscanviz::ui::{News, Screen, Setup, Task, Ui};
 
-use crate::bench::invented;
-use crate::bitmap_steps::run_scheduled;
+use crate::driver::{Driver, setup};
 use crate::model::table::Table;
-use crate::parallel::scheduled_claims;
-use crate::support::{Scratch, query, sample, sample_bytes, settings, strategy};
-
-struct Driver(Ui);
-
-fn setup(screen: Screen) -> Setup {
-    Setup {
-        screen,
-        plans: STRATEGIES.iter().map(Plan::from).collect(),
-        strategy: strategy("reverse"),
-        racers: ["forward", "reverse", "simd"].map(strategy).into(),
-        parallel_scan: ParallelScan::Bitmap,
-        bitmap: Settings { read_delay: Duration::from_micros(500), ..settings(4, 8) },
-        large: table::Table::large(5_000_000),
-        huge_pages: true,
-    }
-}
-
-impl Driver {
-    fn of(scene: Scene) -> Self {
-        let mut driver = Self(Ui::new(scene, &setup(Screen::Page)));
-        driver.run_jobs();
-        driver
-    }
-
-    fn new(subject: Subject, select: &str, filter: &str) -> Self {
-        // The portable kernel, so that simd's steps are the same on every CPU.
-        Self::of(Scene {
-            query: query(&subject, select, filter),
-            subject: Subject { kernel: Kernel::Portable, ..subject },
-        })
-    }
-
-    fn sample(name: &str, filter: &str) -> Self {
-        Self::new(sample(name), "count(*), sum(a)", filter)
-    }
-
-    fn run_jobs(&mut self) {
-        let Some(job) = self.0.next_job() else { return };
-        let Scene { subject, query } = &*job.scene;
-        let news = match job.task.clone() {
-            Task::TimeStrategies(_) => {
-                let nanoseconds = (0..STRATEGIES.len()).map(|n| (12.0 - n as f64, 0.1)).collect();
-                vec![News::Timings(PerTuple {
-                    nanoseconds,
-                    bytes: subject.source.relation.bytes(),
-                    is_debug_build: false,
-                })]
-            }
-            Task::RunWorkers(settings, _) => {
-                let prepass = Arc::new(Prepass::run(subject, query, &job.progress).unwrap());
-                let (report, records) = run_scheduled(subject, query, &prepass, settings, 1);
-                vec![
-                    News::Bitmap(prepass),
-                    News::Events(records),
-                    News::RunEnded(Ok(RecordedRun { report, dropped: 0 })),
-                ]
-            }
-            Task::RunChunks { workers, generated, .. } => {
-                let pages =
-                    generated.map_or(subject.source.relation.pages(), |t| t.pages() as usize);
-                let (outcome, elapsed) = (Outcome::new(query), Duration::from_millis(2));
-                let report = Report { outcome, elapsed, shares: Vec::new() };
-                let ended = News::ChunksEnded(Ok(RecordedRun { report, dropped: 0 }));
-                vec![News::Claims(scheduled_claims(pages, workers + 1, 1)), ended]
-            }
-            Task::Experiment { plans, method, .. } => {
-                let policies = method.policies.unwrap_or(message::POLICIES.into());
-                vec![News::ExperimentEnded(Ok(Box::new(invented(plans.len(), &policies, 1))))]
-            }
-            Task::TimeLoads(..) => {
-                let mut news = Vec::new();
-                perform(&job, |more| news.push(more));
-                news
-            }
-        };
-        news.into_iter().for_each(|news| self.0.receive(job.id, news));
-    }
-
-    fn press(&mut self, key: KeyCode, times: usize) -> &mut Self {
-        for _ in 0..times {
-            self.0.press(key.into());
-            self.run_jobs();
-        }
-        self
-    }
-
-    fn type_in(&mut self, text: &str) -> &mut Self {
-        text.chars()
-            .fold(self, |driver, c| driver.press(if c == '\n' { Enter } else { Char(c) }, 1))
-    }
-
-    fn picture(&self, width: u16, height: u16) -> String {
-        let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-        self.0.render(&mut buffer);
-        let row = |y| {
-            (0..width).map(|x| buffer[(x, y)].symbol()).collect::<String>().trim_end().to_owned()
-                + "\n"
-        };
-        (0..height).map(row).collect()
-    }
-
-    fn small(&self) -> String {
-        self.picture(80, 24)
-    }
-
-    #[track_caller]
-    fn shows(&mut self, words: &str) -> &mut Self {
-        let text = self.small().split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(text.contains(words), "{words:?} is not in\n{}", self.small());
-        self
-    }
-}
+use crate::support::{Scratch, query, sample, sample_bytes};
 
 #[test]
 fn page_at_80_by_24() {
@@ -159,19 +38,6 @@ fn page_at_160_by_48() {
     let mut driver = Driver::sample("vacuumed", "");
     insta::assert_snapshot!(
         driver.type_in("S").press(PageDown, 2).press(Right, 152).picture(160, 48)
-    );
-}
-
-#[test]
-fn workers_at_both_sizes() {
-    let mut driver = Driver::sample("bitmap", "a between 1 and 8");
-    assert!(driver.type_in("3").0.is_animating());
-    insta::assert_snapshot!("workers_small", driver.type_in(" ]]]]").small());
-    insta::assert_snapshot!("workers_large", driver.picture(160, 48));
-    insta::assert_snapshot!("workers_sixteen", driver.type_in("wwwwIII ]]]]]]]]").small());
-    insta::assert_snapshot!(
-        "workers_no_condition",
-        Driver::sample("churn", "").type_in("3").press(End, 1).small()
     );
 }
 
@@ -286,34 +152,14 @@ fn keys_change_the_distance_the_direction_and_the_colours() {
 
 #[test]
 fn every_screens_help_fits_the_smallest_terminal() {
-    for screen in ["1", "2", "3", "3m", "4"] {
+    for screen in ["1", "2", "3", "3\n\n", "3m", "4", "4m"] {
         Driver::sample("churn", "").type_in(screen).type_in("?").shows("Help").shows("q quit │ └");
     }
 }
 
 #[test]
-fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
-    let subject = sample("large");
-    let scene = Scene { query: query(&subject, "count(*)", ""), subject };
-    let mut driver = Driver(Ui::new(scene, &setup(Screen::Workers)));
-    assert!(driver.0.is_animating());
-    driver.0.next_job().unwrap().progress.report(11).unwrap();
-    driver.shows("in place of an index: 25%");
-}
-
-#[test]
-fn an_advising_lane_names_the_advised_block_and_not_the_one_that_it_holds() {
-    let mut driver = Driver::sample("bitmap", "a between 1 and 8");
-    driver
-        .type_in("3WWWW")
-        .press(Right, 7)
-        .shows("takes block 1 from")
-        .shows("leader advise block 1");
-}
-
-#[test]
 fn stepping_back_restores_the_picture() {
-    for screen in ["1", "2", "3", "3m"] {
+    for screen in ["1", "2", "3", "3e", "3m"] {
         let mut driver = Driver::sample("churn", "");
         let before = driver.type_in(screen).press(Right, 30).small();
         assert_ne!(driver.press(Right, 25).small(), before);
@@ -389,7 +235,7 @@ fn empty_damaged_and_unhinted_files_say_what_they_are() {
 
 #[test]
 fn random_keys_on_random_tables_at_random_sizes_always_give_a_whole_screen() {
-    let keys: Vec<KeyCode> = (" []sSeg1234wWiIr+-?0,dDblaxmnNtpv".chars().map(Char))
+    let keys: Vec<KeyCode> = (" []sSeg12334wWiIr+-?0,dDblaxmnNtpvVczZokf".chars().map(Char))
         .chain([
             Left, Right, Right, Up, Down, Home, End, PageUp, PageDown, PageDown, Enter, Esc, Tab,
         ])

@@ -7,7 +7,7 @@ use std::time::Duration;
 use assert_cmd::Command;
 use pgscanviz::query::Query;
 use pgscanviz::scan::Subject;
-use pgscanviz::scan::bitmap::{Settings, Variant};
+use pgscanviz::scan::bitmap::Settings;
 use pgscanviz::scan::seq::{Event, Strategy};
 use pgscanviz::source::samples::SAMPLES;
 use pgscanviz::trace::page::PageTrace;
@@ -29,10 +29,11 @@ impl Run {
             .unwrap_or_else(|error| panic!("{error}: {}", self.stderr))
     }
 
-    /// The output of a run that had nothing to complain of.
+    /// The output of a run that had nothing to complain of, unless it was this machine's cores.
     #[track_caller]
     pub fn clean(self) -> Self {
-        assert_eq!((self.status, self.stderr.as_str()), (0, ""));
+        let complaint = self.stderr.lines().find(|line| !line.contains("outnumber"));
+        assert_eq!((self.status, complaint), (0, None));
         self
     }
 
@@ -57,6 +58,11 @@ pub fn run_json(args: &[&str]) -> Run {
     run(&[args, &["--format", "json"]].concat())
 }
 
+/// `words` are separated by spaces, which `rest` may hold.
+pub fn run_words(words: &str, rest: &[&str]) -> Run {
+    run(&Vec::from_iter(words.split(' ').chain(rest.iter().copied())))
+}
+
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -71,6 +77,11 @@ pub struct Scratch(tempfile::TempDir);
 impl Scratch {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
+    }
+
+    /// On the build's disk, since the usual temporary folder may be in memory.
+    pub fn on_disk() -> Self {
+        Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
     }
 
     pub fn path(&self, name: &str) -> String {
@@ -127,5 +138,10 @@ pub fn query(subject: &Subject, select: &str, filter: &str) -> Query {
 }
 
 pub fn settings(workers: usize, eic: u16) -> Settings {
-    Settings { variant: Variant::Pg16, workers, eic, read_delay: Duration::ZERO }
+    Settings { workers, eic, ..Settings::default() }
+}
+
+/// `SEEDS=100000 cargo test --release` searches further.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())
 }

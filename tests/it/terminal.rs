@@ -100,7 +100,7 @@ fn a_newcomers_first_minute() {
     terminal.after("3", "with tracing");
     terminal.after("w", "leader + 6");
     terminal.after("", "with tracing");
-    terminal.after("\x1b[F", "The scan is over");
+    terminal.after("\x1b[F", "‖");
 
     terminal.emulator.screen_mut().set_size(cells(48), cells(160));
     terminal.pty.resize(PtySize { rows: 48, cols: 160, ..PtySize::default() }).unwrap();

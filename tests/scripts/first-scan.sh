@@ -19,7 +19,7 @@ begin; select from t where ctid = '(0,5)' for update; commit;
 begin; insert into t values (23); delete from t where ctid = '(0,25)'; commit;
 checkpoint;
 SQL
-table=$PGDATA/$(sql -c "select pg_relation_filepath('t')")
+table=$(table_file t)
 cp "$table" "$1/before"
 cp -r "$PGDATA/pg_xact" "$1/"
 sql -c 'select count(*) from t' -c checkpoint

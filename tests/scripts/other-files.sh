@@ -19,8 +19,8 @@ vacuum t;
 checkpoint;
 SQL
 for name in B-tree hash GiST SP-GiST GIN BRIN sequence; do
-    cp "$PGDATA/$(sql -c "select pg_relation_filepath('\"$name\"')")" "$1/$name"
+    cp "$(table_file "\"$name\"")" "$1/$name"
 done
-table=$PGDATA/$(sql -c "select pg_relation_filepath('t')")
+table=$(table_file t)
 cp "${table}_vm" "$1/t_vm"
 cp "${table}_fsm" "$1/t_fsm"

@@ -223,12 +223,7 @@ fn row(
         "median_seconds": timing.map(|timing| timing.seconds),
         "difference": timing.and_then(|timing| Some(timing.difference?.name())),
     });
-    let mut put = |name: &str, ratio: Option<Ratio>| {
-        let (low, high) = ratio.and_then(|ratio| ratio.interval).unzip();
-        row[name] = json!(ratio.map(|ratio| ratio.value));
-        row[format!("{name}_low")] = json!(low);
-        row[format!("{name}_high")] = json!(high);
-    };
+    let mut put = |name, ratio| Ratio::put(ratio, name, &mut row);
     put("ratio", timing.map(|timing| timing.to_first));
     put("ratio_to_plain_read", timing.map(|timing| timing.to_plain_read));
     put("control_ratio", comparison.map(|comparison| comparison.control.to_first));

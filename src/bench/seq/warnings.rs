@@ -2,7 +2,7 @@
 
 use super::{Experiment, Results};
 use crate::bench::doctor::BUSY;
-use crate::bench::stats::ENOUGH_ROUNDS;
+use crate::bench::warnings::{debug_build, few_rounds};
 use crate::text::{counted, size};
 
 /// The kernel counts load in hundredths of a second, so a shorter run tells nothing.
@@ -14,16 +14,13 @@ impl Experiment {
     /// Those that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<String> {
         let bytes = self.subject.source.relation.bytes();
-        let debug = cfg!(debug_assertions).then(|| {
-            "this is a debug build, whose times mean little; use cargo run --release".into()
-        });
         let small = self.rig.host.last_level_cache_bytes.filter(|cache| bytes < 2 * cache).map(|cache| {
             format!(
                 "much of this table fits in the CPU's cache, where order hardly matters; use one of {} or more",
                 size(4 * cache)
             )
         });
-        [debug, small].into_iter().flatten().collect()
+        [debug_build(), small].into_iter().flatten().collect()
     }
 }
 
@@ -55,12 +52,7 @@ impl Results {
                 counted(outliers as u64, "outlier")
             ));
         }
-        if (1..ENOUGH_ROUNDS).contains(&self.rounds()) {
-            warnings.push(format!(
-                "{} cannot give a true 95% interval; use --rounds {ENOUGH_ROUNDS} or more",
-                counted(self.rounds() as u64, "round")
-            ));
-        }
+        warnings.extend(few_rounds(self.rounds()));
         for results in &self.sites {
             if let (Ok(Some(layout)), Some(shares)) = (&results.site.layout, &results.landing.nodes)
                 && !layout.binding.is_met_by(shares)

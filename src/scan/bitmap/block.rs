@@ -1,22 +1,86 @@
 //! The block that a worker is on: finding its visible tuples, and handing them to the query.
+//!
+//! There is no all-visible shortcut here.
 
 use std::ops::Range;
 
-use anyhow::Result;
-
 use super::hot::HotChain;
-use super::{Report, SharedScan};
-use crate::heap::{BlockNumber, Damage, ItemNumber, Page, Tid, Tuple};
+use super::{Prepass, Selection};
+use crate::heap::{Damage, ItemNumber, Page, Tid, Tuple};
 use crate::mvcc::Judge;
-use crate::query::Row;
+use crate::query::{Query, Row, Totals};
+use crate::scan::page_event::{Event, Op, Pass};
+use crate::scan::{Outcome, Probe, Subject};
+
+static CHAIN_SEARCH: Pass = Pass {
+    title: "HOT search",
+    purpose: "The page is exact: the bitmap lists its items. Each leads to a chain of row versions, of which at most one is visible.",
+    code: &[
+        (Op::Begin, "for each item in the bitmap"),
+        (Op::Pointer, "  read its pointer"),
+        (Op::Test, "  until a tuple is visible:"),
+        (Op::Hop, "    go to the next version"),
+        (Op::Store, "  store that one"),
+    ],
+};
+
+static LOSSY_PASS: Pass = Pass {
+    title: "lossy pass",
+    purpose: "The page is lossy: to save memory the bitmap forgot which items match, so every tuple on it is tested.",
+    code: &[
+        (Op::Begin, "for every line pointer"),
+        (Op::Pointer, "  is it normal?"),
+        (Op::Test, "  is its tuple visible?"),
+        (Op::Store, "    store it"),
+    ],
+};
+
+static CONSUME: Pass = Pass {
+    title: "consume",
+    purpose: "The query takes the visible tuples. The bitmap vouches for them, so the condition is not tested again.",
+    code: &[
+        (Op::Begin, "for each array entry"),
+        (Op::Fetch, "  take its tuple"),
+        (Op::Evaluate, "  add it up"),
+    ],
+};
+
+static RECHECK: Pass = Pass {
+    title: "recheck",
+    purpose: "The query takes the visible tuples. The bitmap cannot vouch for them, so each is rechecked against the condition.",
+    code: &[
+        (Op::Begin, "for each array entry"),
+        (Op::Fetch, "  take its tuple"),
+        (Op::Evaluate, "  recheck it, add it up"),
+    ],
+};
+
+/// Does to one entry's block what a worker does, for a probe to watch.
+pub fn replay_block(
+    subject: &Subject,
+    query: &Query,
+    prepass: &Prepass,
+    entry: u32,
+    probe: &mut impl Probe<Event>,
+) -> Outcome {
+    let page = subject.source.relation.page(prepass.bitmap.page(entry));
+    let (mut block, mut outcome) =
+        (CurrentBlock::new(subject, query, prepass), Outcome::new(query));
+    for _ in 0..block.load(entry, page, &mut outcome, probe) {
+        block.fetch(page, &mut outcome.totals, probe);
+    }
+    outcome
+}
 
 pub(super) struct CurrentBlock<'a> {
-    scan: &'a SharedScan<'a>,
+    subject: &'a Subject,
+    query: &'a Query,
+    prepass: &'a Prepass,
     judge: Judge<'a>,
     row: Row,
-    number: BlockNumber,
-    recheck: bool,
-    bytes: Vec<u8>,
+    tid: Tid,
+    /// What a row must satisfy, if the bitmap does not vouch for it.
+    recheck: Option<Selection>,
     /// `rs_vistuples`, with each tuple's bytes. It follows the chains' roots, so need not rise.
     visible: Vec<(ItemNumber, Range<usize>)>,
     /// `rs_cindex`: the next position to return.
@@ -24,81 +88,145 @@ pub(super) struct CurrentBlock<'a> {
 }
 
 impl<'a> CurrentBlock<'a> {
-    pub fn new(scan: &'a SharedScan<'a>) -> Self {
-        let geometry = scan.subject.source.relation.geometry();
+    pub fn new(subject: &'a Subject, query: &'a Query, prepass: &'a Prepass) -> Self {
         Self {
-            scan,
-            judge: scan.subject.judge(),
-            row: Row::new(scan.query),
-            number: BlockNumber(0),
-            recheck: false,
-            bytes: vec![0; geometry.page_size()],
-            visible: Vec::with_capacity(geometry.max_items()),
+            subject,
+            query,
+            prepass,
+            judge: subject.judge(),
+            row: Row::new(query),
+            tid: Tid::default(),
+            recheck: None,
+            visible: Vec::with_capacity(subject.source.relation.geometry().max_items()),
             position: 0,
         }
     }
 
-    /// Reads the entry's block and returns how many tuples are visible: none, if it is damaged.
-    pub fn load(&mut self, entry: u32, report: &mut Report) -> Result<usize> {
-        let bitmap = &self.scan.prepass.bitmap;
-        self.scan.storage.read(entry, &mut self.bytes)?;
-        self.number = self.scan.subject.source.relation.block(bitmap.page(entry));
-        self.recheck = bitmap.needs_recheck(entry);
+    /// Fills the array, and returns how many tuples are visible: none, if the page is damaged.
+    pub fn load(
+        &mut self,
+        entry: u32,
+        bytes: &[u8],
+        outcome: &mut Outcome,
+        probe: &mut impl Probe<Event>,
+    ) -> usize {
+        let Prepass { bitmap, selection, .. } = self.prepass;
+        self.tid.block = self.subject.source.relation.block(bitmap.page(entry));
+        self.recheck = bitmap.needs_recheck(entry).then_some(*selection);
         self.visible.clear();
         self.position = 0;
-        match self.search_chains(bitmap.items(entry)) {
-            Ok(assumed) => report.outcome.assumed += u64::from(assumed),
+        let mut assumed = 0;
+        let filled = Page::new(bytes).and_then(|page| match bitmap.is_lossy(entry) {
+            true => self.test_every_tuple(page, &mut assumed, probe),
+            false => self.search_chains(page, bitmap.items(entry), &mut assumed, probe),
+        });
+        match filled {
+            Ok(()) => {
+                outcome.assumed += u64::from(assumed);
+                probe.emit(Event::Begin(if self.recheck.is_some() { &RECHECK } else { &CONSUME }));
+            }
             Err(damage) => {
                 self.visible.clear();
-                report.outcome.damage.add(self.number, damage);
+                outcome.damage.add(self.tid.block, damage);
             }
         }
-        Ok(self.visible.len())
+        self.visible.len()
     }
 
-    /// Lists each chain's visible version; there is no all-visible shortcut here. Returns how
-    /// many verdicts were assumed.
-    fn search_chains(&mut self, roots: impl Iterator<Item = ItemNumber>) -> Result<u32, Damage> {
-        let (page, query) = (Page::new(&self.bytes)?, self.scan.query);
-        let mut assumed = 0;
+    fn search_chains(
+        &mut self,
+        page: Page,
+        roots: impl Iterator<Item = ItemNumber>,
+        assumed: &mut u32,
+        probe: &mut impl Probe<Event>,
+    ) -> Result<(), Damage> {
+        probe.emit(Event::Begin(&CHAIN_SEARCH));
         for root in roots {
-            let mut chain = HotChain::new(page, root);
+            probe.emit(Event::Pointer(root));
+            let (mut chain, mut from) = (HotChain::new(page, root), root);
             while let Some((item, tuple)) = chain.next(&mut self.judge)? {
-                if self.judge.sees(tuple, &mut assumed) {
-                    // Checked now, so that a page counts whole or not at all.
-                    if query.reads_columns() && self.row.locate(query, tuple).is_err() {
-                        return Err(Damage::Columns(item));
-                    }
-                    let start = page.pointer(item).ok_or(Damage::Changed)?.offset();
-                    self.visible.push((item, start..start + tuple.bytes().len()));
+                if item != from {
+                    probe.emit(Event::Hop { from, to: item });
+                    probe.emit_also(Event::Pointer(item));
+                }
+                if self.keep_if_visible(page, item, tuple, assumed, probe)? {
                     break;
                 }
+                from = item;
             }
         }
-        Ok(assumed)
+        Ok(())
     }
 
-    /// Hands the next tuple to the query. Returns false if none is left.
-    #[inline]
-    pub fn fetch(&mut self, report: &mut Report) -> bool {
-        let Some((item, bytes)) = self.visible.get(self.position).cloned() else {
-            return false;
-        };
-        self.position += 1;
-        let query = self.scan.query;
-        let accepted = Tuple::new(&self.bytes[bytes]).filter(|&tuple| {
-            !query.reads_columns()
-                || self.row.locate(query, tuple).is_ok()
-                    && (!self.recheck || query.accepts(&self.row, tuple))
-        });
-        if let Some(tuple) = accepted {
-            report.outcome.totals.add(query, &self.row, tuple);
-            if self.scan.keeps_tids {
-                report.tids.push(Tid { block: self.number, item });
+    fn test_every_tuple(
+        &mut self,
+        page: Page,
+        assumed: &mut u32,
+        probe: &mut impl Probe<Event>,
+    ) -> Result<(), Damage> {
+        probe.emit(Event::Begin(&LOSSY_PASS));
+        for (item, pointer) in page.pointers() {
+            probe.emit(Event::Pointer(item));
+            if pointer.is_normal() {
+                let damage = |_| page.first_damage().unwrap_or(Damage::Changed);
+                self.keep_if_visible(
+                    page,
+                    item,
+                    page.sound_tuple(pointer).map_err(damage)?,
+                    assumed,
+                    probe,
+                )?;
             }
-        } else {
-            report.statistics.removed_by_recheck += 1;
         }
-        true
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn keep_if_visible(
+        &mut self,
+        page: Page,
+        item: ItemNumber,
+        tuple: Tuple,
+        assumed: &mut u32,
+        probe: &mut impl Probe<Event>,
+    ) -> Result<bool, Damage> {
+        let address = page.pointer(item).ok_or(Damage::Changed)?.offset();
+        let visible = self.judge.sees(tuple, assumed);
+        probe.emit(Event::Test { item, address, visible });
+        if visible {
+            // Checked now, so that a page counts whole or not at all.
+            if self.query.reads_columns() && self.row.locate(self.query, tuple).is_err() {
+                return Err(Damage::Columns(item));
+            }
+            probe.emit(Event::Store { item, slot: self.visible.len() });
+            self.visible.push((item, address..address + tuple.bytes().len()));
+        }
+        Ok(visible)
+    }
+
+    /// Hands the next tuple to the query. Returns its TID, unless the recheck removes it.
+    #[inline]
+    pub fn fetch(
+        &mut self,
+        page: &[u8],
+        totals: &mut Totals,
+        probe: &mut impl Probe<Event>,
+    ) -> Option<Tid> {
+        let (query, (item, bytes)) = (self.query, self.visible.get(self.position)?.clone());
+        probe.emit(Event::Fetch { item, slot: self.position });
+        self.position += 1;
+        let (tid, address) = (Tid { item, ..self.tid }, bytes.start);
+        let accepted = Tuple::new(&page[bytes]).filter(|&tuple| {
+            (!query.reads_columns() || self.row.locate(query, tuple).is_ok())
+                && self
+                    .recheck
+                    .is_none_or(|selection| selection.accepts(query, &self.row, tid, tuple))
+        });
+        probe.emit(Event::Result { item, accepted: accepted.is_some() });
+        if query.reads_columns() {
+            probe.emit_also(Event::Read { item, address, length: self.row.end() });
+        }
+        totals.add(query, &self.row, accepted?);
+        Some(tid)
     }
 }

@@ -5,13 +5,18 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::time::Duration;
 
-use super::{Event, Settings};
+use super::witness::Witness;
+use super::{Event, Lock, Settings};
 use crate::scan::Probe;
 
-/// PostgreSQL's `DEFAULT_SPINS_PER_DELAY`.
-const SPINS_BEFORE_YIELDING: u32 = 100;
+/// `MAX_SPINS_PER_DELAY`, on which a server with several cores settles.
+const SPINS_BEFORE_SLEEPING: u32 = 1000;
+/// `MIN_DELAY_USEC`. So long a wait means that the holder has lost its core.
+const SLEEP: Duration = Duration::from_millis(1);
 
+#[repr(align(64))]
 pub(super) struct Counters {
     locked: AtomicBool,
     pages: AtomicI32,
@@ -50,28 +55,32 @@ impl Counters {
         self.pages() < self.target()
     }
 
+    pub fn can_raise_target(&self) -> bool {
+        self.target() < self.maximum
+    }
+
     /// Returns false if `prefetch_pages` was already 0.
-    pub fn decrement(&self, probe: &mut impl Probe<Event>) -> bool {
-        self.change_pages(|| self.pages() > 0, -1, Event::Decrement, probe)
+    pub fn decrement(&self, witness: &mut Witness<impl Probe<Event>>) -> bool {
+        self.change_pages(|| self.pages() > 0, -1, Event::Decrement, witness)
     }
 
     /// Returns false if `prefetch_pages` had already reached the target.
-    pub fn increment(&self, probe: &mut impl Probe<Event>) -> bool {
-        self.change_pages(|| self.is_below_target(), 1, Event::Increment, probe)
+    pub fn increment(&self, witness: &mut Witness<impl Probe<Event>>) -> bool {
+        self.change_pages(|| self.is_below_target(), 1, Event::Increment, witness)
     }
 
-    /// For each page with a visible row: -1, 0, 1, 2, 4, and from half the maximum straight to it.
-    pub fn ramp(&self, probe: &mut impl Probe<Event>) {
-        self.raise_target(probe, |target| match target {
+    /// For each page: -1, 0, 1, 2, 4, and from half the maximum straight to it.
+    pub fn ramp(&self, witness: &mut Witness<impl Probe<Event>>) {
+        self.raise_target(witness, |target| match target {
             _ if target >= self.maximum / 2 => self.maximum,
             1.. => target * 2,
             _ => target + 1,
         });
     }
 
-    /// For each row returned, and for each page with no visible row.
-    pub fn bump(&self, probe: &mut impl Probe<Event>) {
-        self.raise_target(probe, |target| target + 1);
+    /// For each row.
+    pub fn bump(&self, witness: &mut Witness<impl Probe<Event>>) {
+        self.raise_target(witness, |target| target + 1);
     }
 
     fn change_pages(
@@ -79,36 +88,40 @@ impl Counters {
         allowed: impl Fn() -> bool,
         by: i32,
         event: Event,
-        probe: &mut impl Probe<Event>,
+        witness: &mut Witness<impl Probe<Event>>,
     ) -> bool {
-        let _guard = self.lock();
+        let _guard = self.lock(witness);
         let allowed = allowed();
         if allowed {
             self.pages.store(self.pages() + by, Relaxed);
-            probe.emit(event);
+            witness.emit(event);
         }
         allowed
     }
 
-    fn raise_target(&self, probe: &mut impl Probe<Event>, raised: impl Fn(i32) -> i32) {
-        if self.target() < self.maximum {
-            let _guard = self.lock();
-            if self.target() < self.maximum {
+    fn raise_target(&self, witness: &mut Witness<impl Probe<Event>>, raised: impl Fn(i32) -> i32) {
+        if self.can_raise_target() {
+            let _guard = self.lock(witness);
+            if self.can_raise_target() {
                 self.target.store(raised(self.target()), Relaxed);
-                probe.emit(Event::Target(self.target()));
+                witness.emit(Event::Target(self.target()));
             }
         }
     }
 
-    fn lock(&self) -> Guard<'_> {
-        let mut spins = 0;
-        while self.locked.load(Relaxed) || self.locked.swap(true, Acquire) {
-            if spins < SPINS_BEFORE_YIELDING {
-                spins += 1;
+    fn lock(&self, witness: &mut Witness<impl Probe<Event>>) -> Guard<'_> {
+        let is_held = || self.locked.load(Relaxed) || self.locked.swap(true, Acquire);
+        if is_held() {
+            witness.contend(Lock::Counters);
+            for spin in (1..=SPINS_BEFORE_SLEEPING).cycle().take_while(|_| is_held()) {
                 std::hint::spin_loop();
-            } else {
-                std::thread::yield_now();
+                if spin == SPINS_BEFORE_SLEEPING {
+                    std::thread::sleep(SLEEP);
+                }
             }
+            let guard = Guard(&self.locked);
+            witness.resume();
+            return guard;
         }
         Guard(&self.locked)
     }

@@ -1,29 +1,125 @@
 //! What a bitmap worker tells its probe.
 
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+
 /// An `entry` is a position in the bitmap, from 0. Changes to shared state are emitted under the
 /// lock that guards it, so their order is the true one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Event {
-    /// The main iterator handed out this entry, which ends the worker's previous one.
-    Claim { entry: u32 },
+    /// This is the entry to read next, which ends the worker's previous one. It came from the
+    /// main iterator, or from the head of a stream's queue.
+    Claim {
+        entry: u32,
+    },
+    /// The worker began to wait for a read of so many blocks, from the claimed one on.
+    Read {
+        blocks: u16,
+    },
+    /// The claimed block gave this many visible tuples.
+    Found {
+        visible: u16,
+    },
+    /// The claimed block is all-visible, so its rows are counted from the bitmap.
+    Skip {
+        rows: u16,
+    },
+    /// This entry was handed out for prefetching: by the prefetch iterator, or to a stream.
+    Pull {
+        entry: u32,
+    },
+    /// The advice call returned.
+    Advised {
+        entry: u32,
+        blocks: u16,
+        fault: Option<Fault>,
+    },
+    /// Another worker holds this lock.
+    Contend(Lock),
+    /// That wait is over.
+    Resume,
+    /// No entry is left.
+    Exit,
+
     /// `prefetch_pages` fell by one.
     Decrement,
-    /// `prefetch_pages` was 0, so the prefetch iterator was moved past this entry.
-    CatchUp { entry: u32 },
-    /// The read of the claimed block began.
-    Read,
-    /// The block arrived, and its HOT chains gave this many visible tuples.
-    Found { visible: u16 },
-    /// `prefetch_target` rose to this.
-    Target(i32),
     /// `prefetch_pages` rose by one.
     Increment,
-    /// The prefetch iterator handed out this entry, to be advised.
-    Pull { entry: u32 },
-    /// The advice call returned. It was `late` if the block had been claimed before it began.
-    Advised { entry: u32, late: bool },
-    /// The pulled block had been read already, so it was not advised.
-    Resident { entry: u32 },
-    /// The main iterator was empty.
-    Exit,
+    /// `prefetch_target` rose to this.
+    Target(i32),
+    /// `prefetch_pages` was 0, so the prefetch iterator was moved past this entry.
+    CatchUp {
+        entry: u32,
+    },
+    /// In a serial scan, that was not the entry last claimed. The server would raise an error.
+    OutOfSync,
+    /// The pulled block is in the pool, so it was not advised.
+    Resident {
+        entry: u32,
+    },
+    /// The pulled block was expected to be skipped, so it was not advised.
+    Withheld {
+        entry: u32,
+        is_needed: bool,
+    },
+
+    /// A stream queued these blocks, and unless they were a hit, has one more read in flight.
+    Start {
+        entry: u32,
+        blocks: u16,
+        launch: Launch,
+    },
+    /// io_uring has taken that read.
+    Submitted {
+        entry: u32,
+        blocks: u16,
+    },
+    /// A stream's oldest read is over.
+    Arrived,
+    Distance(u16),
+    /// A stream counted this all-visible entry's rows from the bitmap, and did not queue it.
+    PassOver {
+        entry: u32,
+    },
+}
+
+impl Event {
+    /// Whether it shows prefetching going wrong.
+    pub fn is_fault(self, settings: Settings) -> bool {
+        match self {
+            Self::Advised { fault, .. } => fault.is_some() || settings.eic == 0,
+            Self::Withheld { is_needed, .. } => is_needed,
+            other => other == Self::OutOfSync,
+        }
+    }
+}
+
+/// What a stream does when it starts some blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Launch {
+    /// Nothing: the block is in the pool.
+    Hit,
+    /// Nothing until the consumer gets there.
+    Deferred,
+    Advice,
+    Ring,
+}
+
+/// What was wrong with some advice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fault {
+    /// Its block had been claimed for reading.
+    Late,
+    /// Its block is skipped, and never read.
+    Unused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lock {
+    /// The spinlock.
+    Counters,
+    Iterator,
+    /// A block that another worker is reading.
+    Block,
 }

@@ -1,8 +1,14 @@
 //! An iterator over the bitmap that all workers share.
 
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicU32, Ordering::Acquire, Ordering::Release};
+use std::sync::{Mutex, PoisonError, TryLockError};
 
+use super::witness::Witness;
+use super::{Event, Lock};
+use crate::scan::Probe;
+
+/// Aligned so that the two iterators and the counters do not share a cache line.
+#[repr(align(64))]
 pub(super) struct SharedIterator {
     /// A sleeping lock, like the lightweight lock in `tbm_shared_iterate`.
     lock: Mutex<()>,
@@ -16,17 +22,31 @@ impl SharedIterator {
         Self { lock: Mutex::new(()), handed_out: AtomicU32::new(0), entries }
     }
 
-    /// Hands out the next entry, and calls `locked` with it before releasing the lock.
-    pub fn next(&self, locked: impl FnOnce(u32)) -> Option<u32> {
-        let _guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+    /// Hands out the next entry. Its event is made and emitted before the lock is released.
+    pub fn next(
+        &self,
+        witness: &mut Witness<impl Probe<Event>>,
+        event: impl FnOnce(u32) -> Event,
+    ) -> Option<u32> {
+        let _guard = match self.lock.try_lock() {
+            Ok(guard) => guard,
+            // Its last holder panicked, and the crew is about to stop.
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => {
+                witness.contend(Lock::Iterator);
+                let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+                witness.resume();
+                guard
+            }
+        };
         let entry = Some(self.position()).filter(|&entry| entry < self.entries)?;
-        self.handed_out.store(entry + 1, SeqCst);
-        locked(entry);
+        witness.emit(event(entry));
+        self.handed_out.store(entry + 1, Release);
         Some(entry)
     }
 
     /// How many entries have been handed out.
     pub fn position(&self) -> u32 {
-        self.handed_out.load(SeqCst)
+        self.handed_out.load(Acquire)
     }
 }

@@ -1,132 +1,129 @@
-//! What the workers of one scan share, and what they report together.
+//! What the workers of one scan share, and the running of it.
 
-use std::time::Duration;
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
 
 use anyhow::Result;
 
 use super::counters::Counters;
 use super::iterator::SharedIterator;
-use super::storage::Storage;
-use super::{Prepass, Settings};
-use crate::heap::Tid;
+use super::pool::{Pool, ReadDelay};
+use super::worker::Worker;
+use super::{Cache, Event, Prepass, Report, Settings, schedule, threads};
+use crate::progress::Progress;
 use crate::query::Query;
-use crate::scan::Clock;
-use crate::scan::{Outcome, Subject};
+use crate::scan::{Clock, NoProbe, Probe, Subject};
+use crate::source::RelationFiles;
+
+/// A scan counts as cold if what stays cached is at most one part in this many of what it reads.
+const COLD_TOLERANCE: u64 = 100;
 
 pub struct SharedScan<'a> {
     pub(super) subject: &'a Subject,
     pub(super) query: &'a Query,
     pub(super) prepass: &'a Prepass,
     pub(super) settings: Settings,
+    pub(super) clock: &'a Clock,
     pub(super) main: SharedIterator,
     pub(super) prefetch: SharedIterator,
     pub(super) counters: Counters,
-    pub(super) storage: Storage<'a>,
+    /// The entries that have left the streams' queues. Only for measuring the lead.
+    pub(super) consumed: AtomicU32,
+    pub(super) pool: Pool,
+    pub(super) delay: ReadDelay,
+    pub(super) files: RelationFiles<'a>,
     pub(super) keeps_tids: bool,
+    can_skip_fetch: bool,
 }
 
 impl<'a> SharedScan<'a> {
+    /// `clock` comes from [`Settings::clock`].
     pub fn new(
         subject: &'a Subject,
         query: &'a Query,
         prepass: &'a Prepass,
         settings: Settings,
-        clock: &'a dyn Clock,
+        clock: &'a Clock,
     ) -> Result<Self> {
-        let bitmap = &prepass.bitmap;
+        let entries = prepass.bitmap.entries();
         Ok(Self {
             subject,
             query,
             prepass,
             settings,
-            main: SharedIterator::new(bitmap.entries()),
-            prefetch: SharedIterator::new(bitmap.entries()),
+            clock,
+            main: SharedIterator::new(entries),
+            prefetch: SharedIterator::new(entries),
             counters: Counters::new(settings),
-            storage: Storage::new(
-                subject.source.relation.reader()?,
-                bitmap,
-                settings.read_delay,
-                clock,
-            ),
+            consumed: AtomicU32::new(0),
+            pool: Pool::new(entries, settings.cache == Cache::Resident),
+            delay: ReadDelay::new(entries, settings.read_delay),
+            files: RelationFiles::of(&subject.source.relation)?,
             keeps_tids: false,
+            can_skip_fetch: settings.skip_fetch && query.only_counts_rows(),
         })
     }
 
-    /// Makes the report list the result's TIDs.
+    /// Makes the report list the result's TIDs, for which every page has to be read.
     pub fn keeping_tids(self, keeps_tids: bool) -> Self {
-        Self { keeps_tids, ..self }
+        Self { keeps_tids, can_skip_fetch: self.can_skip_fetch && !keeps_tids, ..self }
     }
 
-    /// Joins the workers' parts into the whole scan's report.
-    pub fn report(&self, parts: impl IntoIterator<Item = Report>, elapsed: Duration) -> Report {
-        let mut whole = Report { elapsed, ..Report::new(self.query) };
+    /// Whether a worker that goes by this `recheck` flag expects the entry not to be read.
+    pub(super) fn would_skip(&self, entry: u32, recheck: bool) -> bool {
+        self.can_skip_fetch && !recheck && self.prepass.bitmap.is_all_visible(entry)
+    }
+
+    pub(super) fn skips(&self, entry: u32) -> bool {
+        self.can_skip_fetch && self.would_skip(entry, self.prepass.bitmap.needs_recheck(entry))
+    }
+
+    /// The indexes of the pages of adjacent entries.
+    pub(super) fn pages(&self, entries: &Range<u32>) -> Range<usize> {
+        let first = self.prepass.bitmap.page(entries.start);
+        first..first + entries.len()
+    }
+
+    pub fn run_untraced(self, progress: &Progress) -> Result<Report> {
+        let probes = (0..self.settings.participants()).map(|_| NoProbe);
+        self.run(probes, progress)
+    }
+
+    /// Runs a worker for each probe; the first is the leader. One worker's failure stops them all.
+    pub fn run<P: Probe<Event> + Send>(
+        self,
+        probes: impl IntoIterator<Item = P>,
+        progress: &Progress,
+    ) -> Result<Report> {
+        let workers = probes.into_iter().map(|probe| Worker::new(&self, probe));
+        let workers = workers.collect::<Result<Vec<_>>>()?;
+        let not_cold = self.prepare_cache().err();
+        let (parts, elapsed) = match self.settings.schedule_seed {
+            Some(seed) => schedule::run(&self, workers, seed, progress)?,
+            None => threads::run(&self, workers, progress)?,
+        };
+        let mut whole = Report { elapsed, not_cold, ..Report::new(self.query) };
         whole.outcome.damage = self.prepass.damage.clone();
-        for part in parts {
-            whole.outcome.absorb(part.outcome);
-            whole.statistics.absorb(part.statistics);
-            whole.tids.extend(part.tids);
-        }
+        parts.into_iter().for_each(|part| whole.absorb(part));
         whole.tids.sort_unstable();
-        whole
+        Ok(whole)
     }
-}
 
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub outcome: Outcome,
-    pub statistics: Statistics,
-    /// Rising. Empty unless they were asked for.
-    pub tids: Vec<Tid>,
-    pub elapsed: Duration,
-}
-
-impl Report {
-    pub(super) fn new(query: &Query) -> Self {
-        Self {
-            outcome: Outcome::new(query),
-            statistics: Statistics::default(),
-            tids: Vec::new(),
-            elapsed: Duration::ZERO,
+    fn prepare_cache(&self) -> Result<(), String> {
+        let (relation, bitmap) = (&self.subject.source.relation, &self.prepass.bitmap);
+        let page_size = relation.geometry().page_size();
+        match self.settings.cache {
+            Cache::Warm => {}
+            Cache::Cold => {
+                self.files.evict(u64::from(bitmap.entries()) * page_size as u64 / COLD_TOLERANCE)?
+            }
+            // The mapping stands in for the pool, so its faults are taken before the clock starts.
+            Cache::Resident => {
+                for page in (0..bitmap.entries()).map(|entry| relation.page(bitmap.page(entry))) {
+                    std::hint::black_box(page.iter().step_by(4096).max());
+                }
+            }
         }
-    }
-}
-
-/// Counted by the workers themselves, so they are whole even if a trace is not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Statistics {
-    /// Blocks claimed, with or without a visible row.
-    pub exact_pages: u64,
-    pub removed_by_recheck: u64,
-    pub advice_calls: u64,
-    /// Calls for a block that had already been claimed for reading.
-    pub late_advice_calls: u64,
-    /// Times that a serial scan's catch-up pulled a block other than the one it had claimed.
-    pub out_of_sync: u64,
-    /// `prefetch_pages` and the lead as each claim found them, added up.
-    pub(super) counter_sum: i64,
-    pub(super) lead_sum: i64,
-}
-
-impl Statistics {
-    pub fn mean_counter(&self) -> Option<f64> {
-        self.per_claim(self.counter_sum)
-    }
-
-    pub fn mean_lead(&self) -> Option<f64> {
-        self.per_claim(self.lead_sum)
-    }
-
-    fn per_claim(&self, sum: i64) -> Option<f64> {
-        (self.exact_pages > 0).then(|| sum as f64 / self.exact_pages as f64)
-    }
-
-    fn absorb(&mut self, other: Self) {
-        self.exact_pages += other.exact_pages;
-        self.removed_by_recheck += other.removed_by_recheck;
-        self.advice_calls += other.advice_calls;
-        self.late_advice_calls += other.late_advice_calls;
-        self.out_of_sync += other.out_of_sync;
-        self.counter_sum += other.counter_sum;
-        self.lead_sum += other.lead_sum;
+        Ok(())
     }
 }

@@ -1,186 +1,209 @@
-//! One worker of PostgreSQL 16's `BitmapHeapNext`, as resumable steps.
-//!
-//! ```text
-//! claim → settle → read → ramp → top up → fetch ─ no row left ─→ claim
-//!                    │             ↑        │
-//!     no visible row └──────────→ bump ←────┘ a row
-//! ```
-//!
-//! In a parallel scan a step takes at most one lock or makes one system call, and other workers
-//! can cut in between any two. Threads and a scheduler can therefore drive the same code.
-//!
-//! Alone, with one row a page and eic 8, blocks 10 to 80 are read (R) and advised (A) thus:
-//! `R10 A20 R20 A30 A40 A50 R30 A60 A70 A80 R40 R50 R60 R70 R80`.
+//! One worker, and the things that it does alike under every variant.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::block::CurrentBlock;
-use super::{Event, Report, SharedScan};
-use crate::scan::Probe;
+use super::stream::Stream;
+use super::two_iterators::TwoIterators;
+use super::variant::Mechanism;
+use super::witness::Witness;
+use super::{Account, Event, Fault, Lock, Report, SharedScan, Work};
+use crate::machine::os::ContextSwitches;
+use crate::scan::{NoProbe, Probe};
+use crate::source::RelationReader;
 
 /// What whoever drives a worker should do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flow {
+pub(super) enum Flow {
     Continue,
     /// Step again once the scan's clock shows this time.
     WaitUntil(Duration),
+    /// Step again once another worker has read this entry's block.
+    WaitForBlock(u32),
     Done,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Step {
-    Claim,
-    /// `BitmapAdjustPrefetchIterator`, with `CatchUp` as its second half.
-    Settle,
-    CatchUp,
-    StartRead,
-    FinishRead,
-    /// `BitmapAdjustPrefetchTarget`.
-    Ramp,
-    /// `BitmapPrefetch`, which loops over `Reserve`, `Pull` and `Advise`.
-    TopUp,
-    Reserve,
-    Pull,
-    Advise(u32),
-    Fetch,
-    Bump,
-    Done,
+enum Steps {
+    TwoIterators(TwoIterators),
+    Stream(Box<Stream>),
 }
 
-pub struct Worker<'a> {
-    scan: &'a SharedScan<'a>,
-    next: Step,
-    /// False at eic 0, and once this worker has found the prefetch iterator empty.
-    prefetches: bool,
-    /// The entry last claimed.
-    entry: u32,
-    block: CurrentBlock<'a>,
-    report: Report,
+pub(super) struct Worker<'a, P> {
+    steps: Steps,
+    desk: Desk<'a, P>,
 }
 
-impl<'a> Worker<'a> {
-    pub fn new(scan: &'a SharedScan<'a>) -> Self {
-        Self {
+impl<'a, P: Probe<Event>> Worker<'a, P> {
+    pub fn new(scan: &'a SharedScan<'a>, probe: P) -> Result<Self> {
+        let settings = scan.settings;
+        let steps = match settings.variant.mechanism(settings.workers > 0) {
+            Mechanism::TwoIterators(order) => {
+                Steps::TwoIterators(TwoIterators::new(order, settings))
+            }
+            Mechanism::Stream(rules) => Steps::Stream(Box::new(Stream::new(rules, settings)?)),
+        };
+        let desk = Desk {
             scan,
-            next: Step::Claim,
-            prefetches: scan.settings.eic > 0,
-            entry: 0,
-            block: CurrentBlock::new(scan),
+            witness: Witness::new(probe, scan.clock),
+            reader: scan.files.reader(),
+            buffer: Vec::new(),
+            buffered: 0..0,
+            is_sleeping: false,
+            page: PageIn::Pool(&[]),
+            block: CurrentBlock::new(scan.subject, scan.query, scan.prepass),
             report: Report::new(scan.query),
-        }
+        };
+        Ok(Self { steps, desk })
     }
 
-    /// This worker's part of the result.
-    pub fn finish(self) -> Report {
-        self.report
+    pub fn start(&mut self) {
+        self.desk.witness.start();
     }
 
     #[inline]
-    pub fn step(&mut self, probe: &mut impl Probe<Event>) -> Result<Flow> {
-        let SharedScan { counters, storage, settings, .. } = self.scan;
-        self.next = match self.next {
-            Step::Claim => self.claim(probe),
-            Step::Settle if settings.eic == 0 || counters.decrement(probe) => Step::StartRead,
-            Step::Settle => Step::CatchUp,
-            Step::CatchUp => self.catch_up(probe),
-            Step::StartRead => {
-                probe.emit(Event::Read);
-                self.next = Step::FinishRead;
-                return Ok(storage.ask_for(self.entry).map_or(Flow::Continue, Flow::WaitUntil));
-            }
-            Step::FinishRead => self.read(probe)?,
-            Step::Ramp => {
-                counters.ramp(probe);
-                Step::TopUp
-            }
-            Step::TopUp if self.prefetches && counters.is_below_target() => Step::Reserve,
-            Step::TopUp => Step::Fetch,
-            Step::Reserve => self.reserve(probe),
-            Step::Pull => self.pull(probe),
-            Step::Advise(entry) => self.advise(entry, probe)?,
-            Step::Fetch if self.block.fetch(&mut self.report) => Step::Bump,
-            Step::Fetch => Step::Claim,
-            Step::Bump => {
-                counters.bump(probe);
-                Step::TopUp
-            }
-            Step::Done => return Ok(Flow::Done),
-        };
-        Ok(Flow::Continue)
-    }
-
-    fn is_serial(&self) -> bool {
-        self.scan.settings.workers == 0
-    }
-
-    fn claim(&mut self, probe: &mut impl Probe<Event>) -> Step {
-        let (scan, statistics) = (self.scan, &mut self.report.statistics);
-        let claimed = scan.main.next(|entry| {
-            statistics.exact_pages += 1;
-            statistics.counter_sum += i64::from(scan.counters.pages());
-            if scan.settings.eic > 0 {
-                statistics.lead_sum += i64::from(scan.prefetch.position()) - i64::from(entry);
-            }
-            probe.emit(Event::Claim { entry });
-        });
-        let Some(entry) = claimed else {
-            probe.emit(Event::Exit);
-            return Step::Done;
-        };
-        self.entry = entry;
-        Step::Settle
-    }
-
-    /// Nothing was advised ahead, so the prefetch iterator must not fall behind the main one.
-    fn catch_up(&mut self, probe: &mut impl Probe<Event>) -> Step {
-        if self.prefetches {
-            let pulled = self.scan.prefetch.next(|entry| probe.emit(Event::CatchUp { entry }));
-            // In a parallel scan another worker may have claimed the block that comes up.
-            self.report.statistics.out_of_sync +=
-                u64::from(self.is_serial() && pulled != Some(self.entry));
+    pub fn step(&mut self) -> Result<Flow> {
+        match &mut self.steps {
+            Steps::TwoIterators(steps) => steps.step(&mut self.desk),
+            Steps::Stream(steps) => steps.step(&mut self.desk),
         }
-        Step::StartRead
     }
 
-    /// A parallel worker counts a block before it pulls one, and does not undo that if there is
-    /// none. A serial scan counts it afterwards.
-    fn reserve(&mut self, probe: &mut impl Probe<Event>) -> Step {
-        let counters = &self.scan.counters;
-        let has_room =
-            if self.is_serial() { counters.is_below_target() } else { counters.increment(probe) };
-        if has_room { Step::Pull } else { Step::Fetch }
+    /// Whether its next step is a system call.
+    pub fn calls_next(&self) -> bool {
+        matches!(self.desk.witness.doing, Work::Reading | Work::Advising)
     }
 
-    fn pull(&mut self, probe: &mut impl Probe<Event>) -> Step {
-        let Some(entry) = self.scan.prefetch.next(|entry| probe.emit(Event::Pull { entry })) else {
-            self.prefetches = false;
-            return Step::Fetch;
-        };
-        if self.is_serial() {
-            self.scan.counters.increment(probe);
+    /// This worker's part of the result.
+    pub fn finish(self, switches: Option<ContextSwitches>) -> Report {
+        let Desk { report, witness, .. } = self.desk;
+        let account = Account { statistics: report.statistics, spent: witness.spent, switches };
+        Report { accounts: vec![account], ..report }
+    }
+}
+
+/// Where the current block's bytes are.
+enum PageIn<'a> {
+    Buffer(Range<usize>),
+    Pool(&'a [u8]),
+}
+
+impl PageIn<'_> {
+    #[inline]
+    fn bytes<'b>(&'b self, buffer: &'b [u8]) -> &'b [u8] {
+        match self {
+            Self::Buffer(range) => &buffer[range.clone()],
+            Self::Pool(bytes) => bytes,
         }
-        Step::Advise(entry)
+    }
+}
+
+/// All that a worker has, apart from its place among the steps.
+pub(super) struct Desk<'a, P> {
+    pub scan: &'a SharedScan<'a>,
+    pub witness: Witness<'a, P>,
+    pub reader: RelationReader<'a>,
+    /// What the last read brought, and its entries.
+    pub buffer: Vec<u8>,
+    buffered: Range<u32>,
+    is_sleeping: bool,
+    page: PageIn<'a>,
+    block: CurrentBlock<'a>,
+    pub report: Report,
+}
+
+impl<P: Probe<Event>> Desk<'_, P> {
+    pub fn count_page(&mut self, entry: u32) {
+        let is_lossy = self.scan.prepass.bitmap.is_lossy(entry);
+        self.report.statistics.lossy_pages += u64::from(is_lossy);
+        self.report.statistics.exact_pages += u64::from(!is_lossy);
     }
 
-    fn advise(&mut self, entry: u32, probe: &mut impl Probe<Event>) -> Result<Step> {
-        if self.scan.storage.is_resident(entry) {
-            probe.emit(Event::Resident { entry });
+    /// The caller began [`Work::Advising`] a step earlier, so that a virtual clock charges it too.
+    pub fn advise(&mut self, entries: Range<u32>, is_late: bool) -> Result<()> {
+        let (entry, is_unused) = (entries.start, self.scan.skips(entries.start));
+        self.scan.delay.ask_for(entry, self.scan.clock);
+        self.reader.advise(self.scan.pages(&entries))?;
+        self.witness.begin(Work::Processing);
+        let fault = if is_unused { Some(Fault::Unused) } else { is_late.then_some(Fault::Late) };
+        let statistics = &mut self.report.statistics;
+        statistics.advice_calls += 1;
+        statistics.late_advice_calls += u64::from(fault == Some(Fault::Late));
+        statistics.unused_advice_calls += u64::from(is_unused);
+        self.witness.emit(Event::Advised { entry, blocks: entries.len() as u16, fault });
+        Ok(())
+    }
+
+    pub fn begin_wait(&mut self, entries: &Range<u32>) -> Flow {
+        self.witness.emit(Event::Read { blocks: entries.len() as u16 });
+        self.witness.begin(Work::Reading);
+        let ready_at = self.scan.delay.ask_for(entries.start, self.scan.clock);
+        ready_at.map_or(Flow::Continue, Flow::WaitUntil)
+    }
+
+    pub fn read(&mut self, entries: Range<u32>) -> Result<()> {
+        self.reader.read(self.scan.pages(&entries), &mut self.buffer)?;
+        self.end_wait(entries);
+        Ok(())
+    }
+
+    /// The buffer now holds these entries' blocks.
+    pub fn end_wait(&mut self, entries: Range<u32>) {
+        self.witness.begin(Work::Processing);
+        self.report.statistics.read_calls += 1;
+        entries.clone().for_each(|entry| self.scan.pool.end_read(entry));
+        self.buffered = entries;
+    }
+
+    /// Makes the entry's block the current one, and returns how many of its tuples are visible.
+    /// Returns `None` while another worker is still reading it.
+    pub fn open(&mut self, entry: u32) -> Option<usize> {
+        let relation = &self.scan.subject.source.relation;
+        let page_size = relation.geometry().page_size();
+        self.page = if self.buffered.contains(&entry) {
+            let start = (entry - self.buffered.start) as usize * page_size;
+            PageIn::Buffer(start..start + page_size)
+        } else if self.scan.pool.is_resident(entry) {
+            PageIn::Pool(relation.page(self.scan.prepass.bitmap.page(entry)))
         } else {
-            let late = entry < self.scan.main.position();
-            self.scan.storage.advise(entry)?;
-            self.report.statistics.advice_calls += 1;
-            self.report.statistics.late_advice_calls += u64::from(late);
-            probe.emit(Event::Advised { entry, late });
+            if !std::mem::replace(&mut self.is_sleeping, true) {
+                self.witness.contend(Lock::Block);
+            }
+            return None;
+        };
+        if std::mem::take(&mut self.is_sleeping) {
+            self.witness.resume();
         }
-        Ok(Step::Reserve)
+        let page = self.page.bytes(&self.buffer);
+        let visible = self.block.load(entry, page, &mut self.report.outcome, &mut NoProbe);
+        self.witness.emit(Event::Found { visible: visible as u16 });
+        Some(visible)
     }
 
-    fn read(&mut self, probe: &mut impl Probe<Event>) -> Result<Step> {
-        let visible = self.block.load(self.entry, &mut self.report)?;
-        probe.emit(Event::Found { visible: visible as u16 });
-        // The server goes round its loop with the empty block still current, as if after a row.
-        Ok(if visible == 0 { Step::Bump } else { Step::Ramp })
+    /// Counts the entry's rows without reading them, and returns how many there are.
+    pub fn skip(&mut self, entry: u32) -> u16 {
+        let rows = self.scan.prepass.bitmap.items(entry).count() as u16;
+        self.report.statistics.skipped_pages += 1;
+        self.report.outcome.totals.rows += u64::from(rows);
+        rows
+    }
+
+    /// Hands the current block's next visible tuple to the query.
+    #[inline]
+    pub fn fetch(&mut self) {
+        let Report { outcome, statistics, tids, .. } = &mut self.report;
+        match self.block.fetch(self.page.bytes(&self.buffer), &mut outcome.totals, &mut NoProbe) {
+            Some(tid) if self.scan.keeps_tids => tids.push(tid),
+            Some(_) => {}
+            None => statistics.removed_by_recheck += 1,
+        }
+    }
+
+    pub fn exit(&mut self) -> Flow {
+        self.witness.begin(Work::Processing);
+        self.witness.emit(Event::Exit);
+        Flow::Done
     }
 }

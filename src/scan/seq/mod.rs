@@ -8,7 +8,6 @@ mod array;
 mod batched;
 mod consumer;
 mod early_prefetch;
-mod event;
 mod forward;
 mod next_page;
 mod next_tuple;
@@ -23,8 +22,8 @@ mod scanner;
 mod simd;
 mod timer;
 
+pub use super::page_event::{Aim, Event, Op, Pass, Prefetch};
 pub use array::VisTuples;
-pub use event::{Aim, Event, Op, Pass, Prefetch};
 pub use plan::{Distance, MAX_DISTANCE, Plan};
 pub use scanner::Scanner;
 pub use timer::{HeaderTimer, TimedLoad};

@@ -13,7 +13,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -21,7 +21,7 @@ use super::{Plan, Scanner};
 use crate::progress::Progress;
 use crate::query::Query;
 use crate::scan::crew::run_crew;
-use crate::scan::{Outcome, Probe, Subject};
+use crate::scan::{Clock, Outcome, Probe, Subject};
 
 /// `PARALLEL_SEQSCAN_NCHUNKS`, `_MAX_CHUNK_SIZE` and `_RAMPDOWN_CHUNKS`.
 const CHUNKS: u64 = 2048;
@@ -89,7 +89,7 @@ pub fn scan_in_parallel<P: Probe<Chunk> + Send>(
 ) -> Result<Report> {
     let relation = &subject.source.relation;
     let allocated = AtomicU64::new(0);
-    let clock = Instant::now();
+    let clock = Clock::real();
     let (parts, elapsed) = run_crew(probes, &clock, |mut probe, crew| {
         let mut scanner = Scanner::new(subject, query, plan);
         let mut claimer = Claimer::new(relation.pages());

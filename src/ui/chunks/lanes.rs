@@ -6,11 +6,11 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::scan::seq::parallel::Claimer;
+use crate::scan::worker_name;
 use crate::text::{counted, grouped};
 use crate::trace::chunks::ChunkLog;
 use crate::ui::panel::{Density, draw};
 use crate::ui::theme::{self, Mark, keyed, mark};
-use crate::ui::workers::worker_name;
 
 /// The cells that a chunk takes before the ramp-down.
 const CELLS_A_CHUNK: u64 = 4;

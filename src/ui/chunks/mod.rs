@@ -18,8 +18,7 @@ use crate::scan::seq::Plan;
 use crate::scan::seq::parallel::{Chunk, Report};
 use crate::source::table::Table;
 use crate::trace::chunks::ChunkLog;
-use crate::trace::recorder::RecordedRun;
-use crate::trace::timeline::Record;
+use crate::trace::recorder::{Record, RecordedRun};
 
 const STEPS_A_SECOND: u32 = 100;
 
@@ -42,7 +41,7 @@ impl ChunksScreen {
             is_generated: scene.subject.source.is_sample,
             scene,
             plan: Plan { is_backward: false, ..setup.plans[setup.strategy.position()] },
-            workers: setup.bitmap.workers,
+            workers: setup.bitmap.sides[0].workers,
             large: setup.large,
             phase: Phase::Due,
             log: ChunkLog::new(0, 0),
@@ -94,11 +93,8 @@ impl ChunksScreen {
             Action::Table => self.is_generated ^= true,
             Action::RunAgain => {}
             Action::Halving(by) => {
-                let (playback, stops) =
-                    (&mut self.replay.playback, Vec::from_iter(self.log.halvings()));
-                playback.pause();
-                playback.seek(neighbour(&stops, playback.step(), by));
-                return self.replay.is_live = false;
+                let stops = Vec::from_iter(self.log.halvings());
+                return self.replay.stop_at(neighbour(&stops, self.replay.playback.step(), by));
             }
             _ => return self.replay.update(action, !self.phase.is_over()),
         }

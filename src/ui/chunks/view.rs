@@ -9,13 +9,14 @@ use ratatui::text::Line;
 
 use super::{ChunksScreen, lanes, sizes};
 use crate::scan::seq::parallel::{Chunk, Claimer, RAMP_DOWN_CHUNKS};
+use crate::scan::worker_name;
 use crate::text::{counted, duration, grouped};
-use crate::trace::timeline::Record;
+use crate::trace::recorder::Record;
 use crate::ui::chrome::Captions;
 use crate::ui::job::Phase;
 use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
 use crate::ui::theme;
-use crate::ui::workers::{doubts, worker_name};
+use crate::ui::workers::doubts;
 
 impl ChunksScreen {
     pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {

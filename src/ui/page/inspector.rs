@@ -72,7 +72,7 @@ fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
     let bits = tuple.null_bitmap_text().map_or("none".into(), |bits| shortened(&bits, 17));
     let is_visible = verdict.is_visible();
     let mut reason = format!("Why: {verdict}.");
-    if view.trace.is_all_visible() {
+    if view.trace.is_all_visible() && view.screen.bitmap.is_none() {
         reason += if is_visible {
             " The page is all-visible, so scans skip this test."
         } else {

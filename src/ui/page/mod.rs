@@ -6,6 +6,7 @@ pub mod code;
 mod go_to;
 mod inspector;
 mod latency;
+mod origin;
 pub mod plot;
 mod pointers;
 mod prefetches;
@@ -23,7 +24,7 @@ pub(super) use self::view::View;
 use super::job::{PageLoads, Phase};
 use super::keys::Action;
 use super::playback::{Playback, neighbour};
-use super::{Scene, Setup, Task, theme};
+use super::{Built, Scene, Setup, Task, theme};
 use crate::bench::per_tuple::PerTuple;
 use crate::heap::{BlockNumber, ItemNumber, LinePointer};
 use crate::progress::Progress;
@@ -36,6 +37,8 @@ const EARLIER_PAGES: usize = 2;
 /// Few, because on a cold disk each is a wait before the first frame.
 const CANDIDATE_PAGES: usize = 12;
 const STEPS_A_SECOND: u32 = 20;
+/// An exact page has few steps.
+const BITMAP_STEPS_A_SECOND: u32 = 5;
 const DISTANCES: [u16; 17] =
     [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, MAX_DISTANCE];
 
@@ -44,6 +47,9 @@ pub(super) struct PageScreen {
     /// One for each strategy, so that each keeps its own distance.
     plans: Vec<Plan>,
     strategy: &'static Strategy,
+    /// If it shows a bitmap's blocks in place of a sequential scan's.
+    bitmap: Option<Arc<Built>>,
+    /// A page's index, or an entry of that bitmap.
     index: usize,
     /// `None` if the table has no pages.
     trace: Option<PageTrace>,
@@ -70,6 +76,18 @@ impl PageScreen {
         screen
     }
 
+    pub fn of_bitmap(built: Arc<Built>, entry: u32) -> Self {
+        let plans = STRATEGIES.iter().map(Plan::from).collect();
+        let unopened = Self::unopened(Arc::clone(&built.scene), plans, &STRATEGIES[0]);
+        let mut screen = Self {
+            bitmap: Some(built),
+            playback: Playback::new(BITMAP_STEPS_A_SECOND),
+            ..unopened
+        };
+        screen.open(entry as usize);
+        screen
+    }
+
     /// Another strategy on the same block.
     pub fn twin(&self, strategy: &'static Strategy) -> Self {
         let mut twin = Self::unopened(Arc::clone(&self.scene), self.plans.clone(), strategy);
@@ -84,6 +102,7 @@ impl PageScreen {
             scene,
             plans,
             strategy,
+            bitmap: None,
             index: 0,
             trace: None,
             earlier: Vec::new(),
@@ -105,6 +124,10 @@ impl PageScreen {
         self.playback.last()
     }
 
+    pub fn has_selection(&self) -> bool {
+        self.selected.is_some()
+    }
+
     pub fn notice(&self) -> Option<Line<'static>> {
         self.notice.clone()
     }
@@ -114,7 +137,11 @@ impl PageScreen {
     }
 
     fn record(&self, index: usize) -> PageTrace {
-        PageTrace::record(&self.scene.subject, &self.scene.query, self.plan(), index)
+        let Scene { subject, query } = &*self.scene;
+        match &self.bitmap {
+            Some(built) => PageTrace::of_bitmap(subject, query, &built.prepass, index as u32),
+            None => PageTrace::record(subject, query, self.plan(), index),
+        }
     }
 
     /// Of a few pages, the first sound one with the most kinds of item and enough before it to plot.
@@ -182,7 +209,8 @@ impl PageScreen {
 
     /// The index so many pages on in the table, if there is one.
     fn page_beside(&self, by: isize) -> Option<usize> {
-        let pages = self.scene.subject.source.relation.pages();
+        let in_bitmap = self.bitmap.as_ref().map(|built| built.prepass.bitmap.entries() as usize);
+        let pages = in_bitmap.unwrap_or(self.scene.subject.source.relation.pages());
         self.index.checked_add_signed(by).filter(|&index| index < pages)
     }
 
@@ -241,6 +269,9 @@ impl PageScreen {
             }
             Action::Block(by) => match self.page_beside(by) {
                 Some(index) => self.open(index),
+                None if self.bitmap.is_some() => {
+                    self.refuse("The bitmap has no more blocks that way.".into())
+                }
                 None => self.refuse(format!("There is no more: the table has {}.", self.extent())),
             },
             Action::Distance(by) => self.change_distance(by),

@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use super::view::View;
-use super::{inspector, latency, prefetches};
+use super::{inspector, latency, origin, prefetches};
 use crate::heap::{ItemNumber, Tuple};
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::text::counted;
@@ -56,6 +56,8 @@ fn introduction(view: &View) -> String {
             "Status files are missing, so for {} here a transaction is assumed to have committed.",
             counted(assumed, "tuple")
         )
+    } else if let Some(built) = &view.screen.bitmap {
+        origin::introduction(view, built)
     } else {
         format!(
             "This is a real scan of block {}. Strategy {}: {summary}.",
@@ -87,7 +89,21 @@ fn step(view: &View) -> String {
     let query = &view.screen.scene.query;
     match *view.events {
         [Event::Begin(pass)] => pass.purpose.into(),
+        [Event::Hop { from, to }, ..] if view.trace.tuple(from).is_some() => {
+            format!("Item {from} was HOT-updated, so the search follows its t_ctid to item {to}.")
+        }
+        [Event::Hop { from, to }, ..] => {
+            format!("The search follows the redirect from item {from} to item {to}.")
+        }
         [Event::Pointer(item)] => match view.trace.pointer(item) {
+            Some(pointer)
+                if matches!(
+                    view.trace.step((view.step + 1).min(view.trace.steps())),
+                    [Event::Hop { .. }, ..]
+                ) =>
+            {
+                format!("Item {item} {}.", inspector::without_tuple(pointer))
+            }
             Some(pointer) if !pointer.is_normal() => {
                 format!("Item {item} {}. The scan skips it.", inspector::without_tuple(pointer))
             }
@@ -101,7 +117,9 @@ fn step(view: &View) -> String {
         }
         [Event::Prefetch(prefetch)] => single_prefetch(view, prefetch),
         [Event::Test { item, .. }] => verdict(view, item),
-        [Event::Store { item, slot }] if view.trace.is_all_visible() => {
+        [Event::Store { item, slot }]
+            if view.trace.is_all_visible() && view.screen.bitmap.is_none() =>
+        {
             format!("Item {item} goes into slot {slot} untested, since the page is all-visible.")
         }
         [Event::Store { item, slot }] => format!("Into slot {slot}. {}", verdict(view, item)),
@@ -110,6 +128,9 @@ fn step(view: &View) -> String {
         | [Event::Result { item, accepted }] => match &query.filter_text {
             Some(filter) if !accepted => {
                 format!("Item {item} is dropped, because it fails {filter}.")
+            }
+            None if !accepted => {
+                format!("Item {item} is dropped, because it is not among the chosen TIDs.")
             }
             _ if query.reads_columns() => format!(
                 "The query reads the columns of item {item} and adds it up: {} so far.",

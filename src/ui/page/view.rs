@@ -10,6 +10,7 @@
 //! ```
 //!
 //! When compact, a selected item's inspector takes the place of the plot, code and prefetches.
+//! A bitmap's block has its origin in place of the prefetches, and no timings.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -17,7 +18,8 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::{
-    PageScreen, array, bytes, code, inspector, plot, pointers, prefetches, sentence, timings,
+    PageScreen, array, bytes, code, inspector, origin, plot, pointers, prefetches, sentence,
+    timings,
 };
 use crate::heap::ItemNumber;
 use crate::scan::seq::{Event, STRATEGIES};
@@ -61,7 +63,8 @@ impl PageScreen {
     /// As in `block 3/26`.
     pub fn position(&self) -> String {
         let relation = &self.scene.subject.source.relation;
-        let [block, last] = [self.index, relation.pages() - 1].map(|index| relation.block(index));
+        let block = self.trace.as_ref().map(|trace| trace.block).unwrap_or_default();
+        let last = relation.block(relation.pages() - 1);
         format!("block {block}/{last}{}", if self.plan().is_backward { ", backward" } else { "" })
     }
 
@@ -82,12 +85,18 @@ impl PageScreen {
             Density::Roomy => render_roomy(&view, area, buffer),
         }
         let label = if self.strategy.is_reconstruction { " (reconstructed)" } else { "" };
+        let (scan, note) = match self.bitmap {
+            Some(_) => {
+                ("bitmap scan".into(), "the worker's own code, run again on this block".into())
+            }
+            None => (format!("{}{label}", self.plan().label()), timings::summary(self)),
+        };
         let position = Span::styled(format!("{:<18} ", self.playback.status()), theme::STRONG);
         Captions {
-            name: None,
-            context: format!("{} · {}{label}", self.position(), self.plan().label()),
+            name: Some(self.scene.subject.source.name.clone()),
+            context: format!("{} · {scan}", self.position()),
             sentence: sentence::of(&view),
-            status: Line::from_iter([position, timings::summary(self).into()]),
+            status: Line::from_iter([position, note.into()]),
         }
     }
 }
@@ -115,7 +124,10 @@ fn render_compact(view: &View, area: Rect, buffer: &mut Buffer) {
         Layout::horizontal([Fill(1), Length(code::WIDTH + 2)]).spacing(1).areas(middle);
     plot::render(view, left, buffer);
     code::render(view, right, buffer);
-    prefetches::render(view, lower, buffer);
+    match &view.screen.bitmap {
+        Some(built) => origin::render(view, built, lower, buffer),
+        None => prefetches::render(view, lower, buffer),
+    }
 }
 
 fn render_roomy(view: &View, area: Rect, buffer: &mut Buffer) {
@@ -142,6 +154,10 @@ fn render_roomy(view: &View, area: Rect, buffer: &mut Buffer) {
     ];
     let [first, second, third, fourth] = Layout::vertical(heights).areas(right);
     code::render(view, first, buffer);
+    if let Some(built) = &view.screen.bitmap {
+        origin::render(view, built, second, buffer);
+        return inspector::render(view, third.union(fourth), buffer);
+    }
     prefetches::render(view, second, buffer);
     inspector::render(view, third, buffer);
     timings::render(view, fourth, buffer);

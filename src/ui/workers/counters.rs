@@ -1,4 +1,4 @@
-//! The two shared counters and the true lead: now, and over the recent past.
+//! What the workers believe, beside the true lead: now, and over the recent past.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -7,82 +7,76 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Sparkline, Widget};
 
-use super::history::LABEL_WIDTH;
 use super::view::View;
-use crate::trace::timeline::RunState;
+use crate::trace::run_state::{Lane, RunState};
 use crate::ui::panel::draw;
 use crate::ui::theme;
 
-struct Counter {
-    name: &'static str,
-    meaning: &'static str,
-    style: Style,
-    value: fn(&RunState) -> i64,
-    /// Whether it has no value at eic 0, where there is no prefetch iterator.
-    needs_prefetcher: bool,
-}
+/// The columns before a chart on a wide side. The lanes use the same.
+pub const LABEL_WIDTH: u16 = 30;
+const NARROW_LABEL_WIDTH: u16 = 20;
 
-const COUNTERS: [Counter; 3] = [
-    Counter {
-        name: "prefetch_target",
-        meaning: "wanted",
-        style: theme::FAINT,
-        value: |state| state.prefetch_target.into(),
-        needs_prefetcher: false,
-    },
-    Counter {
-        name: "prefetch_pages",
-        meaning: "believed",
-        style: theme::MEMORY,
-        value: |state| state.prefetch_pages.into(),
-        needs_prefetcher: false,
-    },
-    Counter {
-        name: "true lead",
-        meaning: "real",
-        style: theme::PREFETCH,
-        value: RunState::lead,
-        needs_prefetcher: true,
-    },
+/// A name, a word on its meaning, a colour and a value.
+type Counter = (&'static str, &'static str, Style, fn(&RunState) -> i64);
+
+const LEAD: Counter = ("true lead", "real", theme::PREFETCH, RunState::lead);
+const OF_ITERATORS: [Counter; 3] = [
+    ("prefetch_target", "wanted", theme::FAINT, |state| state.prefetch_target.into()),
+    ("prefetch_pages", "believed", theme::MEMORY, |state| state.prefetch_pages.into()),
+    LEAD,
+];
+const OF_STREAMS: [Counter; 3] = [
+    ("all distances", "wanted", theme::FAINT, |state| total(state, |lane| lane.distance)),
+    ("reads in flight", "in all", theme::MEMORY, |state| total(state, |lane| lane.in_flight)),
+    LEAD,
 ];
 
+fn total(state: &RunState, figure: fn(&Lane) -> u16) -> i64 {
+    state.lanes.iter().map(|lane| i64::from(figure(lane))).sum()
+}
+
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
-    let eic = view.screen.settings.eic;
-    let detail = format!("the gap between the iterators, and its history from 0 to {eic}");
-    let inside = view.density.frame(area, buffer, "Counters", detail);
-    let rows: [Rect; 3] = Layout::vertical([Fill(1); 3]).areas(inside);
-    for (counter, row) in COUNTERS.iter().zip(rows) {
-        let [label, chart] = Layout::horizontal([Length(LABEL_WIDTH), Fill(1)]).areas(row);
-        let has_value = eic > 0 || !counter.needs_prefetcher;
-        let value = if has_value { (counter.value)(&view.state).to_string() } else { "n/a".into() };
-        let text = [
-            Span::raw(format!("{:<16}", counter.name)),
-            Span::raw(format!("{:<9}", counter.meaning)),
-            Span::styled(format!("{value:>4}"), theme::STRONG),
-        ];
-        draw([Line::from_iter(text)], Rect { y: label.bottom() - 1, height: 1, ..label }, buffer);
+    let (eic, is_stream) = (view.side.settings.eic, view.state.is_stream);
+    let rows: [Rect; 3] = Layout::vertical([Fill(1); 3]).areas(area);
+    let counters = if is_stream { OF_STREAMS } else { OF_ITERATORS };
+    for ((name, meaning, style, value), row) in counters.into_iter().zip(rows) {
+        let label_width = if view.is_wide { LABEL_WIDTH } else { NARROW_LABEL_WIDTH };
+        let [label, chart] = Layout::horizontal([Length(label_width), Fill(1)]).areas(row);
+        let bottom = |area: Rect| Rect { y: area.bottom() - 1, height: 1, ..area };
+        let has_value = eic > 0 || is_stream || name != LEAD.0;
+        let words = if view.is_wide { format!("{name:<16}{meaning}") } else { name.into() };
+        let figure = if has_value { value(&view.state).to_string() } else { "n/a".into() };
+        let figure = format!("{figure:>0$}", usize::from(label_width) - 1 - words.len());
+        draw(
+            [Line::from_iter([Span::raw(words), Span::styled(figure, theme::STRONG)])],
+            bottom(label),
+            buffer,
+        );
         if !has_value {
-            draw(
-                [Line::styled("nothing is prefetched at eic 0", theme::FAINT)],
-                Rect { y: chart.bottom() - 1, height: 1, ..chart },
-                buffer,
-            );
+            draw([Line::styled("no prefetcher", theme::FAINT)], bottom(chart), buffer);
             continue;
         }
-        let values =
-            view.history.latest(chart.width).iter().map(|slice| (counter.value)(&slice.state));
-        // A full bar stops an eighth short, which keeps it apart from the chart above.
-        let eighths = u64::from(chart.height) * 8;
-        let height = |value: i64| {
-            (value.clamp(0, eic.into()) as u64 * (eighths - 1)).div_ceil(eic.max(1).into())
-        };
-        Sparkline::default()
-            .data(values.clone().map(height))
-            .max(eighths)
-            .style(counter.style)
-            .render(chart, buffer);
-        for (x, _) in (chart.x..).zip(values).filter(|&(_, value)| value < 0) {
-            buffer[(x, chart.bottom() - 1)].set_char('-').set_style(counter.style);
-        }
+        let values = Vec::from_iter(
+            view.history.latest(chart.width).iter().map(|slice| value(&slice.state)),
+        );
+        // A stream's figures have no common limit, so each chart reaches its own highest in view.
+        let most = if is_stream { values.iter().copied().max().unwrap_or(0) } else { eic.into() };
+        let [_, chart] = Layout::horizontal([Fill(1), Length(values.len() as u16)]).areas(chart);
+        render_chart(&values, most.max(1), style, chart, buffer);
+    }
+}
+
+fn render_chart(values: &[i64], most: i64, style: Style, area: Rect, buffer: &mut Buffer) {
+    // A full bar stops an eighth short, which keeps it apart from the chart above.
+    let eighths = u64::from(area.height) * 8;
+    let height =
+        |value: &i64| (*value.clamp(&0, &most) as u64 * (eighths - 1)).div_ceil(most as u64);
+    Sparkline::default()
+        .data(values.iter().map(height))
+        .max(eighths)
+        .style(style)
+        .render(area, buffer);
+    for (x, _) in (area.x..).zip(values).filter(|&(_, &value)| value < 0) {
+        buffer[(x, area.bottom() - 1)].set_char('-').set_style(style);
     }
 }

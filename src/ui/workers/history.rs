@@ -2,21 +2,19 @@
 
 use std::time::Duration;
 
+use super::WorkersScreen;
 use crate::scan::bitmap::Event;
-use crate::trace::timeline::{Activity, Record, RunState, Timeline};
+use crate::trace::run_state::{Activity, RunState};
+use crate::trace::timeline::{Cursor, Timeline};
 
-/// The columns before a chart. Equal for counters and lanes, so that their times line up.
-pub const LABEL_WIDTH: u16 = 30;
-/// A slice is sized so that one worker's average block takes this many, or more if the run
-/// would otherwise not fill the width.
+/// Unzoomed, one worker's average block takes this many slices on a wide side, and half as many on
+/// a narrow one; or more, if the run would otherwise not fill the width.
 const SLICES_A_BLOCK: u64 = 10;
-/// Bounds a frame's work where one stretch of a run is far busier than its average.
-const MOST_EVENTS: usize = 20_000;
 
 pub(super) struct Slice {
     /// At the slice's end.
     pub state: RunState,
-    /// For each worker. Advice and claims are brief, so they win over whatever took longest.
+    /// For each worker.
     pub activities: Vec<Activity>,
 }
 
@@ -27,31 +25,41 @@ pub(super) struct History {
 }
 
 impl History {
-    pub fn up_to(timeline: &Timeline, step: usize, most_slices: usize) -> Self {
-        let (all, head) = (timeline.records(), timeline.head());
-        let whole = timeline.time_at(all.len()).as_nanos() as u64;
-        let per_block = whole * head.lanes.len() as u64 / u64::from(head.claimed.max(1));
-        let length = (per_block / SLICES_A_BLOCK).min(whole / most_slices as u64) + 1;
-        let mut history = Self { slice_length: Duration::from_nanos(length), slices: Vec::new() };
-        let records = &all[..step];
-        let Some(last) = records.last() else { return history };
+    /// In nanoseconds, and the same for both sides.
+    pub fn slice_length(screen: &WorkersScreen, width: u16, is_wide: bool) -> u64 {
+        let of = |head: &RunState| {
+            let per_block = head.nanos * head.lanes.len() as u64 / u64::from(head.claimed.max(1));
+            (per_block * if is_wide { 1 } else { 2 } / SLICES_A_BLOCK)
+                .min(head.nanos / u64::from(width))
+        };
+        let usual = screen.sides.iter().map(|side| of(side.timeline.head())).max().unwrap_or(0);
+        (usual as f64 * 2_f64.powi(screen.zoom)) as u64 + 1
+    }
 
+    /// Up to `count` slices, of which the last holds the time `now`. With `favours_brief`, advice
+    /// and claims win a slice over whatever took longest, since they would never be seen.
+    pub fn up_to(
+        timeline: &Timeline,
+        step: usize,
+        now: u64,
+        length: u64,
+        count: u16,
+        favours_brief: bool,
+    ) -> Self {
         // Slices keep their places in time, so that the picture scrolls and does not shimmer.
-        let slice_of = |record: &Record| (record.nanos - all[0].nanos) / length;
-        let oldest = slice_of(&records[step.saturating_sub(MOST_EVENTS)]);
-        let first = (slice_of(last) + 1).saturating_sub(most_slices as u64).max(oldest);
-        let start = records
-            .partition_point(|record| slice_of(record) < first)
-            .max(step.saturating_sub(MOST_EVENTS));
-        let mut state = timeline.state_at(start);
-        for slice in first..=slice_of(last) {
-            let from = all[0].nanos + slice * length;
-            let events = &records[state.step..];
-            let events = &events[..events.partition_point(|record| slice_of(record) <= slice)];
-            let activities = summarize(&mut state, events, from, last.nanos.min(from + length));
-            history.slices.push(Slice { state: state.clone(), activities });
+        let first = (now / length + 1).saturating_sub(count.into());
+        let mut cursor = timeline.cursor_at(timeline.steps_before(first * length).min(step));
+        let slice = |number: u64| {
+            let end = (now + 1).min((number + 1) * length);
+            cursor.leap_toward(end, step);
+            let from = cursor.state.nanos.max(number * length);
+            let activities = summarize(&mut cursor, step, from, end, favours_brief);
+            Slice { state: cursor.state.clone(), activities }
+        };
+        Self {
+            slice_length: Duration::from_nanos(length),
+            slices: (first..=now / length).map(slice).collect(),
         }
-        history
     }
 
     /// The newest `count` slices, oldest first.
@@ -61,34 +69,40 @@ impl History {
 }
 
 /// Applies one slice's events, and says what each worker did in it.
-fn summarize(state: &mut RunState, events: &[Record], from: u64, to: u64) -> Vec<Activity> {
-    const ACTIVITIES: [Activity; 5] = [
-        Activity::Idle,
-        Activity::Locking,
-        Activity::Advising,
-        Activity::Reading,
-        Activity::Processing,
-    ];
-    let workers = state.lanes.len();
-    let mut spent = vec![[0; ACTIVITIES.len()]; workers];
-    let mut since = vec![from; workers];
-    let mut brief = vec![None; workers];
-    for record in events {
-        let worker = usize::from(record.worker);
-        spent[worker][state.lanes[worker].activity as usize] += record.nanos - since[worker];
-        since[worker] = record.nanos;
-        state.apply(record);
-        match record.event {
-            Event::Advised { .. } => brief[worker] = Some(Activity::Advising),
-            Event::Claim { .. } => brief[worker] = brief[worker].or(Some(Activity::Locking)),
-            _ => {}
-        }
+fn summarize(
+    cursor: &mut Cursor,
+    step: usize,
+    from: u64,
+    end: u64,
+    favours_brief: bool,
+) -> Vec<Activity> {
+    #[derive(Clone, Copy)]
+    struct Tally {
+        doing: Activity,
+        since: u64,
+        spent: [u64; Activity::ALL.len()],
+        brief: Option<Activity>,
     }
-    let activity = |worker: usize| {
-        // The extra nanosecond breaks a tie in favour of what the worker is doing now.
-        spent[worker][state.lanes[worker].activity as usize] += to - since[worker] + 1;
-        brief[worker]
-            .or(ACTIVITIES.into_iter().max_by_key(|&activity| spent[worker][activity as usize]))
+    let start = |doing| Tally { doing, since: from, spent: Default::default(), brief: None };
+    let mut tallies = Vec::from_iter(cursor.state.lanes.iter().map(|lane| start(lane.activity)));
+    while cursor.state.step < step
+        && let Some(record) = cursor.next_before(end)
+    {
+        let worker = usize::from(record.worker);
+        let tally = &mut tallies[worker];
+        tally.spent[tally.doing as usize] += record.nanos - tally.since;
+        (tally.doing, tally.since) = (cursor.state.lanes[worker].activity, record.nanos);
+        tally.brief = match record.event {
+            Event::Advised { .. } | Event::Submitted { .. } => Some(Activity::Advising),
+            Event::Claim { .. } => tally.brief.or(Some(Activity::Claiming)),
+            _ => tally.brief,
+        };
+    }
+    let verdict = |mut tally: Tally| {
+        tally.spent[tally.doing as usize] += end - tally.since;
+        let longest =
+            Activity::ALL.into_iter().max_by_key(|&activity| tally.spent[activity as usize]);
+        tally.brief.filter(|_| favours_brief).or(longest)
     };
-    (0..workers).filter_map(activity).collect()
+    tallies.into_iter().filter_map(verdict).collect()
 }

@@ -5,75 +5,102 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::history::LABEL_WIDTH;
+use super::counters::LABEL_WIDTH;
 use super::view::View;
+use crate::scan::bitmap::Variant;
+use crate::scan::worker_name;
 use crate::text::duration;
-use crate::trace::timeline::Activity;
-use crate::ui::panel::draw;
+use crate::trace::run_state::Activity;
+use crate::ui::panel::{draw, subheading};
 use crate::ui::theme::{self, Mark, keyed, mark};
 
-const IDLE: Mark = mark(" ", theme::FAINT, "idle");
-const LOCKING: Mark = mark("▪", theme::MEMORY, "claim");
-const ADVISING: Mark = mark("a", theme::PREFETCH, "advise");
-const READING: Mark = mark("─", theme::WAITING, "read");
-const PROCESSING: Mark = mark("▆", theme::DONE, "process");
+/// A stream's distance, queue and reads in flight.
+const FIGURES_WIDTH: u16 = 11;
+const NARROWEST_LANE: u16 = 11;
 
 fn mark_of(activity: Activity) -> Mark {
     match activity {
-        Activity::Idle => IDLE,
-        Activity::Locking => LOCKING,
-        Activity::Advising => ADVISING,
-        Activity::Reading => READING,
-        Activity::Processing => PROCESSING,
+        Activity::Idle => mark(" ", theme::FAINT, "idle"),
+        Activity::Finished => mark(" ", theme::FAINT, "finished"),
+        Activity::Claiming => mark("▪", theme::MEMORY, "claim"),
+        Activity::Advising => mark("a", theme::PREFETCH, "advise"),
+        Activity::Reading => mark("─", theme::WAITING, "read"),
+        Activity::Processing => mark("▆", theme::DONE, "process"),
+        Activity::Spinning => mark("s", theme::BAD, "spin"),
+        Activity::Sleeping => mark("z", theme::BAD, "sleep"),
     }
 }
 
-pub fn name(worker: usize) -> String {
-    if worker == 0 { "leader".into() } else { format!("w{worker}") }
+pub fn legend(view: &View) -> Line<'static> {
+    use Activity::*;
+    let marks = [Claiming, Reading, Processing, Advising, Spinning, Sleeping].map(mark_of);
+    keyed(format!("{} a cell", duration(view.history.slice_length)), &marks)
+}
+
+pub fn most_columns(width: u16, has_stream: bool) -> usize {
+    let lane = if has_stream { FIGURES_WIDTH + 7 } else { NARROWEST_LANE };
+    usize::from((width + 1) / (lane + 1))
 }
 
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
-    let scale = format!("{} a cell", duration(view.history.slice_length));
-    let detail = keyed(scale, &[LOCKING, READING, PROCESSING, ADVISING]);
-    let inside = view.density.frame(area, buffer, "Workers", detail);
-    let lanes = &view.state.lanes;
-    let columns = lanes.len().div_ceil(inside.height.max(1).into());
-    let per_column = lanes.len().div_ceil(columns);
+    let title = match view.side.settings.variant {
+        Variant::StreamUring if view.is_wide => {
+            "Workers · distance, queue, reads in flight · to advise is to submit to io_uring"
+        }
+        _ if view.state.is_stream && view.is_wide => "Workers · distance, queue, reads in flight",
+        _ if view.state.is_stream => "Workers · distance, queue, in flight",
+        _ => "Workers",
+    };
+    let inside = subheading(title, area, buffer);
+    let count = view.state.lanes.len();
+    let columns = count.div_ceil(inside.height.max(1).into());
+    let per_column = count.div_ceil(columns);
     let areas = Layout::horizontal(vec![Fill(1); columns]).spacing(1).split(inside);
-    let acting = view.screen.timeline.records()[..view.state.step]
-        .last()
-        .map(|record| usize::from(record.worker));
-
     for (column, &area) in areas.iter().enumerate() {
-        let has_room_for_words = area.width > 60;
-        let [labels, charts] =
-            Layout::horizontal([Length(if has_room_for_words { LABEL_WIDTH } else { 7 }), Fill(1)])
-                .areas(area);
-        let workers = column * per_column..lanes.len().min((column + 1) * per_column);
-        let label = |worker: usize| {
-            let lane = lanes[worker];
-            let style = if acting == Some(worker) { theme::NOW } else { theme::PLAIN };
-            let mark = mark_of(lane.activity);
-            let entry = match lane.activity {
-                Activity::Advising => Some(lane.pulled),
-                _ => lane.holds.map(|(entry, _)| entry),
-            };
-            let block = entry.map_or(String::new(), |entry| format!("block {}", view.block(entry)));
-            let doing = if has_room_for_words {
-                format!("{:<8}{block}", mark.meaning)
-            } else {
-                String::new()
-            };
-            Line::from_iter([
-                Span::styled(format!("{:<7}", name(worker)), style),
-                Span::styled(doing, mark.style),
-            ])
+        let name_width = if usize::from(inside.width) / columns < 26 { 4 } else { 7 };
+        let label_width = match view.state.is_stream {
+            _ if view.is_wide && columns == 1 => LABEL_WIDTH,
+            true => name_width + FIGURES_WIDTH,
+            false => name_width,
         };
-        let chart = |worker: usize| -> Line {
+        let [labels, charts] = Layout::horizontal([Length(label_width), Fill(1)]).areas(area);
+        let workers = column * per_column..count.min((column + 1) * per_column);
+        let chart = |worker: usize| {
             let slices = view.history.latest(charts.width).iter();
-            slices.map(|slice| mark_of(slice.activities[worker]).span()).collect()
+            Line::from_iter(slices.map(|slice| mark_of(slice.activities[worker]).span()))
+                .right_aligned()
         };
-        draw(workers.clone().map(label), labels, buffer);
+        draw(
+            workers.clone().map(|worker| label(view, worker, name_width.into(), label_width)),
+            labels,
+            buffer,
+        );
         draw(workers.map(chart), charts, buffer);
     }
+}
+
+fn label(view: &View, worker: usize, name_width: usize, width: u16) -> Line<'static> {
+    let lane = view.state.lanes[worker];
+    let is_acting = view.last.is_some_and(|record| usize::from(record.worker) == worker);
+    let name =
+        Some(worker_name(worker)).filter(|name| name.len() < name_width).unwrap_or("ldr".into());
+    let mut line = Line::from(Span::styled(
+        format!("{name:name_width$}"),
+        if is_acting { theme::NOW } else { theme::PLAIN },
+    ));
+    let mark = mark_of(lane.activity);
+    if view.state.is_stream {
+        line.push_span(format!("{:>3} {:>3} {:>2} ", lane.distance, lane.queued, lane.in_flight));
+    }
+    if width == LABEL_WIDTH {
+        let entry = match lane.activity {
+            _ if view.state.is_stream => None,
+            Activity::Advising => Some(lane.advises),
+            _ => lane.holds.map(|(entry, _)| entry),
+        };
+        let block =
+            entry.map_or(String::new(), |entry| format!("block {}", view.built.block(entry)));
+        line.push_span(Span::styled(format!("{:<8}{block}", mark.meaning), mark.style));
+    }
+    line
 }

@@ -1,75 +1,84 @@
-//! The whole run's result and figures, once it has ended.
+//! A whole run's figures once it has ended, and the conditions that they hold under.
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
-use super::Phase;
 use super::view::View;
+use super::{Phase, WorkersScreen};
 use crate::scan::Outcome;
-use crate::scan::bitmap::Report;
 use crate::text::{counted, duration, grouped, mean};
-use crate::trace::recorder::RecordedRun;
-use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::panel::{draw, shortened};
 use crate::ui::theme;
 
 pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
-    let settings = view.screen.settings;
-    let mut heading = format!("{}, {}", settings.provenance(), settings.storage());
-    if let (Phase::Ended(run), Density::Compact) = (&view.screen.phase, view.density) {
-        heading += &format!(" · {}", time(run));
-    }
-    let inside = view.density.frame(area, buffer, "Whole run", heading);
-    let run = match &view.screen.phase {
-        Phase::Ended(run) => run,
-        Phase::Failed(error) => {
-            return draw_wrapped(
-                Line::styled(format!("It failed: {error}."), theme::BAD),
-                inside,
-                buffer,
-            );
-        }
-        Phase::Due | Phase::Running(_) => {
-            let claimed = counted(view.screen.timeline.head().claimed.into(), "block");
-            return draw_wrapped(
-                format!("Still running, with {claimed} recorded so far."),
-                inside,
-                buffer,
-            );
-        }
+    let Some(run) = &view.side.run else {
+        let claimed = view.side.timeline.head().claimed;
+        let note = match view.screen.phase {
+            Phase::Failed(_) => "It did not finish.".into(),
+            _ if claimed == 0 && view.number > 0 => "It runs after the other side.".into(),
+            _ => format!("Running: {} so far.", counted(claimed.into(), "block")),
+        };
+        return draw([Line::raw(note)], area, buffer);
     };
-    let (report, statistics) = (&run.report, run.report.statistics);
-    let result = report.outcome.totals.labelled(&view.screen.scene.query);
+    let (settings, report, figures) = (view.side.settings, &run.report, run.report.statistics);
+    let time = match report.time() {
+        Some(time) if settings.schedule_seed.is_some() => format!("simulated {}", duration(time)),
+        Some(time) => format!("{} {} with tracing", settings.provenance(), duration(time)),
+        None => "time n/a: not cold".into(),
+    };
+    let believed = if view.state.is_stream { "distance" } else { "counter" };
+    let means = format!(
+        "mean {believed} {}, lead {}",
+        mean(figures.mean_believed()),
+        mean(figures.mean_lead())
+    );
     let advice = format!(
         "{}, {} late",
-        counted(statistics.advice_calls, "advice call"),
-        grouped(statistics.late_advice_calls)
+        counted(figures.advice_calls, "advice call"),
+        grouped(figures.late_advice_calls)
     );
-    let means = format!(
-        "mean counter {}, lead {}",
-        mean(statistics.mean_counter()),
-        mean(statistics.mean_lead())
-    );
-    let warnings = doubts(&report.outcome, run.dropped);
-    if view.density == Density::Roomy {
-        let figures = [result, time(run), advice, means].map(Line::raw);
-        let warnings = warnings.into_iter().map(|warning| Line::styled(warning, theme::BAD));
-        return draw_wrapped(
-            figures.into_iter().chain(warnings).collect::<Vec<_>>(),
-            inside,
-            buffer,
-        );
+    let result = report.outcome.totals.labelled(&view.built.scene.query);
+    let mut lines = match view.is_wide {
+        true => vec![format!("{time} · {means}"), format!("{advice} · {result}")],
+        false => vec![time, means, advice],
+    };
+    if view.is_wide {
+        lines.push(format!(
+            "{} · {} removed by recheck",
+            counted(figures.read_calls, "read call"),
+            counted(figures.removed_by_recheck, "row")
+        ));
     }
-    // Two rows only, so what casts doubt on the result goes before it.
-    let style = if warnings.is_empty() { theme::PLAIN } else { theme::BAD };
-    let first = warnings.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
-    let second = [advice, means].join(" · ");
-    let fitted = |text: &str| shortened(text, inside.width.into());
-    draw([Line::styled(fitted(&first), style), Line::raw(fitted(&second))], inside, buffer);
+    let fitted = |text: &String, style| Line::styled(shortened(text, area.width.into()), style);
+    let mut lines = Vec::from_iter(lines.iter().map(|text| fitted(text, theme::PLAIN)));
+    lines[0].style = theme::STRONG;
+    // What casts doubt on the figures must not be the line that there is no room for.
+    let doubts = doubts(&report.outcome, run.dropped).join(" · ");
+    if !doubts.is_empty() {
+        lines.insert(usize::from(area.height > 1), fitted(&doubts, theme::BAD));
+    }
+    draw(lines, area, buffer);
 }
 
-fn time(run: &RecordedRun<Report>) -> String {
-    format!("{} with tracing", duration(run.report.elapsed))
+pub fn conditions(screen: &WorkersScreen) -> Line<'static> {
+    let settings = screen.sides[0].settings;
+    let is_reconstructed =
+        screen.sides.iter().any(|side| side.settings.variant.is_reconstruction());
+    let notes = [Some(settings.conditions()), is_reconstructed.then(|| "* reconstruction".into())];
+    let crowding =
+        screen.cores.filter(|_| settings.crowding(screen.cores).is_some()).map(|cores| {
+            format!(
+                " · {} threads take turns on {}",
+                settings.participants(),
+                counted(cores as u64, "core")
+            )
+        });
+    Line::from_iter([
+        notes.iter().flatten().join(" · ").into(),
+        Span::styled(crowding.unwrap_or_default(), theme::WAITING),
+    ])
 }
 
 /// What makes a run's result, or its picture, less than whole.

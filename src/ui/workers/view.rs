@@ -1,111 +1,130 @@
-//! Dividing the Workers screen among its panels: bitmap, counters, lanes and result, top to
-//! bottom. When roomy, the latest steps and a tally stand beside the result.
+//! Drawing the Workers screen from its panels.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::Line;
 
-use super::history::{History, LABEL_WIDTH};
-use super::{Phase, WorkersScreen, bitmap, counters, lanes, sentence, summary, tally};
-use crate::heap::BlockNumber;
-use crate::scan::bitmap::Prepass;
-use crate::trace::timeline::RunState;
+use super::history::History;
+use super::layout::Rows;
+use super::lineup::EXAMPLES;
+use super::{Built, Ground, Phase, Side, WorkersScreen};
+use super::{accounts, bitmap, counters, lanes, sentence, steps, summary};
+use crate::trace::recorder::Record;
+use crate::trace::run_state::RunState;
 use crate::ui::chrome::Captions;
-use crate::ui::panel::{Density, draw_wrapped};
+use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::theme;
 
-/// All that the panels draw from, at one step.
+/// A side narrower than this uses short labels.
+const WIDE: u16 = 60;
+
+/// All that the panels of one side draw from, at one step.
 pub(super) struct View<'a> {
     pub screen: &'a WorkersScreen,
-    pub prepass: &'a Prepass,
+    pub built: &'a Built,
+    pub side: &'a Side,
+    pub number: usize,
     pub state: RunState,
+    /// The event that led to that state.
+    pub last: Option<Record>,
     pub history: History,
-    pub density: Density,
-}
-
-impl View<'_> {
-    pub fn block(&self, entry: u32) -> BlockNumber {
-        self.screen.scene.subject.source.relation.block(self.prepass.bitmap.page(entry))
-    }
+    pub is_wide: bool,
 }
 
 impl WorkersScreen {
     pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
-        let settings = self.settings;
-        let context = format!(
-            "{} · leader + {} · eic {}",
-            settings.variant.name(),
-            settings.workers,
-            settings.eic
-        );
-        let density = Density::of(area);
-        let Some(prepass) = &self.prepass else {
-            draw_wrapped(self.preparation(), density.frame(area, buffer, "Bitmap", ""), buffer);
-            return Captions {
-                name: None,
-                context,
-                sentence:
-                    "An index would supply the TIDs. This pass is not part of the timed scan."
-                        .into(),
-                status: Line::default(),
-            };
+        let settings = self.lineup.sides[0];
+        let mut context = format!("leader + {} · eic {}", settings.workers, settings.eic);
+        let name = match &self.lineup.ground {
+            Ground::Own => None,
+            Ground::Example(number) => Some(format!("example {}/{}", number + 1, EXAMPLES.len())),
+            Ground::Cell(_, workload) => workload.table().map(|table| table.name().into()),
         };
-        let step = self.replay.playback.step();
-        let history =
-            History::up_to(&self.timeline, step, (density.inside(area).width - LABEL_WIDTH).into());
-        let view =
-            View { screen: self, prepass, state: self.timeline.state_at(step), history, density };
-        match density {
-            Density::Compact => render_compact(&view, area, buffer),
-            Density::Roomy => render_roomy(&view, area, buffer),
+        if settings.read_delay.is_zero() {
+            context = format!("{} · {context}", settings.cache.name());
         }
-        let status = self.replay.status(self.timeline.time_at(step), area.width);
-        Captions { name: None, context, sentence: sentence::of(&view), status }
+        let Some(built) = &self.built else {
+            let inside = Density::of(area).frame(area, buffer, "Bitmap", "");
+            draw_wrapped(self.preparation(), inside, buffer);
+            let sentence =
+                "An index would supply the TIDs. This pass is not part of the timed scan.".into();
+            return Captions { name, context, sentence, status: Line::default() };
+        };
+
+        let density = Density::of(area);
+        let columns = Layout::horizontal(vec![Fill(1); self.sides.len()]).split(area);
+        let width = density.inside(columns[0]).width;
+        let rows = Rows::of(self, density, width, area.height);
+        let views = self.views(built, width);
+        let side_rows = rows.strip + rows.counters + rows.lanes + rows.accounts + rows.summary;
+        let side_rows = density.height(side_rows.into());
+        let [heading, middle, notes, log] = Layout::vertical([
+            Length(u16::from(side_rows < area.height)),
+            Length(side_rows),
+            Length(rows.notes),
+            Length(rows.log),
+        ])
+        .areas(area);
+        bitmap::render_heading(built, heading, buffer);
+        for (view, column) in views.iter().zip(columns.iter()) {
+            render_side(view, &rows, density, column.intersection(middle), buffer);
+        }
+        let lines = [bitmap::legend(self), lanes::legend(&views[0]), summary::conditions(self)];
+        draw(lines, notes.inner(Margin::new(1, 0)), buffer);
+        if rows.log > 0 {
+            steps::render_log(&views[self.focus], density, log, buffer);
+        }
+        let now = views.iter().map(|view| view.state.nanos).max().unwrap_or(0);
+        let status = self.replay.status(std::time::Duration::from_nanos(now), area.width);
+        Captions { name, context, sentence: sentence::of(self, &views), status }
+    }
+
+    fn views<'a>(&'a self, built: &'a Built, width: u16) -> Vec<View<'a>> {
+        let steps = self.split(self.replay.playback.step());
+        let times =
+            self.sides.iter().zip(steps).map(|(side, step)| side.timeline.state_at(step).nanos);
+        let now = times.max().unwrap_or(0);
+        let is_wide = width >= WIDE;
+        let length = History::slice_length(self, width, is_wide);
+        let view = |(number, side): (usize, &'a Side)| {
+            let step = steps[number];
+            let mut cursor = side.timeline.cursor_at(step.saturating_sub(1));
+            let last = if step > 0 { cursor.next() } else { None };
+            // While the second side runs, its clock is behind the first's.
+            let now = if self.replay.is_live { cursor.state.nanos } else { now };
+            let history = History::up_to(&side.timeline, step, now, length, width, self.zoom <= 0);
+            View { screen: self, built, side, number, state: cursor.state, last, history, is_wide }
+        };
+        self.sides.iter().enumerate().map(view).collect()
     }
 
     fn preparation(&self) -> String {
-        let done = match &self.phase {
+        let percent = match &self.phase {
             Phase::Failed(error) => return format!("The bitmap could not be built: {error}."),
-            Phase::Running(progress) => progress.done(),
+            Phase::Running(progress) if progress.total() > 0 => {
+                progress.done() * 100 / progress.total()
+            }
             _ => 0,
         };
-        let percent = done * 100 / self.scene.subject.source.relation.pages().max(1) as u64;
         format!("Building the bitmap from the table, in place of an index: {percent}%")
     }
 }
 
-fn render_compact(view: &View, area: Rect, buffer: &mut Buffer) {
-    let density = view.density;
-    let counter_rows = (1 + usize::from(area.height - 19) / 5).min(4);
-    let heights = [
-        Length(density.height(4)),
-        Length(density.height(3 * counter_rows)),
-        Fill(1),
-        Length(density.height(2)),
-    ];
-    let [first, second, third, fourth] = Layout::vertical(heights).areas(area);
-    bitmap::render(view, first, buffer);
-    counters::render(view, second, buffer);
-    lanes::render(view, third, buffer);
-    summary::render(view, fourth, buffer);
-}
-
-fn render_roomy(view: &View, area: Rect, buffer: &mut Buffer) {
-    let density = view.density;
-    let lane_rows = view.state.lanes.len().min(9);
-    let heights = [
-        Length(density.height(5)),
-        Length(density.height(9)),
-        Length(density.height(lane_rows)),
-        Fill(1),
-    ];
-    let [first, second, third, fourth] = Layout::vertical(heights).areas(area);
-    let [left, right] = Layout::horizontal([Fill(1), Length(48)]).areas(fourth);
-    bitmap::render(view, first, buffer);
-    counters::render(view, second, buffer);
-    lanes::render(view, third, buffer);
-    sentence::render_log(view, left, buffer);
-    let [upper, lower] = Layout::vertical([Fill(1), Length(density.height(6))]).areas(right);
-    tally::render(view, upper, buffer);
-    summary::render(view, lower, buffer);
+fn render_side(view: &View, rows: &Rows, density: Density, area: Rect, buffer: &mut Buffer) {
+    let screen = view.screen;
+    let is_marked = screen.sides.len() > 1 && screen.focus == view.number;
+    let title = format!("{}{}", if is_marked { "▸ " } else { "" }, screen.title(view.number));
+    let inside = density.frame(area, buffer, &title, "");
+    if screen.entries() == 0 {
+        let note = Line::styled("No row matches, so there is nothing to read.", theme::PLAIN);
+        return draw_wrapped(note, inside, buffer);
+    }
+    let heights = [rows.strip, rows.counters, rows.lanes, rows.accounts, rows.summary];
+    let areas: [Rect; 5] = Layout::vertical(heights.map(Length)).areas(inside);
+    let panels =
+        [bitmap::render, counters::render, lanes::render, accounts::render, summary::render];
+    for (render, area) in panels.into_iter().zip(areas).filter(|(_, area)| area.height > 0) {
+        render(view, area, buffer);
+    }
 }

@@ -1,41 +1,29 @@
-//! `pgscanviz bench`.
-
-use std::path::PathBuf;
+//! `pgscanviz bench seq`.
 
 use anyhow::{Result, ensure};
 
-use super::datasets::Datasets;
-use super::generate::MAX_ROWS;
-use super::options::{MachineOptions, PlanOptions, QueryOptions, SourceOptions};
-use super::output::{caveats, print, print_csv, print_json, warn};
-use super::progress_bar::with_progress_bar;
-use super::values::Sweep;
-use super::{Status, UsageError, values};
-use crate::bench::document::{self, Block, Style};
+use super::shelf::ShelfOptions;
+use super::{Format, FormatOption, command_line, distinct, print_document};
 use crate::bench::seq::data::Data;
 use crate::bench::seq::{
     DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, Rig, USUAL_ROUNDS, message, prose,
 };
 use crate::bench::stats::FEWEST_ROUNDS;
+use crate::cli::generate::MAX_ROWS;
+use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions, SourceOptions};
+use crate::cli::output::{caveats, print_csv, print_json, warn};
+use crate::cli::progress_bar::with_progress_bar;
+use crate::cli::values::Sweep;
+use crate::cli::{Status, UsageError, values};
 use crate::machine::numa::Policy;
 use crate::progress::Cancelled;
 use crate::query::Select;
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::source::Placement;
 use crate::source::table::{self, Table};
-use crate::text::printable;
 
 /// What `--sweep` compares when no strategies are named: the baseline, and the untried idea.
 const SWEPT_BY_DEFAULT: [&str; 2] = ["forward", "early-prefetch"];
-
-#[derive(clap::Subcommand)]
-pub enum Kind {
-    /// Time sequential strategies in turns, beside a plain read of the same bytes
-    ///
-    /// With no SOURCE and no query, reruns the experiment of Freund's message: its three queries
-    /// on a generated `large`, under each memory policy, beside the figures that he gave.
-    Seq(SeqArgs),
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Hints {
@@ -45,20 +33,8 @@ enum Hints {
     AsStored,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Table,
-    Csv,
-    Json,
-    #[value(alias = "md")]
-    Markdown,
-    /// Plain text of 72 columns
-    #[value(aliases = ["text", "plain"])]
-    Email,
-}
-
 #[derive(clap::Args)]
-pub struct SeqArgs {
+pub struct Args {
     /// Separated by commas; the first is the baseline [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::strategy())]
     strategies: Vec<&'static Strategy>,
@@ -74,12 +50,8 @@ pub struct SeqArgs {
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
     rows: Option<u64>,
-    /// Where the generated table is kept for reuse [default: pgscanviz in your cache folder]
-    #[arg(long, value_name = "DIR")]
-    dir: Option<PathBuf>,
-    /// Remove the generated tables: at once, or with --rows or a SOURCE, after the run
-    #[arg(long)]
-    clean: bool,
+    #[command(flatten)]
+    shelf: ShelfOptions,
     #[command(flatten)]
     source: SourceOptions,
     #[command(flatten)]
@@ -99,35 +71,25 @@ pub struct SeqArgs {
     /// Hint bits
     #[arg(long, default_value = "set", value_parser = values::choice::<Hints>())]
     hints: Hints,
-    /// How to print the results
-    #[arg(long, default_value = "table", value_parser = values::choice::<Format>())]
-    #[arg(help_heading = "Output")]
-    format: Format,
+    #[command(flatten)]
+    output: FormatOption,
 }
 
-pub fn run(Kind::Seq(args): Kind) -> Result<Status> {
-    let clean = || Datasets::new(args.dir.as_deref())?.clean();
-    if args.clean && args.rows.is_none() && !args.source.is_named() {
-        return clean().map(|()| Status::Done);
-    }
-    let status = measure(&args);
-    if args.clean {
-        clean()?;
-    }
-    status
+pub fn run(args: Args) -> Result<Status> {
+    args.shelf.around(args.rows.is_some() || args.source.is_named(), || measure(&args))
 }
 
-fn measure(args: &SeqArgs) -> Result<Status> {
+fn measure(args: &Args) -> Result<Status> {
     let experiment = args.experiment()?;
     experiment.early_warnings().iter().for_each(|warning| warn(warning));
     let results = with_progress_bar("timing", 0, |progress| experiment.run(progress, None))?;
-    report(args.format, &experiment, &results)?;
+    report(args.output.format, &experiment, &results)?;
     results.warnings().iter().for_each(|warning| warn(warning));
     let status = caveats(&results.outcome);
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 
-impl SeqArgs {
+impl Args {
     /// Everything that can be refused is refused before a table is written.
     fn experiment(&self) -> Result<Experiment> {
         let plans = self.plans()?;
@@ -158,7 +120,7 @@ impl SeqArgs {
         let source = match (named, generated) {
             (Some(source), _) => source,
             (None, Some(table)) => table.blank()?,
-            (None, None) => Datasets::new(self.dir.as_deref())?.large(rows)?,
+            (None, None) => self.shelf.open(&Table::large(rows))?,
         };
         ensure!(
             source.relation.pages() > 0,
@@ -219,46 +181,15 @@ impl SeqArgs {
     }
 }
 
-fn distinct<T: Copy + PartialEq>(list: &[T]) -> Vec<T> {
-    list.iter()
-        .enumerate()
-        .filter(|&(n, item)| !list[..n].contains(item))
-        .map(|(_, &item)| item)
-        .collect()
-}
-
 fn report(format: Format, experiment: &Experiment, results: &Results) -> Result<()> {
     let command = &command_line();
     let data = Data { experiment, results, command };
-    let style = match format {
-        Format::Json => return print_json(&data.json()),
-        Format::Csv => return print_csv(data.csv()),
-        Format::Table => Style::Terminal,
-        Format::Markdown => Style::Markdown,
-        Format::Email => Style::Email,
-    };
-    let mut blocks = prose::report(experiment, results, command);
-    // These are made to be pasted elsewhere, where stderr does not follow.
-    if style != Style::Terminal {
-        let warnings = [experiment.early_warnings(), results.warnings()].concat();
-        blocks.extend(warnings.iter().map(|text| Block::Paragraph(format!("Warning: {text}."))));
-    }
-    print(&document::set(&blocks, style))
-}
-
-/// The command as a shell would take it again.
-fn command_line() -> String {
-    let quoted = |argument: std::ffi::OsString| {
-        let text = printable(&argument.to_string_lossy());
-        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c));
-        match shlex::try_quote(&text) {
-            Ok(quoted) if !is_plain || text.is_empty() => quoted.into_owned(),
-            _ => text,
+    match format {
+        Format::Json => print_json(&data.json()),
+        Format::Csv => print_csv(data.csv()),
+        _ => {
+            let warnings = [experiment.early_warnings(), results.warnings()];
+            print_document(format, prose::report(experiment, results, command), warnings)
         }
-    };
-    ["pgscanviz".into()]
-        .into_iter()
-        .chain(std::env::args_os().skip(1).map(quoted))
-        .collect::<Vec<_>>()
-        .join(" ")
+    }
 }

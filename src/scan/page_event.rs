@@ -1,4 +1,4 @@
-//! What a sequential scan tells its probe. Addresses are byte offsets from the page's start.
+//! What a scan tells its probe about one page. Addresses are byte offsets from the page's start.
 
 use crate::heap::ItemNumber;
 
@@ -10,6 +10,11 @@ pub enum Event {
     /// A normal item was noted for a later pass.
     Collect(ItemNumber),
     Prefetch(Prefetch),
+    /// A redirect or a `t_ctid` was followed along a HOT chain.
+    Hop {
+        from: ItemNumber,
+        to: ItemNumber,
+    },
     /// The tuple header at `address` was read and judged.
     Test {
         item: ItemNumber,
@@ -78,6 +83,7 @@ pub enum Op {
     Pointer,
     Collect,
     Prefetch,
+    Hop,
     Test,
     Store,
     Fetch,
@@ -91,6 +97,7 @@ impl Event {
             Self::Begin(_) | Self::Prefetch(_) => None,
             Self::Pointer(item)
             | Self::Collect(item)
+            | Self::Hop { to: item, .. }
             | Self::Test { item, .. }
             | Self::Store { item, .. }
             | Self::Fetch { item, .. }
@@ -105,6 +112,7 @@ impl Event {
             Self::Pointer(_) => Op::Pointer,
             Self::Collect(_) => Op::Collect,
             Self::Prefetch(_) => Op::Prefetch,
+            Self::Hop { .. } => Op::Hop,
             Self::Test { .. } => Op::Test,
             Self::Store { .. } => Op::Store,
             Self::Fetch { .. } => Op::Fetch,

@@ -1,0 +1,86 @@
+//! The results of `bench bitmap`, for programs.
+
+use itertools::iproduct;
+use serde_json::{Value, json};
+
+use super::{Grid, Results, prose};
+use crate::bench::stats::Ratio;
+use crate::scan::bitmap::Variant;
+use crate::text::{JSON_FORMAT, VERSION, field};
+
+const NOT_IN_CSV: &str = "seconds_by_round";
+
+pub fn json(grid: &Grid, results: &Results, command: &str) -> Value {
+    json!({
+        "format": JSON_FORMAT,
+        "version": VERSION,
+        "command": command,
+        "machine": grid.host,
+        "rows": grid.generated_tables().first().map(|table| table.rows),
+        "work_mem": grid.work_mem.to_string(),
+        "interrupted": results.is_interrupted,
+        "results": rows(grid, results),
+        "warnings": ([grid.early_warnings(), results.warnings()].concat()),
+        "note": prose::LEFT_OUT,
+    })
+}
+
+/// The header, then a row for each result.
+pub fn csv(grid: &Grid, results: &Results, command: &str) -> Vec<Vec<String>> {
+    let extras =
+        [("machine", grid.host.text()), ("version", VERSION.into()), ("command", command.into())];
+    let fields = |row: &Value| -> (Vec<String>, Vec<String>) {
+        let own = row.as_object().into_iter().flatten().filter(|(name, _)| *name != NOT_IN_CSV);
+        let own = own.map(|(name, value)| (name.clone(), field(value)));
+        own.chain(extras.iter().map(|(name, text)| (name.to_string(), text.clone()))).unzip()
+    };
+    let rows = rows(grid, results);
+    let header = rows.first().map(|row| fields(row).0);
+    header.into_iter().chain(rows.iter().map(|row| fields(row).1)).collect()
+}
+
+fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
+    let runnable =
+        grid.variants.iter().enumerate().map(|(position, &variant)| (variant, Ok(position)));
+    let variants =
+        runnable.chain(grid.refused.iter().map(|(variant, why)| (*variant, Err(why.as_str()))));
+    let row = |number: usize, variant: Variant, position: Result<usize, &str>| {
+        let cell = &grid.cells[number];
+        let settings = grid.settings_of(cell, variant);
+        let comparison = results.comparison(number).filter(|_| position.is_ok());
+        let timing = comparison.zip(position.ok()).map(|(comparison, n)| &comparison.timings[n]);
+        let change =
+            comparison.zip(position.ok()).map(|(comparison, n)| comparison.change(grid, n));
+        let figures = timing.map(|timing| timing.statistics);
+        let mut row = json!({
+            "variant": variant.name(),
+            "dataset": grid.name_of(cell),
+            "matches": cell.workload.matches(),
+            "workers": cell.workers,
+            "eic": cell.eic,
+            "cache": cell.cache.name(),
+            "median_seconds": timing.map(|timing| timing.seconds),
+        });
+        Ratio::put(change.map(|(ratio, _)| ratio), "ratio", &mut row);
+        Ratio::put(comparison.map(|comparison| comparison.control), "control_ratio", &mut row);
+        let more = json!({
+            "against": position.ok().map(|n| grid.variants[grid.baseline_of(n)].name()),
+            "difference": change.and_then(|(_, difference)| Some(difference?.name())),
+            "reconstruction": variant.is_reconstruction(),
+            "provenance": settings.provenance(),
+            "where": cell.workload.condition(),
+            "pages": figures.map(|figures| figures.pages()),
+            "advice_calls": figures.map(|figures| figures.advice_calls),
+            "late_advice_calls": figures.map(|figures| figures.late_advice_calls),
+            "mean_counter": figures.filter(|_| !variant.is_stream()).and_then(|figures| figures.mean_believed()),
+            "mean_lead": figures.and_then(|figures| figures.mean_lead()),
+            "rounds": comparison.map_or(0, |comparison| comparison.rounds()),
+            NOT_IN_CSV: timing.map(|timing| &timing.all_seconds),
+            "unavailable": position.err().or(results.gap(number)),
+        });
+        more.as_object().into_iter().flatten().for_each(|(name, value)| row[name] = value.clone());
+        row
+    };
+    let pairs = iproduct!(0..grid.cells.len(), variants);
+    pairs.map(|(number, (variant, position))| row(number, variant, position)).collect()
+}

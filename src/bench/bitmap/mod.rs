@@ -1,0 +1,168 @@
+//! The bitmap variants against each other, over the grid of Plageman's thread.
+//!
+//! A *cell* is one table, condition, cache state, number of workers and eic. In each, the variants
+//! and a second copy of the first, as a control, take turns.
+
+pub mod data;
+pub mod prose;
+mod results;
+mod run;
+pub mod sheet;
+mod workload;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use itertools::iproduct;
+
+pub use results::{Comparison, Results, Timing};
+pub use workload::{Workload, message_matches};
+
+use crate::heap::dataset::Dataset;
+use crate::machine::host::Host;
+use crate::scan::Scene;
+use crate::scan::bitmap::{Cache, Settings, Variant, WorkMem};
+use crate::source::shelf::Shelf;
+use crate::source::table::Table;
+use crate::text::shown;
+
+pub const USUAL_VARIANTS: [Variant; 4] =
+    [Variant::Pg16, Variant::LateDecrement, Variant::EarlyDecrement, Variant::Stream18];
+pub const USUAL_DATASETS: [Dataset; 3] = [Dataset::ALL[0], Dataset::ALL[1], Dataset::ALL[2]];
+pub const USUAL_ROWS: u64 = 1_000_000;
+pub const USUAL_MATCHES: [u64; 2] = [4, 16];
+pub const USUAL_CACHES: [Cache; 2] = [Cache::Cold, Cache::Warm];
+pub const USUAL_WORKERS: [usize; 2] = [0, 4];
+pub const USUAL_EICS: [u16; 3] = [0, 1, 8];
+pub const USUAL_ROUNDS: usize = 11;
+/// With the tables' making, this keeps a default run under three minutes on any disk.
+pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(170);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Against {
+    /// The first variant
+    #[value(alias = "baseline")]
+    First,
+    /// The variant before it in the list, as the thread compares each patch
+    #[value(alias = "preceding")]
+    Previous,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cell {
+    pub workload: Workload,
+    pub workers: usize,
+    pub eic: u16,
+    pub cache: Cache,
+}
+
+impl Cell {
+    pub fn all(
+        workloads: &[Workload],
+        workers: &[usize],
+        eics: &[u16],
+        caches: &[Cache],
+    ) -> Vec<Self> {
+        iproduct!(workloads, caches, workers, eics)
+            .map(|(&workload, &cache, &workers, &eic)| Self { workload, workers, eic, cache })
+            .collect()
+    }
+
+    /// Whether these are the settings at which Plageman reproduced the slowdown.
+    pub fn is_the_messages(&self) -> bool {
+        (self.cache, self.workers, self.eic) == (Cache::Cold, 4, 8)
+    }
+}
+
+#[derive(Clone)]
+pub struct Grid {
+    pub cells: Vec<Cell>,
+    pub variants: Vec<Variant>,
+    /// Those that were asked for and cannot run here, with the reason.
+    pub refused: Vec<(Variant, String)>,
+    pub against: Against,
+    /// What neither a cell nor a variant decides.
+    pub settings: Settings,
+    pub work_mem: WorkMem,
+    pub rounds: usize,
+    /// Slow cells then get fewer rounds, and those that are not reached stay empty.
+    pub time_limit: Option<Duration>,
+    pub tables: Tables,
+    pub host: Host,
+}
+
+/// Where the workloads come from.
+#[derive(Clone)]
+pub enum Tables {
+    Generated(Shelf),
+    Named(Arc<Scene>),
+}
+
+impl Tables {
+    /// A folder or a table's name, safe to show.
+    pub fn place(&self) -> String {
+        match self {
+            Self::Generated(shelf) => shown(shelf.folder()),
+            Self::Named(scene) => scene.subject.source.name.clone(),
+        }
+    }
+}
+
+impl Grid {
+    pub fn usual(tables: Tables, rows: u64) -> Self {
+        let workloads = iproduct!(USUAL_DATASETS, USUAL_MATCHES)
+            .map(|(dataset, matches)| Workload::Generated { dataset, rows, matches });
+        Self {
+            cells: Cell::all(
+                &Vec::from_iter(workloads),
+                &USUAL_WORKERS,
+                &USUAL_EICS,
+                &USUAL_CACHES,
+            ),
+            variants: USUAL_VARIANTS.into(),
+            refused: Vec::new(),
+            against: Against::First,
+            settings: Settings::default(),
+            work_mem: WorkMem::USUAL,
+            rounds: USUAL_ROUNDS,
+            time_limit: Some(DEFAULT_TIME_LIMIT),
+            tables,
+            host: Host::describe(),
+        }
+    }
+
+    pub fn settings_of(&self, cell: &Cell, variant: Variant) -> Settings {
+        Settings {
+            variant,
+            workers: cell.workers,
+            eic: cell.eic,
+            cache: cell.cache,
+            ..self.settings
+        }
+    }
+
+    /// The position of the variant that the one at this position is compared with.
+    pub fn baseline_of(&self, position: usize) -> usize {
+        if self.against == Against::First { 0 } else { position.saturating_sub(1) }
+    }
+
+    pub fn generated_tables(&self) -> Vec<Table> {
+        let mut tables = Vec::from_iter(self.cells.iter().filter_map(|cell| cell.workload.table()));
+        tables.dedup();
+        tables
+    }
+
+    /// What its tables would add to the disk.
+    pub fn missing_bytes(&self) -> u64 {
+        let Tables::Generated(shelf) = &self.tables else { return 0 };
+        shelf.missing_bytes(&self.generated_tables())
+    }
+
+    /// The data set's or the table's name.
+    pub fn name_of(&self, cell: &Cell) -> &str {
+        match &self.tables {
+            Tables::Named(scene) => &scene.subject.source.name,
+            Tables::Generated(_) => cell.workload.table().map_or("", |table| table.name()),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The results of `bench bitmap`, for people.
+
+use crossterm::style::Stylize;
+use itertools::Itertools;
+
+use super::sheet::{self, KEY, LABELS, sheets};
+use super::{Comparison, Grid, Results, Tables};
+use crate::bench::document::Block;
+use crate::bench::stats::Difference;
+use crate::scan::bitmap::Variant;
+use crate::text::{VERSION, counted, duration, grouped, mean, seconds};
+
+pub const QUOTED: &str = "Quoted from Plageman's message: with patch 0010, some uncached queries at \
+    4 workers and eic 8 were up to 30% slower, on 100 million cyclic rows.";
+pub const LEFT_OUT: &str = "Times leave out building the bitmap and starting the threads. A cold \
+    file has left the OS cache, but a disk's or a hypervisor's own cache cannot be seen.";
+
+pub fn report(grid: &Grid, results: &Results, command: &str, has_colour: bool) -> Vec<Block> {
+    let mut blocks = vec![Block::Facts(facts(grid, results, command))];
+    for (position, variant) in grid.variants.iter().enumerate() {
+        let baseline = grid.variants[grid.baseline_of(position)];
+        blocks.push(Block::Heading(match position {
+            0 => format!("{}: median time", variant.label()),
+            _ => format!("{} against {}: {KEY}", variant.label(), baseline.label()),
+        }));
+        let text = |&cell: &usize| match sheet::entry(grid, results, cell, position) {
+            (text, Some(Difference::Slower)) if has_colour => text.red().to_string(),
+            (text, Some(Difference::Faster)) if has_colour => text.green().to_string(),
+            (text, _) => text,
+        };
+        for sheet in sheets(grid) {
+            // One column of labels, which a table that has to be split repeats.
+            let width = sheet
+                .rows
+                .iter()
+                .map(|(label, _)| label[0].chars().count())
+                .max()
+                .unwrap_or(0)
+                .max(LABELS[0].len());
+            let label =
+                |[name, workers, eic]: [&str; 3]| format!("{name:width$} {workers:>7} {eic:>4}");
+            let header = [label(LABELS)].into_iter().chain(sheet.columns).collect();
+            let rows = sheet.rows.iter().map(|(words, cells)| {
+                [label(words.each_ref().map(String::as_str))]
+                    .into_iter()
+                    .chain(cells.iter().map(text))
+                    .collect()
+            });
+            blocks.push(Block::Table([header].into_iter().chain(rows).collect()));
+        }
+    }
+    blocks.extend(the_messages_case(grid, results));
+    let has_reconstruction = grid.variants.iter().any(|variant| variant.is_reconstruction());
+    let star = if has_reconstruction { " * marks a reconstruction." } else { "" };
+    blocks.push(Block::Paragraph(format!("{LEFT_OUT}{star}")));
+    blocks
+}
+
+fn facts(grid: &Grid, results: &Results, command: &str) -> Vec<(&'static str, String)> {
+    let tables = match &grid.tables {
+        Tables::Generated(_) => format!(
+            "{} each, in {}. A column's number is the width of the range of a (matches)",
+            counted(grid.generated_tables().first().map_or(0, |table| table.rows), "row"),
+            grid.tables.place()
+        ),
+        Tables::Named(scene) => {
+            let share = if scene.query.filter_text.is_none() {
+                ", on a fixed, scattered share of its TIDs"
+            } else {
+                ""
+            };
+            format!("{}: {}{share}", scene.subject.source.name, scene.query.text())
+        }
+    };
+    let rounds = match results.comparisons().map(Comparison::rounds).minmax().into_option() {
+        Some((fewest, most)) if fewest < most => format!("{fewest} to {most} rounds"),
+        other => counted(other.map_or(0, |(_, most)| most as u64), "round"),
+    };
+    let delay = Some(grid.settings.read_delay).filter(|delay| !delay.is_zero());
+    let delay =
+        delay.map_or(String::new(), |delay| format!(", with a {} read delay", duration(delay)));
+    let method = format!(
+        "{}{delay}; medians of {rounds}, interleaved; work_mem {}",
+        grid.settings.provenance(),
+        grid.work_mem
+    );
+    vec![
+        ("Command", format!("{command} (version {VERSION})")),
+        ("Machine", grid.host.text()),
+        ("Tables", tables),
+        ("Times", method),
+    ]
+}
+
+/// The cells at the message's settings, with what explains them.
+fn the_messages_case(grid: &Grid, results: &Results) -> Vec<Block> {
+    let Some(late) = grid.variants.iter().position(|&variant| variant == Variant::LateDecrement)
+    else {
+        return Vec::new();
+    };
+    let row = |number: usize| {
+        let (cell, comparison) = (&grid.cells[number], results.comparison(number)?);
+        let timing = &comparison.timings[late];
+        let matches = cell.workload.matches().map(grouped);
+        Some(vec![
+            [grid.name_of(cell).into()].into_iter().chain(matches).join(" "),
+            grouped(timing.statistics.pages()),
+            seconds(timing.seconds),
+            comparison.change(grid, late).0.to_string(),
+            mean(timing.statistics.mean_believed()),
+            mean(timing.statistics.mean_lead()),
+        ])
+    };
+    let rows = grid.cells.iter().positions(|cell| cell.is_the_messages()).filter_map(row);
+    let ratio = format!("× {}", grid.variants[grid.baseline_of(late)].name());
+    let header = ["", "blocks", "time", &ratio, "counter", "true lead"].map(String::from).into();
+    let table = Vec::from_iter([header].into_iter().chain(rows));
+    if table.len() == 1 {
+        return Vec::new();
+    }
+    vec![
+        Block::Heading("The message's case: late-decrement*, cold, at 4 workers and eic 8".into()),
+        Block::Table(table),
+        Block::Paragraph(QUOTED.into()),
+    ]
+}

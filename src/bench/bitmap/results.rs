@@ -1,0 +1,131 @@
+//! What a grid has measured so far.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Against, Grid};
+use crate::bench::interleave::{Heat, Sample};
+use crate::bench::stats::{self, Difference, Ratio};
+use crate::bench::warnings;
+use crate::machine::host;
+use crate::scan::Outcome;
+use crate::scan::bitmap::{Cache, Statistics};
+use crate::text::counted;
+
+#[derive(Clone, Debug)]
+pub struct Timing {
+    /// By round.
+    pub all_seconds: Vec<f64>,
+    pub seconds: f64,
+    to_first: Ratio,
+    to_previous: Ratio,
+    /// Of its last run.
+    pub statistics: Statistics,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    /// By variant.
+    pub timings: Vec<Timing>,
+    /// The first variant against itself.
+    pub control: Ratio,
+}
+
+impl Comparison {
+    /// The heat's contestants are the variants and then the control. `None` before a whole round.
+    pub fn of(heat: &Heat, statistics: &[Statistics]) -> Option<Self> {
+        let seconds =
+            |samples: &Vec<Sample>| Vec::from_iter(samples.iter().map(|sample| sample.seconds));
+        let all = Vec::from_iter(heat.samples.iter().map(seconds));
+        let (control, variants) = all.split_last().filter(|(control, _)| !control.is_empty())?;
+        let control = Ratio::of(control, &all[0]);
+        let timing = |(position, all_seconds): (usize, &Vec<f64>)| Timing {
+            seconds: stats::median(all_seconds),
+            all_seconds: all_seconds.clone(),
+            to_first: Ratio::of(all_seconds, &all[0]),
+            to_previous: Ratio::of(all_seconds, &all[position.saturating_sub(1)]),
+            statistics: statistics[position],
+        };
+        Some(Self { timings: variants.iter().enumerate().map(timing).collect(), control })
+    }
+
+    /// A variant's time over that of the one that the grid compares it with.
+    pub fn change(&self, grid: &Grid, position: usize) -> (Ratio, Option<Difference>) {
+        let timing = &self.timings[position];
+        let ratio =
+            if grid.against == Against::First { timing.to_first } else { timing.to_previous };
+        (ratio, ratio.difference(self.control))
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.timings[0].all_seconds.len()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Results {
+    /// For each of the grid's: `None` until it has run, and an error if it could not be made cold.
+    pub cells: Vec<Option<Result<Arc<Comparison>, String>>>,
+    /// Of the first table that was scanned, for its damage and its assumptions.
+    pub outcome: Option<Outcome>,
+    pub time_left: Option<Duration>,
+    pub is_interrupted: bool,
+}
+
+impl Results {
+    pub fn comparison(&self, cell: usize) -> Option<&Comparison> {
+        self.cells.get(cell)?.as_ref()?.as_deref().ok()
+    }
+
+    pub fn comparisons(&self) -> impl Iterator<Item = &Comparison> {
+        (0..self.cells.len()).filter_map(|cell| self.comparison(cell))
+    }
+
+    /// Why a cell has no figures.
+    pub fn gap(&self, cell: usize) -> Option<&str> {
+        match self.cells.get(cell) {
+            Some(Some(Ok(_))) => None,
+            Some(Some(Err(reason))) => Some(reason),
+            _ => Some("it has not been run"),
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let not_cold = self.cells.iter().flatten().find_map(|cell| cell.as_ref().err());
+        let not_cold = not_cold.map(|why| format!("cold cells are n/a: {why}"));
+        let left = self.cells.iter().filter(|cell| cell.is_none()).count() as u64;
+        let unreached = (left > 0 && !self.is_interrupted).then(|| {
+            format!(
+                "{} did not fit in three minutes; --rounds lifts that limit",
+                counted(left, "cell")
+            )
+        });
+        let fewest = self.comparisons().map(Comparison::rounds).min();
+        [not_cold, unreached, fewest.and_then(warnings::few_rounds)].into_iter().flatten().collect()
+    }
+}
+
+impl Grid {
+    pub fn crowding(&self) -> Option<String> {
+        let busiest = self.cells.iter().max_by_key(|cell| cell.workers)?;
+        self.settings_of(busiest, self.variants[0]).crowding(self.host.cores)
+    }
+
+    /// Those that are known before anything has run.
+    pub fn early_warnings(&self) -> Vec<String> {
+        let refusals =
+            self.refused.iter().map(|(variant, why)| format!("{} is n/a: {why}", variant.name()));
+        let largest = self.generated_tables().iter().map(|table| table.bytes()).max();
+        let has_warm = self.cells.iter().any(|cell| cell.cache != Cache::Cold);
+        let too_large =
+            largest.zip(host::available_memory()).filter(|(table, free)| has_warm && table > free);
+        let too_large = too_large.map(|_| {
+            "a table is larger than the free memory, so wide ranges cannot stay warm; use --cache cold, or fewer --rows".into()
+        });
+        [warnings::debug_build(), self.crowding(), too_large]
+            .into_iter()
+            .flatten()
+            .chain(refusals)
+            .collect()
+    }
+}

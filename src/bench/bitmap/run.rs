@@ -1,0 +1,185 @@
+//! Carrying a grid out, a cell at a time.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use super::{Cell, Comparison, Grid, Results, Workload};
+use crate::bench::interleave::{Contest, Heat};
+use crate::bench::stats::ENOUGH_ROUNDS;
+use crate::progress::{Cancelled, Progress};
+use crate::scan::bitmap::{Cache, Prepass, SharedScan, Statistics};
+use crate::scan::{Outcome, Scene};
+
+/// Roughly how much longer a cold block takes than a cached one.
+const COLD_COST: f64 = 10.0;
+const PROGRESS_UNITS: f64 = 1e6;
+/// Under a time limit, a cell stops at [`ENOUGH_ROUNDS`] once it has had this many even shares.
+const MOST_SHARES: u32 = 2;
+
+struct Prepared {
+    scene: Arc<Scene>,
+    prepass: Prepass,
+    /// What its first scan found, and all others must.
+    outcome: Option<Outcome>,
+}
+
+impl Grid {
+    /// The time limit counts from `start`. `watch` is shown the results after each cell. If it is
+    /// cancelled, it returns the whole rounds so far.
+    pub fn run(
+        &self,
+        start: Instant,
+        progress: &Progress,
+        mut watch: impl FnMut(&Results),
+    ) -> Result<Results> {
+        let mut results = Results { cells: vec![None; self.cells.len()], ..Results::default() };
+        match self.fill(&mut results, start, progress, &mut watch) {
+            Err(error) if !error.is::<Cancelled>() => Err(error),
+            _ => Ok(Results {
+                is_interrupted: progress.check().is_err(),
+                time_left: None,
+                ..results
+            }),
+        }
+    }
+
+    fn fill(
+        &self,
+        results: &mut Results,
+        start: Instant,
+        progress: &Progress,
+        watch: &mut impl FnMut(&Results),
+    ) -> Result<()> {
+        let mut order = Vec::from_iter(self.cells.iter().enumerate());
+        // Otherwise the cells of a workload stay together, so that one bitmap is held at a time.
+        if self.time_limit.is_some() {
+            order.sort_by_key(|(_, cell)| !cell.is_the_messages());
+        }
+        let deadline = self.time_limit.map(|limit| start + limit);
+        let (whole, began) = (self.cells.iter().map(cost).sum::<f64>(), Instant::now());
+        let (mut prepared, mut done) = (HashMap::new(), 0.0);
+        progress.set_total(PROGRESS_UNITS as u64);
+        for (turn, &(number, cell)) in order.iter().enumerate() {
+            prepared.retain(|workload, _| {
+                order[turn..].iter().any(|(_, cell)| cell.workload == *workload)
+            });
+            let prepared = match prepared.entry(cell.workload) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(self.prepare(cell.workload, progress)?),
+            };
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let hurry =
+                left.map(|left| Instant::now() + left * MOST_SHARES / (order.len() - turn) as u32);
+            let statistics = vec![Statistics::default(); self.variants.len() + 1];
+            let mut scans = Scans {
+                grid: self,
+                cell,
+                prepared,
+                progress,
+                deadline,
+                statistics,
+                timed: Duration::ZERO,
+                stop: None,
+            };
+            let mut heat = Heat::new(self.variants.len() + 1, 1, number as u64);
+            let mut ended = Ok(());
+            for round in 0..self.rounds {
+                if ended.is_err()
+                    || round >= ENOUGH_ROUNDS && hurry.is_some_and(|hurry| hurry < Instant::now())
+                {
+                    break;
+                }
+                let share = (done + cost(cell) * round as f64 / self.rounds as f64) / whole;
+                ended = progress
+                    .report((share * PROGRESS_UNITS) as u64)
+                    .and_then(|()| heat.round(None, &mut scans));
+            }
+            results.outcome = results.outcome.take().or_else(|| scans.prepared.outcome.clone());
+            results.cells[number] = match scans.stop {
+                Some(Stop::Failed(error)) => return Err(error),
+                Some(Stop::NotCold(why)) => {
+                    ended = Ok(());
+                    Some(Err(why))
+                }
+                None => Comparison::of(&heat, &scans.statistics).map(Arc::new).map(Ok),
+            };
+            ended?;
+            done += cost(cell);
+            let expected = began.elapsed().mul_f64((whole - done).max(0.0) / done);
+            results.time_left = Some(left.map_or(expected, |left| left.min(expected)));
+            watch(results);
+        }
+        Ok(())
+    }
+
+    fn prepare(&self, workload: Workload, progress: &Progress) -> Result<Prepared> {
+        let quiet = &progress.silenced();
+        let scene = workload.open(&self.tables, self.settings.skip_fetch, quiet)?;
+        let prepass = Prepass::run(&scene.subject, &scene.query, self.work_mem, quiet)?;
+        Ok(Prepared { scene, prepass, outcome: None })
+    }
+}
+
+fn cost(cell: &Cell) -> f64 {
+    cell.workload.expected_blocks() * if cell.cache == Cache::Cold { COLD_COST } else { 1.0 }
+}
+
+/// Why a cell's heat was broken off.
+enum Stop {
+    Failed(anyhow::Error),
+    NotCold(String),
+}
+
+/// The contestants are the variants, and then the first again.
+struct Scans<'a> {
+    grid: &'a Grid,
+    cell: &'a Cell,
+    prepared: &'a mut Prepared,
+    progress: &'a Progress,
+    deadline: Option<Instant>,
+    statistics: Vec<Statistics>,
+    timed: Duration,
+    stop: Option<Stop>,
+}
+
+impl Scans<'_> {
+    /// Returns why it was not cold, if it should have been.
+    fn scan(&mut self, contestant: usize) -> Result<Option<String>> {
+        let Prepared { scene, prepass, outcome } = self.prepared;
+        let variant = self.grid.variants[contestant % self.grid.variants.len()];
+        let settings = self.grid.settings_of(self.cell, variant);
+        let clock = settings.clock();
+        let scan = SharedScan::new(&scene.subject, &scene.query, prepass, settings, &clock)?;
+        let report = scan.run_untraced(self.progress)?;
+        ensure!(
+            *outcome.get_or_insert_with(|| report.outcome.clone()) == report.outcome,
+            "runs gave different results; if a server is writing to the file, copy it first"
+        );
+        self.statistics[contestant] = report.statistics;
+        self.timed += report.elapsed;
+        Ok(report.not_cold)
+    }
+}
+
+impl Contest for Scans<'_> {
+    fn run(&mut self, contestant: usize, _: usize) -> Result<(), Cancelled> {
+        if self.deadline.is_some_and(|deadline| deadline < Instant::now()) {
+            return Err(Cancelled);
+        }
+        self.stop = match self.scan(contestant) {
+            Ok(None) => return Ok(()),
+            Ok(Some(why)) => Some(Stop::NotCold(why)),
+            Err(error) => (!error.is::<Cancelled>()).then_some(Stop::Failed(error)),
+        };
+        Err(Cancelled)
+    }
+
+    /// Dropping the cache and starting the threads are left out.
+    fn take_own_time(&mut self) -> Option<Duration> {
+        Some(std::mem::take(&mut self.timed))
+    }
+}

@@ -1,0 +1,59 @@
+//! A grid laid out as the thread's tables: a row for each table, workers and eic, and a column for
+//! each cache state and width of range.
+
+use itertools::Itertools;
+
+use super::{Cell, Grid, Results};
+use crate::bench::stats::Difference;
+use crate::text::{grouped, seconds};
+
+pub const LABELS: [&str; 3] = ["data set", "workers", "eic"];
+pub const KEY: &str = "+ slower, - faster, ~ within the noise";
+
+pub struct Sheet {
+    /// The cache state, and `matches` if the table was generated.
+    pub columns: Vec<String>,
+    /// The text under [`LABELS`], and for each column a position among the grid's cells.
+    pub rows: Vec<([String; 3], Vec<usize>)>,
+}
+
+/// Tables that were run at the same widths share a sheet.
+pub fn sheets(grid: &Grid) -> Vec<Sheet> {
+    let row_of =
+        |cell: &Cell| [grid.name_of(cell).into(), cell.workers.to_string(), cell.eic.to_string()];
+    let heading = |&number: &usize| {
+        let cell = grid.cells[number];
+        [cell.cache.name().into()].into_iter().chain(cell.workload.matches().map(grouped)).join(" ")
+    };
+    let caches = Vec::from_iter(grid.cells.iter().map(|cell| cell.cache).unique());
+    let mut sheets: Vec<Sheet> = Vec::new();
+    for label in grid.cells.iter().map(row_of).unique() {
+        let mut cells = Vec::from_iter(grid.cells.iter().positions(|cell| row_of(cell) == label));
+        cells.sort_by_key(|&number| {
+            caches.iter().position(|&cache| cache == grid.cells[number].cache)
+        });
+        let columns = cells.iter().map(heading).collect();
+        match sheets.last_mut().filter(|sheet| sheet.columns == columns) {
+            Some(sheet) => sheet.rows.push((label, cells)),
+            None => sheets.push(Sheet { columns, rows: vec![(label, cells)] }),
+        }
+    }
+    sheets
+}
+
+/// What a cell says of one variant: the first's time, or another's change, with its sign.
+pub fn entry(
+    grid: &Grid,
+    results: &Results,
+    cell: usize,
+    variant: usize,
+) -> (String, Option<Difference>) {
+    let Some(comparison) = results.comparison(cell) else { return ("n/a".into(), None) };
+    if variant == 0 {
+        return (seconds(comparison.timings[0].seconds), None);
+    }
+    let (ratio, difference) = comparison.change(grid, variant);
+    let is_clear = matches!(difference, Some(Difference::Slower | Difference::Faster));
+    let percent = ((ratio.value - 1.0) * 100.0).round() as i64;
+    (format!("{}{percent:+}%", if is_clear { "" } else { "~" }), difference)
+}

@@ -1,0 +1,203 @@
+//! `pgscanviz bench bitmap`.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+use clap::builder::PossibleValue;
+
+use super::shelf::ShelfOptions;
+use super::{Format, FormatOption, command_line, distinct, print_document};
+use crate::bench::bitmap::{
+    Against, Cell, Grid, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
+    USUAL_ROUNDS, USUAL_ROWS, USUAL_VARIANTS, USUAL_WORKERS, Workload, data, message_matches,
+    prose,
+};
+use crate::bench::stats::FEWEST_ROUNDS;
+use crate::cli::bitmap_options::BitmapOptions;
+use crate::cli::generate::MAX_ROWS;
+use crate::cli::options::{QueryOptions, SourceOptions};
+use crate::cli::output::{caveats, print_csv, print_json, tell, warn};
+use crate::cli::progress_bar::with_progress_bar;
+use crate::cli::{Status, UsageError, values};
+use crate::heap::dataset::Dataset;
+use crate::machine::uring::Ring;
+use crate::progress::Cancelled;
+use crate::query::Select;
+use crate::scan::bitmap::{Cache, MAX_EIC, Settings, Variant};
+use crate::scan::{MAX_WORKERS, Scene};
+
+/// Several times the thread's whole grid.
+const MAX_CELLS: usize = 10_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Matches {
+    Width(u64),
+    All,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Lists are separated by commas [default: pg16,late-decrement,early-decrement,stream18]
+    #[arg(long, alias = "variant", value_name = "LIST", value_delimiter = ',', value_parser = values::choice::<Variant>())]
+    variants: Vec<Variant>,
+    /// What each variant's time is compared with
+    #[arg(long, default_value = "first", value_name = "WHICH", value_parser = values::choice::<Against>())]
+    against: Against,
+    /// The tables to generate [default: uniform,linear,cyclic]
+    #[arg(long, alias = "dataset", value_name = "LIST", value_delimiter = ',', value_parser = dataset())]
+    #[arg(conflicts_with_all = ["source", "sample"])]
+    datasets: Vec<Dataset>,
+    /// Widths of the range of a, or `all` for the thread's series [default: 4,16]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = matches)]
+    #[arg(conflicts_with_all = ["source", "sample"])]
+    matches: Vec<Matches>,
+    /// Workers besides the leader [default: 0,4]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
+    workers: Vec<usize>,
+    /// effective_io_concurrency [default: 0,1,8]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
+    eic: Vec<u16>,
+    /// Where the blocks are when a scan starts [default: cold,warm; for a file of yours, warm]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::choice::<Cache>())]
+    cache: Vec<Cache>,
+    /// Timed runs of each variant in each cell [default: 11, or in the default grid as many as fit]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(FEWEST_ROUNDS as u64..=1000))]
+    rounds: Option<usize>,
+    /// The size of each generated table; Plageman used 100,000,000 [default: 1,000,000]
+    #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=MAX_ROWS))]
+    #[arg(conflicts_with_all = ["source", "sample"])]
+    rows: Option<u64>,
+    #[command(flatten)]
+    shelf: ShelfOptions,
+    #[command(flatten)]
+    source: SourceOptions,
+    #[command(flatten)]
+    query: QueryOptions,
+    #[command(flatten)]
+    bitmap: BitmapOptions,
+    #[command(flatten)]
+    output: FormatOption,
+}
+
+fn dataset() -> values::Choice<Dataset> {
+    values::Choice(Dataset::ALL.map(|dataset| (PossibleValue::new(dataset.name()), dataset)).into())
+}
+
+fn matches(text: &str) -> Result<Matches, String> {
+    match values::tidy(text).as_str() {
+        "all" => Ok(Matches::All),
+        text => {
+            values::number(0..=MAX_ROWS)(text).map(Matches::Width).map_err(|why| why + ", or all")
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    args.shelf.around(args.rows.is_some() || args.source.is_named(), || measure(&args))
+}
+
+fn measure(args: &Args) -> Result<Status> {
+    let (start, grid) = (Instant::now(), args.grid()?);
+    grid.early_warnings().iter().for_each(|warning| warn(warning));
+    args.shelf.stock(&grid.generated_tables())?;
+    let results = with_progress_bar("timing", 0, |progress| grid.run(start, progress, |_| {}))?;
+    let command = &command_line();
+    match args.output.format {
+        Format::Json => print_json(&data::json(&grid, &results, command))?,
+        Format::Csv => print_csv(data::csv(&grid, &results, command))?,
+        format => {
+            let has_colour = format == Format::Table && io::stdout().is_terminal();
+            let blocks = prose::report(&grid, &results, command, has_colour);
+            print_document(format, blocks, [grid.early_warnings(), results.warnings()])?;
+        }
+    }
+    results.warnings().iter().for_each(|warning| warn(warning));
+    let status = results.outcome.as_ref().map_or(Status::Done, caveats);
+    if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
+}
+
+fn or_usual<T: Copy + PartialEq>(named: &[T], usual: &[T]) -> Vec<T> {
+    distinct(if named.is_empty() { usual } else { named })
+}
+
+impl Args {
+    /// Everything that can be refused is refused before a table is written.
+    fn grid(&self) -> Result<Grid> {
+        let rows = self.rows.unwrap_or(USUAL_ROWS);
+        let (tables, workloads) = match self.source.open_if_named()? {
+            Some(source) => {
+                let subject = self.query.subject(source)?;
+                let query = self.query.query(&subject, Select::default())?;
+                ensure!(
+                    subject.source.relation.pages() > 0,
+                    "{} has no pages to time; name another table",
+                    subject.source.name
+                );
+                (Tables::Named(Arc::new(Scene { subject, query })), vec![Workload::Named])
+            }
+            None if self.query.is_given() => {
+                bail!(UsageError(
+                    "a query needs a SOURCE; on the generated tables, --matches sets the condition"
+                        .into()
+                ))
+            }
+            None => (Tables::Generated(self.shelf.shelf()?), self.workloads(rows)),
+        };
+        let is_users_file = self.source.source.is_some();
+        if is_users_file && self.cache.is_empty() {
+            tell(
+                "only warm scans are timed; --cache cold,warm also drops your file from the OS cache",
+            );
+        }
+        let caches =
+            or_usual(&self.cache, if is_users_file { &[Cache::Warm] } else { &USUAL_CACHES });
+        let (workers, eics) =
+            (or_usual(&self.workers, &USUAL_WORKERS), or_usual(&self.eic, &USUAL_EICS));
+        let cells = workloads.len() * workers.len() * eics.len() * caches.len();
+        if cells > MAX_CELLS {
+            bail!(UsageError(format!(
+                "the grid has {cells} cells, and the limit is {MAX_CELLS}; shorten a list"
+            )));
+        }
+
+        let (mut variants, mut refused) = (or_usual(&self.variants, &USUAL_VARIANTS), Vec::new());
+        if let Some(position) = variants.iter().position(|&variant| variant == Variant::StreamUring)
+            && let Err(why) = Ring::new(1)
+        {
+            ensure!(position > 0, why);
+            refused.push((variants.remove(position), why));
+        }
+        let usual = Grid::usual(tables, rows);
+        let grid = Grid {
+            cells: Cell::all(&workloads, &workers, &eics, &caches),
+            variants,
+            refused,
+            against: self.against,
+            settings: self.bitmap.apply(Settings::default()),
+            work_mem: self.bitmap.work_mem,
+            rounds: self.rounds.unwrap_or(USUAL_ROUNDS),
+            ..usual.clone()
+        };
+        let is_default = self.rounds.is_none()
+            && self.rows.is_none()
+            && (&grid.cells, &grid.variants, grid.settings)
+                == (&usual.cells, &usual.variants, usual.settings);
+        Ok(Grid { time_limit: usual.time_limit.filter(|_| is_default), ..grid })
+    }
+
+    fn workloads(&self, rows: u64) -> Vec<Workload> {
+        let named = or_usual(&self.matches, &USUAL_MATCHES.map(Matches::Width));
+        let of_dataset = |dataset: Dataset| {
+            let widths = named.iter().flat_map(move |&matches| match matches {
+                Matches::Width(width) => vec![width],
+                Matches::All => message_matches(dataset, rows).collect(),
+            });
+            widths.map(move |matches| Workload::Generated { dataset, rows, matches })
+        };
+        distinct(&Vec::from_iter(
+            or_usual(&self.datasets, &USUAL_DATASETS).into_iter().flat_map(of_dataset),
+        ))
+    }
+}

@@ -1,0 +1,97 @@
+//! `pgscanviz bench`, and what its two kinds share.
+
+mod bitmap;
+mod seq;
+mod shelf;
+
+use anyhow::Result;
+
+use super::output::print;
+use super::{Status, values};
+use crate::bench::document::{self, Block, Style};
+use crate::text::printable;
+
+#[derive(clap::Subcommand)]
+pub enum Kind {
+    /// Time sequential strategies in turns, beside a plain read of the same bytes
+    ///
+    /// With no SOURCE and no query, reruns the experiment of Freund's message: its three queries
+    /// on a generated `large`, under each memory policy, beside the figures that he gave.
+    Seq(seq::Args),
+    /// Time bitmap variants in turns, cold and warm, over a grid of settings
+    ///
+    /// With no SOURCE, runs the grid of Plageman's thread on generated tables. The default part of
+    /// it takes under three minutes, and 1 GB in --dir.
+    Bitmap(bitmap::Args),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Table,
+    Csv,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    /// Plain text of 72 columns
+    #[value(aliases = ["text", "plain"])]
+    Email,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+struct FormatOption {
+    /// How to print the results
+    #[arg(long, default_value = "table", value_parser = values::choice::<Format>())]
+    format: Format,
+}
+
+pub fn run(kind: Kind) -> Result<Status> {
+    match kind {
+        Kind::Seq(args) => seq::run(args),
+        Kind::Bitmap(args) => bitmap::run(args),
+    }
+}
+
+fn print_document(
+    format: Format,
+    mut blocks: Vec<Block>,
+    warnings: [Vec<String>; 2],
+) -> Result<()> {
+    let style = match format {
+        Format::Markdown => Style::Markdown,
+        Format::Email => Style::Email,
+        _ => Style::Terminal,
+    };
+    // These are made to be pasted elsewhere, where stderr does not follow.
+    if style != Style::Terminal {
+        blocks.extend(
+            warnings.iter().flatten().map(|text| Block::Paragraph(format!("Warning: {text}."))),
+        );
+    }
+    print(&document::set(&blocks, style))
+}
+
+fn distinct<T: Copy + PartialEq>(list: &[T]) -> Vec<T> {
+    list.iter()
+        .enumerate()
+        .filter(|&(n, item)| !list[..n].contains(item))
+        .map(|(_, &item)| item)
+        .collect()
+}
+
+/// The command as a shell would take it again.
+fn command_line() -> String {
+    let quoted = |argument: std::ffi::OsString| {
+        let text = printable(&argument.to_string_lossy());
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c));
+        match shlex::try_quote(&text) {
+            Ok(quoted) if !is_plain || text.is_empty() => quoted.into_owned(),
+            _ => text,
+        }
+    };
+    ["pgscanviz".into()]
+        .into_iter()
+        .chain(std::env::args_os().skip(1).map(quoted))
+        .collect::<Vec<_>>()
+        .join(" ")
+}

@@ -1,0 +1,71 @@
+//! The settings of a bitmap scan, which three commands share.
+
+use std::time::Duration;
+
+use super::values;
+use crate::scan::MAX_WORKERS;
+use crate::scan::bitmap::{Cache, MAX_EIC, STAND_IN_READ_DELAY, Settings, WorkMem};
+
+/// Those that a benchmark's grid keeps the same throughout.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Bitmap scan")]
+pub struct BitmapOptions {
+    /// The bitmap's memory, beyond which pages turn lossy
+    #[arg(long, value_name = "SIZE", default_value = "4MB", value_parser = values::work_mem)]
+    pub work_mem: WorkMem,
+    /// The most that a stream reads at once, in blocks or as a size
+    #[arg(long, value_name = "SIZE", default_value = "16", value_parser = values::io_combine_limit)]
+    io_combine_limit: u16,
+    /// The most blocks that a stream may hold; a default PostgreSQL 18 allows 94
+    #[arg(long, value_name = "N", value_parser = values::number::<u16>(1..=i16::MAX as u64))]
+    max_pins: Option<u16>,
+    /// For count(*): do not read exact pages that the visibility map calls all-visible
+    #[arg(long)]
+    pub skip_fetch: bool,
+    /// Simulate slower storage: a block is ready this long after it is first advised or requested
+    #[arg(long, value_name = "TIME", value_parser = values::delay)]
+    read_delay: Option<Duration>,
+}
+
+impl BitmapOptions {
+    pub fn apply(&self, usual: Settings) -> Settings {
+        Settings {
+            io_combine_limit: self.io_combine_limit,
+            max_pins: self.max_pins.unwrap_or(usual.max_pins),
+            skip_fetch: self.skip_fetch,
+            read_delay: self.read_delay.unwrap_or(usual.read_delay),
+            ..usual
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Parallel scan")]
+pub struct WorkerOptions {
+    /// Workers besides the leader [default: 0; on the Workers screen, 4]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
+    workers: Option<usize>,
+    /// effective_io_concurrency [default: 1; on the Workers screen, 8]
+    #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
+    eic: Option<u16>,
+    /// Where the blocks are when the scan starts
+    #[arg(long, default_value = "warm", value_parser = values::choice::<Cache>())]
+    pub cache: Cache,
+    /// Simulate the workers' turns, the same way each time. --read-delay then defaults to 500us
+    #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=u64::MAX))]
+    schedule_seed: Option<u64>,
+}
+
+impl WorkerOptions {
+    pub fn apply(&self, bitmap: &BitmapOptions, usual: Settings) -> Settings {
+        bitmap.apply(Settings {
+            workers: self.workers.unwrap_or(usual.workers),
+            eic: self.eic.unwrap_or(usual.eic),
+            cache: self.cache,
+            schedule_seed: self.schedule_seed,
+            // A virtual clock does not see how long a real read takes.
+            read_delay: self.schedule_seed.map_or(usual.read_delay, |_| STAND_IN_READ_DELAY),
+            ..usual
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! Which pages PostgreSQL's `tidbitmap.c` makes lossy.
+//!
+//! Its hash table has an entry for each exact page, and one for each *chunk* of 256 blocks in
+//! which some page is lossy. When `work_mem` is full it walks the buckets, making pages lossy until
+//! half is free. So the outcome depends on the order of the TIDs and on where each key lies, and
+//! the table is rebuilt here bucket for bucket, though with keys only.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use crate::heap::BlockNumber;
+
+const CHUNK_BLOCKS: u32 = 256;
+const FIRST_BUCKETS: usize = 256;
+/// `simplehash.h` grows a table early when a probe or a shift runs longer than these.
+const LONGEST_PROBE: usize = 25;
+const LONGEST_SHIFT: usize = 150;
+
+/// `work_mem`, in kilobytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WorkMem(pub u32);
+
+impl WorkMem {
+    pub const LEAST: Self = Self(64);
+    pub const USUAL: Self = Self(4096);
+    pub const MOST: Self = Self(i32::MAX as u32);
+
+    /// `tbm_calculate_entries`, which allows 64 bytes for each.
+    pub(super) fn max_entries(self) -> usize {
+        self.0 as usize * 16
+    }
+}
+
+/// As `SHOW` prints it.
+impl fmt::Display for WorkMem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let steps = (self.0.trailing_zeros() / 10).min(3);
+        write!(f, "{}{}", self.0 >> (10 * steps), ["kB", "MB", "GB", "TB"][steps as usize])
+    }
+}
+
+pub(super) struct PageTable {
+    keys: RobinHood,
+    /// By first block, a bit for each lossy page.
+    chunks: HashMap<u32, [u64; 4]>,
+    max_entries: usize,
+    lossify_start: usize,
+}
+
+impl PageTable {
+    pub fn new(work_mem: WorkMem) -> Self {
+        let keys = RobinHood { buckets: vec![None; FIRST_BUCKETS], members: 0 };
+        Self { keys, chunks: HashMap::new(), max_entries: work_mem.max_entries(), lossify_start: 0 }
+    }
+
+    pub fn is_lossy(&self, BlockNumber(block): BlockNumber) -> bool {
+        let bit = block % CHUNK_BLOCKS;
+        (self.chunks.get(&(block - bit)))
+            .is_some_and(|bits| bits[bit as usize / 64] >> (bit % 64) & 1 == 1)
+    }
+
+    /// `tbm_add_tuples`, for one TID.
+    pub fn add(&mut self, block: BlockNumber) {
+        if self.is_lossy(block) {
+            return;
+        }
+        self.keys.insert(block.0);
+        // A chunk is keyed by its first block, which therefore cannot also be an exact page.
+        if let Some(bits) = self.chunks.get_mut(&block.0) {
+            bits[0] |= 1;
+        }
+        if self.keys.members > self.max_entries {
+            self.lossify();
+        }
+    }
+
+    /// The walk is downward, over a table that changes beneath it.
+    fn lossify(&mut self) {
+        let stop = self.lossify_start % self.keys.buckets.len();
+        let mut cursor = stop;
+        loop {
+            let key = self.keys.buckets[cursor];
+            cursor = self.keys.wrap(cursor.wrapping_sub(1));
+            if let Some(block) = key.filter(|block| block % CHUNK_BLOCKS != 0) {
+                self.mark_lossy(block);
+                if self.keys.members <= self.max_entries / 2 {
+                    self.lossify_start = cursor;
+                    return;
+                }
+            }
+            if cursor == stop {
+                self.max_entries = self.keys.members * 2;
+                return;
+            }
+        }
+    }
+
+    fn mark_lossy(&mut self, block: u32) {
+        let bit = block % CHUNK_BLOCKS;
+        self.keys.delete(block);
+        let was_exact_page = self.keys.insert(block - bit);
+        let bits = self.chunks.entry(block - bit).or_insert([was_exact_page.into(), 0, 0, 0]);
+        bits[bit as usize / 64] |= 1 << (bit % 64);
+    }
+}
+
+/// Open addressing in which a key far from its home bucket displaces one that is nearer to its own.
+struct RobinHood {
+    /// A power of two of them.
+    buckets: Vec<Option<u32>>,
+    members: usize,
+}
+
+impl RobinHood {
+    fn wrap(&self, bucket: usize) -> usize {
+        bucket & (self.buckets.len() - 1)
+    }
+
+    fn home(&self, key: u32) -> usize {
+        self.wrap(murmur(key) as usize)
+    }
+
+    fn displacement(&self, bucket: usize) -> Option<usize> {
+        Some(self.wrap(bucket.wrapping_sub(self.home(self.buckets[bucket]?))))
+    }
+
+    /// How many buckets from this one on are occupied.
+    fn run_from(&self, bucket: usize) -> usize {
+        (bucket..).take_while(|&bucket| self.buckets[self.wrap(bucket)].is_some()).count()
+    }
+
+    /// Returns whether the key was there already.
+    fn insert(&mut self, key: u32) -> bool {
+        let mut must_grow = self.members >= self.buckets.len() * 9 / 10;
+        loop {
+            if must_grow {
+                self.grow();
+            }
+            match self.try_insert(key) {
+                Some(was_there) => return was_there,
+                None => must_grow = true,
+            }
+        }
+    }
+
+    /// `None` if the table is to grow first.
+    fn try_insert(&mut self, key: u32) -> Option<bool> {
+        let may_grow = self.members * 10 >= self.buckets.len();
+        let (mut bucket, mut steps) = (self.home(key), 0);
+        while self.displacement(bucket).is_some_and(|displacement| steps <= displacement) {
+            if self.buckets[bucket] == Some(key) {
+                return Some(true);
+            }
+            (bucket, steps) = (self.wrap(bucket + 1), steps + 1);
+            if steps > LONGEST_PROBE && may_grow {
+                return None;
+            }
+        }
+        let run = self.run_from(bucket);
+        if run > LONGEST_SHIFT + 1 && may_grow {
+            return None;
+        }
+        let mut carried = Some(key);
+        for bucket in bucket..=bucket + run {
+            let bucket = self.wrap(bucket);
+            std::mem::swap(&mut carried, &mut self.buckets[bucket]);
+        }
+        self.members += 1;
+        Some(false)
+    }
+
+    fn grow(&mut self) {
+        let length = self.buckets.len();
+        let start = (0..length).find(|&bucket| self.displacement(bucket).unwrap_or(0) == 0);
+        let mut old = std::mem::replace(&mut self.buckets, vec![None; length * 2]);
+        old.rotate_left(start.unwrap_or(0));
+        for key in old.into_iter().flatten() {
+            let bucket = self.wrap(self.home(key) + self.run_from(self.home(key)));
+            self.buckets[bucket] = Some(key);
+        }
+    }
+
+    /// The key is there. Those after it move back toward their homes.
+    fn delete(&mut self, key: u32) {
+        let mut bucket = self.home(key);
+        while self.buckets[bucket] != Some(key) {
+            bucket = self.wrap(bucket + 1);
+        }
+        while self.displacement(self.wrap(bucket + 1)).is_some_and(|displacement| displacement > 0)
+        {
+            let next = self.wrap(bucket + 1);
+            self.buckets.swap(bucket, next);
+            bucket = next;
+        }
+        self.buckets[bucket] = None;
+        self.members -= 1;
+    }
+}
+
+/// `murmurhash32`.
+fn murmur(key: u32) -> u32 {
+    let mixed = (key ^ key >> 16).wrapping_mul(0x85EB_CA6B);
+    let mixed = (mixed ^ mixed >> 13).wrapping_mul(0xC2B2_AE35);
+    mixed ^ mixed >> 16
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_table_stays_within_its_limit_and_a_block_is_exact_or_lossy_but_not_both() {
+        for seed in 0..20 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut table, mut added) = (PageTable::new(WorkMem::LEAST), BTreeSet::new());
+            // The widest spread leaves a chunk for each page, so the limit itself has to rise.
+            let blocks = 2000 << rng.u32(..12);
+            for block in (0..5000).map(|_| rng.u32(..blocks)) {
+                table.add(BlockNumber(block));
+                added.insert(block);
+                assert!(table.keys.members <= table.max_entries, "seed {seed}");
+            }
+            let keys = table.keys.buckets.iter().flatten().copied();
+            let exact = keys.filter(|key| !table.chunks.contains_key(key));
+            let covered = table.chunks.keys().flat_map(|&first| first..first + CHUNK_BLOCKS);
+            let lossy = covered.filter(|&block| table.is_lossy(BlockNumber(block)));
+            assert!(itertools::sorted(exact.chain(lossy)).eq(added), "seed {seed}");
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Building the bitmap from the heap itself, in place of an index scan.
+//!
+//! Like an index, it ignores visibility and lists the roots of HOT chains. They enter the bitmap in
+//! the order of a B-tree on the first column that the condition names.
+
+mod index_order;
+mod lossy;
+mod tidbitmap;
+
+use anyhow::{Context, Result};
+
+use self::index_order::IndexOrder;
+use self::lossy::PageTable;
+pub use self::lossy::WorkMem;
+pub use self::tidbitmap::TidBitmap;
+use super::hot::HotChain;
+use crate::heap::{BlockNumber, Damage, ItemNumber, Page, Tid, Tuple, visibility_map};
+use crate::mvcc::Judge;
+use crate::progress::Progress;
+use crate::query::{Query, Row, Test};
+use crate::scan::{DamageReport, Subject};
+use crate::source::Relation;
+use crate::text::counted;
+
+/// The pass lets go of the file's mapping this often.
+const PAGES_MAPPED: usize = 2048;
+const CANNOT_SORT: &str =
+    "cannot sort the TIDs in a temporary file; set TMPDIR to a folder with room";
+
+/// Which rows are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// Those that meet the query's conditions.
+    Matching,
+    /// For a query without conditions: a fixed, scattered one TID in this many.
+    OneIn(u64),
+}
+
+impl Selection {
+    /// `row` has located the tuple.
+    #[inline]
+    pub(super) fn accepts(self, query: &Query, row: &Row, tid: Tid, tuple: Tuple) -> bool {
+        match self {
+            Self::Matching => query.accepts(row, tuple),
+            Self::OneIn(share) => {
+                let seed = u64::from(tid.block.0) << 16 | u64::from(tid.item.0);
+                fastrand::Rng::with_seed(seed).u64(..) <= u64::MAX / share
+            }
+        }
+    }
+}
+
+pub struct Prepass {
+    pub bitmap: TidBitmap,
+    pub selection: Selection,
+    pub work_mem: WorkMem,
+    /// These pages were left out of the bitmap.
+    pub damage: DamageReport,
+    /// Entries that the visibility map calls all-visible while their page does not. The map is
+    /// not believed for those.
+    stale_map_bits: u64,
+}
+
+impl Prepass {
+    /// Reports its progress in pages.
+    pub fn run(
+        subject: &Subject,
+        query: &Query,
+        work_mem: WorkMem,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let relation = &subject.source.relation;
+        let selection = if query.conditions.is_empty() {
+            Selection::OneIn(scatter_for(relation))
+        } else {
+            Selection::Matching
+        };
+        let (judge, row) = (subject.judge(), Row::new(query));
+        let mut picker =
+            Picker { query, selection, judge, row, roots: Vec::new(), keys: Vec::new() };
+        let (bitmap, damage) = (TidBitmap::default(), DamageReport::of(relation.faults()));
+        let mut built = Self { bitmap, selection, work_mem, damage, stale_map_bits: 0 };
+        let mut order = (relation.pages() > work_mem.max_entries()).then(IndexOrder::default);
+        for index in 0..relation.pages() {
+            progress.report(index as u64)?;
+            if index % PAGES_MAPPED == 0 {
+                relation.unmap(index.saturating_sub(PAGES_MAPPED)..index);
+            }
+            let block = relation.block(index);
+            match Page::new(relation.page(index))
+                .and_then(|page| Ok((page, picker.pick(page, block)?)))
+            {
+                Ok(_) if picker.roots.is_empty() => {}
+                Ok((page, recheck)) => {
+                    let map = &subject.source.visibility_map;
+                    let is_marked = visibility_map::is_all_visible(map, block, relation.geometry());
+                    built.stale_map_bits += u64::from(is_marked && !page.is_all_visible());
+                    built.bitmap.push(
+                        index,
+                        &picker.roots,
+                        recheck,
+                        is_marked && page.is_all_visible(),
+                    );
+                    if let Some(order) = &mut order {
+                        picker
+                            .keys
+                            .iter()
+                            .try_for_each(|&key| order.push((key, block)))
+                            .context(CANNOT_SORT)?;
+                    }
+                }
+                Err(fault) => built.damage.add(block, fault),
+            }
+        }
+        if let Some(mut order) =
+            order.filter(|_| built.bitmap.entries() as usize > work_mem.max_entries())
+        {
+            let mut table = PageTable::new(work_mem);
+            for block in order.blocks() {
+                progress.check()?;
+                table.add(block.context(CANNOT_SORT)?);
+            }
+            built.bitmap.make_lossy(|index| table.is_lossy(relation.block(index)));
+        }
+        Ok(built)
+    }
+
+    /// Why `--skip-fetch` will skip less than might be expected.
+    pub fn skip_fetch_doubt(&self, subject: &Subject, query: &Query) -> Option<String> {
+        Some(if !query.only_counts_rows() {
+            "no page can be skipped, since the result needs its rows; ask for count(*) alone".into()
+        } else if subject.source.visibility_map.is_empty() {
+            "no page can be skipped without a visibility map; VACUUM writes one, as FILE_vm".into()
+        } else if self.stale_map_bits > 0 {
+            format!(
+                "the visibility map disagrees with {}, which will be read; copy it together with its table",
+                counted(self.stale_map_bits, "page")
+            )
+        } else {
+            return None;
+        })
+    }
+}
+
+/// A share that gives a small table enough blocks to watch, and a large one not too many.
+fn scatter_for(relation: &Relation) -> u64 {
+    const SAMPLED_PAGES: usize = 16;
+    const WANTED_TIDS: std::ops::RangeInclusive<u64> = 60..=20_000;
+    let lines = |index| Page::new(relation.page(index)).map_or(0, |page| page.lines() as u64);
+    let sampled: Vec<u64> = relation.spread(SAMPLED_PAGES).map(lines).collect();
+    let pages = relation.pages() as u64;
+    let items = sampled.iter().sum::<u64>() * pages / sampled.len().max(1) as u64;
+    (items / pages.clamp(*WANTED_TIDS.start(), *WANTED_TIDS.end())).max(1)
+}
+
+struct Picker<'a> {
+    query: &'a Query,
+    selection: Selection,
+    judge: Judge<'a>,
+    row: Row,
+    roots: Vec<ItemNumber>,
+    /// Theirs, less repeats in a row, which change nothing in the bitmap.
+    keys: Vec<i64>,
+}
+
+impl Picker<'_> {
+    /// Picks each chain in which any version matches. Returns whether one of those chains also
+    /// has a version that does not. No real index allows that, so the page needs a recheck.
+    fn pick(&mut self, page: Page, block: BlockNumber) -> Result<bool, Damage> {
+        self.roots.clear();
+        self.keys.clear();
+        let mut recheck = false;
+        for (root, _) in page.pointers() {
+            let (mut key, mut all_match) = (None, true);
+            let mut chain = HotChain::new(page, root);
+            while let Some((item, tuple)) = chain.next(&mut self.judge)? {
+                if self.query.reads_columns() && self.row.locate(self.query, tuple).is_err() {
+                    // An unreadable row is left for the scan, which minds only if it is visible.
+                    (key, all_match) = (key.or(Some(0)), false);
+                } else if self.selection.accepts(self.query, &self.row, Tid { block, item }, tuple)
+                {
+                    key = key.or_else(|| Some(self.key(tuple)));
+                } else {
+                    all_match = false;
+                }
+            }
+            if let Some(key) = key {
+                self.roots.push(root);
+                self.keys.push(key);
+                recheck |= !all_match;
+            }
+        }
+        self.keys.dedup();
+        Ok(recheck)
+    }
+
+    /// 0 where the first condition compares no value, which leaves the TIDs in their own order.
+    fn key(&self, tuple: Tuple) -> i64 {
+        let value = self.query.conditions.first().and_then(|condition| match condition.test {
+            Test::Range { width, .. } => {
+                Some(width.read(tuple.bytes(), self.row.place(condition.column)?))
+            }
+            _ => None,
+        });
+        value.unwrap_or(0)
+    }
+}

@@ -1,0 +1,93 @@
+//! The finished bitmap: its blocks in rising order, and for each exact one a bit an item.
+
+use crate::heap::ItemNumber;
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    /// Where its bits end. They start where those of the entry before it end.
+    end: usize,
+    /// The page's index in its relation.
+    page: u32,
+    recheck: bool,
+    is_lossy: bool,
+    is_all_visible: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct TidBitmap {
+    entries: Vec<Entry>,
+    bits: Vec<u8>,
+    lossy_entries: u32,
+}
+
+impl TidBitmap {
+    /// Adds an exact page beyond all earlier ones. Its items rise.
+    pub(super) fn push(
+        &mut self,
+        page: usize,
+        items: &[ItemNumber],
+        recheck: bool,
+        is_all_visible: bool,
+    ) {
+        let start = self.bits.len();
+        for item in items {
+            let byte = start + item.index() / 8;
+            self.bits.resize(byte + 1, 0);
+            self.bits[byte] |= 1 << (item.index() % 8);
+        }
+        let (end, page) = (self.bits.len(), page as u32);
+        self.entries.push(Entry { end, page, recheck, is_lossy: false, is_all_visible });
+    }
+
+    /// Forgets the items of each page whose index passes the test.
+    pub(super) fn make_lossy(&mut self, is_lossy: impl Fn(usize) -> bool) {
+        let (mut kept, mut start) = (Vec::new(), 0);
+        for entry in &mut self.entries {
+            entry.is_lossy = is_lossy(entry.page as usize);
+            self.lossy_entries += u32::from(entry.is_lossy);
+            if !entry.is_lossy {
+                kept.extend(&self.bits[start..entry.end]);
+            }
+            start = std::mem::replace(&mut entry.end, kept.len());
+        }
+        self.bits = kept;
+    }
+
+    pub fn entries(&self) -> u32 {
+        self.entries.len() as u32
+    }
+
+    pub fn lossy_entries(&self) -> u32 {
+        self.lossy_entries
+    }
+
+    pub fn page(&self, entry: u32) -> usize {
+        self.entries[entry as usize].page as usize
+    }
+
+    pub fn is_lossy(&self, entry: u32) -> bool {
+        self.entries[entry as usize].is_lossy
+    }
+
+    /// Whether the entry's rows may fail the condition that it was built from.
+    pub fn needs_recheck(&self, entry: u32) -> bool {
+        self.is_lossy(entry) || self.entries[entry as usize].recheck
+    }
+
+    /// As the visibility map has it.
+    pub fn is_all_visible(&self, entry: u32) -> bool {
+        self.entries[entry as usize].is_all_visible
+    }
+
+    /// Rising. A lossy entry has none.
+    pub fn items(&self, entry: u32) -> impl Iterator<Item = ItemNumber> {
+        let start = entry.checked_sub(1).map_or(0, |before| self.entries[before as usize].end);
+        let bytes = &self.bits[start..self.entries[entry as usize].end];
+        (1..).step_by(8).zip(bytes).flat_map(|(base, &byte)| {
+            let without_lowest = |&rest: &u8| Some(rest & rest.wrapping_sub(1));
+            std::iter::successors(Some(byte), without_lowest)
+                .take_while(|&rest| rest != 0)
+                .map(move |rest| ItemNumber(base + rest.trailing_zeros() as u16))
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! What a bitmap scan found, and what each of its workers did.
+
+use std::time::Duration;
+
+use super::{Settings, Work};
+use crate::heap::Tid;
+use crate::machine::os::ContextSwitches;
+use crate::query::Query;
+use crate::scan::Outcome;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub outcome: Outcome,
+    pub statistics: Statistics,
+    /// The leader's is the first.
+    pub accounts: Vec<Account>,
+    /// Rising. Empty unless they were asked for.
+    pub tids: Vec<Tid>,
+    pub elapsed: Duration,
+    /// Why a scan that should have been cold was not. Its times must then not be shown.
+    pub not_cold: Option<String>,
+}
+
+impl Report {
+    pub(super) fn new(query: &Query) -> Self {
+        Self {
+            outcome: Outcome::new(query),
+            statistics: Statistics::default(),
+            accounts: Vec::new(),
+            tids: Vec::new(),
+            elapsed: Duration::ZERO,
+            not_cold: None,
+        }
+    }
+
+    pub(super) fn absorb(&mut self, part: Self) {
+        self.outcome.absorb(part.outcome);
+        self.statistics += part.statistics;
+        self.accounts.extend(part.accounts);
+        self.tids.extend(part.tids);
+    }
+
+    pub fn time(&self) -> Option<Duration> {
+        self.not_cold.is_none().then_some(self.elapsed)
+    }
+
+    /// `None` also for locks under a seeded schedule, whose steps never overlap.
+    pub fn spent(&self, account: &Account, work: Work, settings: Settings) -> Option<Duration> {
+        let is_lock = matches!(work, Work::Spinning | Work::Sleeping);
+        self.time().filter(|_| !is_lock || settings.schedule_seed.is_none())?;
+        Some(account.spent[work as usize])
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub statistics: Statistics,
+    /// By kind of work, and by the wall clock: a wait for a core counts to what it interrupted.
+    pub spent: [Duration; 5],
+    /// `None` under a seeded schedule.
+    pub switches: Option<ContextSwitches>,
+}
+
+/// Counted by the workers themselves, so they are whole even if a trace is not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign)]
+pub struct Statistics {
+    /// As in `EXPLAIN`, these two include pages that are skipped or have no visible row.
+    pub exact_pages: u64,
+    pub lossy_pages: u64,
+    pub skipped_pages: u64,
+    pub removed_by_recheck: u64,
+    pub read_calls: u64,
+    pub advice_calls: u64,
+    /// Calls for a block that had already been claimed for reading.
+    pub late_advice_calls: u64,
+    /// Calls for a block that was then skipped.
+    pub unused_advice_calls: u64,
+    /// Blocks that had to be read, but were expected to be skipped and so not advised.
+    pub withheld_advice: u64,
+    /// Times that a serial scan's catch-up pulled a block other than the one last claimed.
+    pub out_of_sync: u64,
+    pub(super) claims: u64,
+    /// As each claim found them, added up: `prefetch_pages` or the stream's distance, and the lead.
+    pub(super) believed_sum: i64,
+    pub(super) lead_sum: i64,
+    /// Likewise the counter less the lead, but only while the counter is above 0 and something is
+    /// left to prefetch. After that it holds reservations that found nothing, which harms nobody.
+    pub(super) overstated_sum: i64,
+}
+
+impl Statistics {
+    pub fn pages(&self) -> u64 {
+        self.exact_pages + self.lossy_pages
+    }
+
+    /// Of `prefetch_pages`, or for a stream of its worker's distance.
+    pub fn mean_believed(&self) -> Option<f64> {
+        self.per_claim(self.believed_sum)
+    }
+
+    pub fn mean_lead(&self) -> Option<f64> {
+        self.per_claim(self.lead_sum)
+    }
+
+    pub(super) fn per_claim(&self, sum: i64) -> Option<f64> {
+        (self.claims > 0).then(|| sum as f64 / self.claims as f64)
+    }
+
+    pub(super) fn count_claim(&mut self, believed: i64, lead: i64) {
+        self.claims += 1;
+        self.believed_sum += believed;
+        self.lead_sum += lead;
+    }
+}

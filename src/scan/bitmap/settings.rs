@@ -1,0 +1,139 @@
+//! How a finished bitmap is scanned.
+
+use std::time::Duration;
+
+use super::Variant;
+use crate::scan::Clock;
+use crate::text::{counted, duration};
+
+/// PostgreSQL's own limit on `effective_io_concurrency`.
+pub const MAX_EIC: u16 = 1000;
+/// PostgreSQL 18's, in blocks.
+pub const MAX_IO_COMBINE_LIMIT: u16 = 128;
+/// For where no disk is waited for, so that advice would have nothing to hide.
+pub const STAND_IN_READ_DELAY: Duration = Duration::from_micros(500);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Cache {
+    /// Read each block through the OS cache, which building the bitmap has just filled
+    Warm,
+    /// Drop the file from the OS cache first
+    #[value(alias = "uncached")]
+    Cold,
+    /// Every block is in the modelled shared_buffers, so nothing is read
+    Resident,
+}
+
+impl Cache {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warm => "warm",
+            Self::Cold => "cold",
+            Self::Resident => "resident",
+        }
+    }
+}
+
+/// Whose `recheck` flag decides that a page to be prefetched will be skipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum RecheckFlag {
+    /// That of the page being scanned, which is PostgreSQL 16.2's mistake
+    Current,
+    /// That of the page being prefetched, as patch 0004 has it
+    Prefetched,
+}
+
+impl RecheckFlag {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Current => "current",
+            Self::Prefetched => "prefetched",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub variant: Variant,
+    /// Besides the leader.
+    pub workers: usize,
+    /// `effective_io_concurrency`.
+    pub eic: u16,
+    /// The most blocks in one of a stream's reads.
+    pub io_combine_limit: u16,
+    /// The most blocks that a stream may hold.
+    pub max_pins: u16,
+    pub skip_fetch: bool,
+    pub recheck_flag: RecheckFlag,
+    pub cache: Cache,
+    /// Stands in for slower storage; zero for none.
+    pub read_delay: Duration,
+    /// With one, the workers take seeded turns on a virtual clock, and not real threads.
+    pub schedule_seed: Option<u64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            variant: Variant::Pg16,
+            workers: 0,
+            eic: 1,
+            io_combine_limit: 16,
+            max_pins: i16::MAX as u16,
+            skip_fetch: false,
+            recheck_flag: RecheckFlag::Prefetched,
+            cache: Cache::Warm,
+            read_delay: Duration::ZERO,
+            schedule_seed: None,
+        }
+    }
+}
+
+impl Settings {
+    pub fn participants(self) -> usize {
+        self.workers + 1
+    }
+
+    pub fn clock(self) -> Clock {
+        if self.schedule_seed.is_some() { Clock::simulated() } else { Clock::real() }
+    }
+
+    /// Where the scan's times, and the order of its workers' steps, come from.
+    pub fn provenance(self) -> &'static str {
+        if self.has_delay() || self.schedule_seed.is_some() { "simulated" } else { "measured" }
+    }
+
+    fn has_delay(self) -> bool {
+        !self.read_delay.is_zero() && self.cache != Cache::Resident
+    }
+
+    /// What the reads wait for, and who decides the workers' turns.
+    pub fn conditions(self) -> String {
+        let cache = match self.cache {
+            Cache::Warm if self.has_delay() => None,
+            Cache::Warm => Some("via the OS cache".into()),
+            Cache::Cold => Some("cold".into()),
+            Cache::Resident => Some("all in shared_buffers".into()),
+        };
+        let delay = self.has_delay().then(|| format!("{} read delay", duration(self.read_delay)));
+        let seed = self.schedule_seed.map(|seed| format!("schedule seed {seed}"));
+        itertools::join([cache, delay, seed].into_iter().flatten(), ", ")
+    }
+
+    /// A warning, if real threads will have to take turns on so few cores.
+    pub fn crowding(self, cores: Option<usize>) -> Option<String> {
+        let cores =
+            cores.filter(|&cores| cores < self.participants() && self.schedule_seed.is_none())?;
+        Some(format!(
+            "the leader and {} outnumber the {}; their times include waits for a core, which fewer --workers would avoid",
+            counted(self.workers as u64, "worker"),
+            counted(cores as u64, "core")
+        ))
+    }
+
+    /// `prefetch_target` before the first block. It starts below 0 so that a scan which needs
+    /// only its first row advises nothing.
+    pub fn initial_target(self) -> i32 {
+        if self.eic > 0 { -1 } else { 0 }
+    }
+}

@@ -1,0 +1,242 @@
+//! PostgreSQL 16's `BitmapHeapNext`, and the three reorderings of it in Plageman's message.
+//!
+//! A *prefetch* iterator runs ahead of the main one, and hands out blocks to advise.
+//!
+//! ```text
+//!            main ▼          ▼ prefetch
+//! blocks  3  7  8  12 15 21  22 30 31
+//!         claimed  advised   untouched
+//! ```
+//!
+//! No worker looks at the gap between the two. They go by a counter, `prefetch_pages`, and top it
+//! up to `prefetch_target`. For each block a worker takes the four [`Stage`]s, in its variant's
+//! order. Then it ramps the target up, and for each row bumps it and tops up.
+//!
+//! The order matters because a block stays in the counter until `Decrement`. If `Read` comes
+//! first, every worker that waits for the disk keeps one block in it, and the true lead is that
+//! much shorter than the counter says.
+//!
+//! Alone, with one row a page and eic 8, 16 reads (R) and advises (A) blocks 10 to 80 thus:
+//! `R10 A20 R20 A30 A40 A50 R30 A60 A70 A80 R40 R50 R60 R70 R80`.
+
+use anyhow::Result;
+
+use super::worker::{Desk, Flow};
+use super::{Event, RecheckFlag, Settings, Variant, Work};
+use crate::scan::Probe;
+
+/// `Decrement` and `CatchUp` are the two halves of `BitmapAdjustPrefetchIterator`.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Stage {
+    Claim,
+    Decrement,
+    CatchUp,
+    Read,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Stage(Stage),
+    FinishRead,
+    Open,
+    /// `BitmapAdjustPrefetchTarget`.
+    Ramp,
+    Fetch,
+    Bump,
+    /// `BitmapPrefetch` loops over these three.
+    Reserve,
+    Pull,
+    Advise(u32),
+}
+
+pub(super) struct TwoIterators {
+    order: [Stage; 4],
+    /// How many of those have been begun for this block.
+    stages_begun: usize,
+    next: Step,
+    /// False at eic 0, and once this worker has found the prefetch iterator empty.
+    prefetches: bool,
+    has_decremented: bool,
+    /// The entry last claimed.
+    entry: Option<u32>,
+    rows_left: usize,
+    is_skipped: bool,
+}
+
+impl TwoIterators {
+    pub fn new(order: [Stage; 4], settings: Settings) -> Self {
+        Self {
+            order,
+            stages_begun: 1,
+            next: Step::Stage(order[0]),
+            prefetches: settings.eic > 0,
+            has_decremented: false,
+            entry: None,
+            rows_left: 0,
+            is_skipped: false,
+        }
+    }
+
+    #[inline]
+    pub fn step(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Result<Flow> {
+        let (scan, entry) = (desk.scan, self.entry.unwrap_or_default());
+        let is_pg16 = scan.settings.variant == Variant::Pg16;
+        self.next = match self.next {
+            Step::Stage(Stage::Claim) => match self.claim(desk) {
+                Some(()) => self.next_stage(is_pg16),
+                None => return Ok(desk.exit()),
+            },
+            Step::Stage(Stage::Decrement) => {
+                self.has_decremented =
+                    scan.settings.eic > 0 && scan.counters.decrement(&mut desk.witness);
+                self.next_stage(is_pg16)
+            }
+            Step::Stage(Stage::CatchUp) => {
+                self.catch_up(desk);
+                self.next_stage(is_pg16)
+            }
+            Step::Stage(Stage::Read) if self.is_skipped => {
+                let rows = desk.skip(entry);
+                desk.witness.emit(Event::Skip { rows });
+                self.rows_left = rows.into();
+                self.next_stage(is_pg16)
+            }
+            Step::Stage(Stage::Read) if scan.pool.begin_read(entry) => {
+                self.next = Step::FinishRead;
+                return Ok(desk.begin_wait(&(entry..entry + 1)));
+            }
+            Step::FinishRead => {
+                desk.read(entry..entry + 1)?;
+                Step::Open
+            }
+            Step::Stage(Stage::Read) | Step::Open => {
+                let Some(visible) = desk.open(entry) else { return Ok(Flow::WaitForBlock(entry)) };
+                self.rows_left = visible;
+                self.next_stage(is_pg16)
+            }
+            Step::Ramp => {
+                scan.counters.ramp(&mut desk.witness);
+                // After patch 0010 only a row leads to a top-up, so an empty page gets none.
+                if is_pg16 { self.top_up(desk) } else { Step::Fetch }
+            }
+            Step::Fetch => self.fetch(desk),
+            Step::Bump => {
+                scan.counters.bump(&mut desk.witness);
+                self.top_up(desk)
+            }
+            Step::Reserve => self.reserve(desk),
+            Step::Pull => self.pull(desk),
+            Step::Advise(pulled) => {
+                desk.advise(pulled..pulled + 1, pulled < scan.main.position())?;
+                Step::Reserve
+            }
+        };
+        Ok(Flow::Continue)
+    }
+
+    fn next_stage(&mut self, is_pg16: bool) -> Step {
+        self.stages_begun += 1;
+        match self.order.get(self.stages_begun - 1) {
+            Some(&stage) => Step::Stage(stage),
+            // 16 goes round its loop with an empty block still current, as if after a row.
+            None if is_pg16 && self.rows_left == 0 => Step::Bump,
+            None => Step::Ramp,
+        }
+    }
+
+    fn claim(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Option<()> {
+        let Desk { scan, witness, report, .. } = desk;
+        let entry = scan.main.next(witness, |entry| {
+            let lead = i64::from(scan.prefetch.position()) - i64::from(entry);
+            let lead = if scan.settings.eic > 0 { lead } else { 0 };
+            let counter = scan.counters.pages().into();
+            report.statistics.count_claim(counter, lead);
+            if counter > 0 && scan.prefetch.position() < scan.prepass.bitmap.entries() {
+                report.statistics.overstated_sum += counter - lead;
+            }
+            Event::Claim { entry }
+        })?;
+        (self.entry, self.is_skipped) = (Some(entry), scan.skips(entry));
+        desk.count_page(entry);
+        Some(())
+    }
+
+    /// If nothing was advised ahead, the prefetch iterator must not fall behind the main one.
+    fn catch_up(&mut self, desk: &mut Desk<impl Probe<Event>>) {
+        if self.prefetches && !self.has_decremented {
+            let pulled =
+                desk.scan.prefetch.next(&mut desk.witness, |entry| Event::CatchUp { entry });
+            // In a parallel scan another worker may have claimed the block that comes up. Before
+            // the first claim there is no block to compare with.
+            if desk.scan.settings.workers == 0 && self.entry.is_some() && pulled != self.entry {
+                desk.report.statistics.out_of_sync += 1;
+                desk.witness.emit(Event::OutOfSync);
+            }
+        }
+    }
+
+    /// Returns rows until one leaves something to do under a lock.
+    #[inline]
+    fn fetch(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Step {
+        while self.rows_left > 0 {
+            self.rows_left -= 1;
+            if !self.is_skipped {
+                desk.fetch();
+            }
+            if desk.scan.counters.can_raise_target() {
+                return Step::Bump;
+            }
+            if let Step::Reserve = self.top_up(desk) {
+                return Step::Reserve;
+            }
+        }
+        self.stages_begun = 1;
+        Step::Stage(self.order[0])
+    }
+
+    #[inline]
+    fn top_up(&self, desk: &Desk<impl Probe<Event>>) -> Step {
+        if self.prefetches && desk.scan.counters.is_below_target() {
+            Step::Reserve
+        } else {
+            Step::Fetch
+        }
+    }
+
+    /// A parallel worker counts a block before it pulls one, and does not undo that if there is
+    /// none. A serial scan counts it afterwards.
+    fn reserve(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Step {
+        let counters = &desk.scan.counters;
+        let has_room = match desk.scan.settings.workers {
+            0 => counters.is_below_target(),
+            _ => counters.increment(&mut desk.witness),
+        };
+        if has_room { Step::Pull } else { Step::Fetch }
+    }
+
+    fn pull(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Step {
+        let Desk { scan, witness, report, .. } = desk;
+        let Some(entry) = scan.prefetch.next(witness, |entry| Event::Pull { entry }) else {
+            self.prefetches = false;
+            return Step::Fetch;
+        };
+        if scan.settings.workers == 0 {
+            scan.counters.increment(witness);
+        }
+        let flagged = match scan.settings.recheck_flag {
+            RecheckFlag::Current => self.entry.unwrap_or(entry),
+            RecheckFlag::Prefetched => entry,
+        };
+        if scan.pool.is_resident(entry) {
+            witness.emit(Event::Resident { entry });
+        } else if scan.would_skip(entry, scan.prepass.bitmap.needs_recheck(flagged)) {
+            let is_needed = !scan.skips(entry);
+            report.statistics.withheld_advice += u64::from(is_needed);
+            witness.emit(Event::Withheld { entry, is_needed });
+        } else {
+            witness.begin(Work::Advising);
+            return Step::Advise(entry);
+        }
+        Step::Reserve
+    }
+}

@@ -1,0 +1,73 @@
+//! What watches one worker: its probe, and an account of where its time goes.
+
+use std::time::Duration;
+
+use super::{Event, Lock};
+use crate::scan::{Clock, Probe};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    Reading,
+    Advising,
+    Spinning,
+    Sleeping,
+    /// All else.
+    Processing,
+}
+
+impl Work {
+    pub const ALL: [Self; 5] =
+        [Self::Reading, Self::Advising, Self::Spinning, Self::Sleeping, Self::Processing];
+
+    pub fn name(self) -> &'static str {
+        ["reading", "advising", "spinning", "sleeping", "processing"][self as usize]
+    }
+}
+
+pub(super) struct Witness<'a, P> {
+    probe: P,
+    clock: &'a Clock,
+    pub doing: Work,
+    since: Duration,
+    /// By kind of work.
+    pub spent: [Duration; 5],
+}
+
+impl<'a, P: Probe<Event>> Witness<'a, P> {
+    pub fn new(probe: P, clock: &'a Clock) -> Self {
+        Self {
+            probe,
+            clock,
+            doing: Work::Processing,
+            since: Duration::ZERO,
+            spent: [Duration::ZERO; 5],
+        }
+    }
+
+    pub fn start(&mut self) {
+        self.since = self.clock.now();
+    }
+
+    #[inline(always)]
+    pub fn emit(&mut self, event: Event) {
+        self.probe.emit(event);
+    }
+
+    /// Charges the time since the last change to what was being done.
+    pub fn begin(&mut self, work: Work) {
+        let now = self.clock.now();
+        self.spent[self.doing as usize] += now - self.since;
+        (self.doing, self.since) = (work, now);
+    }
+
+    /// Called only once a lock has been found held, so that a free one costs no clock reading.
+    pub fn contend(&mut self, lock: Lock) {
+        self.emit(Event::Contend(lock));
+        self.begin(if lock == Lock::Counters { Work::Spinning } else { Work::Sleeping });
+    }
+
+    pub fn resume(&mut self) {
+        self.begin(Work::Processing);
+        self.emit(Event::Resume);
+    }
+}

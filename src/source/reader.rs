@@ -1,0 +1,114 @@
+//! A relation's pages by system calls, and its place in the OS cache.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::Relation;
+use crate::machine::uring::Ring;
+use crate::machine::{os, page_cache};
+
+/// A file for each of a relation's segments.
+pub struct RelationFiles<'a> {
+    relation: &'a Relation,
+    files: Vec<Arc<File>>,
+}
+
+impl<'a> RelationFiles<'a> {
+    /// Pages that have no file are first spooled to an unlinked one.
+    pub fn of(relation: &'a Relation) -> Result<Self> {
+        let file_of = |(file, bytes): (Option<&Arc<File>>, &[u8])| match file {
+            Some(file) => Ok(Arc::clone(file)),
+            None => {
+                let mut spool = tempfile::tempfile()?;
+                spool.write_all(bytes)?;
+                Ok(Arc::new(spool))
+            }
+        };
+        let files = relation.segments().map(file_of).collect::<io::Result<_>>();
+        let files =
+            files.context("cannot write a temporary file; set TMPDIR to a writable folder")?;
+        Ok(Self { relation, files })
+    }
+
+    /// Drops the files from the OS cache. Says why, if more than `tolerated` bytes stay.
+    pub fn evict(&self, tolerated: u64) -> Result<(), String> {
+        self.relation.unmap(0..self.relation.pages());
+        page_cache::evict(&Vec::from_iter(self.files.iter().map(|file| &**file)), tolerated)
+    }
+
+    pub fn reader(&self) -> RelationReader<'_> {
+        RelationReader { shared: self, own: vec![None; self.files.len()] }
+    }
+}
+
+/// One worker's access. Like a server process it opens the files for itself, because the kernel
+/// looks for a sequential pattern, and reads ahead, for each open file.
+pub struct RelationReader<'a> {
+    shared: &'a RelationFiles<'a>,
+    own: Vec<Option<Arc<File>>>,
+}
+
+/// Each method takes the indexes of pages that lie together in one segment.
+impl RelationReader<'_> {
+    /// One `pread`.
+    pub fn read(&mut self, pages: Range<usize>, buffer: &mut Vec<u8>) -> Result<()> {
+        let (file, offset, length) = self.position(&pages);
+        buffer.resize(length, 0);
+        file.read_exact_at(buffer, offset).map_err(|error| self.cannot_read(&pages, error))
+    }
+
+    /// One `posix_fadvise`.
+    pub fn advise(&mut self, pages: Range<usize>) -> Result<()> {
+        let (file, offset, length) = self.position(&pages);
+        os::advise_will_need(file, offset, length as u64).with_context(|| {
+            format!("cannot advise block {}", self.shared.relation.block(pages.start))
+        })
+    }
+
+    pub fn submit(&mut self, pages: Range<usize>, ring: &mut Ring) -> Result<()> {
+        let (file, offset, length) = self.position(&pages);
+        ring.start(Arc::clone(file), offset, length)
+            .map_err(|error| self.cannot_read(&pages, error))
+    }
+
+    /// Waits for the ring's oldest read, which is of these pages.
+    pub fn collect(
+        &self,
+        pages: Range<usize>,
+        ring: &mut Ring,
+        buffer: &mut Vec<u8>,
+    ) -> Result<()> {
+        ring.finish(buffer).map_err(|error| self.cannot_read(&pages, error))
+    }
+
+    fn cannot_read(&self, pages: &Range<usize>, error: io::Error) -> anyhow::Error {
+        let cause = match error.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                "the file has shrunk since it was opened; if a server is using it, copy it first"
+                    .into()
+            }
+            _ => format!("{error}; check the disk, or try a copy of the file"),
+        };
+        anyhow::anyhow!("cannot read block {}: {cause}", self.shared.relation.block(pages.start))
+    }
+
+    fn position(&mut self, pages: &Range<usize>) -> (&Arc<File>, u64, usize) {
+        let RelationFiles { relation, files } = self.shared;
+        let (segment, within) = relation.locate(pages.start);
+        if self.own[segment].is_none() {
+            // Blocks rise, so this keeps 64 workers on a large table within the limit on files.
+            self.own[..segment.saturating_sub(1)].fill(None);
+        }
+        let shared = &files[segment];
+        let file = self.own[segment].get_or_insert_with(|| {
+            os::reopen(shared).map_or_else(|_| Arc::clone(shared), Arc::new)
+        });
+        let page_size = relation.geometry().page_size();
+        (file, (within * page_size) as u64, pages.len() * page_size)
+    }
+}

@@ -1,0 +1,164 @@
+//! What a bitmap scan's events add up to.
+
+use super::recorder::Record;
+use crate::scan::bitmap::{Event, Fault, Launch, Lock, Settings};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Activity {
+    /// Not started.
+    #[default]
+    Idle,
+    /// At an iterator or the counters.
+    Claiming,
+    Advising,
+    Reading,
+    Processing,
+    Spinning,
+    Sleeping,
+    Finished,
+}
+
+impl Activity {
+    pub const ALL: [Self; 8] = {
+        use Activity::*;
+        [Idle, Claiming, Advising, Reading, Processing, Spinning, Sleeping, Finished]
+    };
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lane {
+    pub activity: Activity,
+    /// The claimed entry, and whether the worker has its rows.
+    pub holds: Option<(u32, bool)>,
+    /// The entry that it last set out to advise.
+    pub advises: u32,
+    pub claims: u32,
+    pub advice_calls: u32,
+    pub late_advice_calls: u32,
+    /// The blocks in the read that it last waited for.
+    pub read_length: u16,
+    /// Its stream's, if it has one.
+    pub distance: u16,
+    pub queued: u16,
+    pub in_flight: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunState {
+    /// Events applied so far, and the time from the first of them to the last.
+    pub step: usize,
+    pub nanos: u64,
+    pub is_stream: bool,
+    /// How many entries have been claimed for reading, and how many handed out for prefetching.
+    pub claimed: u32,
+    pub pulled: u32,
+    pub prefetch_pages: i32,
+    pub prefetch_target: i32,
+    pub lanes: Vec<Lane>,
+}
+
+impl RunState {
+    pub(super) fn new(settings: Settings) -> Self {
+        Self {
+            step: 0,
+            nanos: 0,
+            is_stream: settings.variant.is_stream(),
+            claimed: 0,
+            pulled: 0,
+            prefetch_pages: 0,
+            prefetch_target: settings.initial_target(),
+            lanes: vec![Lane { distance: 1, ..Lane::default() }; settings.participants()],
+        }
+    }
+
+    /// How far prefetching really is ahead; negative when it is behind.
+    pub fn lead(&self) -> i64 {
+        i64::from(self.pulled) - i64::from(self.claimed)
+    }
+
+    /// The main iterator's position. Streams are fed by it.
+    pub fn main_position(&self) -> u32 {
+        if self.is_stream { self.pulled } else { self.claimed }
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        (self.step, self.nanos) = (self.step + 1, record.nanos);
+        let lane = &mut self.lanes[usize::from(record.worker)];
+        lane.activity = match record.event {
+            Event::Claim { entry } => {
+                self.claimed += 1;
+                lane.holds = Some((entry, false));
+                lane.claims += 1;
+                lane.queued -= u16::from(self.is_stream);
+                Activity::Claiming
+            }
+            Event::Read { blocks } => {
+                lane.read_length = blocks;
+                Activity::Reading
+            }
+            Event::Found { .. } | Event::Skip { .. } => {
+                lane.holds = lane.holds.map(|(entry, _)| (entry, true));
+                Activity::Processing
+            }
+            Event::Pull { entry } => {
+                self.pulled += 1;
+                lane.advises = entry;
+                if self.is_stream { Activity::Claiming } else { Activity::Advising }
+            }
+            Event::Advised { fault, .. } => {
+                lane.advice_calls += 1;
+                lane.late_advice_calls += u32::from(fault == Some(Fault::Late));
+                Activity::Processing
+            }
+            Event::Contend(Lock::Counters) => Activity::Spinning,
+            Event::Contend(_) => Activity::Sleeping,
+            Event::Exit => {
+                lane.holds = None;
+                Activity::Finished
+            }
+            Event::Decrement => {
+                self.prefetch_pages -= 1;
+                Activity::Claiming
+            }
+            Event::Increment => {
+                self.prefetch_pages += 1;
+                lane.activity
+            }
+            Event::Target(target) => {
+                self.prefetch_target = target;
+                lane.activity
+            }
+            Event::CatchUp { .. } => {
+                self.pulled += 1;
+                Activity::Claiming
+            }
+            Event::Start { entry, blocks, launch } => {
+                lane.advises = entry;
+                lane.queued += blocks;
+                lane.in_flight += u16::from(launch != Launch::Hit);
+                match launch {
+                    Launch::Advice | Launch::Ring => Activity::Advising,
+                    Launch::Hit | Launch::Deferred => Activity::Processing,
+                }
+            }
+            Event::Arrived => {
+                lane.in_flight -= 1;
+                Activity::Processing
+            }
+            Event::Distance(distance) => {
+                lane.distance = distance;
+                lane.activity
+            }
+            Event::PassOver { .. } => {
+                (self.pulled, self.claimed) = (self.pulled + 1, self.claimed + 1);
+                lane.claims += 1;
+                Activity::Claiming
+            }
+            Event::OutOfSync => lane.activity,
+            Event::Resume
+            | Event::Resident { .. }
+            | Event::Withheld { .. }
+            | Event::Submitted { .. } => Activity::Processing,
+        };
+    }
+}

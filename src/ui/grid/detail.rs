@@ -1,0 +1,108 @@
+//! The selected cell's figures.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::Line;
+
+use super::GridScreen;
+use crate::bench::bitmap::{Grid, Results, prose};
+use crate::bench::stats::Difference;
+use crate::scan::bitmap::Variant;
+use crate::text::{columns, counted, grouped, mean, seconds};
+use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::theme;
+
+pub fn sentence(grid: &Grid, results: &Results, (cell, variant): (usize, usize)) -> String {
+    let Some(comparison) = results.comparison(cell) else {
+        return format!("This cell has no figures: {}.", results.gap(cell).unwrap_or_default());
+    };
+    let (timing, baseline) = (&comparison.timings[variant], grid.baseline_of(variant));
+    let (ratio, difference) = comparison.change(grid, variant);
+    let change = match difference {
+        _ if variant == 0 => String::new(),
+        Some(Difference::None) | None => {
+            format!(", no different from {}", grid.variants[baseline].name())
+        }
+        Some(_) => format!(", {ratio} times as long as {}", grid.variants[baseline].name()),
+    };
+    format!(
+        "{} took {}{change}, with a true lead of {}. Enter shows that run on Workers.",
+        grid.variants[variant].name(),
+        seconds(timing.seconds),
+        mean(timing.statistics.mean_lead())
+    )
+}
+
+pub fn render(
+    screen: &GridScreen,
+    grid: &Grid,
+    number: usize,
+    density: Density,
+    area: Rect,
+    buffer: &mut Buffer,
+) {
+    let rows = density.height(grid.variants.len() + 2);
+    if area.height < rows {
+        return;
+    }
+    let [upper, lower] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
+    let cell = &grid.cells[number];
+    let settings = format!(
+        "{} where {} · {} · leader + {} · eic {}",
+        grid.name_of(cell),
+        cell.workload.condition().unwrap_or_default(),
+        cell.cache.name(),
+        cell.workers,
+        cell.eic
+    );
+    let inside = density.frame(upper, buffer, "Cell", settings);
+    if let Some(comparison) = screen.results.comparison(number) {
+        let row = |(position, variant): (usize, &Variant)| {
+            let (timing, figures) =
+                (&comparison.timings[position], comparison.timings[position].statistics);
+            let counter =
+                if variant.is_stream() { "none".into() } else { mean(figures.mean_believed()) };
+            let ratio = if position == 0 {
+                "1".into()
+            } else {
+                comparison.change(grid, position).0.to_string()
+            };
+            vec![
+                variant.label(),
+                seconds(timing.seconds),
+                ratio,
+                counter,
+                mean(figures.mean_lead()),
+                grouped(figures.advice_calls),
+                grouped(figures.late_advice_calls),
+            ]
+        };
+        let header = ["", "time", "ratio (95%)", "counter", "lead", "advice", "late"]
+            .map(String::from)
+            .into();
+        let table = columns(&Vec::from_iter(
+            [header].into_iter().chain(grid.variants.iter().enumerate().map(row)),
+        ));
+        let note = format!(
+            "{}, {}. The first variant against itself gave {}.",
+            counted(comparison.timings[0].statistics.pages(), "block"),
+            counted(comparison.rounds() as u64, "round"),
+            comparison.control
+        );
+        draw(
+            table.lines().map(Line::raw).chain([Line::styled(note, theme::FAINT)]),
+            inside,
+            buffer,
+        );
+    }
+    if lower.height > density.height(1) {
+        let ended = (!screen.is_animating() && screen.results.comparisons().next().is_some())
+            .then(|| screen.results.warnings());
+        let doubts = screen.doubts.iter().cloned().chain(ended.unwrap_or_default());
+        let doubts = doubts.map(|doubt| Line::styled(format!("Warning: {doubt}."), theme::WAITING));
+        let notes: Vec<Line> =
+            [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(doubts).collect();
+        draw_wrapped(notes, density.frame(lower, buffer, "Reading these figures", ""), buffer);
+    }
+}

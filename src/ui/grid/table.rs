@@ -1,0 +1,88 @@
+//! The red and green tables, side by side as far as they fit.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::GridScreen;
+use crate::bench::bitmap::Grid;
+use crate::bench::bitmap::sheet::{self, KEY, LABELS, Sheet};
+use crate::bench::stats::Difference;
+use crate::ui::panel::{Density, draw, window};
+use crate::ui::theme;
+
+const LABEL_WIDTH: usize = 20;
+const CELL_WIDTH: usize = 7;
+
+pub fn render(
+    screen: &GridScreen,
+    grid: &Grid,
+    sheet: &Sheet,
+    density: Density,
+    area: Rect,
+    buffer: &mut Buffer,
+) {
+    let inside = density.frame(area, buffer, "Cache, matches", format!("{KEY}, * reconstructed"));
+    let table_width = sheet.columns.len() * CELL_WIDTH + 1;
+    let (selected, selected_variant) = screen.selected(sheet);
+    let fitting = ((usize::from(inside.width) - LABEL_WIDTH) / table_width).max(1);
+    let variants = window(grid.variants.len(), fitting, selected_variant);
+    let label = |[name, workers, eic]: [&str; 3]| format!("{name:<8} {workers:>7} {eic:>3}");
+
+    let title = |position: usize| {
+        let text = match position {
+            0 => format!("{}: median time", grid.variants[0].label()),
+            _ => format!(
+                "{} vs {}",
+                grid.variants[position].label(),
+                grid.variants[grid.baseline_of(position)].name()
+            ),
+        };
+        Span::styled(format!("  {text:<0$.0$}", table_width - 2), theme::STRONG)
+    };
+    let rows = window(sheet.rows.len(), usize::from(inside.height - 2), screen.row);
+    let is_whole = (variants.len(), rows.len()) == (grid.variants.len(), sheet.rows.len());
+    let more = if is_whole { "" } else { "←→↑↓ for more" };
+    let titles = [Span::styled(format!("{more:LABEL_WIDTH$}"), theme::FAINT)]
+        .into_iter()
+        .chain(variants.clone().map(title));
+    // A cache state is named only above the first of its columns.
+    let heading = |(column, text): (usize, &String)| {
+        let (cache, matches) = text.split_once(' ').unwrap_or_default();
+        let is_repeat = column > 0 && sheet.columns[column - 1].starts_with(cache);
+        format!("{:>CELL_WIDTH$}", if is_repeat { matches } else { text })
+    };
+    let columns: String = sheet.columns.iter().enumerate().map(heading).collect();
+    let header =
+        Line::styled(label(LABELS) + &format!(" {columns}").repeat(variants.len()), theme::FAINT);
+
+    let row = |(words, cells): &([String; 3], Vec<usize>)| {
+        let mut line = Line::from(label(words.each_ref().map(String::as_str)));
+        for variant in variants.clone() {
+            line.push_span(" ");
+            for &cell in cells {
+                let (text, style) = match sheet::entry(grid, &screen.results, cell, variant) {
+                    _ if screen.results.cells.get(cell).is_none_or(Option::is_none) => {
+                        ("·".into(), theme::FAINT)
+                    }
+                    (text, Some(Difference::Slower)) => (text, theme::BAD),
+                    (text, Some(Difference::Faster)) => (text, theme::DONE),
+                    (text, _) => (text, theme::PLAIN),
+                };
+                let is_selected = (cell, variant) == (selected, selected_variant);
+                let (marker, style) =
+                    if is_selected { ("▸", style.patch(theme::SELECTED)) } else { ("", style) };
+                line.push_span(Span::styled(
+                    format!("{:>CELL_WIDTH$}", marker.to_owned() + &text.replace(' ', "")),
+                    style,
+                ));
+            }
+        }
+        line
+    };
+    draw(
+        [titles.collect(), header].into_iter().chain(sheet.rows[rows].iter().map(row)),
+        inside,
+        buffer,
+    );
+}

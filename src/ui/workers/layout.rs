@@ -1,0 +1,79 @@
+//! Sharing the screen's rows among the panels. The bitmap's heading and the legends span the
+//! screen; between them each side has a column:
+//!
+//! ```text
+//! strip of blocks
+//! counters
+//! lanes
+//! accounts
+//! summary
+//! ```
+
+use super::{WorkersScreen, lanes};
+use crate::ui::panel::Density;
+
+/// With more, lanes go into several columns before anything else is left out.
+const LANES_IN_ONE_COLUMN: usize = 5;
+
+/// Heights, with any heading of the panel's own. 0 leaves a panel out.
+#[derive(Default)]
+pub struct Rows {
+    pub strip: u16,
+    pub counters: u16,
+    pub lanes: u16,
+    pub accounts: u16,
+    pub summary: u16,
+    pub log: u16,
+    /// The blocks' legend, the lanes' legend, and the conditions of the run.
+    pub notes: u16,
+}
+
+impl Rows {
+    /// `width` is that inside a side's frame.
+    pub fn of(screen: &WorkersScreen, density: Density, width: u16, height: u16) -> Self {
+        let lanes = screen.sides[0].settings.participants();
+        let has_stream = screen.sides.iter().any(|side| side.settings.variant.is_stream());
+        let has_lossy = screen.built.iter().any(|built| built.prepass.bitmap.lossy_entries() > 0);
+        let strip = 2 + u16::from(has_lossy);
+        let accounts = lanes as u16 + 2;
+        let mut left = height - 1 - density.height(0);
+        let mut take = |rows: u16| {
+            let rows = if rows <= left { rows } else { 0 };
+            left -= rows;
+            rows
+        };
+        let mut rows = Self::default();
+        if screen.shows_accounts {
+            // The tallest table needs the rows of all headings but its own.
+            rows.accounts = accounts;
+            if take(accounts) == 0 {
+                return Self { accounts: height - density.height(0), ..rows };
+            }
+            rows.summary = take(2);
+            rows.strip = take(strip);
+            rows.notes = take(3);
+            rows.counters = take(3);
+            rows.lanes = take(1 + lanes as u16);
+            return rows;
+        }
+        let fewest = lanes
+            .div_ceil(lanes::most_columns(width, has_stream))
+            .max(lanes.min(LANES_IN_ONE_COLUMN));
+        (rows.strip, rows.counters, rows.lanes) = (take(strip), take(3), take(1 + fewest as u16));
+        rows.summary = take(1);
+        rows.notes = take(1) + take(1) + take(1);
+        rows.summary += take(1);
+        rows.lanes += take((lanes.div_ceil(2).max(fewest) - fewest) as u16);
+        rows.strip += take(1);
+        rows.counters += take(3);
+        rows.lanes += take(1 + lanes as u16 - rows.lanes);
+        rows.accounts = take(accounts);
+        rows.summary += take(1);
+        rows.counters += take(3);
+        rows.log = take(density.height(3));
+        if rows.log > 0 {
+            rows.log += left;
+        }
+        rows
+    }
+}

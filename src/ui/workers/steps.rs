@@ -1,0 +1,145 @@
+//! One plain sentence for each step of a run.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use crate::scan::bitmap::{Event, Fault, Launch, Lock};
+use crate::scan::worker_name;
+use crate::text::{counted, duration};
+use crate::trace::recorder::Record;
+use crate::trace::run_state::RunState;
+use crate::ui::panel::{Density, draw, shortened};
+use crate::ui::theme;
+
+/// The latest steps, newest last.
+pub fn render_log(view: &View, density: Density, area: Rect, buffer: &mut Buffer) {
+    let inside = density.frame(area, buffer, "Latest steps", view.screen.title(view.number));
+    let mut cursor =
+        view.side.timeline.cursor_at(view.state.step.saturating_sub(inside.height.into()));
+    let count = view.state.step - cursor.state.step;
+    let line = || {
+        let record = cursor.next()?;
+        let time = duration(std::time::Duration::from_nanos(record.nanos));
+        let time = Span::styled(format!("{time:>8}  "), theme::FAINT);
+        let text = shortened(
+            &describe(view, &record, &cursor.state),
+            usize::from(inside.width) - time.width(),
+        );
+        let style =
+            if record.event.is_fault(view.side.settings) { theme::BAD } else { theme::PLAIN };
+        Some(Line::from_iter([time, Span::styled(text, style)]))
+    };
+    draw(std::iter::from_fn(line).take(count), inside, buffer);
+}
+
+/// `state` is the one that `record` led to.
+pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
+    let (worker, settings) = (usize::from(record.worker), view.side.settings);
+    let lane = state.lanes[worker];
+    let blocks = |entry: u32, count: u16| match view.built.block(entry).0 {
+        first if count == 1 => format!("block {first}"),
+        first => format!("blocks {first} to {}", first + u32::from(count) - 1),
+    };
+    let block = |entry| blocks(entry, 1);
+    let held_entry = lane.holds.map_or(0, |(entry, _)| entry);
+    let (held, pages, target) = (block(held_entry), state.prefetch_pages, state.prefetch_target);
+    let action = match record.event {
+        Event::Claim { entry } if view.side.timeline.was_advised(state, entry) => {
+            format!("claims {held}, which was asked for, so the kernel has had a head start")
+        }
+        Event::Claim { .. } => format!("claims {held}, which nobody has advised"),
+        Event::Read { blocks: count } => {
+            format!("starts to wait for {}", blocks(held_entry, count))
+        }
+        Event::Found { visible: 0 } => format!("has {held}, but finds no visible row in it"),
+        Event::Found { visible } => {
+            format!("has {held}, and finds {} in it", counted(visible.into(), "visible row"))
+        }
+        Event::Skip { rows } => format!(
+            "counts {} for {held}, which is all-visible, without reading it",
+            counted(rows.into(), "row")
+        ),
+        Event::PassOver { entry } => {
+            format!("counts the rows of {}, which is all-visible, without reading it", block(entry))
+        }
+        Event::Pull { entry } if state.is_stream => {
+            format!("takes {} from the main iterator, for its stream", block(entry))
+        }
+        Event::Pull { entry } => format!("takes {} from the prefetch iterator", block(entry)),
+        Event::Advised { entry, blocks: count, fault } => {
+            let why = match fault {
+                Some(Fault::Late) => " too late: it has been claimed already",
+                Some(Fault::Unused) => {
+                    " in vain: it will be skipped, but the current page's recheck flag hid that"
+                }
+                None if settings.eic == 0 => ", although eic 0 should mean no advice",
+                None => ", so the kernel can start reading",
+            };
+            format!("advises {}{why}", blocks(entry, count))
+        }
+        Event::Contend(Lock::Counters) => {
+            "spins: another worker holds the counters' spinlock".into()
+        }
+        Event::Contend(Lock::Iterator) => "sleeps: another worker holds the iterator's lock".into(),
+        Event::Contend(Lock::Block) => format!("sleeps: another worker is reading {held}"),
+        Event::Resume => "has waited its turn, and goes on".into(),
+        Event::Exit => "finds no block left to claim, and stops".into(),
+        Event::Decrement if settings.variant.decrements_late(settings.workers > 0) => {
+            format!(
+                "lowers prefetch_pages to {pages} only now, so {held} counted as prefetched all through its read"
+            )
+        }
+        Event::Decrement => {
+            format!("lowers prefetch_pages to {pages}, for the block that it is about to read")
+        }
+        Event::Increment if state.pulled == view.screen.entries() && settings.workers > 0 => {
+            format!(
+                "raises prefetch_pages to {pages}, but no block is left, so the counter overstates the lead"
+            )
+        }
+        Event::Increment => {
+            format!("raises prefetch_pages to {pages} of {target}, for one more block to advise")
+        }
+        Event::Target(_) => {
+            format!("raises prefetch_target to {target}: it grows as rows come, up to eic")
+        }
+        Event::CatchUp { entry } => format!(
+            "finds prefetch_pages at 0, so it moves the prefetch iterator past {}",
+            block(entry)
+        ),
+        Event::OutOfSync => format!(
+            "finds the prefetch iterator past {}, not {held} as expected: out of sync. A server would stop with an error",
+            block(state.pulled - 1)
+        ),
+        Event::Resident { entry } => {
+            format!("gives no advice for {}, which is in shared_buffers", block(entry))
+        }
+        Event::Withheld { entry, is_needed: false } => {
+            format!("gives no advice for {}, which will be skipped", block(entry))
+        }
+        Event::Withheld { entry, .. } => format!(
+            "gives no advice for {}, going by the current page's recheck flag, but it will have to be read",
+            block(entry)
+        ),
+        Event::Start { entry, launch: Launch::Hit, .. } => {
+            format!("queues {}, which is in shared_buffers", block(entry))
+        }
+        Event::Start { entry, blocks: count, launch } => format!(
+            "queues {} as one read{}, and has {} in flight",
+            blocks(entry, count),
+            if launch == Launch::Deferred { ", without advice" } else { "" },
+            lane.in_flight
+        ),
+        Event::Submitted { entry, blocks: count } => {
+            format!("hands the read of {} to io_uring", blocks(entry, count))
+        }
+        Event::Arrived => format!("has its read, which leaves {} in flight", lane.in_flight),
+        Event::Distance(0) => "finds the main iterator empty, so its distance falls to 0".into(),
+        Event::Distance(distance) => {
+            format!("will now look {} ahead", counted(distance.into(), "block"))
+        }
+    };
+    format!("{}{} {action}.", if worker == 0 { "The " } else { "" }, worker_name(worker))
+}

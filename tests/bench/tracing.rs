@@ -1,0 +1,59 @@
+//! Measures what tracing adds to cold bitmap scans of a table from `gen`.
+//!
+//!     cargo bench --bench tracing -- FILE 'a between 100 and 164'
+//!
+//! A traced run also packs its events into a timeline while it runs, as the Workers screen does.
+
+use anyhow::{Context, Result, bail};
+use pgscanviz::bench::stats::{Ratio, median};
+use pgscanviz::progress::Progress;
+use pgscanviz::query::{Query, Select};
+use pgscanviz::scan::Subject;
+use pgscanviz::scan::bitmap::{Cache, Prepass, Report, Settings, SharedScan, Variant, WorkMem};
+use pgscanviz::source::Source;
+use pgscanviz::text::seconds;
+use pgscanviz::trace::recorder::{MAX_EVENTS, record};
+use pgscanviz::trace::timeline::Timeline;
+
+const ROUNDS: usize = 31;
+
+fn main() -> Result<()> {
+    let arguments = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));
+    let [file, condition] = &arguments[..] else { bail!("give a heap file and a condition") };
+    let subject = &Subject::new(Source::open(file.as_ref(), None, None)?);
+    let query = &Query::new(&subject.source.columns, &Select::default(), &condition.parse()?)?;
+    let progress = &Progress::default();
+    let prepass = &Prepass::run(subject, query, WorkMem::USUAL, progress)?;
+    let scan = |settings: Settings, is_traced: bool| -> Result<Report> {
+        if !is_traced {
+            let clock = settings.clock();
+            return SharedScan::new(subject, query, prepass, settings, &clock)?
+                .run_untraced(progress);
+        }
+        let mut timeline = Timeline::new(settings, prepass.bitmap.entries());
+        let keep = |records: Vec<_>| timeline.extend(&records);
+        let run = record(subject, query, prepass, settings, MAX_EVENTS, progress, keep)?;
+        anyhow::ensure!(run.dropped == 0, "events were dropped");
+        Ok(run.report)
+    };
+
+    println!("measured, cold: {} blocks, {ROUNDS} rounds in turns", prepass.bitmap.entries());
+    for (variant, workers) in itertools::iproduct!([Variant::Pg16, Variant::Stream18], [0, 4]) {
+        let settings =
+            Settings { variant, workers, eic: 8, cache: Cache::Cold, ..Settings::default() };
+        let mut times = [Vec::new(), Vec::new()];
+        // The order changes each round: untraced, traced, traced, untraced.
+        for is_traced in (1..=2 * ROUNDS).map(|turn| turn & 2 != 0) {
+            let time = scan(settings, is_traced)?.time().context("the scan was not cold")?;
+            times[usize::from(is_traced)].push(time.as_secs_f64());
+        }
+        let [untraced, traced] = times;
+        println!(
+            "{}, {workers} workers, eic 8: {} untraced, and traced {} times that",
+            variant.name(),
+            seconds(median(&untraced)),
+            Ratio::of(&traced, &untraced)
+        );
+    }
+    Ok(())
+}

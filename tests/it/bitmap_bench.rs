@@ -1,0 +1,190 @@
+//! `bench bitmap`: its grid, its ratios and its tables.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pgscanviz::bench::bitmap::{
+    Against, Cell, Comparison, Grid, Results, Tables, USUAL_ROWS, prose,
+};
+use pgscanviz::bench::document::{EMAIL_WIDTH, Style, set};
+use pgscanviz::bench::interleave::{Heat, Sample};
+use pgscanviz::bench::stats::median;
+use pgscanviz::machine::host::Host;
+use pgscanviz::progress::Progress;
+use pgscanviz::scan::bitmap::{Variant, WorkMem};
+use pgscanviz::source::shelf::Shelf;
+use serde_json::Value;
+
+use crate::bitmap_runs::{Bitmap, scheduled};
+use crate::support::{Scratch, in_repository, run_words};
+
+/// The usual grid, on a machine that is the same everywhere.
+pub fn usual_grid(folder: &str, rows: u64) -> Grid {
+    let (cpu, os_release) = (Some("Some CPU".into()), None);
+    let host = Host {
+        cpu,
+        cores: Some(2),
+        last_level_cache_bytes: None,
+        os: "linux",
+        os_release,
+        arch: "",
+        is_virtual: false,
+    };
+    Grid {
+        host,
+        ..Grid::usual(Tables::Generated(Shelf::new(Some(folder.as_ref())).unwrap()), rows)
+    }
+}
+
+/// Invented times, for testing how they are shown: late-decrement is 30% slower at the message's
+/// settings, streams are 20% faster at eic 8, and all else is noise.
+pub fn invented(grid: &Grid) -> Results {
+    let bitmap = Bitmap::sample("bitmap", "a < 9", WorkMem::USUAL);
+    let statistics = Vec::from_iter(
+        grid.variants.iter().map(|&variant| bitmap.run(scheduled(variant, 4, 8, 0)).0.statistics),
+    );
+    let cell = |cell: &Cell| {
+        let mut heat = Heat::new(grid.variants.len() + 1, 1, 0);
+        for (contestant, samples) in heat.samples.iter_mut().enumerate() {
+            let share = match grid.variants[contestant % grid.variants.len()] {
+                Variant::LateDecrement if cell.is_the_messages() => 1.3,
+                variant if variant.is_stream() && cell.eic == 8 => 0.8,
+                _ => 1.0,
+            };
+            let seconds =
+                |round: usize| share * (0.05 + ((round * 7 + contestant * 3) % 11) as f64 / 5000.0);
+            samples.extend((0..7).map(seconds).map(|seconds| Sample {
+                seconds,
+                cpu_seconds: 0.0,
+                counts: [None; 5],
+            }));
+        }
+        Comparison::of(&heat, &statistics).map(Arc::new).map(Ok)
+    };
+    Results { cells: grid.cells.iter().map(cell).collect(), ..Results::default() }
+}
+
+#[test]
+fn only_cells_beyond_the_noise_get_a_colour_and_a_bare_sign() {
+    let mut grid = usual_grid("tables", USUAL_ROWS);
+    assert!(grid.cells.iter().any(|cell| cell.is_the_messages()));
+    grid.cells.retain(|cell| cell.eic > 0 && cell.workload.table().unwrap().name() == "cyclic");
+    let results = invented(&grid);
+    let text = |grid: &Grid, has_colour, style| {
+        set(&prose::report(grid, &results, "pgscanviz bench bitmap", has_colour), style)
+    };
+    let email = text(&grid, false, Style::Email);
+    assert!(email.lines().all(|line| line.is_ascii() && line.len() <= EMAIL_WIDTH));
+    insta::assert_snapshot!("email", email);
+    // Two cells are slower and eight faster.
+    if std::env::var_os("NO_COLOR").is_none() {
+        assert_eq!(text(&grid, true, Style::Terminal).matches("\x1b[38;").count(), 10);
+    }
+    grid.against = Against::Previous;
+    assert!(
+        text(&grid, false, Style::Markdown)
+            .contains("early-decrement\\* against late-decrement\\*")
+    );
+}
+
+#[test]
+fn every_cell_of_a_grid_is_timed_and_its_ratio_is_one_of_medians() {
+    let scratch = Scratch::on_disk();
+    let bench = |words: &str| {
+        let grid = "--rows 20000 --datasets uniform,cyclic-fuzz --matches 2,8 --workers 0,2 --eic 0,8 --cache warm,resident";
+        run_words(
+            &format!(
+                "bench bitmap {grid} --rounds 3 --variants pg16,stream,early-adjust {words} --dir"
+            ),
+            &[&scratch.path("")],
+        )
+    };
+    for (against, baselines) in [("first", [0, 0, 0]), ("previous", [0, 0, 1])] {
+        let report = bench(&format!("--format json --against {against}")).json();
+        let rows = report["results"].as_array().unwrap();
+        assert!(rows.len() == 32 * 3 && report["machine"]["cores"].is_u64());
+        let key = |row: &Value| {
+            ["variant", "dataset", "matches", "workers", "eic", "cache"]
+                .map(|field| row[field].to_string())
+        };
+        assert_eq!(
+            rows.iter().map(key).collect::<std::collections::HashSet<_>>().len(),
+            rows.len()
+        );
+        for cell in rows.chunks(3) {
+            for (row, baseline) in cell.iter().zip(baselines.map(|n| &cell[n])) {
+                let figure = |field: &str| row[field].as_f64().unwrap();
+                let rounds: Vec<f64> =
+                    serde_json::from_value(row["seconds_by_round"].clone()).unwrap();
+                assert!(
+                    rounds.len() == 3
+                        && (median(&rounds) / figure("median_seconds") - 1.0).abs() < 1e-9
+                );
+                let expected =
+                    figure("median_seconds") / baseline["median_seconds"].as_f64().unwrap();
+                assert!(
+                    (figure("ratio") / expected - 1.0).abs() < 1e-9
+                        && row["against"] == baseline["variant"]
+                );
+                assert!(
+                    figure("ratio_low") <= figure("ratio")
+                        && figure("ratio") <= figure("ratio_high")
+                );
+                assert_eq!(
+                    row["advice_calls"] == 0,
+                    row["eic"] == 0 || row["cache"] == "resident",
+                    "{row}"
+                );
+            }
+        }
+    }
+    let csv = bench("--format csv --clean");
+    csv.assert_says(0, "removed 2 generated tables");
+    assert!(csv.stdout.starts_with(
+        "variant,dataset,matches,workers,eic,cache,median_seconds,ratio,ratio_low,ratio_high,"
+    ));
+    assert!(csv.stdout.lines().count() == 97 && scratch.names().is_empty());
+}
+
+#[test]
+fn a_users_file_is_not_dropped_from_the_cache_unless_that_is_asked_for() {
+    let file = in_repository("sample-data/bitmap.heap");
+    let bench = run_words(
+        "bench bitmap --rounds 3 --eic 1 --format json",
+        &[file.to_str().unwrap(), "--where", "a < 9"],
+    );
+    bench.assert_says(0, "only warm scans");
+    let report = bench.json();
+    let is_warm = |row: &Value| {
+        row["cache"] == "warm" && row["dataset"] == "bitmap.heap" && row["matches"].is_null()
+    };
+    assert!(report["results"].as_array().unwrap().iter().all(is_warm));
+    run_words("bench bitmap --where", &["a = 1"]).assert_says(2, "needs a SOURCE");
+    run_words("bench bitmap --sample bitmap --matches 4", &[]).assert_says(2, "--matches");
+}
+
+#[test]
+fn the_messages_cells_come_first_and_a_deadline_or_an_interrupt_keeps_them() {
+    let scratch = Scratch::on_disk();
+    let grid = Grid { rounds: 3, ..usual_grid(&scratch.path(""), 2000) };
+    let (progress, mut seen) = (Progress::default(), 0);
+    let stop_after_six = |results: &Results| {
+        seen += 1;
+        assert!(results.time_left.is_some() && results.cells.iter().flatten().count() == seen);
+        if seen == 6 {
+            progress.cancel();
+        }
+    };
+    let results = grid.run(Instant::now(), &progress, stop_after_six).unwrap();
+    assert!(results.is_interrupted);
+    assert!(
+        grid.cells
+            .iter()
+            .zip(&results.cells)
+            .all(|(cell, ran)| ran.is_some() == cell.is_the_messages())
+    );
+
+    let hurried = Grid { time_limit: Some(Duration::ZERO), ..grid };
+    let results = hurried.run(Instant::now(), &Progress::default(), |_| {}).unwrap();
+    assert!(!results.is_interrupted && results.warnings()[0].starts_with("72 cells did not fit"));
+}

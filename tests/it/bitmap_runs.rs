@@ -1,0 +1,101 @@
+//! Running bitmap scans in this process, with every event kept.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use pgscanviz::heap::dataset::{Dataset, Shape};
+use pgscanviz::machine::uring::Ring;
+use pgscanviz::progress::Progress;
+use pgscanviz::query::Query;
+use pgscanviz::scan::bitmap::{Event, Prepass, Report, Settings, SharedScan, Variant, WorkMem};
+use pgscanviz::scan::{Clock, Probe, Subject};
+use pgscanviz::source::Source;
+use pgscanviz::source::table::{Kind, Table};
+use pgscanviz::trace::recorder::Record;
+
+use crate::support::{did_not_run, in_repository, query, settings};
+
+/// All that can run here.
+pub fn variants() -> Vec<Variant> {
+    let refusal = Ring::new(1).err().inspect(|why| did_not_run("a test of stream-uring", why));
+    let can_run = |variant: &Variant| *variant != Variant::StreamUring || refusal.is_none();
+    Variant::value_variants().iter().copied().filter(can_run).collect()
+}
+
+pub fn scheduled(variant: Variant, workers: usize, eic: u16, seed: u64) -> Settings {
+    let read_delay = Duration::from_micros(500);
+    Settings { variant, schedule_seed: Some(seed), read_delay, ..settings(workers, eic) }
+}
+
+pub fn uniform(rows: u64) -> Subject {
+    let kind = Kind::Dataset(Dataset::plain(Shape::Uniform));
+    Subject::new(Table { kind, rows }.in_memory().unwrap())
+}
+
+struct Log<'a> {
+    records: &'a Mutex<Vec<Record>>,
+    clock: &'a Clock,
+    worker: u8,
+}
+
+impl Probe<Event> for Log<'_> {
+    fn emit(&mut self, event: Event) {
+        let nanos = self.clock.now().as_nanos() as u64;
+        self.records.lock().unwrap().push(Record { nanos, worker: self.worker, event });
+    }
+}
+
+pub struct Bitmap {
+    pub subject: Subject,
+    pub query: Query,
+    pub prepass: Prepass,
+}
+
+impl Bitmap {
+    pub fn of(subject: Subject, query: Query, work_mem: WorkMem) -> Self {
+        let prepass = Prepass::run(&subject, &query, work_mem, &Progress::default()).unwrap();
+        Self { subject, query, prepass }
+    }
+
+    pub fn counting(subject: Subject, filter: &str, work_mem: WorkMem) -> Self {
+        let query = query(&subject, "count(*)", filter);
+        Self::of(subject, query, work_mem)
+    }
+
+    /// From the sample's file, so that no run has to spool it.
+    pub fn sample(name: &str, filter: &str, work_mem: WorkMem) -> Self {
+        let path = in_repository(&format!("sample-data/{name}.heap"));
+        Self::counting(Subject::new(Source::open(&path, None, None).unwrap()), filter, work_mem)
+    }
+
+    /// The report lists the TIDs, unless pages are to be skipped.
+    pub fn run(&self, settings: Settings) -> (Report, Vec<Record>) {
+        let (clock, records) = (settings.clock(), Mutex::default());
+        let scan =
+            SharedScan::new(&self.subject, &self.query, &self.prepass, settings, &clock).unwrap();
+        let log = |worker| Log { records: &records, clock: &clock, worker: worker as u8 };
+        let probes = (0..settings.participants()).map(log);
+        let report = scan.keeping_tids(!settings.skip_fetch).run(probes, &Progress::default());
+        (report.unwrap(), records.into_inner().unwrap())
+    }
+
+    /// A serial scan's reads and advice, as in ` R10x2 A20`.
+    pub fn calls(&self, settings: Settings) -> String {
+        let mut claimed = 0;
+        let call = |record: Record| {
+            let (call, entry, blocks) = match record.event {
+                Event::Claim { entry } => {
+                    claimed = entry;
+                    return None;
+                }
+                Event::Read { blocks } => ('R', claimed, blocks),
+                Event::Advised { entry, blocks, .. } => ('A', entry, blocks),
+                _ => return None,
+            };
+            let length = if blocks > 1 { format!("x{blocks}") } else { String::new() };
+            Some(format!(" {call}{}{length}", self.prepass.bitmap.page(entry)))
+        };
+        self.run(settings).1.into_iter().filter_map(call).collect()
+    }
+}

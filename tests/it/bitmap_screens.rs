@@ -1,0 +1,213 @@
+//! The Workers screen's bitmap scans, the blocks that it opens, and the Bench screen's grid.
+
+use crossterm::event::KeyCode::*;
+use pgscanviz::app::jobs::perform;
+use pgscanviz::bench::bitmap::Grid;
+use pgscanviz::scan::Scene;
+use pgscanviz::scan::Subject;
+use pgscanviz::scan::bitmap::{Cache, Variant};
+use pgscanviz::source::Source;
+use pgscanviz::ui::{ScanKind, Screen, Setup, Task, Ui};
+
+use crate::bitmap_bench::usual_grid;
+use crate::driver::{Driver, setup};
+use crate::support::{Scratch, in_repository, query, sample};
+
+#[test]
+fn workers_at_both_sizes() {
+    let mut driver = Driver::sample("bitmap", "a between 1 and 8");
+    assert!(driver.type_in("3").0.is_animating());
+    insta::assert_snapshot!("workers_small", driver.type_in(" ]]]]").small());
+    insta::assert_snapshot!("workers_large", driver.picture(160, 48));
+    insta::assert_snapshot!("workers_sixteen", driver.type_in("wwwwIII ]]]]]]]]").small());
+    insta::assert_snapshot!(
+        "workers_no_condition",
+        Driver::sample("churn", "").type_in("3").press(End, 1).small()
+    );
+}
+
+#[test]
+fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
+    let subject = sample("large");
+    let scene = Scene { query: query(&subject, "count(*)", ""), subject };
+    let mut driver = Driver(Ui::new(scene, &setup(Screen::Workers)));
+    assert!(driver.0.is_animating());
+    let progress = driver.0.next_job().unwrap().progress;
+    progress.set_total(44);
+    progress.report(11).unwrap();
+    driver.shows("in place of an index: 25%");
+}
+
+#[test]
+fn an_advising_lane_names_the_advised_block_and_not_the_one_that_it_holds() {
+    let mut driver = Driver::sample("bitmap", "a between 1 and 8");
+    driver
+        .type_in("3WWWW")
+        .press(Right, 7)
+        .shows("takes block 1 from")
+        .shows("leader advise block 1");
+}
+
+#[test]
+fn each_example_shows_its_regression_beside_the_fix() {
+    let mut driver = Driver::sample("churn", "");
+    driver.type_in("3e]]]").shows("Left: Blocks already claimed still count as prefetched");
+    insta::assert_snapshot!("late_decrement", driver.small());
+    insta::assert_snapshot!("late_decrement_large", driver.picture(160, 48));
+    driver.type_in("e").shows("Left: The iterators were judged out of sync");
+    insta::assert_snapshot!(
+        "out_of_sync",
+        driver.type_in("nn").shows("out of sync. A server").small()
+    );
+    driver.type_in("e").shows("Left: There should be no advice at eic 0");
+    insta::assert_snapshot!(
+        "advice_at_eic_0",
+        driver.type_in("]n").shows("although eic 0").small()
+    );
+    driver.type_in("e").shows("Left: Going by another page's recheck flag");
+    insta::assert_snapshot!("recheck_flag", driver.type_in("]n").small());
+    driver
+        .type_in("f")
+        .shows("Left: The prefetcher really kept")
+        .type_in("n")
+        .shows("No advice in this run");
+    driver.type_in("e").shows("churn · leader + 4");
+}
+
+#[test]
+fn every_number_of_workers_has_all_its_lanes_and_times_at_80_by_24() {
+    for keys in ["", "c", "vvvvvvv", "vvvvvvvc"] {
+        let mut driver = Driver::sample("bitmap", "a between 1 and 8");
+        driver.type_in("3WWWW").type_in(keys);
+        for workers in [1, 2, 3, 4, 6, 8, 12, 16] {
+            for keys in ["w]]]", "t"] {
+                let picture = driver.type_in(keys).small();
+                let count = |worker| {
+                    picture.split_whitespace().filter(|word| *word == format!("w{worker}")).count()
+                };
+                let sides = picture.matches("─ ▸").count() + 1;
+                assert!((1..=workers).all(|worker| count(worker) >= sides), "{picture}");
+            }
+            driver.type_in("t");
+        }
+    }
+    let mut driver = Driver::sample("bitmap", "a between 1 and 8");
+    insta::assert_snapshot!("sixteen_streams", driver.type_in("3wwwwvvvvvvvc]]]").small());
+    insta::assert_snapshot!("times", driver.type_in("WWWt").small());
+}
+
+#[test]
+fn n_visits_each_late_advice_on_either_side_in_turn() {
+    let mut driver = Driver::sample("bitmap", "a between 70 and 71");
+    driver.type_in("3IIIc").press(End, 1).press(Home, 1).press(Left, 1);
+    let mut pictures = Vec::new();
+    while !driver.type_in("n").small().contains("No later") {
+        pictures.push(driver.shows("too late").small());
+    }
+    let summary = driver.picture(160, 48);
+    let late = summary
+        .split(" late ·")
+        .filter_map(|before| before.rsplit(' ').next()?.parse::<usize>().ok());
+    assert!(pictures.len() > 10 && pictures.len() == late.sum::<usize>(), "{summary}");
+    assert!(
+        ["Left:", "Right:"]
+            .iter()
+            .all(|side| pictures.iter().any(|picture| picture.contains(side)))
+    );
+    for earlier in pictures.iter().rev().skip(1) {
+        assert_eq!(&driver.type_in("N").small(), earlier);
+    }
+}
+
+#[test]
+fn zooming_out_shows_the_whole_bitmap_and_zooming_back_restores_the_picture() {
+    let mut driver = Driver::sample("bitmap", "a between 1 and 8");
+    let near = driver.type_in("3 ]]]]]]]]]]").small();
+    insta::assert_snapshot!("zoomed_out", driver.type_in("zz").small());
+    assert_eq!(driver.type_in("ZZ").small(), near);
+}
+
+#[test]
+fn a_selected_block_opens_with_its_chain_search_or_its_lossy_pass() {
+    let mut driver = Driver::sample("churn", "b between 10 and 30");
+    driver.type_in("3").press(Home, 1).press(Down, 4).shows("Block 3 (exact").type_in("\n");
+    driver.shows("block 3/26 · bitmap scan").shows("rechecked after a HOT update");
+    let steps = Vec::from_iter((0..120).map(|_| driver.press(Right, 1).small()));
+    assert!(steps.iter().any(|picture| picture.contains("follows the redirect")));
+    insta::assert_snapshot!(
+        "hot_chain",
+        steps.iter().find(|picture| picture.contains("follows its t_ctid")).unwrap()
+    );
+    driver
+        .type_in("]")
+        .shows("block 4/26")
+        .press(Esc, 1)
+        .shows("Block 3 (exact")
+        .type_in("1")
+        .shows("reverse");
+
+    driver.type_in("3eeee").press(Down, 1);
+    while !driver.small().contains("(lossy)") {
+        driver.press(Down, 1);
+    }
+    driver
+        .type_in("\n")
+        .shows("lossy pass")
+        .press(PageDown, 2)
+        .shows("rs_ntuples 24")
+        .press(Right, 2);
+    insta::assert_snapshot!(
+        "lossy_page",
+        driver.shows("is dropped, because it fails").picture(160, 48)
+    );
+}
+
+#[test]
+fn no_key_drops_a_users_file_from_the_cache() {
+    let subject =
+        Subject::new(Source::open(&in_repository("sample-data/bitmap.heap"), None, None).unwrap());
+    let mut driver = Driver::new(subject, "count(*)", "a = 1");
+    driver.type_in("3");
+    for _ in 0..4 {
+        driver.0.press(Char('o').into());
+        let Task::RunWorkers(lineup, _) = driver.0.next_job().unwrap().task else { panic!() };
+        assert_ne!(lineup.sides[0].cache, Cache::Cold);
+    }
+}
+
+#[test]
+fn the_grid_waits_to_be_asked_before_it_writes_its_tables() {
+    let mut driver = Driver::sample("churn", "");
+    driver
+        .type_in("4m")
+        .shows("Press r to start")
+        .shows("976.57 MiB")
+        .type_in("\n")
+        .shows("[4 Bench]");
+    insta::assert_snapshot!("grid_small", driver.type_in("r").small());
+    insta::assert_snapshot!("grid_large", driver.picture(160, 48));
+    driver.press(Right, 4).type_in("c").shows("early-decrement* vs late-de").shows("-23%");
+}
+
+#[test]
+fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
+    let (scratch, subject) = (Scratch::on_disk(), sample("large"));
+    let mut grid = Grid { rounds: 3, ..usual_grid(&scratch.path(""), 3000) };
+    grid.cells.retain(|cell| (cell.cache, cell.workers, cell.eic) == (Cache::Warm, 4, 8));
+    let setup = Setup { grid: Ok(grid), scan: Some(ScanKind::Bitmap), ..setup(Screen::Bench) };
+    let mut driver =
+        Driver(Ui::new(Scene { query: query(&subject, "count(*)", ""), subject }, &setup));
+    driver.0.press(Char('r').into());
+    let (job, mut pictures) = (driver.0.next_job().unwrap(), Vec::new());
+    perform(&job, |news| {
+        driver.0.receive(job.id, news);
+        pictures.push(driver.small());
+    });
+    assert!(pictures.iter().any(|picture| picture.contains("3 of 6 cells, about")));
+    driver.shows("6 of 6 cells").press(Down, 2).press(Right, 3).type_in("\n");
+    driver
+        .shows("cyclic · warm · leader + 4 · eic 8")
+        .shows("pg16")
+        .shows(&Variant::LateDecrement.label())
+        .shows("measured");
+}
