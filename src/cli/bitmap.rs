@@ -87,7 +87,11 @@ pub fn run(args: Args) -> Result<Status> {
     report
         .not_cold
         .inspect(|why| warn(&format!("the scan was not cold, so it has no time: {why}")));
-    settings.crowding(host::cores()).inspect(|crowding| warn(crowding));
+    report
+        .not_warm
+        .into_iter()
+        .chain(settings.crowding(host::cores()))
+        .for_each(|doubt| warn(&doubt));
     status
 }
 
@@ -133,8 +137,8 @@ impl Printed<'_> {
                 "advice_calls": account.statistics.advice_calls,
                 "late_advice_calls": account.statistics.late_advice_calls,
                 "unused_advice_calls": account.statistics.unused_advice_calls,
-                "voluntary_switches": account.switches.map(|switches| switches.voluntary),
-                "involuntary_switches": account.switches.map(|switches| switches.involuntary),
+                "voluntary_switches": account.usage.map(|usage| usage.voluntary),
+                "involuntary_switches": account.usage.map(|usage| usage.involuntary),
             });
             for work in Work::ALL {
                 let spent = report.spent(account, work, settings);
@@ -211,7 +215,7 @@ impl Printed<'_> {
         let or_missing = |figure: Option<String>| figure.unwrap_or("n/a".into());
         let row = |(number, account): (usize, &Account)| {
             let times = Work::ALL.map(|work| report.spent(account, work, settings).map(duration));
-            let switches = account.switches.map(|switches| grouped(switches.total()));
+            let switches = account.usage.map(|usage| grouped(usage.switches()));
             let figures = times.into_iter().chain([switches]).map(or_missing);
             [worker_name(number), grouped(account.statistics.pages())]
                 .into_iter()

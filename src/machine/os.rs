@@ -22,16 +22,18 @@ pub fn reopen(file: &File) -> io::Result<File> {
     File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
 }
 
-/// How often a thread has left its CPU.
+/// How often a thread has left its CPU, and what it has had from a disk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ContextSwitches {
+pub struct ThreadUsage {
     /// To wait, as for a read or a lock.
     pub voluntary: u64,
     /// Because another thread was given the CPU.
     pub involuntary: u64,
+    /// 0 on a kernel that does not count them.
+    pub disk_bytes: u64,
 }
 
-impl ContextSwitches {
+impl ThreadUsage {
     #[cfg(target_os = "linux")]
     pub fn of_this_thread() -> Option<Self> {
         let mut usage = std::mem::MaybeUninit::<libc::rusage>::uninit();
@@ -40,7 +42,11 @@ impl ContextSwitches {
             (libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) == 0)
                 .then(|| usage.assume_init())
         }?;
-        Some(Self { voluntary: usage.ru_nvcsw as u64, involuntary: usage.ru_nivcsw as u64 })
+        Some(Self {
+            voluntary: usage.ru_nvcsw as u64,
+            involuntary: usage.ru_nivcsw as u64,
+            disk_bytes: usage.ru_inblock as u64 * 512,
+        })
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -48,7 +54,7 @@ impl ContextSwitches {
         None
     }
 
-    pub fn total(self) -> u64 {
+    pub fn switches(self) -> u64 {
         self.voluntary + self.involuntary
     }
 
@@ -56,6 +62,7 @@ impl ContextSwitches {
         Self {
             voluntary: self.voluntary - earlier.voluntary,
             involuntary: self.involuntary - earlier.involuntary,
+            disk_bytes: self.disk_bytes - earlier.disk_bytes,
         }
     }
 }

@@ -15,7 +15,7 @@ use pgscanviz::text::seconds;
 use pgscanviz::trace::recorder::{MAX_EVENTS, record};
 use pgscanviz::trace::timeline::Timeline;
 
-const ROUNDS: usize = 31;
+const ROUNDS: usize = 101;
 
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));

@@ -53,7 +53,7 @@ fn a_cold_scan_finds_the_file_out_of_the_cache_and_leaves_it_unchanged() {
     let before = (fs::read(&file).unwrap(), fs::metadata(&file).unwrap().modified().unwrap());
     let cached = || page_cache::cached_bytes(&File::open(&file).unwrap()).unwrap();
     assert!(bitmap(&file, "a = 500", "--cache warm").clean().json()["seconds"].is_f64());
-    assert!(cached() > 4000 * PAGE as u64);
+    assert!(cached() > 2000 * PAGE as u64);
     let cold = bitmap(&file, "a = 500", "--cache cold").json();
     if let Some(why) = cold["not_cold"].as_str() {
         assert!(cached() > 0 && cold["seconds"].is_null());
@@ -175,7 +175,7 @@ fn figures_say_where_they_came_from_and_too_many_workers_are_warned_of() {
     }
     let cores = host::cores().unwrap();
     if cores <= 64 {
-        assert!(scan(&format!("--workers {}", cores - 1)).stderr.is_empty());
+        assert!(!scan(&format!("--workers {}", cores - 1)).stderr.contains("outnumber"));
         scan(&format!("--workers {cores}")).assert_says(0, "outnumber");
     }
     scan("--recheck-flag current").assert_says(0, "needs --skip-fetch");

@@ -10,14 +10,16 @@ use pgscanviz::scan::bitmap::{
     Cache, Event, Lock, RecheckFlag, Report, Settings, SharedScan, Variant, Work, WorkMem,
 };
 use pgscanviz::scan::{Probe, Subject};
-use pgscanviz::source::Source;
+use pgscanviz::source::{RelationFiles, Source};
 use pgscanviz::trace::fates::BlockState;
 use pgscanviz::trace::recorder::{MAX_EVENTS, Record, record};
 use pgscanviz::trace::run_state::RunState;
 use pgscanviz::trace::timeline::Timeline;
 
 use crate::bitmap_runs::{Bitmap, scheduled, variants};
-use crate::support::{PAGE, Scratch, in_repository, run_json, sample_bytes, seeds, settings};
+use crate::support::{
+    PAGE, Scratch, did_not_run, in_repository, run_json, sample_bytes, seeds, settings,
+};
 
 /// Far below PostgreSQL's least, so that a sample's bitmap turns lossy.
 const TINY: WorkMem = WorkMem(1);
@@ -337,6 +339,24 @@ fn real_threads_are_recorded_in_a_true_order_and_a_full_recording_costs_no_accur
     }
 }
 
+#[test]
+fn a_warm_scan_of_a_file_that_has_left_the_cache_says_so() {
+    let scratch = Scratch::on_disk();
+    let path = scratch.write("t", sample_bytes("large"));
+    let subject = Subject::new(Source::open(path.as_ref(), None, None).unwrap());
+    let bitmap = Bitmap::counting(subject, "", WorkMem::USUAL);
+    let files = RelationFiles::of(&bitmap.subject.source.relation).unwrap();
+    if let Err(why) = files.evict(0) {
+        return did_not_run("the test of a warm scan's check", &why);
+    }
+    if !std::path::Path::new("/proc/self/io").exists() {
+        return did_not_run("the test of a warm scan's check", "the kernel does not count reads");
+    }
+    let doubt = || bitmap.run(settings(1, 0)).0.not_warm;
+    assert!(doubt().unwrap().contains("from the disk"));
+    assert!((0..5).any(|_| doubt().is_none()));
+}
+
 /// Each variant on real threads, and under a schedule.
 fn both_ways() -> impl Iterator<Item = Settings> {
     let both = |variant| [Settings { variant, ..settings(3, 4) }, scheduled(variant, 3, 4, 0)];
@@ -416,5 +436,5 @@ fn a_wait_for_a_held_lock_is_charged_to_spinning_or_to_sleeping() {
     }
     // The iterator hands each block to one worker, so none waits for another's read.
     assert!(!waits.lock().unwrap().contains(&Event::Contend(Lock::Block)));
-    assert!(report.accounts.iter().any(|account| account.switches.unwrap().voluntary > 0));
+    assert!(report.accounts.iter().any(|account| account.usage.unwrap().voluntary > 0));
 }

@@ -29,10 +29,12 @@ impl Run {
             .unwrap_or_else(|error| panic!("{error}: {}", self.stderr))
     }
 
-    /// The output of a run that had nothing to complain of, unless it was this machine's cores.
+    /// The output of a run that had nothing to complain of, unless it was this machine's state.
     #[track_caller]
     pub fn clean(self) -> Self {
-        let complaint = self.stderr.lines().find(|line| !line.contains("outnumber"));
+        let is_about_machine =
+            |line: &&str| line.contains("outnumber") || line.contains("a warm scan had to read");
+        let complaint = self.stderr.lines().find(|line| !is_about_machine(line));
         assert_eq!((self.status, complaint), (0, None));
         self
     }

@@ -68,7 +68,7 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
             "difference": change.and_then(|(_, difference)| Some(difference?.name())),
             "reconstruction": variant.is_reconstruction(),
             "provenance": settings.provenance(),
-            "where": cell.workload.condition(),
+            "where": grid.condition_of(cell),
             "pages": figures.map(|figures| figures.pages()),
             "advice_calls": figures.map(|figures| figures.advice_calls),
             "late_advice_calls": figures.map(|figures| figures.late_advice_calls),

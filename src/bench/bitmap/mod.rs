@@ -158,6 +158,13 @@ impl Grid {
         shelf.missing_bytes(&self.generated_tables())
     }
 
+    pub fn condition_of(&self, cell: &Cell) -> Option<String> {
+        match &self.tables {
+            Tables::Named(scene) => scene.query.filter_text.clone(),
+            Tables::Generated(_) => cell.workload.condition(),
+        }
+    }
+
     /// The data set's or the table's name.
     pub fn name_of(&self, cell: &Cell) -> &str {
         match &self.tables {

@@ -7,9 +7,8 @@ use super::{Against, Grid};
 use crate::bench::interleave::{Heat, Sample};
 use crate::bench::stats::{self, Difference, Ratio};
 use crate::bench::warnings;
-use crate::machine::host;
 use crate::scan::Outcome;
-use crate::scan::bitmap::{Cache, Statistics};
+use crate::scan::bitmap::Statistics;
 use crate::text::counted;
 
 #[derive(Clone, Debug)]
@@ -68,6 +67,8 @@ pub struct Results {
     pub cells: Vec<Option<Result<Arc<Comparison>, String>>>,
     /// Of the first table that was scanned, for its damage and its assumptions.
     pub outcome: Option<Outcome>,
+    /// Warm cells in which so many runs read from the disk that their medians may have moved.
+    pub cells_not_warm: u64,
     pub time_left: Option<Duration>,
     pub is_interrupted: bool,
 }
@@ -100,8 +101,17 @@ impl Results {
                 counted(left, "cell")
             )
         });
+        let not_warm = (self.cells_not_warm > 0).then(|| {
+            format!(
+                "{} had to read from the disk; free some memory, or use fewer --rows",
+                counted(self.cells_not_warm, "warm cell")
+            )
+        });
         let fewest = self.comparisons().map(Comparison::rounds).min();
-        [not_cold, unreached, fewest.and_then(warnings::few_rounds)].into_iter().flatten().collect()
+        [not_cold, not_warm, unreached, fewest.and_then(warnings::few_rounds)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
@@ -115,17 +125,6 @@ impl Grid {
     pub fn early_warnings(&self) -> Vec<String> {
         let refusals =
             self.refused.iter().map(|(variant, why)| format!("{} is n/a: {why}", variant.name()));
-        let largest = self.generated_tables().iter().map(|table| table.bytes()).max();
-        let has_warm = self.cells.iter().any(|cell| cell.cache != Cache::Cold);
-        let too_large =
-            largest.zip(host::available_memory()).filter(|(table, free)| has_warm && table > free);
-        let too_large = too_large.map(|_| {
-            "a table is larger than the free memory, so wide ranges cannot stay warm; use --cache cold, or fewer --rows".into()
-        });
-        [warnings::debug_build(), self.crowding(), too_large]
-            .into_iter()
-            .flatten()
-            .chain(refusals)
-            .collect()
+        [warnings::debug_build(), self.crowding()].into_iter().flatten().chain(refusals).collect()
     }
 }

@@ -74,40 +74,19 @@ impl Grid {
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let hurry =
                 left.map(|left| Instant::now() + left * MOST_SHARES / (order.len() - turn) as u32);
-            let statistics = vec![Statistics::default(); self.variants.len() + 1];
-            let mut scans = Scans {
-                grid: self,
-                cell,
-                prepared,
-                progress,
-                deadline,
-                statistics,
-                timed: Duration::ZERO,
-                stop: None,
-            };
-            let mut heat = Heat::new(self.variants.len() + 1, 1, number as u64);
-            let mut ended = Ok(());
-            for round in 0..self.rounds {
-                if ended.is_err()
-                    || round >= ENOUGH_ROUNDS && hurry.is_some_and(|hurry| hurry < Instant::now())
-                {
-                    break;
-                }
+            let report = |round: usize| {
                 let share = (done + cost(cell) * round as f64 / self.rounds as f64) / whole;
-                ended = progress
-                    .report((share * PROGRESS_UNITS) as u64)
-                    .and_then(|()| heat.round(None, &mut scans));
-            }
-            results.outcome = results.outcome.take().or_else(|| scans.prepared.outcome.clone());
-            results.cells[number] = match scans.stop {
-                Some(Stop::Failed(error)) => return Err(error),
-                Some(Stop::NotCold(why)) => {
-                    ended = Ok(());
-                    Some(Err(why))
-                }
-                None => Comparison::of(&heat, &scans.statistics).map(Arc::new).map(Ok),
+                progress.report((share * PROGRESS_UNITS) as u64)
             };
-            ended?;
+            let mut scans = Scans::new(self, cell, prepared, progress, deadline);
+            let mut heat = Heat::new(self.variants.len() + 1, 1, number as u64);
+            let has_time = |&round: &usize| {
+                round < ENOUGH_ROUNDS || hurry.is_none_or(|hurry| Instant::now() < hurry)
+            };
+            let ended = (0..self.rounds)
+                .take_while(has_time)
+                .try_for_each(|round| report(round).and_then(|()| heat.round(None, &mut scans)));
+            scans.conclude(&heat, ended, number, results)?;
             done += cost(cell);
             let expected = began.elapsed().mul_f64((whole - done).max(0.0) / done);
             results.time_left = Some(left.map_or(expected, |left| left.min(expected)));
@@ -143,10 +122,57 @@ struct Scans<'a> {
     deadline: Option<Instant>,
     statistics: Vec<Statistics>,
     timed: Duration,
+    runs: usize,
+    runs_not_warm: usize,
     stop: Option<Stop>,
 }
 
-impl Scans<'_> {
+impl<'a> Scans<'a> {
+    fn new(
+        grid: &'a Grid,
+        cell: &'a Cell,
+        prepared: &'a mut Prepared,
+        progress: &'a Progress,
+        deadline: Option<Instant>,
+    ) -> Self {
+        let statistics = vec![Statistics::default(); grid.variants.len() + 1];
+        let (timed, stop) = (Duration::ZERO, None);
+        Self {
+            grid,
+            cell,
+            prepared,
+            progress,
+            deadline,
+            statistics,
+            timed,
+            runs: 0,
+            runs_not_warm: 0,
+            stop,
+        }
+    }
+
+    /// Enters the cell's whole rounds as cell `number`. Fails if the grid is not to go on.
+    fn conclude(
+        self,
+        heat: &Heat,
+        ended: Result<(), Cancelled>,
+        number: usize,
+        results: &mut Results,
+    ) -> Result<()> {
+        results.outcome = results.outcome.take().or_else(|| self.prepared.outcome.clone());
+        results.cells_not_warm += u64::from(self.runs_not_warm > self.runs / 10);
+        match self.stop {
+            Some(Stop::Failed(error)) => return Err(error),
+            Some(Stop::NotCold(why)) => results.cells[number] = Some(Err(why)),
+            None => {
+                results.cells[number] =
+                    Comparison::of(heat, &self.statistics).map(Arc::new).map(Ok);
+                ended?;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns why it was not cold, if it should have been.
     fn scan(&mut self, contestant: usize) -> Result<Option<String>> {
         let Prepared { scene, prepass, outcome } = self.prepared;
@@ -161,6 +187,9 @@ impl Scans<'_> {
         );
         self.statistics[contestant] = report.statistics;
         self.timed += report.elapsed;
+        self.runs += 1;
+        let is_warm_up = self.runs <= self.statistics.len();
+        self.runs_not_warm += usize::from(report.not_warm.is_some() && !is_warm_up);
         Ok(report.not_cold)
     }
 }

@@ -39,7 +39,7 @@ impl Workload {
     }
 
     /// The range starts at random, but in the same place each time.
-    pub fn condition(self) -> Option<String> {
+    pub(super) fn condition(self) -> Option<String> {
         let Self::Generated { dataset, rows, matches } = self else { return None };
         let from = fastrand::Rng::with_seed(matches)
             .u64(..=dataset.distinct(rows).saturating_sub(matches));

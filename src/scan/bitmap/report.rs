@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Settings, Work};
 use crate::heap::Tid;
-use crate::machine::os::ContextSwitches;
+use crate::machine::os::ThreadUsage;
 use crate::query::Query;
 use crate::scan::Outcome;
 
@@ -19,6 +19,8 @@ pub struct Report {
     pub elapsed: Duration,
     /// Why a scan that should have been cold was not. Its times must then not be shown.
     pub not_cold: Option<String>,
+    /// Why a scan that should have been warm was slower than that.
+    pub not_warm: Option<String>,
 }
 
 impl Report {
@@ -30,6 +32,7 @@ impl Report {
             tids: Vec::new(),
             elapsed: Duration::ZERO,
             not_cold: None,
+            not_warm: None,
         }
     }
 
@@ -58,7 +61,7 @@ pub struct Account {
     /// By kind of work, and by the wall clock: a wait for a core counts to what it interrupted.
     pub spent: [Duration; 5],
     /// `None` under a seeded schedule.
-    pub switches: Option<ContextSwitches>,
+    pub usage: Option<ThreadUsage>,
 }
 
 /// Counted by the workers themselves, so they are whole even if a trace is not.

@@ -14,9 +14,10 @@ use crate::progress::Progress;
 use crate::query::Query;
 use crate::scan::{Clock, NoProbe, Probe, Subject};
 use crate::source::RelationFiles;
+use crate::text::size;
 
-/// A scan counts as cold if what stays cached is at most one part in this many of what it reads.
-const COLD_TOLERANCE: u64 = 100;
+/// A scan is still cold, or warm, if one part in this many of its blocks is the other.
+const TOLERANCE: u64 = 100;
 
 pub struct SharedScan<'a> {
     pub(super) subject: &'a Subject,
@@ -106,17 +107,28 @@ impl<'a> SharedScan<'a> {
         whole.outcome.damage = self.prepass.damage.clone();
         parts.into_iter().for_each(|part| whole.absorb(part));
         whole.tids.sort_unstable();
+        let usages = whole.accounts.iter().filter_map(|account| account.usage);
+        let from_disk: u64 = usages.map(|usage| usage.disk_bytes).sum();
+        whole.not_warm = (self.settings.cache == Cache::Warm && from_disk > self.tolerated_bytes())
+            .then(|| {
+                format!(
+                    "a warm scan had to read {} from the disk; run it again, or free some memory",
+                    size(from_disk)
+                )
+            });
         Ok(whole)
+    }
+
+    fn tolerated_bytes(&self) -> u64 {
+        let page_size = self.subject.source.relation.geometry().page_size();
+        u64::from(self.prepass.bitmap.entries()) * page_size as u64 / TOLERANCE
     }
 
     fn prepare_cache(&self) -> Result<(), String> {
         let (relation, bitmap) = (&self.subject.source.relation, &self.prepass.bitmap);
-        let page_size = relation.geometry().page_size();
         match self.settings.cache {
             Cache::Warm => {}
-            Cache::Cold => {
-                self.files.evict(u64::from(bitmap.entries()) * page_size as u64 / COLD_TOLERANCE)?
-            }
+            Cache::Cold => self.files.evict(self.tolerated_bytes())?,
             // The mapping stands in for the pool, so its faults are taken before the clock starts.
             Cache::Resident => {
                 for page in (0..bitmap.entries()).map(|entry| relation.page(bitmap.page(entry))) {

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::worker::{Flow, Worker};
 use super::{Event, Report, SharedScan};
-use crate::machine::os::ContextSwitches;
+use crate::machine::os::ThreadUsage;
 use crate::progress::Progress;
 use crate::scan::Probe;
 use crate::scan::crew::run_crew;
@@ -23,7 +23,7 @@ pub(super) fn run<P: Probe<Event> + Send>(
 ) -> Result<(Vec<Report>, Duration)> {
     run_crew(workers, scan.clock, |mut worker, crew| {
         crew.wait_for_start();
-        let before = ContextSwitches::of_this_thread();
+        let before = ThreadUsage::of_this_thread();
         worker.start();
         let mut flow = Flow::Continue;
         while !crew.has_failed() {
@@ -44,7 +44,7 @@ pub(super) fn run<P: Probe<Event> + Send>(
                 Flow::Done => break,
             };
         }
-        let switches = ContextSwitches::of_this_thread().zip(before);
-        Ok(worker.finish(switches.map(|(now, before)| now.since(before))))
+        let usage = ThreadUsage::of_this_thread().zip(before);
+        Ok(worker.finish(usage.map(|(now, before)| now.since(before))))
     })
 }

@@ -11,7 +11,7 @@ use super::two_iterators::TwoIterators;
 use super::variant::Mechanism;
 use super::witness::Witness;
 use super::{Account, Event, Fault, Lock, Report, SharedScan, Work};
-use crate::machine::os::ContextSwitches;
+use crate::machine::os::ThreadUsage;
 use crate::scan::{NoProbe, Probe};
 use crate::source::RelationReader;
 
@@ -77,9 +77,9 @@ impl<'a, P: Probe<Event>> Worker<'a, P> {
     }
 
     /// This worker's part of the result.
-    pub fn finish(self, switches: Option<ContextSwitches>) -> Report {
+    pub fn finish(self, usage: Option<ThreadUsage>) -> Report {
         let Desk { report, witness, .. } = self.desk;
-        let account = Account { statistics: report.statistics, spent: witness.spent, switches };
+        let account = Account { statistics: report.statistics, spent: witness.spent, usage };
         Report { accounts: vec![account], ..report }
     }
 }

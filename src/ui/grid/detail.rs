@@ -51,7 +51,7 @@ pub fn render(
     let settings = format!(
         "{} where {} · {} · leader + {} · eic {}",
         grid.name_of(cell),
-        cell.workload.condition().unwrap_or_default(),
+        grid.condition_of(cell).unwrap_or_default(),
         cell.cache.name(),
         cell.workers,
         cell.eic

@@ -38,7 +38,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
                 _ => format!("{percent:.0}%"),
             })
         };
-        let switches = account.switches.map(|switches| grouped(switches.total()));
+        let switches = account.usage.map(|usage| grouped(usage.switches()));
         let figures = Work::ALL
             .map(time)
             .into_iter()

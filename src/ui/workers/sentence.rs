@@ -28,6 +28,8 @@ pub fn of(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
         "The recording filled up here. The scan went on, and its totals are complete.".into()
     } else if let Some(why) = runs().find_map(|run| run.report.not_cold.as_ref()) {
         doubt(&format!("the scan was not cold: {why}"))
+    } else if let Some(why) = runs().find_map(|run| run.report.not_warm.as_ref()) {
+        doubt(why)
     } else if let Some(why) = prepass
         .skip_fetch_doubt(&scene.subject, &scene.query)
         .filter(|_| acting.side.settings.skip_fetch)

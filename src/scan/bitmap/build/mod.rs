@@ -24,8 +24,7 @@ use crate::text::counted;
 
 /// The pass lets go of the file's mapping this often.
 const PAGES_MAPPED: usize = 2048;
-const CANNOT_SORT: &str =
-    "cannot sort the TIDs in a temporary file; set TMPDIR to a folder with room";
+const CANNOT_SORT: &str = "cannot sort the TIDs in a temporary file (TMPDIR names another folder)";
 
 /// Which rows are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
