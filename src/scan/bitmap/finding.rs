@@ -71,7 +71,7 @@ fn health(settings: Settings, figures: &Statistics) -> String {
     } else if is_stream {
         format!(
             "the workers held {lead:.1} blocks ahead on average, and read {} in {}",
-            grouped(figures.pages() - figures.skipped_pages),
+            counted(figures.pages() - figures.skipped_pages, "block"),
             counted(figures.read_calls, "call")
         )
     } else {

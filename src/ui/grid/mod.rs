@@ -186,9 +186,6 @@ impl GridScreen {
             (_, None) => "▶ preparing the tables".into(),
         };
         let is_crowded = grid.crowding().is_some();
-        format!(
-            "{state} · measured, untraced{}",
-            if is_crowded { " · workers outnumber cores" } else { "" }
-        )
+        format!("{state} · measured{}", if is_crowded { " · workers outnumber cores" } else { "" })
     }
 }

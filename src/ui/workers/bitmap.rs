@@ -52,7 +52,8 @@ pub fn legend(screen: &WorkersScreen) -> Line<'static> {
         (Reading, true),
         (Advised, true),
         (Queued, has(true)),
-        (Ahead, true),
+        // With every other state there is no room for the plainest.
+        (Ahead, !(skips && has(true) && has(false))),
         (AdvisedLate, !checks_sync),
         (OutOfSync, checks_sync),
         (Unadvised, skips && has(false)),

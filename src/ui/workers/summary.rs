@@ -66,11 +66,17 @@ pub fn conditions(screen: &WorkersScreen) -> Line<'static> {
     let settings = screen.sides[0].settings;
     let is_reconstructed =
         screen.sides.iter().any(|side| side.settings.variant.is_reconstruction());
-    let notes = [Some(settings.conditions()), is_reconstructed.then(|| "* reconstruction".into())];
+    // Two single runs are no benchmark.
+    let is_noisy = screen.sides.len() > 1 && settings.schedule_seed.is_none();
+    let notes = [
+        Some(settings.conditions()),
+        is_noisy.then(|| "one run each".into()),
+        is_reconstructed.then(|| "* reconstructed".into()),
+    ];
     let crowding =
         screen.cores.filter(|_| settings.crowding(screen.cores).is_some()).map(|cores| {
             format!(
-                " · {} threads take turns on {}",
+                " · {} threads share {}",
                 settings.participants(),
                 counted(cores as u64, "core")
             )
