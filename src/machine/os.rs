@@ -86,6 +86,13 @@ pub fn pin_this_thread(_: Option<usize>) -> io::Result<usize> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+/// Makes the calling thread, and those that it starts, give way to others. Only Linux keeps a
+/// priority for each thread.
+pub fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
+
 /// CPU time that the calling thread has used.
 pub fn thread_cpu_time() -> Duration {
     let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);

@@ -5,12 +5,13 @@
 //! or the limit is reached, recording ends: a trace with holes would draw states that never were.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use rtrb::{Consumer, Producer, RingBuffer};
 
+use crate::machine::{host, os};
 use crate::progress::Progress;
 use crate::query::Query;
 use crate::scan::bitmap::{Event, Prepass, Report, Settings, SharedScan};
@@ -21,8 +22,10 @@ use crate::scan::{Clock, Probe, Subject};
 /// The most events kept of one run: packed, about 60 MB.
 pub const MAX_EVENTS: u64 = 10_000_000;
 /// Shared out among the workers.
-const BUFFERED_EVENTS: usize = 1 << 18;
-const DRAIN_EVERY: Duration = Duration::from_millis(8);
+const BUFFERED_EVENTS: usize = 1 << 19;
+/// Between drains. Long pauses disturb the workers least, and short ones keep up with a quick run.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(500);
+const LONGEST_PAUSE: Duration = Duration::from_millis(8);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Record<E = Event> {
@@ -48,7 +51,7 @@ struct Numbering<'a> {
 struct BufferProbe<'a, E> {
     worker: u8,
     numbering: &'a Numbering<'a>,
-    buffer: SyncSender<(u64, Record<E>)>,
+    buffer: Producer<(u64, Record<E>)>,
 }
 
 impl<E> Probe<E> for BufferProbe<'_, E> {
@@ -56,14 +59,15 @@ impl<E> Probe<E> for BufferProbe<'_, E> {
         let number = self.numbering.next.fetch_add(1, Relaxed);
         if number < self.numbering.end.load(Relaxed) {
             let clock = self.numbering.clock;
+            // Waiting costs no simulated time, and keeps such a recording the same each time.
+            while matches!(clock, Clock::Simulated(_))
+                && self.buffer.is_full()
+                && !self.buffer.is_abandoned()
+            {
+                thread::sleep(SHORTEST_PAUSE);
+            }
             let nanos = clock.now().as_nanos() as u64;
-            let numbered = (number, Record { nanos, worker: self.worker, event });
-            let is_kept = match clock {
-                Clock::Real(_) => self.buffer.try_send(numbered).is_ok(),
-                // Waiting costs no simulated time, and keeps the recording the same each time.
-                Clock::Simulated(_) => self.buffer.send(numbered).is_ok(),
-            };
-            if !is_kept {
+            if self.buffer.push((number, Record { nanos, worker: self.worker, event })).is_err() {
                 self.numbering.end.fetch_min(number, Relaxed);
             }
         }
@@ -114,16 +118,30 @@ fn capture<E: Send, R: Send>(
     let numbering = Numbering { next: AtomicU64::new(0), end: AtomicU64::new(max_events), clock };
     let (probes, buffers): (Vec<_>, Vec<_>) = (0..participants)
         .map(|worker| {
-            let (buffer, drain) = sync_channel(BUFFERED_EVENTS / participants);
+            let (buffer, drain) = RingBuffer::new(BUFFERED_EVENTS / participants);
             (BufferProbe { worker: worker as u8, numbering: &numbering, buffer }, drain)
         })
         .unzip();
     let mut merge = Merge { buffers, waiting: Vec::new(), delivered: 0 };
     let report = thread::scope(|scope| {
-        let run = scope.spawn(|| run(probes));
+        let run = scope.spawn(|| {
+            // Busy workers that fill every core would leave this thread too little time to drain.
+            if matches!(clock, Clock::Real(_))
+                && host::cores().is_some_and(|cores| participants >= cores)
+            {
+                os::lower_priority();
+            }
+            run(probes)
+        });
+        let mut pause = SHORTEST_PAUSE;
         while !run.is_finished() {
-            thread::sleep(DRAIN_EVERY);
-            deliver(merge.drain());
+            thread::sleep(pause);
+            let records = merge.drain();
+            // All of them could be one worker's, and the next drain may come late.
+            let is_close = records.len() > BUFFERED_EVENTS / participants / 8;
+            pause =
+                if is_close { pause / 2 } else { pause * 2 }.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            deliver(records);
         }
         run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
@@ -132,7 +150,7 @@ fn capture<E: Send, R: Send>(
 }
 
 struct Merge<E> {
-    buffers: Vec<Receiver<(u64, Record<E>)>>,
+    buffers: Vec<Consumer<(u64, Record<E>)>>,
     /// Events that came after one which has not arrived yet.
     waiting: Vec<(u64, Record<E>)>,
     delivered: u64,
@@ -140,8 +158,8 @@ struct Merge<E> {
 
 impl<E> Merge<E> {
     fn drain(&mut self) -> Vec<Record<E>> {
-        for buffer in &self.buffers {
-            self.waiting.extend(buffer.try_iter().take(BUFFERED_EVENTS));
+        for buffer in &mut self.buffers {
+            self.waiting.extend(buffer.read_chunk(buffer.slots()).into_iter().flatten());
         }
         self.waiting.sort_by_key(|&(number, _)| number);
         let unbroken = (self.delivered..)

@@ -113,10 +113,12 @@ fn main() -> Result<()> {
     for (keys, heading) in [("3", "leader + 4"), ("w", "leader + 6"), ("www", "leader + 16")] {
         session.keyboard.write_all(keys.as_bytes())?;
         session.wait_for(heading)?;
-        session.wait_for("with tracing")?;
+        session.wait_for("replay")?;
     }
     session.press("\x1b[F")?;
     session.report_frames("Workers", &["[", "\x1b[D", "]", "[", "]"])?;
+    session.press(&"z".repeat(20))?;
+    session.report_frames("Workers, zoomed out", &["[", "]"])?;
     println!("peak memory beyond the mapping: {} MiB", session.peak_kibibytes / 1024);
     session.keyboard.write_all(b"q")?;
     child.wait()?;
