@@ -40,8 +40,8 @@ pub fn counted(n: u64, noun: &str) -> String {
 }
 
 /// For text that starts with an ASCII letter or digit.
-pub fn capitalized(text: &str) -> String {
-    text[..1].to_uppercase() + &text[1..]
+pub fn as_sentence(text: &str) -> String {
+    text[..1].to_uppercase() + &text[1..] + "."
 }
 
 /// A mean over the blocks that a bitmap scan claimed.

@@ -9,6 +9,7 @@ const RESAMPLES: usize = 2000;
 pub const FEWEST_ROUNDS: usize = 3;
 /// With fewer, even the whole range of the samples holds their true median under 95% of the time.
 pub const ENOUGH_ROUNDS: usize = 6;
+pub const USUAL_ROUNDS: usize = 11;
 
 pub fn median(samples: &[f64]) -> f64 {
     let mut sorted = samples.to_vec();

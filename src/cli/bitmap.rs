@@ -17,7 +17,7 @@ use crate::scan::bitmap::{
     Account, Finding, Prepass, RecheckFlag, Report, Settings, SharedScan, Variant, Work,
 };
 use crate::scan::worker_name;
-use crate::text::{capitalized, columns, counted, duration, grouped, hanging, mean};
+use crate::text::{as_sentence, columns, counted, duration, grouped, hanging, mean};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<Status> {
         args.workers.apply(&args.bitmap, Settings { variant: args.variant, ..Settings::default() });
     if let Some(flag) = args.recheck_flag {
         settings.recheck_flag = flag;
-        if !settings.skip_fetch || settings.variant.is_stream() {
+        if !settings.uses_recheck_flag() {
             warn(
                 "--recheck-flag does nothing here; it needs --skip-fetch and a variant with two iterators",
             );
@@ -164,7 +164,7 @@ impl Printed<'_> {
     }
 
     fn finding(&self) -> String {
-        capitalized(&Finding::of(self.settings, &self.report.statistics).text) + "."
+        as_sentence(&Finding::of(self.settings, &self.report.statistics).text)
     }
 
     fn prose(&self) -> String {

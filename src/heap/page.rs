@@ -253,6 +253,12 @@ impl<'a> Page<'a> {
         if tuple.has_sound_header() { Ok(tuple) } else { Err(Damaged) }
     }
 
+    /// Like [`Self::sound_tuple`], but on failure goes through the page for the cause.
+    #[inline(always)]
+    pub fn tuple_or_damage(self, pointer: LinePointer) -> Result<Tuple<'a>, Damage> {
+        self.sound_tuple(pointer).map_err(|Damaged| self.first_damage().unwrap_or(Damage::Changed))
+    }
+
     /// Whatever a pointer of any state names, if pageinspect would decode it as a tuple.
     #[inline(always)]
     pub fn stored_at(self, pointer: LinePointer) -> Option<Tuple<'a>> {

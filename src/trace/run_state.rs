@@ -1,7 +1,7 @@
 //! What a bitmap scan's events add up to.
 
 use super::recorder::Record;
-use crate::scan::bitmap::{Event, Fault, Launch, Lock, Settings};
+use crate::scan::bitmap::{Event, Launch, Lock, Settings};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Activity {
@@ -30,11 +30,8 @@ pub struct Lane {
     pub activity: Activity,
     /// The claimed entry, and whether the worker has its rows.
     pub holds: Option<(u32, bool)>,
-    /// The entry that it last set out to advise.
+    /// The entry that it last pulled for prefetching.
     pub advises: u32,
-    pub claims: u32,
-    pub advice_calls: u32,
-    pub late_advice_calls: u32,
     /// The blocks in the read that it last waited for.
     pub read_length: u16,
     /// Its stream's, if it has one.
@@ -88,7 +85,6 @@ impl RunState {
             Event::Claim { entry } => {
                 self.claimed += 1;
                 lane.holds = Some((entry, false));
-                lane.claims += 1;
                 lane.queued -= u16::from(self.is_stream);
                 Activity::Claiming
             }
@@ -104,11 +100,6 @@ impl RunState {
                 self.pulled += 1;
                 lane.advises = entry;
                 if self.is_stream { Activity::Claiming } else { Activity::Advising }
-            }
-            Event::Advised { fault, .. } => {
-                lane.advice_calls += 1;
-                lane.late_advice_calls += u32::from(fault == Some(Fault::Late));
-                Activity::Processing
             }
             Event::Contend(Lock::Counters) => Activity::Spinning,
             Event::Contend(_) => Activity::Sleeping,
@@ -132,8 +123,7 @@ impl RunState {
                 self.pulled += 1;
                 Activity::Claiming
             }
-            Event::Start { entry, blocks, launch } => {
-                lane.advises = entry;
+            Event::Start { blocks, launch, .. } => {
                 lane.queued += blocks;
                 lane.in_flight += u16::from(launch != Launch::Hit);
                 match launch {
@@ -151,11 +141,11 @@ impl RunState {
             }
             Event::PassOver { .. } => {
                 (self.pulled, self.claimed) = (self.pulled + 1, self.claimed + 1);
-                lane.claims += 1;
                 Activity::Claiming
             }
             Event::OutOfSync => lane.activity,
             Event::Resume
+            | Event::Advised { .. }
             | Event::Resident { .. }
             | Event::Withheld { .. }
             | Event::Submitted { .. } => Activity::Processing,

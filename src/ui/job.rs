@@ -115,6 +115,15 @@ impl<T> Phase<T> {
         is_due
     }
 
+    /// As [`Self::start`], but a cancelled job stays stopped.
+    pub fn start_once(&mut self, progress: &Arc<Progress>) -> bool {
+        matches!(self, Self::Due) && self.start(progress)
+    }
+
+    pub fn is_due_or_running(&self) -> bool {
+        matches!(self, Self::Due) || self.running().is_some()
+    }
+
     /// Drops the result, or stops the job that would have given it.
     pub fn reset(&mut self) {
         self.running().inspect(|progress| progress.cancel());

@@ -98,7 +98,9 @@ impl Trial {
         progress: &Arc<Progress>,
         task: impl FnOnce(Method) -> (Vec<Plan>, Method, Design),
     ) -> Option<Task> {
-        self.phase.as_mut().filter(|phase| matches!(phase, Phase::Due))?.start(progress);
+        if !self.phase.as_mut()?.start_once(progress) {
+            return None;
+        }
         let (plans, method, design) = task(Method {
             huge_pages: self.huge_pages,
             time_limit: Some(DEFAULT_TIME_LIMIT),
@@ -132,7 +134,7 @@ impl Trial {
     }
 
     pub fn is_animating(&self) -> bool {
-        matches!(self.phase, Some(Phase::Due)) || self.running().is_some()
+        self.phase.as_ref().is_some_and(Phase::is_due_or_running)
     }
 
     pub fn was_asked_for(&self) -> bool {

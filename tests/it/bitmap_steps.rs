@@ -7,7 +7,7 @@ use std::time::Duration;
 use pgscanviz::heap::large;
 use pgscanviz::progress::Progress;
 use pgscanviz::scan::bitmap::{
-    Cache, Event, Lock, RecheckFlag, Report, Settings, SharedScan, Variant, Work, WorkMem,
+    Cache, Event, Fault, Lock, RecheckFlag, Report, Settings, SharedScan, Variant, Work, WorkMem,
 };
 use pgscanviz::scan::{Probe, Subject};
 use pgscanviz::source::{RelationFiles, Source};
@@ -162,19 +162,20 @@ fn check_run(settings: Settings, entries: u32, report: &Report, records: &[Recor
     let (state, figures) = (timeline.head(), report.statistics);
     assert!(*state == cursor.state && *state == timeline.state_at(records.len()));
     assert_eq!([checker.claimed.len() as u64, figures.pages()], [u64::from(entries); 2]);
-    for (lane, account) in state.lanes.iter().zip(&report.accounts) {
+    for (worker, (lane, account)) in state.lanes.iter().zip(&report.accounts).enumerate() {
         let own = account.statistics;
-        let drawn = [
-            lane.claims,
-            lane.advice_calls,
-            lane.late_advice_calls,
+        let count = |is_counted: fn(Event) -> bool| {
+            let own_records = records.iter().filter(|record| usize::from(record.worker) == worker);
+            own_records.filter(|record| is_counted(record.event)).count() as u64
+        };
+        let traced = [
+            count(|event| matches!(event, Event::Claim { .. } | Event::PassOver { .. })),
+            count(|event| matches!(event, Event::Advised { .. })),
+            count(|event| matches!(event, Event::Advised { fault: Some(Fault::Late), .. })),
             lane.queued.into(),
             lane.in_flight.into(),
         ];
-        assert_eq!(
-            drawn.map(u64::from),
-            [own.pages(), own.advice_calls, own.late_advice_calls, 0, 0]
-        );
+        assert_eq!(traced, [own.pages(), own.advice_calls, own.late_advice_calls, 0, 0]);
     }
     use BlockState::*;
     assert!((0..entries).all(|entry| !matches!(

@@ -18,6 +18,7 @@ use itertools::iproduct;
 pub use results::{Comparison, Results, Timing};
 pub use workload::{Workload, message_matches};
 
+use super::stats::USUAL_ROUNDS;
 use crate::heap::dataset::Dataset;
 use crate::machine::host::Host;
 use crate::scan::Scene;
@@ -34,7 +35,6 @@ pub const USUAL_MATCHES: [u64; 2] = [4, 16];
 pub const USUAL_CACHES: [Cache; 2] = [Cache::Cold, Cache::Warm];
 pub const USUAL_WORKERS: [usize; 2] = [0, 4];
 pub const USUAL_EICS: [u16; 3] = [0, 1, 8];
-pub const USUAL_ROUNDS: usize = 11;
 /// With the tables' making, this keeps a default run under three minutes on any disk.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(170);
 

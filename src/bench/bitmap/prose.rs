@@ -17,6 +17,7 @@ pub const LEFT_OUT: &str = "Times leave out building the bitmap and starting the
 
 pub fn report(grid: &Grid, results: &Results, command: &str, has_colour: bool) -> Vec<Block> {
     let mut blocks = vec![Block::Facts(facts(grid, results, command))];
+    let sheets = sheets(grid);
     for (position, variant) in grid.variants.iter().enumerate() {
         let baseline = grid.variants[grid.baseline_of(position)];
         blocks.push(Block::Heading(match position {
@@ -28,7 +29,7 @@ pub fn report(grid: &Grid, results: &Results, command: &str, has_colour: bool) -
             (text, Some(Difference::Faster)) if has_colour => text.green().to_string(),
             (text, _) => text,
         };
-        for sheet in sheets(grid) {
+        for sheet in &sheets {
             // One column of labels, which a table that has to be split repeats.
             let width = sheet
                 .rows
@@ -39,7 +40,7 @@ pub fn report(grid: &Grid, results: &Results, command: &str, has_colour: bool) -
                 .max(LABELS[0].len());
             let label =
                 |[name, workers, eic]: [&str; 3]| format!("{name:width$} {workers:>7} {eic:>4}");
-            let header = [label(LABELS)].into_iter().chain(sheet.columns).collect();
+            let header = [label(LABELS)].into_iter().chain(sheet.columns.clone()).collect();
             let rows = sheet.rows.iter().map(|(words, cells)| {
                 [label(words.each_ref().map(String::as_str))]
                     .into_iter()

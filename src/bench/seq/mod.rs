@@ -20,6 +20,7 @@ pub use results::{Comparison, Load, Results, SiteResults, Timing};
 pub use rig::{Rig, Site};
 pub use run::Update;
 
+use super::stats::USUAL_ROUNDS;
 use crate::machine::numa::Policy;
 use crate::query::Query;
 use crate::scan::Subject;
@@ -28,7 +29,6 @@ use crate::source::Placement;
 use crate::source::table::Table;
 
 pub const PLAIN_READ: &str = "plain-read";
-pub const USUAL_ROUNDS: usize = 11;
 /// With the table's making and the timed loads, this keeps a default run under a minute.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(45);
 

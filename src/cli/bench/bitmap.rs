@@ -11,10 +11,9 @@ use super::shelf::ShelfOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document};
 use crate::bench::bitmap::{
     Against, Cell, Grid, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
-    USUAL_ROUNDS, USUAL_ROWS, USUAL_VARIANTS, USUAL_WORKERS, Workload, data, message_matches,
-    prose,
+    USUAL_ROWS, USUAL_VARIANTS, USUAL_WORKERS, Workload, data, message_matches, prose,
 };
-use crate::bench::stats::FEWEST_ROUNDS;
+use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
 use crate::cli::bitmap_options::BitmapOptions;
 use crate::cli::generate::MAX_ROWS;
 use crate::cli::options::{QueryOptions, SourceOptions};
@@ -130,11 +129,7 @@ impl Args {
             Some(source) => {
                 let subject = self.query.subject(source)?;
                 let query = self.query.query(&subject, Select::default())?;
-                ensure!(
-                    subject.source.relation.pages() > 0,
-                    "{} has no pages to time; name another table",
-                    subject.source.name
-                );
+                super::require_pages(&subject.source)?;
                 (Tables::Named(Arc::new(Scene { subject, query })), vec![Workload::Named])
             }
             None if self.query.is_given() => {

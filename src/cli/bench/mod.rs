@@ -4,11 +4,12 @@ mod bitmap;
 mod seq;
 mod shelf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::output::print;
 use super::{Status, values};
 use crate::bench::document::{self, Block, Style};
+use crate::source::Source;
 use crate::text::printable;
 
 #[derive(clap::Subcommand)]
@@ -50,6 +51,15 @@ pub fn run(kind: Kind) -> Result<Status> {
         Kind::Seq(args) => seq::run(args),
         Kind::Bitmap(args) => bitmap::run(args),
     }
+}
+
+fn require_pages(source: &Source) -> Result<()> {
+    ensure!(
+        source.relation.pages() > 0,
+        "{} has no pages to time; name another table",
+        source.name
+    );
+    Ok(())
 }
 
 fn print_document(

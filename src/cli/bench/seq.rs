@@ -1,14 +1,14 @@
 //! `pgscanviz bench seq`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::shelf::ShelfOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document};
 use crate::bench::seq::data::Data;
 use crate::bench::seq::{
-    DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, Rig, USUAL_ROUNDS, message, prose,
+    DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, Rig, message, prose,
 };
-use crate::bench::stats::FEWEST_ROUNDS;
+use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
 use crate::cli::generate::MAX_ROWS;
 use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions, SourceOptions};
 use crate::cli::output::{caveats, print_csv, print_json, warn};
@@ -122,11 +122,7 @@ impl Args {
             (None, Some(table)) => table.blank()?,
             (None, None) => self.shelf.open(&Table::large(rows))?,
         };
-        ensure!(
-            source.relation.pages() > 0,
-            "{} has no pages to time; name another table",
-            source.name
-        );
+        super::require_pages(&source)?;
         let subject = self.machine.on_kernel(self.query.subject(source)?);
         let queries = match design {
             Design::Message => message::queries(&subject.source.columns)?,

@@ -168,14 +168,7 @@ impl<'a> CurrentBlock<'a> {
         for (item, pointer) in page.pointers() {
             probe.emit(Event::Pointer(item));
             if pointer.is_normal() {
-                let damage = |_| page.first_damage().unwrap_or(Damage::Changed);
-                self.keep_if_visible(
-                    page,
-                    item,
-                    page.sound_tuple(pointer).map_err(damage)?,
-                    assumed,
-                    probe,
-                )?;
+                self.keep_if_visible(page, item, page.tuple_or_damage(pointer)?, assumed, probe)?;
             }
         }
         Ok(())

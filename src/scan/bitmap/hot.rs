@@ -7,7 +7,7 @@
 //! index → item 3 (redirect) → item 40 (old version) → item 52 (current version)
 //! ```
 
-use crate::heap::{Damage, Damaged, ItemNumber, Page, PointerState, Tuple, Xid};
+use crate::heap::{Damage, ItemNumber, Page, PointerState, Tuple, Xid};
 use crate::mvcc::Judge;
 
 pub(super) struct HotChain<'a> {
@@ -68,9 +68,6 @@ impl<'a> HotChain<'a> {
         let Some(pointer) = self.page.pointer(item).filter(|pointer| pointer.is_normal()) else {
             return Ok(None);
         };
-        match self.page.sound_tuple(pointer) {
-            Ok(tuple) => Ok(Some((item, tuple))),
-            Err(Damaged) => Err(self.page.first_damage().unwrap_or(Damage::Changed)),
-        }
+        Ok(Some((item, self.page.tuple_or_damage(pointer)?)))
     }
 }

@@ -94,6 +94,11 @@ impl Settings {
         self.workers + 1
     }
 
+    /// Only a prefetch iterator has two flags to choose from when it may skip a block.
+    pub fn uses_recheck_flag(self) -> bool {
+        self.skip_fetch && !self.variant.is_stream()
+    }
+
     pub fn clock(self) -> Clock {
         if self.schedule_seed.is_some() { Clock::simulated() } else { Clock::real() }
     }

@@ -50,6 +50,7 @@ enum Step {
 }
 
 pub(super) struct TwoIterators {
+    is_pg16: bool,
     order: [Stage; 4],
     /// How many of those have been begun for this block.
     stages_begun: usize,
@@ -66,6 +67,7 @@ pub(super) struct TwoIterators {
 impl TwoIterators {
     pub fn new(order: [Stage; 4], settings: Settings) -> Self {
         Self {
+            is_pg16: settings.variant == Variant::Pg16,
             order,
             stages_begun: 1,
             next: Step::Stage(order[0]),
@@ -80,26 +82,25 @@ impl TwoIterators {
     #[inline]
     pub fn step(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Result<Flow> {
         let (scan, entry) = (desk.scan, self.entry.unwrap_or_default());
-        let is_pg16 = scan.settings.variant == Variant::Pg16;
         self.next = match self.next {
             Step::Stage(Stage::Claim) => match self.claim(desk) {
-                Some(()) => self.next_stage(is_pg16),
+                Some(()) => self.next_stage(),
                 None => return Ok(desk.exit()),
             },
             Step::Stage(Stage::Decrement) => {
                 self.has_decremented =
                     scan.settings.eic > 0 && scan.counters.decrement(&mut desk.witness);
-                self.next_stage(is_pg16)
+                self.next_stage()
             }
             Step::Stage(Stage::CatchUp) => {
                 self.catch_up(desk);
-                self.next_stage(is_pg16)
+                self.next_stage()
             }
             Step::Stage(Stage::Read) if self.is_skipped => {
                 let rows = desk.skip(entry);
                 desk.witness.emit(Event::Skip { rows });
                 self.rows_left = rows.into();
-                self.next_stage(is_pg16)
+                self.next_stage()
             }
             Step::Stage(Stage::Read) if scan.pool.begin_read(entry) => {
                 self.next = Step::FinishRead;
@@ -112,12 +113,12 @@ impl TwoIterators {
             Step::Stage(Stage::Read) | Step::Open => {
                 let Some(visible) = desk.open(entry) else { return Ok(Flow::WaitForBlock(entry)) };
                 self.rows_left = visible;
-                self.next_stage(is_pg16)
+                self.next_stage()
             }
             Step::Ramp => {
                 scan.counters.ramp(&mut desk.witness);
                 // After patch 0010 only a row leads to a top-up, so an empty page gets none.
-                if is_pg16 { self.top_up(desk) } else { Step::Fetch }
+                if self.is_pg16 { self.top_up(desk) } else { Step::Fetch }
             }
             Step::Fetch => self.fetch(desk),
             Step::Bump => {
@@ -134,12 +135,12 @@ impl TwoIterators {
         Ok(Flow::Continue)
     }
 
-    fn next_stage(&mut self, is_pg16: bool) -> Step {
+    fn next_stage(&mut self) -> Step {
         self.stages_begun += 1;
         match self.order.get(self.stages_begun - 1) {
             Some(&stage) => Step::Stage(stage),
             // 16 goes round its loop with an empty block still current, as if after a row.
-            None if is_pg16 && self.rows_left == 0 => Step::Bump,
+            None if self.is_pg16 && self.rows_left == 0 => Step::Bump,
             None => Step::Ramp,
         }
     }

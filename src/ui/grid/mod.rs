@@ -62,7 +62,9 @@ impl GridScreen {
     /// A run that was cancelled stays stopped, and keeps what it has found.
     pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
         let (grid, _) = self.grid.as_ref().ok()?;
-        self.phase.as_mut().filter(|phase| matches!(phase, Phase::Due))?.start(progress);
+        if !self.phase.as_mut()?.start_once(progress) {
+            return None;
+        }
         Some(Task::Grid(Box::new(grid.clone())))
     }
 
@@ -83,7 +85,7 @@ impl GridScreen {
     }
 
     pub fn is_animating(&self) -> bool {
-        matches!(self.phase, Some(Phase::Due)) || self.running().is_some()
+        self.phase.as_ref().is_some_and(Phase::is_due_or_running)
     }
 
     pub fn update(&mut self, action: Action) {

@@ -20,7 +20,7 @@ const LOSSY: Mark = mark("≈", theme::MEMORY, "lossy");
 /// A zoomed-out cell shows the state that matters most among this many of its blocks.
 const SAMPLED_BLOCKS: usize = 256;
 
-pub fn mark_of(state: BlockState) -> Mark {
+fn mark_of(state: BlockState) -> Mark {
     match state {
         BlockState::Done => mark("▆", theme::DONE, "done"),
         BlockState::Empty => mark("▁", theme::DONE, "no row"),

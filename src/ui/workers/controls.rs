@@ -62,7 +62,7 @@ impl WorkersScreen {
                 let position = now.variant as isize + by;
                 sides[focus].variant = all[position.rem_euclid(all.len().cast_signed()) as usize];
             }
-            Action::Flag if !now.skip_fetch || now.variant.is_stream() => {
+            Action::Flag if !now.uses_recheck_flag() => {
                 return Err(
                     "The recheck flag matters only with --skip-fetch and two iterators, as in example 4 (e).",
                 );
@@ -151,7 +151,7 @@ fn other_flag(flag: RecheckFlag) -> RecheckFlag {
 fn rival(settings: Settings) -> Settings {
     use Variant::*;
     let variant = match settings.variant {
-        variant if settings.skip_fetch && !variant.is_stream() => {
+        _ if settings.uses_recheck_flag() => {
             return Settings { recheck_flag: other_flag(settings.recheck_flag), ..settings };
         }
         Pg16 | EarlyDecrement => LateDecrement,

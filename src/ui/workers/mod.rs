@@ -196,8 +196,8 @@ impl WorkersScreen {
 
     /// A side's variant, and whatever else tells it from the other.
     fn title(&self, side: usize) -> String {
-        let Settings { variant, skip_fetch, recheck_flag, .. } = self.sides[side].settings;
-        match skip_fetch && !variant.is_stream() {
+        let settings @ Settings { variant, recheck_flag, .. } = self.sides[side].settings;
+        match settings.uses_recheck_flag() {
             true => format!("{}, {} flag", variant.label(), recheck_flag.name()),
             false => variant.label(),
         }

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use super::view::View;
 use super::{Built, Phase, Side, WorkersScreen, steps};
 use crate::scan::bitmap::Finding;
-use crate::text::{capitalized, counted};
+use crate::text::{as_sentence, counted};
 use crate::trace::fates::BlockState;
 use crate::ui::theme;
 
@@ -13,7 +13,7 @@ pub fn of(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
     let runs = || screen.sides.iter().filter_map(|side| side.run.as_ref());
     let acting = &views[screen.acting_side()];
     let Built { scene, prepass } = acting.built;
-    let doubt = |text: &str| Line::styled(format!("{}.", capitalized(text)), theme::WAITING);
+    let doubt = |text: &str| Line::styled(as_sentence(text), theme::WAITING);
     if let Some(notice) = &screen.notice {
         Line::styled(notice.clone(), theme::WAITING)
     } else if let Phase::Failed(error) = &screen.phase {
@@ -51,7 +51,7 @@ fn finding(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
     telling.map_or_else(Line::default, |(view, Finding { is_fault, text })| {
         named(
             view,
-            capitalized(&text) + ".",
+            as_sentence(&text),
             if is_fault { theme::STRONG.patch(theme::BAD) } else { theme::STRONG },
         )
     })
