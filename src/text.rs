@@ -1,8 +1,10 @@
 //! Turning names and numbers into text.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::Value;
 use textwrap::core::display_width;
 
@@ -11,17 +13,50 @@ pub const JSON_FORMAT: u32 = 1;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Escapes whatever could move the cursor, restyle the terminal or reorder the line.
+/// Whether it could move the cursor, restyle the terminal or reorder the line.
+pub fn acts_on_a_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Escapes all such characters.
 pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {
+        if acts_on_a_terminal(c) {
             out.extend(c.escape_default());
         } else {
             out.push(c);
         }
     }
     out
+}
+
+/// Of the named `candidates`, the few whose names are most like `typed`, if any is like it at all.
+pub fn nearest<N: AsRef<str>, T>(typed: &str, candidates: impl Iterator<Item = (N, T)>) -> Vec<T> {
+    const MOST: usize = 5;
+    let typed = typed.to_lowercase();
+    let length = typed.chars().count();
+    let tolerated = 1 + length / 4;
+    let distance = |name: &str| {
+        let name = name.to_lowercase();
+        let edits = (name.chars().count().abs_diff(length) <= tolerated)
+            .then(|| strsim::osa_distance(&name, &typed));
+        let is_part = length > 2 && name.contains(&typed);
+        edits.filter(|&edits| edits <= tolerated).or(is_part.then_some(tolerated + 1))
+    };
+    let near = candidates.filter_map(|(name, item)| Some((distance(name.as_ref())?, item)));
+    near.sorted_by_key(|&(distance, _)| distance).take(MOST).map(|(_, item)| item).collect()
+}
+
+/// A file's text: UTF-8, or the UTF-16 that some Windows tools save.
+pub fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// A user's text as a CSV field that is safe to show, and that no spreadsheet takes for a formula.
+pub fn csv_text(text: &str) -> String {
+    let guard = if text.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{guard}{}", printable(text))
 }
 
 /// A path as it may be shown in a message.
@@ -93,12 +128,22 @@ pub fn columns(rows: &[Vec<String>]) -> String {
 }
 
 pub fn spaced_columns(rows: &[Vec<String>], gap: usize) -> String {
+    aligned_columns(rows, gap, 1)
+}
+
+/// The first `to_the_left` columns are aligned that way.
+pub fn aligned_columns(rows: &[Vec<String>], gap: usize, to_the_left: usize) -> String {
     let width =
         |column: usize| rows.iter().map(|row| display_width(&row[column])).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(width));
     let line = |row: &Vec<String>| {
         let cell = |(column, text): (usize, &String)| {
-            let padding = " ".repeat(width(column) - display_width(text));
-            if column == 0 { format!("{text}{padding}") } else { format!("{padding}{text}") }
+            let padding = " ".repeat(widths[column] - display_width(text));
+            if column < to_the_left {
+                format!("{text}{padding}")
+            } else {
+                format!("{padding}{text}")
+            }
         };
         row.iter()
             .enumerate()

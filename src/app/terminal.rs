@@ -14,6 +14,7 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 
 use super::Message;
+use crate::machine::bus_error;
 use crate::ui::Ui;
 
 /// Ratatui's own clean-up is skipped: it prints when it fails, which panics once the terminal
@@ -34,6 +35,7 @@ impl TakenTerminal {
         }));
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
         let terminal = Self(ManuallyDrop::new(Terminal::new(backend)?));
+        bus_error::remember_terminal();
         enable_raw_mode()?;
         execute!(io::stdout(), EnterAlternateScreen)?;
         Ok(terminal)

@@ -7,9 +7,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::bitmap_options::{BitmapOptions, WorkerOptions};
-use super::options::{QueryOptions, SourceOptions};
+use super::options::{QueryOptions, VerifyOption};
 use super::output::{FormatOption, caveats, print_result, stdout, warn};
 use super::progress_bar::with_progress_bar;
+use super::source::SourceOptions;
 use super::{Status, UsageError, values};
 use crate::machine::host;
 use crate::query::Select;
@@ -33,6 +34,8 @@ pub struct Args {
     #[command(flatten)]
     source: SourceOptions,
     #[command(flatten)]
+    verify: VerifyOption,
+    #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
     workers: WorkerOptions,
@@ -49,7 +52,7 @@ pub fn run(args: Args) -> Result<Status> {
         )
         .into());
     }
-    let subject = args.query.subject(args.source.open()?)?;
+    let subject = args.verify.apply(args.query.subject(args.source.open()?)?);
     let query = args.query.query(&subject, Select::default())?;
     let mut settings =
         args.workers.apply(&args.bitmap, Settings { variant: args.variant, ..Settings::default() });
@@ -77,13 +80,18 @@ pub fn run(args: Args) -> Result<Status> {
         let mut out = stdout();
         report.tids.iter().try_for_each(|tid| writeln!(out, "{tid}"))?;
         out.flush()?;
-        return Ok(caveats(&report.outcome));
+        return caveats(&report.outcome, &subject.source);
     }
 
     let printed = Printed { settings, prepass: &prepass, report: &report };
     let fields = [printed.fields(), printed.json_only()];
-    let status =
-        print_result(args.output.format, &query, &report.outcome, fields, &printed.prose());
+    let status = print_result(
+        args.output.format,
+        (&subject.source, &query),
+        &report.outcome,
+        fields,
+        &printed.prose(),
+    );
     report
         .not_cold
         .inspect(|why| warn(&format!("the scan was not cold, so it has no time: {why}")));

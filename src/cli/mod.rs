@@ -8,9 +8,14 @@ mod generate;
 mod inspect;
 mod options;
 mod output;
+mod paste;
 mod progress_bar;
 mod scan;
+mod secrets;
+mod source;
+mod tables;
 mod values;
+mod verification;
 mod watch;
 
 use std::io;
@@ -19,12 +24,14 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::output::tell;
+use crate::machine::bus_error;
 use crate::progress::Cancelled;
 use crate::query::QueryError;
 
 /// Watch PostgreSQL's heap scans run, on real heap files.
 ///
 /// With no command, opens the visualizer on SOURCE, or on a bundled sample.
+/// Your own table: pgscanviz DATADIR --table orders, or pgscanviz --dsn DSN --table orders.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, max_term_width = 100)]
 struct Cli {
@@ -45,6 +52,8 @@ enum Command {
     /// Time strategies or variants side by side
     #[command(subcommand)]
     Bench(Box<bench::Kind>),
+    /// List the tables in a data directory or on a server
+    Tables(tables::Args),
     /// Write a heap file
     Gen(generate::Args),
     /// Say what this machine can measure, and how to enable the rest
@@ -68,11 +77,12 @@ enum Status {
 struct UsageError(String);
 
 pub fn main() -> ExitCode {
+    bus_error::explain_from_now_on();
     let status = match Cli::try_parse() {
         Ok(cli) => run(cli).unwrap_or_else(|error| report(&error)),
         // Clap's message repeats what was typed, so it is not printed raw.
         Err(error) if error.use_stderr() => {
-            tell(error.to_string().trim_end());
+            tell(secrets::hidden_in(&error).trim_end());
             Status::Usage
         }
         Err(help) => help.print().map_or_else(|error| report(&error.into()), |()| Status::Done),
@@ -87,6 +97,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Bitmap(args)) => bitmap::run(args),
         Some(Command::Bench(kind)) => bench::run(*kind),
+        Some(Command::Tables(args)) => tables::run(args),
         Some(Command::Gen(args)) => generate::run(args),
         Some(Command::Doctor(output)) => doctor::run(output),
     }

@@ -1,12 +1,10 @@
 //! Options that several commands share.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
 use super::output::warn;
 use super::{UsageError, values};
-use crate::heap::BlockNumber;
+use crate::heap::checksum::Check;
 use crate::machine::lanes::Kernel;
 use crate::machine::numa::Binding;
 use crate::mvcc::Snapshot;
@@ -14,84 +12,90 @@ use crate::progress::Progress;
 use crate::query::{Columns, Query, Select, Where};
 use crate::scan::Subject;
 use crate::scan::seq::{MAX_DISTANCE, Plan, Strategy};
-use crate::source::samples::Sample;
 use crate::source::{Layout, Placement, Source, check_room};
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Source")]
-pub struct SourceOptions {
-    /// A heap file, or one dumped page. FILE.1, FILE.2 and so on follow by themselves
-    pub source: Option<PathBuf>,
-    /// A bundled table, in place of SOURCE
-    #[arg(long, value_name = "NAME", value_parser = values::sample())]
-    #[arg(conflicts_with_all = ["source", "first_block", "pgdata"])]
-    pub sample: Option<&'static Sample>,
-    /// The block number of the file's first page
-    #[arg(long, value_name = "N", value_parser = values::block, requires = "source")]
-    first_block: Option<BlockNumber>,
-    /// The data directory that has the status files [default: found above SOURCE]
-    #[arg(long, value_name = "DIR", requires = "source")]
-    pgdata: Option<PathBuf>,
-}
-
-impl SourceOptions {
-    pub fn is_named(&self) -> bool {
-        self.source.is_some() || self.sample.is_some()
-    }
-
-    /// `None` if the user named nothing.
-    pub fn open_if_named(&self) -> Result<Option<Source>> {
-        let source = match (&self.source, self.sample) {
-            (Some(path), _) => Source::open(path, self.first_block, self.pgdata.as_deref())?,
-            (None, Some(sample)) => sample.open()?,
-            (None, None) => return Ok(None),
-        };
-        source.warnings.iter().for_each(|warning| warn(warning));
-        Ok(Some(source))
-    }
-
-    pub fn open(&self) -> Result<Source> {
-        let missing = || UsageError("name a heap file, or try --sample churn".into()).into();
-        self.open_if_named()?.ok_or_else(missing)
-    }
-}
-
-#[derive(clap::Args)]
+/// How tuples are read and judged.
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Query")]
-pub struct QueryOptions {
-    /// The leading columns, such as 'a int8, b text'. Samples and generated files need none
+pub struct RowOptions {
+    /// The leading columns as in CREATE TABLE, such as 'a int8, b text', where no catalog gives them
     #[arg(long, value_name = "LIST")]
     columns: Option<Columns>,
     /// As pg_current_snapshot() prints it [default: all that is known to have committed]
     #[arg(long, value_name = "XMIN:XMAX:XIP")]
     snapshot: Option<Snapshot>,
-    /// Aggregates: count(*), count(column), sum(column) [default: count(*)]
+}
+
+impl RowOptions {
+    pub fn subject(&self, mut source: Source) -> Result<Subject> {
+        if let Some(columns) = &self.columns {
+            source.declare_columns(columns.clone())?;
+        }
+        let subject = Subject::new(source);
+        Ok(Subject { snapshot: self.snapshot.clone().or(subject.snapshot), ..subject })
+    }
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Query")]
+pub struct QueryOptions {
+    #[command(flatten)]
+    rows: RowOptions,
+    /// Aggregates: count(*), and count, sum, min and max of a column [default: count(*)]
     #[arg(long, value_name = "LIST")]
     pub select: Option<Select>,
-    /// Conditions joined by `and`, such as 'a between 1 and 8 and c is not null'
+    /// Conditions joined by `and`, such as "a between 1 and 8 and day >= '2024-01-31'"
     #[arg(long = "where", value_name = "COND", allow_hyphen_values = true)]
     pub filter: Option<Where>,
 }
 
 impl QueryOptions {
     pub fn is_given(&self) -> bool {
-        self.columns.is_some()
-            || self.snapshot.is_some()
+        self.rows.columns.is_some()
+            || self.rows.snapshot.is_some()
             || self.select.is_some()
             || self.filter.is_some()
     }
 
-    pub fn subject(&self, mut source: Source) -> Result<Subject> {
-        if let Some(columns) = &self.columns {
-            source.declare_columns(columns.clone())?;
-        }
-        Ok(Subject { snapshot: self.snapshot.clone(), ..Subject::new(source) })
+    pub fn subject(&self, source: Source) -> Result<Subject> {
+        self.rows.subject(source)
     }
 
-    pub fn query(&self, subject: &Subject, default: Select) -> Result<Query, UsageError> {
+    /// Its warnings are the caller's to show.
+    pub fn resolve(&self, subject: &Subject, default: Select) -> Result<Query, UsageError> {
         let (select, filter) =
             (self.select.clone().unwrap_or(default), self.filter.clone().unwrap_or_default());
         Ok(Query::new(&subject.source.columns, &select, &filter)?)
+    }
+
+    pub fn query(&self, subject: &Subject, default: Select) -> Result<Query, UsageError> {
+        let query = self.resolve(subject, default)?;
+        query.warnings.iter().for_each(|warning| warn(warning));
+        Ok(query)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct VerifyOption {
+    /// Verify each page's checksum, and count one that fails as damaged
+    #[arg(long, help_heading = "Source")]
+    verify: bool,
+}
+
+impl VerifyOption {
+    /// Says so if there turn out to be no checksums to verify.
+    pub fn apply(&self, subject: Subject) -> Subject {
+        const PAGES_TRIED: usize = 16;
+        let source = &subject.source;
+        let tried = source.relation.spread(PAGES_TRIED).filter(|_| self.verify);
+        let reasons = tried.map(|index| match source.checksum(index) {
+            Check::Unavailable(reason) => Some(reason),
+            _ => None,
+        });
+        if let Some([reason, ..]) = reasons.collect::<Option<Vec<_>>>().as_deref() {
+            warn(&format!("checksums are n/a: {reason}"));
+        }
+        Subject { verifies: self.verify, ..subject }
     }
 }
 
@@ -101,7 +105,7 @@ enum Switch {
     Off,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Memory and CPU")]
 pub struct MachineOptions {
     /// Whether a private copy asks for huge pages
@@ -123,7 +127,7 @@ impl MachineOptions {
 }
 
 /// For the commands that scan in one place.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct PlacedOptions {
     #[command(flatten)]
     pub machine: MachineOptions,

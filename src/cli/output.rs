@@ -2,14 +2,16 @@
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{Status, values};
+use crate::heap::checksum::Checksums;
 use crate::query::Query;
 use crate::scan::{DamageReport, Outcome};
-use crate::text::{JSON_FORMAT, columns, counted, field, printable};
+use crate::source::Source;
+use crate::text::{JSON_FORMAT, acts_on_a_terminal, columns, counted, csv_text, field, printable};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -41,15 +43,29 @@ pub fn warn(message: &str) {
 }
 
 /// Says on stderr what makes a result less than certain, and returns the status for it.
-pub fn caveats(outcome: &Outcome) -> Status {
+pub fn caveats(outcome: &Outcome, source: &Source) -> Result<Status> {
+    check_settled(outcome)?;
     if outcome.assumed > 0 {
-        warn(&format!(
-            "{} had no hint bit or status file to settle a transaction, which was assumed committed; \
-             --pgdata DIR supplies the status files",
-            counted(outcome.assumed, "tuple")
-        ));
+        warn(&format!("{} {}", counted(outcome.assumed, "tuple"), source.why_assumed()));
     }
-    name_damage(&outcome.damage)
+    doubt_checksums(&outcome.damage, source);
+    Ok(name_damage(&outcome.damage))
+}
+
+fn check_settled(outcome: &Outcome) -> Result<()> {
+    outcome.totals.failure().map_or(Ok(()), |failure| Err(anyhow!(failure)))
+}
+
+/// Nearly every page failing points to something else than damage.
+pub fn doubt_checksums(report: &DamageReport, source: &Source) {
+    let failed = report.named.iter().filter(|(_, damage)| damage.is_of_checksum()).count();
+    let pages = source.relation.pages().min(DamageReport::MAX_NAMED);
+    if source.checksums == Checksums::Unknown && failed * 2 > pages {
+        warn(
+            "most checksums fail, as they also do if the file is a renamed segment (give \
+             --first-block) or its cluster has turned them off (give --pgdata)",
+        );
+    }
 }
 
 pub fn name_damage(report: &DamageReport) -> Status {
@@ -70,7 +86,14 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(&(serde_json::to_string_pretty(value)? + "\n"))
+    print(&(json_text(serde_json::to_string_pretty(value)?) + "\n"))
+}
+
+/// The same JSON, with the control characters escaped that JSON lets stand.
+pub fn json_text(json: String) -> String {
+    let is_raw = |c: char| c != '\n' && acts_on_a_terminal(c);
+    let escaped = |c: char| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    if json.contains(is_raw) { json.chars().map(escaped).collect() } else { json }
 }
 
 /// The `io::Error` inside, so that a closed pipe is recognised as one.
@@ -91,11 +114,12 @@ pub fn print_csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
 /// and `prose` says the same for people.
 pub fn print_result(
     format: Format,
-    query: &Query,
+    (source, query): (&Source, &Query),
     outcome: &Outcome,
     [fields, json_only]: [Value; 2],
     prose: &str,
 ) -> Result<Status> {
+    check_settled(outcome)?;
     let values = outcome.totals.values(query);
     let mut object = serde_json::Map::new();
     object.insert("format".into(), JSON_FORMAT.into());
@@ -112,18 +136,20 @@ pub fn print_result(
         Format::Csv => {
             // The aggregates come last, so that the other columns keep their places.
             let fixed = object.iter().skip(1).map(|(name, value)| (name.clone(), field(value)));
-            let aggregates =
-                query.labels.iter().cloned().zip(values.into_iter().map(Option::unwrap_or_default));
+            let values = values.into_iter().map(Option::unwrap_or_default).enumerate();
+            let values =
+                values.map(|(n, value)| if query.gives_text(n) { csv_text(&value) } else { value });
+            let aggregates = query.labels.iter().cloned().zip(values);
             let (header, row) = fixed.chain(aggregates).unzip();
             print_csv([header, row])?;
         }
         Format::Table => {
             let row = |(label, value): (&String, Option<String>)| {
-                vec![label.clone(), value.unwrap_or("NULL".into())]
+                vec![label.clone(), printable(value.as_deref().unwrap_or("NULL"))]
             };
             let rows: Vec<_> = query.labels.iter().zip(values).map(row).collect();
             print(&format!("{}\n{prose}\n", columns(&rows)))?;
         }
     }
-    Ok(caveats(outcome))
+    caveats(outcome, source)
 }

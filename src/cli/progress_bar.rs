@@ -32,10 +32,31 @@ static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
     signals
 });
 
-/// Runs `job` on its own thread. The bar is drawn from this one, and only on a terminal.
+/// For a job that has to clean up: a signal asks it to stop.
 pub fn with_progress_bar<T: Send>(
     label: &'static str,
     total: u64,
+    job: impl FnOnce(&Progress) -> Result<T> + Send,
+) -> Result<T> {
+    SIGNALS.between_jobs.store(false, Relaxed);
+    let result = run(label, total, || SIGNALS.received.load(Relaxed), job);
+    SIGNALS.between_jobs.store(true, Relaxed);
+    result
+}
+
+/// For a job that leaves nothing behind, and may be stuck waiting: a signal ends the program.
+pub fn with_plain_progress_bar<T: Send>(
+    label: &'static str,
+    job: impl FnOnce(&Progress) -> Result<T> + Send,
+) -> Result<T> {
+    run(label, 0, || false, job)
+}
+
+/// Runs `job` on its own thread. The bar is drawn from this one, and only on a terminal.
+fn run<T: Send>(
+    label: &'static str,
+    total: u64,
+    is_interrupted: impl Fn() -> bool,
     job: impl FnOnce(&Progress) -> Result<T> + Send,
 ) -> Result<T> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%, {eta} left")?;
@@ -46,8 +67,7 @@ pub fn with_progress_bar<T: Send>(
     let progress = &Progress::default();
     progress.set_total(total);
     let (running, finished) = std::sync::mpsc::channel::<()>();
-    SIGNALS.between_jobs.store(false, Relaxed);
-    let result = thread::scope(|scope| {
+    thread::scope(|scope| {
         let job = thread::Builder::new().name(label.into()).spawn_scoped(scope, move || {
             let _running = running;
             job(progress)
@@ -57,12 +77,10 @@ pub fn with_progress_bar<T: Send>(
         {
             bar.set_length(progress.total().max(1));
             bar.set_position(progress.done());
-            if SIGNALS.received.load(Relaxed) {
+            if is_interrupted() {
                 progress.cancel();
             }
         }
         job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    });
-    SIGNALS.between_jobs.store(true, Relaxed);
-    result
+    })
 }

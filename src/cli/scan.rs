@@ -7,8 +7,9 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::{PlacedOptions, PlanOptions, QueryOptions, SourceOptions};
+use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
 use super::output::{FormatOption, caveats, print_result};
+use super::source::SourceOptions;
 use super::{Status, UsageError, values};
 use crate::heap::{ItemNumber, Tid};
 use crate::progress::Progress;
@@ -36,6 +37,8 @@ pub struct Args {
     #[command(flatten)]
     source: SourceOptions,
     #[command(flatten)]
+    verify: VerifyOption,
+    #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
     machine: PlacedOptions,
@@ -50,7 +53,7 @@ pub fn run(args: Args) -> Result<Status> {
         return Err(UsageError(problem.into()).into());
     }
     let plan = args.plan.plans(&[args.strategy])[0];
-    let subject = args.query.subject(args.source.open()?)?;
+    let subject = args.verify.apply(args.query.subject(args.source.open()?)?);
     let query = args.query.query(&subject, Select::default())?;
     let subject = args.machine.apply(subject)?;
     let relation = &subject.source.relation;
@@ -71,7 +74,7 @@ pub fn run(args: Args) -> Result<Status> {
         Report { outcome: scanner.finish(), elapsed, shares }
     };
     if args.tids {
-        return Ok(caveats(&report.outcome));
+        return caveats(&report.outcome, &subject.source);
     }
     let fields = json!({
         "strategy": plan.strategy.name,
@@ -86,7 +89,13 @@ pub fn run(args: Args) -> Result<Status> {
         "pages_by_worker": report.shares,
     });
     let prose = prose(plan, relation, &report);
-    print_result(args.output.format, &query, &report.outcome, [fields, json_only], &prose)
+    print_result(
+        args.output.format,
+        (&subject.source, &query),
+        &report.outcome,
+        [fields, json_only],
+        &prose,
+    )
 }
 
 fn prose(plan: Plan, relation: &Relation, report: &Report) -> String {

@@ -9,6 +9,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::heap::BlockNumber;
 use crate::heap::churn::Share;
+use crate::heap::encoding::Encoding;
 use crate::machine::lanes::Kernel;
 use crate::scan::bitmap::{MAX_IO_COMBINE_LIMIT, WorkMem};
 use crate::scan::seq::{MAX_DISTANCE, STRATEGIES, Strategy};
@@ -78,6 +79,13 @@ pub fn sample() -> Choice<&'static Sample> {
             .map(|sample| (PossibleValue::new(sample.name).help(sample.summary), sample))
             .collect(),
     )
+}
+
+pub fn encoding(text: &str) -> Result<Encoding, String> {
+    let plain = |name: &str| tidy(name).replace(['-', '_'], "").replace("windows", "win");
+    Encoding::all().find(|encoding| plain(encoding.name) == plain(text)).ok_or_else(|| {
+        "give the name that `SHOW server_encoding` prints, such as UTF8, LATIN1 or WIN1251".into()
+    })
 }
 
 /// Offers only what this CPU can run.

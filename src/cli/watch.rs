@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::bitmap_options::{BitmapOptions, WorkerOptions};
-use super::options::{PlacedOptions, PlanOptions, QueryOptions, SourceOptions};
+use super::options::{PlacedOptions, PlanOptions, QueryOptions};
+use super::source::SourceOptions;
 use super::{Status, UsageError, values};
 use crate::app;
 use crate::bench::bitmap::{Grid, Tables, USUAL_ROWS};
@@ -69,7 +70,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let source = args.source.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)?;
-    let bitmap = args.lineup(source.is_sample)?;
+    let bitmap = args.lineup(source.is_sample())?;
     let mut racers = args.strategies;
     if racers.is_empty() {
         racers.extend(

@@ -1,6 +1,7 @@
 //! PostgreSQL's page checksum: 32 interleaved FNV-like hashes, folded together.
 
-use super::{BlockNumber, Page, u32_at};
+use super::page::is_zero;
+use super::{BlockNumber, Damage, Page, u16_at, u32_at};
 
 const LANES: usize = 32;
 
@@ -26,4 +27,54 @@ pub fn checksum(page: &[u8], block: BlockNumber) -> u16 {
         }
     }
     (lanes.iter().fold(block.0, |folded, lane| folded ^ lane) % 65535 + 1) as u16
+}
+
+/// What is known of a relation's checksums.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checksums {
+    On,
+    Off,
+    /// There is no `pg_control` to say. A page that has one is held to it.
+    Unknown,
+    /// One page in a file, which may have come from a disk or from a server's memory.
+    Dumped,
+    /// A server computes them only as it writes a page out.
+    InMemory,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Check {
+    Verified,
+    Failed(Damage),
+    /// With the reason.
+    Unavailable(&'static str),
+}
+
+impl Checksums {
+    pub fn for_a_dumped_page(self) -> Self {
+        if self == Self::Off { self } else { Self::Dumped }
+    }
+
+    pub fn check(self, page: &[u8], block: BlockNumber) -> Check {
+        let stored = u16_at(page, Page::PD_CHECKSUM);
+        Check::Unavailable(match self {
+            Self::Off => "the cluster has checksums off",
+            Self::InMemory => "a page in a server's memory carries a stale one",
+            _ if stored == 0 && is_zero(page) => "a page that was never used has none",
+            Self::Unknown | Self::Dumped if stored == 0 => "none is set, as with checksums off",
+            _ => match checksum(page, block) {
+                computed if computed == stored => return Check::Verified,
+                _ if self == Self::Dumped => {
+                    "it does not match, but a page dumped from memory carries a stale one"
+                }
+                computed => return Check::Failed(Damage::Checksum { stored, computed }),
+            },
+        })
+    }
+}
+
+impl Check {
+    pub fn failure(self) -> Option<Damage> {
+        if let Self::Failed(damage) = self { Some(damage) } else { None }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Damaged, Infomask, Tuple, u16_at, u32_at, u64_at};
+use super::{Damaged, Infomask, Tuple, u16_at, u32_at, u64_at, varlena};
 
 /// A type's `typlen` and `typalign`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,6 +10,14 @@ pub struct Storage {
     /// `None` for a varlena, which starts with its own length.
     pub length: Option<usize>,
     pub alignment: usize,
+}
+
+impl Storage {
+    /// The value that starts `bytes`.
+    #[inline(always)]
+    pub fn leading(self, bytes: &[u8]) -> Result<&[u8], Damaged> {
+        self.length.or_else(|| varlena::size(bytes)).and_then(|end| bytes.get(..end)).ok_or(Damaged)
+    }
 }
 
 /// The widths of `int2`, `int4` and `int8`.
@@ -73,27 +81,12 @@ impl<'a> ColumnWalk<'a> {
         } else {
             (self.position + storage.alignment - 1) & !(storage.alignment - 1)
         };
-        let rest = bytes.get(start..).ok_or(Damaged)?;
-        let length = storage.length.or_else(|| varlena_size(rest));
-        self.position = start + length.filter(|&length| length <= rest.len()).ok_or(Damaged)?;
+        self.position = start + storage.leading(bytes.get(start..).ok_or(Damaged)?)?.len();
         Ok(Some(start..self.position))
     }
 
     /// Where the columns passed so far end.
     pub fn position(&self) -> usize {
         self.position
-    }
-}
-
-/// The stored size of the varlena that starts `bytes`, header included.
-fn varlena_size(bytes: &[u8]) -> Option<usize> {
-    const ON_DISK_TOAST_TAG: u8 = 18;
-    const TOAST_POINTER_SIZE: usize = 18;
-    match *bytes {
-        [0x01, ON_DISK_TOAST_TAG, ..] => Some(TOAST_POINTER_SIZE),
-        [0x01, ..] => None,
-        [short, ..] if short & 1 == 1 => Some(usize::from(short >> 1)),
-        [_, _, _, _, ..] => Some(u32_at(bytes, 0) as usize >> 2).filter(|&size| size >= 4),
-        _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! PostgreSQL's heap format: pages, line pointers, tuples and column storage.
+//! PostgreSQL's heap format: pages, line pointers, tuples, columns and their values.
 //!
 //! The input may be damaged, so nothing is cast to a struct and every offset is checked.
 
@@ -6,11 +6,16 @@ pub mod checksum;
 pub mod churn;
 pub mod column;
 pub mod dataset;
+pub mod encoding;
 pub mod identify;
 mod ids;
 pub mod large;
 mod page;
+mod pglz;
 mod tuple;
+pub mod types;
+pub mod value;
+pub mod varlena;
 pub mod visibility_map;
 pub mod writer;
 

@@ -8,7 +8,7 @@
 //!
 //! So rising item numbers usually mean falling addresses.
 
-use super::{ItemNumber, Tuple, u16_at, u32_at};
+use super::{Infomask, ItemNumber, Tuple, u16_at, u32_at};
 
 /// The sizes that follow from a server's page size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,12 +69,27 @@ pub enum Damage {
     Redirect(ItemNumber),
     #[error("the HOT chain from item {0} loops")]
     ChainLoop(ItemNumber),
+    #[error("it fails its checksum, which is {stored:#06x} but should be {computed:#06x}")]
+    Checksum { stored: u16, computed: u16 },
+    #[error("{0}, and {1}")]
+    Both(Box<Damage>, Box<Damage>),
     #[error("it changed while it was being read")]
     Changed,
     #[error("the file ends {0} bytes into it")]
     CutOff(usize),
     #[error("it and the blocks up to {0} are missing: their segment file is short or absent")]
     Missing(u32),
+}
+
+impl Damage {
+    /// A page's faults, as one.
+    pub fn all_of(faults: [Option<Self>; 2]) -> Option<Self> {
+        faults.into_iter().flatten().reduce(|first, second| Self::Both(first.into(), second.into()))
+    }
+
+    pub fn is_of_checksum(&self) -> bool {
+        matches!(self, Self::Checksum { .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -274,6 +289,22 @@ impl<'a> Page<'a> {
         self.pointers()
             .filter(|(_, pointer)| pointer.is_normal())
             .filter_map(move |(item, pointer)| Some((item, self.sound_tuple(pointer).ok()?)))
+    }
+
+    /// The newer version that a HOT update made of `item`. A slot may have been reused since, so
+    /// its tuple must come from the same update, as far as this page can tell.
+    pub fn hot_successor(self, item: ItemNumber) -> Option<ItemNumber> {
+        let normal = |item| self.sound_tuple(self.pointer(item).filter(|p| p.is_normal())?).ok();
+        let old = normal(item).filter(|old| old.is_hot_updated())?;
+        let is_multi = old.infomask().contains(Infomask::XMAX_IS_MULTI);
+        (normal(old.ctid().item)?.xmin() == old.xmax() || is_multi).then_some(old.ctid().item)
+    }
+
+    /// The first item whose HOT chain never ends.
+    pub fn first_loop(self) -> Option<Damage> {
+        let chain = |item| std::iter::successors(Some(item), |&item| self.hot_successor(item));
+        let mut items = self.pointers().map(|(item, _)| item);
+        items.find(|&item| chain(item).nth(self.lines()).is_some()).map(Damage::ChainLoop)
     }
 
     /// The fault of the first normal item that has one.

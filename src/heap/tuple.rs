@@ -144,17 +144,21 @@ impl<'a> Tuple<'a> {
     }
 
     /// `t_bits`, in which 1 means not null. `None` if there is none, or it would pass `t_hoff`.
-    fn null_bitmap(self) -> Option<&'a [u8]> {
+    pub fn null_bitmap(self) -> Option<&'a [u8]> {
         if !self.infomask().contains(Infomask::HASNULL) || !self.has_sound_header() {
             return None;
         }
         self.0.get(..self.hoff())?.get(Self::T_BITS..Self::T_BITS + self.natts().div_ceil(8))
     }
 
-    /// `t_bits` as pageinspect prints it: the first column first.
-    pub fn null_bitmap_text(self) -> Option<String> {
-        let digits = |&byte: &u8| (0..8).map(move |bit| char::from(b'0' + (byte >> bit & 1)));
-        Some(self.null_bitmap()?.iter().flat_map(digits).collect())
+    /// A byte of `t_bits` as pageinspect prints it: the first column first.
+    #[inline(always)]
+    pub fn bit_digits(byte: u8) -> [u8; 8] {
+        std::array::from_fn(|bit| b'0' + (byte >> bit & 1))
+    }
+
+    pub fn bits_text(bitmap: &[u8]) -> String {
+        bitmap.iter().copied().flat_map(Self::bit_digits).map(char::from).collect()
     }
 
     /// No index entry points here: the tuple is reached through its HOT chain.

@@ -32,6 +32,13 @@ impl Mapping {
         Ok(Self { bytes: area.make_read_only()?, file: None })
     }
 
+    /// Copies `bytes` to page-aligned memory, so that cache lines fall as they do in a file.
+    pub fn of_bytes(bytes: &[u8]) -> io::Result<Self> {
+        let mut area = private_area(bytes.len(), false)?;
+        area.copy_from_slice(bytes);
+        Self::of_area(area)
+    }
+
     pub fn file(&self) -> Option<&Arc<File>> {
         self.file.as_ref()
     }

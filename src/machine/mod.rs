@@ -1,5 +1,6 @@
 //! The hardware and the operating system: instructions, counters, memory, pinning, I/O.
 
+pub mod bus_error;
 pub mod counters;
 pub mod cpu;
 pub mod host;

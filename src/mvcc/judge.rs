@@ -144,6 +144,9 @@ impl<'a> Judge<'a> {
         if snapshot.lists(xid) {
             return Ok(Some(Fate::RunningAtSnapshot));
         }
+        if let Some(answers) = self.status.answers() {
+            return answers.concurrency(xid, snapshot);
+        }
         // The snapshot lists only top-level ids, so a savepoint's id is traced to its ancestors.
         let mut descendant = xid;
         for _ in 0..MAX_NESTING {

@@ -1,13 +1,15 @@
 //! Which tuples a snapshot sees, and why.
 
+mod answers;
 mod hints;
 mod judge;
 mod snapshot;
 mod status;
 mod verdict;
 
+pub use answers::{Answers, FirstLook};
 pub use hints::Hinted;
 pub use judge::Judge;
 pub use snapshot::Snapshot;
-pub use status::{Folder, NoSegments, Segments, StatusFiles};
+pub use status::{Folder, NoSegments, Segments, Status, StatusFiles};
 pub use verdict::{Deletion, Evidence, Fate, Insertion, Verdict};

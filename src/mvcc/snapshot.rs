@@ -1,8 +1,10 @@
 //! A snapshot, read from the text that `pg_current_snapshot()` prints.
 
+use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 
 use crate::heap::Xid;
 
@@ -17,6 +19,15 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Taken when all before `xid` had finished, and nothing else had begun.
+    pub fn just_before(xid: Xid) -> Self {
+        Self { xmin: xid, xmax: xid, running: Vec::new() }
+    }
+
+    pub fn running(&self) -> &[Xid] {
+        &self.running
+    }
+
     pub fn lists(&self, xid: Xid) -> bool {
         let age = |xid: &Xid| xid.0.wrapping_sub(self.xmin.0);
         self.running.binary_search_by_key(&age(&xid), age).is_ok()
@@ -25,6 +36,20 @@ impl Snapshot {
     /// Whether `xid` is young enough to be a subtransaction of a running transaction.
     pub fn follows_a_running(&self, xid: Xid) -> bool {
         self.running.first().is_some_and(|oldest| oldest.precedes(xid))
+    }
+}
+
+/// Without its epoch, so that its ids look like those in tuples, unless they wrap around within it.
+impl fmt::Display for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let wide = |xid: &Xid| u64::from(self.xmin.0) + u64::from(xid.0.wrapping_sub(self.xmin.0));
+        write!(
+            f,
+            "{}:{}:{}",
+            self.xmin,
+            wide(&self.xmax),
+            self.running.iter().map(wide).format(",")
+        )
     }
 }
 

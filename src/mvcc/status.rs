@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::Answers;
 use crate::heap::{Geometry, MultiXactId, Xid, u32_at};
 
 const PAGES_PER_SEGMENT: usize = 32;
@@ -51,7 +52,7 @@ impl Segments for NoSegments {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Status {
+pub enum Status {
     /// Running, prepared, crashed or never used: the file cannot tell them apart.
     Unfinished,
     Committed,
@@ -71,11 +72,17 @@ pub struct StatusFiles {
     segments: Box<dyn Segments>,
     page_size: usize,
     loaded: Mutex<HashMap<(Folder, usize), Segment>>,
+    /// For pages from a server, which answers in the files' place.
+    answers: Option<Answers>,
 }
 
 impl StatusFiles {
     pub fn new(segments: Box<dyn Segments>, geometry: Geometry) -> Self {
-        Self { segments, page_size: geometry.page_size(), loaded: Mutex::default() }
+        Self { segments, page_size: geometry.page_size(), loaded: Mutex::default(), answers: None }
+    }
+
+    pub fn answered(answers: Answers) -> Self {
+        Self { answers: Some(answers), ..Self::new(Box::new(NoSegments), Geometry::DEFAULT) }
     }
 
     fn segment(&self, folder: Folder, number: usize) -> Segment {
@@ -99,8 +106,15 @@ impl<'a> StatusReader<'a> {
         Self { files, at_hand: Default::default() }
     }
 
+    pub fn answers(&self) -> Option<&'a Answers> {
+        self.files.answers.as_ref()
+    }
+
     /// Two bits for each transaction.
     pub fn status(&mut self, xid: Xid) -> Result<Status, Unknown> {
+        if let Some(answers) = self.answers() {
+            return answers.statuses.get(&xid).copied().ok_or(Unknown);
+        }
         let byte = self.entry(Folder::Xact, xid.0 / 4, 1)?[0];
         Ok(match byte >> (xid.0 % 4 * 2) & 3 {
             0 => Status::Unfinished,
@@ -122,6 +136,9 @@ impl<'a> StatusReader<'a> {
     /// The member that updated or deleted the row; the others only locked it.
     pub fn updater(&mut self, multi: MultiXactId) -> Result<Option<Xid>, Unknown> {
         const FIRST_UPDATE_MODE: u8 = 4;
+        if let Some(answers) = self.answers() {
+            return answers.updaters.get(&multi).copied().ok_or(Unknown);
+        }
         let first = self.first_member(multi).ok_or(Unknown)?;
         // Older servers record where the newest multixact ends only when they create the next.
         // Until then nothing follows its members, so an updater before the first empty slot is its own.

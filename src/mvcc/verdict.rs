@@ -127,7 +127,7 @@ impl fmt::Display for Fate {
         match self {
             Self::Committed(evidence) => write!(f, "committed ({evidence})"),
             Self::AssumedCommitted => write!(f, "is assumed committed (no hint, no pg_xact)"),
-            Self::AssumedTopLevel => write!(f, "is assumed committed in time (no pg_subtrans)"),
+            Self::AssumedTopLevel => write!(f, "is assumed committed in time (parent unknown)"),
             Self::Aborted(evidence) => write!(f, "rolled back ({evidence})"),
             Self::Unfinished => write!(f, "has not committed (pg_xact)"),
             Self::AfterSnapshot => write!(f, "came after the snapshot"),

@@ -1,170 +1,154 @@
-//! A table's row layout, as `--columns` gives it.
+//! A table's columns, and their values in a tuple.
 
-use std::str::FromStr;
+use std::ops::Range;
 
-use super::tokens::{QueryError, Result, Token, Tokens, spelled};
-use crate::heap::Tuple;
-use crate::heap::column::{ColumnWalk, IntWidth, Storage};
+use itertools::Itertools;
 
-/// PostgreSQL's own limit.
-const MAX_COLUMNS: usize = 1600;
+use super::tokens::{QueryError, Result, spelled};
+use crate::heap::column::ColumnWalk;
+use crate::heap::encoding::Encoding;
+use crate::heap::types::Type;
+use crate::heap::value::Value;
+use crate::heap::{Damaged, Tuple};
+use crate::text::nearest;
+
+/// Beyond this many, a message names only the columns that are spelled most alike.
+const MOST_NAMED: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct ColumnType {
-    pub storage: Storage,
-    /// Set for the types whose values can be compared and summed.
-    pub integer: Option<IntWidth>,
+pub enum Role {
+    Ordinary,
+    /// Old rows still hold its bytes.
+    Dropped,
+    /// Generated when it is read, and stored as NULL.
+    Virtual,
 }
 
-const fn integer(width: IntWidth) -> ColumnType {
-    ColumnType { integer: Some(width), ..fixed(width as usize, width as usize) }
+/// A collation that does not order text by its bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Collation {
+    pub name: String,
+    /// Whether only the same bytes are equal.
+    pub is_deterministic: bool,
 }
 
-const fn fixed(length: usize, alignment: usize) -> ColumnType {
-    ColumnType { storage: Storage { length: Some(length), alignment }, integer: None }
+impl Collation {
+    /// `None` for the locales that do order text by its bytes.
+    pub fn of(name: &str, is_deterministic: bool) -> Option<Self> {
+        let bytewise =
+            ["c", "posix", "c.utf8", "ucs_basic", "pg_c_utf8", "pg_unicode_fast", "default"];
+        let is_bytewise = bytewise.contains(&&*name.to_lowercase().replace('-', ""));
+        (!is_bytewise).then(|| Self { name: name.into(), is_deterministic })
+    }
 }
-
-const fn varlena(alignment: usize) -> ColumnType {
-    ColumnType { storage: Storage { length: None, alignment }, integer: None }
-}
-
-/// Types by their spellings, which are separated by commas.
-const TYPES: [(&str, ColumnType); 14] = [
-    ("int2,smallint,smallserial,serial2", integer(IntWidth::Two)),
-    ("int4,int,integer,serial,serial4", integer(IntWidth::Four)),
-    ("int8,bigint,bigserial,serial8", integer(IntWidth::Eight)),
-    ("bool,boolean", fixed(1, 1)),
-    ("float4,real,date,oid,xid,cid", fixed(4, 4)),
-    ("float8,float,double precision,money,pg_lsn,xid8,time,time without time zone", fixed(8, 8)),
-    ("timestamp,timestamptz,timestamp with time zone,timestamp without time zone", fixed(8, 8)),
-    ("timetz,time with time zone", fixed(12, 8)),
-    ("interval,point", fixed(16, 8)),
-    ("uuid", fixed(16, 1)),
-    ("name", fixed(64, 1)),
-    ("macaddr", fixed(6, 4)),
-    ("text,varchar,character varying,char,character,bpchar,bytea,json,jsonb,xml", varlena(4)),
-    ("numeric,decimal,inet,cidr,bit,bit varying,varbit,tsvector", varlena(4)),
-];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Column {
+pub struct Column {
     pub name: String,
-    pub kind: ColumnType,
+    pub data_type: Type,
+    pub role: Role,
+    pub collation: Option<Collation>,
+    /// `attmissingval`, as a tuple would store it: the value in rows older than the column.
+    pub missing: Option<Vec<u8>>,
+}
+
+impl Column {
+    pub fn new(name: String, data_type: Type) -> Self {
+        Self { name, data_type, role: Role::Ordinary, collation: None, missing: None }
+    }
+
+    /// Its name as SQL would need it written, safe to show.
+    pub fn spelled(&self) -> String {
+        spelled(&self.name)
+    }
+}
+
+/// One column of one tuple.
+pub struct Cell<'a> {
+    pub column: &'a Column,
+    /// Its bytes in the tuple, if it has any there.
+    pub place: Option<Range<usize>>,
+    /// `None` for NULL.
+    pub value: std::result::Result<Option<Value>, Damaged>,
 }
 
 /// The leading columns of a table; later ones need not be known.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Columns(pub(super) Vec<Column>);
+pub struct Columns {
+    pub list: Vec<Column>,
+    pub encoding: Encoding,
+}
 
 impl Columns {
     /// Whether `tuple` could be a row with these columns. When they are all of its columns, they
     /// must also use all of its bytes, which catches most wrongly declared widths.
     pub fn fit(&self, tuple: Tuple) -> bool {
-        ColumnWalk::new(tuple).is_ok_and(|mut walk| {
-            self.0.iter().all(|column| walk.next(column.kind.storage).is_ok())
-                && (tuple.natts() > self.0.len() || walk.position() == tuple.bytes().len())
+        let end = ColumnWalk::new(tuple).and_then(|mut walk| {
+            self.list
+                .iter()
+                .try_for_each(|column| walk.next(column.data_type.storage).map(drop))?;
+            Ok(walk.position())
+        });
+        end.is_ok_and(|end| tuple.natts() > self.list.len() || end == tuple.bytes().len())
+            && self.cells(tuple).all(|cell| cell.value.is_ok())
+    }
+
+    /// Once a column does not fit the tuple, all later ones are damaged too.
+    pub fn cells<'a>(&'a self, tuple: Tuple<'a>) -> impl Iterator<Item = Cell<'a>> {
+        let mut walk = ColumnWalk::new(tuple).ok();
+        self.list.iter().enumerate().map(move |(index, column)| {
+            let Some(Ok(place)) = walk.as_mut().map(|walk| walk.next(column.data_type.storage))
+            else {
+                walk = None;
+                return Cell { column, place: None, value: Err(Damaged) };
+            };
+            let missing = column.missing.as_deref().filter(|_| index >= tuple.natts());
+            let stored = place.clone().map(|place| &tuple.bytes()[place]).or(missing);
+            let value = stored.map(|bytes| Value::decode(bytes, &column.data_type, self.encoding));
+            Cell { column, place, value: value.transpose() }
         })
     }
 
+    /// Takes over what only the catalogs know, as far as the two layouts agree.
+    pub fn learn_from(&mut self, catalog: &Self) {
+        self.encoding = catalog.encoding;
+        let pairs = self.list.iter_mut().zip(&catalog.list);
+        for (own, known) in pairs.take_while(|(a, b)| a.data_type.storage == b.data_type.storage) {
+            own.missing.clone_from(&known.missing);
+            own.collation = own.collation.take().or_else(|| known.collation.clone());
+            if known.role == Role::Virtual {
+                own.role = Role::Virtual;
+            }
+        }
+    }
+
     pub(super) fn find(&self, name: &str) -> Result<usize> {
-        if let Some(index) = self.0.iter().position(|column| column.name == name) {
-            return Ok(index);
-        }
-        let name = spelled(name);
-        Err(QueryError(if self.0.is_empty() {
-            format!(
-                "a heap file does not describe its columns, so {name} is unknown; \
+        let present = || self.list.iter().enumerate().filter(|(_, c)| c.role != Role::Dropped);
+        let wanted = spelled(name);
+        let problem = match present().find(|(_, column)| column.name == name) {
+            Some((index, column)) if column.role == Role::Ordinary => return Ok(index),
+            Some(_) => format!(
+                "column {wanted} is virtual, so its values are not in the pages; \
+                 use the columns that it is computed from"
+            ),
+            None if self.list.is_empty() => format!(
+                "a heap file does not describe its columns, so {wanted} is unknown; \
                  list them in order, as in --columns 'a int8, b text'"
-            )
-        } else {
-            let known: Vec<String> = self.0.iter().map(|column| spelled(&column.name)).collect();
-            format!("there is no column {name}; the columns are {}", known.join(", "))
-        }))
-    }
-}
-
-impl FromStr for Columns {
-    type Err = QueryError;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let mut tokens = Tokens::new(text)?;
-        let mut columns: Vec<Column> = Vec::new();
-        let in_parentheses = tokens.eat("(");
-        loop {
-            let name = tokens.name()?;
-            if columns.iter().any(|column| column.name == name) {
-                return Err(QueryError(format!("column {} is listed twice", spelled(&name))));
+            ),
+            None => {
+                let mut known = Vec::from_iter(present().map(|(_, column)| &*column.name));
+                let mut which = "the columns are";
+                if known.len() > MOST_NAMED {
+                    let near = nearest(name, known.iter().map(|&name| (name, name)));
+                    (which, known) = match near.is_empty() {
+                        true => ("the first columns are", known[..MOST_NAMED].to_vec()),
+                        false => ("the nearest are", near),
+                    };
+                }
+                let known = known.into_iter().map(spelled).join(", ");
+                format!("there is no column {wanted}; {which} {known}")
             }
-            if columns.len() == MAX_COLUMNS {
-                return Err(QueryError(format!("a table has at most {MAX_COLUMNS} columns")));
-            }
-            columns.push(Column { name, kind: column_type(&mut tokens)? });
-            while ["not null", "null", "primary key", "unique"].iter().any(|c| tokens.eat(c)) {}
-            if !tokens.eat(",") || matches!(tokens.peek(), None | Some(Token::Symbol(")"))) {
-                break;
-            }
-        }
-        if in_parentheses {
-            tokens.expect(")")?;
-        }
-        tokens.finish("a comma (give only each column's name and type)")?;
-        Ok(Self(columns))
+        };
+        Err(QueryError(problem))
     }
-}
-
-fn spellings() -> impl Iterator<Item = (&'static str, ColumnType)> {
-    TYPES.iter().flat_map(|&(names, kind)| names.split(',').map(move |name| (name, kind)))
-}
-
-fn column_type(tokens: &mut Tokens) -> Result<ColumnType> {
-    let word = tokens.take(|token| match token {
-        Token::Word(word) => Some(word.clone()),
-        _ => None,
-    });
-    let mut name = word.ok_or_else(|| tokens.expected("a type, such as int8 or text,"))?;
-    let mut modifier = type_modifier(tokens)?;
-    let tails = ["precision", "varying", "with time zone", "without time zone"];
-    if let Some(tail) = tails.iter().find(|tail| tokens.eat(tail)) {
-        name = format!("{name} {tail}");
-        modifier = modifier.or(type_modifier(tokens)?);
-    }
-    // The one modifier that changes how a value is stored.
-    if name == "float" && modifier.is_some_and(|bits| bits <= 24) {
-        name = "float4".into();
-    }
-    let Some((_, kind)) = spellings().find(|(spelling, _)| *spelling == name) else {
-        let nearest =
-            spellings().min_by_key(|(spelling, _)| strsim::damerau_levenshtein(spelling, &name));
-        return Err(QueryError(format!(
-            "type {} is not known (the nearest is {}); list only the columns before it, \
-             or name a type that is stored alike",
-            spelled(&name),
-            nearest.map_or("", |(spelling, _)| spelling),
-        )));
-    };
-    let mut is_array = false;
-    while tokens.eat("[ ]") {
-        is_array = true;
-    }
-    Ok(if is_array { varlena(kind.storage.alignment.max(4)) } else { kind })
-}
-
-/// Passes over `(10)` or `(10, 2)`, and returns the first number.
-fn type_modifier(tokens: &mut Tokens) -> Result<Option<u32>> {
-    let number = |tokens: &mut Tokens| {
-        let number = tokens.take(|token| match token {
-            Token::Literal(digits) => digits.parse().ok(),
-            _ => None,
-        });
-        number.ok_or_else(|| tokens.expected("a number"))
-    };
-    if !tokens.eat("(") {
-        return Ok(None);
-    }
-    let first = number(tokens)?;
-    if tokens.eat(",") {
-        number(tokens)?;
-    }
-    tokens.expect(")")?;
-    Ok(Some(first))
 }

@@ -1,73 +1,13 @@
 //! Running a query on one tuple at a time.
 
-use super::{Aggregate, Query, Test};
-use crate::heap::column::ColumnWalk;
-use crate::heap::{Damaged, Tuple};
+use std::cmp::Ordering;
 
-/// Where the query's columns lie in the tuple last located.
-#[derive(Debug)]
-pub struct Row {
-    /// An offset in the tuple for each column, or 0 for NULL.
-    places: Vec<usize>,
-    end: usize,
-    /// How many columns a tuple's shape places, as PostgreSQL's `attcacheoff` does: all, or 0.
-    shaped_columns: usize,
-    /// The shape for which `places` holds.
-    shape: u32,
-}
+use super::{Aggregate, Fold, Query, Row, Test};
+use crate::heap::Tuple;
+use crate::heap::value::Value;
+use crate::text::{counted, printable};
 
-impl Row {
-    /// No tuple has this shape, since no shape counts so many columns.
-    const NO_SHAPE: u32 = u32::MAX;
-
-    pub fn new(query: &Query) -> Self {
-        let columns = query.storage.len();
-        let follows_shape =
-            columns <= 8 && query.storage.iter().all(|column| column.length.is_some());
-        let shaped_columns = if follows_shape { columns } else { 0 };
-        Self { places: vec![0; columns], end: 0, shaped_columns, shape: Self::NO_SHAPE }
-    }
-
-    #[inline(always)]
-    pub fn locate(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
-        if self.shaped_columns == 0 || tuple.shape(self.shaped_columns) != self.shape {
-            self.walk(query, tuple)?;
-        }
-        if self.end <= tuple.bytes().len() { Ok(()) } else { Err(Damaged) }
-    }
-
-    #[inline(always)]
-    fn walk(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
-        self.shape = Self::NO_SHAPE;
-        let mut walk = ColumnWalk::new(tuple)?;
-        for (place, &storage) in self.places.iter_mut().zip(&query.storage) {
-            *place = walk.next(storage)?.map_or(0, |bytes| bytes.start);
-        }
-        self.end = walk.position();
-        if self.shaped_columns > 0 {
-            self.shape = tuple.shape(self.shaped_columns);
-        }
-        Ok(())
-    }
-
-    /// The column's offset in the tuple, or `None` for NULL.
-    #[inline(always)]
-    pub fn place(&self, column: usize) -> Option<usize> {
-        Some(self.places[column]).filter(|&place| place != 0)
-    }
-
-    /// The end of the last column, which is the least length that the tuple can have.
-    pub fn end(&self) -> usize {
-        self.end
-    }
-
-    /// How many leading columns the query needs, if a tuple's shape is enough to place them.
-    pub fn shaped_columns(&self) -> Option<usize> {
-        Some(self.shaped_columns).filter(|&columns| columns > 0)
-    }
-}
-
-/// One aggregate's running state.
+/// The running state of a count, or of a sum of integers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Subtotal {
     /// The values that were not NULL.
@@ -76,25 +16,85 @@ pub struct Subtotal {
     pub sum: i128,
 }
 
+/// The running state of the other aggregates.
+#[derive(Clone, Debug, PartialEq)]
+struct Folded {
+    fold: Fold,
+    value: Option<Value>,
+    is_out_of_range: bool,
+}
+
+impl Folded {
+    fn add(&mut self, next: &Value) {
+        match (&self.value, self.fold) {
+            (Some(so_far), Fold::Sum) => {
+                self.value = so_far.plus(next);
+                self.is_out_of_range |= self.value.is_none();
+            }
+            (Some(kept), Fold::Keep(way)) if kept.compare(next) == Some(way) => {}
+            _ => self.value = Some(next.clone()),
+        }
+    }
+}
+
 /// A query's result so far.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Totals {
     pub rows: u64,
+    /// One for each aggregate.
     pub subtotals: Vec<Subtotal>,
+    /// One for each [`Aggregate::Fold`].
+    folded: Vec<Folded>,
+    /// Rows that only a value stored out of line could settle.
+    unsettled: u64,
 }
 
 impl Totals {
     pub fn new(query: &Query) -> Self {
-        Self { rows: 0, subtotals: vec![Subtotal::default(); query.aggregates.len()] }
+        let start = |aggregate: &Aggregate| match *aggregate {
+            Aggregate::Fold { fold, .. } => {
+                Some(Folded { fold, value: None, is_out_of_range: false })
+            }
+            _ => None,
+        };
+        Self {
+            rows: 0,
+            subtotals: vec![Subtotal::default(); query.aggregates.len()],
+            folded: query.aggregates.iter().filter_map(start).collect(),
+            unsettled: 0,
+        }
     }
 
-    pub fn clear(&mut self) {
-        self.rows = 0;
+    /// Starts a page, which joins `whole` only if all of it is sound. Folds go on from the whole's
+    /// values, so that floats are added in the server's order and round as its do.
+    #[inline(always)]
+    pub fn begin_page(&mut self, whole: &Self) {
+        (self.rows, self.unsettled) = (0, 0);
         self.subtotals.fill(Subtotal::default());
+        if !whole.folded.is_empty() {
+            self.folded.clone_from(&whole.folded);
+        }
     }
 
+    #[inline(always)]
+    pub fn take_page(&mut self, page: &mut Self) {
+        self.add_counts(page);
+        std::mem::swap(&mut self.folded, &mut page.folded);
+    }
+
+    /// Adds another worker's part.
     pub fn absorb(&mut self, other: &Self) {
+        self.add_counts(other);
+        for (mine, theirs) in self.folded.iter_mut().zip(&other.folded) {
+            mine.is_out_of_range |= theirs.is_out_of_range;
+            theirs.value.iter().for_each(|value| mine.add(value));
+        }
+    }
+
+    #[inline(always)]
+    fn add_counts(&mut self, other: &Self) {
         self.rows += other.rows;
+        self.unsettled += other.unsettled;
         for (mine, theirs) in self.subtotals.iter_mut().zip(&other.subtotals) {
             mine.count += theirs.count;
             mine.sum += theirs.sum;
@@ -107,55 +107,114 @@ impl Totals {
         self.rows += 1;
         for (subtotal, aggregate) in self.subtotals.iter_mut().zip(&query.aggregates) {
             match *aggregate {
-                Aggregate::CountRows => {}
-                Aggregate::Count { column } => {
-                    subtotal.count += u64::from(row.place(column).is_some())
-                }
+                Aggregate::CountRows | Aggregate::Fold { .. } => {}
+                Aggregate::Count { column } => subtotal.count += u64::from(!row.is_null(column)),
                 Aggregate::Sum { column, width } => {
-                    if let Some(place) = row.place(column) {
+                    if let Some(number) = row.integer(query, tuple, column, width) {
                         subtotal.count += 1;
-                        subtotal.sum += i128::from(width.read(tuple.bytes(), place));
+                        subtotal.sum += i128::from(number);
                     }
                 }
             }
         }
+        if !query.decoded.is_empty() {
+            self.add_decoded(query, row);
+        }
     }
 
-    /// Each aggregate as psql prints it. A sum of nothing is NULL.
+    #[inline(never)]
+    fn add_decoded(&mut self, query: &Query, row: &Row) {
+        let mut is_settled = query.conditions.iter().all(|condition| match &condition.test {
+            Test::Compare(ways, constant) => {
+                holds(row.value(condition.column), ways, constant).is_some()
+            }
+            _ => true,
+        });
+        let values = query.aggregates.iter().filter_map(|aggregate| match *aggregate {
+            Aggregate::Fold { column, .. } => Some(row.value(column)),
+            _ => None,
+        });
+        for (folded, value) in self.folded.iter_mut().zip(values) {
+            match value {
+                Some(Value::OutOfLine(_)) => is_settled = false,
+                Some(value) => folded.add(value),
+                None => {}
+            }
+        }
+        self.unsettled += u64::from(!is_settled);
+    }
+
+    /// Why there is no true result, if there is none.
+    pub fn failure(&self) -> Option<String> {
+        if self.unsettled > 0 {
+            return Some(format!(
+                "the result depends on values stored out of line, which are not read, in {}; \
+                 leave those rows out with a condition on another column",
+                counted(self.unsettled, "row")
+            ));
+        }
+        let overflows = self.folded.iter().any(|folded| folded.is_out_of_range);
+        overflows.then(|| "a sum of intervals is out of range; sum fewer rows with --where".into())
+    }
+
+    /// Each aggregate as psql prints it, not yet safe to show. A sum of nothing is NULL.
     pub fn values(&self, query: &Query) -> Vec<Option<String>> {
+        let mut folded = self.folded.iter();
         let value = |(aggregate, subtotal): (&Aggregate, &Subtotal)| match aggregate {
             Aggregate::CountRows => Some(self.rows.to_string()),
             Aggregate::Count { .. } => Some(subtotal.count.to_string()),
             Aggregate::Sum { .. } => (subtotal.count > 0).then(|| subtotal.sum.to_string()),
+            Aggregate::Fold { .. } => folded.next()?.value.as_ref().map(Value::to_string),
         };
         query.aggregates.iter().zip(&self.subtotals).map(value).collect()
     }
 
-    /// As in `count(*) = 3, sum(c) = NULL`.
+    /// As in `count(*) = 3, sum(c) = NULL`, safe to show.
     pub fn labelled(&self, query: &Query) -> String {
         let pair = |(label, value): (&String, Option<String>)| {
-            format!("{label} = {}", value.as_deref().unwrap_or("NULL"))
+            format!("{label} = {}", printable(value.as_deref().unwrap_or("NULL")))
         };
+        if let Some(failure) = self.failure() {
+            return format!("n/a: {failure}");
+        }
         query.labels.iter().zip(self.values(query)).map(pair).collect::<Vec<_>>().join(", ")
     }
 }
 
 impl Query {
-    /// Whether the tuple that `row` has located meets every condition.
+    /// Whether the tuple that `row` has located meets every condition. One that cannot be settled
+    /// is let through, for [`Totals::add`] to notice.
     #[inline(always)]
     pub fn accepts(&self, row: &Row, tuple: Tuple) -> bool {
-        for condition in &self.conditions {
-            let holds = match (condition.test, row.place(condition.column)) {
-                (test, None) => matches!(test, Test::IsNull),
-                (Test::Range { width, low, high, inside }, Some(place)) => {
-                    (low..=high).contains(&width.read(tuple.bytes(), place)) == inside
+        self.conditions.iter().all(|condition| {
+            let column = condition.column;
+            match condition.test {
+                Test::IsNull => row.is_null(column),
+                Test::IsNotNull => !row.is_null(column),
+                Test::Range { width, low, high, inside } => row
+                    .integer(self, tuple, column, width)
+                    .is_some_and(|number| (low..=high).contains(&number) == inside),
+                Test::Compare(ways, ref constant) => {
+                    holds(row.value(column), ways, constant).unwrap_or(true)
                 }
-                (test, Some(_)) => matches!(test, Test::IsNotNull),
-            };
-            if !holds {
-                return false;
             }
+        })
+    }
+}
+
+/// `None` if it takes a value stored out of line to tell.
+#[inline(never)]
+fn holds(value: Option<&Value>, ways: &[Ordering], constant: &Value) -> Option<bool> {
+    match (value, constant) {
+        (None, _) => Some(false),
+        // Its size is enough to tell that it is not equal.
+        (Some(Value::OutOfLine(pointer)), Value::Text(text))
+            if !text.is_padded && pointer.size != text.bytes.len() =>
+        {
+            let [if_less, if_greater] =
+                [Ordering::Less, Ordering::Greater].map(|way| ways.contains(&way));
+            (if_less == if_greater).then_some(if_less)
         }
-        true
+        (Some(value), _) => Some(ways.contains(&value.compare(constant)?)),
     }
 }

@@ -1,15 +1,23 @@
 //! `--columns`, `--select` and `--where`: reading them, and evaluating them on tuples.
 
 mod columns;
+mod constant;
+mod declare;
 mod evaluate;
+mod moment;
 mod parse;
 mod plan;
+mod row;
 mod shaped;
+mod table_name;
 mod tokens;
+mod type_name;
 
-pub use columns::Columns;
-pub use evaluate::{Row, Subtotal, Totals};
+pub use columns::{Cell, Collation, Column, Columns, Role};
+pub use evaluate::{Subtotal, Totals};
 pub use parse::{Select, Where};
-pub use plan::{Aggregate, Condition, Query, Test};
+pub use plan::{Aggregate, Condition, Fold, Query, Test};
+pub use row::Row;
 pub use shaped::{Field, RangeTest, Shaped};
+pub use table_name::{name_parts, qualified};
 pub use tokens::QueryError;

@@ -1,27 +1,43 @@
 //! The grammar of `--select` and `--where`.
 
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 use std::str::FromStr;
 
+use super::constant::Constant;
 use super::tokens::{QueryError, Result, Token, Tokens, spelled};
 
 const MAX_NESTING: usize = 32;
 /// The most aggregates, and the most conditions.
 const MAX_TERMS: usize = 256;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Function {
+    Count,
+    Sum,
+    Min,
+    Max,
+}
+
+impl Function {
+    const ALL: [Self; 4] = [Self::Count, Self::Sum, Self::Min, Self::Max];
+
+    fn name(self) -> &'static str {
+        ["count", "sum", "min", "max"][self as usize]
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Call {
     CountRows,
-    Count(String),
-    Sum(String),
+    Of(Function, String),
 }
 
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CountRows => write!(f, "count(*)"),
-            Self::Count(column) => write!(f, "count({})", spelled(column)),
-            Self::Sum(column) => write!(f, "sum({})", spelled(column)),
+            Self::Of(function, column) => write!(f, "{}({})", function.name(), spelled(column)),
         }
     }
 }
@@ -52,44 +68,64 @@ impl FromStr for Select {
 }
 
 fn call(tokens: &mut Tokens) -> Result<Call> {
-    let call = if tokens.eat("count ( *") {
-        Call::CountRows
-    } else if tokens.eat("count (") {
-        Call::Count(tokens.name()?)
-    } else if tokens.eat("sum (") {
-        Call::Sum(tokens.name()?)
-    } else {
-        return Err(tokens.expected("count(*), count(column) or sum(column)"));
-    };
+    if tokens.eat("count ( * )") {
+        return Ok(Call::CountRows);
+    }
+    let function = Function::ALL.into_iter().find(|f| tokens.eat(&format!("{} (", f.name())));
+    let function = function
+        .ok_or_else(|| tokens.expected("count(*), or count, sum, min or max of a column,"))?;
+    let call = Call::Of(function, tokens.name()?);
     tokens.expect(")")?;
     Ok(call)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Operator {
+    symbol: &'static str,
+    /// How a value may compare with the constant, in rising order.
+    pub accepted: &'static [Ordering],
+}
+
+impl Operator {
+    const EQUAL: Self = Self { symbol: "=", accepted: &[Equal] };
+    pub const AT_MOST: Self = Self { symbol: "<=", accepted: &[Less, Equal] };
+    pub const AT_LEAST: Self = Self { symbol: ">=", accepted: &[Equal, Greater] };
+    const ALL: [Self; 6] = [
+        Self { symbol: "<", accepted: &[Less] },
+        Self::AT_MOST,
+        Self::EQUAL,
+        Self { symbol: "<>", accepted: &[Less, Greater] },
+        Self::AT_LEAST,
+        Self { symbol: ">", accepted: &[Greater] },
+    ];
+
+    fn parse(tokens: &mut Tokens) -> Option<Self> {
+        let is_other_spelling = tokens.eat("!=");
+        Self::ALL.into_iter().find(|operator| match is_other_spelling {
+            true => operator.symbol == "<>",
+            false => tokens.eat(operator.symbol),
+        })
+    }
+
+    /// What it means with the column on its right.
+    fn mirrored(self) -> Self {
+        let reversed = || self.accepted.iter().rev().map(|way| way.reverse());
+        let is_mirror = |other: &Self| other.accepted.iter().copied().eq(reversed());
+        Self::ALL.into_iter().find(is_mirror).unwrap_or(self)
+    }
+
+    pub fn needs_order(self) -> bool {
+        self.mirrored() != self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Predicate {
-    Equal(i128),
-    NotEqual(i128),
-    Less(i128),
-    AtMost(i128),
-    Greater(i128),
-    AtLeast(i128),
-    Between(i128, i128),
+    Compare(Operator, Constant),
+    Between(Constant, Constant),
     IsNull,
     IsNotNull,
 }
-
-type Comparison = fn(i128) -> Predicate;
-
-/// Each operator, with its meaning after a column and before one.
-const OPERATORS: [(&str, Comparison, Comparison); 7] = [
-    ("=", Predicate::Equal, Predicate::Equal),
-    ("<>", Predicate::NotEqual, Predicate::NotEqual),
-    ("!=", Predicate::NotEqual, Predicate::NotEqual),
-    ("<", Predicate::Less, Predicate::Greater),
-    ("<=", Predicate::AtMost, Predicate::AtLeast),
-    (">", Predicate::Greater, Predicate::Less),
-    (">=", Predicate::AtLeast, Predicate::AtMost),
-];
 
 /// Conditions on columns, all of which must hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -113,12 +149,9 @@ impl fmt::Display for Where {
         for (index, (column, predicate)) in self.0.iter().enumerate() {
             write!(f, "{}{} ", if index > 0 { " and " } else { "" }, spelled(column))?;
             match predicate {
-                Predicate::Equal(n) => write!(f, "= {n}"),
-                Predicate::NotEqual(n) => write!(f, "<> {n}"),
-                Predicate::Less(n) => write!(f, "< {n}"),
-                Predicate::AtMost(n) => write!(f, "<= {n}"),
-                Predicate::Greater(n) => write!(f, "> {n}"),
-                Predicate::AtLeast(n) => write!(f, ">= {n}"),
+                Predicate::Compare(operator, constant) => {
+                    write!(f, "{} {constant}", operator.symbol)
+                }
                 Predicate::Between(low, high) => write!(f, "between {low} and {high}"),
                 Predicate::IsNull => write!(f, "is null"),
                 Predicate::IsNotNull => write!(f, "is not null"),
@@ -152,44 +185,34 @@ fn conjunction(
 }
 
 fn term(tokens: &mut Tokens) -> Result<(String, Predicate)> {
-    let operator = |tokens: &mut Tokens| {
-        let found = OPERATORS.iter().find(|(symbol, ..)| tokens.eat(symbol));
-        found.ok_or_else(|| tokens.expected("=, <>, <, <=, >, >=, `between` or `is [not] null`"))
-    };
-    if matches!(tokens.peek(), Some(Token::Literal(_) | Token::Symbol("-" | "+"))) {
-        let value = integer(tokens)?;
-        let (_, _, mirrored) = operator(tokens)?;
-        return Ok((tokens.name()?, mirrored(value)));
+    let expected = "=, <>, <, <=, >, >=, `between` or `is [not] null`";
+    let is = |value| Predicate::Compare(Operator::EQUAL, Constant::boolean(value));
+    if let Some(constant) = tokens.attempt(|tokens| Constant::parse(tokens).ok()) {
+        let operator = Operator::parse(tokens).ok_or_else(|| tokens.expected(expected))?;
+        return Ok((tokens.name()?, Predicate::Compare(operator.mirrored(), constant)));
+    }
+    if tokens.eat("not") {
+        return Ok((tokens.name()?, is(false)));
     }
     let column = tokens.name()?;
-    let predicate = if tokens.eat("is null") {
+    let ends = matches!(tokens.peek(), None | Some(Token::Symbol(")"))) || tokens.is_at("and");
+    let predicate = if ends || tokens.eat("is true") {
+        is(true)
+    } else if tokens.eat("is false") {
+        is(false)
+    } else if tokens.eat("is null") {
         Predicate::IsNull
     } else if tokens.eat("is not null") {
         Predicate::IsNotNull
     } else if tokens.eat("between") {
-        let low = integer(tokens)?;
+        let low = Constant::parse(tokens)?;
         tokens.expect("and")?;
-        Predicate::Between(low, integer(tokens)?)
+        Predicate::Between(low, Constant::parse(tokens)?)
     } else {
-        let (_, comparison, _) = operator(tokens)?;
-        comparison(integer(tokens)?)
+        let operator = Operator::parse(tokens).ok_or_else(|| tokens.expected(expected))?;
+        Predicate::Compare(operator, Constant::parse(tokens)?)
     };
     Ok((column, predicate))
-}
-
-/// Also takes `'-5'::bigint`, which is how EXPLAIN prints some constants.
-fn integer(tokens: &mut Tokens) -> Result<i128> {
-    let negative = !tokens.eat("+") && tokens.eat("-");
-    let value = tokens.take(|token| match token {
-        Token::Literal(digits) => digits.trim().replace('_', "").parse::<i128>().ok(),
-        _ => None,
-    });
-    let value = value.ok_or_else(|| tokens.expected("a whole number"))?;
-    let types = ["smallint", "integer", "bigint", "int", "int2", "int4", "int8"];
-    if tokens.eat("::") && !types.iter().any(|name| tokens.eat(name)) {
-        return Err(tokens.expected("an integer type"));
-    }
-    Ok(if negative { value.saturating_neg() } else { value })
 }
 
 fn within_limit<T>(terms: Vec<T>, noun: &str) -> Result<Vec<T>> {

@@ -1,66 +1,104 @@
 //! A query with its names resolved against a row layout.
 
-use super::parse::{Call, Predicate};
-use super::tokens::{QueryError, Result, spelled};
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
+use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
+
+use super::columns::{Column, Role};
+use super::constant::Constant;
+use super::parse::{Call, Function, Operator, Predicate};
+use super::tokens::{QueryError, Result};
 use super::{Columns, Select, Where};
 use crate::heap::column::{IntWidth, Storage};
+use crate::heap::types::Kind;
+use crate::heap::value::{Numeric, Value};
+use crate::text::printable;
 
 /// `column` is a position in the row, from 0, here and in [`Condition`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aggregate {
     CountRows,
-    Count { column: usize },
-    Sum { column: usize, width: IntWidth },
+    Count {
+        column: usize,
+    },
+    Sum {
+        column: usize,
+        width: IntWidth,
+    },
+    /// One that needs each value decoded.
+    Fold {
+        column: usize,
+        fold: Fold,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Sum,
+    /// Keeps a value that compares so with the next: `Less` for `min`.
+    Keep(Ordering),
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
     pub column: usize,
     pub test: Test,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     IsNull,
     IsNotNull,
-    /// Every comparison becomes a test for lying inside, or outside, `low..=high`.
+    /// Every comparison of stored integers becomes a test for lying inside, or outside, `low..=high`.
     Range {
         width: IntWidth,
         low: i64,
         high: i64,
         inside: bool,
     },
+    /// The decoded value must compare with the constant in one of these ways.
+    Compare(&'static [Ordering], Box<Value>),
 }
 
 #[derive(Clone, Debug)]
 pub struct Query {
-    /// Of each column up to the last that the query names.
+    /// Up to the last that the query names.
+    pub(super) columns: Columns,
+    /// Theirs, packed for the walk along a tuple.
     pub(super) storage: Vec<Storage>,
+    /// The columns whose values must be decoded.
+    pub(super) decoded: Vec<usize>,
     pub conditions: Vec<Condition>,
     pub aggregates: Vec<Aggregate>,
     /// A heading for each aggregate.
     pub labels: Vec<String>,
     /// The conditions in their usual spelling, if there are any.
     pub filter_text: Option<String>,
+    /// Where a server might answer otherwise.
+    pub warnings: Vec<String>,
 }
 
 impl Query {
     pub fn new(columns: &Columns, select: &Select, filter: &Where) -> Result<Self> {
-        let mut resolver = Resolver { columns, needed: 0 };
+        let mut resolver = Resolver { columns, needed: 0, decoded: vec![], warnings: vec![] };
         let aggregates =
             select.0.iter().map(|call| resolver.aggregate(call)).collect::<Result<_>>()?;
-        let conditions = (filter.0.iter())
-            .map(|(name, predicate)| resolver.condition(name, *predicate))
-            .collect::<Result<Vec<_>>>()?;
+        let mut conditions = Vec::new();
+        for (name, predicate) in &filter.0 {
+            let column = resolver.column(name)?;
+            let tests = resolver.tests(column, predicate)?;
+            conditions.extend(tests.into_iter().map(|test| Condition { column, test }));
+        }
+        let list = columns.list[..resolver.needed].to_vec();
         Ok(Self {
-            storage: columns.0[..resolver.needed]
-                .iter()
-                .map(|column| column.kind.storage)
-                .collect(),
+            storage: list.iter().map(|column| column.data_type.storage).collect(),
+            columns: Columns { list, ..*columns },
+            decoded: resolver.decoded,
             labels: select.0.iter().map(Call::to_string).collect(),
             filter_text: (!conditions.is_empty()).then(|| filter.to_string()),
             conditions,
             aggregates,
+            warnings: resolver.warnings,
         })
     }
 
@@ -73,6 +111,12 @@ impl Query {
     /// Whether the result needs nothing from a row that has met the conditions.
     pub fn only_counts_rows(&self) -> bool {
         self.aggregates.iter().all(|aggregate| *aggregate == Aggregate::CountRows)
+    }
+
+    /// Whether this aggregate's result is a user's text.
+    pub fn gives_text(&self, aggregate: usize) -> bool {
+        matches!(self.aggregates[aggregate], Aggregate::Fold { column, .. }
+            if self.columns.list[column].data_type.kind.is_text())
     }
 
     /// The whole query, as in `count(*) where a = 1`.
@@ -88,13 +132,12 @@ impl Query {
 impl Select {
     /// `count(*)`, and the sum of the first integer column if there is one.
     pub fn count_and_sum(columns: &Columns) -> Self {
-        let integer = columns.0.iter().find(|column| column.kind.integer.is_some());
-        Self(
-            [Call::CountRows]
-                .into_iter()
-                .chain(integer.map(|c| Call::Sum(c.name.clone())))
-                .collect(),
-        )
+        let is_summed = |column: &&Column| {
+            column.role == Role::Ordinary && matches!(column.data_type.kind, Kind::Int(_))
+        };
+        let sum = columns.list.iter().find(is_summed);
+        let sum = sum.map(|column| Call::Of(Function::Sum, column.name.clone()));
+        Self([Call::CountRows].into_iter().chain(sum).collect())
     }
 }
 
@@ -102,6 +145,8 @@ struct Resolver<'a> {
     columns: &'a Columns,
     /// How many leading columns a tuple must be walked through.
     needed: usize,
+    decoded: Vec<usize>,
+    warnings: Vec<String>,
 }
 
 impl Resolver<'_> {
@@ -111,49 +156,124 @@ impl Resolver<'_> {
         Ok(index)
     }
 
-    fn width(&self, column: usize) -> Result<IntWidth> {
-        let column = &self.columns.0[column];
-        column.kind.integer.ok_or_else(|| {
-            QueryError(format!(
-                "column {} is not an integer; it can be counted, or tested with `is [not] null`",
-                spelled(&column.name)
-            ))
-        })
+    fn decode(&mut self, column: usize) {
+        if !self.decoded.contains(&column) {
+            self.decoded.push(column);
+        }
+    }
+
+    fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Refuses a type that has no order, and warns of text that the server compares otherwise.
+    fn check_comparable(&mut self, column: usize, needs_order: bool) -> Result<()> {
+        let column = &self.columns.list[column];
+        if matches!(column.data_type.kind, Kind::Document | Kind::Other) {
+            return Err(unsuited(column, "compared here"));
+        }
+        if let Some(collation) = &column.collation
+            && (needs_order || !collation.is_deterministic)
+        {
+            self.warn(format!(
+                "{} is compared by its bytes, as with COLLATE \"C\"; its collation {} may give the \
+                 server another answer",
+                column.spelled(),
+                printable(&collation.name)
+            ));
+        }
+        Ok(())
     }
 
     fn aggregate(&mut self, call: &Call) -> Result<Aggregate> {
-        Ok(match call {
-            Call::CountRows => Aggregate::CountRows,
-            Call::Count(name) => Aggregate::Count { column: self.column(name)? },
-            Call::Sum(name) => {
-                let column = self.column(name)?;
-                Aggregate::Sum { column, width: self.width(column)? }
+        let Call::Of(function, name) = call else { return Ok(Aggregate::CountRows) };
+        let column = self.column(name)?;
+        let fold = match (function, self.columns.list[column].data_type.kind) {
+            (Function::Count, _) => return Ok(Aggregate::Count { column }),
+            (Function::Sum, Kind::Int(width)) => return Ok(Aggregate::Sum { column, width }),
+            (Function::Sum, Kind::Float4 | Kind::Float8 | Kind::Numeric | Kind::Interval) => {
+                Fold::Sum
             }
-        })
+            (Function::Sum, _) => return Err(unsuited(&self.columns.list[column], "summed")),
+            (Function::Min | Function::Max, _) => {
+                self.check_comparable(column, true)?;
+                Fold::Keep(if *function == Function::Min { Less } else { Greater })
+            }
+        };
+        self.decode(column);
+        Ok(Aggregate::Fold { column, fold })
     }
 
-    fn condition(&mut self, name: &str, predicate: Predicate) -> Result<Condition> {
-        let column = self.column(name)?;
-        let (low, high, inside) = match predicate {
-            Predicate::IsNull => return Ok(Condition { column, test: Test::IsNull }),
-            Predicate::IsNotNull => return Ok(Condition { column, test: Test::IsNotNull }),
-            Predicate::Equal(n) => (n, n, true),
-            Predicate::NotEqual(n) => (n, n, false),
-            Predicate::Less(n) => (n, i128::MAX, false),
-            Predicate::AtLeast(n) => (n, i128::MAX, true),
-            Predicate::Greater(n) => (i128::MIN, n, false),
-            Predicate::AtMost(n) => (i128::MIN, n, true),
-            Predicate::Between(low, high) => (low, high, true),
+    fn tests(&mut self, index: usize, predicate: &Predicate) -> Result<Vec<Test>> {
+        let bounds = match predicate {
+            Predicate::IsNull => return Ok(vec![Test::IsNull]),
+            Predicate::IsNotNull => return Ok(vec![Test::IsNotNull]),
+            Predicate::Compare(operator, constant) => vec![(*operator, constant)],
+            Predicate::Between(low, high) => {
+                vec![(Operator::AT_LEAST, low), (Operator::AT_MOST, high)]
+            }
         };
-        let clamped = (low.max(i64::MIN.into()).try_into(), high.min(i64::MAX.into()).try_into());
-        let (low, high) = match clamped {
-            (Ok(low), Ok(high)) => (low, high),
-            // The range lies wholly beyond int8, so it is empty.
-            _ => (1, 0),
-        };
-        Ok(Condition {
-            column,
-            test: Test::Range { width: self.width(column)?, low, high, inside },
-        })
+        self.check_comparable(index, bounds.iter().any(|(operator, _)| operator.needs_order()))?;
+        let values = bounds
+            .into_iter()
+            .map(|(operator, constant)| Ok((operator.accepted, self.value(index, constant)?)));
+        let bounds = values.collect::<Result<Vec<_>>>()?;
+        if let Some(width) = self.columns.list[index].data_type.kind.stored_integer() {
+            return Ok(vec![range(width, &bounds)]);
+        }
+        self.decode(index);
+        Ok(Vec::from_iter(
+            bounds.into_iter().map(|(ways, value)| Test::Compare(ways, value.into())),
+        ))
     }
+
+    fn value(&mut self, column: usize, constant: &Constant) -> Result<Value> {
+        let column = &self.columns.list[column];
+        let value = constant.value_for(column, self.columns.encoding)?;
+        if matches!(value, Value::TimestampTz(_) | Value::TimeTz(..)) && constant.lacks_a_zone() {
+            self.warn(format!(
+                "{constant} names no time zone, so it is read as UTC; add one, such as +00 or +01"
+            ));
+        }
+        Ok(value)
+    }
+}
+
+/// The one range that is the same as one comparison, or as the two ends of `between`.
+fn range(width: IntWidth, bounds: &[(&[Ordering], Value)]) -> Test {
+    let (mut low, mut high, mut inside) = (i128::from(i64::MIN), i128::from(i64::MAX), true);
+    for (accepted, value) in bounds {
+        let exact = match value {
+            Value::Numeric(Numeric::Finite(number)) => number.clone(),
+            other => BigDecimal::from(other.integer().unwrap_or_default()),
+        };
+        // Far enough beyond int8 to be on the right side of it, with room to add 1.
+        let beyond = if exact.is_negative() { -1 << 100 } else { 1 << 100 };
+        let [floor, ceiling] = [RoundingMode::Floor, RoundingMode::Ceiling]
+            .map(|mode| exact.with_scale_round(0, mode).to_i64().map_or(beyond, i128::from));
+        match accepted {
+            [Less] => high = ceiling - 1,
+            [Less, Equal] => high = floor,
+            [Greater] => low = floor + 1,
+            [Equal, Greater] => low = ceiling,
+            _ => (low, high, inside) = (ceiling, floor, *accepted == [Equal]),
+        }
+    }
+    let clamped = (low.max(i64::MIN.into()).try_into(), high.min(i64::MAX.into()).try_into());
+    let (low, high) = match clamped {
+        (Ok(low), Ok(high)) => (low, high),
+        // The range lies wholly beyond int8, so it is empty.
+        _ => (1, 0),
+    };
+    Test::Range { width, low, high, inside }
+}
+
+fn unsuited(column: &Column, verb: &str) -> QueryError {
+    QueryError(format!(
+        "column {} is {}, which cannot be {verb}; it can be counted, or tested with `is [not] null`",
+        column.spelled(),
+        printable(&column.data_type.name)
+    ))
 }

@@ -132,9 +132,9 @@ impl Shaped {
         self.clear();
         self.end = row.end();
         for condition in &query.conditions {
-            match (condition.test, row.place(condition.column)) {
+            match (&condition.test, row.place(condition.column)) {
                 (Test::IsNull, None) | (Test::IsNotNull, Some(_)) => {}
-                (Test::Range { width, low, high, inside }, Some(place)) => self
+                (&Test::Range { width, low, high, inside }, Some(place)) => self
                     .tests
                     .push(RangeTest { field: Field::new(place, width), low, high, inside }),
                 _ => self.can_accept = false,
@@ -142,7 +142,7 @@ impl Shaped {
         }
         for (number, &aggregate) in query.aggregates.iter().enumerate() {
             let (column, width) = match aggregate {
-                Aggregate::CountRows => continue,
+                Aggregate::CountRows | Aggregate::Fold { .. } => continue,
                 Aggregate::Count { column } => (column, None),
                 Aggregate::Sum { column, width } => (column, Some(width)),
             };

@@ -21,14 +21,20 @@ pub(super) enum Token {
     Word(String),
     /// A name in double quotes, with its case kept.
     Name(String),
-    /// Digits and whatever clings to them, or the content of single quotes.
-    Literal(String),
+    /// Digits, and whatever clings to them.
+    Number(String),
+    /// The content of single quotes.
+    Quoted(String),
     Symbol(&'static str),
+    /// A character that means something only inside a constraint.
+    Stray(char),
 }
 
 /// Longest first, so that `<=` is not read as `<` and `=`.
-const SYMBOLS: [&str; 16] =
-    ["<=", ">=", "<>", "!=", "::", "<", ">", "=", "(", ")", "[", "]", ",", "*", "-", "+"];
+const SYMBOLS: [&str; 17] =
+    ["<=", ">=", "<>", "!=", "::", "<", ">", "=", "(", ")", "[", "]", ",", "*", "-", "+", "."];
+/// What word processors make of quotes, minus signs and comparisons.
+const TYPOGRAPHIC: &str = "‘’“”–—−≤≥≠";
 
 pub(super) struct Tokens<'a> {
     text: &'a str,
@@ -42,37 +48,37 @@ impl<'a> Tokens<'a> {
         if text.len() > MAX_LENGTH {
             return Err(QueryError(format!("it is longer than the limit of {MAX_LENGTH} bytes")));
         }
-        let is_blank = |c: char| c.is_whitespace() || c == '\u{feff}';
         let text = text.trim_end_matches(|c| is_blank(c) || c == ';');
         let mut tokens = Vec::new();
         let mut chars = text.char_indices().peekable();
         while let Some((start, c)) = chars.next() {
-            let mut run = |clings: fn(char) -> bool| {
-                while chars.next_if(|&(_, c)| clings(c)).is_some() {}
-                &text[start..chars.peek().map_or(text.len(), |&(end, _)| end)]
+            let rest = &text[start..];
+            let mut take = |length: usize| {
+                while chars.next_if(|&(at, _)| at < start + length).is_some() {}
+                &rest[..length]
             };
             let token = match c {
                 c if is_blank(c) => continue,
-                '-' if text[start..].starts_with("--") => {
-                    run(|c| c != '\n');
+                '-' if rest.starts_with("--") => {
+                    take(rest.find('\n').unwrap_or(rest.len()));
+                    continue;
+                }
+                '/' if let Some(length) = rest.strip_prefix("/*").and_then(|on| on.find("*/")) => {
+                    take(length + 4);
                     continue;
                 }
                 '"' => Token::Name(quoted(&mut chars, c)?),
-                '\'' => Token::Literal(quoted(&mut chars, c)?),
-                '0'..='9' => {
-                    Token::Literal(run(|c| c.is_alphanumeric() || "_.".contains(c)).into())
+                '\'' => Token::Quoted(quoted(&mut chars, c)?),
+                _ if let length @ 1.. = number_length(rest) => Token::Number(take(length).into()),
+                c if c != '$' && is_in_word(c) => {
+                    let length = rest.find(|c| !is_in_word(c)).unwrap_or(rest.len());
+                    Token::Word(take(length).to_ascii_lowercase())
                 }
-                c if c.is_alphabetic() || c == '_' => Token::Word(
-                    run(|c| c.is_alphanumeric() || "_$".contains(c)).to_ascii_lowercase(),
-                ),
-                _ => {
-                    let symbol = SYMBOLS.iter().find(|symbol| text[start..].starts_with(**symbol));
-                    let symbol = symbol.ok_or_else(|| stray(c))?;
-                    if symbol.len() == 2 {
-                        chars.next();
-                    }
+                _ if let Some(symbol) = SYMBOLS.iter().find(|s| rest.starts_with(**s)) => {
+                    take(symbol.len());
                     Token::Symbol(symbol)
                 }
+                _ => Token::Stray(c),
             };
             tokens.push((start, token));
         }
@@ -90,21 +96,64 @@ impl<'a> Tokens<'a> {
         Some(accepted)
     }
 
-    /// Takes these space-separated keywords and symbols, all of them or none.
-    pub fn eat(&mut self, phrase: &str) -> bool {
+    /// Takes what `parse` does if it succeeds, and otherwise nothing.
+    pub fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let start = self.next;
-        let found = phrase.split(' ').all(|wanted| {
-            let is_wanted = |token: &Token| match token {
-                Token::Word(word) => word == wanted,
-                Token::Symbol(symbol) => *symbol == wanted,
-                _ => false,
-            };
-            self.take(|token| is_wanted(token).then_some(())).is_some()
-        });
-        if !found {
+        let parsed = parse(self);
+        if parsed.is_none() {
             self.next = start;
         }
+        parsed
+    }
+
+    /// Whether these space-separated keywords and symbols come next.
+    pub fn is_at(&self, phrase: &str) -> bool {
+        let mut coming = self.tokens[self.next..].iter();
+        phrase.split(' ').all(|wanted| match coming.next() {
+            Some((_, Token::Word(word))) => word == wanted,
+            Some((_, Token::Symbol(symbol))) => *symbol == wanted,
+            _ => false,
+        })
+    }
+
+    /// Takes all of such a phrase, or none.
+    pub fn eat(&mut self, phrase: &str) -> bool {
+        let found = self.is_at(phrase);
+        if found {
+            self.next += phrase.split(' ').count();
+        }
         found
+    }
+
+    pub fn eat_any(&mut self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.eat(phrase))
+    }
+
+    /// Passes over anything in parentheses or brackets, if one opens here.
+    pub fn skip_group(&mut self) -> Result<bool> {
+        let mut depth = 0;
+        loop {
+            match self.peek() {
+                Some(Token::Symbol("(" | "[")) => depth += 1,
+                _ if depth == 0 => return Ok(false),
+                Some(Token::Symbol(")" | "]")) => depth -= 1,
+                Some(_) => {}
+                None => return Err(self.expected("a closing parenthesis")),
+            }
+            self.next += 1;
+            if depth == 0 {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Names with dots between them.
+    pub fn qualified_name(&mut self) -> Result<Vec<String>> {
+        let mut parts = vec![self.name()?];
+        while self.eat(".") {
+            parts.push(self.name()?);
+        }
+        Ok(parts)
     }
 
     pub fn expect(&mut self, phrase: &str) -> Result<()> {
@@ -127,6 +176,7 @@ impl<'a> Tokens<'a> {
     pub fn expected(&self, what: &str) -> QueryError {
         QueryError(match self.tokens.get(self.next) {
             None => format!("expected {what}, but the text ends"),
+            Some(&(_, Token::Stray(c))) => return stray(c),
             Some(&(start, _)) => {
                 let column = self.text[..start].chars().count() + 1;
                 let rest: String = self.text[start..].chars().take(24).collect();
@@ -134,6 +184,28 @@ impl<'a> Tokens<'a> {
             }
         })
     }
+}
+
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || c == '\u{feff}'
+}
+
+/// As in the server, that includes all beyond ASCII.
+fn is_in_word(c: char) -> bool {
+    let is_foreign = !c.is_ascii() && !c.is_control() && !is_blank(c) && !TYPOGRAPHIC.contains(c);
+    c.is_ascii_alphanumeric() || "_$".contains(c) || is_foreign
+}
+
+/// 0 if `text` does not start with a number.
+fn number_length(text: &str) -> usize {
+    if !text.strip_prefix('.').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit()) {
+        return 0;
+    }
+    let clings = |(at, c): (usize, char)| {
+        let signs_exponent = "+-".contains(c) && text[..at].ends_with(['e', 'E']);
+        c.is_ascii_alphanumeric() || "_.".contains(c) || signs_exponent
+    };
+    text.char_indices().take_while(|&next| clings(next)).count()
 }
 
 /// The text up to the closing `quote`, in which a doubled quote stands for one.
@@ -161,7 +233,8 @@ fn stray(c: char) -> QueryError {
 /// A name as SQL would need it written, safe to show.
 pub(super) fn spelled(name: &str) -> String {
     let is_bare = |c: char| !c.is_ascii_uppercase() && (c.is_alphanumeric() || c == '_');
-    if name.chars().all(is_bare) && name.starts_with(|c: char| !c.is_ascii_digit()) {
+    let is_keyword = ["not", "null", "true", "false", "where"].contains(&name);
+    if !is_keyword && name.chars().all(is_bare) && name.starts_with(|c: char| !c.is_ascii_digit()) {
         name.to_owned()
     } else {
         format!("\"{}\"", printable(&name.replace('"', "\"\"")))

@@ -12,11 +12,11 @@ pub use clock::Clock;
 pub use crew::{MAX_WORKERS, worker_name};
 pub use outcome::{DamageReport, Outcome};
 
-use crate::heap::Page;
+use crate::heap::{Damage, Page};
 use crate::machine::lanes::Kernel;
 use crate::mvcc::{Judge, Snapshot};
 use crate::query::Query;
-use crate::source::{Relation, Source};
+use crate::source::{Origin, Relation, Source};
 
 /// What every scan of one source shares.
 #[derive(Clone)]
@@ -24,12 +24,28 @@ pub struct Subject {
     pub source: Source,
     pub snapshot: Option<Snapshot>,
     pub kernel: Kernel,
+    /// Whether a page that fails its checksum counts as damaged.
+    pub verifies: bool,
 }
 
 impl Subject {
-    /// With no snapshot, on the best kernel.
+    /// On the best kernel, and with no snapshot unless its pages were fetched under one.
     pub fn new(source: Source) -> Self {
-        Self { source, snapshot: None, kernel: Kernel::best() }
+        let snapshot = match &source.origin {
+            Origin::Server(snapshot) => Some(snapshot.clone()),
+            _ => None,
+        };
+        Self { source, snapshot, kernel: Kernel::best(), verifies: false }
+    }
+
+    #[inline(always)]
+    pub fn page(&self, index: usize) -> Result<Page<'_>, Damage> {
+        if self.verifies
+            && let Some(damage) = self.source.checksum(index).failure()
+        {
+            return Err(damage);
+        }
+        Page::new(self.source.relation.page(index))
     }
 
     /// The same in all but its pages.

@@ -4,7 +4,7 @@ use crate::heap::{BlockNumber, Damage};
 use crate::query::{Query, Totals};
 use crate::source::Relation;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
     pub totals: Totals,
     /// Tuples whose visibility rested on a guess.
@@ -40,7 +40,7 @@ pub struct DamageReport {
 }
 
 impl DamageReport {
-    const MAX_NAMED: usize = 10_000;
+    pub const MAX_NAMED: usize = 10_000;
 
     pub fn of(faults: &[(BlockNumber, Damage)]) -> Self {
         Self { count: faults.len() as u64, named: faults.to_vec() }

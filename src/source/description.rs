@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::query::Columns;
-use crate::text::shown;
+use crate::text::{decoded, shown};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
@@ -30,21 +30,11 @@ pub(super) fn read_beside(heap: &Path) -> Result<Option<Columns>> {
     let path = path_beside(heap);
     let read = || {
         ensure!(fs::metadata(&path)?.len() <= MAX_BYTES, "it is larger than 1 MiB");
-        parse(&decode(&fs::read(&path)?))
+        parse(&decoded(&fs::read(&path)?))
     };
     (path.is_file().then(read).transpose()).with_context(|| {
         format!("cannot use {} (mend it, or remove it and give --columns)", shown(&path))
     })
-}
-
-/// UTF-8, or the UTF-16 that some Windows tools save.
-fn decode(bytes: &[u8]) -> String {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xFF, 0xFE, ..] => u16::from_le_bytes,
-        [0xFE, 0xFF, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
 }
 
 pub(super) fn parse(text: &str) -> Result<Columns> {
@@ -52,7 +42,6 @@ pub(super) fn parse(text: &str) -> Result<Columns> {
     struct Version {
         format: u32,
     }
-    let text = text.trim_start_matches('\u{feff}');
     let Version { format } = serde_json::from_str(text)?;
     ensure!(
         format == FORMAT,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Relation;
+use super::cluster::Control;
 use crate::heap::identify::identify;
 use crate::heap::{BlockNumber, Geometry};
 use crate::machine::memory::Mapping;
@@ -16,6 +17,7 @@ const FIND_IT: &str = "`SELECT pg_relation_filepath('your_table')` names a table
 pub(super) fn open(
     path: &Path,
     first_block: Option<BlockNumber>,
+    control: Option<Control>,
     warnings: &mut Vec<String>,
 ) -> Result<Relation> {
     let own_number = segment_number(path);
@@ -27,13 +29,13 @@ pub(super) fn open(
         }
     }
     let geometry = (segments.iter().find_map(|(_, mapping)| identify(&mapping.bytes).transpose()))
-        .unwrap_or(Ok(Geometry::DEFAULT))
+        .unwrap_or(Ok(control.map_or(Geometry::DEFAULT, |control| control.geometry)))
         .map_err(|refusal| anyhow!("{} {refusal}; {FIND_IT}", shown(path)))?;
 
-    // A first segment above the usual size comes from a server built with larger ones.
+    // Without pg_control, a first segment above the usual size comes from a server built with larger ones.
     let first_bytes = &segments[0].1.bytes;
-    let segment_pages =
-        geometry.segment_pages().max(first_bytes.len() / geometry.page_size()) as u32;
+    let seeming = geometry.segment_pages().max(first_bytes.len() / geometry.page_size()) as u32;
+    let segment_pages = control.map_or(seeming, |control| control.segment_pages);
     let mut relation = Relation::empty(geometry);
     for (number, mapping) in segments {
         let start = first_block.unwrap_or(BlockNumber(number.saturating_mul(segment_pages)));
@@ -55,12 +57,7 @@ fn map(path: &Path) -> Result<Mapping> {
     };
     // Asked first, because opening a named pipe would wait for a writer.
     let kind = fs::metadata(path).map_err(cannot_open)?;
-    ensure!(!kind.is_dir(), "{} is a folder, not a heap file; {FIND_IT}", shown(path));
-    ensure!(
-        kind.is_file(),
-        "{} is a pipe or a device; save its content to a file first",
-        shown(path)
-    );
+    ensure!(kind.is_file(), "{} is not a file; to read standard input, write -", shown(path));
     let file = File::open(path).map_err(cannot_open)?;
     Mapping::of_file(file).with_context(|| format!("cannot map {}", shown(path)))
 }
@@ -72,6 +69,9 @@ fn refuse_other_forks(path: &Path) -> Result<()> {
     let (table, fork) = match name.rsplit_once('_') {
         Some((table, "vm")) => (table, "visibility map"),
         Some((table, "fsm")) => (table, "free space map"),
+        Some((table, "init")) if table.parse::<u32>().is_ok() => {
+            (table, "template for after a crash")
+        }
         _ => return Ok(()),
     };
     bail!("{} is a {fork}; the rows are in {}", shown(path), shown(&path.with_file_name(table)))
@@ -104,6 +104,12 @@ pub(super) fn visibility_map(first: &Path) -> Option<Vec<u8>> {
     let path = visibility_map_path(first);
     fs::metadata(&path).ok().filter(|about| about.is_file() && about.len() <= MAX_BYTES)?;
     fs::read(path).ok()
+}
+
+/// Of all its segments together.
+pub(super) fn size(first: &Path) -> Option<u64> {
+    let length = |number| Some(fs::metadata(segment_path(first, number)).ok()?.len());
+    (0..).map_while(length).reduce(|sum, length| sum + length)
 }
 
 /// The folder that holds `path`, which is `.` for a bare name.

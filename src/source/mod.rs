@@ -1,32 +1,50 @@
 //! From what the user named to a relation, its row layout and its status files.
 
-mod datadir;
+mod attribute;
+mod cluster;
 mod description;
 mod files;
 pub mod generate;
+mod library;
+pub mod listing;
+mod open;
+pub mod pasted;
 mod placement;
 mod reader;
 mod relation;
 pub mod samples;
+pub mod server;
 pub mod shelf;
 pub mod table;
 
-use std::path::Path;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+pub use library::Library;
 pub use placement::{Landing, Layout, Placement, check_room};
 pub use reader::{RelationFiles, RelationReader};
 pub use relation::Relation;
 
+use crate::heap::checksum::{Check, Checksums};
 use crate::heap::{BlockNumber, Page};
-use crate::mvcc::{NoSegments, Segments, StatusFiles};
+use crate::mvcc::{Segments, Snapshot, StatusFiles};
 use crate::query::Columns;
-use crate::text::shown;
 
 /// Pages from which [`Source::declare_columns`] takes its rows.
 const PAGES_TO_TRY: usize = 4;
+
+pub type Blocks = RangeInclusive<BlockNumber>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Files,
+    Sample,
+    Pasted,
+    /// Fetched under this snapshot.
+    Server(Snapshot),
+}
 
 #[derive(Clone)]
 pub struct Source {
@@ -34,38 +52,17 @@ pub struct Source {
     pub name: String,
     pub relation: Relation,
     pub status: Arc<StatusFiles>,
-    /// Empty if neither a description nor the user has given them.
+    /// Empty if no catalog, description or user has given them.
     pub columns: Columns,
     /// Empty if the table has none that can be read.
     pub visibility_map: Arc<[u8]>,
-    pub is_sample: bool,
+    pub checksums: Checksums,
+    pub origin: Origin,
     /// What the user should know before trusting a result.
     pub warnings: Vec<String>,
 }
 
 impl Source {
-    /// Opens a heap file, with its later segments and whatever lies around it.
-    pub fn open(
-        path: &Path,
-        first_block: Option<BlockNumber>,
-        pgdata: Option<&Path>,
-    ) -> Result<Self> {
-        let mut warnings = Vec::new();
-        let relation = files::open(path, first_block, &mut warnings)?;
-        let segments: Box<dyn Segments> = match datadir::locate(path, pgdata)? {
-            Some(directory) => {
-                warnings.extend(directory.staleness());
-                Box::new(directory)
-            }
-            None => Box::new(NoSegments),
-        };
-        let name = shown(path.file_name().map_or(path, Path::new));
-        let first = files::first_segment(path);
-        let columns = description::read_beside(&first)?.unwrap_or_default();
-        let visibility_map = files::visibility_map(&first).unwrap_or_default().into();
-        Ok(Self { columns, visibility_map, warnings, ..Self::new(name, relation, segments) })
-    }
-
     pub fn new(name: String, relation: Relation, segments: Box<dyn Segments>) -> Self {
         let status = Arc::new(StatusFiles::new(segments, relation.geometry()));
         Self {
@@ -74,13 +71,53 @@ impl Source {
             status,
             columns: Columns::default(),
             visibility_map: Arc::default(),
-            is_sample: false,
+            checksums: Checksums::Unknown,
+            origin: Origin::Files,
             warnings: Vec::new(),
         }
     }
 
+    pub fn is_sample(&self) -> bool {
+        self.origin == Origin::Sample
+    }
+
+    /// Only these blocks, if any are named.
+    pub fn within(mut self, blocks: Option<&Blocks>) -> Result<Self> {
+        if let Some(blocks) = blocks {
+            let extent = self.relation.extent();
+            self.relation.keep_only(blocks);
+            let has_any = self.relation.pages() > 0 || !self.relation.faults().is_empty();
+            ensure!(has_any, "--blocks names nothing in {}, which has {extent}", self.name);
+        }
+        Ok(self)
+    }
+
+    pub fn checksum(&self, index: usize) -> Check {
+        let check = || self.checksums.check(self.relation.page(index), self.relation.block(index));
+        match check() {
+            // A running server may have been writing it just then.
+            Check::Failed(_) => check(),
+            first => first,
+        }
+    }
+
+    /// Completes "3 tuples …", for those whose verdict rests on a guess.
+    pub fn why_assumed(&self) -> &'static str {
+        match self.origin {
+            Origin::Server(_) => {
+                "may belong to a transaction that was running at the snapshot, which SQL does not \
+                 reveal, and were assumed not to; fetch again"
+            }
+            _ => {
+                "had no hint bit or status file to settle a transaction, which was assumed \
+                 committed; --pgdata DIR supplies the status files"
+            }
+        }
+    }
+
     /// Adopts the user's row layout, unless most of the rows tried contradict it.
-    pub fn declare_columns(&mut self, columns: Columns) -> Result<()> {
+    pub fn declare_columns(&mut self, mut columns: Columns) -> Result<()> {
+        columns.learn_from(&self.columns);
         let indexes = self.relation.spread(PAGES_TO_TRY);
         let pages = indexes.filter_map(|index| Page::new(self.relation.page(index)).ok());
         let fits: Vec<bool> =

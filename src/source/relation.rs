@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::Blocks;
 use super::placement::{Landing, Layout, Placement, PrivateCopy};
 use crate::heap::{BlockNumber, Damage, Geometry};
 use crate::machine::memory::{self, Mapping};
@@ -19,6 +20,8 @@ struct Segment {
     first_index: usize,
     first_block: BlockNumber,
     mapping: Arc<Mapping>,
+    /// Which of the mapping's pages belong to the relation.
+    kept: Range<usize>,
 }
 
 /// Clones share their pages.
@@ -37,9 +40,10 @@ impl Relation {
         Self { geometry, segments: Vec::new(), pages: 0, copy: None, faults: Vec::new() }
     }
 
-    /// Copies `bytes` to page-aligned memory, so that cache lines fall as they do in a file.
     pub fn from_bytes(bytes: &[u8], geometry: Geometry) -> Result<Self> {
-        Self::in_memory(bytes.len(), geometry, |area| area.copy_from_slice(bytes))
+        let mut relation = Self::empty(geometry);
+        relation.append(BlockNumber(0), Mapping::of_bytes(bytes)?)?;
+        Ok(relation)
     }
 
     /// `fill` is given zeros, which take no memory where it leaves them.
@@ -80,9 +84,28 @@ impl Relation {
             first_index: self.pages,
             first_block,
             mapping: Arc::new(mapping),
+            kept: 0..pages,
         });
         self.pages += pages;
         Ok(())
+    }
+
+    /// Forgets all other blocks, and their faults.
+    pub(super) fn keep_only(&mut self, blocks: &Blocks) {
+        let (first, last) = (blocks.start().0, blocks.end().0);
+        self.pages = 0;
+        for Segment { first_index, first_block, kept, .. } in &mut self.segments {
+            let before = |block: u32| kept.len().min(block.saturating_sub(first_block.0) as usize);
+            let [start, end] = [first, last.saturating_add(1)].map(before);
+            first_block.0 += start as u32;
+            (*first_index, *kept) = (self.pages, kept.start + start..kept.start + end);
+            self.pages += kept.len();
+        }
+        self.segments.retain(|segment| !segment.kept.is_empty());
+        self.faults.retain(|(block, damage)| match *damage {
+            Damage::Missing(last_missing) => block.0 <= last && last_missing >= first,
+            _ => blocks.contains(block),
+        });
     }
 
     pub fn geometry(&self) -> Geometry {
@@ -120,14 +143,14 @@ impl Relation {
 
     pub fn block(&self, index: usize) -> BlockNumber {
         let (segment, within) = self.locate(index);
-        BlockNumber(self.segments[segment].first_block.0 + within as u32)
+        let Segment { first_block, kept, .. } = &self.segments[segment];
+        BlockNumber(first_block.0 + (within - kept.start) as u32)
     }
 
     pub fn index_of(&self, block: BlockNumber) -> Option<usize> {
         self.segments.iter().find_map(|segment| {
             let within = block.0.checked_sub(segment.first_block.0)? as usize;
-            (within < segment.mapping.bytes.len() / self.geometry.page_size())
-                .then_some(segment.first_index + within)
+            (within < segment.kept.len()).then_some(segment.first_index + within)
         })
     }
 
@@ -145,11 +168,12 @@ impl Relation {
         (0..self.pages).step_by(self.pages.div_ceil(count).max(1))
     }
 
-    /// The segment that holds a page, and the page's position in it.
+    /// The segment that holds a page, and the page's position in that file.
     #[inline]
     pub(super) fn locate(&self, index: usize) -> (usize, usize) {
         let segment = self.segments.partition_point(|segment| segment.first_index <= index) - 1;
-        (segment, index - self.segments[segment].first_index)
+        let Segment { first_index, kept, .. } = &self.segments[segment];
+        (segment, kept.start + index - first_index)
     }
 
     /// The same relation, with its pages in private memory. `fill` writes each, given its index.
@@ -182,11 +206,21 @@ impl Relation {
         self.locate(first).0 == self.locate(second).0
     }
 
+    /// Every index in turn. Pages that were passed a while ago are unmapped on the way.
+    pub fn pass_from(&self, first: usize) -> impl Iterator<Item = usize> {
+        const PAGES_MAPPED: usize = 2048;
+        (first..self.pages).inspect(|&index| {
+            if index % PAGES_MAPPED == 0 {
+                self.unmap(index.saturating_sub(PAGES_MAPPED)..index);
+            }
+        })
+    }
+
     /// Lets go of these pages' mapping, so that a pass over a large file holds little of it.
     pub fn unmap(&self, indexes: Range<usize>) {
-        for Segment { first_index, mapping, .. } in &self.segments {
+        for Segment { first_index, mapping, kept, .. } in &self.segments {
             let offset = |index: usize| {
-                (index.saturating_sub(*first_index) * self.geometry.page_size())
+                ((kept.start + index.saturating_sub(*first_index)) * self.geometry.page_size())
                     .min(mapping.bytes.len())
             };
             mapping.release(offset(indexes.start)..offset(indexes.end));

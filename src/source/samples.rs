@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Relation, Source, description};
+use super::{Origin, Relation, Source, description};
 use crate::heap::Geometry;
 use crate::mvcc::{Folder, Segments};
 
@@ -45,7 +45,7 @@ impl Sample {
         Ok(Source {
             columns: description::parse(self.description)?,
             visibility_map: self.visibility_map.into(),
-            is_sample: true,
+            origin: Origin::Sample,
             ..source
         })
     }

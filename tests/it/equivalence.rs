@@ -186,7 +186,7 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
         }
         for page in table.bytes.chunks(table.page_size).filter_map(|bytes| Page::new(bytes).ok()) {
             for tuple in page.pointers().filter_map(|(_, pointer)| page.stored_at(pointer)) {
-                std::hint::black_box((tuple.null_bitmap_text(), subject.source.columns.fit(tuple)));
+                std::hint::black_box((tuple.null_bitmap(), subject.source.columns.fit(tuple)));
             }
         }
         let variant = [Variant::Pg16, Variant::Stream18][seed as usize / 2 % 2];

@@ -42,7 +42,7 @@ fn constants_beyond_int8_compare_as_numbers() {
 #[test]
 fn spellings_of_one_layout_agree() {
     let clean: Columns =
-        "a int8, b text, c float8, d float4, e timestamptz, f numeric".parse().unwrap();
+        "a int8, b varchar, c float8, d float4, e timestamptz, f numeric".parse().unwrap();
     let typed = "(\r\n A BIGINT NOT NULL PRIMARY KEY,\r\n \"b\" character varying(20), c double precision, d float(10),\r\n \
                  e timestamp(3) with time zone, f numeric(10, 2),\r\n);";
     assert_eq!(typed.parse::<Columns>().unwrap(), clean);
@@ -102,12 +102,12 @@ fn mistakes_name_their_cause() {
     for (option, text, cause) in [
         ("--where", "z = 1", "the columns are a, b, note, c"),
         ("--where", "a = 1 or a = 2", "`and`, the only way"),
-        ("--where", "a < 1.5", "a whole number at character 5"),
+        ("--where", "a < 'x'", "column a is int8, which 'x' is not"),
         ("--where", "a < 1,000", "character 6"),
         ("--where", "a = ‘1’", "straight quotes"),
-        ("--where", "note = 1", "not an integer"),
+        ("--where", "note = 1", "write text in 'quotes'"),
         ("--where", &nested, "limit of 32"),
-        ("--select", "avg(a)", "count(*), count(column) or sum(column)"),
+        ("--select", "avg(a)", "count, sum, min or max"),
         ("--columns", "a bigitn", "nearest is bigint"),
         ("--columns", "a int8, A int4", "listed twice"),
         ("--snapshot", "100:104", "two colons"),

@@ -71,7 +71,7 @@ fn a_dumped_page_takes_the_block_number_that_it_is_given() {
 fn empty_files_and_zero_pages_hold_no_rows() {
     let scratch = Scratch::new();
     for (bytes, pages, rows) in
-        [(vec![], 0, 0), (vec![0; 2 * PAGE], 2, 0), ([vec![0; PAGE], pages(1)].concat(), 2, 185)]
+        [(vec![], 0, 0), (vec![0; 2 * PAGE], 2, 0), (patched(pages(2), 0, &[0; PAGE]), 2, 185)]
     {
         let file = scratch.write("t", bytes);
         let result = run_json(&["scan", &file, "--placement", "shuffled"]).clean().json();
@@ -159,7 +159,7 @@ fn inspect_lists_the_chosen_blocks_in_every_format() {
     let inspect = |format| {
         run(&["inspect", "--sample", "large", "--blocks", "42-99", "--format", format]).clean()
     };
-    assert_eq!(inspect("table").stdout.lines().count(), 1 + 185 + 45);
+    assert_eq!(inspect("table").stdout.lines().count(), 1 + 185 + 45 + 1);
     assert_eq!(inspect("json").json()["items"][185]["t_ctid"], "(43,1)");
 }
 
@@ -204,7 +204,7 @@ fn what_is_not_a_heap_is_refused_by_name() {
         run.assert_says(1, cause);
         assert_eq!(run.stdout, "");
     }
-    run(&["scan", &scratch.path("")]).assert_says(1, "is a folder");
+    run(&["scan", &scratch.path("")]).assert_says(1, "is not a data directory");
     run(&["scan", &scratch.path("absent")]).assert_says(1, "pg_relation_filepath");
     assert!(Command::new("mkfifo").arg(scratch.path("pipe")).status().unwrap().success());
     run(&["scan", &scratch.path("pipe")]).assert_says(1, "is a pipe");

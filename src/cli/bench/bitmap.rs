@@ -16,9 +16,10 @@ use crate::bench::bitmap::{
 use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
 use crate::cli::bitmap_options::BitmapOptions;
 use crate::cli::generate::MAX_ROWS;
-use crate::cli::options::{QueryOptions, SourceOptions};
-use crate::cli::output::{caveats, print_csv, print_json, tell, warn};
+use crate::cli::options::QueryOptions;
+use crate::cli::output::{caveats, name_damage, print_csv, print_json, tell, warn};
 use crate::cli::progress_bar::with_progress_bar;
+use crate::cli::source::SourceOptions;
 use crate::cli::{Status, UsageError, values};
 use crate::heap::dataset::Dataset;
 use crate::machine::uring::Ring;
@@ -113,7 +114,11 @@ fn measure(args: &Args) -> Result<Status> {
         }
     }
     results.warnings().iter().for_each(|warning| warn(warning));
-    let status = results.outcome.as_ref().map_or(Status::Done, caveats);
+    let status = match (&results.outcome, &grid.tables) {
+        (Some(outcome), Tables::Named(scene)) => caveats(outcome, &scene.subject.source)?,
+        (Some(outcome), Tables::Generated(_)) => name_damage(&outcome.damage),
+        (None, _) => Status::Done,
+    };
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 
@@ -140,7 +145,7 @@ impl Args {
             }
             None => (Tables::Generated(self.shelf.shelf()?), self.workloads(rows)),
         };
-        let is_users_file = self.source.source.is_some();
+        let is_users_file = self.source.is_users_own();
         if is_users_file && self.cache.is_empty() {
             tell(
                 "only warm scans are timed; --cache cold,warm also drops your file from the OS cache",

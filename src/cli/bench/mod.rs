@@ -7,7 +7,7 @@ mod shelf;
 use anyhow::{Result, ensure};
 
 use super::output::print;
-use super::{Status, values};
+use super::{Status, secrets, values};
 use crate::bench::document::{self, Block, Style};
 use crate::source::Source;
 use crate::text::printable;
@@ -89,10 +89,10 @@ fn distinct<T: Copy + PartialEq>(list: &[T]) -> Vec<T> {
         .collect()
 }
 
-/// The command as a shell would take it again.
+/// The command as a shell would take it again, but for any DSN.
 fn command_line() -> String {
-    let quoted = |argument: std::ffi::OsString| {
-        let text = printable(&argument.to_string_lossy());
+    let quoted = |argument: String| {
+        let text = printable(&argument);
         let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c));
         match shlex::try_quote(&text) {
             Ok(quoted) if !is_plain || text.is_empty() => quoted.into_owned(),
@@ -101,7 +101,7 @@ fn command_line() -> String {
     };
     ["pgscanviz".into()]
         .into_iter()
-        .chain(std::env::args_os().skip(1).map(quoted))
+        .chain(secrets::arguments_without_dsn().map(quoted))
         .collect::<Vec<_>>()
         .join(" ")
 }

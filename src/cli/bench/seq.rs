@@ -10,9 +10,10 @@ use crate::bench::seq::{
 };
 use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
 use crate::cli::generate::MAX_ROWS;
-use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions, SourceOptions};
+use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions};
 use crate::cli::output::{caveats, print_csv, print_json, warn};
 use crate::cli::progress_bar::with_progress_bar;
+use crate::cli::source::SourceOptions;
 use crate::cli::values::Sweep;
 use crate::cli::{Status, UsageError, values};
 use crate::machine::numa::Policy;
@@ -85,7 +86,7 @@ fn measure(args: &Args) -> Result<Status> {
     let results = with_progress_bar("timing", 0, |progress| experiment.run(progress, None))?;
     report(args.output.format, &experiment, &results)?;
     results.warnings().iter().for_each(|warning| warn(warning));
-    let status = caveats(&results.outcome);
+    let status = caveats(&results.outcome, &experiment.subject.source)?;
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 

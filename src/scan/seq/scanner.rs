@@ -46,6 +46,7 @@ impl<'a> ScanState<'a> {
 }
 
 pub struct Scanner<'a> {
+    subject: &'a Subject,
     strategy: &'static Strategy,
     state: ScanState<'a>,
     outcome: Outcome,
@@ -70,7 +71,7 @@ impl<'a> Scanner<'a> {
             relation: &subject.source.relation,
             index: 0,
         };
-        Self { strategy, state, outcome: Outcome::new(query) }
+        Self { subject, strategy, state, outcome: Outcome::new(query) }
     }
 
     /// These pages, in the order in which the scan takes them.
@@ -128,14 +129,16 @@ impl<'a> Scanner<'a> {
         scan_page: impl FnOnce(&mut ScanState, Page) -> Result<(), Damaged>,
     ) -> Result<(), Damage> {
         let state = &mut self.state;
-        state.totals.clear();
+        state.totals.begin_page(&self.outcome.totals);
         state.assumed = 0;
         state.index = index;
-        let scanned = Page::new(state.relation.page(index))
+        let scanned = self
+            .subject
+            .page(index)
             .and_then(|page| scan_page(state, page).map_err(|Damaged| diagnose(state, page)));
         match &scanned {
             Ok(()) => {
-                self.outcome.totals.absorb(&state.totals);
+                self.outcome.totals.take_page(&mut state.totals);
                 self.outcome.assumed += u64::from(state.assumed);
             }
             Err(damage) => self.outcome.damage.add(state.relation.block(index), damage.clone()),

@@ -38,7 +38,7 @@ impl ChunksScreen {
     pub fn new(scene: Arc<Scene>, setup: &Setup) -> Self {
         let mut screen = Self {
             // Every sample is too small for chunks.
-            is_generated: scene.subject.source.is_sample,
+            is_generated: scene.subject.source.is_sample(),
             scene,
             plan: Plan { is_backward: false, ..setup.plans[setup.strategy.position()] },
             workers: setup.bitmap.sides[0].workers,

@@ -69,7 +69,10 @@ fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
         .iter_names()
         .map(|(name, _)| name)
         .chain(tuple.infomask2().iter_names().map(|(name, _)| name));
-    let bits = tuple.null_bitmap_text().map_or("none".into(), |bits| shortened(&bits, 17));
+    let bits = tuple
+        .null_bitmap()
+        .map(Tuple::bits_text)
+        .map_or("none".into(), |bits| shortened(&bits, 17));
     let is_visible = verdict.is_visible();
     let mut reason = format!("Why: {verdict}.");
     if view.trace.is_all_visible() && view.screen.bitmap.is_none() {

@@ -70,7 +70,7 @@ impl WorkersScreen {
         let mut screen = Self {
             lineup: setup.bitmap.clone(),
             own_lineup: setup.bitmap.clone(),
-            may_evict_own: scene.subject.source.is_sample
+            may_evict_own: scene.subject.source.is_sample()
                 || setup.bitmap.sides[0].cache == Cache::Cold,
             cores: setup.cores,
             phase: Phase::Due,

@@ -241,7 +241,7 @@ impl Table {
             .parse()
             .unwrap()
         });
-        Subject { source, snapshot, kernel }
+        Subject { snapshot, kernel, ..Subject::new(source) }
     }
 
     pub fn query(&self, subject: &Subject) -> Query {

@@ -14,6 +14,7 @@ use self::lossy::PageTable;
 pub use self::lossy::WorkMem;
 pub use self::tidbitmap::TidBitmap;
 use super::hot::HotChain;
+use crate::heap::value::Value;
 use crate::heap::{BlockNumber, Damage, ItemNumber, Page, Tid, Tuple, visibility_map};
 use crate::mvcc::Judge;
 use crate::progress::Progress;
@@ -22,8 +23,6 @@ use crate::scan::{DamageReport, Subject};
 use crate::source::Relation;
 use crate::text::counted;
 
-/// The pass lets go of the file's mapping this often.
-const PAGES_MAPPED: usize = 2048;
 const CANNOT_SORT: &str = "cannot sort the TIDs in a temporary file (TMPDIR names another folder)";
 
 /// Which rows are wanted.
@@ -80,15 +79,10 @@ impl Prepass {
         let (bitmap, damage) = (TidBitmap::default(), DamageReport::of(relation.faults()));
         let mut built = Self { bitmap, selection, work_mem, damage, stale_map_bits: 0 };
         let mut order = (relation.pages() > work_mem.max_entries()).then(IndexOrder::default);
-        for index in 0..relation.pages() {
+        for index in relation.pass_from(0) {
             progress.report(index as u64)?;
-            if index % PAGES_MAPPED == 0 {
-                relation.unmap(index.saturating_sub(PAGES_MAPPED)..index);
-            }
             let block = relation.block(index);
-            match Page::new(relation.page(index))
-                .and_then(|page| Ok((page, picker.pick(page, block)?)))
-            {
+            match subject.page(index).and_then(|page| Ok((page, picker.pick(page, block)?))) {
                 Ok(_) if picker.roots.is_empty() => {}
                 Ok((page, recheck)) => {
                     let map = &subject.source.visibility_map;
@@ -195,12 +189,13 @@ impl Picker<'_> {
 
     /// 0 where the first condition compares no value, which leaves the TIDs in their own order.
     fn key(&self, tuple: Tuple) -> i64 {
-        let value = self.query.conditions.first().and_then(|condition| match condition.test {
+        let key = self.query.conditions.first().and_then(|condition| match condition.test {
             Test::Range { width, .. } => {
-                Some(width.read(tuple.bytes(), self.row.place(condition.column)?))
+                self.row.integer(self.query, tuple, condition.column, width)
             }
+            Test::Compare(..) => self.row.value(condition.column).map(Value::sort_key),
             _ => None,
         });
-        value.unwrap_or(0)
+        key.unwrap_or(0)
     }
 }

@@ -1,0 +1,179 @@
+//! SOURCE, in all its forms.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::output::warn;
+use super::progress_bar::with_plain_progress_bar;
+use super::{UsageError, paste, values};
+use crate::heap::BlockNumber;
+use crate::heap::encoding::Encoding;
+use crate::source::listing::{Entry, Listing};
+use crate::source::samples::Sample;
+use crate::source::server::{Server, looks_like_dsn};
+use crate::source::{Blocks, Library, Source};
+use crate::text::{printable, shown};
+
+/// Where tables are.
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Source")]
+pub struct PlaceOptions {
+    /// A data directory, a heap file, or a pasted page. - reads the page from standard input
+    source: Option<PathBuf>,
+    /// A server, as psql takes it: a URI, or 'host=… dbname=…'. Alone, it uses the PG* variables
+    #[arg(long, value_name = "DSN", num_args = 0..=1, default_missing_value = "")]
+    #[arg(conflicts_with = "source")]
+    dsn: Option<String>,
+    /// The database [default: the DSN's; in a data directory, whichever has the table]
+    #[arg(long, value_name = "NAME", alias = "dbname", alias = "database")]
+    db: Option<String>,
+}
+
+impl PlaceOptions {
+    /// One that was given as SOURCE counts too, so that no message shows it as a file's name.
+    fn dsn(&self) -> Option<&str> {
+        let misplaced = self.source.as_deref().filter(|path| !path.exists()).and_then(Path::to_str);
+        self.dsn.as_deref().or(misplaced.filter(|text| looks_like_dsn(text)))
+    }
+
+    /// `None` unless a data directory or a server was named.
+    pub fn library(&self) -> Result<Option<Library>> {
+        Ok(match (self.dsn(), &self.source) {
+            (Some(dsn), _) => Some(Library::Server(Server::new(dsn, self.db.as_deref())?)),
+            (None, Some(root)) if root.is_dir() => {
+                Some(Library::in_directory(root, self.db.clone())?)
+            }
+            _ => None,
+        })
+    }
+
+    /// For a request that makes sense only in a data directory or on a server.
+    pub fn lacks_a_library(&self, request: &str) -> anyhow::Error {
+        if let Some((path, Err(error))) = self.source.as_ref().map(|path| (path, path.metadata())) {
+            let next_step =
+                "name a data directory that you may read, as `SHOW data_directory` prints it";
+            return anyhow::anyhow!("cannot open {}: {error}; {next_step}", shown(path));
+        }
+        UsageError(format!("{request} needs a data directory as SOURCE, or a server with --dsn"))
+            .into()
+    }
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Source")]
+pub struct SourceOptions {
+    #[command(flatten)]
+    place: PlaceOptions,
+    /// The table, by SQL's rules: orders, public.orders or '"Sales"."Order Lines"'
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+    /// A bundled table, in place of SOURCE
+    #[arg(long, value_name = "NAME", value_parser = values::sample())]
+    #[arg(conflicts_with_all = ["source", "first_block", "pgdata", "dsn", "db", "table"])]
+    sample: Option<&'static Sample>,
+    /// Only one block, such as 3, or a range, such as 3-9 [default: all]
+    #[arg(long, value_name = "RANGE", value_parser = values::blocks)]
+    pub blocks: Option<Blocks>,
+    /// The block number of the file's first page
+    #[arg(long, value_name = "N", value_parser = values::block, requires = "source")]
+    #[arg(conflicts_with_all = ["table", "dsn"])]
+    first_block: Option<BlockNumber>,
+    /// The data directory that has the status files [default: found above SOURCE]
+    #[arg(long, value_name = "DIR", requires = "source", conflicts_with_all = ["table", "dsn"])]
+    pgdata: Option<PathBuf>,
+    /// Of the text in a file or a pasted page, as PostgreSQL names it [default: the catalogs', or UTF8]
+    #[arg(long, value_name = "NAME", value_parser = values::encoding)]
+    encoding: Option<Encoding>,
+}
+
+impl SourceOptions {
+    pub fn is_named(&self) -> bool {
+        self.is_users_own() || self.sample.is_some()
+    }
+
+    pub fn is_users_own(&self) -> bool {
+        self.place.source.is_some() || self.place.dsn.is_some()
+    }
+
+    pub fn is_standard_input(&self) -> bool {
+        self.place
+            .source
+            .as_deref()
+            .is_some_and(|path| ["-", "/dev/stdin"].map(Path::new).contains(&path))
+    }
+
+    pub fn library(&self) -> Result<Option<Library>> {
+        let library = self.place.library()?;
+        if library.is_none() && (self.table.is_some() || self.place.db.is_some()) {
+            return Err(self.place.lacks_a_library(if self.table.is_some() {
+                "--table"
+            } else {
+                "--db"
+            }));
+        }
+        Ok(library)
+    }
+
+    /// `None` without `--table`.
+    pub fn find<'a>(&self, listing: &'a Listing) -> Result<Option<&'a Entry>> {
+        let found = self.table.as_deref().map(|name| listing.find(name)).transpose();
+        found.inspect_err(|_| listing.warnings.iter().for_each(|warning| warn(warning)))
+    }
+
+    pub fn open_entry(
+        &self,
+        library: &Library,
+        listing: &Listing,
+        entry: &Entry,
+    ) -> Result<Source> {
+        let source = with_plain_progress_bar("fetching pages", |progress| {
+            library.open(listing, entry, self.blocks.as_ref(), progress)
+        })?;
+        Ok(self.announced(source))
+    }
+
+    /// `None` if the user named nothing.
+    pub fn open_if_named(&self) -> Result<Option<Source>> {
+        if let Some(library) = self.library()? {
+            let listing = library.list(false)?;
+            let Some(entry) = self.find(&listing)? else {
+                let name = printable(&library.name());
+                bail!(UsageError(format!(
+                    "name a table of {name} with --table; `pgscanviz tables` lists them"
+                )));
+            };
+            return self.open_entry(&library, &listing, entry).map(Some);
+        }
+        let pgdata = self.pgdata.as_deref();
+        let source = match (&self.place.source, self.sample) {
+            _ if self.is_standard_input() => {
+                let input = paste::read_standard_input().context("cannot read standard input")?;
+                Source::pasted("standard input".into(), &input, self.first_block, pgdata)?
+            }
+            (Some(path), _) => Source::open(path, self.first_block, pgdata)?,
+            (None, Some(sample)) => sample.open()?,
+            (None, None) if self.blocks.is_some() => {
+                bail!(UsageError("--blocks needs a SOURCE".into()))
+            }
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(self.announced(source.within(self.blocks.as_ref())?)))
+    }
+
+    pub fn open(&self) -> Result<Source> {
+        let forms = "name a heap file, a data directory, a server with --dsn, or - for a pasted page; \
+                     or try --sample churn";
+        self.open_if_named()?.ok_or_else(|| UsageError(forms.into()).into())
+    }
+
+    pub fn encoded(&self, mut source: Source) -> Source {
+        source.columns.encoding = self.encoding.unwrap_or(source.columns.encoding);
+        source
+    }
+
+    fn announced(&self, source: Source) -> Source {
+        source.warnings.iter().for_each(|warning| warn(warning));
+        self.encoded(source)
+    }
+}

@@ -1,0 +1,191 @@
+//! A column's value: read from its bytes, then compared, added and printed as the server would.
+
+mod float;
+mod numeric;
+pub mod time;
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+
+use uuid::Uuid;
+
+pub use self::numeric::Numeric;
+use self::time::Interval;
+use super::encoding::Encoding;
+use super::types::{Kind, Type};
+use super::varlena::{ToastPointer, Varlena};
+use super::{Damaged, u32_at, u64_at};
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Bool(bool),
+    Int(i64),
+    Float4(f32),
+    Float8(f64),
+    Numeric(Numeric),
+    Text(Text),
+    Uuid(Uuid),
+    Date(i32),
+    Time(i64),
+    /// With its zone, in seconds west of Greenwich.
+    TimeTz(i64, i32),
+    Timestamp(i64),
+    TimestampTz(i64),
+    Interval(Interval),
+    /// Of a type that is not decoded.
+    Bytes(Vec<u8>),
+    OutOfLine(ToastPointer),
+}
+
+/// Kept in the database's encoding, since that decides the order of its bytes.
+#[derive(Clone, Debug)]
+pub struct Text {
+    pub bytes: Vec<u8>,
+    pub encoding: Encoding,
+    pub is_padded: bool,
+}
+
+impl Text {
+    fn compared(&self) -> &[u8] {
+        let padding = self.bytes.iter().rev().take_while(|&&byte| self.is_padded && byte == b' ');
+        &self.bytes[..self.bytes.len() - padding.count()]
+    }
+}
+
+impl Value {
+    /// `stored` is the column's whole place in a tuple, with any varlena header.
+    pub fn decode(stored: &[u8], of: &Type, encoding: Encoding) -> Result<Self, Damaged> {
+        let bytes = match of.storage.length {
+            Some(length) if length == stored.len() => Cow::from(stored),
+            Some(_) => return Err(Damaged),
+            None => match Varlena::new(stored)?.payload()? {
+                Ok(payload) => payload,
+                Err(pointer) => return Ok(Self::OutOfLine(pointer)),
+            },
+        };
+        let (int4, int8) =
+            (|at| u32_at(&bytes, at).cast_signed(), || u64_at(&bytes, 0).cast_signed());
+        let text = |bytes: &[u8]| {
+            let is_padded = of.kind == Kind::PaddedText;
+            Self::Text(Text { bytes: bytes.to_vec(), encoding, is_padded })
+        };
+        Ok(match of.kind {
+            Kind::Bool => Self::Bool(bytes[0] != 0),
+            Kind::Int(width) => Self::Int(width.read(&bytes, 0)),
+            Kind::Unsigned => Self::Int(u32_at(&bytes, 0).into()),
+            Kind::Float4 => Self::Float4(f32::from_bits(u32_at(&bytes, 0))),
+            Kind::Float8 => Self::Float8(f64::from_bits(u64_at(&bytes, 0))),
+            Kind::Numeric => Self::Numeric(Numeric::decode(&bytes)?),
+            Kind::Text | Kind::PaddedText | Kind::Document => text(&bytes),
+            Kind::Name => text(until_zero(&bytes)),
+            Kind::Uuid => Self::Uuid(Uuid::from_slice(&bytes).map_err(|_| Damaged)?),
+            Kind::Date => Self::Date(int4(0)),
+            Kind::Time => Self::Time(int8()),
+            Kind::TimeTz => Self::TimeTz(int8(), int4(8)),
+            Kind::Timestamp => Self::Timestamp(int8()),
+            Kind::TimestampTz => Self::TimestampTz(int8()),
+            Kind::Interval => {
+                Self::Interval(Interval { micros: int8(), days: int4(8), months: int4(12) })
+            }
+            Kind::Other => Self::Bytes(bytes.into_owned()),
+        })
+    }
+
+    /// The integer that is stored, for the kinds that have one.
+    pub fn integer(&self) -> Option<i64> {
+        match *self {
+            Self::Int(n) | Self::Time(n) | Self::Timestamp(n) | Self::TimestampTz(n) => Some(n),
+            Self::Date(days) => Some(days.into()),
+            _ => None,
+        }
+    }
+
+    pub fn float(&self) -> Option<f64> {
+        match *self {
+            Self::Float4(number) => Some(number.into()),
+            Self::Float8(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// An integer that never falls as the value rises. Values that start alike may share one.
+    pub fn sort_key(&self) -> i64 {
+        let of_bytes = |bytes: &[u8]| {
+            i64::from_be_bytes(std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0))) ^ i64::MIN
+        };
+        match self {
+            Self::Bool(value) => (*value).into(),
+            Self::Numeric(number) => float::sort_key(number.approximately()),
+            Self::Text(text) => of_bytes(text.compared()),
+            Self::Uuid(uuid) => of_bytes(uuid.as_bytes()),
+            Self::TimeTz(time, zone) => time::in_utc(*time, *zone),
+            Self::Interval(interval) => (interval.span() >> 12) as i64,
+            other => other.float().map(float::sort_key).or(other.integer()).unwrap_or(0),
+        }
+    }
+
+    /// `None` if the values have no sum, or it is out of range.
+    pub fn plus(&self, other: &Self) -> Option<Self> {
+        Some(match (self, other) {
+            (Self::Float4(a), Self::Float4(b)) => Self::Float4(a + b),
+            (Self::Float8(a), Self::Float8(b)) => Self::Float8(a + b),
+            (Self::Numeric(a), Self::Numeric(b)) => Self::Numeric(a.plus(b)),
+            (Self::Interval(a), Self::Interval(b)) => Self::Interval(a.plus(*b)?),
+            _ => return None,
+        })
+    }
+
+    /// Text is ordered by its bytes. `None` for different types, and for a value out of line.
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        Some(match (self, other) {
+            (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
+            (Self::Numeric(a), Self::Numeric(b)) => a.cmp(b),
+            (Self::Int(a), Self::Numeric(b)) => Numeric::Finite(a.into()).cmp(b),
+            (Self::Text(a), Self::Text(b)) => a.compared().cmp(b.compared()),
+            (Self::Uuid(a), Self::Uuid(b)) => a.cmp(b),
+            (&Self::TimeTz(a, a_zone), &Self::TimeTz(b, b_zone)) => {
+                (time::in_utc(a, a_zone), a_zone).cmp(&(time::in_utc(b, b_zone), b_zone))
+            }
+            (Self::Interval(a), Self::Interval(b)) => a.span().cmp(&b.span()),
+            _ if let Some((a, b)) = self.float().zip(other.float()) => float::compare(a, b),
+            _ => self.integer()?.cmp(&other.integer()?),
+        })
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.compare(other) == Some(Ordering::Equal)
+    }
+}
+
+/// The text in a `name`.
+pub fn until_zero(bytes: &[u8]) -> &[u8] {
+    bytes.split(|&byte| byte == 0).next().unwrap_or(bytes)
+}
+
+/// Not yet safe to show: text may hold control characters.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Bool(value) => f.write_str(if value { "t" } else { "f" }),
+            Self::Int(number) => number.fmt(f),
+            Self::Float4(number) => f.write_str(&float::float4_text(number)),
+            Self::Float8(number) => f.write_str(&float::float8_text(number)),
+            Self::Numeric(ref number) => number.fmt(f),
+            Self::Text(ref text) => f.write_str(&text.encoding.decode(&text.bytes)),
+            Self::Uuid(uuid) => uuid.fmt(f),
+            Self::Date(days) => f.write_str(&time::date_text(days)),
+            Self::Time(micros) => f.write_str(&time::time_text(micros)),
+            Self::TimeTz(micros, zone) => {
+                write!(f, "{}{}", time::time_text(micros), time::zone_text(zone))
+            }
+            Self::Timestamp(micros) => f.write_str(&time::timestamp_text(micros, "")),
+            Self::TimestampTz(micros) => f.write_str(&time::timestamp_text(micros, "+00")),
+            Self::Interval(interval) => interval.fmt(f),
+            Self::Bytes(ref bytes) => write!(f, "\\x{}", hex::encode(bytes)),
+            Self::OutOfLine(pointer) => write!(f, "({pointer})"),
+        }
+    }
+}

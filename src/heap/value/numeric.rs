@@ -1,0 +1,73 @@
+//! `numeric`: a header, then digits in base 10,000, the first worth 10,000^weight.
+
+use std::fmt;
+
+use bigdecimal::num_bigint::BigInt;
+use bigdecimal::{BigDecimal, ToPrimitive};
+
+use crate::heap::Damaged;
+
+/// In PostgreSQL's order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Numeric {
+    MinusInfinity,
+    /// Its scale is the number of decimals that are printed.
+    Finite(BigDecimal),
+    Infinity,
+    NaN,
+}
+
+impl Numeric {
+    pub(super) fn decode(payload: &[u8]) -> Result<Self, Damaged> {
+        let (words, []) = payload.as_chunks() else { return Err(Damaged) };
+        let mut words = words.iter().copied().map(u16::from_le_bytes);
+        let header = words.next().ok_or(Damaged)?;
+        let (is_negative, scale, weight) = match header {
+            0xC000 => return Ok(Self::NaN),
+            0xD000 => return Ok(Self::Infinity),
+            0xF000 => return Ok(Self::MinusInfinity),
+            0xC001.. => return Err(Damaged),
+            // The short form has a signed weight in its low seven bits.
+            0x8000.. => (header & 0x2000 != 0, header >> 7 & 0x3F, header.cast_signed() << 9 >> 9),
+            _ => (header >= 0x4000, header & 0x3FFF, words.next().ok_or(Damaged)?.cast_signed()),
+        };
+        let stored_scale = 4 * (words.len() as i64 - 1 - i64::from(weight));
+        let digits = words.try_fold(BigInt::ZERO, |sum, digit| {
+            if digit < 10_000 { Ok(sum * 10_000 + digit) } else { Err(Damaged) }
+        })?;
+        let digits = if is_negative { -digits } else { digits };
+        Ok(Self::Finite(BigDecimal::new(digits, stored_scale).with_scale(scale.into())))
+    }
+
+    pub(super) fn approximately(&self) -> f64 {
+        match self {
+            Self::Finite(number) => number.to_f64().unwrap_or_default(),
+            Self::MinusInfinity => f64::NEG_INFINITY,
+            Self::Infinity => f64::INFINITY,
+            Self::NaN => f64::NAN,
+        }
+    }
+
+    pub(super) fn plus(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Finite(a), Self::Finite(b)) => {
+                let scale = a.fractional_digit_count().max(b.fractional_digit_count());
+                Self::Finite((a + b).with_scale(scale))
+            }
+            (Self::Finite(_), special) | (special, Self::Finite(_)) => special.clone(),
+            (a, b) if a == b => a.clone(),
+            _ => Self::NaN,
+        }
+    }
+}
+
+impl fmt::Display for Numeric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finite(number) => number.write_plain_string(f),
+            Self::MinusInfinity => f.write_str("-Infinity"),
+            Self::Infinity => f.write_str("Infinity"),
+            Self::NaN => f.write_str("NaN"),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! From a row of `pg_attribute`, however it was read, to a column.
+
+use anyhow::{Context, Result};
+
+use crate::heap::column::Storage;
+use crate::heap::types::Type;
+use crate::heap::varlena::Varlena;
+use crate::query::{Collation, Column, Role};
+use crate::text::printable;
+
+/// `attcollation` of a column that follows its database.
+pub(super) const DEFAULT_COLLATION: u32 = 100;
+
+pub(super) struct Attribute {
+    pub name: String,
+    pub type_name: String,
+    pub is_array: bool,
+    /// The type itself, or for a domain the one beneath it.
+    pub base_type: u32,
+    /// `attlen`, `attalign` and `attgenerated`.
+    pub length: i16,
+    pub alignment: u8,
+    pub generated: u8,
+    pub is_dropped: bool,
+    pub collation: Option<Collation>,
+    /// `attmissingval` as it is stored: an array of one element.
+    pub missing: Option<Vec<u8>>,
+}
+
+impl Attribute {
+    pub fn into_column(self) -> Result<Column> {
+        let damaged =
+            || format!("pg_attribute's row for column {} is damaged", printable(&self.name));
+        let alignment = b"csid".iter().position(|&letter| letter == self.alignment);
+        let alignment = alignment.filter(|_| self.length > 0 || self.length == -1);
+        let storage = Storage {
+            length: self.length.try_into().ok(),
+            alignment: 1 << alignment.with_context(damaged)?,
+        };
+        let missing = self.missing.as_deref().map(|array| only_element(array, storage));
+        let missing = missing.map(|element| element.with_context(damaged)).transpose()?;
+        let (role, type_name) = match (self.is_dropped, self.generated) {
+            (true, _) => (Role::Dropped, String::new()),
+            (false, b'v') => (Role::Virtual, self.type_name),
+            (false, _) => (Role::Ordinary, self.type_name),
+        };
+        let type_name = match type_name.strip_prefix('_') {
+            Some(element) if self.is_array => format!("{element}[]"),
+            _ => type_name,
+        };
+        let data_type = Type::from_catalog(type_name, self.base_type, storage);
+        Ok(Column { name: self.name, data_type, role, collation: self.collation, missing })
+    }
+}
+
+fn only_element(array: &[u8], storage: Storage) -> Option<Vec<u8>> {
+    /// The dimensions, a flag for nulls, the element type, one size and one lower bound.
+    const ARRAY_HEADER: usize = 20;
+    let payload = Varlena::new(array).ok()?.payload().ok()?.ok()?;
+    Some(storage.leading(payload.get(ARRAY_HEADER..)?).ok()?.to_vec())
+}
+
+/// From `datlocprovider` and `datcollate`.
+pub(super) fn database_collation(provider: u8, locale: &str) -> Option<Collation> {
+    match provider {
+        // The built-in provider orders by code point.
+        b'b' => None,
+        b'i' => Collation::of("from ICU", true),
+        _ => Collation::of(locale, true),
+    }
+}

@@ -1,0 +1,178 @@
+//! Finding a table in a data directory, with no server.
+//!
+//! The catalogs are heaps too, so they are scanned like any table, for their current rows:
+//!
+//! ```text
+//! global/pg_filenode.map → pg_database → its pg_filenode.map → pg_class → the table's file
+//!                                                              pg_attribute → its columns
+//! ```
+
+mod control;
+mod database;
+mod directory;
+mod rows;
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+
+pub use self::control::Control;
+use self::database::Database;
+pub use self::directory::DataDirectory;
+use self::rows::{DatabaseRow, PG_DATABASE, Row};
+use super::files;
+use super::listing::{Entry, Listing};
+use crate::heap::Page;
+use crate::heap::checksum::Checksums;
+use crate::mvcc::{Judge, StatusFiles};
+use crate::query::{Columns, name_parts};
+use crate::text::{nearest, printable};
+
+const STALE_CATALOGS: &str = "if the server is running, run CHECKPOINT and try again";
+
+impl Control {
+    pub(super) fn checksums(self) -> Checksums {
+        if self.has_checksums { Checksums::On } else { Checksums::Off }
+    }
+}
+
+pub struct Cluster {
+    pub(super) directory: DataDirectory,
+    pub(super) control: Control,
+    status: StatusFiles,
+    shared_map: HashMap<u32, u32>,
+    databases: Vec<DatabaseRow>,
+    /// The first damaged page of each catalog that has been read.
+    damage: Mutex<Vec<String>>,
+}
+
+impl Cluster {
+    pub fn open(directory: DataDirectory) -> Result<Self> {
+        let control = Control::read(&directory.root)?;
+        let mut cluster = Self {
+            status: StatusFiles::new(Box::new(directory.clone()), control.geometry),
+            shared_map: control::relation_map(&directory.root.join("global"), control.major)?,
+            directory,
+            control,
+            databases: Vec::new(),
+            damage: Mutex::default(),
+        };
+        let filenode = cluster.shared_map.get(&PG_DATABASE);
+        let file = format!("global/{}", filenode.context("pg_filenode.map lacks pg_database")?);
+        cluster.databases = cluster.scan("pg_database", &file, DatabaseRow::read)?;
+        Ok(cluster)
+    }
+
+    /// What `pick` makes of a catalog's current rows, whatever snapshot the user gave.
+    fn scan<T>(
+        &self,
+        name: &str,
+        file: &str,
+        mut pick: impl FnMut(Row) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let path = self.directory.root.join(file);
+        let relation = files::open(&path, None, Some(self.control), &mut Vec::new())
+            .with_context(|| format!("cannot read {}", printable(name)))?;
+        let mut judge = Judge::new(None, &self.status);
+        let (mut picked, mut fault) = (Vec::new(), relation.faults().first().cloned());
+        for index in 0..relation.pages() {
+            let (block, bytes) = (relation.block(index), relation.page(index));
+            let page = Page::new(bytes);
+            let damage = self.control.checksums().check(bytes, block).failure();
+            let damage = damage.or_else(|| page.clone().map_or_else(Some, Page::first_damage));
+            fault = fault.or(damage.map(|damage| (block, damage)));
+            let tuples = page.into_iter().flat_map(Page::sound_tuples);
+            let current = tuples.filter(|&(_, tuple)| judge.sees(tuple, &mut 0));
+            picked.extend(
+                current.filter_map(|(_, tuple)| pick(Row { tuple, major: self.control.major })),
+            );
+        }
+        self.damage
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(fault.map(|(block, fault)| {
+            format!(
+                "names or columns may be wrong, since page {block} of {name} is damaged: {fault}"
+            )
+        }));
+        Ok(picked)
+    }
+
+    /// What may be stale or wrong in all that has been read so far.
+    pub fn doubts(&self) -> Vec<String> {
+        let damage = self.damage.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        self.directory.doubts(Some(self.control)).into_iter().chain(damage).unique().collect()
+    }
+
+    /// As in `psql -d`, the name is not folded. It may also be written as in SQL.
+    fn database(&self, typed: &str) -> Result<&DatabaseRow> {
+        let named = |name: &str| self.databases.iter().find(|database| database.name == name);
+        if let Some(database) = named(typed).or_else(|| named(name_parts(typed)?.first()?)) {
+            return Ok(database);
+        }
+        let names = || self.databases.iter().map(|database| &database.name);
+        let near = nearest(typed.trim(), names().map(|name| (name, name)));
+        let typed = printable(typed);
+        match near[..] {
+            [] => bail!(
+                "there is no database {typed}; there are {}",
+                names().map(|name| printable(name)).join(", ")
+            ),
+            _ => bail!(
+                "there is no database {typed}; did you mean {}?",
+                printable(&near.iter().join(" or "))
+            ),
+        }
+    }
+
+    /// Without a name, that of every database but the templates.
+    pub fn list(&self, database: Option<&str>, with_sizes: bool) -> Result<Listing> {
+        let (mut entries, mut unread) = (Vec::new(), Vec::new());
+        let entries_of = |database| Database::open(self, database)?.entries();
+        if let Some(name) = database {
+            entries = entries_of(self.database(name)?)?;
+        } else {
+            for database in self.databases.iter().filter(|database| !database.is_template) {
+                match entries_of(database) {
+                    Ok(more) => entries.extend(more),
+                    Err(error) => {
+                        unread.push(format!("database {} is left out: {error:#}", database.name))
+                    }
+                }
+            }
+        }
+        for entry in entries.iter_mut().filter(|entry| with_sizes && entry.is_table()) {
+            entry.bytes =
+                entry.file.as_ref().and_then(|file| files::size(&self.directory.root.join(file)));
+        }
+        let listing = Listing::new(entries, vec!["pg_catalog".into(), "public".into()]);
+        Ok(Listing { warnings: [self.doubts(), unread].concat(), ..listing })
+    }
+
+    pub(super) fn columns(&self, entry: &Entry) -> Result<Columns> {
+        Database::open(self, self.database(&entry.database)?)?.columns(entry.oid)
+    }
+
+    /// The table whose first segment is `file`, if that lies where a table's file would.
+    pub(super) fn table_in(&self, file: &Path) -> Result<Option<Entry>> {
+        let Ok(file) = fs::canonicalize(file) else { return Ok(None) };
+        let folder = file.parent().and_then(Path::file_name).unwrap_or_default();
+        let has_it =
+            |database: &&DatabaseRow| folder == "global" || *folder == *database.oid.to_string();
+        let Some(database) = self.databases.iter().find(has_it) else { return Ok(None) };
+        let identity =
+            |path: &Path| fs::metadata(path).ok().map(|about| (about.dev(), about.ino()));
+        let is_its_file = |own: &String| {
+            Path::new(own).file_name() == file.file_name()
+                && identity(&self.directory.root.join(own)) == identity(&file)
+        };
+        let mut entries = Database::open(self, database)?.entries()?.into_iter();
+        let entry = entries.find(|entry| entry.file.as_ref().is_some_and(is_its_file));
+        Ok(Some(entry.context("no current table has this file")?))
+    }
+}

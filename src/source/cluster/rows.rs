@@ -1,0 +1,193 @@
+//! Where the catalogs' columns lie in their rows, from PostgreSQL 12 to 18.
+//!
+//! The columns that are needed are never NULL and come before any that are, so each has a fixed
+//! offset from `t_hoff`. Most catalogs start with an `oid` and a 64-byte name.
+
+use crate::heap::column::{ColumnWalk, Storage};
+use crate::heap::encoding::Encoding;
+use crate::heap::value::until_zero;
+use crate::heap::varlena::Varlena;
+use crate::heap::{Tuple, u16_at, u32_at};
+use crate::query::Collation;
+use crate::source::attribute::database_collation;
+
+pub(super) const PG_TYPE: u32 = 1247;
+pub(super) const PG_ATTRIBUTE: u32 = 1249;
+pub(super) const PG_CLASS: u32 = 1259;
+pub(super) const PG_DATABASE: u32 = 1262;
+pub(super) const PG_INHERITS: u32 = 2611;
+pub(super) const PG_NAMESPACE: u32 = 2615;
+pub(super) const PG_COLLATION: u32 = 3456;
+
+const NAME_LENGTH: usize = 64;
+const TEXT: Storage = Storage { length: None, alignment: 4 };
+
+/// A catalog's row. A field is `None` if the row is too short for it.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub tuple: Tuple<'a>,
+    pub major: u32,
+}
+
+impl<'a> Row<'a> {
+    fn from(self, at: usize) -> Option<&'a [u8]> {
+        self.tuple.bytes().get(self.tuple.hoff() + at..)
+    }
+
+    pub fn byte(self, at: usize) -> Option<u8> {
+        self.from(at)?.first().copied()
+    }
+
+    fn int2(self, at: usize) -> Option<i16> {
+        Some(u16_at(self.from(at)?.get(..2)?, 0).cast_signed())
+    }
+
+    pub fn oid(self, at: usize) -> Option<u32> {
+        Some(u32_at(self.from(at)?.get(..4)?, 0))
+    }
+
+    pub fn name(self, at: usize, encoding: Encoding) -> Option<String> {
+        Some(encoding.decode(until_zero(self.from(at)?.get(..NAME_LENGTH)?)))
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct DatabaseRow {
+    pub oid: u32,
+    pub name: String,
+    pub encoding: Encoding,
+    pub tablespace: u32,
+    pub is_template: bool,
+    pub collation: Option<Collation>,
+}
+
+impl DatabaseRow {
+    pub fn read(row: Row) -> Option<Self> {
+        let utf8 = Encoding::default();
+        let (is_template, tablespace, collation) = if row.major >= 15 {
+            let locale =
+                Varlena::new(TEXT.leading(row.from(96)?).ok()?).ok()?.payload().ok()?.ok()?;
+            (77, 92, database_collation(row.byte(76)?, &utf8.decode(&locale)))
+        } else {
+            (204, 224, database_collation(b'c', &row.name(76, utf8)?))
+        };
+        Some(Self {
+            oid: row.oid(0)?,
+            name: row.name(4, utf8)?,
+            encoding: Encoding::numbered(row.oid(72)?),
+            tablespace: row.oid(tablespace)?,
+            is_template: row.byte(is_template)? != 0,
+            collation,
+        })
+    }
+}
+
+pub(super) struct ClassRow {
+    pub oid: u32,
+    pub name: String,
+    pub namespace: u32,
+    pub method: u32,
+    /// 0 if a relation map has it.
+    pub filenode: u32,
+    /// 0 for the database's own.
+    pub tablespace: u32,
+    pub tuples: f32,
+    pub persistence: u8,
+    pub kind: u8,
+    pub columns: i16,
+}
+
+impl ClassRow {
+    pub fn read(row: Row, encoding: Encoding) -> Option<Self> {
+        // 18 put relallfrozen before these.
+        let later = if row.major >= 18 { 4 } else { 0 };
+        Some(Self {
+            oid: row.oid(0)?,
+            name: row.name(4, encoding)?,
+            namespace: row.oid(68)?,
+            method: row.oid(84)?,
+            filenode: row.oid(88)?,
+            tablespace: row.oid(92)?,
+            tuples: f32::from_bits(row.oid(100)?),
+            persistence: row.byte(114 + later)?,
+            kind: row.byte(115 + later)?,
+            columns: row.int2(116 + later)?,
+        })
+    }
+}
+
+pub(super) struct TypeRow {
+    pub name: String,
+    pub is_array: bool,
+    /// 0 unless it is a domain.
+    pub base_type: u32,
+}
+
+impl TypeRow {
+    pub fn read(row: Row, encoding: Encoding) -> Option<Self> {
+        Some(Self {
+            name: row.name(4, encoding)?,
+            is_array: row.byte(80)? == b'A',
+            // 14 put typsubscript before it.
+            base_type: row.oid(if row.major >= 14 { 132 } else { 128 })?,
+        })
+    }
+}
+
+pub(super) struct AttributeRow {
+    pub number: i16,
+    pub name: String,
+    pub type_oid: u32,
+    pub length: i16,
+    pub alignment: u8,
+    pub generated: u8,
+    pub is_dropped: bool,
+    pub collation: u32,
+    pub missing: Option<Vec<u8>>,
+}
+
+impl AttributeRow {
+    pub fn read(row: Row, encoding: Encoding) -> Option<Self> {
+        // attlen, attalign, atthasmissing, attcollation, and how many columns go up to that one.
+        let (length, alignment, has_missing, collation, fixed) = match row.major {
+            ..14 => (76, 94, 97, 108, 21),
+            14 | 15 => (76, 93, 98, 108, 22),
+            16 => (72, 87, 92, 104, 22),
+            17 => (72, 87, 92, 100, 21),
+            _ => (72, 83, 88, 96, 20),
+        };
+        let missing = match row.byte(has_missing)? {
+            0 => None,
+            _ => missing_value(row, fixed, collation + 4)?,
+        };
+        Some(Self {
+            number: row.int2(length + 2)?,
+            name: row.name(4, encoding)?,
+            type_oid: row.oid(68)?,
+            length: row.int2(length)?,
+            alignment: row.byte(alignment)?,
+            generated: row.byte(has_missing + 2)?,
+            is_dropped: row.byte(has_missing + 3)? != 0,
+            collation: row.oid(collation)?,
+            missing,
+        })
+    }
+}
+
+/// `attmissingval` is the last column. The first `fixed` take `fixed_bytes` together.
+fn missing_value(row: Row, fixed: usize, fixed_bytes: usize) -> Option<Option<Vec<u8>>> {
+    let bytes = |length, alignment| Storage { length: Some(length), alignment };
+    let array = |alignment| Storage { length: None, alignment };
+    let statistics_target = (row.major >= 17).then_some(bytes(2, 2));
+    let access_list = array(if row.major >= 16 { 8 } else { 4 });
+    let earlier = [bytes(fixed_bytes, 1)]
+        .into_iter()
+        .chain(std::iter::repeat_n(bytes(0, 1), fixed - 1))
+        .chain(statistics_target)
+        .chain([access_list, array(4), array(4)]);
+    let mut walk = ColumnWalk::new(row.tuple).ok()?;
+    for storage in earlier {
+        walk.next(storage).ok()?;
+    }
+    Some(walk.next(array(8)).ok()?.map(|place| row.tuple.bytes()[place].to_vec()))
+}

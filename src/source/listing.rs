@@ -1,0 +1,195 @@
+//! The relations that some catalogs list, and finding one by the name that was typed.
+
+use anyhow::{Result, anyhow, bail};
+use itertools::Itertools;
+
+use crate::query::{name_parts, qualified};
+use crate::text::{counted, nearest, printable};
+
+const MOST_NAMED: usize = 20;
+
+/// A row of `pg_class`. Its names are not yet safe to show.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Entry {
+    pub database: String,
+    pub schema: String,
+    pub name: String,
+    pub oid: u32,
+    /// `relkind` and `relpersistence`.
+    pub kind: u8,
+    pub persistence: u8,
+    /// False for a table that another access method stores.
+    pub is_heap: bool,
+    /// The tables that it is a partition or a child of.
+    pub parents: Vec<u32>,
+    /// As the last VACUUM or ANALYZE left it.
+    pub estimated_rows: Option<u64>,
+    /// Within the data directory.
+    pub file: Option<String>,
+    /// Of its main fork; only there if sizes were asked for.
+    pub bytes: Option<u64>,
+}
+
+impl Entry {
+    pub(super) const HEAP_METHOD: u32 = 2;
+
+    /// `reltuples` is -1, or before PostgreSQL 14 is 0, until the table has been counted.
+    pub(super) fn estimate(reltuples: f32) -> Option<u64> {
+        (reltuples > 0.0).then_some(reltuples as u64)
+    }
+
+    /// Safe to show, and as `--table` takes it.
+    pub fn qualified(&self) -> String {
+        qualified(&self.schema, &self.name)
+    }
+
+    pub fn is_system(&self) -> bool {
+        self.schema == "information_schema" || self.schema.starts_with("pg_")
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        self.kind == b'p'
+    }
+
+    /// Whether it is a table of some kind, rather than an index, a view or the like.
+    pub fn is_table(&self) -> bool {
+        b"rmtp".contains(&self.kind)
+    }
+
+    pub fn is_child_of(&self, parent: &Self) -> bool {
+        self.parents.contains(&parent.oid) && self.database == parent.database
+    }
+
+    pub fn kind_name(&self) -> &'static str {
+        match (self.kind, self.persistence) {
+            (b'r', b'u') => "unlogged table",
+            (b'r', b't') => "temporary table",
+            (b'r', _) => "table",
+            (b'm', _) => "materialized view",
+            (b't', _) => "TOAST table",
+            (b'p', _) => "partitioned table",
+            (b'i' | b'I', _) => "index",
+            (b'S', _) => "sequence",
+            (b'v', _) => "view",
+            (b'f', _) => "foreign table",
+            _ => "composite type",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    /// Sorted by database, schema and name.
+    pub entries: Vec<Entry>,
+    /// The schemas in which a bare name is looked for first.
+    pub search_path: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Listing {
+    pub(super) fn new(mut entries: Vec<Entry>, search_path: Vec<String>) -> Self {
+        entries.sort_by(|a, b| {
+            (&a.database, &a.schema, &a.name).cmp(&(&b.database, &b.schema, &b.name))
+        });
+        Self { entries, search_path, warnings: Vec::new() }
+    }
+
+    pub fn has_several_databases(&self) -> bool {
+        !self.entries.iter().map(|entry| &entry.database).all_equal()
+    }
+
+    /// A bare name that is on no schema of the search path is taken if only one table has it.
+    pub fn find(&self, typed: &str) -> Result<&Entry> {
+        let parts = name_parts(typed).unwrap_or_default();
+        let has_name = |entry: &&Entry| {
+            let own = [&entry.name, &entry.schema, &entry.database];
+            !parts.is_empty() && parts.iter().rev().zip(own).all(|(part, own)| part == own)
+        };
+        let rank = |entry: &&Entry| {
+            self.search_path.iter().position(|schema| *schema == entry.schema).unwrap_or(usize::MAX)
+        };
+        match self.entries.iter().filter(has_name).min_set_by_key(rank)[..] {
+            [] => Err(self.not_found(typed, parts.last())),
+            [entry] => Ok(entry),
+            ref several => bail!(
+                "{} could be {}; name the schema, and the database with --db",
+                printable(typed.trim()),
+                self.named(several.iter().copied(), " or ")
+            ),
+        }
+    }
+
+    fn not_found(&self, typed: &str, name: Option<&String>) -> anyhow::Error {
+        let unquoted = typed.replace(['"', '\'', '“', '”'], "");
+        let name = name.map_or(unquoted.trim().rsplit('.').next().unwrap_or_default(), |name| name);
+        let tables = self.entries.iter().filter(|entry| entry.is_table());
+        let tables = tables.filter(|entry| !entry.is_system() || name.starts_with("pg"));
+        let near = nearest(name, tables.map(|entry| (&entry.name, entry)));
+        let typed = printable(typed.trim());
+        let Some(first) = near.first().map(|entry| entry.qualified()) else {
+            return anyhow!("there is no table {typed}; `pgscanviz tables` lists them");
+        };
+        let quoting = match first.contains('"') {
+            true => {
+                let word = first.replace('\'', r"'\''");
+                format!(" The shell needs its own quotes around SQL's: --table '{word}'")
+            }
+            false => String::new(),
+        };
+        anyhow!("there is no table {typed}; did you mean {}?{quoting}", self.named(near, " or "))
+    }
+
+    /// Says what to open instead, unless `entry` has heap pages of its own.
+    pub fn check_readable(&self, entry: &Entry) -> Result<()> {
+        let (name, kind) = (entry.qualified(), entry.kind_name());
+        if entry.is_partitioned() {
+            let leaves = self.leaves(entry);
+            if leaves.is_empty() {
+                bail!("{name} is partitioned and has no partitions yet, so it has no pages");
+            }
+            bail!(
+                "{name} is partitioned, so it has no pages of its own; open one of its {}:\n  {}",
+                counted(leaves.len() as u64, "partition"),
+                self.named(leaves, "\n  ")
+            );
+        } else if !entry.is_table() {
+            let article = if kind == "index" { "an" } else { "a" };
+            bail!("{name} is {article} {kind}, which has no heap pages; name a table");
+        } else if !entry.is_heap {
+            bail!("{name} is stored by another access method than heap, which cannot be read");
+        }
+        Ok(())
+    }
+
+    /// The partitions at any depth that are not partitioned themselves.
+    pub fn leaves<'a>(&'a self, root: &'a Entry) -> Vec<&'a Entry> {
+        let (mut parents, mut leaves) = (vec![root], Vec::new());
+        let mut next = 0;
+        while let Some(&parent) = parents.get(next) {
+            for child in self.entries.iter().filter(|entry| entry.is_child_of(parent)) {
+                match child.is_partitioned() {
+                    false => leaves.push(child),
+                    // Damaged catalogs could make a loop.
+                    true if !parents.contains(&child) => parents.push(child),
+                    true => {}
+                }
+            }
+            next += 1;
+        }
+        leaves
+    }
+
+    fn named<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>, between: &str) -> String {
+        let is_mixed = self.has_several_databases();
+        let name = |entry: &Entry| match is_mixed {
+            true => format!("{} (--db {})", entry.qualified(), printable(&entry.database)),
+            false => entry.qualified(),
+        };
+        let mut names = Vec::from_iter(entries.into_iter().map(name));
+        if names.len() > MOST_NAMED {
+            let more = names.drain(MOST_NAMED..).count();
+            names.push(format!("{more} more, which `pgscanviz tables` lists"));
+        }
+        names.join(between)
+    }
+}

@@ -1,0 +1,108 @@
+//! Pages that come as text, as psql prints `get_raw_page`, or raw through a pipe.
+//!
+//! psql and whatever carried its output may wrap the hex digits and put borders around them. A
+//! page's header gives its size, so the digits are gathered across lines until there are enough.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use crate::heap::identify::identify;
+use crate::heap::{Geometry, Page, u16_at};
+use crate::text::{decoded, grouped, size};
+
+pub const MAX_BYTES: u64 = 64 << 20;
+/// What psql draws around and between the lines of a value, and mail puts before them.
+const DECORATION: &str = ".…+↵|│║:>";
+const HEADER_DIGITS: usize = 2 * Page::HEADER_SIZE;
+pub(super) const HOW: &str = "paste all that `SELECT get_raw_page('your_table', 0)` prints";
+
+pub fn read_all(input: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    check_length(bytes.len())?;
+    Ok(bytes)
+}
+
+pub fn check_length(length: usize) -> Result<()> {
+    ensure!(
+        length as u64 <= MAX_BYTES,
+        "it passes the limit of {} for a pipe or a paste; save it as a heap file",
+        size(MAX_BYTES)
+    );
+    Ok(())
+}
+
+/// Raw pages as they are, or else those in the text. `None` if `input` is neither.
+pub(super) fn pages(input: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
+    if identify(input).is_ok() {
+        return Ok(Some(input.into()));
+    }
+    let text = decoded(input);
+    // A real page has zero bytes, and text has none.
+    if text.contains('\0') {
+        return Ok(None);
+    }
+    let mut start = next_value(&text).or_else(|| bare_digits(&text));
+    if start.is_none() && text.contains(r"\000\000") {
+        bail!("the page is in bytea's escape format; run `SET bytea_output = hex`, then {HOW}");
+    }
+    let mut pages = Vec::new();
+    while let Some(digits) = start {
+        start = next_value(take_value(digits, &mut pages)?);
+    }
+    Ok((!pages.is_empty()).then_some(pages.into()))
+}
+
+/// What follows the next `\x` that starts a value, rather than being psql's own command.
+fn next_value(text: &str) -> Option<&str> {
+    let markers =
+        text.match_indices('\\').filter_map(|(at, _)| text[at + 1..].strip_prefix(['x', 'X']));
+    markers.into_iter().find(|digits| digits.starts_with(|c: char| c.is_ascii_hexdigit()))
+}
+
+/// As `encode(…, 'hex')` prints them.
+fn bare_digits(text: &str) -> Option<&str> {
+    let is_digits = |run: &[u8]| run.iter().all(u8::is_ascii_hexdigit);
+    Some(&text[text.as_bytes().windows(HEADER_DIGITS).position(is_digits)?..])
+}
+
+/// Adds the whole pages of one value, and returns the text after it.
+fn take_value<'a>(mut text: &'a str, pages: &mut Vec<u8>) -> Result<&'a str> {
+    loop {
+        let header = take_bytes(&mut text.trim_start(), Page::HEADER_SIZE);
+        let stated = (header.len() == Page::HEADER_SIZE)
+            .then(|| u16_at(&header, Page::PD_PAGESIZE_VERSION) & 0xFF00);
+        let geometry = match stated {
+            None | Some(0) => Geometry::DEFAULT,
+            Some(size) => Geometry::new(size.into()).with_context(|| {
+                format!("its hex digits do not start with a page header; {HOW}")
+            })?,
+        };
+        let page = take_bytes(&mut text, geometry.page_size());
+        let [found, wanted] = [page.len(), geometry.page_size()].map(|n| grouped(n as u64));
+        ensure!(found == wanted, "the page is cut off after {found} of its {wanted} bytes; {HOW}");
+        pages.extend(page);
+        let clinging =
+            text.len() - text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '=').len();
+        if clinging == 0 {
+            return Ok(text);
+        } else if clinging < HEADER_DIGITS {
+            return Err(anyhow!("the hex digits do not end with the page's {wanted} bytes; {HOW}"));
+        }
+    }
+}
+
+/// Up to `count` bytes: fewer if something other than decoration ends the digits.
+fn take_bytes(text: &mut &str, count: usize) -> Vec<u8> {
+    let mut digits = Vec::with_capacity(2 * count);
+    while digits.len() < 2 * count
+        && let Some(c) = text.chars().next()
+        && (c.is_ascii_hexdigit() || c.is_whitespace() || DECORATION.contains(c))
+    {
+        digits.extend(c.is_ascii_hexdigit().then_some(c as u8));
+        *text = &text[c.len_utf8()..];
+    }
+    hex::decode(&digits[..digits.len() & !1]).unwrap_or_default()
+}
