@@ -18,6 +18,7 @@ use crate::scan::{Scene, Subject};
 use crate::source::table::Table;
 use crate::source::{Layout, check_room};
 use crate::trace::recorder::{MAX_EVENTS, RecordedRun, record, record_chunks};
+use crate::trace::survey::Surveyor;
 use crate::ui::{Built, Job, Lineup, News, Task};
 
 /// Waits for the `earlier` job, which has been cancelled, to let go of its memory and its CPU.
@@ -56,6 +57,17 @@ pub fn perform(job: &Job, mut tell: impl FnMut(News)) {
             tell(News::Doubts(grid.early_warnings()));
             let watch = |results: &bitmap::Results| tell(News::Cells(results.clone()));
             News::GridEnded(grid.run(Instant::now(), &job.progress, watch))
+        }
+        Task::Survey { first, earlier } => {
+            let surveyor = Surveyor::new(subject, earlier.as_ref().map(|scene| &scene.subject));
+            match surveyor.run(first, &job.progress, |regions| tell(News::Regions(regions))) {
+                Ok(()) => News::Surveyed,
+                Err(_) => return,
+            }
+        }
+        Task::List(catalog) => News::Listed(catalog.tables.list()),
+        Task::Open(catalog, entry) => {
+            News::Opened(catalog.tables.open(&catalog.listing, &entry, &job.progress).map(Box::new))
         }
         Task::RunChunks { plan, workers, generated } => {
             News::ChunksEnded(run_chunks(job, plan, workers, generated, &mut tell))

@@ -250,9 +250,7 @@ impl Walk<'_> {
             let (block, check) = (source.relation.block(index), source.checksum(index));
             self.checksums.add(&check);
             let page = Page::new(source.relation.page(index));
-            let mut fault = page
-                .clone()
-                .map_or_else(Some, |page| page.first_damage().or_else(|| page.first_loop()));
+            let mut fault = page.clone().map_or_else(Some, Page::any_damage);
             for (page, (lp, pointer)) in
                 page.into_iter().flat_map(|page| page.pointers().map(move |item| (page, item)))
             {

@@ -15,7 +15,7 @@ use crate::scan::seq::{MAX_DISTANCE, Plan, Strategy};
 use crate::source::{Layout, Placement, Source, check_room};
 
 /// How tuples are read and judged.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Query")]
 pub struct RowOptions {
     /// The leading columns as in CREATE TABLE, such as 'a int8, b text', where no catalog gives them
@@ -36,7 +36,7 @@ impl RowOptions {
     }
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Query")]
 pub struct QueryOptions {
     #[command(flatten)]
@@ -75,7 +75,7 @@ impl QueryOptions {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, Copy, clap::Args)]
 pub struct VerifyOption {
     /// Verify each page's checksum, and count one that fails as damaged
     #[arg(long, help_heading = "Source")]
@@ -95,6 +95,10 @@ impl VerifyOption {
         if let Some([reason, ..]) = reasons.collect::<Option<Vec<_>>>().as_deref() {
             warn(&format!("checksums are n/a: {reason}"));
         }
+        self.apply_quietly(subject)
+    }
+
+    pub fn apply_quietly(&self, subject: Subject) -> Subject {
         Subject { verifies: self.verify, ..subject }
     }
 }

@@ -74,6 +74,14 @@ impl Checksums {
 }
 
 impl Check {
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Verified => "checksum ok",
+            Self::Failed(_) => "checksum FAILED",
+            Self::Unavailable(_) => "checksum n/a",
+        }
+    }
+
     pub fn failure(self) -> Option<Damage> {
         if let Self::Failed(damage) = self { Some(damage) } else { None }
     }

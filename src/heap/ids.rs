@@ -53,6 +53,11 @@ impl Xid {
         self.0 >= Self::FIRST_NORMAL.0
     }
 
+    /// The reserved ids are passed over when they wrap.
+    pub fn next(self) -> Self {
+        Self(self.0.wrapping_add(1).max(Self::FIRST_NORMAL.0))
+    }
+
     /// Normal ids lie on a circle, half of which is the past.
     #[inline(always)]
     pub fn precedes(self, other: Self) -> bool {

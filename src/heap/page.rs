@@ -101,6 +101,12 @@ pub enum PointerState {
     Dead = 3,
 }
 
+impl PointerState {
+    pub fn name(self) -> &'static str {
+        ["unused", "normal", "redirect", "dead"][self as usize]
+    }
+}
+
 /// `lp_off` in the low 15 bits, `lp_flags` in the next 2, `lp_len` in the top 15.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LinePointer(pub u32);
@@ -293,18 +299,25 @@ impl<'a> Page<'a> {
 
     /// The newer version that a HOT update made of `item`. A slot may have been reused since, so
     /// its tuple must come from the same update, as far as this page can tell.
-    pub fn hot_successor(self, item: ItemNumber) -> Option<ItemNumber> {
+    fn hot_successor(self, item: ItemNumber) -> Option<ItemNumber> {
         let normal = |item| self.sound_tuple(self.pointer(item).filter(|p| p.is_normal())?).ok();
         let old = normal(item).filter(|old| old.is_hot_updated())?;
         let is_multi = old.infomask().contains(Infomask::XMAX_IS_MULTI);
         (normal(old.ctid().item)?.xmin() == old.xmax() || is_multi).then_some(old.ctid().item)
     }
 
-    /// The first item whose HOT chain never ends.
-    pub fn first_loop(self) -> Option<Damage> {
+    /// Like [`Self::first_damage`], but also looks for what only an index scan would run into.
+    pub fn any_damage(self) -> Option<Damage> {
         let chain = |item| std::iter::successors(Some(item), |&item| self.hot_successor(item));
-        let mut items = self.pointers().map(|(item, _)| item);
-        items.find(|&item| chain(item).nth(self.lines()).is_some()).map(Damage::ChainLoop)
+        let fault = |(item, pointer): (ItemNumber, LinePointer)| match pointer.state() {
+            PointerState::Normal => chain(item).nth(self.lines()).map(|_| Damage::ChainLoop(item)),
+            PointerState::Redirect => {
+                let target = self.pointer(ItemNumber(pointer.offset() as u16));
+                (!target.is_some_and(LinePointer::is_normal)).then_some(Damage::Redirect(item))
+            }
+            _ => None,
+        };
+        self.first_damage().or_else(|| self.pointers().find_map(fault))
     }
 
     /// The fault of the first normal item that has one.

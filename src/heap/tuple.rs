@@ -161,6 +161,24 @@ impl<'a> Tuple<'a> {
         bitmap.iter().copied().flat_map(Self::bit_digits).map(char::from).collect()
     }
 
+    /// PostgreSQL's names for the flags that are set, less their `HEAP_` prefix.
+    pub fn flag_names(self) -> impl Iterator<Item = &'static str> {
+        let first = self.infomask().iter_names().map(|(name, _)| name);
+        first.chain(self.infomask2().iter_names().map(|(name, _)| name))
+    }
+
+    pub fn is_frozen(self) -> bool {
+        self.infomask().contains(Infomask::XMIN_FROZEN)
+    }
+
+    /// Whether `t_xmax` updated or deleted it, as far as the header tells.
+    pub fn was_updated(self) -> bool {
+        let mask = self.infomask();
+        self.xmax() != Xid::INVALID
+            && !mask.contains(Infomask::XMAX_INVALID)
+            && !mask.xmax_only_locks()
+    }
+
     /// No index entry points here: the tuple is reached through its HOT chain.
     pub fn is_heap_only(self) -> bool {
         self.infomask2().contains(Infomask2::ONLY_TUPLE)

@@ -5,6 +5,7 @@ mod hints;
 mod judge;
 mod snapshot;
 mod status;
+mod steps;
 mod verdict;
 
 pub use answers::{Answers, FirstLook};
@@ -12,4 +13,5 @@ pub use hints::Hinted;
 pub use judge::Judge;
 pub use snapshot::Snapshot;
 pub use status::{Folder, NoSegments, Segments, Status, StatusFiles};
+pub use steps::Step;
 pub use verdict::{Deletion, Evidence, Fate, Insertion, Verdict};

@@ -1,6 +1,7 @@
 //! One page, scanned by a strategy or a bitmap worker with a recording probe.
 
 use super::page_state::PageState;
+use crate::heap::checksum::Check;
 use crate::heap::{BlockNumber, Damage, Geometry, ItemNumber, LinePointer, Page, Tuple};
 use crate::mvcc::Verdict;
 use crate::query::Query;
@@ -34,6 +35,7 @@ pub struct PageTrace {
     pub geometry: Geometry,
     /// Why the scan stopped, if it did not reach the end.
     pub damage: Option<Damage>,
+    pub checksum: Check,
     /// The result of this page alone.
     pub outcome: Outcome,
     /// The state after the last step.
@@ -79,7 +81,8 @@ impl PageTrace {
         }
         let (block, geometry) = (relation.block(index), relation.geometry());
         let end = PageState::fold(geometry, &recording.events);
-        Self { block, geometry, damage, outcome, end, bytes, verdicts, recording }
+        let checksum = subject.source.checksums.check(&bytes, block);
+        Self { block, geometry, damage, checksum, outcome, end, bytes, verdicts, recording }
     }
 
     /// `None` if its header is damaged.

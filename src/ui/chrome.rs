@@ -12,14 +12,15 @@ use super::{Mode, Screen, theme};
 const MIN_WIDTH: u16 = 80;
 const MIN_HEIGHT: u16 = 24;
 
-const TABS: [(Screen, &str); 4] = [
+const TABS: [(Screen, &str); 5] = [
     (Screen::Page, "1 Page"),
     (Screen::Race, "2 Race"),
     (Screen::Workers, "3 Workers"),
     (Screen::Bench, "4 Bench"),
+    (Screen::Table, "5 Table"),
 ];
 /// Tabs shrink to their numbers before the table's name gets less room than this.
-const SHORTEST_NAME: usize = 8;
+const SHORTEST_NAME: usize = 20;
 
 /// A screen's words for the parts around it.
 pub(super) struct Captions {

@@ -51,6 +51,21 @@ fn introduction(mode: Mode) -> &'static str {
              64-byte cache lines, and a prefetch asks for one early. Strategies differ in their order and in \
              what they prefetch."
         }
+        Mode::Item => {
+            "An update or a delete leaves the old row in place, marked with its transaction in t_xmax. A \
+             snapshot, xmin:xmax:running, says which transactions had ended: all below xmin, none from xmax \
+             on, and between them all but those listed. A tuple is visible if its inserter had committed \
+             by then and no deleter had."
+        }
+        Mode::Table => {
+            "Every page of the table is read in the background and measured. Each strip is one measure, \
+             from the first block to the last, and the map shows the marked one in detail. A jump key \
+             pressed again goes on to the next block in its ranking."
+        }
+        Mode::List => {
+            "These are the tables that the catalogs list. A search finds those whose database, schema or \
+             name holds each word, and also finds the catalogs themselves, such as pg_class."
+        }
         Mode::Race => {
             "Each lane is one strategy on the same page. Its plot shows where in the page each read fell, \
              from its start at the bottom to its end at the top: cyan for the scan, green for the query. \

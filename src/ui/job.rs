@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Built, Lineup, Scene};
+use super::{Built, Catalog, Lineup, Scene};
 use crate::bench::bitmap::{self as grid, Grid};
 use crate::bench::latency::Scale;
 use crate::bench::per_tuple::PerTuple;
@@ -13,8 +13,10 @@ use crate::progress::Progress;
 use crate::scan::bitmap;
 use crate::scan::seq::Plan;
 use crate::scan::seq::parallel::{self, Chunk};
+use crate::source::listing::{Entry, Listing};
 use crate::source::table::Table;
 use crate::trace::recorder::{Record, RecordedRun};
+use crate::trace::survey::Region;
 
 #[derive(Clone)]
 pub struct Job {
@@ -36,6 +38,12 @@ pub enum Task {
     RunWorkers(Lineup, Option<Arc<Built>>),
     /// Gives [`News::Doubts`], then [`News::Cells`], and ends with [`News::GridEnded`].
     Grid(Box<Grid>),
+    /// From this region on. Gives [`News::Regions`], and ends with [`News::Surveyed`].
+    Survey { first: usize, earlier: Option<Arc<Scene>> },
+    /// Ends with [`News::Listed`].
+    List(Catalog),
+    /// Ends with [`News::Opened`].
+    Open(Catalog, Entry),
     /// Gives [`News::Claims`], and ends with [`News::ChunksEnded`].
     RunChunks { plan: Plan, workers: usize, generated: Option<Table> },
     /// Gives [`News::Doubts`], then [`News::Measured`], and ends with [`News::ExperimentEnded`].
@@ -56,6 +64,10 @@ pub enum News {
     GridEnded(Result<grid::Results>),
     Claims(Vec<Record<Chunk>>),
     ChunksEnded(Result<RecordedRun<parallel::Report>>),
+    Regions(Vec<Region>),
+    Surveyed,
+    Listed(Result<Listing>),
+    Opened(Result<Box<Scene>>),
     Doubts(Vec<String>),
     Measured(Update),
     ExperimentEnded(Result<Box<Results>>),
@@ -72,6 +84,9 @@ impl News {
                 | GridEnded(_)
                 | ChunksEnded(_)
                 | ExperimentEnded(_)
+                | Surveyed
+                | Listed(_)
+                | Opened(_)
         )
     }
 }

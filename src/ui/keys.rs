@@ -6,6 +6,7 @@ use crossterm::event::KeyCode::{
 use crossterm::event::{KeyEvent, KeyModifiers};
 
 use super::{Mode, Screen};
+use crate::trace::survey::Measure;
 
 /// Where a variant holds a number, it is -1 for back or fewer and 1 for on or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +49,14 @@ pub(super) enum Action {
     Table,
     Placement,
     View,
+    Inspect,
+    Version(isize),
+    EditSnapshot,
+    StepSnapshot(isize),
+    Fetch,
+    Jump(Measure),
+    List,
+    Search,
 }
 
 pub(super) struct Binding {
@@ -67,11 +76,24 @@ const fn bind(
     Binding { modes, label, hint, help, keys }
 }
 
-const ALL: &[Mode] =
-    &[Mode::Page, Mode::Block, Mode::Race, Mode::Bitmap, Mode::Chunks, Mode::Bench, Mode::Grid];
+const ALL: &[Mode] = &[
+    Mode::Page,
+    Mode::Block,
+    Mode::Race,
+    Mode::Bitmap,
+    Mode::Chunks,
+    Mode::Bench,
+    Mode::Grid,
+    Mode::Item,
+    Mode::Table,
+    Mode::List,
+];
 const PLAYED: &[Mode] = &[Mode::Page, Mode::Block, Mode::Race, Mode::Bitmap, Mode::Chunks];
 const PAGE: &[Mode] = &[Mode::Page];
 const PAGE_OR_BLOCK: &[Mode] = &[Mode::Page, Mode::Block];
+const ITEM: &[Mode] = &[Mode::Item];
+const TABLE: &[Mode] = &[Mode::Table];
+const LIST: &[Mode] = &[Mode::List];
 const GRID: &[Mode] = &[Mode::Grid];
 const RACE: &[Mode] = &[Mode::Race];
 const PAGE_OR_RACE: &[Mode] = &[Mode::Page, Mode::Race];
@@ -86,6 +108,36 @@ static BINDINGS: &[Binding] = {
     use Action::*;
     &[
         bind(PLAYED, ["space", "play", "play or pause"], &[(Char(' '), PlayOrPause)]),
+        bind(ITEM, ["←→", "item", "previous or next item; also ↑ and ↓"],
+            &[(Left, Select(-1)), (Right, Select(1)), (Up, Select(-1)), (Down, Select(1))]),
+        bind(ITEM, ["tab", "view", "why it is visible or not, its values, or its bytes"], &[(Tab, View)]),
+        bind(ITEM, ["s", "snapshot", "edit the snapshot, and watch the verdicts change"],
+            &[(Char('s'), EditSnapshot)]),
+        bind(ITEM, ["< >", "time", "move the snapshot back or on, by one transaction"],
+            &[(Char('<'), StepSnapshot(-1)), (Char('>'), StepSnapshot(1)),
+              (Char(','), StepSnapshot(-1)), (Char('.'), StepSnapshot(1))]),
+        bind(ITEM, ["Esc", "back", "back to the scan"], &[(Esc, Inspect), (Char('i'), Inspect)]),
+        bind(ITEM, ["v V", "version", "the row's next or previous version"],
+            &[(Char('v'), Version(1)), (Char('V'), Version(-1))]),
+        bind(ITEM, ["PgUp PgDn", "", "scroll the values or the bytes"], &[(PageUp, Leap(-1)), (PageDown, Leap(1))]),
+        bind(TABLE, ["←→↑↓", "move", "select a cell of the map; Home and End go all the way"],
+            &[(Left, Step(-1)), (Right, Step(1)), (Up, Select(-1)), (Down, Select(1)),
+              (Home, ToEnd(-1)), (End, ToEnd(1))]),
+        bind(TABLE, ["Enter", "watch", "watch the scan of that block, on Page"], &[(Enter, Open)]),
+        bind(TABLE, ["d f o h", "jump", "the most dead, least filled, least ordered or most HOT block"],
+            &[(Char('d'), Jump(Measure::Dead)), (Char('f'), Jump(Measure::Fill)),
+              (Char('o'), Jump(Measure::Disorder)), (Char('h'), Jump(Measure::Hot))]),
+        bind(TABLE, ["a x c", "", "an all-visible, a damaged or a changed block"],
+            &[(Char('a'), Jump(Measure::AllVisible)), (Char('x'), Jump(Measure::Damage)),
+              (Char('c'), Jump(Measure::Changed))]),
+        bind(TABLE, ["t", "tables", "choose another table from the list"], &[(Char('t'), List)]),
+        bind(TABLE, ["tab", "measure", "map the next measure"], &[(Tab, View)]),
+        bind(LIST, ["↑↓", "table", "select a table; also PgUp, PgDn, Home and End"],
+            &[(Up, Select(-1)), (Down, Select(1)), (PageUp, Leap(-1)), (PageDown, Leap(1)),
+              (Home, ToEnd(-1)), (End, ToEnd(1))]),
+        bind(LIST, ["Enter", "open", "open it, or list its partitions"], &[(Enter, Open)]),
+        bind(LIST, ["/", "search", "search; so does typing a letter other than q"], &[(Char('/'), Search)]),
+        bind(LIST, ["Esc", "back", "end the search, or go back"], &[(Esc, List)]),
         bind(RACE, ["r", "race", "time them at full speed, over the whole table; Esc stops"],
             &[(Char('r'), RunAgain), (Esc, Stop)]),
         bind(CHUNKS, ["n", "ramp-down", "the next halving of a chunk; N for the previous one"],
@@ -104,25 +156,27 @@ static BINDINGS: &[Binding] = {
             &[(Char('n'), Fault(1)), (Char('N'), Fault(-1))]),
         bind(BITMAP, ["↑↓", "block", "select a block; Enter opens it on Page, Esc lets go"],
             &[(Up, Select(-1)), (Down, Select(1)), (Enter, Open), (Esc, Deselect)]),
-        bind(PLAYED, ["←→", "step", "one step back or forward"],
-            &[(Left, Step(-1)), (Right, Step(1))]),
-        bind(PAGE_OR_BLOCK, ["[ ]", "block", "previous or next block"],
+        bind(PLAYED, ["←→", "step", "one step back or forward; Home and End go all the way"],
+            &[(Left, Step(-1)), (Right, Step(1)), (Home, ToEnd(-1)), (End, ToEnd(1))]),
+        bind(&[Mode::Page, Mode::Block, Mode::Item, Mode::Table], ["[ ]", "block", "previous or next block"],
             &[(Char('['), Block(-1)), (Char(']'), Block(1))]),
         bind(RACE, ["tab", "lane", "select the next lane; also ↑ and ↓"],
             &[(Tab, Select(1)), (BackTab, Select(-1)), (Up, Select(-1)), (Down, Select(1))]),
         bind(PAGE_OR_RACE, ["s", "strategy", "next strategy; S for the previous one"],
             &[(Char('s'), Strategy(1)), (Char('S'), Strategy(-1))]),
-        bind(PAGE_OR_BLOCK, ["↑↓", "item", "select an item, to see its header and verdict"],
-            &[(Up, Select(-1)), (Down, Select(1))]),
-        bind(PAGE_OR_BLOCK, ["e", "why", "explain the current item; e or Esc closes"],
-            &[(Char('e'), Explain), (Enter, Explain), (Esc, Deselect)]),
+        bind(&[Mode::Page, Mode::Table], ["i", "inspect", "an item's flags, values, bytes and versions, and the snapshot"],
+            &[(Char('i'), Inspect), (Enter, Inspect)]),
+        bind(PAGE_OR_BLOCK, ["↑↓", "item", "select an item; e takes the current one, and Esc lets go"],
+            &[(Up, Select(-1)), (Down, Select(1)), (Char('e'), Explain), (Enter, Explain), (Esc, Deselect)]),
+        bind(&[Mode::Page, Mode::Item, Mode::Table], ["r", "refetch", "fetch the table again, and mark what changed"],
+            &[(Char('r'), Fetch)]),
         bind(PAGE_OR_RACE, ["d D", "distance", "prefetch farther or nearer"],
             &[(Char('d'), Distance(1)), (Char('D'), Distance(-1))]),
         bind(PAGE, ["l", "latency", "colour tuples by how long their first load takes"],
             &[(Char('l'), Latency)]),
         bind(PAGE_OR_RACE, ["b", "backward", "scan backward, or forward again"],
             &[(Char('b'), Direction)]),
-        bind(PAGE, ["g", "go to", "go to a block, such as 12, or an item, such as 12,46"],
+        bind(&[Mode::Page, Mode::Item], ["g", "go to", "go to a block, such as 12, or an item, such as 12,46"],
             &[(Char('g'), GoTo)]),
         bind(PAGE_OR_BLOCK, ["PgUp PgDn", "pass", "previous or next pass"],
             &[(PageUp, Leap(-1)), (PageDown, Leap(1))]),
@@ -165,10 +219,10 @@ static BINDINGS: &[Binding] = {
             &[(Up, Select(-1)), (Down, Select(1))]),
         bind(PLAYED, ["- +", "speed", "slower or faster"],
             &[(Char('-'), Speed(-1)), (Char('+'), Speed(1)), (Char('='), Speed(1))]),
-        bind(PLAYED, ["Home End", "", "first or last step"], &[(Home, ToEnd(-1)), (End, ToEnd(1))]),
-        bind(ALL, ["1 2 3 4", "", "the Page, Race, Workers or Bench screen"],
+        bind(ALL, ["1 to 5", "", "the Page, Race, Workers, Bench or Table screen"],
             &[(Char('1'), Show(Screen::Page)), (Char('2'), Show(Screen::Race)),
-              (Char('3'), Show(Screen::Workers)), (Char('4'), Show(Screen::Bench))]),
+              (Char('3'), Show(Screen::Workers)), (Char('4'), Show(Screen::Bench)),
+              (Char('5'), Show(Screen::Table))]),
         bind(ALL, ["?", "help", "this help; any key closes it"], &[(Char('?'), Help)]),
         bind(ALL, ["q", "quit", "quit"], &[(Char('q'), Quit), (Char('Q'), Quit)]),
     ]

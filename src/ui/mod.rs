@@ -4,17 +4,24 @@
 //! elapsed time and the news of background jobs, and runs the jobs that it asks for.
 
 mod bench;
+mod changes;
 mod chrome;
 mod chunks;
 mod grid;
 mod help;
+mod item;
 mod job;
 mod keys;
+mod list;
+mod opening;
 mod page;
 mod panel;
 mod playback;
+mod prompt;
 mod race;
 mod replay;
+mod scene;
+mod table;
 mod theme;
 mod trial;
 mod workers;
@@ -22,10 +29,12 @@ mod workers;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
+use ratatui::text::Line;
 
 pub use job::{Job, News, Task};
+pub use opening::{Catalog, Tables};
 pub use race::LANES;
 pub use workers::{Built, Ground, Lineup, MAX_WORKERS};
 
@@ -33,9 +42,13 @@ use self::bench::BenchScreen;
 use self::chunks::ChunksScreen;
 use self::grid::GridScreen;
 use self::help::HelpPage;
+use self::item::ItemScreen;
 use self::keys::Action;
+use self::list::ListScreen;
+use self::opening::Opening;
 use self::page::PageScreen;
 use self::race::RaceScreen;
+use self::table::TableScreen;
 use self::workers::WorkersScreen;
 use crate::bench::bitmap::Grid;
 use crate::progress::Progress;
@@ -53,6 +66,8 @@ pub enum Screen {
     Workers,
     /// The two messages' experiments, beside the figures that they gave
     Bench,
+    /// The whole table as a map, to find a page worth watching
+    Table,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -73,9 +88,15 @@ enum Mode {
     Chunks,
     Bench,
     Grid,
+    /// The Page screen's item inspector.
+    Item,
+    Table,
+    /// The Table screen, while it lists the tables.
+    List,
 }
 
 /// How the screens open.
+#[derive(Clone)]
 pub struct Setup {
     pub screen: Screen,
     /// One for each strategy, in their usual order.
@@ -92,9 +113,12 @@ pub struct Setup {
     /// What the screens generate when they need a table that outgrows the CPU's cache.
     pub large: Table,
     pub huge_pages: bool,
+    /// If it has no current table, its list opens first, and the scene is a stand-in.
+    pub catalog: Option<Catalog>,
 }
 
 pub struct Ui {
+    setup: Setup,
     scene: Arc<Scene>,
     screen: Screen,
     parallel_scan: ScanKind,
@@ -106,6 +130,13 @@ pub struct Ui {
     chunks: ChunksScreen,
     bench: BenchScreen,
     grid: GridScreen,
+    item: Option<ItemScreen>,
+    table: TableScreen,
+    list: Option<ListScreen>,
+    shows_list: bool,
+    opening: Option<Opening>,
+    /// Takes the place of the screen's sentence until the next key.
+    notice: Option<Line<'static>>,
     help: Option<HelpPage>,
     has_quit: bool,
     /// The one job that may run: two would disturb each other's times.
@@ -117,6 +148,7 @@ impl Ui {
     pub fn new(scene: Scene, setup: &Setup) -> Self {
         let scene = Arc::new(scene);
         let page = PageScreen::new(Arc::clone(&scene), setup);
+        let shows_list = setup.catalog.as_ref().is_some_and(|catalog| catalog.current.is_none());
         Self {
             race: RaceScreen::new(Arc::clone(&scene), setup, &page),
             page,
@@ -124,8 +156,15 @@ impl Ui {
             workers: WorkersScreen::new(&scene, setup),
             chunks: ChunksScreen::new(Arc::clone(&scene), setup),
             bench: BenchScreen::new(Arc::clone(&scene), setup),
+            table: TableScreen::new(Arc::clone(&scene), None),
             scene,
-            screen: setup.screen,
+            item: None,
+            list: setup.catalog.clone().map(ListScreen::new),
+            shows_list,
+            opening: None,
+            notice: None,
+            setup: setup.clone(),
+            screen: if shows_list { Screen::Table } else { setup.screen },
             parallel_scan: setup.scan.unwrap_or(ScanKind::Bitmap),
             timed_scan: setup.scan.unwrap_or(ScanKind::Seq),
             grid: GridScreen::new(setup),
@@ -143,7 +182,10 @@ impl Ui {
     fn mode(&self) -> Mode {
         match self.screen {
             Screen::Page if self.block.is_some() => Mode::Block,
+            Screen::Page if self.item.is_some() => Mode::Item,
             Screen::Page => Mode::Page,
+            Screen::Table if self.shows_list => Mode::List,
+            Screen::Table => Mode::Table,
             Screen::Race => Mode::Race,
             Screen::Workers if self.parallel_scan == ScanKind::Bitmap => Mode::Bitmap,
             Screen::Workers => Mode::Chunks,
@@ -165,6 +207,8 @@ impl Ui {
     pub fn is_animating(&self) -> bool {
         self.help.is_none()
             && match self.mode() {
+                _ if self.opening.is_some() => true,
+                Mode::Item | Mode::Table | Mode::List => false,
                 Mode::Page | Mode::Block => self.page().is_playing(),
                 Mode::Race => self.race.is_animating(),
                 Mode::Bitmap => self.workers.is_animating(),
@@ -175,12 +219,16 @@ impl Ui {
     }
 
     pub fn press(&mut self, key: KeyEvent) {
+        self.notice = None;
+        let action = keys::action(self.mode(), key);
         if keys::is_interrupt(key) {
             self.has_quit = true;
-        } else if self.page.is_prompting() {
-            self.page.type_key(key.code);
-        } else {
-            let action = keys::action(self.mode(), key);
+        } else if self.opening.is_some() {
+            self.has_quit = action == Some(Action::Quit);
+            if let Some(opening) = self.opening.take_if(|_| key.code == KeyCode::Esc) {
+                opening.cancel();
+            }
+        } else if self.help.is_some() || !self.type_key(key, action.is_some()) {
             if self.help.is_some() && action != Some(Action::Quit) {
                 // Only this screen's help is too long for one page.
                 let turns = action == Some(Action::Help) && self.mode() == Mode::Bitmap;
@@ -192,11 +240,39 @@ impl Ui {
         }
     }
 
+    /// Returns whether some text is being typed, which has taken the key.
+    fn type_key(&mut self, key: KeyEvent, is_bound: bool) -> bool {
+        if self.page.is_prompting() {
+            self.page.type_key(key);
+            if self.item.is_some() {
+                self.page.select_some_item();
+            }
+            return true;
+        }
+        match self.list.as_mut().filter(|_| self.shows_list) {
+            Some(list) => list.type_key(key, is_bound),
+            None => self.edit_snapshot(key),
+        }
+    }
+
     fn update(&mut self, action: Action) {
         match (action, self.mode()) {
             (Action::Quit, _) => self.has_quit = true,
             (Action::Help, _) => self.help = Some(HelpPage::Keys),
+            (_, Mode::List) => self.update_list(action),
             (Action::Show(screen), _) => (self.screen, self.block) = (screen, None),
+            (Action::Fetch, _) => self.fetch_again(),
+            (Action::EditSnapshot, _) => self.begin_snapshot_edit(),
+            (Action::StepSnapshot(by), _) => self.step_snapshot(by),
+            (Action::List, _) => self.show_list(),
+            (Action::Open | Action::Inspect, Mode::Table) => {
+                if self.scene.subject.source.relation.pages() > 0 {
+                    self.page.open(self.table.index);
+                }
+                self.screen = Screen::Page;
+                self.inspect(action == Action::Inspect);
+            }
+            (Action::Inspect, mode) => self.inspect(mode == Mode::Page),
             (Action::OtherScan, Mode::Bitmap) => self.parallel_scan = ScanKind::Seq,
             (Action::OtherScan, Mode::Chunks) => self.parallel_scan = ScanKind::Bitmap,
             (Action::OtherScan, Mode::Grid) => self.timed_scan = ScanKind::Seq,
@@ -209,7 +285,7 @@ impl Ui {
                 self.workers.open(lineup);
                 (self.screen, self.parallel_scan) = (Screen::Workers, ScanKind::Bitmap);
             }
-            (Action::Deselect, Mode::Block) if !self.page().has_selection() => {
+            (Action::Deselect, Mode::Block) if self.page().selected().is_none() => {
                 self.update(Action::Show(Screen::Workers))
             }
             (_, Mode::Page | Mode::Block) => self.page_mut().update(action),
@@ -218,6 +294,17 @@ impl Ui {
             (_, Mode::Chunks) => self.chunks.update(action),
             (_, Mode::Bench) => self.bench.update(action),
             (_, Mode::Grid) => self.grid.update(action),
+            (_, Mode::Item) => self.item.get_or_insert_default().update(action, &mut self.page),
+            (_, Mode::Table) => self.table.update(action),
+        }
+    }
+
+    fn inspect(&mut self, is_wanted: bool) {
+        self.item = is_wanted.then(ItemScreen::default);
+        if is_wanted {
+            self.page.select_some_item();
+        } else {
+            self.page.update(Action::Deselect);
         }
     }
 
@@ -228,7 +315,7 @@ impl Ui {
             Mode::Race => self.race.tick(elapsed),
             Mode::Bitmap => self.workers.tick(elapsed),
             Mode::Chunks => self.chunks.tick(elapsed),
-            Mode::Bench | Mode::Grid => {}
+            Mode::Bench | Mode::Grid | Mode::Item | Mode::Table | Mode::List => {}
         }
     }
 
@@ -237,13 +324,18 @@ impl Ui {
         self.job.take_if(|(_, job)| job.progress.check().is_err());
         let progress = Arc::new(Progress::default());
         let task = match self.mode() {
+            _ if let Some(opening) = &mut self.opening => {
+                opening.start_if_due(&self.list.as_ref()?.catalog, &progress)
+            }
+            Mode::Table => self.table.start_if_due(&progress),
+            Mode::List => self.list.as_mut()?.start_if_due(&progress),
             Mode::Page => self.page.start_if_due(&progress, self.job.is_none()),
             Mode::Race => self.race.start_if_due(&progress),
             Mode::Bitmap => self.workers.start_if_due(&progress),
             Mode::Chunks => self.chunks.start_if_due(&progress),
             Mode::Bench => self.bench.start_if_due(&progress),
             Mode::Grid => self.grid.start_if_due(&progress),
-            Mode::Block => None,
+            Mode::Block | Mode::Item => None,
         }?;
         self.jobs_started += 1;
         let job = Job { id: self.jobs_started, scene: Arc::clone(&self.scene), task, progress };
@@ -271,6 +363,10 @@ impl Ui {
             News::Doubts(doubts) if owner == Mode::Grid => self.grid.set_doubts(doubts),
             News::Cells(results) => self.grid.set_results(results),
             News::GridEnded(results) => self.grid.end(results),
+            News::Regions(regions) => self.table.extend(regions),
+            News::Surveyed => self.table.end(),
+            News::Listed(listing) => _ = self.list.as_mut().map(|list| list.set_listing(listing)),
+            News::Opened(scene) => self.end_opening(scene),
             News::Claims(records) => self.chunks.extend(&records),
             News::ChunksEnded(run) => self.chunks.end(run),
             of_trial if owner == Mode::Race => self.race.trial.receive(of_trial),
@@ -283,13 +379,23 @@ impl Ui {
             return chrome::render_too_small(buffer);
         };
         let mut captions = match self.mode() {
-            Mode::Page | Mode::Block => self.page().render(areas.body, buffer),
+            Mode::Item if let Some(item) = &self.item => {
+                item.render(&self.page, areas.body, buffer)
+            }
+            Mode::List if let Some(list) = &self.list => list.render(areas.body, buffer),
+            Mode::Table | Mode::List => self.table.render(areas.body, buffer),
+            Mode::Page | Mode::Block | Mode::Item => self.page().render(areas.body, buffer),
             Mode::Race => self.race.render(areas.body, buffer),
             Mode::Bitmap => self.workers.render(areas.body, buffer),
             Mode::Chunks => self.chunks.render(areas.body, buffer),
             Mode::Bench => self.bench.render(areas.body, buffer),
             Mode::Grid => self.grid.render(areas.body, buffer),
         };
+        let opening = self
+            .opening
+            .as_ref()
+            .map(|opening| opening.sentence(usize::from(areas.body.width) - 6));
+        captions.sentence = opening.or(self.notice.clone()).unwrap_or(captions.sentence);
         captions.name.get_or_insert_with(|| self.scene.subject.source.name.clone());
         areas.render(buffer, self.screen, self.mode(), captions);
         if let Some(page) = self.help {

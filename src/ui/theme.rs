@@ -6,6 +6,7 @@ use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use crate::bench::latency::Level;
+use crate::heap::checksum::Check;
 
 pub const PLAIN: Style = Style::new().fg(Color::Reset);
 pub const STRONG: Style = PLAIN.add_modifier(Modifier::BOLD);
@@ -33,6 +34,11 @@ pub const fn mark(glyph: &'static str, style: Style, meaning: &'static str) -> M
 }
 
 pub const CURRENT: Mark = mark("●", NOW, "now");
+pub const VISIBLE: Mark = mark("✓", DONE, "visible");
+pub const INVISIBLE: Mark = mark("✗", BAD, "not visible");
+pub const REDIRECT: Mark = mark("→", PLAIN, "redirect");
+pub const DEAD: Mark = mark("†", PLAIN, "dead");
+pub const UNUSED: Mark = mark("_", PLAIN, "unused");
 pub const PREFETCHED: Mark = mark("◆", PREFETCH, "prefetch");
 
 pub fn level_mark(level: Level) -> Mark {
@@ -43,6 +49,10 @@ pub fn level_mark(level: Level) -> Mark {
         Level::Slower => ("!", BAD),
     };
     mark(glyph, style, level.name())
+}
+
+pub fn checksum(check: &Check) -> Span<'static> {
+    Span::styled(check.label(), if matches!(check, Check::Failed(_)) { BAD } else { PLAIN })
 }
 
 impl Mark {

@@ -42,6 +42,7 @@ pub fn setup(screen: Screen) -> Setup {
         cores: Some(2),
         large: table::Table::large(5_000_000),
         huge_pages: true,
+        catalog: None,
     }
 }
 
@@ -89,7 +90,7 @@ impl Driver {
                 let policies = method.policies.unwrap_or(message::POLICIES.into());
                 vec![News::ExperimentEnded(Ok(Box::new(invented(plans.len(), &policies, 1))))]
             }
-            Task::TimeLoads(..) | Task::RunWorkers(..) => {
+            _ => {
                 let mut news = Vec::new();
                 perform(&job, |more| news.push(more));
                 news

@@ -70,7 +70,7 @@ impl Inquiry {
                 let is_moved = mask.intersects(Infomask::MOVED);
                 self.xids.insert(if is_moved { Xid(tuple.field3()) } else { tuple.xmin() });
             }
-            if mask.contains(Infomask::XMAX_INVALID) || mask.xmax_only_locks() {
+            if !tuple.was_updated() {
                 continue;
             } else if mask.contains(Infomask::XMAX_IS_MULTI) {
                 self.multixacts.insert(MultiXactId(tuple.xmax().0));

@@ -1,33 +1,44 @@
-//! The prompt that takes a block or an item to go to.
+//! Going to a block or an item: one that is typed, or another version of a row.
 
-use crossterm::event::KeyCode;
+use crossterm::event::{KeyCode, KeyEvent};
 
 use super::PageScreen;
-use crate::heap::{BlockNumber, ItemNumber};
-
-const LONGEST_PROMPT: usize = 24;
+use crate::heap::{BlockNumber, ItemNumber, Tid};
+use crate::text::printable;
+use crate::trace::versions::{Version, versions};
+use crate::ui::panel::shortened;
+use crate::ui::prompt::Typed;
 
 impl PageScreen {
     pub fn is_prompting(&self) -> bool {
         self.prompt.is_some()
     }
 
-    pub fn type_key(&mut self, key: KeyCode) {
-        let Some(mut typed) = self.prompt.take() else { return };
-        match key {
-            KeyCode::Esc | KeyCode::Char('q') => return,
-            KeyCode::Enter => {
-                return self.go_to(&typed).unwrap_or_else(|reason| self.refuse(reason));
+    pub fn type_key(&mut self, key: KeyEvent) {
+        let Some(mut prompt) = self.prompt.take().filter(|_| key.code != KeyCode::Char('q')) else {
+            return;
+        };
+        match prompt.take(key) {
+            Typed::More => self.prompt = Some(prompt),
+            Typed::Entered => {
+                self.go_to(prompt.text()).unwrap_or_else(|reason| self.refuse(reason))
             }
-            KeyCode::Backspace => drop(typed.pop()),
-            KeyCode::Char(c)
-                if (c.is_ascii_graphic() || c == ' ') && typed.len() < LONGEST_PROMPT =>
-            {
-                typed.push(c)
-            }
-            _ => {}
+            Typed::Cancelled => {}
         }
-        self.prompt = Some(typed);
+    }
+
+    /// The selected row's previous or next version.
+    pub fn go_to_version(&mut self, by: isize) {
+        let Some((trace, item)) = self.trace.as_ref().zip(self.selected) else { return };
+        let tid = Tid { block: trace.block, item };
+        let (versions, _) = versions(&self.scene.subject, tid);
+        let own = versions.iter().position(|version| version.tid == tid).unwrap_or(0);
+        let target = own.checked_add_signed(by).and_then(|position| versions.get(position));
+        let side = if by < 0 { "earlier version on this page" } else { "later version" };
+        let found = target.ok_or_else(|| format!("Item {item} has no {side}."));
+        self.notice = None;
+        let gone = found.and_then(|Version { tid, .. }| self.show(tid.block, Some(tid.item)));
+        gone.unwrap_or_else(|reason| self.refuse(reason));
     }
 
     /// Takes `12`, `12,46` or `(12,46)`.
@@ -36,6 +47,7 @@ impl PageScreen {
         if place.is_empty() {
             return Ok(());
         }
+        let typed = shortened(&printable(typed), 24);
         let unreadable =
             |_| format!("{typed} is neither a block, such as 12, nor an item, such as 12,46.");
         let (block, item) =
@@ -43,6 +55,10 @@ impl PageScreen {
         let block = BlockNumber(block.trim().parse().map_err(unreadable)?);
         let item =
             item.map(|item| item.trim().parse().map(ItemNumber)).transpose().map_err(unreadable)?;
+        self.show(block, item)
+    }
+
+    fn show(&mut self, block: BlockNumber, item: Option<ItemNumber>) -> Result<(), String> {
         let index = self.scene.subject.source.relation.index_of(block);
         let index = index.ok_or_else(|| {
             format!("There is no block {block}: the table has {}.", self.extent())

@@ -22,10 +22,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             buffer,
         );
     };
-    let mut detail = match pointer.state() {
-        PointerState::Normal => format!("{} bytes at {}", pointer.length(), pointer.offset()),
-        state => format!("{state:?}").to_lowercase(),
-    };
+    let mut detail = pointer_text(pointer);
     if let Some((nanos, _)) = latency::of(view, item) {
         detail += &format!(" · {nanos:.0} ns");
     }
@@ -39,6 +36,13 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         None => vec![Line::raw(format!("Item {item} {}.", without_tuple(pointer)))],
     };
     draw_wrapped(lines, inside, buffer);
+}
+
+pub fn pointer_text(pointer: LinePointer) -> String {
+    match pointer.state() {
+        PointerState::Normal => format!("{} bytes at {}", pointer.length(), pointer.offset()),
+        state => state.name().into(),
+    }
 }
 
 /// Completes "Item 7 …" for a pointer that gives no tuple.
@@ -56,7 +60,8 @@ pub fn without_tuple(pointer: LinePointer) -> String {
     }
 }
 
-fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
+/// Its ids, its layout and its flags.
+pub fn header_lines(tuple: Tuple) -> [Line<'static>; 3] {
     // A no-break space keeps each value on the line of its name.
     let fields = |fields: &[(&str, String)]| -> Line<'static> {
         let field = |(name, value): &(&str, String)| {
@@ -64,25 +69,11 @@ fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
         };
         fields.iter().flat_map(field).collect()
     };
-    let flags = tuple
-        .infomask()
-        .iter_names()
-        .map(|(name, _)| name)
-        .chain(tuple.infomask2().iter_names().map(|(name, _)| name));
     let bits = tuple
         .null_bitmap()
         .map(Tuple::bits_text)
         .map_or("none".into(), |bits| shortened(&bits, 17));
-    let is_visible = verdict.is_visible();
-    let mut reason = format!("Why: {verdict}.");
-    if view.trace.is_all_visible() && view.screen.bitmap.is_none() {
-        reason += if is_visible {
-            " The page is all-visible, so scans skip this test."
-        } else {
-            " Scans return it anyway: the page is all-visible."
-        };
-    }
-    vec![
+    [
         fields(&[
             ("t_xmin", tuple.xmin().to_string()),
             ("t_xmax", tuple.xmax().to_string()),
@@ -94,7 +85,20 @@ fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
             ("columns", tuple.natts().to_string()),
             ("t_bits", bits),
         ]),
-        fields(&[("flags", flags.collect::<Vec<_>>().join(" "))]),
-        Line::styled(reason, if is_visible { theme::DONE } else { theme::BAD }),
+        fields(&[("flags", Vec::from_iter(tuple.flag_names()).join(" "))]),
     ]
+}
+
+fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
+    let is_visible = verdict.is_visible();
+    let mut reason = format!("Why: {verdict}.");
+    if view.trace.is_all_visible() && view.screen.bitmap.is_none() {
+        reason += if is_visible {
+            " The page is all-visible, so scans skip this test."
+        } else {
+            " Scans return it anyway: the page is all-visible."
+        };
+    }
+    let reason = Line::styled(reason, if is_visible { theme::DONE } else { theme::BAD });
+    header_lines(tuple).into_iter().chain([reason]).collect()
 }

@@ -18,17 +18,22 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
-pub(super) use self::view::View;
+pub(super) use self::inspector::{header_lines, pointer_text, without_tuple};
+pub(super) use self::view::{View, without_pages};
+use super::changes::Baseline;
 use super::job::{PageLoads, Phase};
 use super::keys::Action;
 use super::playback::{Playback, neighbour};
+use super::prompt::Prompt;
 use super::{Built, Scene, Setup, Task, theme};
 use crate::bench::per_tuple::PerTuple;
 use crate::heap::{BlockNumber, ItemNumber, LinePointer};
 use crate::progress::Progress;
+use crate::scan::Subject;
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
+use crate::trace::changes::{Comparer, PageChanges};
 use crate::trace::page::PageTrace;
 use crate::trace::page_state::Access;
 
@@ -57,7 +62,12 @@ pub(super) struct PageScreen {
     earlier: Vec<(BlockNumber, Vec<Access>)>,
     playback: Playback,
     selected: Option<ItemNumber>,
-    prompt: Option<String>,
+    baseline: Option<Baseline>,
+    /// Since then, on this page.
+    changes: PageChanges,
+    /// Whether the user has left the page that opened first.
+    has_moved: bool,
+    prompt: Option<Prompt>,
     /// What the last key did, or why it did nothing.
     notice: Option<Line<'static>>,
     timings: Phase<PerTuple>,
@@ -108,6 +118,9 @@ impl PageScreen {
             earlier: Vec::new(),
             playback: Playback::new(STEPS_A_SECOND),
             selected: None,
+            baseline: None,
+            changes: PageChanges::default(),
+            has_moved: false,
             prompt: None,
             notice: None,
             timings: Phase::Due,
@@ -124,12 +137,71 @@ impl PageScreen {
         self.playback.last()
     }
 
-    pub fn has_selection(&self) -> bool {
-        self.selected.is_some()
-    }
-
     pub fn notice(&self) -> Option<Line<'static>> {
         self.notice.clone()
+    }
+
+    /// A prompt or a notice, which comes before any other sentence.
+    pub fn interjection(&self) -> Option<Line<'static>> {
+        let prompt = self.prompt.as_ref().map(|prompt| {
+            let help = format!("  ({}; 12,46 selects item 46; Esc cancels)", self.extent());
+            Line::from_iter([
+                Span::styled("Go to block: ", theme::NOW),
+                prompt.span(24),
+                help.into(),
+            ])
+        });
+        prompt.or(self.notice())
+    }
+
+    pub fn subject(&self) -> &Subject {
+        &self.scene.subject
+    }
+
+    pub fn trace(&self) -> Option<&PageTrace> {
+        self.trace.as_ref()
+    }
+
+    pub fn selected(&self) -> Option<ItemNumber> {
+        self.selected
+    }
+
+    /// Unless one is selected: the one being worked on, or the first that has changed, or a tuple.
+    pub fn select_some_item(&mut self) {
+        let Some(trace) = &self.trace else { return };
+        let changed = self.changes.items.iter().map(|&(item, _)| item);
+        let tuples =
+            trace.page().into_iter().flat_map(|page| page.sound_tuples()).map(|(item, _)| item);
+        let current = self.selected.or(trace.item_at(self.playback.step()));
+        let mut candidates =
+            current.into_iter().chain(changed).chain(tuples).chain([ItemNumber(1)]);
+        self.selected = candidates.find(|&item| trace.pointer(item).is_some());
+    }
+
+    /// The same table, seen afresh. It stays on its page, or goes to the last if that is gone.
+    pub fn change_scene(&mut self, scene: Arc<Scene>, baseline: Baseline) {
+        let last = scene.subject.source.relation.pages().checked_sub(1);
+        (self.scene, self.baseline, self.notice) = (scene, Some(baseline), None);
+        self.timings.reset();
+        self.playback.pause();
+        match last {
+            Some(last) => self.open(self.index.min(last)),
+            None => (self.trace, self.changes) = Default::default(),
+        }
+    }
+
+    fn comparer(&self) -> Option<Comparer<'_>> {
+        Some(Comparer::new(&self.baseline.as_ref()?.scene.subject, &self.scene.subject))
+    }
+
+    pub fn changes(&self) -> &PageChanges {
+        &self.changes
+    }
+
+    /// How an item was stored at the fetch before, where that differs.
+    pub fn differences(&self, item: ItemNumber) -> Vec<String> {
+        let both = self.comparer().zip(self.trace.as_ref());
+        both.map_or(Vec::new(), |(mut comparer, trace)| comparer.differences(trace.block, item))
     }
 
     fn refuse(&mut self, reason: String) {
@@ -163,7 +235,8 @@ impl PageScreen {
         self.scene.subject.source.relation.spread(CANDIDATE_PAGES).max_by_key(worth)
     }
 
-    fn open(&mut self, index: usize) {
+    pub fn open(&mut self, index: usize) {
+        self.has_moved |= self.trace.is_some() && index != self.index;
         let all_reads = |trace: PageTrace| (trace.block, trace.end.accesses);
         self.index = index;
         let earlier = (1..=EARLIER_PAGES as isize).rev().filter_map(|back| self.page_after(-back));
@@ -171,6 +244,8 @@ impl PageScreen {
         self.loads.iter_mut().for_each(Phase::reset);
         let trace = self.record(index);
         self.selected = self.selected.filter(|&item| trace.pointer(item).is_some());
+        let changes = self.comparer().map(|mut comparer| comparer.changes(trace.block));
+        self.changes = changes.unwrap_or_default();
         self.playback.seek(0);
         self.playback.set_last(trace.steps());
         self.trace = Some(trace);
@@ -280,7 +355,7 @@ impl PageScreen {
                 Some(mut loads) => loads.reset(),
                 None => self.loads = Some(Phase::Due),
             },
-            Action::GoTo => self.prompt = Some(String::new()),
+            Action::GoTo => self.prompt = Some(Prompt::default()),
             Action::Strategy(by) => {
                 let position = self.strategy.position().cast_signed() + by;
                 self.strategy =

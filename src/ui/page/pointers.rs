@@ -10,8 +10,12 @@ use crate::heap::{ItemNumber, LinePointer, Page, PointerState};
 use crate::machine::cpu::CACHE_LINE;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::trace::page_state::ItemState;
+use crate::ui::changes::{legend_with, mark_of};
 use crate::ui::panel::{Density, draw, window};
-use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, legend, level_mark, mark};
+use crate::ui::theme::{
+    self, CURRENT, DEAD, INVISIBLE, Mark, PREFETCHED, REDIRECT, UNUSED, VISIBLE, legend,
+    level_mark, mark,
+};
 
 const PER_LINE: usize = CACHE_LINE / LinePointer::SIZE;
 /// The page header takes the room of this many pointers in the first cache line.
@@ -20,11 +24,6 @@ const LABEL_WIDTH: usize = 4;
 
 const UNREAD: Mark = mark("·", theme::FAINT, "unread");
 const SEEN: Mark = mark("○", theme::MEMORY, "read");
-const VISIBLE: Mark = mark("✓", theme::DONE, "visible");
-const INVISIBLE: Mark = mark("✗", theme::BAD, "not visible");
-const REDIRECT: Mark = mark("→", theme::PLAIN, "redirect");
-const DEAD: Mark = mark("†", theme::PLAIN, "dead");
-const UNUSED: Mark = mark("_", theme::PLAIN, "unused");
 
 /// The columns that one pointer takes, and the pointers in a row.
 fn shape(view: &View, width: u16) -> (usize, usize) {
@@ -48,11 +47,13 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let focus = view.focus().map_or(0, |item| (HEADER_CELLS + item.index()) / per_row);
     let shown = window(total, usize::from(inside.height - 1), focus);
     let scrolled = if shown.len() < total {
-        format!(" · rows {}-{} of {total}", shown.start + 1, shown.end)
+        format!(" · {}-{}/{total}", shown.start + 1, shown.end)
     } else {
         String::new()
     };
-    let detail = format!("{} in all, {PER_LINE} to a cache line{scrolled}", view.trace.lines());
+    let detail = format!("{} in all, {PER_LINE} to a cache line · ", view.trace.lines());
+    let detail =
+        Line::from_iter([detail.into(), theme::checksum(&view.trace.checksum), scrolled.into()]);
     view.density.frame(area, buffer, "Line pointers", detail);
 
     let item_in = |cell: usize| ItemNumber((cell + 1).saturating_sub(HEADER_CELLS) as u16);
@@ -68,14 +69,22 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         }
         line
     };
-    let key = latency::legend(view, "measured first load of its tuple")
-        .unwrap_or_else(|| legend(&[UNREAD, SEEN, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED]));
+    let usual = [UNREAD, SEEN, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED];
+    let key =
+        latency::legend(view, "measured first load of its tuple").unwrap_or_else(|| {
+            match view.step {
+                0 => legend_with(view.screen.changes(), &usual, inside.width),
+                _ => legend(&usual),
+            }
+        });
     draw(shown.map(row).chain([key]), inside, buffer);
 }
 
 fn glyph(view: &View, item: ItemNumber) -> Span<'static> {
     let span = if is_prefetch_target(view, item) {
         PREFETCHED.span()
+    } else if let Some(change) = view.screen.changes().of(item).filter(|_| view.step == 0) {
+        mark_of(change).span()
     } else if let Some(pointer) = view.trace.pointer(item) {
         let state = view.state.items[item.index()];
         let mark = match (pointer.state(), state) {

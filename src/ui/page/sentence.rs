@@ -4,24 +4,20 @@ use ratatui::text::{Line, Span};
 
 use super::view::View;
 use super::{inspector, latency, origin, prefetches};
+use crate::heap::checksum::Check;
 use crate::heap::{ItemNumber, Tuple};
+use crate::scan::Scene;
 use crate::scan::seq::{Aim, Event, Prefetch};
-use crate::text::counted;
+use crate::source::Origin;
+use crate::text::{counted, printable};
 use crate::trace::page_state::LineState;
 use crate::ui::panel::shortened;
 use crate::ui::theme;
 
 pub fn of(view: &View) -> Line<'static> {
     let screen = view.screen;
-    if let Some(typed) = &screen.prompt {
-        let help = format!("  ({}; 12,46 selects item 46; Esc cancels)", screen.extent());
-        return Line::from_iter([
-            Span::styled(format!("Go to block: {typed}▏"), theme::NOW),
-            help.into(),
-        ]);
-    }
-    if let Some(notice) = screen.notice() {
-        return notice;
+    if let Some(line) = screen.interjection() {
+        return line;
     }
     let is_at_rest = !screen.is_playing() && (view.step == 0 || view.is_at_end());
     if let Some(loads) = latency::sentence(view).filter(|_| is_at_rest || screen.has_just_asked) {
@@ -32,6 +28,22 @@ pub fn of(view: &View) -> Line<'static> {
             format!("Scans skip block {}, which is damaged: {damage}.", view.trace.block),
             theme::BAD,
         ),
+        _ if view.step == 0
+            && let Check::Failed(damage) = &view.trace.checksum =>
+        {
+            Line::styled(
+                format!(
+                    "Block {} is damaged: {damage}. Scans skip it only with --verify.",
+                    view.trace.block
+                ),
+                theme::BAD,
+            )
+        }
+        _ if view.step == 0
+            && let Some(warning) = warning(view) =>
+        {
+            Line::styled(format!("Note: {warning}."), theme::WAITING)
+        }
         _ if view.step == 0 => Line::from_iter([
             Span::styled("Press space to play. ", theme::NOW),
             introduction(view).into(),
@@ -45,17 +57,30 @@ pub fn of(view: &View) -> Line<'static> {
     }
 }
 
+/// Shown on the page that opens first.
+fn warning(view: &View) -> Option<String> {
+    let Scene { subject, query } = &*view.screen.scene;
+    let warning = subject.source.warnings.iter().chain(&query.warnings).next();
+    warning.filter(|_| !view.screen.has_moved).map(|warning| printable(warning))
+}
+
 fn introduction(view: &View) -> String {
     let strategy = view.screen.strategy;
     let summary = strategy.summary[..1].to_lowercase() + &strategy.summary[1..];
     let assumed = view.trace.outcome.assumed;
-    if let Some(warning) = view.screen.scene.subject.source.warnings.first() {
-        format!("Note: {warning}.")
-    } else if assumed > 0 {
+    let origin = &view.screen.scene.subject.source.origin;
+    if assumed > 0 {
+        let cause = if matches!(origin, Origin::Server(_)) {
+            "SQL hides subtransactions' parents"
+        } else {
+            "Status files are missing"
+        };
         format!(
-            "Status files are missing, so for {} here a transaction is assumed to have committed.",
+            "{cause}, so for {} here a transaction is assumed to have committed.",
             counted(assumed, "tuple")
         )
+    } else if matches!(origin, Origin::Server(_)) && view.screen.bitmap.is_none() {
+        "Change the table in psql, and r fetches it again and marks what changed. i inspects an item.".into()
     } else if let Some(built) = &view.screen.bitmap {
         origin::introduction(view, built)
     } else {

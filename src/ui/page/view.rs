@@ -23,6 +23,7 @@ use super::{
 };
 use crate::heap::ItemNumber;
 use crate::scan::seq::{Event, STRATEGIES};
+use crate::source::{Origin, Source};
 use crate::trace::page::PageTrace;
 use crate::trace::page_state::PageState;
 use crate::ui::chrome::Captions;
@@ -70,9 +71,7 @@ impl PageScreen {
 
     pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
         let Some(view) = self.view(self.playback.step(), Density::of(area)) else {
-            let sentence =
-                "The file holds no whole page, so there is nothing to watch. Try --sample churn."
-                    .into();
+            let sentence = without_pages(&self.scene.subject.source).into();
             return Captions {
                 name: None,
                 context: self.extent(),
@@ -98,6 +97,19 @@ impl PageScreen {
             sentence: sentence::of(&view),
             status: Line::from_iter([position, note.into()]),
         }
+    }
+}
+
+pub fn without_pages(source: &Source) -> String {
+    match (source.relation.faults().first(), &source.origin) {
+        (Some((block, damage)), _) => {
+            format!("There is nothing to watch: block {block} is damaged: {damage}.")
+        }
+        (None, Origin::Server(_)) => {
+            "The table is empty, so there is nothing to watch yet. Insert a row, and press r."
+                .into()
+        }
+        (None, _) => "The table is empty: it has no pages, so there is nothing to watch.".into(),
     }
 }
 

@@ -1,0 +1,71 @@
+//! Every item's verdict, under the snapshot that is being edited.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::Item;
+use super::snapshot::SnapshotEditor;
+use crate::heap::{ItemNumber, PointerState};
+use crate::ui::changes::{legend_with, mark_of};
+use crate::ui::panel::{Density, draw, shortened, window};
+use crate::ui::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNUSED, VISIBLE};
+
+const GROUP: usize = 10;
+const LABEL_WIDTH: usize = 4;
+const DAMAGED: Mark = theme::mark("!", theme::BAD, "damaged");
+
+/// The columns that one item takes, the items in a row, and the rows in all.
+fn shape(item: &Item, width: u16) -> [usize; 3] {
+    let cell = if item.density == Density::Roomy { 2 } else { 1 };
+    let per_row = (usize::from(width) - LABEL_WIDTH) / (GROUP * cell + 1) * GROUP;
+    [cell, per_row, item.trace.lines().div_ceil(per_row)]
+}
+
+pub fn height(item: &Item, area: Rect) -> u16 {
+    let [.., rows] = shape(item, item.density.inside(area).width);
+    item.density.height(rows.min(3 + usize::from(area.height - 19) / 8) + 1)
+}
+
+pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, buffer: &mut Buffer) {
+    let snapshot = match (editor, &item.subject.snapshot) {
+        (Some(editor), _) => editor.prompt.span(48),
+        (None, Some(snapshot)) => Span::styled(shortened(&snapshot.to_string(), 48), theme::STRONG),
+        (None, None) => "none, so every commit counts".into(),
+    };
+    let detail = Line::from_iter(["snapshot ".into(), snapshot]);
+    let inside = item.density.frame(area, buffer, "Verdicts", detail);
+    let [cell, per_row, rows] = shape(item, inside.width);
+    let row = |row: usize| {
+        let mut line =
+            Line::from(Span::styled(format!("{:>LABEL_WIDTH$}", row * per_row + 1), theme::FAINT));
+        for index in row * per_row..item.trace.lines().min((row + 1) * per_row) {
+            let number = ItemNumber(index as u16 + 1);
+            let glyph = if number == item.number { theme::CURRENT } else { mark(item, number) };
+            line.push_span(if index.is_multiple_of(GROUP) { " " } else { "" });
+            line.push_span(glyph.span());
+            line.push_span(" ".repeat(cell - 1));
+        }
+        line
+    };
+    let shown = window(rows, usize::from(inside.height - 1), item.number.index() / per_row);
+    let selected = Mark { meaning: "selected", ..theme::CURRENT };
+    let key = legend_with(
+        item.page.changes(),
+        &[selected, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED],
+        inside.width,
+    );
+    draw(shown.map(row).chain([key]), inside, buffer);
+}
+
+fn mark(item: &Item, number: ItemNumber) -> Mark {
+    let state = item.trace.pointer(number).map(|pointer| pointer.state());
+    item.page.changes().of(number).map(mark_of).unwrap_or(match (item.trace.tuple(number), state) {
+        (Some((_, verdict)), _) if verdict.is_visible() => VISIBLE,
+        (Some(_), _) => INVISIBLE,
+        (_, Some(PointerState::Redirect)) => REDIRECT,
+        (_, Some(PointerState::Dead)) => DEAD,
+        (_, Some(PointerState::Unused)) => UNUSED,
+        _ => DAMAGED,
+    })
+}

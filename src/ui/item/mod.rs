@@ -1,0 +1,193 @@
+//! The item inspector: one item of the Page screen's page, in full.
+//!
+//! ```text
+//! compact                          roomy
+//! items                            items
+//! header, decision and versions,   header   | values
+//!   or values, or bytes            decision | bytes
+//!                                  versions |
+//! ```
+
+mod bytes;
+mod header;
+mod items;
+pub mod snapshot;
+mod values;
+mod why;
+
+use std::cell::Cell;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use self::snapshot::SnapshotEditor;
+use super::changes::summary;
+use super::chrome::Captions;
+use super::keys::Action;
+use super::page::{PageScreen, without_tuple};
+use super::panel::{Density, draw};
+use super::theme;
+use crate::heap::{ItemNumber, LinePointer, Tid, Tuple};
+use crate::mvcc::Verdict;
+use crate::scan::Subject;
+use crate::trace::page::PageTrace;
+
+const SCROLL: usize = 6;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Tab {
+    #[default]
+    Why,
+    Values,
+    Bytes,
+}
+
+const TABS: [(Tab, &str); 3] = [(Tab::Why, "Why"), (Tab::Values, "Values"), (Tab::Bytes, "Bytes")];
+
+#[derive(Default)]
+pub(super) struct ItemScreen {
+    tab: Tab,
+    /// The first line in view, of the values and of the bytes.
+    scroll: usize,
+    /// The furthest that any of them could scroll, when they were last drawn.
+    scroll_limit: Cell<usize>,
+    pub editor: Option<SnapshotEditor>,
+}
+
+/// What the panels draw from.
+struct Item<'a> {
+    page: &'a PageScreen,
+    subject: &'a Subject,
+    trace: &'a PageTrace,
+    number: ItemNumber,
+    pointer: LinePointer,
+    tuple: Option<(Tuple<'a>, Verdict)>,
+    density: Density,
+}
+
+impl Item<'_> {
+    fn tid(&self) -> Tid {
+        Tid { block: self.trace.block, item: self.number }
+    }
+}
+
+impl ItemScreen {
+    pub fn update(&mut self, action: Action, page: &mut PageScreen) {
+        match action {
+            Action::View => {
+                (self.tab, self.scroll) = (TABS[(self.tab as usize + 1) % TABS.len()].0, 0)
+            }
+            Action::Leap(by) => {
+                let from = self.scroll.min(self.scroll_limit.get());
+                self.scroll = from.saturating_add_signed(by * SCROLL as isize);
+            }
+            Action::Version(by) => page.go_to_version(by),
+            _ => page.update(action),
+        }
+        page.select_some_item();
+    }
+
+    pub fn render(&self, page: &PageScreen, area: Rect, buffer: &mut Buffer) -> Captions {
+        let density = Density::of(area);
+        let Some(item) = page.trace().zip(page.selected()).and_then(|(trace, number)| {
+            let (subject, pointer, tuple) =
+                (page.subject(), trace.pointer(number)?, trace.tuple(number));
+            Some(Item { page, subject, trace, number, pointer, tuple, density })
+        }) else {
+            let captions = page.render(area, buffer);
+            let sentence =
+                self.editor.as_ref().map(SnapshotEditor::sentence).or(page.interjection());
+            let usual =
+                "This page has no items to inspect. [ and ] go to other blocks, and Esc goes back.";
+            return Captions { sentence: sentence.unwrap_or(usual.into()), ..captions };
+        };
+        self.scroll_limit.set(0);
+        let [top, rest] =
+            Layout::vertical([Length(items::height(&item, area)), Fill(1)]).areas(area);
+        items::render(&item, self.editor.as_ref(), top, buffer);
+        let why = |area: Rect, buffer: &mut Buffer| {
+            let versions = if density == Density::Roomy { Fill(1) } else { Length(2) };
+            let header = if density == Density::Roomy { Length(15) } else { Fill(1) };
+            let [first, second, third] =
+                Layout::vertical([header, Length(density.height(why::MOST_STEPS)), versions])
+                    .areas(area);
+            header::render(&item, first, buffer);
+            why::render_decision(&item, second, buffer);
+            why::render_versions(&item, third, buffer);
+        };
+        match (density, self.tab) {
+            (Density::Roomy, _) => {
+                let [left, right] = Layout::horizontal([Length(80), Fill(1)]).areas(rest);
+                let [upper, lower] = Layout::vertical([Length(15), Fill(1)]).areas(right);
+                why(left, buffer);
+                self.scrolled(&item, "Values", values::lines, upper, buffer);
+                self.scrolled(&item, "Bytes", bytes::lines, lower, buffer);
+            }
+            (_, Tab::Why) => why(rest, buffer),
+            (_, Tab::Values) => self.scrolled(&item, "Values", values::lines, rest, buffer),
+            (_, Tab::Bytes) => self.scrolled(&item, "Bytes", bytes::lines, rest, buffer),
+        }
+        Captions {
+            name: None,
+            context: format!("{} · item {}", page.position(), item.number),
+            sentence: self.sentence(&item),
+            status: self.status(&item),
+        }
+    }
+
+    fn scrolled(
+        &self,
+        item: &Item,
+        title: &str,
+        lines: fn(&Item, usize) -> Vec<Line<'static>>,
+        area: Rect,
+        buffer: &mut Buffer,
+    ) {
+        let inside = item.density.inside(area);
+        let lines = lines(item, inside.width.into());
+        let limit = lines.len().saturating_sub(inside.height.into());
+        self.scroll_limit.set(self.scroll_limit.get().max(limit));
+        let first = self.scroll.min(limit);
+        let mut detail = format!("item {}", item.tid());
+        if limit > 0 {
+            let last = first + usize::from(inside.height);
+            detail += &format!(" · lines {}-{last} of {} · PgUp PgDn", first + 1, lines.len());
+        }
+        item.density.frame(area, buffer, title, detail);
+        draw(lines.into_iter().skip(first), inside, buffer);
+    }
+
+    fn sentence(&self, item: &Item) -> Line<'static> {
+        if let Some(line) =
+            self.editor.as_ref().map(SnapshotEditor::sentence).or(item.page.interjection())
+        {
+            return line;
+        }
+        let number = item.number;
+        let differences = item.page.differences(number);
+        match item.tuple {
+            _ if !differences.is_empty() => format!("At the fetch before: {}.", differences.join("; ")).into(),
+            None => format!("Item {number} {}.", without_tuple(item.pointer)).into(),
+            Some((_, verdict)) if item.trace.is_all_visible() && !verdict.is_visible() => {
+                "This snapshot would not see it, but scans return it: VACUUM has marked the page all-visible.".into()
+            }
+            Some((_, verdict)) => format!("Item {number}: {verdict}.").into(),
+        }
+    }
+
+    fn status(&self, item: &Item) -> Line<'static> {
+        let tab = |&(tab, name): &(Tab, &str)| match tab == self.tab {
+            true => Span::styled(format!("[{name}]"), theme::KEY),
+            false => format!(" {name} ").into(),
+        };
+        let tabs =
+            TABS.iter().map(tab).chain(["  ".into()]).filter(|_| item.density == Density::Compact);
+        let note = match summary(item.page.changes()) {
+            Some(changes) => Span::styled(changes, theme::NOW),
+            None => theme::checksum(&item.trace.checksum),
+        };
+        tabs.chain([note]).collect()
+    }
+}

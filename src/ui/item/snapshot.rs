@@ -1,0 +1,76 @@
+//! Changing the snapshot: by typing, or by stepping through the page's transactions.
+
+use std::sync::Arc;
+
+use ratatui::text::Line;
+
+use crate::heap::Xid;
+use crate::mvcc::Snapshot;
+use crate::scan::{Scene, Subject};
+use crate::text::printable;
+use crate::trace::page::PageTrace;
+use crate::ui::prompt::Prompt;
+use crate::ui::theme;
+
+pub struct SnapshotEditor {
+    pub prompt: Prompt,
+    /// As it was when the edit began.
+    pub scene: Arc<Scene>,
+}
+
+impl SnapshotEditor {
+    /// Where there is no snapshot, it starts from one that sees the page in the same way.
+    pub fn new(scene: Arc<Scene>, trace: Option<&PageTrace>) -> Self {
+        let newest = trace.and_then(|trace| transactions(&scene.subject, trace).pop());
+        let after_all = newest.map(|newest| Snapshot::just_before(newest.next()));
+        let text = scene.subject.snapshot.as_ref().or(after_all.as_ref()).map(Snapshot::to_string);
+        Self { prompt: Prompt::with(text.unwrap_or_default()), scene }
+    }
+
+    /// An empty line means none.
+    pub fn snapshot(&self) -> anyhow::Result<Option<Snapshot>> {
+        Some(self.prompt.text().trim()).filter(|text| !text.is_empty()).map(str::parse).transpose()
+    }
+
+    pub fn sentence(&self) -> Line<'static> {
+        match self.snapshot() {
+            Ok(_) => "Edit xmin:xmax:running, and the verdicts follow. Ctrl-U clears it, Enter keeps it, and Esc restores it.".into(),
+            Err(error) => Line::styled(printable(&format!("Not yet: {error}.")), theme::WAITING),
+        }
+    }
+}
+
+/// Those that bear on the page's verdicts, oldest first.
+fn transactions(subject: &Subject, trace: &PageTrace) -> Vec<Xid> {
+    let mut judge = subject.judge();
+    let tuples = trace.page().into_iter().flat_map(|page| page.sound_tuples());
+    let mut xids = Vec::from_iter(
+        tuples
+            .flat_map(|(_, tuple)| {
+                [
+                    (!tuple.is_frozen()).then(|| tuple.xmin()),
+                    tuple.was_updated().then(|| judge.updater(tuple)).flatten(),
+                ]
+            })
+            .flatten()
+            .filter(|xid| xid.is_normal()),
+    );
+    let any = xids.first().map_or(0, |xid| xid.0);
+    xids.sort_by_key(|xid| xid.0.wrapping_sub(any).cast_signed());
+    xids.dedup();
+    xids
+}
+
+/// The snapshot that sees one of the page's transactions less, or more, and the words for it.
+pub fn stepped(subject: &Subject, trace: &PageTrace, by: isize) -> Option<(Snapshot, String)> {
+    let xids = transactions(subject, trace);
+    let is_past =
+        |xid: &&Xid| subject.snapshot.as_ref().is_none_or(|snapshot| xid.precedes(snapshot.xmax));
+    Some(if by < 0 {
+        let xid = *xids.iter().rfind(is_past)?;
+        (Snapshot::just_before(xid), format!("just before transaction {xid}"))
+    } else {
+        let xid = *xids.iter().find(|xid| !is_past(xid))?;
+        (Snapshot::just_before(xid.next()), format!("just after transaction {xid}"))
+    })
+}

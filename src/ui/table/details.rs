@@ -1,0 +1,113 @@
+//! The selected block, the top of the ranking, and the table's columns.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::TableScreen;
+use super::measures::{percent, words};
+use crate::heap::PointerState;
+use crate::heap::checksum::Check;
+use crate::query::{Column, Role};
+use crate::source::Source;
+use crate::text::{columns, counted, grouped, printable};
+use crate::trace::survey::{Measure, PageFacts};
+use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::theme;
+
+const RANKED_BY: [Measure; 4] = [Measure::Dead, Measure::Fill, Measure::Disorder, Measure::Hot];
+
+pub fn render_block(facts: &PageFacts, density: Density, area: Rect, buffer: &mut Buffer) {
+    let count = |state: PointerState| facts.pointers[state as usize];
+    let shares = RANKED_BY
+        .map(|measure| format!("{} {}", words(measure).name, percent(facts.fraction(measure))));
+    let mut items = vec![format!(
+        "{} of {} visible",
+        facts.visible,
+        counted(count(PointerState::Normal), "tuple")
+    )];
+    let others = [PointerState::Redirect, PointerState::Dead, PointerState::Unused];
+    let others = others.into_iter().filter(|&state| count(state) > 0);
+    items.extend(others.map(|state| format!("{} {}", count(state), state.name())));
+    items.push(format!("{} B free", grouped(facts.free_bytes)));
+    let is_all_visible = facts.fraction(Measure::AllVisible).part > 0;
+    let checksum = match facts.checksum {
+        Check::Unavailable(reason) => Line::raw(format!("{}: {reason}", facts.checksum.label())),
+        ref check => Line::from(theme::checksum(check)),
+    };
+    let (title, shares) = (format!("Block {}", facts.block), shares.join(" · "));
+    let flag = if is_all_visible { " · all-visible" } else { "" };
+    let (detail, lines) = match density {
+        Density::Compact => (shares + flag, vec![items.join(" · ").into(), checksum]),
+        Density::Roomy => {
+            (flag.replace(" · ", ""), vec![items.join(" · ").into(), shares.into(), checksum])
+        }
+    };
+    draw_wrapped(lines, density.frame(area, buffer, &title, detail), buffer);
+}
+
+pub fn render_ranking(screen: &TableScreen, area: Rect, buffer: &mut Buffer) {
+    let words_of = words(screen.measure);
+    let title = format!("The {}", words_of.ranking);
+    let inside = Density::Roomy.frame(area, buffer, &title, format!("{} jumps", words_of.key));
+    let ranking = screen.survey.ranking(
+        screen.measure,
+        0..screen.relation().pages(),
+        usize::from(inside.height - 1),
+    );
+    if ranking.is_empty() {
+        return draw_wrapped(format!("No block {}.", words_of.finding), inside, buffer);
+    }
+    let row = |&index: &usize| {
+        let facts = screen.facts_of(index);
+        let block = format!("{} {}", if index == screen.index { "●" } else { " " }, facts.block);
+        [block]
+            .into_iter()
+            .chain(RANKED_BY.map(|measure| percent(facts.fraction(measure))))
+            .collect()
+    };
+    let header = ["  block"].into_iter().chain(RANKED_BY.map(|measure| words(measure).name));
+    let text = columns(&Vec::from_iter(
+        [header.map(String::from).collect()].into_iter().chain(ranking.iter().map(row)),
+    ));
+    let line = |(number, line): (usize, &str)| {
+        let style = if number == 0 {
+            theme::MEMORY
+        } else if line.starts_with('●') {
+            theme::NOW
+        } else {
+            theme::PLAIN
+        };
+        Line::styled(line.to_owned(), style)
+    };
+    draw(text.lines().enumerate().map(line), inside, buffer);
+}
+
+pub fn render_columns(source: &Source, area: Rect, buffer: &mut Buffer) {
+    let list = &source.columns.list;
+    let detail = format!("{} · text in {}", list.len(), source.columns.encoding.name);
+    let inside = Density::Roomy.frame(
+        area,
+        buffer,
+        "Columns",
+        if list.is_empty() { String::new() } else { detail },
+    );
+    if list.is_empty() {
+        return draw_wrapped("A heap file does not describe them; --columns does.", inside, buffer);
+    }
+    let line = |column: &Column| match column.role {
+        Role::Dropped => Line::styled("(dropped)", theme::FAINT),
+        _ => Line::from_iter([
+            Span::raw(shortened(&column.spelled(), 30)),
+            Span::styled(format!("  {}", printable(&column.data_type.name)), theme::MEMORY),
+        ]),
+    };
+    let shown =
+        if list.len() > inside.height.into() { usize::from(inside.height - 1) } else { list.len() };
+    let more = Line::styled(format!("and {} more", list.len() - shown), theme::FAINT);
+    draw(
+        list[..shown].iter().map(line).chain((shown < list.len()).then_some(more)),
+        inside,
+        buffer,
+    );
+}

@@ -1,0 +1,108 @@
+//! One measure, block by block: as tiles with figures if they fit, and otherwise as bars.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::TableScreen;
+use super::measures::{bar, percent, words};
+use crate::text::counted;
+use crate::trace::survey::Measure;
+use crate::ui::panel::{Density, draw};
+use crate::ui::theme;
+
+/// A bar, a figure and a gap.
+const TILE_WIDTH: usize = 7;
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub pages_a_cell: usize,
+    pub columns: usize,
+    cell_width: usize,
+    /// With the blank line that parts the rows, where there is room for it.
+    cell_height: usize,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self { pages_a_cell: 1, columns: 1, cell_width: 1, cell_height: 1 }
+    }
+}
+
+impl Shape {
+    /// The largest cells that show every page.
+    fn fitting(pages: usize, region_size: usize, width: usize, height: usize) -> Self {
+        let shape = |(cell_width, cell_height): (usize, usize)| {
+            // Rows of whole fives are easy to count along.
+            let columns = (width / cell_width / 5 * 5).max(1);
+            let cells = columns * (height / cell_height).max(1);
+            let pages_a_cell = pages.div_ceil(cells).next_multiple_of(region_size);
+            Self { pages_a_cell, columns, cell_width, cell_height }
+        };
+        let shapes =
+            [(TILE_WIDTH, 3), (TILE_WIDTH, 2), (TILE_WIDTH, 1), (3, 1), (2, 1), (1, 1)].map(shape);
+        shapes.into_iter().find(|shape| shape.pages_a_cell == 1).unwrap_or(shapes[shapes.len() - 1])
+    }
+}
+
+pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut Buffer) {
+    let (relation, survey, measure) = (screen.relation(), &screen.survey, screen.measure);
+    let (pages, inside) = (relation.pages(), density.inside(area));
+    let label_width = relation.block(pages - 1).to_string().len().max(4);
+    let width = usize::from(inside.width) - label_width - 1;
+    let shape = Shape::fitting(pages, survey.region_size, width, inside.height.into());
+    screen.shape.set(shape);
+    let Shape { pages_a_cell, columns, cell_width, cell_height } = shape;
+    let detail = format!(
+        "{} · {} a cell · ● selected  ! damaged",
+        words(measure).name,
+        counted(pages_a_cell as u64, "block")
+    );
+    density.frame(area, buffer, "Map", detail);
+
+    let bar_rows = cell_height.saturating_sub(1).max(1);
+    let cell = |first: usize, row: usize| {
+        let indexes = first..pages.min(first + pages_a_cell);
+        let fraction = survey.fraction(measure, indexes.clone());
+        let is_damaged =
+            survey.fraction(Measure::Damage, indexes.clone()).is_some_and(|it| it.part > 0);
+        let is_selected = indexes.contains(&screen.index) && row == 0;
+        let glyph = match is_damaged {
+            true => Span::styled("!", theme::BAD),
+            false => bar(measure, fraction, row, bar_rows),
+        };
+        let cursor = if is_selected { theme::CURRENT.span() } else { " ".into() };
+        match cell_width {
+            1 if is_selected => vec![cursor],
+            1 => vec![glyph],
+            TILE_WIDTH => {
+                let figure =
+                    fraction.filter(|it| row == 0 && it.part > 0).map(|it| match measure {
+                        Measure::AllVisible | Measure::Damage | Measure::Changed => "yes".into(),
+                        _ => percent(it),
+                    });
+                let style = if is_selected { theme::NOW } else { theme::PLAIN };
+                vec![
+                    cursor,
+                    glyph,
+                    Span::styled(format!(" {:<4}", figure.unwrap_or_default()), style),
+                ]
+            }
+            _ => [cursor].into_iter().chain(vec![glyph; cell_width - 1]).collect(),
+        }
+    };
+    let line = |start: usize, row: usize| {
+        let label = if row == 0 { relation.block(start).to_string() } else { String::new() };
+        let label = Span::styled(format!("{label:>label_width$} "), theme::FAINT);
+        let firsts = (start..pages).step_by(pages_a_cell).take(columns).filter(|_| row < bar_rows);
+        Line::from_iter([label].into_iter().chain(firsts.flat_map(|first| cell(first, row))))
+    };
+    let starts = (0..pages).step_by(pages_a_cell * columns);
+    draw(
+        starts
+            .flat_map(|start| (0..cell_height).rev().map(move |row| (start, row)))
+            .map(|(start, row)| line(start, row)),
+        inside,
+        buffer,
+    );
+}

@@ -1,0 +1,164 @@
+//! Every measure as a strip, from the table's first block to its last.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::TableScreen;
+use crate::text::grouped;
+use crate::trace::survey::{Fraction, Measure};
+use crate::ui::panel::{Density, draw};
+use crate::ui::theme;
+
+const LABEL_WIDTH: usize = 23;
+const BARS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+
+pub struct Words {
+    pub key: char,
+    pub name: &'static str,
+    pub meaning: &'static str,
+    /// Completes "the …".
+    pub ranking: &'static str,
+    /// Completes "No block …".
+    pub finding: &'static str,
+    pub style: Style,
+}
+
+pub fn words(measure: Measure) -> Words {
+    let (key, style, [name, meaning, ranking, finding]) = match measure {
+        Measure::Dead => (
+            'd',
+            theme::BAD,
+            [
+                "dead",
+                "Dead is the share of tuples that the snapshot does not see, with dead pointers.",
+                "blocks with most dead",
+                "has a dead tuple",
+            ],
+        ),
+        Measure::Fill => (
+            'f',
+            theme::MEMORY,
+            [
+                "fill",
+                "Fill is the share of a page that is not free space.",
+                "least filled blocks",
+                "has free space",
+            ],
+        ),
+        Measure::Disorder => (
+            'o',
+            theme::PREFETCH,
+            [
+                "out of order",
+                "A fresh page stores each tuple below the one before. Out of order is the share that lie above it.",
+                "least ordered blocks",
+                "has tuples out of order",
+            ],
+        ),
+        Measure::Hot => (
+            'h',
+            theme::WAITING,
+            [
+                "HOT",
+                "HOT is the share of tuples that an update made without a new index entry.",
+                "blocks with most HOT tuples",
+                "has a HOT tuple",
+            ],
+        ),
+        Measure::AllVisible => (
+            'a',
+            theme::DONE,
+            [
+                "all-visible",
+                "VACUUM marks a page all-visible, and then scans skip its visibility tests.",
+                "all-visible blocks",
+                "is all-visible",
+            ],
+        ),
+        Measure::Damage => (
+            'x',
+            theme::BAD,
+            [
+                "damaged",
+                "A page is damaged if its checksum, its header, a pointer or a HOT chain is wrong.",
+                "damaged blocks",
+                "is damaged",
+            ],
+        ),
+        Measure::Changed => (
+            'c',
+            theme::NOW,
+            [
+                "changed",
+                "Changed blocks are those whose items differ from the fetch before.",
+                "most changed blocks",
+                "has changed",
+            ],
+        ),
+    };
+    Words { key, name, meaning, ranking, finding, style }
+}
+
+/// Never rounded to none or to all.
+pub fn percent(fraction: Fraction) -> String {
+    match (fraction.share() * 100.0).round() {
+        0.0 if fraction.part > 0 => "<1%".into(),
+        100.0 if fraction.part < fraction.whole => ">99%".into(),
+        percent => format!("{percent}%"),
+    }
+}
+
+/// Row `row`, from the bottom, of a bar that is `rows` high. One damaged or changed page fills it.
+pub fn bar(measure: Measure, fraction: Option<Fraction>, row: usize, rows: usize) -> Span<'static> {
+    let eighths = match fraction {
+        None => return " ".into(),
+        Some(Fraction { part: 0, .. }) => {
+            return Span::styled(if row == 0 { "·" } else { " " }, theme::FAINT);
+        }
+        Some(_) if matches!(measure, Measure::Damage | Measure::Changed) => 8 * rows,
+        Some(fraction) => ((fraction.share() * (8 * rows) as f64).round() as usize).max(1),
+    };
+    Span::styled(BARS[eighths.saturating_sub(8 * row).min(8)], words(measure).style)
+}
+
+pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut Buffer) {
+    let (relation, survey) = (screen.relation(), &screen.survey);
+    let detail = format!("{}, left to right · a key jumps", relation.extent());
+    let inside = density.frame(area, buffer, "Whole table", detail);
+    let (pages, width) = (relation.pages(), usize::from(inside.width) - LABEL_WIDTH);
+    let rows = usize::from(inside.height) / screen.measures().len();
+    let line = |measure: Measure, row: usize| {
+        let words = words(measure);
+        let total =
+            survey.fraction(measure, 0..pages).map_or(String::new(), |total| match measure {
+                Measure::Damage => grouped(total.part + relation.faults().len() as u64),
+                Measure::Changed => grouped(total.part),
+                _ => percent(total),
+            });
+        let is_chosen = measure == screen.measure;
+        let mut line = match row {
+            0 => Line::from_iter([
+                Span::styled(if is_chosen { "▶" } else { " " }, theme::NOW),
+                Span::styled(format!("{} ", words.key), theme::KEY),
+                Span::styled(
+                    format!("{}{total:>1$} ", words.name, 19 - words.name.len()),
+                    if is_chosen { theme::STRONG } else { theme::PLAIN },
+                ),
+            ]),
+            _ => " ".repeat(LABEL_WIDTH).into(),
+        };
+        for cell in 0..width {
+            let first = cell * pages / width;
+            let indexes = first..((cell + 1) * pages / width).max(first + 1);
+            line.push_span(bar(measure, survey.fraction(measure, indexes), row, rows));
+        }
+        line
+    };
+    let strips = screen
+        .measures()
+        .iter()
+        .flat_map(|&measure| (0..rows).rev().map(move |row| (measure, row)));
+    draw(strips.map(|(measure, row)| line(measure, row)), inside, buffer);
+}

@@ -1,0 +1,221 @@
+//! The Table screen: the whole relation as a map, to find a page worth watching.
+
+mod details;
+mod map;
+mod measures;
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use self::map::Shape;
+use super::changes::Baseline;
+use super::chrome::Captions;
+use super::job::Phase;
+use super::keys::Action;
+use super::panel::Density;
+use super::{Scene, Task, theme};
+use crate::progress::Progress;
+use crate::source::Relation;
+use crate::text::{counted, grouped, printable, size};
+use crate::trace::survey::{Measure, PageFacts, Region, Survey, Surveyor};
+
+/// How far the jump keys go down a ranking before they start again.
+const RANKED: usize = 1000;
+
+pub(super) struct TableScreen {
+    scene: Arc<Scene>,
+    /// The fetch before this one.
+    earlier: Option<Arc<Scene>>,
+    survey: Survey,
+    phase: Phase<()>,
+    measure: Measure,
+    pub index: usize,
+    /// Of that page; `None` if the table has none.
+    facts: Option<PageFacts>,
+    /// What the last key did.
+    notice: Option<String>,
+    /// As last drawn, which tells the arrow keys how far a cell and a row are.
+    shape: Cell<Shape>,
+}
+
+impl TableScreen {
+    pub fn new(scene: Arc<Scene>, baseline: Option<&Baseline>) -> Self {
+        let earlier = baseline.filter(|it| it.is_earlier_fetch).map(|it| Arc::clone(&it.scene));
+        let mut screen = Self {
+            survey: Survey::new(scene.subject.source.relation.pages()),
+            measure: if earlier.is_some() { Measure::Changed } else { Measure::Dead },
+            scene,
+            earlier,
+            phase: Phase::Due,
+            index: 0,
+            facts: None,
+            notice: None,
+            shape: Cell::default(),
+        };
+        screen.select(0);
+        screen
+    }
+
+    fn relation(&self) -> &Relation {
+        &self.scene.subject.source.relation
+    }
+
+    fn measures(&self) -> &'static [Measure] {
+        &Measure::ALL[..Measure::ALL.len() - usize::from(self.earlier.is_none())]
+    }
+
+    fn facts_of(&self, index: usize) -> PageFacts {
+        Surveyor::new(&self.scene.subject, self.earlier.as_ref().map(|scene| &scene.subject))
+            .page(index)
+    }
+
+    /// Beyond the last page means the last.
+    pub fn select(&mut self, index: usize) {
+        if let Some(last) = self.relation().pages().checked_sub(1) {
+            self.index = index.min(last);
+            self.facts = Some(self.facts_of(self.index));
+        }
+    }
+
+    /// A survey that had to make way for another job goes on where it stopped.
+    pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
+        let task =
+            || Task::Survey { first: self.survey.regions.len(), earlier: self.earlier.clone() };
+        self.phase.start(progress).then(task)
+    }
+
+    pub fn extend(&mut self, regions: Vec<Region>) {
+        self.survey.regions.extend(regions);
+    }
+
+    pub fn end(&mut self) {
+        self.phase = Phase::Ended(());
+    }
+
+    pub fn update(&mut self, action: Action) {
+        let Shape { pages_a_cell, columns, .. } = self.shape.get();
+        let moved = |by: isize, pages: usize| self.index.checked_add_signed(by * pages as isize);
+        self.notice = None;
+        let (target, is_by_cell) = match action {
+            Action::Block(by) => (moved(by, 1), false),
+            Action::Step(by) => (moved(by, pages_a_cell), true),
+            Action::Select(by) => (moved(by, pages_a_cell * columns), true),
+            Action::ToEnd(side) => (Some(if side < 0 { 0 } else { usize::MAX }), false),
+            Action::Jump(measure) => return self.jump(measure),
+            Action::View => {
+                let measures = self.measures();
+                self.measure = measures[(self.measure as usize + 1) % measures.len()];
+                return;
+            }
+            _ => return,
+        };
+        let Some(target) = target else { return };
+        // In a cell of many pages, the one that gives it its colour is the one to see.
+        let first = target - target % pages_a_cell;
+        let best =
+            is_by_cell.then(|| self.survey.ranking(self.measure, first..first + pages_a_cell, 1));
+        self.select(best.and_then(|best| best.first().copied()).unwrap_or(target));
+    }
+
+    /// To the top of the ranking, or to the next in it if the last jump was by the same measure.
+    fn jump(&mut self, measure: Measure) {
+        if !self.measures().contains(&measure) {
+            self.notice = Some(
+                "Nothing is marked as changed until r has fetched a server's table again.".into(),
+            );
+            return;
+        }
+        let ranking = self.survey.ranking(measure, 0..self.relation().pages(), RANKED);
+        let current =
+            ranking.iter().position(|&index| index == self.index && measure == self.measure);
+        let rank = current.map_or(0, |rank| (rank + 1) % ranking.len());
+        self.measure = measure;
+        let words = measures::words(measure);
+        let so_far = if self.survey.is_complete() { "" } else { " so far" };
+        let Some(&index) = ranking.get(rank) else {
+            self.notice = Some(format!("No block{so_far} {}.", words.finding));
+            return;
+        };
+        self.select(index);
+        self.notice = Some(format!(
+            "Block {} is number {} of the {}{so_far}. Enter watches its scan, and {} goes to the next.",
+            self.relation().block(index),
+            rank + 1,
+            words.ranking,
+            words.key
+        ));
+    }
+
+    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
+        let relation = self.relation();
+        let context =
+            format!("{} · {}", counted(relation.pages() as u64, "block"), size(relation.bytes()));
+        let Some(facts) = &self.facts else {
+            let sentence = super::page::without_pages(&self.scene.subject.source).into();
+            return Captions { name: None, context, sentence, status: Line::default() };
+        };
+        let density = Density::of(area);
+        let is_roomy = density == Density::Roomy;
+        let [left, right] =
+            Layout::horizontal([Fill(1), Length(if is_roomy { 54 } else { 0 })]).areas(area);
+        let strips = density.height(self.measures().len() * if is_roomy { 2 } else { 1 });
+        let [top, middle, bottom] =
+            Layout::vertical([Length(strips), Fill(1), Length(if is_roomy { 0 } else { 3 })])
+                .areas(left);
+        measures::render(self, density, top, buffer);
+        map::render(self, density, middle, buffer);
+        if is_roomy {
+            let [first, second, third] =
+                Layout::vertical([Length(8), Length(12), Fill(1)]).areas(right);
+            details::render_block(facts, density, first, buffer);
+            details::render_ranking(self, second, buffer);
+            details::render_columns(&self.scene.subject.source, third, buffer);
+        } else {
+            details::render_block(facts, density, bottom, buffer);
+        }
+        Captions { name: None, context, sentence: self.sentence(facts), status: self.status() }
+    }
+
+    fn sentence(&self, facts: &PageFacts) -> Line<'static> {
+        let source = &self.scene.subject.source;
+        let damaged = |block, damage| {
+            Line::styled(format!("Block {block} is damaged: {damage}."), theme::BAD)
+        };
+        let is_untouched = self.index == 0 && self.measure == Measure::Dead;
+        if let Some(damage) = &facts.damage {
+            damaged(facts.block, damage)
+        } else if let Some(notice) = &self.notice {
+            notice.clone().into()
+        } else if let Some((block, damage)) = source.relation.faults().first() {
+            damaged(*block, damage)
+        } else if let Some(warning) = source.warnings.first().filter(|_| is_untouched) {
+            Line::styled(printable(&format!("Note: {warning}.")), theme::WAITING)
+        } else {
+            let words = measures::words(self.measure);
+            format!("{} {} jumps to the {}.", words.meaning, words.key, words.ranking).into()
+        }
+    }
+
+    fn status(&self) -> Line<'static> {
+        let [visible, assumed, verified] = self.survey.counts();
+        let state = match self.survey.is_complete() {
+            true => "measured".into(),
+            false => {
+                format!("reading, {}%", 100 * self.survey.pages_done() / self.relation().pages())
+            }
+        };
+        let assumed =
+            if assumed > 0 { format!(", {} assumed", grouped(assumed)) } else { String::new() };
+        let checksums = match verified {
+            0 => String::new(),
+            _ => format!(" · {} verified", counted(verified, "checksum")),
+        };
+        let counts = format!(" · {}{assumed}{checksums}", counted(visible, "visible row"));
+        Line::from_iter([Span::styled(state, theme::STRONG), counts.into()])
+    }
+}
