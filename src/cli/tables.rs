@@ -72,7 +72,7 @@ pub fn run(args: Args) -> Result<Status> {
         )),
         Format::Table => {
             let row = |entry: &&Entry| {
-                let kind = match parent(entry).filter(|parent| parent.is_partitioned()) {
+                let kind = match parent(entry).filter(|_| entry.is_partition) {
                     Some(parent) => format!("partition of {}", parent.qualified()),
                     None => entry.kind_name().into(),
                 };

@@ -22,6 +22,7 @@ pub struct Entry {
     pub is_heap: bool,
     /// The tables that it is a partition or a child of.
     pub parents: Vec<u32>,
+    pub is_partition: bool,
     /// As the last VACUUM or ANALYZE left it.
     pub estimated_rows: Option<u64>,
     /// Within the data directory.
@@ -62,6 +63,7 @@ impl Entry {
 
     pub fn kind_name(&self) -> &'static str {
         match (self.kind, self.persistence) {
+            (b'r', _) if self.is_partition => "partition",
             (b'r', b'u') => "unlogged table",
             (b'r', b't') => "temporary table",
             (b'r', _) => "table",
@@ -94,10 +96,6 @@ impl Listing {
         Self { entries, search_path, warnings: Vec::new() }
     }
 
-    pub fn has_several_databases(&self) -> bool {
-        !self.entries.iter().map(|entry| &entry.database).all_equal()
-    }
-
     /// A bare name that is on no schema of the search path is taken if only one table has it.
     pub fn find(&self, typed: &str) -> Result<&Entry> {
         let parts = name_parts(typed).unwrap_or_default();
@@ -105,10 +103,7 @@ impl Listing {
             let own = [&entry.name, &entry.schema, &entry.database];
             !parts.is_empty() && parts.iter().rev().zip(own).all(|(part, own)| part == own)
         };
-        let rank = |entry: &&Entry| {
-            self.search_path.iter().position(|schema| *schema == entry.schema).unwrap_or(usize::MAX)
-        };
-        match self.entries.iter().filter(has_name).min_set_by_key(rank)[..] {
+        match self.entries.iter().filter(has_name).min_set_by_key(|entry| self.rank(entry))[..] {
             [] => Err(self.not_found(typed, parts.last())),
             [entry] => Ok(entry),
             ref several => bail!(
@@ -119,12 +114,19 @@ impl Listing {
         }
     }
 
+    fn rank(&self, entry: &Entry) -> usize {
+        self.search_path.iter().position(|schema| *schema == entry.schema).unwrap_or(usize::MAX)
+    }
+
     fn not_found(&self, typed: &str, name: Option<&String>) -> anyhow::Error {
         let unquoted = typed.replace(['"', '\'', '“', '”'], "");
         let name = name.map_or(unquoted.trim().rsplit('.').next().unwrap_or_default(), |name| name);
         let tables = self.entries.iter().filter(|entry| entry.is_table());
         let tables = tables.filter(|entry| !entry.is_system() || name.starts_with("pg"));
-        let near = nearest(name, tables.map(|entry| (&entry.name, entry)));
+        let near = nearest(
+            name,
+            tables.sorted_by_key(|entry| self.rank(entry)).map(|entry| (&entry.name, entry)),
+        );
         let typed = printable(typed.trim());
         let Some(first) = near.first().map(|entry| entry.qualified()) else {
             return anyhow!("there is no table {typed}; `pgscanviz tables` lists them");
@@ -180,7 +182,7 @@ impl Listing {
     }
 
     fn named<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>, between: &str) -> String {
-        let is_mixed = self.has_several_databases();
+        let is_mixed = !self.entries.iter().map(|entry| &entry.database).all_equal();
         let name = |entry: &Entry| match is_mixed {
             true => format!("{} (--db {})", entry.qualified(), printable(&entry.database)),
             false => entry.qualified(),

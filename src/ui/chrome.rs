@@ -20,7 +20,7 @@ const TABS: [(Screen, &str); 5] = [
     (Screen::Table, "5 Table"),
 ];
 /// Tabs shrink to their numbers before the table's name gets less room than this.
-const SHORTEST_NAME: usize = 20;
+const SHORTEST_NAME: usize = 8;
 
 /// A screen's words for the parts around it.
 pub(super) struct Captions {
@@ -66,12 +66,15 @@ impl Areas {
             TABS.iter().map(tab).collect()
         };
         let room = |tabs: &Line| {
-            usize::from(self.tabs.width).saturating_sub(tabs.width() + context.width() + 1)
+            usize::from(self.tabs.width)
+                .saturating_sub(tabs.to_string().trim_end().len() + context.width() + 1)
         };
-        let tabs = tabs(room(&tabs(false)) < SHORTEST_NAME.min(name.len()));
-        let name = Span::styled(shortened(&name, room(&tabs)), theme::STRONG);
-        Line::from_iter([name, context]).right_aligned().render(self.tabs, buffer);
+        let bare = name.strip_prefix("public.").unwrap_or(&name);
+        let tabs = tabs(room(&tabs(false)) < SHORTEST_NAME.min(bare.len()));
+        let name = if name.len() > room(&tabs) { bare } else { &name };
+        let name = Span::styled(shortened(name, room(&tabs)), theme::STRONG);
         tabs.render(self.tabs, buffer);
+        Line::from_iter([name, context]).right_aligned().render(self.tabs, buffer);
         let [marker, words] =
             Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(self.sentence);
         draw([Line::styled("»", theme::NOW)], marker, buffer);

@@ -164,7 +164,7 @@ static BINDINGS: &[Binding] = {
             &[(Tab, Select(1)), (BackTab, Select(-1)), (Up, Select(-1)), (Down, Select(1))]),
         bind(PAGE_OR_RACE, ["s", "strategy", "next strategy; S for the previous one"],
             &[(Char('s'), Strategy(1)), (Char('S'), Strategy(-1))]),
-        bind(&[Mode::Page, Mode::Table], ["i", "inspect", "an item's flags, values, bytes and versions, and the snapshot"],
+        bind(&[Mode::Page, Mode::Table], ["i", "inspect", "an item's values, bytes and versions; edit the snapshot"],
             &[(Char('i'), Inspect), (Enter, Inspect)]),
         bind(PAGE_OR_BLOCK, ["↑↓", "item", "select an item; e takes the current one, and Esc lets go"],
             &[(Up, Select(-1)), (Down, Select(1)), (Char('e'), Explain), (Enter, Explain), (Esc, Deselect)]),

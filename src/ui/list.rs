@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use crossterm::event::{KeyCode, KeyEvent};
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::{Line, Span};
@@ -155,7 +156,6 @@ impl ListScreen {
     }
 
     pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
-        let listing = &self.catalog.listing;
         let title = self.parent.as_ref().map_or("Tables".into(), |parent| {
             format!("Partitions of {}", shortened(&parent.qualified(), 30))
         });
@@ -166,11 +166,11 @@ impl ListScreen {
         let inside = Density::of(area).frame(area, buffer, &title, detail);
         let shown = window(self.matches.len(), usize::from(inside.height - 1), self.selected);
         let entries = Vec::from_iter(self.shown().skip(shown.start).take(shown.len()));
-        let is_mixed = listing.has_several_databases();
+        let is_mixed = !self.shown().map(|entry| &entry.database).all_equal();
         let databases = entries.iter().map(|entry| Span::raw(printable(&entry.database)).width());
         let database_width =
             if is_mixed { databases.max().unwrap_or(0).clamp(8, 16) as u16 } else { 0 };
-        let widths = [1, database_width, (inside.width - database_width - 48).min(64), 17, 10, 15];
+        let widths = [1, database_width, (inside.width - database_width - 46).min(64), 17, 10, 13];
         let row = |cells: [String; 6]| {
             Row::new(cells.iter().zip(widths).enumerate().map(|(column, (text, width))| {
                 let line = Line::raw(shortened(text, width.into()));
@@ -179,25 +179,19 @@ impl ListScreen {
         };
         let rows = entries.iter().zip(shown).map(|(entry, position)| {
             let is_selected = position == self.selected;
-            let kind = if entry.parents.is_empty() || entry.is_partitioned() {
-                entry.kind_name()
-            } else {
-                "partition, child"
-            };
             let [bytes, rows] = [entry.bytes.map(size), entry.estimated_rows.map(grouped)]
                 .map(|figure| figure.unwrap_or("n/a".into()));
             let cells = [
                 if is_selected { "▶" } else { "" }.into(),
                 printable(&entry.database),
                 entry.qualified(),
-                kind.into(),
+                entry.kind_name().into(),
                 bytes,
                 rows,
             ];
             row(cells).style(if is_selected { theme::SELECTED } else { theme::PLAIN })
         });
-        let header =
-            row(["", "database", "table", "kind", "size", "rows, estimated"].map(String::from));
+        let header = row(["", "database", "table", "kind", "size", "rows"].map(String::from));
         if entries.is_empty() {
             let words = match self.search {
                 Some(_) => "No table has such a name. Esc clears the search.",
@@ -235,7 +229,11 @@ impl ListScreen {
             .first()
             .filter(|_| self.search.is_none() && self.selected == 0);
         let Some(entry) = self.selection() else { return "There is nothing to open.".into() };
-        let name = shortened(&entry.qualified(), 60);
+        let name = format!(
+            "{} in {}",
+            shortened(&entry.qualified(), 60),
+            shortened(&printable(&entry.database), 20)
+        );
         match warning {
             Some(warning) => Line::styled(printable(&format!("Note: {warning}.")), theme::WAITING),
             None if self.are_guesses => {

@@ -120,6 +120,8 @@ pub struct Setup {
 pub struct Ui {
     setup: Setup,
     scene: Arc<Scene>,
+    /// The scene before its snapshot was edited.
+    as_opened: Arc<Scene>,
     screen: Screen,
     parallel_scan: ScanKind,
     timed_scan: ScanKind,
@@ -157,6 +159,7 @@ impl Ui {
             chunks: ChunksScreen::new(Arc::clone(&scene), setup),
             bench: BenchScreen::new(Arc::clone(&scene), setup),
             table: TableScreen::new(Arc::clone(&scene), None),
+            as_opened: Arc::clone(&scene),
             scene,
             item: None,
             list: setup.catalog.clone().map(ListScreen::new),

@@ -90,13 +90,14 @@ impl Ui {
             Err(error) => return self.refuse(&format!("Cannot open it: {error:#}.")),
         };
         list.catalog.current = Some(entry);
+        let as_opened = std::mem::replace(&mut self.as_opened, Arc::clone(&scene));
         if std::mem::take(&mut self.shows_list) {
             self.screen = self.setup.screen;
             return self.adopt(scene, None);
         }
         // The earlier pages of a file are gone, since its mapping follows the file.
         let is_earlier_fetch = matches!(scene.subject.source.origin, Origin::Server(_));
-        let earlier = Arc::clone(if is_earlier_fetch { &self.scene } else { &scene });
+        let earlier = if is_earlier_fetch { as_opened } else { Arc::clone(&scene) };
         self.adopt(scene, Some(Baseline { scene: earlier, is_earlier_fetch }));
         let words = match summary(self.page.changes()) {
             _ if !is_earlier_fetch => "Read again. Changes are marked only in a table from a server.".into(),

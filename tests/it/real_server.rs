@@ -15,12 +15,11 @@ use serde_json::Value;
 
 use crate::answers::{check_listings, check_queries, recorded};
 use crate::bitmap_command::check_explained;
-use crate::support::{
-    PROGRAM, Scratch, did_not_run, in_repository, needed_variable, run, run_json, run_words,
-};
+use crate::postgres::Postgres;
+use crate::support::{PROGRAM, Scratch, did_not_run, in_repository, run, run_json, run_words};
 
 fn has_server(test: &str) -> bool {
-    needed_variable("PG_BIN", &format!("the real-server test of {test}")).is_some()
+    Postgres::usual_bin(test).is_some()
 }
 
 fn script(path: &str, args: &[&str]) -> String {

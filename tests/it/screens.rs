@@ -152,7 +152,7 @@ fn keys_change_the_distance_the_direction_and_the_colours() {
 
 #[test]
 fn every_screens_help_fits_the_smallest_terminal() {
-    for screen in ["1", "2", "3", "3\n\n", "3m", "4", "4m"] {
+    for screen in ["1", "2", "3", "3\n\n", "3m", "4", "4m", "i", "5"] {
         Driver::sample("churn", "").type_in(screen).type_in("?").shows("Help").shows("q quit │ └");
     }
 }
@@ -235,7 +235,7 @@ fn empty_damaged_and_unhinted_files_say_what_they_are() {
 
 #[test]
 fn random_keys_on_random_tables_at_random_sizes_always_give_a_whole_screen() {
-    let keys: Vec<KeyCode> = (" []sSeg12334wWiIr+-?0,dDblaxmnNtpvVczZokf".chars().map(Char))
+    let keys: Vec<KeyCode> = (" []sSeg12334wWiIr+-?0,dDblaxmnNtpvVczZokf55ih<>:".chars().map(Char))
         .chain([
             Left, Right, Right, Up, Down, Home, End, PageUp, PageDown, PageDown, Enter, Esc, Tab,
         ])

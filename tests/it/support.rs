@@ -47,8 +47,16 @@ impl Run {
 }
 
 pub fn run(args: &[&str]) -> Run {
-    let output =
-        Command::new(PROGRAM).args(args).timeout(Duration::from_secs(120)).output().unwrap();
+    run_with(args, |command| command)
+}
+
+/// No variable of the user's leads it to their server.
+pub fn run_with(args: &[&str], prepare: impl FnOnce(&mut Command) -> &mut Command) -> Run {
+    let mut command = Command::new(PROGRAM);
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("PG")) {
+        command.env_remove(name);
+    }
+    let output = prepare(command.args(args).timeout(Duration::from_secs(120))).output().unwrap();
     Run {
         status: output.status.code().expect("it should exit by itself"),
         stdout: String::from_utf8(output.stdout).unwrap(),

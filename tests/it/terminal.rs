@@ -16,7 +16,7 @@ fn cells(count: u16) -> NonZeroU16 {
     NonZeroU16::new(count).unwrap()
 }
 
-struct Terminal {
+pub struct Terminal {
     pty: Box<dyn MasterPty + Send>,
     child: Box<dyn Child + Send + Sync>,
     keyboard: Box<dyn Write + Send>,
@@ -25,11 +25,13 @@ struct Terminal {
 }
 
 impl Terminal {
-    fn start() -> Self {
+    pub fn start(args: &[&str]) -> Self {
         let pair = native_pty_system()
             .openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() })
             .unwrap();
-        let child = pair.slave.spawn_command(CommandBuilder::new(PROGRAM)).unwrap();
+        let mut command = CommandBuilder::new(PROGRAM);
+        command.args(args);
+        let child = pair.slave.spawn_command(command).unwrap();
         let (sender, output) = channel();
         let mut reader = pair.master.try_clone_reader().unwrap();
         std::thread::spawn(move || {
@@ -63,13 +65,13 @@ impl Terminal {
     }
 
     #[track_caller]
-    fn after(&mut self, keys: &str, expected: &str) {
+    pub fn after(&mut self, keys: &str, expected: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self.wait_until(|screen| screen.contents().contains(expected));
     }
 
     /// Returns whether the program exited with status 0.
-    fn ends_restored(mut self) -> bool {
+    pub fn ends_restored(mut self) -> bool {
         self.wait_until(|screen| !screen.alternate_screen() && !screen.hide_cursor());
         let succeeded = self.child.wait().unwrap().success();
         let modes = format!("{:?}", self.pty.get_termios().unwrap().local_flags);
@@ -88,7 +90,7 @@ impl Drop for Terminal {
 
 #[test]
 fn a_newcomers_first_minute() {
-    let mut terminal = Terminal::start();
+    let mut terminal = Terminal::start(&[]);
     terminal.after("", "Press space to play");
     terminal.after("", "measured, untraced");
     terminal.after("\x1b[C\x1b[C", "5 items ahead, +20 B");
@@ -113,12 +115,12 @@ fn a_newcomers_first_minute() {
 
 #[test]
 fn ctrl_c_and_sigterm_restore_the_terminal() {
-    let mut terminal = Terminal::start();
+    let mut terminal = Terminal::start(&[]);
     terminal.after("", "Press space");
     terminal.after("\x03", "");
     assert!(terminal.ends_restored());
 
-    let mut terminal = Terminal::start();
+    let mut terminal = Terminal::start(&[]);
     terminal.after("", "Press space");
     let kill = format!("kill -TERM {}", terminal.child.process_id().unwrap());
     assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());

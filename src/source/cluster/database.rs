@@ -100,6 +100,7 @@ impl<'a> Database<'a> {
                 persistence: class.persistence,
                 is_heap: class.method == Entry::HEAP_METHOD,
                 parents: parents.remove(&class.oid).unwrap_or_default(),
+                is_partition: class.is_partition,
                 estimated_rows: Entry::estimate(class.tuples),
                 file: self.file(class),
                 bytes: None,

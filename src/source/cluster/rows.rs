@@ -95,6 +95,7 @@ pub(super) struct ClassRow {
     pub persistence: u8,
     pub kind: u8,
     pub columns: i16,
+    pub is_partition: bool,
 }
 
 impl ClassRow {
@@ -112,6 +113,7 @@ impl ClassRow {
             persistence: row.byte(114 + later)?,
             kind: row.byte(115 + later)?,
             columns: row.int2(116 + later)?,
+            is_partition: row.byte(127 + later)? != 0,
         })
     }
 }

@@ -18,7 +18,8 @@ const RELATIONS: &str = "
            CASE WHEN $1 AND relkind IN ('r', 'm', 't') AND c.oid NOT IN (
                SELECT relation FROM pg_locks
                WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
-           ) THEN pg_relation_size(c.oid) END
+           ) THEN pg_relation_size(c.oid) END,
+           relispartition
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = relnamespace
     LEFT JOIN (SELECT inhrelid, array_agg(inhparent) parents FROM pg_inherits GROUP BY 1) i
@@ -35,6 +36,7 @@ pub(super) fn entries(visit: &mut Transaction, with_sizes: bool) -> Result<Vec<E
             persistence: letter(row, 5)?,
             is_heap: row.try_get::<_, u32>(6)? == Entry::HEAP_METHOD,
             parents: row.try_get(7)?,
+            is_partition: row.try_get(11)?,
             estimated_rows: Entry::estimate(row.try_get(8)?),
             file: row.try_get(9)?,
             bytes: row.try_get::<_, Option<i64>>(10)?.map(i64::cast_unsigned),

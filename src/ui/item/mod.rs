@@ -120,7 +120,7 @@ impl ItemScreen {
         match (density, self.tab) {
             (Density::Roomy, _) => {
                 let [left, right] = Layout::horizontal([Length(80), Fill(1)]).areas(rest);
-                let [upper, lower] = Layout::vertical([Length(15), Fill(1)]).areas(right);
+                let [upper, lower] = Layout::vertical([Fill(1); 2]).areas(right);
                 why(left, buffer);
                 self.scrolled(&item, "Values", values::lines, upper, buffer);
                 self.scrolled(&item, "Bytes", bytes::lines, lower, buffer);

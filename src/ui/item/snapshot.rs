@@ -35,7 +35,11 @@ impl SnapshotEditor {
     pub fn sentence(&self) -> Line<'static> {
         match self.snapshot() {
             Ok(_) => "Edit xmin:xmax:running, and the verdicts follow. Ctrl-U clears it, Enter keeps it, and Esc restores it.".into(),
-            Err(error) => Line::styled(printable(&format!("Not yet: {error}.")), theme::WAITING),
+            Err(error) => {
+                let error = printable(&error.to_string());
+                let cause = error.split(';').next().unwrap_or_default();
+                Line::styled(format!("Not yet: {cause}. An example is 100:104:100,102."), theme::WAITING)
+            }
         }
     }
 }

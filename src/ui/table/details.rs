@@ -95,10 +95,14 @@ pub fn render_columns(source: &Source, area: Rect, buffer: &mut Buffer) {
     if list.is_empty() {
         return draw_wrapped("A heap file does not describe them; --columns does.", inside, buffer);
     }
+    let name = |column: &Column| Span::raw(shortened(&column.spelled(), 30));
+    let present = list.iter().filter(|column| column.role != Role::Dropped);
+    let width = present.map(|column| name(column).width()).max().unwrap_or(0);
     let line = |column: &Column| match column.role {
         Role::Dropped => Line::styled("(dropped)", theme::FAINT),
         _ => Line::from_iter([
-            Span::raw(shortened(&column.spelled(), 30)),
+            name(column),
+            " ".repeat(width - name(column).width()).into(),
             Span::styled(format!("  {}", printable(&column.data_type.name)), theme::MEMORY),
         ]),
     };

@@ -1,4 +1,5 @@
 //! One measure, block by block: as tiles with figures if they fit, and otherwise as bars.
+//! Bars are scaled to the highest, so that small differences show.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -53,34 +54,44 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut B
     let shape = Shape::fitting(pages, survey.region_size, width, inside.height.into());
     screen.shape.set(shape);
     let Shape { pages_a_cell, columns, cell_width, cell_height } = shape;
+    let indexes_from = |first: usize| first..pages.min(first + pages_a_cell);
+    let cells = (0..pages)
+        .step_by(pages_a_cell)
+        .filter_map(|first| survey.fraction(measure, indexes_from(first)));
+    let highest = cells.max_by(|a, b| a.share().total_cmp(&b.share())).unwrap_or_default();
+    let is_share = !matches!(measure, Measure::AllVisible | Measure::Damage | Measure::Changed);
+    let scale = if is_share && highest.part > 0 {
+        format!(", █ {}", percent(highest))
+    } else {
+        String::new()
+    };
     let detail = format!(
-        "{} · {} a cell · ● selected  ! damaged",
+        "{}{scale} · {} a cell · ● selected  ! damaged",
         words(measure).name,
         counted(pages_a_cell as u64, "block")
     );
     density.frame(area, buffer, "Map", detail);
 
+    let full = if is_share && highest.part > 0 { highest.share() } else { 1.0 };
     let bar_rows = cell_height.saturating_sub(1).max(1);
     let cell = |first: usize, row: usize| {
-        let indexes = first..pages.min(first + pages_a_cell);
+        let indexes = indexes_from(first);
         let fraction = survey.fraction(measure, indexes.clone());
         let is_damaged =
             survey.fraction(Measure::Damage, indexes.clone()).is_some_and(|it| it.part > 0);
         let is_selected = indexes.contains(&screen.index) && row == 0;
         let glyph = match is_damaged {
             true => Span::styled("!", theme::BAD),
-            false => bar(measure, fraction, row, bar_rows),
+            false => bar(measure, fraction.map(|it| it.share() / full), row, bar_rows),
         };
         let cursor = if is_selected { theme::CURRENT.span() } else { " ".into() };
         match cell_width {
             1 if is_selected => vec![cursor],
             1 => vec![glyph],
             TILE_WIDTH => {
-                let figure =
-                    fraction.filter(|it| row == 0 && it.part > 0).map(|it| match measure {
-                        Measure::AllVisible | Measure::Damage | Measure::Changed => "yes".into(),
-                        _ => percent(it),
-                    });
+                let figure = fraction
+                    .filter(|it| row == 0 && it.part > 0)
+                    .map(|it| if is_share { percent(it) } else { "yes".into() });
                 let style = if is_selected { theme::NOW } else { theme::PLAIN };
                 vec![
                     cursor,

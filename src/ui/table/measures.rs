@@ -111,14 +111,14 @@ pub fn percent(fraction: Fraction) -> String {
 }
 
 /// Row `row`, from the bottom, of a bar that is `rows` high. One damaged or changed page fills it.
-pub fn bar(measure: Measure, fraction: Option<Fraction>, row: usize, rows: usize) -> Span<'static> {
-    let eighths = match fraction {
+pub fn bar(measure: Measure, height: Option<f64>, row: usize, rows: usize) -> Span<'static> {
+    let eighths = match height {
         None => return " ".into(),
-        Some(Fraction { part: 0, .. }) => {
+        Some(0.0) => {
             return Span::styled(if row == 0 { "·" } else { " " }, theme::FAINT);
         }
         Some(_) if matches!(measure, Measure::Damage | Measure::Changed) => 8 * rows,
-        Some(fraction) => ((fraction.share() * (8 * rows) as f64).round() as usize).max(1),
+        Some(height) => ((height * (8 * rows) as f64).round() as usize).max(1),
     };
     Span::styled(BARS[eighths.saturating_sub(8 * row).min(8)], words(measure).style)
 }
@@ -152,7 +152,12 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut B
         for cell in 0..width {
             let first = cell * pages / width;
             let indexes = first..((cell + 1) * pages / width).max(first + 1);
-            line.push_span(bar(measure, survey.fraction(measure, indexes), row, rows));
+            line.push_span(bar(
+                measure,
+                survey.fraction(measure, indexes).map(Fraction::share),
+                row,
+                rows,
+            ));
         }
         line
     };

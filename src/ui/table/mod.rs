@@ -37,6 +37,8 @@ pub(super) struct TableScreen {
     pub index: usize,
     /// Of that page; `None` if the table has none.
     facts: Option<PageFacts>,
+    /// If the last key was a jump: how far down the ranking it went.
+    rank: Option<usize>,
     /// What the last key did.
     notice: Option<String>,
     /// As last drawn, which tells the arrow keys how far a cell and a row are.
@@ -54,6 +56,7 @@ impl TableScreen {
             phase: Phase::Due,
             index: 0,
             facts: None,
+            rank: None,
             notice: None,
             shape: Cell::default(),
         };
@@ -100,13 +103,16 @@ impl TableScreen {
     pub fn update(&mut self, action: Action) {
         let Shape { pages_a_cell, columns, .. } = self.shape.get();
         let moved = |by: isize, pages: usize| self.index.checked_add_signed(by * pages as isize);
+        let rank = self.rank.take();
         self.notice = None;
         let (target, is_by_cell) = match action {
             Action::Block(by) => (moved(by, 1), false),
             Action::Step(by) => (moved(by, pages_a_cell), true),
             Action::Select(by) => (moved(by, pages_a_cell * columns), true),
             Action::ToEnd(side) => (Some(if side < 0 { 0 } else { usize::MAX }), false),
-            Action::Jump(measure) => return self.jump(measure),
+            Action::Jump(measure) => {
+                return self.jump(measure, rank.filter(|_| measure == self.measure));
+            }
             Action::View => {
                 let measures = self.measures();
                 self.measure = measures[(self.measure as usize + 1) % measures.len()];
@@ -122,8 +128,8 @@ impl TableScreen {
         self.select(best.and_then(|best| best.first().copied()).unwrap_or(target));
     }
 
-    /// To the top of the ranking, or to the next in it if the last jump was by the same measure.
-    fn jump(&mut self, measure: Measure) {
+    /// To the top of the ranking, or to the place `after` an earlier jump.
+    fn jump(&mut self, measure: Measure, after: Option<usize>) {
         if !self.measures().contains(&measure) {
             self.notice = Some(
                 "Nothing is marked as changed until r has fetched a server's table again.".into(),
@@ -131,9 +137,7 @@ impl TableScreen {
             return;
         }
         let ranking = self.survey.ranking(measure, 0..self.relation().pages(), RANKED);
-        let current =
-            ranking.iter().position(|&index| index == self.index && measure == self.measure);
-        let rank = current.map_or(0, |rank| (rank + 1) % ranking.len());
+        let rank = after.map_or(0, |rank| rank + 1).checked_rem(ranking.len()).unwrap_or(0);
         self.measure = measure;
         let words = measures::words(measure);
         let so_far = if self.survey.is_complete() { "" } else { " so far" };
@@ -142,6 +146,7 @@ impl TableScreen {
             return;
         };
         self.select(index);
+        self.rank = Some(rank);
         self.notice = Some(format!(
             "Block {} is number {} of the {}{so_far}. Enter watches its scan, and {} goes to the next.",
             self.relation().block(index),

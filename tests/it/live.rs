@@ -1,0 +1,379 @@
+//! Fetching from a running server: its snapshot, its locks, its passwords and TLS.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use pgscanviz::source::Library;
+use pgscanviz::source::server::Server;
+use serde_json::json;
+
+use crate::postgres::{Postgres, Session, succeed};
+use crate::support::{Run, did_not_run, run, run_with};
+use crate::terminal::Terminal;
+
+const PAGES: &str = "select get_raw_page('t', n) from generate_series(0, 3) n";
+
+fn with_table(server: &Postgres) -> Session {
+    let mut session = server.session("postgres");
+    session.run("create extension pageinspect; create table t (id int primary key, v int)");
+    session.run("insert into t select i, i from generate_series(1, 800) i");
+    session
+}
+
+fn tids(run: Run) -> Vec<String> {
+    run.clean().stdout.lines().map(Into::into).collect()
+}
+
+#[test]
+fn results_equal_the_snapshots_own_select_and_the_pages_stay_as_they_were() {
+    for bin in Postgres::every_bin("live snapshots") {
+        let server = Postgres::start_from(&bin, &[]);
+        let mut session = with_table(&server);
+        let [mut writer, mut locker, mut old] = [(); 3].map(|()| server.session("postgres"));
+        session.run("set enable_seqscan = off").run("begin; delete from t where id = 1; rollback");
+        let old_snapshot = old
+            .run("begin isolation level repeatable read")
+            .value("select txid_current_snapshot()");
+        writer.run("begin; savepoint a; update t set v = 0 where id = 300; release a");
+        writer.run("savepoint b; insert into t values (900, 0); rollback to b; insert into t values (901, 0)");
+        locker.run("begin; select from t where id between 500 and 502 for key share");
+        session
+            .run("update t set v = 0 where id = 500")
+            .run("begin; update t set v = 0 where id = 501; rollback");
+        session
+            .run("begin; delete from t where id = 700; prepare transaction 'p'")
+            .run("delete from t where id = 799");
+
+        let before = session.column(PAGES);
+        let scan = |more: &[&str]| {
+            tids(server.fetch(&[&["scan", "--table", "t", "--tids"], more].concat()))
+        };
+        let [all, part, earlier] =
+            [scan(&[]), scan(&["--blocks", "1-2"]), scan(&["--snapshot", &old_snapshot])];
+        let matching =
+            tids(server.fetch(&[
+                "bitmap", "--table", "t", "--where", "v = 0", "--tids", "--blocks", "2-9",
+            ]));
+        let verified = server.fetch(&["scan", "--table", "t", "--verify"]);
+        verified.assert_says(0, "checksums are n/a: a page in a server's memory");
+        assert!(session.column(PAGES) == before);
+
+        let select = |filter: &str| format!("select ctid from t where {filter} order by 1");
+        assert_eq!(all, session.column(&select("true")));
+        assert_eq!(part, session.column(&select("ctid between '(1,0)' and '(3,0)'")));
+        assert_eq!(matching, session.column(&select("v = 0")));
+        assert_eq!(earlier, old.column(&select("true")));
+
+        // A snapshot that is given cannot be looked into at its own time, so this one is left in doubt.
+        let during = session.value("select txid_current_snapshot()");
+        writer.run("commit");
+        let doubted =
+            server.fetch(&["scan", "--table", "t", "--snapshot", &during, "--format", "json"]);
+        doubted.assert_says(0, "which SQL does not reveal");
+        assert!(doubted.json()["assumed"].as_u64() >= Some(2));
+    }
+}
+
+#[test]
+fn a_fetch_among_writers_with_savepoints_sees_one_instant_and_leaves_no_session() {
+    let Some(server) = Postgres::usual("concurrent writers") else { return };
+    let mut session = with_table(&server);
+    session.run("insert into t select i, 0 from generate_series(1001, 90000) i");
+    let expected = json!(session.rows("select count(*), sum(v) from t")[0]);
+    let is_done = std::sync::atomic::AtomicBool::new(false);
+    let results = std::thread::scope(|scope| {
+        for seed in 0..3 {
+            let (mut writer, is_done) = (server.session("postgres"), &is_done);
+            scope.spawn(move || {
+                let mut rng = fastrand::Rng::with_seed(seed);
+                for _ in
+                    (0..20_000).take_while(|_| !is_done.load(std::sync::atomic::Ordering::Relaxed))
+                {
+                    let (from, to) = (rng.u32(1..=800), rng.u32(1001..90000));
+                    writer.run(&format!("begin; update t set v = v - 1 where id = {from}"));
+                    writer.run(&format!(
+                        "savepoint s; update t set v = v + 1 where id = {to}; release s"
+                    ));
+                    writer.run(&format!("select pg_sleep({}); commit", rng.f32() / 200.0));
+                }
+            });
+        }
+        let scan = |_| {
+            server.fetch(&[
+                "scan",
+                "--table",
+                "t",
+                "--select",
+                "count(*), sum(v)",
+                "--format",
+                "json",
+            ])
+        };
+        let results = Vec::from_iter((0..25).map(scan));
+        is_done.store(true, std::sync::atomic::Ordering::Relaxed);
+        results
+    });
+    let certain =
+        Vec::from_iter(results.iter().map(Run::json).filter(|result| result["assumed"] == 0));
+    assert!(
+        !certain.is_empty() && certain.iter().all(|result| result["values"] == expected),
+        "{certain:?}"
+    );
+
+    let library = Library::Server(Server::new(&server.dsn(), None).unwrap());
+    let listing = library.list(false).unwrap();
+    let source =
+        library.open(&listing, listing.find("t").unwrap(), None, &Default::default()).unwrap();
+    let holders = "select count(*) from pg_stat_activity where application_name = 'pgscanviz' and backend_xmin is not null";
+    assert_eq!((session.value(holders), source.relation.pages() > 256), ("0".into(), true));
+}
+
+#[test]
+fn a_standby_gives_its_own_selects_result() {
+    let Some(primary) = Postgres::usual("a standby") else { return };
+    let mut session = with_table(&primary);
+    let mut writer = primary.session("postgres");
+    writer.run("begin; delete from t where id < 9; savepoint s; insert into t values (900, 0)");
+    session.run("update t set v = 0 where id = 400");
+    let standby = primary.standby();
+    let ours = standby.fetch(&["scan", "--table", "t", "--tids"]).stdout;
+    assert!(ours.lines().eq(standby.session("postgres").column("select ctid from t")));
+
+    let both = format!(
+        "host={},{} port={},{} user=postgres",
+        standby.path(""),
+        primary.path(""),
+        standby.port,
+        primary.port
+    );
+    primary.control(&["stop", "--mode=immediate"]);
+    let wanting = |kind| run(&["tables", "--dsn", &format!("{both} target_session_attrs={kind}")]);
+    wanting("standby").clean();
+    wanting("read-write").assert_says(1, "not what target_session_attrs asks for");
+}
+
+#[test]
+fn what_is_missing_or_in_the_way_is_named() {
+    let Some(server) = Postgres::usual("missing rights") else { return };
+    let mut session = server.session("postgres");
+    session.run("create table t (id int); create role plain login");
+    let as_plain =
+        |args: &[&str]| run(&[args, &["--dsn", &format!("{} user=plain", server.dsn())]].concat());
+    server.fetch(&["scan", "--table", "t"]).assert_says(1, "CREATE EXTENSION pageinspect");
+    assert_eq!(
+        session.value("select count(*) from pg_extension where extname = 'pageinspect'"),
+        "0"
+    );
+    session.run("create extension pageinspect");
+    as_plain(&["scan", "--table", "t"]).assert_says(1, "plain is not one");
+    server
+        .fetch(&["tables", "--db", "absent"])
+        .assert_says(1, "does not exist; name another with --db");
+    session.run("begin; lock t");
+    assert!(as_plain(&["tables"]).clean().stdout.contains("public.t"));
+    server.fetch(&["scan", "--table", "t"]).assert_says(1, "exclusive lock");
+}
+
+#[test]
+fn a_port_that_is_closed_or_silent_gives_a_message() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let uri = format!(
+        "postgresql://ann:sesame@{}/shop?connect_timeout=1",
+        listener.local_addr().unwrap()
+    );
+    run(&["tables", "--dsn", &uri]).assert_says(1, "no answer in 1 s");
+    drop(listener);
+    let option = format!("--dsn={uri}");
+    for (args, status) in [
+        (&["tables", &option][..], 1),
+        (&["scan", &uri, "--table", "t"], 1),
+        (&["scan", "--dsn", "host=127.0.0.1", "user=ann", "password=sesame"], 2),
+        (&["scan", "--dsn", "password=open", "a", "sesame"], 2),
+        (&["scan", "--format", &uri], 2),
+        (&["doctor", &uri], 2),
+        (&["bench", &uri], 2),
+        (&["scan", "--sample", "large", "--where", "a = 1", "--pgdata", &uri], 2),
+    ] {
+        let run = run(args);
+        assert!(run.status == status && !run.stderr.contains("sesame"), "{args:?}: {}", run.stderr);
+    }
+}
+
+fn openssl(server: &Postgres, line: &str) {
+    succeed(Command::new("openssl").current_dir(server.path("")).args(line.split(' ')));
+}
+
+/// Certificates as PostgreSQL's manual makes them, and a modern one.
+fn make_certificates(server: &Postgres) {
+    let key = "-nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout";
+    for (name, subject) in [("root", "root"), ("other", "root"), ("self", "localhost")] {
+        openssl(
+            server,
+            &format!("req -x509 -days 9 {key} {name}.key -out {name}.crt -subj /CN={subject}"),
+        );
+    }
+    fs::write(server.path("names"), "subjectAltName=IP:127.0.0.1").unwrap();
+    for (name, subject, more) in [
+        ("old", "localhost", ""),
+        ("new", "localhost", " -extfile names"),
+        ("client", "postgres", ""),
+    ] {
+        openssl(server, &format!("req -new {key} {name}.key -out {name}.csr -subj /CN={subject}"));
+        openssl(
+            server,
+            &format!(
+                "x509 -req -days 9 -in {name}.csr -CA root.crt -CAkey root.key -CAcreateserial -out {name}.crt{more}"
+            ),
+        );
+    }
+    ["self.key", "old.key", "new.key"].iter().for_each(|name| server.give(&server.path(name)));
+}
+
+#[test]
+fn passwords_and_tls_work_as_they_do_for_psql() {
+    let Some(server) = Postgres::usual("connections") else { return };
+    if Command::new("openssl").arg("version").output().is_err() {
+        return did_not_run("the test of TLS", "openssl is not installed");
+    }
+    make_certificates(&server);
+    with_table(&server).run(
+        "set password_encryption = 'scram-sha-256'; create role ann login superuser password 'open:ses@me'",
+    );
+    let rules = "local all postgres trust\nlocal all ann scram-sha-256\n\
+                 hostssl all ann 127.0.0.1/32 scram-sha-256\nhostssl all postgres 127.0.0.1/32 cert\n";
+    fs::write(server.path("data/pg_hba.conf"), rules).unwrap();
+    let (home, port) = (&server.path(""), server.port);
+    server.configure(&format!(
+        "listen_addresses = '127.0.0.1'\nssl = on\nssl_ca_file = '{home}/root.crt'"
+    ));
+    let psql = Postgres::usual_bin("connections").unwrap().join("psql");
+    let agree = |dsn: &str, variables: &[(&str, &str)]| {
+        let variables = || [("HOME", &**home)].into_iter().chain(variables.iter().copied());
+        let ours =
+            run_with(&["scan", "--table", "t", "--dsn", dsn], |command| command.envs(variables()));
+        let theirs = Command::new(&psql)
+            .env_clear()
+            .envs(variables())
+            .args(["-Xw", "-c", "", dsn])
+            .output()
+            .unwrap();
+        assert_eq!(
+            ours.status == 0,
+            theirs.status.success(),
+            "{dsn}: {}{}",
+            ours.stderr,
+            String::from_utf8_lossy(&theirs.stderr)
+        );
+        assert!(!ours.stderr.contains("ses@me") && !ours.stderr.contains("ses%40me"));
+        ours
+    };
+    let ann = format!("hostaddr=127.0.0.1 port={port} user=ann dbname=postgres");
+    let mut accepted = 0;
+    for (certificate, protocol) in
+        [("self", "TLSv1.3"), ("old", "TLSv1.2"), ("old", "TLSv1.3"), ("new", "TLSv1.3")]
+    {
+        server.configure(&format!(
+            "ssl_cert_file = '{home}/{certificate}.crt'\nssl_key_file = '{home}/{certificate}.key'\nssl_max_protocol_version = '{protocol}'"
+        ));
+        server.restart();
+        for mode in ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] {
+            for root in ["absent", "root", "other", "self"] {
+                // A name is checked only in the last mode. For an address, libpq also accepts a common name.
+                let hosts: &[&str] = if mode == "verify-full" {
+                    &["127.0.0.1", "db.invalid"]
+                } else {
+                    &["127.0.0.1"]
+                };
+                for host in hosts.iter().chain((certificate != "new").then_some(&"localhost")) {
+                    let dsn = format!(
+                        "{ann} host={host} password=open:ses@me sslmode={mode} sslrootcert={home}/{root}.crt"
+                    );
+                    accepted += usize::from(agree(&dsn, &[]).status == 0);
+                }
+            }
+        }
+    }
+    assert!(accepted > 30);
+    let by_certificate =
+        format!("{ann} user=postgres sslcert={home}/client.crt sslkey={home}/client.key");
+    agree(&by_certificate, &[]).clean();
+
+    agree(&ann, &[]).assert_says(1, "asks for a password; put it in ~/.pgpass");
+    agree(&ann, &[("PGPASSWORD", "wrong")]).assert_says(1, "password authentication failed");
+    let port_text = &port.to_string();
+    agree(
+        "",
+        &[
+            ("PGHOST", home),
+            ("PGPORT", port_text),
+            ("PGUSER", "ann"),
+            ("PGPASSWORD", "open:ses@me"),
+            ("PGDATABASE", "postgres"),
+        ],
+    )
+    .clean();
+    let uri = format!(
+        "postgresql://ann:open:ses%40me@127.0.0.1:{port}/postgres?sslmode=require&channel_binding=require"
+    );
+    agree(&uri, &[]).clean();
+    let service = format!(
+        "# mine\n[other]\nuser=x\n[shop]\n{}\npassword=open:ses@me\n",
+        ann.replace(' ', "\n")
+    );
+    let services = &server.path("services");
+    fs::write(services, service).unwrap();
+    agree("service=shop", &[("PGSERVICEFILE", services), ("PGUSER", "x")]).clean();
+    let passfile = server.path(".pgpass");
+    fs::write(
+        &passfile,
+        format!("#*:*:*:*:no\r\n*:1:*:ann:no\r\n127.0.0.1:{port}:*:ann:open\\:ses@me\r\n"),
+    )
+    .unwrap();
+    agree(&ann, &[("PGPASSFILE", &passfile)]).assert_says(1, "chmod 600");
+    fs::set_permissions(&passfile, PermissionsExt::from_mode(0o600)).unwrap();
+    agree(&ann, &[("PGPASSFILE", &passfile)]).clean();
+    run_with(&["tables", "--dsn", &ann], |command| command.env("HOME", home)).clean();
+
+    let report = run(&[
+        "bench",
+        "seq",
+        "--dsn",
+        &uri,
+        "--table",
+        "t",
+        "--rounds",
+        "3",
+        "--strategies",
+        "forward",
+        "--format",
+        "json",
+    ]);
+    let command = report.json()["command"].to_string();
+    assert!(
+        command.contains("--dsn HIDDEN --table t") && !report.stdout.contains("ses%40me"),
+        "{command}"
+    );
+}
+
+#[test]
+fn a_teacher_watches_an_update_and_a_vacuum() {
+    let Some(server) = Postgres::usual("fetching again") else { return };
+    let mut session = server.session("postgres");
+    session.run("create extension pageinspect; create table demo (id int, note text)");
+    let mut terminal = Terminal::start(&["--dsn", &server.dsn()]);
+    terminal.after("", "public.demo");
+    terminal.after("dem\r", "Insert a row, and press r");
+    session.run("insert into demo values (1, 'one'), (2, 'two')");
+    terminal.after("r", "On this page: 2 new");
+    session.run("update demo set note = 'changed' where id = 1");
+    terminal.after("r", "1 new, 1 no longer visible");
+    terminal.after("i", "(0,1)✗ ⇒ (0,3)✓");
+    terminal.after("v\t", "changed");
+    session.run("vacuum demo");
+    terminal.after("r", "1 removed");
+    session.run("drop table demo");
+    terminal.after("r", "does not exist");
+    terminal.after("q", "");
+    assert!(terminal.ends_restored());
+}
