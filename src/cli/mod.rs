@@ -15,7 +15,6 @@ mod secrets;
 mod source;
 mod tables;
 mod values;
-mod verification;
 mod watch;
 
 use std::io;

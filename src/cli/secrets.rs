@@ -37,7 +37,9 @@ pub fn hidden_in(error: &clap::Error) -> String {
         ContextValue::String(text) if !text.starts_with("--") || text.contains('=') => Some(text),
         _ => None,
     });
-    let typed = quoted.filter(|text| secrets.iter().any(|(secret, _)| secret.contains(*text)));
+    let typed = quoted.filter(|text| {
+        looks_like_dsn(text) || secrets.iter().any(|(secret, _)| secret.contains(*text))
+    });
     typed.fold(error.to_string(), |message, text| {
         message.replace(&format!("{text}'"), &format!("{HIDDEN}'"))
     })

@@ -310,7 +310,9 @@ impl<'a> Page<'a> {
     pub fn any_damage(self) -> Option<Damage> {
         let chain = |item| std::iter::successors(Some(item), |&item| self.hot_successor(item));
         let fault = |(item, pointer): (ItemNumber, LinePointer)| match pointer.state() {
-            PointerState::Normal => chain(item).nth(self.lines()).map(|_| Damage::ChainLoop(item)),
+            PointerState::Normal if self.tuple(pointer).is_ok_and(Tuple::is_hot_updated) => {
+                chain(item).nth(self.lines()).map(|_| Damage::ChainLoop(item))
+            }
             PointerState::Redirect => {
                 let target = self.pointer(ItemNumber(pointer.offset() as u16));
                 (!target.is_some_and(LinePointer::is_normal)).then_some(Damage::Redirect(item))

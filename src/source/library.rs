@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 
 use super::cluster::{Cluster, DataDirectory};
 use super::listing::{Entry, Listing};
@@ -37,7 +38,7 @@ impl Library {
     pub fn list(&self, with_sizes: bool) -> Result<Listing> {
         match self {
             Self::Directory { directory, database } => {
-                catalogs_of(directory)?.list(database.as_deref(), with_sizes)
+                with_catalogs(directory, |cluster| cluster.list(database.as_deref(), with_sizes))
             }
             Self::Server(server) => server.list(with_sizes),
         }
@@ -54,10 +55,13 @@ impl Library {
         listing.check_readable(entry)?;
         let mut source = match self {
             Self::Directory { directory, .. } => {
-                Source::in_cluster(&catalogs_of(directory)?, entry)?.within(blocks)?
+                with_catalogs(directory, |cluster| Source::in_cluster(cluster, entry))?
+                    .within(blocks)?
             }
             Self::Server(server) => server.fetch(entry, blocks, progress)?,
         };
+        source.warnings =
+            listing.warnings.iter().chain(&source.warnings).unique().cloned().collect();
         if listing.entries.iter().any(|child| child.is_child_of(entry)) {
             let name = &source.name;
             source.warnings.push(format!(
@@ -68,8 +72,16 @@ impl Library {
     }
 }
 
-fn catalogs_of(directory: &DataDirectory) -> Result<Cluster> {
-    Cluster::open(directory.clone()).map_err(|error| {
+/// A failure is told with any damage that the catalogs showed, which is its likely cause.
+fn with_catalogs<T>(
+    directory: &DataDirectory,
+    work: impl FnOnce(&Cluster) -> Result<T>,
+) -> Result<T> {
+    let cluster = Cluster::open(directory.clone()).map_err(|error| {
         anyhow!("{error:#}; a table's own file still opens, by its path and with --columns")
+    })?;
+    work(&cluster).map_err(|error| match cluster.damage().first() {
+        Some(damage) => error.context(damage.clone()),
+        None => error,
     })
 }

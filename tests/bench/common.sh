@@ -11,7 +11,7 @@ fail() {
 }
 
 need_numbers() {
-    [[ "$*" =~ ^([1-9][0-9]*\ ?)+$ ]] || fail "ROWS and ROUNDS are plain whole numbers"
+    [[ "$*" =~ ^([1-9][0-9]*\ ?)+$ ]] || fail "the arguments are plain whole numbers"
 }
 
 median() {

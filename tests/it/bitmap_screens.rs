@@ -211,3 +211,9 @@ fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
         .shows(&Variant::LateDecrement.label())
         .shows("measured");
 }
+
+#[test]
+fn a_bitmap_with_no_block_still_has_its_steps_told() {
+    let mut driver = Driver::sample("bitmap", "a < 0");
+    assert!(driver.type_in("3").press(End, 1).picture(160, 48).contains("finds no block left"));
+}

@@ -363,7 +363,7 @@ fn a_teacher_watches_an_update_and_a_vacuum() {
     session.run("create extension pageinspect; create table demo (id int, note text)");
     let mut terminal = Terminal::start(&["--dsn", &server.dsn()]);
     terminal.after("", "public.demo");
-    terminal.after("dem\r", "Insert a row, and press r");
+    terminal.after("dem\r", "The table is empty");
     session.run("insert into demo values (1, 'one'), (2, 'two')");
     terminal.after("r", "On this page: 2 new");
     session.run("update demo set note = 'changed' where id = 1");

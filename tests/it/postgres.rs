@@ -71,7 +71,7 @@ impl Postgres {
         let server = Self::empty(bin);
         let usual = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];
         succeed(server.program("initdb").args(usual).args(initdb));
-        server.configure("autovacuum = off\nfsync = off\njit = off\ntimezone = UTC");
+        server.configure("autovacuum = off\nfsync = off\njit = off\ntimezone = GMT");
         server.configure("max_parallel_workers_per_gather = 0\nmax_prepared_transactions = 2");
         server.listen_and_start();
         server

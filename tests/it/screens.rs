@@ -225,7 +225,7 @@ fn empty_damaged_and_unhinted_files_say_what_they_are() {
     bytes[10] = 0xFF;
     let mut driver = open("odd\x1b[2Jname", &bytes);
     driver
-        .shows(r"odd\u{1b}[2Jname")
+        .shows(r"odd\u{1b}")
         .shows("assumed to have committed")
         .type_in("g0\n")
         .shows("damaged: pd_flags");

@@ -107,7 +107,7 @@ fn damage_is_mapped_and_named_on_screen() {
     let mut driver = of_file(&bytes);
     driver.type_in("5x").shows("damaged 2").shows("the HOT chain from item 1 loops");
     driver.type_in("i").shows("(0,1) again: the chain loops");
-    driver.type_in("5xx").shows("Block 7 is damaged: it fails its checksum");
+    driver.type_in("5x").shows("Block 7 is damaged: it fails its checksum");
     driver
         .type_in("\n")
         .shows("checksum FAILED")
@@ -124,7 +124,7 @@ fn inspector_at_both_sizes() {
     insta::assert_snapshot!("item_bytes", driver.press(Tab, 1).small());
     insta::assert_snapshot!("item_large", driver.press(Left, 1).picture(160, 48));
     driver.press(Tab, 2).type_in("g0,8\n").shows("3,600 bytes, stored in").shows("by lz4");
-    driver.press(Right, 1).shows("out of line: 12,800 bytes, id");
+    driver.press(Right, 1).shows("out of line: 12,800 bytes (12,598 with lz4), id 16441");
     driver.press(PageDown, 9).shows("dom int4 NULL").press(PageUp, 2).shows("id int4 8");
     driver
         .type_in("g0,1\nv")

@@ -30,7 +30,7 @@ fn values_equal_the_text_that_the_server_printed() {
             ours.as_object().unwrap().values().map(|value| value.as_str().unwrap_or("(null)"));
         assert_eq!(Vec::from_iter(ours), Vec::from_iter(theirs));
     }
-    assert!(out_of_line[0]["t"].as_str().unwrap().starts_with("(out of line: 12,800 bytes, id "));
+    assert!(out_of_line[0]["t"].as_str().unwrap().starts_with("(out of line: 12,800 bytes ("));
 }
 
 #[test]

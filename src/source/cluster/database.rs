@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::control::relation_map;
@@ -38,12 +38,12 @@ impl<'a> Database<'a> {
         let file = format!("{}/{filenode}", database.folder(0));
         let classes = cluster.scan("pg_class", &file, |row| ClassRow::read(row, own.encoding))?;
         for class in classes {
-            let name = printable(&class.name);
-            let earlier = database.classes.insert(class.oid, class);
-            ensure!(
-                earlier.is_none(),
-                "pg_class has two current rows for {name}; {STALE_CATALOGS}"
-            );
+            if let Some(twin) = database.classes.insert(class.oid, class) {
+                bail!(
+                    "pg_class has two current rows for {}; {STALE_CATALOGS}",
+                    printable(&twin.name)
+                );
+            }
         }
         Ok(database)
     }

@@ -12,11 +12,11 @@ mod database;
 mod directory;
 mod rows;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
@@ -48,7 +48,7 @@ pub struct Cluster {
     shared_map: HashMap<u32, u32>,
     databases: Vec<DatabaseRow>,
     /// The first damaged page of each catalog that has been read.
-    damage: Mutex<Vec<String>>,
+    damage: RefCell<Vec<String>>,
 }
 
 impl Cluster {
@@ -60,7 +60,7 @@ impl Cluster {
             directory,
             control,
             databases: Vec::new(),
-            damage: Mutex::default(),
+            damage: RefCell::default(),
         };
         let filenode = cluster.shared_map.get(&PG_DATABASE);
         let file = format!("global/{}", filenode.context("pg_filenode.map lacks pg_database")?);
@@ -80,7 +80,7 @@ impl Cluster {
             .with_context(|| format!("cannot read {}", printable(name)))?;
         let mut judge = Judge::new(None, &self.status);
         let (mut picked, mut fault) = (Vec::new(), relation.faults().first().cloned());
-        for index in 0..relation.pages() {
+        for index in relation.pass_from(0) {
             let (block, bytes) = (relation.block(index), relation.page(index));
             let page = Page::new(bytes);
             let damage = self.control.checksums().check(bytes, block).failure();
@@ -92,10 +92,7 @@ impl Cluster {
                 current.filter_map(|(_, tuple)| pick(Row { tuple, major: self.control.major })),
             );
         }
-        self.damage
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend(fault.map(|(block, fault)| {
+        self.damage.borrow_mut().extend(fault.map(|(block, fault)| {
             format!(
                 "names or columns may be wrong, since page {block} of {name} is damaged: {fault}"
             )
@@ -103,10 +100,18 @@ impl Cluster {
         Ok(picked)
     }
 
+    pub(super) fn damage(&self) -> Vec<String> {
+        self.damage.borrow().clone()
+    }
+
     /// What may be stale or wrong in all that has been read so far.
     pub fn doubts(&self) -> Vec<String> {
-        let damage = self.damage.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        self.directory.doubts(Some(self.control)).into_iter().chain(damage).unique().collect()
+        self.directory
+            .doubts(Some(self.control))
+            .into_iter()
+            .chain(self.damage())
+            .unique()
+            .collect()
     }
 
     /// As in `psql -d`, the name is not folded. It may also be written as in SQL.

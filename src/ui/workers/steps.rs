@@ -44,7 +44,8 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
     };
     let block = |entry| blocks(entry, 1);
     let held_entry = lane.holds.map_or(0, |(entry, _)| entry);
-    let (held, pages, target) = (block(held_entry), state.prefetch_pages, state.prefetch_target);
+    let held = lane.holds.map(|(entry, _)| block(entry)).unwrap_or_default();
+    let (pages, target) = (state.prefetch_pages, state.prefetch_target);
     let action = match record.event {
         Event::Claim { entry } if view.side.timeline.was_advised(state, entry) => {
             format!("claims {held}, which was asked for, so the kernel has had a head start")

@@ -1,0 +1,190 @@
+//! One line pointer as a row, and the pass that finds them.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::digits::push_number;
+use super::verification::Verification;
+use crate::heap::types::Kind;
+use crate::heap::{BlockNumber, Damage, ItemNumber, LinePointer, Page, Tid, Tuple};
+use crate::query::{Cell, Columns, Role};
+use crate::scan::{DamageReport, Subject};
+
+/// With the width that each usually needs.
+pub const COLUMNS: [(&str, usize); 13] = [
+    ("block", 5),
+    ("lp", 3),
+    ("lp_off", 6),
+    ("lp_flags", 8),
+    ("lp_len", 6),
+    ("t_xmin", 10),
+    ("t_xmax", 10),
+    ("t_field3", 8),
+    ("t_ctid", 12),
+    ("t_infomask2", 11),
+    ("t_infomask", 10),
+    ("t_hoff", 6),
+    ("t_bits", 0),
+];
+
+enum Field<'a> {
+    Null,
+    Number(u32),
+    /// `t_field3`, which pageinspect prints with a sign.
+    Signed(i32),
+    Tid(Tid),
+    /// `t_bits`, as it is stored.
+    Bits(&'a [u8]),
+}
+
+pub struct Item<'a> {
+    block: BlockNumber,
+    lp: ItemNumber,
+    pointer: LinePointer,
+    tuple: Option<Tuple<'a>>,
+    /// Under `--values`, for a normal item with a sound header: whether it is visible, and its columns.
+    pub content: Option<(bool, Vec<Cell<'a>>)>,
+}
+
+/// Not a closure, which the compiler would not inline at each field.
+trait Fields {
+    fn take(&mut self, field: Field);
+}
+
+/// CSV, with a comma after each.
+impl Fields for Vec<u8> {
+    #[inline(always)]
+    fn take(&mut self, field: Field) {
+        match field {
+            Field::Null => {}
+            Field::Number(number) => push_number(number, self),
+            Field::Signed(number) => {
+                if number < 0 {
+                    self.push(b'-');
+                }
+                push_number(number.unsigned_abs(), self);
+            }
+            Field::Tid(Tid { block, item }) => {
+                self.extend_from_slice(b"\"(");
+                push_number(block.0, self);
+                self.push(b',');
+                push_number(item.0.into(), self);
+                self.extend_from_slice(b")\"");
+            }
+            Field::Bits(bytes) => {
+                bytes.iter().for_each(|&byte| self.extend_from_slice(&Tuple::bit_digits(byte)))
+            }
+        }
+        self.push(b',');
+    }
+}
+
+impl Fields for Vec<Value> {
+    fn take(&mut self, field: Field) {
+        self.push(match field {
+            Field::Null => Value::Null,
+            Field::Number(number) => number.into(),
+            Field::Signed(number) => number.into(),
+            Field::Tid(tid) => tid.to_string().into(),
+            Field::Bits(bytes) => Tuple::bits_text(bytes).into(),
+        });
+    }
+}
+
+impl Item<'_> {
+    /// In the order of [`COLUMNS`].
+    #[inline(always)]
+    fn give_fields(&self, to: &mut impl Fields) {
+        const OF_THE_POINTER: usize = 5;
+        to.take(Field::Number(self.block.0));
+        to.take(Field::Number(self.lp.0.into()));
+        to.take(Field::Number(self.pointer.offset() as u32));
+        to.take(Field::Number(self.pointer.state() as u32));
+        to.take(Field::Number(self.pointer.length() as u32));
+        let Some(tuple) = self.tuple else {
+            return (OF_THE_POINTER..COLUMNS.len()).for_each(|_| to.take(Field::Null));
+        };
+        to.take(Field::Number(tuple.xmin().0));
+        to.take(Field::Number(tuple.xmax().0));
+        to.take(Field::Signed(tuple.field3().cast_signed()));
+        to.take(Field::Tid(tuple.ctid()));
+        to.take(Field::Number(tuple.infomask2().bits().into()));
+        to.take(Field::Number(tuple.infomask().bits().into()));
+        to.take(Field::Number(tuple.hoff() as u32));
+        to.take(tuple.null_bitmap().map_or(Field::Null, Field::Bits));
+    }
+
+    /// Each field, with a comma after it.
+    #[inline(always)]
+    pub fn write_csv(&self, out: &mut Vec<u8>) {
+        self.give_fields(out);
+    }
+
+    pub fn fields(&self) -> Vec<Value> {
+        let mut values = Vec::with_capacity(COLUMNS.len());
+        self.give_fields(&mut values);
+        values
+    }
+
+    /// Whether it is visible, and then each value as psql prints it, made safe by `guard` if it is text.
+    pub fn content_texts(&self, guard: fn(&str) -> String) -> impl Iterator<Item = Option<String>> {
+        let text = move |cell: &Cell| {
+            let text = cell.value.as_ref().ok()?.as_ref()?.to_string();
+            let kind = cell.column.data_type.kind;
+            Some(if kind.is_text() || kind == Kind::Document { guard(&text) } else { text })
+        };
+        self.content.iter().flat_map(move |(is_visible, cells)| {
+            [Some(if *is_visible { "t" } else { "f" }.into())]
+                .into_iter()
+                .chain(cells.iter().map(text))
+        })
+    }
+}
+
+/// What a pass found besides its rows.
+pub struct Findings {
+    pub damage: DamageReport,
+    pub checksums: Verification,
+}
+
+/// A page with a damaged header has no rows. One with other damage keeps them, as evidence.
+/// Values are read if `columns` are given.
+pub fn each_item(
+    subject: &Subject,
+    columns: Option<&Columns>,
+    mut print: impl FnMut(&Item) -> Result<()>,
+) -> Result<Findings> {
+    let (source, mut judge) = (&subject.source, subject.judge());
+    let (mut damage, mut checksums) =
+        (DamageReport::of(source.relation.faults()), Verification::default());
+    for index in source.relation.pass_from(0) {
+        let (block, check) = (source.relation.block(index), source.checksum(index));
+        checksums.add(&check);
+        let page = Page::new(source.relation.page(index));
+        let mut fault = page.clone().map_or_else(Some, Page::any_damage);
+        if let Ok(page) = page {
+            for (lp, pointer) in page.pointers() {
+                let mut item =
+                    Item { block, lp, pointer, tuple: page.stored_at(pointer), content: None };
+                if let Some(columns) = columns.filter(|_| pointer.is_normal())
+                    && let Ok(tuple) = page.sound_tuple(pointer)
+                {
+                    let cells =
+                        columns.cells(tuple).filter(|cell| cell.column.role == Role::Ordinary);
+                    let (is_visible, cells) =
+                        (judge.verdict(tuple).is_visible(), Vec::from_iter(cells));
+                    // A row that was rolled back may have had other columns.
+                    if is_visible && cells.iter().any(|cell| cell.value.is_err()) {
+                        fault.get_or_insert(Damage::Columns(lp));
+                    }
+                    item.content = Some((is_visible, cells));
+                }
+                print(&item)?;
+            }
+        }
+        if let Some(fault) = Damage::all_of([fault, check.failure()]) {
+            damage.add(block, fault);
+        }
+    }
+    Ok(Findings { damage, checksums })
+}

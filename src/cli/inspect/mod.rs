@@ -1,0 +1,139 @@
+//! `pgscanviz inspect`: the rows of pageinspect's `heap_page_items`, and each page's checksum.
+
+mod digits;
+mod item;
+mod verification;
+
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use self::item::{COLUMNS, Findings, each_item};
+use super::options::RowOptions;
+use super::output::{
+    Format, FormatOption, csv_error, doubt_checksums, json_text, name_damage, stdout,
+};
+use super::source::SourceOptions;
+use super::{Status, UsageError};
+use crate::query::{Columns, Role};
+use crate::scan::Subject;
+use crate::text::{JSON_FORMAT, csv_text, field, printable};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Add whether each tuple is visible, and its columns' values
+    #[arg(long)]
+    values: bool,
+    #[command(flatten)]
+    source: SourceOptions,
+    #[command(flatten)]
+    rows: RowOptions,
+    #[command(flatten)]
+    output: FormatOption,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let subject = &args.rows.subject(args.source.open()?)?;
+    let columns = args.values.then_some(&subject.source.columns);
+    ensure!(
+        columns.is_none_or(|columns| !columns.list.is_empty()),
+        UsageError(
+            "--values needs the columns; list them, as in --columns 'a int8, b text'".into()
+        )
+    );
+    let out = &mut stdout();
+    let findings = match args.output.format {
+        Format::Table => print_table(subject, columns, out),
+        Format::Csv => print_csv(subject, columns, out),
+        Format::Json => print_json(subject, columns, out),
+    }?;
+    out.flush()?;
+    doubt_checksums(&findings.damage, &subject.source);
+    Ok(name_damage(&findings.damage))
+}
+
+/// Of what `--values` adds.
+fn headings(columns: Option<&Columns>) -> Vec<&str> {
+    let listed = columns.into_iter().flat_map(|columns| &columns.list);
+    let names = listed.filter(|column| column.role == Role::Ordinary).map(|column| &*column.name);
+    columns.map(|_| "visible").into_iter().chain(names).collect()
+}
+
+fn print_table(
+    subject: &Subject,
+    columns: Option<&Columns>,
+    out: &mut impl Write,
+) -> Result<Findings> {
+    let mut print = |cells: Vec<String>, content: Vec<String>| {
+        let cells = cells.iter().zip(COLUMNS).map(|(cell, (_, width))| format!("{cell:>width$}"));
+        let content = content.iter().map(|text| format!("| {text}"));
+        writeln!(out, "{}", cells.chain(content).join(" ").trim_end())
+    };
+    print(
+        COLUMNS.map(|(name, _)| name.into()).into(),
+        headings(columns).into_iter().map(printable).collect(),
+    )?;
+    let findings = each_item(subject, columns, |item| {
+        let content = item.content_texts(printable).map(|text| text.unwrap_or("NULL".into()));
+        Ok(print(item.fields().iter().map(field).collect(), content.collect())?)
+    })?;
+    writeln!(out, "{}", findings.checksums)?;
+    Ok(findings)
+}
+
+fn print_csv(
+    subject: &Subject,
+    columns: Option<&Columns>,
+    out: &mut impl Write,
+) -> Result<Findings> {
+    const BUFFER_SIZE: usize = 1 << 16;
+    let quoted = |fields: &mut dyn Iterator<Item = String>, lines: &mut Vec<u8>| {
+        csv::Writer::from_writer(lines).write_record(fields).map_err(csv_error)
+    };
+    let (mut lines, headings) = (Vec::new(), headings(columns));
+    let fixed = COLUMNS.into_iter().map(|(name, _)| name);
+    quoted(&mut fixed.chain(headings.iter().copied()).map(csv_text), &mut lines)?;
+    let findings = each_item(subject, columns, |item| {
+        item.write_csv(&mut lines);
+        if columns.is_some() {
+            let texts = item.content_texts(csv_text).map(Option::unwrap_or_default);
+            quoted(&mut texts.pad_using(headings.len(), |_| String::new()), &mut lines)?;
+        } else {
+            lines.pop();
+            lines.push(b'\n');
+        }
+        if lines.len() >= BUFFER_SIZE {
+            out.write_all(&lines)?;
+            lines.clear();
+        }
+        Ok(())
+    })?;
+    out.write_all(&lines)?;
+    Ok(findings)
+}
+
+/// Written piece by piece, so that memory does not grow with the table.
+fn print_json(
+    subject: &Subject,
+    columns: Option<&Columns>,
+    out: &mut impl Write,
+) -> Result<Findings> {
+    write!(out, "{{\"format\":{JSON_FORMAT},\"items\":[")?;
+    let (mut comma, headings) = ("", headings(columns));
+    let findings = each_item(subject, columns, |item| {
+        let mut object =
+            Value::from_iter(COLUMNS.into_iter().map(|(name, _)| name).zip(item.fields()));
+        if let Some((is_visible, _)) = item.content {
+            let values = headings.iter().copied().zip(item.content_texts(str::to_owned));
+            object["visible"] = is_visible.into();
+            object["values"] = values.skip(1).collect();
+        }
+        let comma = std::mem::replace(&mut comma, ",");
+        Ok(write!(out, "{comma}\n{}", json_text(object.to_string()))?)
+    })?;
+    let (damaged, checksums) = (findings.damage.count, json!(findings.checksums));
+    writeln!(out, "\n],\"damaged_pages\":{damaged},\"checksums\":{checksums}}}")?;
+    Ok(findings)
+}
