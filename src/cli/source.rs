@@ -9,6 +9,7 @@ use super::progress_bar::with_plain_progress_bar;
 use super::{UsageError, paste, values};
 use crate::heap::BlockNumber;
 use crate::heap::encoding::Encoding;
+use crate::progress::Progress;
 use crate::source::listing::{Entry, Listing};
 use crate::source::samples::Sample;
 use crate::source::server::{Server, looks_like_dsn};
@@ -127,9 +128,12 @@ impl SourceOptions {
         listing: &Listing,
         entry: &Entry,
     ) -> Result<Source> {
-        let source = with_plain_progress_bar("fetching pages", |progress| {
-            library.open(listing, entry, self.blocks.as_ref(), progress)
-        })?;
+        let open =
+            |progress: &Progress| library.open(listing, entry, self.blocks.as_ref(), progress);
+        let source = match library {
+            Library::Server(_) => with_plain_progress_bar("fetching pages", open),
+            Library::Directory { .. } => open(&Progress::default()),
+        }?;
         Ok(self.announced(source))
     }
 

@@ -1,7 +1,8 @@
 //! System calls that only some systems have.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
+use std::path::Path;
 use std::time::Duration;
 
 /// `posix_fadvise(WILLNEED)`: start reading this range into the OS cache.
@@ -19,7 +20,25 @@ pub fn advise_will_need(_: &File, _: u64, _: u64) -> io::Result<()> {
 /// The same file, even if it has no name, with a read-ahead state of its own.
 pub fn reopen(file: &File) -> io::Result<File> {
     use std::os::fd::AsRawFd;
-    File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
+    open_untouched(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())
+}
+
+/// Opens a file for reading so that not even its access time changes, which only its owner may ask.
+pub fn open_untouched(path: &Path) -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::unix::fs::OpenOptionsExt;
+        if let Ok(file) = File::options().read(true).custom_flags(libc::O_NOATIME).open(path) {
+            return Ok(file);
+        }
+    }
+    File::open(path)
+}
+
+pub fn read_untouched(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_untouched(path)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// How often a thread has left its CPU, and what it has had from a disk.
@@ -100,7 +119,7 @@ pub fn thread_cpu_time() -> Duration {
 }
 
 /// Bytes that can still be written to the file system that holds `folder`.
-pub fn free_disk_space(folder: &std::path::Path) -> Option<u64> {
+pub fn free_disk_space(folder: &Path) -> Option<u64> {
     let stats = rustix::fs::statvfs(folder).ok()?;
     Some(stats.f_bavail.saturating_mul(stats.f_frsize))
 }

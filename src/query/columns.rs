@@ -83,14 +83,10 @@ impl Columns {
     /// Whether `tuple` could be a row with these columns. When they are all of its columns, they
     /// must also use all of its bytes, which catches most wrongly declared widths.
     pub fn fit(&self, tuple: Tuple) -> bool {
-        let end = ColumnWalk::new(tuple).and_then(|mut walk| {
-            self.list
-                .iter()
-                .try_for_each(|column| walk.next(column.data_type.storage).map(drop))?;
-            Ok(walk.position())
-        });
-        end.is_ok_and(|end| tuple.natts() > self.list.len() || end == tuple.bytes().len())
-            && self.cells(tuple).all(|cell| cell.value.is_ok())
+        ColumnWalk::new(tuple).is_ok_and(|mut walk| {
+            self.list.iter().all(|column| walk.next(column.data_type.storage).is_ok())
+                && (tuple.natts() > self.list.len() || walk.position() == tuple.bytes().len())
+        })
     }
 
     /// Once a column does not fit the tuple, all later ones are damaged too.

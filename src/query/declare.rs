@@ -97,7 +97,8 @@ fn from_psql_description(text: &str) -> Option<String> {
         let mut cells = line.trim().trim_start_matches(['|', '│']).split(['|', '│']);
         Some([cells.next()?, cells.next()?].map(|cell| cell.trim().to_owned()))
     };
-    let mut lines = text.lines().map(|line| (line, cells(line)));
+    let mut lines =
+        text.split(['\n', '\r']).filter(|line| !line.is_empty()).map(|line| (line, cells(line)));
     lines.find(|(_, cells)| cells.as_ref().is_some_and(|cells| *cells == ["Column", "Type"]))?;
     let rows = lines.skip_while(|(_, cells)| cells.is_none()).map_while(|(line, cells)| {
         let [name, data_type] = cells?;

@@ -60,7 +60,7 @@ impl<'a> Tokens<'a> {
             let token = match c {
                 c if is_blank(c) => continue,
                 '-' if rest.starts_with("--") => {
-                    take(rest.find('\n').unwrap_or(rest.len()));
+                    take(rest.find(['\n', '\r']).unwrap_or(rest.len()));
                     continue;
                 }
                 '/' if let Some(length) = rest.strip_prefix("/*").and_then(|on| on.find("*/")) => {

@@ -1,6 +1,6 @@
 //! Opening a heap file and its later segments: `16384`, `16384.1`, `16384.2`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -10,6 +10,7 @@ use super::cluster::Control;
 use crate::heap::identify::identify;
 use crate::heap::{BlockNumber, Geometry};
 use crate::machine::memory::Mapping;
+use crate::machine::os::{open_untouched, read_untouched};
 use crate::text::shown;
 
 const FIND_IT: &str = "`SELECT pg_relation_filepath('your_table')` names a table's file";
@@ -58,7 +59,7 @@ fn map(path: &Path) -> Result<Mapping> {
     // Asked first, because opening a named pipe would wait for a writer.
     let kind = fs::metadata(path).map_err(cannot_open)?;
     ensure!(kind.is_file(), "{} is not a file; to read standard input, write -", shown(path));
-    let file = File::open(path).map_err(cannot_open)?;
+    let file = open_untouched(path).map_err(cannot_open)?;
     Mapping::of_file(file).with_context(|| format!("cannot map {}", shown(path)))
 }
 
@@ -103,7 +104,7 @@ pub(super) fn visibility_map(first: &Path) -> Option<Vec<u8>> {
     const MAX_BYTES: u64 = 1 << 30;
     let path = visibility_map_path(first);
     fs::metadata(&path).ok().filter(|about| about.is_file() && about.len() <= MAX_BYTES)?;
-    fs::read(path).ok()
+    read_untouched(&path).ok()
 }
 
 /// Of all its segments together.
@@ -118,11 +119,11 @@ pub(super) fn folder_of(path: &Path) -> &Path {
 }
 
 /// The numbers of the segments after `first`, rising, without the empty files that truncation
-/// leaves. One absent segment does not end the search, so that the gap can be reported.
+/// leaves. A run of absent segments does not end the search, so that the gap can be reported.
 pub(super) fn later_segments(first: &Path) -> Vec<u32> {
+    const WIDEST_GAP: u32 = 32;
     let length = |number| fs::metadata(segment_path(first, number)).ok().map(|file| file.len());
-    (1..)
-        .take_while(|&number| length(number).or_else(|| length(number + 1)).is_some())
-        .filter(|&number| length(number).is_some_and(|length| length > 0))
-        .collect()
+    let next =
+        |&last: &u32| (last + 1..=last + WIDEST_GAP).find(|&number| length(number).is_some());
+    std::iter::successors(next(&0), next).filter(|&number| length(number) > Some(0)).collect()
 }

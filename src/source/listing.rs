@@ -25,6 +25,8 @@ pub struct Entry {
     pub is_partition: bool,
     /// As the last VACUUM or ANALYZE left it.
     pub estimated_rows: Option<u64>,
+    /// Likewise.
+    pub counted_pages: u32,
     /// Within the data directory.
     pub file: Option<String>,
     /// Of its main fork; only there if sizes were asked for.
@@ -90,7 +92,7 @@ pub struct Listing {
 
 impl Listing {
     pub(super) fn new(mut entries: Vec<Entry>, search_path: Vec<String>) -> Self {
-        entries.sort_by(|a, b| {
+        entries.sort_unstable_by(|a, b| {
             (&a.database, &a.schema, &a.name).cmp(&(&b.database, &b.schema, &b.name))
         });
         Self { entries, search_path, warnings: Vec::new() }

@@ -14,6 +14,7 @@ use crate::heap::checksum::Checksums;
 use crate::heap::identify::identify;
 use crate::heap::{BlockNumber, Geometry, Page};
 use crate::machine::memory::Mapping;
+use crate::machine::os::open_untouched;
 use crate::mvcc::{NoSegments, Segments};
 use crate::text::shown;
 
@@ -109,6 +110,19 @@ impl Source {
     fn describe(&mut self, cluster: &Cluster, entry: &Entry) -> Result<()> {
         self.name = entry.qualified();
         self.columns = cluster.columns(entry)?;
+        // Nothing but the catalog can tell that a last segment is not there.
+        let (end, is_whole) =
+            (self.relation.pages() as u32, self.relation.index_of(BlockNumber(0)).is_some());
+        if is_whole
+            && end < entry.counted_pages
+            && end.is_multiple_of(cluster.control.segment_pages)
+            && self.relation.faults().is_empty()
+        {
+            self.warnings.push(format!(
+                "pg_class counts {} blocks, but the files end after {end}, with a full segment; a later one may be missing",
+                entry.counted_pages
+            ));
+        }
         if entry.persistence != b'p' && !cluster.control.was_shut_down {
             self.warnings.push(format!(
                 "CHECKPOINT does not write the pages of this {}, so any may be stale",
@@ -162,7 +176,7 @@ fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
         return Ok(Some(input));
     }
     let is_small = about.is_file() && about.len() <= pasted::MAX_BYTES;
-    let Some(Ok(mapping)) = is_small.then(|| Mapping::of_file(File::open(path)?)) else {
+    let Some(Ok(mapping)) = is_small.then(|| Mapping::of_file(open_untouched(path)?)) else {
         return Ok(None);
     };
     let is_text = identify(&mapping.bytes).is_err() && pasted::pages(&mapping.bytes)?.is_some();

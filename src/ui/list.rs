@@ -209,7 +209,12 @@ impl ListScreen {
             context: counted(self.matches.len() as u64, "table"),
             sentence: self.sentence(),
             status: Line::styled(
-                "Rows are the catalog's estimate: n/a until a VACUUM or ANALYZE.",
+                match self.search {
+                    Some(_) => {
+                        "Every letter goes to the search now: Esc ends it, and Ctrl-C quits."
+                    }
+                    None => "Rows are the catalog's estimate: n/a until a VACUUM or ANALYZE.",
+                },
                 theme::FAINT,
             ),
         }

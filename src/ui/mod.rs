@@ -263,6 +263,7 @@ impl Ui {
             (Action::Quit, _) => self.has_quit = true,
             (Action::Help, _) => self.help = Some(HelpPage::Keys),
             (_, Mode::List) => self.update_list(action),
+            (Action::Show(Screen::Page), Mode::Item) => self.inspect(false),
             (Action::Show(screen), _) => (self.screen, self.block) = (screen, None),
             (Action::Fetch, _) => self.fetch_again(),
             (Action::EditSnapshot, _) => self.begin_snapshot_edit(),

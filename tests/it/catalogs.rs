@@ -1,11 +1,12 @@
 //! Tables opened by name, from a server and from its data directory, on every major at hand.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use pgscanviz::heap::encoding::Encoding;
+use pgscanviz::machine::os::read_untouched;
 use serde_json::{Value, json};
 
 use crate::postgres::{Postgres, Session, succeed, unprivileged};
@@ -200,15 +201,18 @@ fn check_refusals(open: &dyn Fn(&[&str]) -> Run, toast_pointer: &str) {
 }
 
 /// Every file's bytes and times.
-fn fingerprint(folder: &Path) -> BTreeMap<PathBuf, (Vec<u8>, [i64; 4])> {
+fn fingerprint(folder: &Path) -> BTreeMap<PathBuf, (Vec<u8>, [[i64; 2]; 3])> {
     let mut files = BTreeMap::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let about = fs::metadata(&path).unwrap();
         if about.is_dir() {
             files.extend(fingerprint(&path));
         }
-        let times = [about.mtime(), about.mtime_nsec(), about.ctime(), about.ctime_nsec()];
-        files.insert(path.clone(), (fs::read(&path).unwrap_or_default(), times));
+        // Listing a folder, as this test must, is an access to it.
+        let accessed = if about.is_dir() { [0; 2] } else { [about.atime(), about.atime_nsec()] };
+        let changed = [[about.mtime(), about.mtime_nsec()], [about.ctime(), about.ctime_nsec()]];
+        let bytes = read_untouched(&path).unwrap_or_default();
+        files.insert(path, (bytes, [accessed, changed[0], changed[1]]));
     }
     files
 }
@@ -347,6 +351,9 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
          create table child () inherits (t); create unlogged table scratch (i int)",
     );
     let data = &server.data();
+    session
+        .run("create table long (); update pg_class set relpages = 200000 where relname = 'long'");
+    let cut_short = format!("{data}/{}", session.value("select pg_relation_filepath('long')"));
     let file =
         &format!("{data}/{}", session.run("checkpoint").value("select pg_relation_filepath('t')"));
     let scan = |more: &[&str]| run_json(&[&["scan", data, "--table", "t"], more].concat());
@@ -368,6 +375,12 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
     fs::write(file, bytes).unwrap();
     scan(&["--verify"]).assert_says(0, "checksums are n/a: the cluster has checksums off");
     run(&["inspect", file]).clean();
+
+    let scratch = File::options().write(true).open(&cut_short).unwrap();
+    scratch.set_len(1 << 30).unwrap();
+    run(&["scan", data, "--table", "long", "--blocks", "0"])
+        .assert_says(0, "a later one may be missing");
+    scratch.set_len(0).unwrap();
 
     fs::rename(format!("{data}/pg_xact"), server.path("pg_xact")).unwrap();
     let unsure = scan(&[]);

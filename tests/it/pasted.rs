@@ -78,6 +78,18 @@ fn several_rows_are_consecutive_blocks_and_a_wrong_number_is_pointed_out() {
 }
 
 #[test]
+fn a_pasted_page_takes_its_size_from_its_header() {
+    for size in [1024, 32768] {
+        let mut page = vec![0; size];
+        pgscanviz::heap::large::write_page(&mut page, Default::default(), u64::MAX, true);
+        let text = wrapped(&format!("\\x{}", hex::encode(page)), 80, "\n");
+        let tids =
+            run_with(&["scan", "-", "--tids"], |command| command.write_stdin(text)).clean().stdout;
+        assert_eq!(tids.lines().count(), (size - 24) / 44);
+    }
+}
+
+#[test]
 fn a_pasted_pages_checksum_is_not_held_against_it() {
     let mut page = sample_bytes("large")[..PAGE].to_vec();
     page[8] ^= 1;

@@ -15,6 +15,7 @@ fn spellings_of_one_condition_agree() {
         "a between 1 and 8",
         "\u{feff}WHERE A BETWEEN 1 AND 8;\r\n",
         "a>=1 and a<9",
+        "a >= 1 -- an old Mac's line end\rand a < 8.5 /* or 8 */",
         "((a >= '-5'::bigint) AND (a <= 8))",
         "-1 < a and 8 >= \"a\" -- the first eight",
         "a\u{a0}<= +8 and\ta != 1_000 and c is null and b is not null",

@@ -49,6 +49,9 @@ fn a_short_or_absent_segment_is_named() {
     let run = run_json(&["scan", &first]);
     run.assert_says(3, "block 2 is damaged: it and the blocks up to 262143 are missing");
     assert_eq!(run.json()["rows"], 3 * 185);
+    scratch.write("t.9", pages(1));
+    run_json(&["scan", &first])
+        .assert_says(3, "block 262145 is damaged: it and the blocks up to 1179647");
 }
 
 #[test]

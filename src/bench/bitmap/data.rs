@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Grid, Results, prose};
 use crate::bench::stats::Ratio;
 use crate::scan::bitmap::Variant;
-use crate::text::{JSON_FORMAT, VERSION, field};
+use crate::text::{JSON_FORMAT, VERSION, csv_text, field};
 
 const NOT_IN_CSV: &str = "seconds_by_round";
 
@@ -31,7 +31,9 @@ pub fn csv(grid: &Grid, results: &Results, command: &str) -> Vec<Vec<String>> {
         [("machine", grid.host.text()), ("version", VERSION.into()), ("command", command.into())];
     let fields = |row: &Value| -> (Vec<String>, Vec<String>) {
         let own = row.as_object().into_iter().flatten().filter(|(name, _)| *name != NOT_IN_CSV);
-        let own = own.map(|(name, value)| (name.clone(), field(value)));
+        let own = own.map(|(name, value)| {
+            (name.clone(), if name == "dataset" { csv_text(&field(value)) } else { field(value) })
+        });
         own.chain(extras.iter().map(|(name, text)| (name.to_string(), text.clone()))).unzip()
     };
     let rows = rows(grid, results);

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::digits::push_number;
+use super::line::{LONGEST_LINE, Line};
 use super::verification::Verification;
 use crate::heap::types::Kind;
 use crate::heap::{BlockNumber, Damage, ItemNumber, LinePointer, Page, Tid, Tuple};
@@ -52,30 +52,32 @@ trait Fields {
 }
 
 /// CSV, with a comma after each.
-impl Fields for Vec<u8> {
+impl Fields for Line<'_> {
     #[inline(always)]
     fn take(&mut self, field: Field) {
         match field {
             Field::Null => {}
-            Field::Number(number) => push_number(number, self),
+            Field::Number(number) => self.push_number(number),
             Field::Signed(number) => {
                 if number < 0 {
-                    self.push(b'-');
+                    self.push(*b"-");
                 }
-                push_number(number.unsigned_abs(), self);
+                self.push_number(number.unsigned_abs());
             }
             Field::Tid(Tid { block, item }) => {
-                self.extend_from_slice(b"\"(");
-                push_number(block.0, self);
-                self.push(b',');
-                push_number(item.0.into(), self);
-                self.extend_from_slice(b")\"");
+                self.push(*b"\"(");
+                self.push_number(block.0);
+                self.push(*b",");
+                self.push_number(item.0.into());
+                self.push(*b")\"");
             }
             Field::Bits(bytes) => {
-                bytes.iter().for_each(|&byte| self.extend_from_slice(&Tuple::bit_digits(byte)))
+                for &byte in bytes {
+                    self.push(Tuple::bit_digits(byte));
+                }
             }
         }
-        self.push(b',');
+        self.push(*b",");
     }
 }
 
@@ -102,7 +104,10 @@ impl Item<'_> {
         to.take(Field::Number(self.pointer.state() as u32));
         to.take(Field::Number(self.pointer.length() as u32));
         let Some(tuple) = self.tuple else {
-            return (OF_THE_POINTER..COLUMNS.len()).for_each(|_| to.take(Field::Null));
+            for _ in OF_THE_POINTER..COLUMNS.len() {
+                to.take(Field::Null);
+            }
+            return;
         };
         to.take(Field::Number(tuple.xmin().0));
         to.take(Field::Number(tuple.xmax().0));
@@ -114,10 +119,11 @@ impl Item<'_> {
         to.take(tuple.null_bitmap().map_or(Field::Null, Field::Bits));
     }
 
-    /// Each field, with a comma after it.
-    #[inline(always)]
-    pub fn write_csv(&self, out: &mut Vec<u8>) {
-        self.give_fields(out);
+    /// Writes each field with a comma after it, and returns their length.
+    pub fn write_csv(&self, bytes: &mut [u8; LONGEST_LINE]) -> usize {
+        let mut line = Line { bytes, length: 0 };
+        self.give_fields(&mut line);
+        line.length
     }
 
     pub fn fields(&self) -> Vec<Value> {

@@ -1,7 +1,7 @@
 //! `pgscanviz inspect`: the rows of pageinspect's `heap_page_items`, and each page's checksum.
 
-mod digits;
 mod item;
+mod line;
 mod verification;
 
 use std::io::Write;
@@ -11,6 +11,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use self::item::{COLUMNS, Findings, each_item};
+use self::line::LONGEST_LINE;
 use super::options::RowOptions;
 use super::output::{
     Format, FormatOption, csv_error, doubt_checksums, json_text, name_damage, stdout,
@@ -88,30 +89,24 @@ fn print_csv(
     columns: Option<&Columns>,
     out: &mut impl Write,
 ) -> Result<Findings> {
-    const BUFFER_SIZE: usize = 1 << 16;
-    let quoted = |fields: &mut dyn Iterator<Item = String>, lines: &mut Vec<u8>| {
-        csv::Writer::from_writer(lines).write_record(fields).map_err(csv_error)
+    let quoted = |fields: &mut dyn Iterator<Item = String>, out: &mut dyn Write| {
+        let mut line = Vec::new();
+        csv::Writer::from_writer(&mut line).write_record(fields).map_err(csv_error)?;
+        anyhow::Ok(out.write_all(&line)?)
     };
-    let (mut lines, headings) = (Vec::new(), headings(columns));
+    let (mut line, headings) = ([0; LONGEST_LINE], headings(columns));
     let fixed = COLUMNS.into_iter().map(|(name, _)| name);
-    quoted(&mut fixed.chain(headings.iter().copied()).map(csv_text), &mut lines)?;
-    let findings = each_item(subject, columns, |item| {
-        item.write_csv(&mut lines);
+    quoted(&mut fixed.chain(headings.iter().copied()).map(csv_text), out)?;
+    each_item(subject, columns, |item| {
+        let length = item.write_csv(&mut line);
+        line[length - 1] = if columns.is_some() { b',' } else { b'\n' };
+        out.write_all(&line[..length])?;
         if columns.is_some() {
             let texts = item.content_texts(csv_text).map(Option::unwrap_or_default);
-            quoted(&mut texts.pad_using(headings.len(), |_| String::new()), &mut lines)?;
-        } else {
-            lines.pop();
-            lines.push(b'\n');
-        }
-        if lines.len() >= BUFFER_SIZE {
-            out.write_all(&lines)?;
-            lines.clear();
+            quoted(&mut texts.pad_using(headings.len(), |_| String::new()), out)?;
         }
         Ok(())
-    })?;
-    out.write_all(&lines)?;
-    Ok(findings)
+    })
 }
 
 /// Written piece by piece, so that memory does not grow with the table.

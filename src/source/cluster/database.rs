@@ -37,6 +37,7 @@ impl<'a> Database<'a> {
         let filenode = database.map.get(&PG_CLASS).context("pg_filenode.map lacks pg_class")?;
         let file = format!("{}/{filenode}", database.folder(0));
         let classes = cluster.scan("pg_class", &file, |row| ClassRow::read(row, own.encoding))?;
+        database.classes.reserve(classes.len());
         for class in classes {
             if let Some(twin) = database.classes.insert(class.oid, class) {
                 bail!(
@@ -101,6 +102,7 @@ impl<'a> Database<'a> {
                 is_heap: class.method == Entry::HEAP_METHOD,
                 parents: parents.remove(&class.oid).unwrap_or_default(),
                 is_partition: class.is_partition,
+                counted_pages: class.pages,
                 estimated_rows: Entry::estimate(class.tuples),
                 file: self.file(class),
                 bytes: None,

@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use rustix::process::{Pid, test_kill_process};
 
 use super::control::{self, Control, NEWEST_MAJOR};
+use crate::machine::os::read_untouched;
 use crate::mvcc::{Folder, Segments};
 use crate::text::shown;
 
@@ -36,7 +37,7 @@ pub(super) fn read_small(path: &Path) -> Result<Vec<u8>> {
     };
     let about = fs::metadata(path).map_err(cannot_read)?;
     ensure!(about.is_file() && about.len() <= LARGEST_SMALL_FILE, "{} is damaged", shown(path));
-    fs::read(path).map_err(cannot_read)
+    read_untouched(path).map_err(cannot_read)
 }
 
 impl DataDirectory {

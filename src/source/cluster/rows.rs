@@ -91,6 +91,7 @@ pub(super) struct ClassRow {
     pub filenode: u32,
     /// 0 for the database's own.
     pub tablespace: u32,
+    pub pages: u32,
     pub tuples: f32,
     pub persistence: u8,
     pub kind: u8,
@@ -109,6 +110,7 @@ impl ClassRow {
             method: row.oid(84)?,
             filenode: row.oid(88)?,
             tablespace: row.oid(92)?,
+            pages: row.oid(96)?,
             tuples: f32::from_bits(row.oid(100)?),
             persistence: row.byte(114 + later)?,
             kind: row.byte(115 + later)?,

@@ -19,7 +19,7 @@ const RELATIONS: &str = "
                SELECT relation FROM pg_locks
                WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
            ) THEN pg_relation_size(c.oid) END,
-           relispartition
+           relispartition, relpages
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = relnamespace
     LEFT JOIN (SELECT inhrelid, array_agg(inhparent) parents FROM pg_inherits GROUP BY 1) i
@@ -37,6 +37,7 @@ pub(super) fn entries(visit: &mut Transaction, with_sizes: bool) -> Result<Vec<E
             is_heap: row.try_get::<_, u32>(6)? == Entry::HEAP_METHOD,
             parents: row.try_get(7)?,
             is_partition: row.try_get(11)?,
+            counted_pages: row.try_get::<_, i32>(12)?.cast_unsigned(),
             estimated_rows: Entry::estimate(row.try_get(8)?),
             file: row.try_get(9)?,
             bytes: row.try_get::<_, Option<i64>>(10)?.map(i64::cast_unsigned),
@@ -54,9 +55,15 @@ pub(super) fn pageinspect(visit: &mut Transaction) -> Result<String> {
     let row = visit.query_one(
         "SELECT (SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
                  WHERE extname = 'pageinspect'),
-                current_setting('is_superuser')::bool, current_user::text, current_database()::text",
+                current_setting('is_superuser')::bool, current_user::text, current_database()::text,
+                current_setting('server_version_num')::int4 / 10000",
         &[],
     )?;
+    let major: i32 = row.try_get(4)?;
+    ensure!(
+        major >= 12,
+        "the server is PostgreSQL {major}, and only 12 and later can be read; its heap files still open"
+    );
     let (schema, is_superuser): (Option<String>, bool) = (row.try_get(0)?, row.try_get(1)?);
     let (user, database) = (printable(row.try_get(2)?), printable(row.try_get(3)?));
     let needs_superuser =
