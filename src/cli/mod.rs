@@ -11,6 +11,7 @@ mod output;
 mod paste;
 mod progress_bar;
 mod scan;
+mod scene;
 mod secrets;
 mod source;
 mod tables;

@@ -75,11 +75,11 @@ impl QueryOptions {
     }
 }
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(clap::Args)]
 pub struct VerifyOption {
     /// Verify each page's checksum, and count one that fails as damaged
     #[arg(long, help_heading = "Source")]
-    verify: bool,
+    pub verify: bool,
 }
 
 impl VerifyOption {
@@ -95,10 +95,6 @@ impl VerifyOption {
         if let Some([reason, ..]) = reasons.collect::<Option<Vec<_>>>().as_deref() {
             warn(&format!("checksums are n/a: {reason}"));
         }
-        self.apply_quietly(subject)
-    }
-
-    pub fn apply_quietly(&self, subject: Subject) -> Subject {
         Subject { verifies: self.verify, ..subject }
     }
 }

@@ -2,29 +2,23 @@
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::bitmap_options::{BitmapOptions, WorkerOptions};
 use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
+use super::scene::{self, Recipe};
 use super::source::SourceOptions;
 use super::{Status, UsageError, values};
 use crate::app;
-use crate::bench::bitmap::{self, Grid, USUAL_ROWS};
+use crate::bench::bitmap::{Grid, Tables, USUAL_ROWS};
 use crate::bench::seq::message;
 use crate::machine::host;
-use crate::progress::Progress;
-use crate::query::Select;
 use crate::scan::bitmap::{Cache, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant};
 use crate::scan::seq::{STRATEGIES, Strategy};
-use crate::scan::{Scene, Subject};
-use crate::source::listing::{Entry, Listing};
-use crate::source::samples::SAMPLES;
 use crate::source::shelf::Shelf;
 use crate::source::table::Table;
-use crate::source::{Library, Source};
-use crate::ui::{Catalog, Ground, LANES, Lineup, MAX_WORKERS, ScanKind, Screen, Setup, Tables, Ui};
+use crate::ui::{Ground, LANES, Lineup, MAX_WORKERS, ScanKind, Screen, Setup, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,81 +68,11 @@ pub struct Args {
     placed: PlacedOptions,
 }
 
-/// The options that make a scene of a source.
-#[derive(Clone)]
-struct Recipe {
-    query: QueryOptions,
-    placed: PlacedOptions,
-    verify: VerifyOption,
-    skip_fetch: bool,
-}
-
-impl Recipe {
-    fn scene(&self, source: Source) -> Result<Scene> {
-        let subject = self.verify.apply_quietly(self.query.subject(source)?);
-        // A sum gives the consumer something to read; count(*) alone never touches a tuple.
-        let usual = match self.skip_fetch {
-            true => Select::default(),
-            false => Select::count_and_sum(&subject.source.columns),
-        };
-        let query = self.query.resolve(&subject, usual)?;
-        Ok(Scene { subject: self.placed.apply(subject)?, query })
-    }
-}
-
-struct NamedTables {
-    library: Library,
-    source: SourceOptions,
-    recipe: Recipe,
-    /// That of `--table`. A query and `--blocks` are meant for it, not for others from the list.
-    named: Option<Entry>,
-}
-
-impl Tables for NamedTables {
-    fn list(&self) -> Result<Listing> {
-        self.library.list(true)
-    }
-
-    fn open(&self, listing: &Listing, entry: &Entry, progress: &Progress) -> Result<Scene> {
-        let is_other = |named: &Entry| {
-            (&named.database, named.qualified()) != (&entry.database, entry.qualified())
-        };
-        let (mut recipe, mut blocks) = (self.recipe.clone(), self.source.blocks.as_ref());
-        if self.named.as_ref().is_some_and(is_other) {
-            (recipe.query, blocks) = (QueryOptions::default(), None);
-        }
-        recipe.scene(self.source.encoded(self.library.open(listing, entry, blocks, progress)?))
-    }
-}
-
-fn open(args: &Args) -> Result<(Scene, Option<Catalog>)> {
-    let recipe = Recipe {
-        query: args.query.clone(),
-        placed: args.placed.clone(),
-        verify: args.verify,
-        skip_fetch: args.bitmap.skip_fetch,
-    };
-    let Some(library) = args.source.library()? else {
-        let source = args.source.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)?;
-        return Ok((recipe.scene(source)?, None));
-    };
-    let (name, listing) = (library.name(), library.list(false)?);
-    let named = args.source.find(&listing)?.cloned();
-    let scene = match &named {
-        Some(entry) => recipe.scene(args.source.open_entry(&library, &listing, entry)?)?,
-        None => {
-            let subject = Subject::new(Table::large(0).blank()?);
-            let query = QueryOptions::default().resolve(&subject, Select::default())?;
-            Scene { subject, query }
-        }
-    };
-    let current = named.clone();
-    let tables = Arc::new(NamedTables { library, source: args.source.clone(), recipe, named });
-    Ok((scene, Some(Catalog { name, tables, listing: Arc::new(listing), current })))
-}
-
 pub fn run(args: Args) -> Result<Status> {
-    let (scene, catalog) = open(&args)?;
+    let (query, placed) = (args.query.clone(), args.placed.clone());
+    let recipe =
+        Recipe { query, placed, verifies: args.verify.verify, skip_fetch: args.bitmap.skip_fetch };
+    let (scene, catalog) = scene::open(&args.source, recipe)?;
     let bitmap = args.lineup(scene.subject.source.is_sample())?;
     let mut racers = args.strategies;
     if racers.is_empty() {
@@ -176,7 +100,7 @@ pub fn run(args: Args) -> Result<Status> {
         scan: args.scan,
         bitmap,
         grid: (Shelf::new(args.dir.as_deref()))
-            .map(|shelf| Grid::usual(bitmap::Tables::Generated(shelf), USUAL_ROWS))
+            .map(|shelf| Grid::usual(Tables::Generated(shelf), USUAL_ROWS))
             .map_err(|error| error.to_string()),
         cores: host::cores(),
         large: Table::large(message::default_rows()),

@@ -29,6 +29,9 @@ pub fn checksum(page: &[u8], block: BlockNumber) -> u16 {
     (lanes.iter().fold(block.0, |folded, lane| folded ^ lane) % 65535 + 1) as u16
 }
 
+pub const STALE_OR_DAMAGED: &str =
+    "it does not match, but a page dumped from memory carries a stale one";
+
 /// What is known of a relation's checksums.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Checksums {
@@ -64,9 +67,7 @@ impl Checksums {
             Self::Unknown | Self::Dumped if stored == 0 => "none is set, as with checksums off",
             _ => match checksum(page, block) {
                 computed if computed == stored => return Check::Verified,
-                _ if self == Self::Dumped => {
-                    "it does not match, but a page dumped from memory carries a stale one"
-                }
+                _ if self == Self::Dumped => STALE_OR_DAMAGED,
                 computed => return Check::Failed(Damage::Checksum { stored, computed }),
             },
         })

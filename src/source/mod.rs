@@ -39,9 +39,9 @@ pub type Blocks = RangeInclusive<BlockNumber>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
-    Files,
+    /// Files, or what was pasted.
+    Given,
     Sample,
-    Pasted,
     /// Fetched under this snapshot.
     Server(Snapshot),
 }
@@ -72,7 +72,7 @@ impl Source {
             columns: Columns::default(),
             visibility_map: Arc::default(),
             checksums: Checksums::Unknown,
-            origin: Origin::Files,
+            origin: Origin::Given,
             warnings: Vec::new(),
         }
     }

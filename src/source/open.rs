@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::cluster::{Cluster, Control, DataDirectory};
 use super::listing::Entry;
-use super::{Origin, Relation, Source, description, files, pasted};
+use super::{Relation, Source, description, files, pasted};
 use crate::heap::checksum::Checksums;
 use crate::heap::identify::identify;
 use crate::heap::{BlockNumber, Geometry, Page};
@@ -35,9 +35,9 @@ impl Source {
             Some(root) => Some(DataDirectory::at(root)?),
             None => DataDirectory::around(path)?,
         };
-        let cluster = directory.clone().filter(DataDirectory::has_catalogs).map(Cluster::open);
-        let known = cluster.as_ref().and_then(|cluster| cluster.as_ref().ok());
-        let control = known.map(|cluster| cluster.control);
+        let cluster =
+            directory.clone().filter(DataDirectory::has_catalogs).map(Cluster::open).transpose();
+        let control = cluster.iter().flatten().next().map(|cluster| cluster.control);
         let mut source = Self::of_files(name, path, first_block, directory.clone(), control)?;
 
         let first = files::first_segment(path);
@@ -47,22 +47,19 @@ impl Source {
             .is_some_and(|name| name.as_encoded_bytes().iter().all(u8::is_ascii_digit));
         if source.relation.pages() == 1 && !is_servers_name && described.is_none() {
             source.checksums = source.checksums.for_a_dumped_page();
-            source
-                .warnings
-                .extend(first_block.is_none().then(|| true_block(&source.relation)).flatten());
+            source.warnings.extend(true_block(&source.relation).filter(|_| first_block.is_none()));
         }
-        let named = known.map(|cluster| source.name_from(cluster, &first));
-        let failure = named.as_ref().and_then(|named| named.as_ref().err());
-        if let Some(error) = failure.or(cluster.as_ref().and_then(|cluster| cluster.as_ref().err()))
-        {
+        let (named, doubts) = match cluster {
+            Ok(Some(cluster)) => (source.name_from(&cluster, &first), cluster.doubts()),
+            unread => (unread.map(drop), doubts_about(directory.as_ref())),
+        };
+        source.warnings.splice(..0, doubts);
+        if let Err(error) = named {
             source.warnings.push(format!(
                 "the catalogs give no columns, so a query needs --columns: {error:#}"
             ));
         }
-        source.columns = described.unwrap_or(source.columns);
-        let doubts = known.map(Cluster::doubts).or_else(|| Some(directory?.doubts(None)));
-        source.warnings.splice(..0, doubts.into_iter().flatten());
-        Ok(source)
+        Ok(Self { columns: described.unwrap_or(source.columns), ..source })
     }
 
     /// A table that a data directory's catalogs list.
@@ -119,7 +116,8 @@ impl Source {
             && self.relation.faults().is_empty()
         {
             self.warnings.push(format!(
-                "pg_class counts {} blocks, but the files end after {end}, with a full segment; a later one may be missing",
+                "pg_class counts {} blocks, but the files end after {end}, with a full segment; \
+                 a later one may be missing",
                 entry.counted_pages
             ));
         }
@@ -147,16 +145,18 @@ impl Source {
         let mut relation = Relation::empty(geometry.unwrap_or(Geometry::DEFAULT));
         relation.append(first_block.unwrap_or_default(), Mapping::of_bytes(pages)?)?;
         let directory = pgdata.map(DataDirectory::at).transpose()?;
-        let mut warnings =
-            directory.as_ref().map_or(Vec::new(), |directory| directory.doubts(None));
-        warnings.extend(first_block.is_none().then(|| true_block(&relation)).flatten());
+        let mut warnings = doubts_about(directory.as_ref());
+        warnings.extend(true_block(&relation).filter(|_| first_block.is_none()));
         Ok(Self {
             checksums: Checksums::InMemory,
-            origin: Origin::Pasted,
             warnings,
             ..Self::new(name, relation, status_in(directory))
         })
     }
+}
+
+fn doubts_about(directory: Option<&DataDirectory>) -> Vec<String> {
+    directory.map(|directory| directory.doubts(None)).unwrap_or_default()
 }
 
 fn status_in(directory: Option<DataDirectory>) -> Box<dyn Segments> {

@@ -60,7 +60,6 @@ pub struct PageFacts {
     pub pointers: [u64; 4],
     pub visible: u64,
     pub assumed: u64,
-    pub free_bytes: u64,
     pub checksum: Check,
     /// With a failed checksum.
     pub damage: Option<Damage>,
@@ -141,18 +140,8 @@ impl<'a> Surveyor<'a> {
             };
             Fraction { part, whole }
         });
-        let (visible, assumed, free_bytes) = (visible.into(), assumed.into(), free.unwrap_or(0));
-        PageFacts {
-            block,
-            pointers,
-            visible,
-            assumed,
-            free_bytes,
-            checksum,
-            damage,
-            changes,
-            fractions,
-        }
+        let (visible, assumed) = (visible.into(), assumed.into());
+        PageFacts { block, pointers, visible, assumed, checksum, damage, changes, fractions }
     }
 
     /// Goes on from region `first`, and delivers the regions in order, a few at a time.

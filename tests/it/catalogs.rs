@@ -453,7 +453,8 @@ fn damaged_catalogs_give_a_result_or_a_message() {
         fs::write(file, bytes).unwrap();
         let run = run(&["inspect", &server.data(), "--db", "postgres", "--table", "t", "--values"]);
         assert!(
-            [0, 1, 2, 3].contains(&run.status) && run.stderr.contains("damaged"),
+            [0, 1, 2, 3].contains(&run.status)
+                && ["damaged", "cannot read pg_"].iter().any(|words| run.stderr.contains(words)),
             "seed {seed}: {}",
             run.stderr
         );

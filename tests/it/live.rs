@@ -279,13 +279,8 @@ fn passwords_and_tls_work_as_they_do_for_psql() {
         server.restart();
         for mode in ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] {
             for root in ["absent", "root", "other", "self"] {
-                // A name is checked only in the last mode. For an address, libpq also accepts a common name.
-                let hosts: &[&str] = if mode == "verify-full" {
-                    &["127.0.0.1", "db.invalid"]
-                } else {
-                    &["127.0.0.1"]
-                };
-                for host in hosts.iter().chain((certificate != "new").then_some(&"localhost")) {
+                let hosts = if mode == "verify-full" { 3 } else { 1 };
+                for host in &["localhost", "127.0.0.1", "db.invalid"][..hosts] {
                     let dsn = format!(
                         "{ann} host={host} password=open:ses@me sslmode={mode} sslrootcert={home}/{root}.crt"
                     );

@@ -101,6 +101,8 @@ fn a_pasted_pages_checksum_is_not_held_against_it() {
         assert!(run(&["inspect", &file]).clean().stdout.contains("checksums: n/a ("));
         run(&["scan", &file, "--verify"]).assert_says(0, "memory carries a stale one");
     }
+    run(&["inspect", &scratch.path("page.bin"), "--format", "csv"])
+        .assert_says(0, "n/a (it does not match");
     run(&["inspect", &scratch.write("16384", &page)])
         .assert_says(3, "block 0 is damaged: it fails its checksum");
 }

@@ -14,10 +14,11 @@ use self::item::{COLUMNS, Findings, each_item};
 use self::line::LONGEST_LINE;
 use super::options::RowOptions;
 use super::output::{
-    Format, FormatOption, csv_error, doubt_checksums, json_text, name_damage, stdout,
+    Format, FormatOption, csv_error, doubt_checksums, json_text, name_damage, stdout, warn,
 };
 use super::source::SourceOptions;
 use super::{Status, UsageError};
+use crate::heap::checksum::STALE_OR_DAMAGED;
 use crate::query::{Columns, Role};
 use crate::scan::Subject;
 use crate::text::{JSON_FORMAT, csv_text, field, printable};
@@ -51,6 +52,10 @@ pub fn run(args: Args) -> Result<Status> {
         Format::Json => print_json(subject, columns, out),
     }?;
     out.flush()?;
+    // The other formats say so themselves.
+    if findings.checksums.reason == Some(STALE_OR_DAMAGED) && args.output.format == Format::Csv {
+        warn(&findings.checksums.to_string());
+    }
     doubt_checksums(&findings.damage, &subject.source);
     Ok(name_damage(&findings.damage))
 }
@@ -68,7 +73,10 @@ fn print_table(
     out: &mut impl Write,
 ) -> Result<Findings> {
     let mut print = |cells: Vec<String>, content: Vec<String>| {
-        let cells = cells.iter().zip(COLUMNS).map(|(cell, (_, width))| format!("{cell:>width$}"));
+        let cells = cells.iter().zip(COLUMNS).map(|(cell, (_, width))| match width {
+            0 => format!("{cell:8}"),
+            _ => format!("{cell:>width$}"),
+        });
         let content = content.iter().map(|text| format!("| {text}"));
         writeln!(out, "{}", cells.chain(content).join(" ").trim_end())
     };

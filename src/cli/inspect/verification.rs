@@ -14,7 +14,7 @@ pub struct Verification {
     failed: u64,
     unavailable: u64,
     /// Why the first of those could not be verified.
-    reason: Option<&'static str>,
+    pub reason: Option<&'static str>,
 }
 
 impl Verification {

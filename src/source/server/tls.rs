@@ -19,10 +19,11 @@ use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
-use x509_cert::Certificate;
 use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::{Decode, Encode};
-use x509_cert::ext::pkix::{BasicConstraints, SubjectAltName};
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::ext::pkix::{BasicConstraints, NameConstraints, SubjectAltName};
+use x509_cert::{Certificate, Version};
 
 use super::conninfo::Conninfo;
 use crate::text::shown;
@@ -156,7 +157,7 @@ impl Verifier {
                     .ok()
                     .flatten()
                     .is_some_and(|(_, limits)| limits.ca);
-            let is_free = matches!(about.get::<x509_cert::ext::pkix::NameConstraints>(), Ok(None));
+            let is_free = matches!(about.get::<NameConstraints>(), Ok(None));
             let key = about.subject_public_key_info.subject_public_key.raw_bytes();
             let has_signed = || {
                 let mut algorithms = self.algorithms.all.iter();
@@ -193,13 +194,21 @@ impl Verifier {
     }
 }
 
-/// Only for a certificate that has no alternative names. A `*` stands for one label.
+/// It counts only if no alternative name is of the host's kind. A `*` stands for one label.
 fn has_common_name(certificate: &Certificate, host: &str) -> bool {
     let parts = certificate.tbs_certificate.subject.0.iter().flat_map(|names| names.0.iter());
     let common = parts.filter(|part| part.oid == COMMON_NAME).map(|part| part.value.value()).next();
     let wildcard = host.split_once('.').map(|(_, domain)| format!("*.{domain}"));
     let mut accepted = [host].into_iter().chain(wildcard.as_deref());
-    matches!(certificate.tbs_certificate.get::<SubjectAltName>(), Ok(None))
+    let is_address = host.parse::<std::net::IpAddr>().is_ok();
+    let is_of_its_kind = |name: &GeneralName| match name {
+        GeneralName::IpAddress(_) => is_address,
+        GeneralName::DnsName(_) => !is_address,
+        _ => false,
+    };
+    let alternatives = certificate.tbs_certificate.get::<SubjectAltName>();
+    alternatives
+        .is_ok_and(|names| names.is_none_or(|(_, names)| !names.0.iter().any(is_of_its_kind)))
         && common
             .is_some_and(|common| accepted.any(|name| name.as_bytes().eq_ignore_ascii_case(common)))
 }
@@ -217,20 +226,21 @@ impl ServerCertVerifier for Verifier {
         let own = parsed(certificate)?;
         let limits = own.tbs_certificate.get::<BasicConstraints>().ok().flatten();
         let is_root = roots.contains(&certificate.clone().into_owned());
+        let is_old = own.tbs_certificate.version == Version::V1;
         let modern = ParsedCertificate::try_from(certificate);
-        match &modern {
-            Ok(modern) if !is_root && !limits.is_some_and(|(_, limits)| limits.ca) => {
-                let mut store = RootCertStore::empty();
-                store.add_parsable_certificates(roots.iter().cloned());
-                verify_server_cert_signed_by_trust_anchor(
-                    modern,
-                    &store,
-                    intermediates,
-                    now,
-                    self.algorithms.all,
-                )?;
-            }
-            _ => self.check_directly(&own, roots, now)?,
+        if is_old || is_root || limits.is_some_and(|(_, limits)| limits.ca) {
+            self.check_directly(&own, roots, now)?;
+        } else {
+            let mut store = RootCertStore::empty();
+            store.add_parsable_certificates(roots.iter().cloned());
+            let modern = modern.as_ref().map_err(Clone::clone)?;
+            verify_server_cert_signed_by_trust_anchor(
+                modern,
+                &store,
+                intermediates,
+                now,
+                self.algorithms.all,
+            )?;
         }
         if self.checks_name && !has_common_name(&own, &name.to_str()) {
             verify_server_name(&modern.map_err(|_| CertificateError::NotValidForName)?, name)?;

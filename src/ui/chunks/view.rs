@@ -36,7 +36,7 @@ impl ChunksScreen {
         }
         self.render_summary(density, bottom, buffer);
         Captions {
-            name: self.is_generated.then(|| "generated large".into()),
+            name: self.is_generated.then(|| "generated".into()),
             context: format!("seq · leader + {}", self.workers),
             sentence: self.sentence(step).into(),
             status: self.replay.status(self.time_at(step), area.width),

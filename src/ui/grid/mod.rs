@@ -151,7 +151,7 @@ impl GridScreen {
                 Line::default()
             }
         };
-        let (name, context) = (Some("bitmap scans".into()), "Plageman's experiment".into());
+        let (name, context) = (Some("bitmap".into()), "Plageman's experiment".into());
         Captions { name, context, sentence, status: Line::styled(self.status(), theme::STRONG) }
     }
 

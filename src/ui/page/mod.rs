@@ -1,6 +1,7 @@
 //! The Page screen: one page step, then its consumer, a step at a time.
 
 mod array;
+mod baseline;
 mod bytes;
 pub mod code;
 mod go_to;
@@ -33,7 +34,7 @@ use crate::heap::{BlockNumber, ItemNumber, LinePointer};
 use crate::progress::Progress;
 use crate::scan::Subject;
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
-use crate::trace::changes::{Comparer, PageChanges};
+use crate::trace::changes::PageChanges;
 use crate::trace::page::PageTrace;
 use crate::trace::page_state::Access;
 
@@ -176,32 +177,6 @@ impl PageScreen {
         let mut candidates =
             current.into_iter().chain(changed).chain(tuples).chain([ItemNumber(1)]);
         self.selected = candidates.find(|&item| trace.pointer(item).is_some());
-    }
-
-    /// The same table, seen afresh. It stays on its page, or goes to the last if that is gone.
-    pub fn change_scene(&mut self, scene: Arc<Scene>, baseline: Baseline) {
-        let last = scene.subject.source.relation.pages().checked_sub(1);
-        (self.scene, self.baseline, self.notice) = (scene, Some(baseline), None);
-        self.timings.reset();
-        self.playback.pause();
-        match last {
-            Some(last) => self.open(self.index.min(last)),
-            None => (self.trace, self.changes) = Default::default(),
-        }
-    }
-
-    fn comparer(&self) -> Option<Comparer<'_>> {
-        Some(Comparer::new(&self.baseline.as_ref()?.scene.subject, &self.scene.subject))
-    }
-
-    pub fn changes(&self) -> &PageChanges {
-        &self.changes
-    }
-
-    /// How an item was stored at the fetch before, where that differs.
-    pub fn differences(&self, item: ItemNumber) -> Vec<String> {
-        let both = self.comparer().zip(self.trace.as_ref());
-        both.map_or(Vec::new(), |(mut comparer, trace)| comparer.differences(trace.block, item))
     }
 
     fn refuse(&mut self, reason: String) {

@@ -1,5 +1,6 @@
 //! The selected block, the top of the ranking, and the table's columns.
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -10,7 +11,7 @@ use crate::heap::PointerState;
 use crate::heap::checksum::Check;
 use crate::query::{Column, Role};
 use crate::source::Source;
-use crate::text::{columns, counted, grouped, printable};
+use crate::text::{columns, counted, printable};
 use crate::trace::survey::{Measure, PageFacts};
 use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
 use crate::ui::theme;
@@ -21,15 +22,14 @@ pub fn render_block(facts: &PageFacts, density: Density, area: Rect, buffer: &mu
     let count = |state: PointerState| facts.pointers[state as usize];
     let shares = RANKED_BY
         .map(|measure| format!("{} {}", words(measure).name, percent(facts.fraction(measure))));
-    let mut items = vec![format!(
-        "{} of {} visible",
-        facts.visible,
-        counted(count(PointerState::Normal), "tuple")
-    )];
+    let mut items =
+        format!("{} of {} visible", facts.visible, counted(count(PointerState::Normal), "tuple"));
     let others = [PointerState::Redirect, PointerState::Dead, PointerState::Unused];
     let others = others.into_iter().filter(|&state| count(state) > 0);
-    items.extend(others.map(|state| format!("{} {}", count(state), state.name())));
-    items.push(format!("{} B free", grouped(facts.free_bytes)));
+    let others = others.map(|state| format!("{} {}", count(state), state.name())).join(", ");
+    if !others.is_empty() {
+        items += &format!(" · pointers: {others}");
+    }
     let is_all_visible = facts.fraction(Measure::AllVisible).part > 0;
     let checksum = match facts.checksum {
         Check::Unavailable(reason) => Line::raw(format!("{}: {reason}", facts.checksum.label())),
@@ -38,10 +38,8 @@ pub fn render_block(facts: &PageFacts, density: Density, area: Rect, buffer: &mu
     let (title, shares) = (format!("Block {}", facts.block), shares.join(" · "));
     let flag = if is_all_visible { " · all-visible" } else { "" };
     let (detail, lines) = match density {
-        Density::Compact => (shares + flag, vec![items.join(" · ").into(), checksum]),
-        Density::Roomy => {
-            (flag.replace(" · ", ""), vec![items.join(" · ").into(), shares.into(), checksum])
-        }
+        Density::Compact => (shares + flag, vec![items.into(), checksum]),
+        Density::Roomy => (flag.replace(" · ", ""), vec![items.into(), shares.into(), checksum]),
     };
     draw_wrapped(lines, density.frame(area, buffer, &title, detail), buffer);
 }

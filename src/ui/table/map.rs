@@ -1,5 +1,4 @@
 //! One measure, block by block: as tiles with figures if they fit, and otherwise as bars.
-//! Bars are scaled to the highest, so that small differences show.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -8,12 +7,14 @@ use ratatui::text::{Line, Span};
 use super::TableScreen;
 use super::measures::{bar, percent, words};
 use crate::text::counted;
-use crate::trace::survey::Measure;
+use crate::trace::survey::{Fraction, Measure};
 use crate::ui::panel::{Density, draw};
 use crate::ui::theme;
 
 /// A bar, a figure and a gap.
 const TILE_WIDTH: usize = 7;
+/// Percentages that a full bar may stand for, so that small shares show.
+const SCALES: [f64; 5] = [2.0, 5.0, 10.0, 25.0, 50.0];
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -40,8 +41,17 @@ impl Shape {
             let pages_a_cell = pages.div_ceil(cells).next_multiple_of(region_size);
             Self { pages_a_cell, columns, cell_width, cell_height }
         };
-        let shapes =
-            [(TILE_WIDTH, 3), (TILE_WIDTH, 2), (TILE_WIDTH, 1), (3, 1), (2, 1), (1, 1)].map(shape);
+        let shapes = [
+            (TILE_WIDTH, 9),
+            (TILE_WIDTH, 5),
+            (TILE_WIDTH, 3),
+            (TILE_WIDTH, 2),
+            (TILE_WIDTH, 1),
+            (3, 1),
+            (2, 1),
+            (1, 1),
+        ]
+        .map(shape);
         shapes.into_iter().find(|shape| shape.pages_a_cell == 1).unwrap_or(shapes[shapes.len() - 1])
     }
 }
@@ -58,13 +68,10 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut B
     let cells = (0..pages)
         .step_by(pages_a_cell)
         .filter_map(|first| survey.fraction(measure, indexes_from(first)));
-    let highest = cells.max_by(|a, b| a.share().total_cmp(&b.share())).unwrap_or_default();
+    let highest = cells.map(Fraction::share).fold(0.0, f64::max);
     let is_share = !matches!(measure, Measure::AllVisible | Measure::Damage | Measure::Changed);
-    let scale = if is_share && highest.part > 0 {
-        format!(", █ {}", percent(highest))
-    } else {
-        String::new()
-    };
+    let top = SCALES.into_iter().find(|top| is_share && highest * 150.0 <= *top).unwrap_or(100.0);
+    let scale = if is_share { format!(", █ {top}%") } else { String::new() };
     let detail = format!(
         "{}{scale} · {} a cell · ● selected  ! damaged",
         words(measure).name,
@@ -72,7 +79,6 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut B
     );
     density.frame(area, buffer, "Map", detail);
 
-    let full = if is_share && highest.part > 0 { highest.share() } else { 1.0 };
     let bar_rows = cell_height.saturating_sub(1).max(1);
     let cell = |first: usize, row: usize| {
         let indexes = indexes_from(first);
@@ -82,7 +88,7 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut B
         let is_selected = indexes.contains(&screen.index) && row == 0;
         let glyph = match is_damaged {
             true => Span::styled("!", theme::BAD),
-            false => bar(measure, fraction.map(|it| it.share() / full), row, bar_rows),
+            false => bar(measure, fraction.map(|it| it.share() * 100.0 / top), row, bar_rows),
         };
         let cursor = if is_selected { theme::CURRENT.span() } else { " ".into() };
         match cell_width {

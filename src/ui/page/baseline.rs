@@ -1,0 +1,35 @@
+//! Comparing the page in view with an earlier look at it.
+
+use std::sync::Arc;
+
+use super::{Baseline, PageScreen, Scene};
+use crate::heap::ItemNumber;
+use crate::trace::changes::{Comparer, PageChanges};
+
+impl PageScreen {
+    /// The same table, seen afresh. It stays on its page, or goes to the last if that is gone.
+    pub fn change_scene(&mut self, scene: Arc<Scene>, baseline: Baseline) {
+        let last = scene.subject.source.relation.pages().checked_sub(1);
+        (self.scene, self.baseline, self.notice) = (scene, Some(baseline), None);
+        self.timings.reset();
+        self.playback.pause();
+        match last {
+            Some(last) => self.open(self.index.min(last)),
+            None => (self.trace, self.changes) = Default::default(),
+        }
+    }
+
+    pub(super) fn comparer(&self) -> Option<Comparer<'_>> {
+        Some(Comparer::new(&self.baseline.as_ref()?.scene.subject, &self.scene.subject))
+    }
+
+    pub fn changes(&self) -> &PageChanges {
+        &self.changes
+    }
+
+    /// How an item was stored at the fetch before, where that differs.
+    pub fn differences(&self, item: ItemNumber) -> Vec<String> {
+        let both = self.comparer().zip(self.trace.as_ref());
+        both.map_or(Vec::new(), |(mut comparer, trace)| comparer.differences(trace.block, item))
+    }
+}
