@@ -64,6 +64,6 @@ spread "pg_filedump -i, ms" theirs
 spread "inspect --format csv, ms" ours
 spread "  times faster" ratio
 peak() {
-    /usr/bin/time -f %M "$program" inspect "$1" --format csv 2>&1 >/dev/null
+    { /usr/bin/time -f %M "$program" inspect "$1" --format csv >/dev/null; } 2>&1
 }
 echo "  peak memory: $(peak "$large") KiB, and $(peak "$tenth") KiB on a tenth of the rows"

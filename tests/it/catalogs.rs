@@ -389,7 +389,8 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
     fs::rename(server.path("pg_xact"), format!("{data}/pg_xact")).unwrap();
 
     let program = server.path("pgscanviz");
-    fs::copy(PROGRAM, &program).unwrap();
+    // By another process, since a file that this one has open for writing could not be run.
+    succeed(std::process::Command::new("cp").args([PROGRAM, &program]));
     for locked in [file, &format!("{data}/global"), data] {
         let mode = fs::metadata(locked).unwrap().permissions();
         fs::set_permissions(locked, std::os::unix::fs::PermissionsExt::from_mode(0o0)).unwrap();
