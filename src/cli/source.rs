@@ -116,10 +116,10 @@ impl SourceOptions {
         Ok(library)
     }
 
-    /// `None` without `--table`.
+    /// `None` without `--table`. The listing's warnings come first, as they may explain a failure.
     pub fn find<'a>(&self, listing: &'a Listing) -> Result<Option<&'a Entry>> {
-        let found = self.table.as_deref().map(|name| listing.find(name)).transpose();
-        found.inspect_err(|_| listing.warnings.iter().for_each(|warning| warn(warning)))
+        listing.warnings.iter().for_each(|warning| warn(warning));
+        self.table.as_deref().map(|name| listing.find(name)).transpose()
     }
 
     pub fn open_entry(
@@ -134,7 +134,7 @@ impl SourceOptions {
             Library::Server(_) => with_plain_progress_bar("fetching pages", open),
             Library::Directory { .. } => open(&Progress::default()),
         }?;
-        Ok(self.announced(source))
+        Ok(self.announced(source, &listing.warnings))
     }
 
     /// `None` if the user named nothing.
@@ -162,7 +162,7 @@ impl SourceOptions {
             }
             (None, None) => return Ok(None),
         };
-        Ok(Some(self.announced(source.within(self.blocks.as_ref())?)))
+        Ok(Some(self.announced(source.within(self.blocks.as_ref())?, &[])))
     }
 
     pub fn open(&self) -> Result<Source> {
@@ -176,8 +176,12 @@ impl SourceOptions {
         source
     }
 
-    fn announced(&self, source: Source) -> Source {
-        source.warnings.iter().for_each(|warning| warn(warning));
+    fn announced(&self, source: Source, already_given: &[String]) -> Source {
+        source
+            .warnings
+            .iter()
+            .filter(|warning| !already_given.contains(warning))
+            .for_each(|warning| warn(warning));
         self.encoded(source)
     }
 }
