@@ -15,7 +15,7 @@ pub enum Kind {
     Text,
     /// `char(n)`, whose trailing spaces are shown but not compared.
     PaddedText,
-    /// 64 bytes, filled up with zeros.
+    /// `name` and `"char"`, which have fixed lengths and are filled up with zeros.
     Name,
     /// Stored as text, but with no order or equality.
     Document,
@@ -63,7 +63,7 @@ const fn varlena(alignment: usize) -> Storage {
 
 /// Oid, spellings, storage and kind. The first spelling is the catalog's.
 #[rustfmt::skip]
-const DECODED: [(u32, &str, Storage, Kind); 23] = [
+const DECODED: [(u32, &str, Storage, Kind); 24] = [
     (16, "bool,boolean", fixed(1, 1), Kind::Bool),
     (21, "int2,smallint,smallserial,serial2", fixed(2, 2), Kind::Int(IntWidth::Two)),
     (23, "int4,int,integer,serial,serial4", fixed(4, 4), Kind::Int(IntWidth::Four)),
@@ -78,6 +78,7 @@ const DECODED: [(u32, &str, Storage, Kind); 23] = [
     (1043, "varchar,character varying,char varying,nchar varying", varlena(4), Kind::Text),
     (1042, "bpchar,char,character,nchar", varlena(4), Kind::PaddedText),
     (19, "name", fixed(64, 1), Kind::Name),
+    (18, "\"char\"", fixed(1, 1), Kind::Name),
     (114, "json", varlena(4), Kind::Document),
     (142, "xml", varlena(4), Kind::Document),
     (2950, "uuid", fixed(16, 1), Kind::Uuid),
@@ -91,8 +92,7 @@ const DECODED: [(u32, &str, Storage, Kind); 23] = [
 
 /// Types that can only be stepped over, by their storage.
 #[rustfmt::skip]
-const UNDECODED: [(&str, Storage); 11] = [
-    ("\"char\"", fixed(1, 1)),
+const UNDECODED: [(&str, Storage); 10] = [
     ("regclass,regtype,regproc,regprocedure,regrole,regnamespace,regconfig", fixed(4, 4)),
     ("tid", fixed(6, 2)),
     ("macaddr", fixed(6, 4)),

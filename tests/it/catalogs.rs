@@ -140,7 +140,7 @@ fn cases(session: &mut Session) -> Vec<Case> {
     query("scan", "toasted", "count(t), sum(n)", "t <> 'short'");
     query("scan", "empty", "count(*), min(id), sum(id)", "id > 0");
     query("scan", "events_highest", "count(*), min(id)", "id > 0");
-    query("scan", "pg_class", "count(*), max(relnatts)", "relname >= 'a'");
+    query("scan", "pg_class", "count(*), max(relnatts)", "relname >= 'a' and relkind = 'r'");
     query("scan", "pg_database", "count(*), max(oid)", "datname <> 'x'");
     cases
 }

@@ -130,6 +130,21 @@ fn a_fetch_among_writers_with_savepoints_sees_one_instant_and_leaves_no_session(
 }
 
 #[test]
+fn a_snapshot_that_spans_the_wraparound_gives_its_own_selects_result() {
+    let Some(server) = Postgres::usual("a fetch across wraparound") else { return };
+    server.go_to_brink_of_wraparound();
+    let (mut session, mut writer) = (with_table(&server), server.session("postgres"));
+    writer.run("begin; select from t where id < 20 for key share; savepoint s; delete from t where id = 99");
+    for id in 1..30 {
+        let ending = if id % 3 == 0 { "rollback" } else { "commit" };
+        session.run(&format!("begin; update t set v = 0 where id = {id}; {ending}"));
+    }
+    let ours = tids(server.fetch(&["scan", "--table", "t", "--tids"]));
+    let epochs = "select concat(txid_snapshot_xmin(s) >> 32, txid_snapshot_xmax(s) >> 32) from txid_current_snapshot() s";
+    assert_eq!((ours, session.value(epochs)), (session.column("select ctid from t"), "23".into()));
+}
+
+#[test]
 fn a_standby_gives_its_own_selects_result() {
     let Some(primary) = Postgres::usual("a standby") else { return };
     let mut session = with_table(&primary);

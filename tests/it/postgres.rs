@@ -8,7 +8,7 @@ use std::process::Command;
 
 use postgres::{Client, NoTls, SimpleQueryMessage};
 
-use crate::support::{Run, in_repository, needed_variable, run_with};
+use crate::support::{PAGE, Run, in_repository, needed_variable, run_with};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -133,6 +133,26 @@ impl Postgres {
     #[track_caller]
     pub fn control(&self, args: &[&str]) {
         succeed(self.program("pg_ctl").args(["--wait", "--silent"]).args(args));
+    }
+
+    /// Restarts it a few transactions before their ids wrap around, in a later epoch.
+    pub fn go_to_brink_of_wraparound(&self) {
+        self.session("postgres").run("vacuum freeze");
+        self.control(&["stop"]);
+        let xid = (u32::MAX - 15).to_string();
+        succeed(self.program("pg_resetwal").args([
+            "-e",
+            "2",
+            "-x",
+            &xid,
+            "-u",
+            &xid,
+            &self.data(),
+        ]));
+        let segment = self.path("data/pg_xact/0FFF");
+        fs::write(&segment, vec![0; 32 * PAGE]).unwrap();
+        self.give(&segment);
+        self.control(&["start", "--log", &self.path("log")]);
     }
 
     pub fn restart(&self) {
