@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Blocks;
 use super::placement::{Landing, Layout, Placement, PrivateCopy};
-use crate::heap::{BlockNumber, Damage, Geometry};
+use crate::heap::{BlockNumber, Damage, Geometry, Page};
 use crate::machine::memory::{self, Mapping};
 use crate::progress::Progress;
 
@@ -152,6 +152,11 @@ impl Relation {
             let within = block.0.checked_sub(segment.first_block.0)? as usize;
             (within < segment.kept.len()).then_some(segment.first_index + within)
         })
+    }
+
+    /// `None` if it is not there, or its header is damaged.
+    pub fn sound_page(&self, block: BlockNumber) -> Option<Page<'_>> {
+        Page::new(self.page(self.index_of(block)?)).ok()
     }
 
     /// The blocks that there are, as in `blocks 0 to 57`.

@@ -93,10 +93,7 @@ impl<'a> Comparer<'a> {
     }
 
     fn pages(&self, block: BlockNumber) -> [Option<Page<'a>>; 2] {
-        self.sides.each_ref().map(|(subject, _)| {
-            let relation = &subject.source.relation;
-            Page::new(relation.page(relation.index_of(block)?)).ok()
-        })
+        self.sides.each_ref().map(|(subject, _)| subject.source.relation.sound_page(block))
     }
 
     fn states(&mut self, pages: [Option<Page<'a>>; 2], item: ItemNumber) -> [ItemState<'a>; 2] {

@@ -38,8 +38,7 @@ struct Links<'a> {
 
 impl<'a> Links<'a> {
     fn page(&self, tid: Tid) -> Option<Page<'a>> {
-        let relation = &self.subject.source.relation;
-        Page::new(relation.page(relation.index_of(tid.block)?)).ok()
+        self.subject.source.relation.sound_page(tid.block)
     }
 
     fn item(&self, tid: Tid) -> Option<(LinePointer, Option<Tuple<'a>>)> {

@@ -231,15 +231,16 @@ impl Ui {
             if let Some(opening) = self.opening.take_if(|_| key.code == KeyCode::Esc) {
                 opening.cancel();
             }
-        } else if self.help.is_some() || !self.type_key(key, action.is_some()) {
-            if self.help.is_some() && action != Some(Action::Quit) {
-                // Only this screen's help is too long for one page.
-                let turns = action == Some(Action::Help) && self.mode() == Mode::Bitmap;
-                self.help =
-                    (turns && self.help == Some(HelpPage::Keys)).then_some(HelpPage::Introduction);
-            } else if let Some(action) = action {
-                self.update(action);
-            }
+        } else if self.help.is_some() {
+            // Only this screen's help is too long for one page.
+            let turns = action == Some(Action::Help) && self.mode() == Mode::Bitmap;
+            self.help =
+                (turns && self.help == Some(HelpPage::Keys)).then_some(HelpPage::Introduction);
+            self.has_quit = action == Some(Action::Quit);
+        } else if !self.type_key(key, action.is_some())
+            && let Some(action) = action
+        {
+            self.update(action);
         }
     }
 
