@@ -47,7 +47,9 @@ impl Constant {
         } else {
             let sign = if !tokens.eat("+") && tokens.eat("-") { "-" } else { "" };
             let text = tokens.take(|token| match token {
-                Token::Number(digits) => Some(format!("{sign}{}", digits.replace('_', ""))),
+                Token::Number(digits) | Token::Quoted(digits) => {
+                    Some(format!("{sign}{}", digits.replace('_', "")))
+                }
                 _ => None,
             });
             let text = text.ok_or_else(|| tokens.expected("a number, or a value in 'quotes',"))?;
@@ -73,7 +75,9 @@ impl Constant {
             Kind::Bool => self.text.parse::<bool>().is_ok(),
             _ => matches!(wanted, Kind::Numeric | Kind::Float8),
         };
-        let text = match self.cast.as_ref().filter(|cast| cast.kind != kind) {
+        let is_conversion =
+            |cast: &&Type| cast.kind != kind && !(is_integer && matches!(cast.kind, Kind::Int(_)));
+        let text = match self.cast.as_ref().filter(is_conversion) {
             None => Some(self.text.clone()).filter(|_| self.is_quoted || takes_bare),
             Some(cast) => read(&self.text, cast.kind, Encoding::default())
                 .map(|value| value.float().map_or(value.to_string(), |exact| exact.to_string())),

@@ -121,6 +121,15 @@ fn create_table(tokens: &mut Tokens) -> Result<bool> {
 }
 
 fn table_constraint(tokens: &mut Tokens) -> Result<bool> {
+    // Even a word that SQL reserves names a column if a type follows it.
+    let is_column = tokens.foresee(|tokens| {
+        tokens.name().is_ok()
+            && type_name(tokens).is_ok()
+            && !tokens.eat_any(&["primary key (", "foreign key", "unique (", "check ("])
+    });
+    if is_column {
+        return Ok(false);
+    }
     if tokens.is_at("like") {
         return Err(QueryError("`like` does not say which columns it copies; list them".into()));
     }

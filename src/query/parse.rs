@@ -187,11 +187,19 @@ fn conjunction(
 fn term(tokens: &mut Tokens) -> Result<(String, Predicate)> {
     let expected = "=, <>, <, <=, >, >=, `between` or `is [not] null`";
     let is = |value| Predicate::Compare(Operator::EQUAL, Constant::boolean(value));
-    if let Some(constant) = tokens.attempt(|tokens| Constant::parse(tokens).ok()) {
+    // Even a word that SQL reserves names a column if it is compared with a constant.
+    let starts_with_column = tokens.foresee(|tokens| {
+        tokens.name().is_ok()
+            && (tokens.eat_any(&["is", "between"])
+                || Operator::parse(tokens).is_some() && Constant::parse(tokens).is_ok())
+    });
+    if !starts_with_column
+        && let Some(constant) = tokens.attempt(|tokens| Constant::parse(tokens).ok())
+    {
         let operator = Operator::parse(tokens).ok_or_else(|| tokens.expected(expected))?;
         return Ok((tokens.name()?, Predicate::Compare(operator.mirrored(), constant)));
     }
-    if tokens.eat("not") {
+    if !starts_with_column && tokens.eat("not") {
         return Ok((tokens.name()?, is(false)));
     }
     let column = tokens.name()?;

@@ -106,6 +106,14 @@ impl<'a> Tokens<'a> {
         parsed
     }
 
+    /// Whether `parse` would succeed. Takes nothing.
+    pub fn foresee(&mut self, parse: impl FnOnce(&mut Self) -> bool) -> bool {
+        let start = self.next;
+        let is_there = parse(self);
+        self.next = start;
+        is_there
+    }
+
     /// Whether these space-separated keywords and symbols come next.
     pub fn is_at(&self, phrase: &str) -> bool {
         let mut coming = self.tokens[self.next..].iter();
@@ -233,8 +241,7 @@ fn stray(c: char) -> QueryError {
 /// A name as SQL would need it written, safe to show.
 pub(super) fn spelled(name: &str) -> String {
     let is_bare = |c: char| !c.is_ascii_uppercase() && (c.is_alphanumeric() || c == '_');
-    let is_keyword = ["not", "null", "true", "false", "where"].contains(&name);
-    if !is_keyword && name.chars().all(is_bare) && name.starts_with(|c: char| !c.is_ascii_digit()) {
+    if name.chars().all(is_bare) && name.starts_with(|c: char| !c.is_ascii_digit()) {
         name.to_owned()
     } else {
         format!("\"{}\"", printable(&name.replace('"', "\"\"")))

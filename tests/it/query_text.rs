@@ -29,11 +29,28 @@ fn spellings_of_one_condition_agree() {
 }
 
 #[test]
+fn reserved_words_may_name_columns() {
+    for [a, b] in [["like", "constraint"], ["not", "true"], ["false", "null"], ["check", "date"]] {
+        let (columns, select) =
+            (format!("{a} int8 primary key, {b} int8 not null"), format!("sum({a})"));
+        let filter = format!(
+            "{a} between 1 and 9 and {a} < 9 and {b} = 0 and {b} is not null and -'1' < {b}"
+        );
+        assert_eq!(
+            values(&["--columns", &columns, "--select", &select, "--where", &filter])[0],
+            "36",
+            "{a}"
+        );
+    }
+}
+
+#[test]
 fn constants_beyond_int8_compare_as_numbers() {
     for (filter, rows) in [
         ("a < 99999999999999999999", "8000"),
         ("a = 18446744073709551617", "0"),
         ("a <> 18446744073709551617", "8000"),
+        ("a < '99999999999999999999'::int", "8000"),
         ("a between 9 and 1", "0"),
     ] {
         assert_eq!(values(&["--where", filter])[0], rows, "{filter}");
