@@ -47,13 +47,12 @@ impl Constant {
         } else {
             let sign = if !tokens.eat("+") && tokens.eat("-") { "-" } else { "" };
             let text = tokens.take(|token| match token {
-                Token::Number(digits) | Token::Quoted(digits) => {
-                    Some(format!("{sign}{}", digits.replace('_', "")))
-                }
+                Token::Number(digits) => Some(digits.replace('_', "")),
+                Token::Quoted(digits) => digits.trim().parse::<u128>().ok().map(|n| n.to_string()),
                 _ => None,
             });
             let text = text.ok_or_else(|| tokens.expected("a number, or a value in 'quotes',"))?;
-            Self { text, is_quoted: false, cast: None }
+            Self { text: format!("{sign}{text}"), is_quoted: false, cast: None }
         };
         if constant.cast.is_none() && tokens.eat("::") {
             constant.cast = Some(type_name(tokens)?);

@@ -183,7 +183,7 @@ impl<'a> Tokens<'a> {
 
     pub fn expected(&self, what: &str) -> QueryError {
         QueryError(match self.tokens.get(self.next) {
-            None => format!("expected {what}, but the text ends"),
+            None => format!("expected {}, but the text ends", what.trim_end_matches(',')),
             Some(&(_, Token::Stray(c))) => return stray(c),
             Some(&(start, _)) => {
                 let column = self.text[..start].chars().count() + 1;
