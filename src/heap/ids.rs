@@ -2,12 +2,10 @@
 
 use std::fmt;
 
-use serde::Serialize;
-
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident($integer:ty)) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub $integer);
 
         impl fmt::Display for $name {

@@ -1,5 +1,6 @@
 //! Opening a file, or pages that were pasted, with all that can be learnt about them.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
@@ -163,7 +164,7 @@ fn status_in(directory: Option<DataDirectory>) -> Box<dyn Segments> {
     directory.map_or(Box::new(NoSegments), |directory| Box::new(directory))
 }
 
-/// The content of a pipe, or of a file of text that holds a page.
+/// The content of a pipe, or the pages in a file of text.
 fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
     // What cannot be opened is left for the reader of heap files to explain.
     let Ok(about) = fs::metadata(path) else { return Ok(None) };
@@ -179,8 +180,10 @@ fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
     let Some(Ok(mapping)) = is_small.then(|| Mapping::of_file(open_untouched(path)?)) else {
         return Ok(None);
     };
-    let is_text = identify(&mapping.bytes).is_err() && pasted::pages(&mapping.bytes)?.is_some();
-    Ok(is_text.then(|| mapping.bytes.to_vec()))
+    if identify(&mapping.bytes).is_ok() {
+        return Ok(None);
+    }
+    Ok(pasted::pages(&mapping.bytes)?.map(Cow::into_owned))
 }
 
 /// A row that was never updated points at itself, which gives its block away.

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::heap::identify::identify;
 use crate::heap::{Geometry, Page, u16_at};
@@ -57,9 +57,9 @@ pub(super) fn pages(input: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
 
 /// What follows the next `\x` that starts a value, rather than being psql's own command.
 fn next_value(text: &str) -> Option<&str> {
-    let markers =
+    let mut markers =
         text.match_indices('\\').filter_map(|(at, _)| text[at + 1..].strip_prefix(['x', 'X']));
-    markers.into_iter().find(|digits| digits.starts_with(|c: char| c.is_ascii_hexdigit()))
+    markers.find(|digits| digits.starts_with(|c: char| c.is_ascii_hexdigit()))
 }
 
 /// As `encode(…, 'hex')` prints them.
@@ -89,7 +89,7 @@ fn take_value<'a>(mut text: &'a str, pages: &mut Vec<u8>) -> Result<&'a str> {
         if clinging == 0 {
             return Ok(text);
         } else if clinging < HEADER_DIGITS {
-            return Err(anyhow!("the hex digits do not end with the page's {wanted} bytes; {HOW}"));
+            bail!("the hex digits do not end with the page's {wanted} bytes; {HOW}");
         }
     }
 }

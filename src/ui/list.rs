@@ -240,7 +240,7 @@ impl ListScreen {
             shortened(&printable(&entry.database), 20)
         );
         match warning {
-            Some(warning) => Line::styled(printable(&format!("Note: {warning}.")), theme::WAITING),
+            Some(warning) => theme::note(warning),
             None if self.are_guesses => {
                 format!("No name contains that. Did you mean {name}? Enter opens it.").into()
             }

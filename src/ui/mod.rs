@@ -158,7 +158,7 @@ impl Ui {
             workers: WorkersScreen::new(&scene, setup),
             chunks: ChunksScreen::new(Arc::clone(&scene), setup),
             bench: BenchScreen::new(Arc::clone(&scene), setup),
-            table: TableScreen::new(Arc::clone(&scene), None),
+            table: TableScreen::new(Arc::clone(&scene), None, 0),
             as_opened: Arc::clone(&scene),
             scene,
             item: None,

@@ -26,8 +26,7 @@ impl Ui {
             job.progress.cancel();
         }
         let (setup, place) = (&self.setup, baseline.as_ref().map_or(0, |_| self.table.index));
-        self.table = TableScreen::new(Arc::clone(&scene), baseline.as_ref());
-        self.table.select(place);
+        self.table = TableScreen::new(Arc::clone(&scene), baseline.as_ref(), place);
         match baseline {
             Some(baseline) => self.page.change_scene(Arc::clone(&scene), baseline),
             None => (self.page, self.item) = (PageScreen::new(Arc::clone(&scene), setup), None),

@@ -6,7 +6,9 @@ use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use crate::bench::latency::Level;
+use crate::heap::PointerState;
 use crate::heap::checksum::Check;
+use crate::text::printable;
 
 pub const PLAIN: Style = Style::new().fg(Color::Reset);
 pub const STRONG: Style = PLAIN.add_modifier(Modifier::BOLD);
@@ -49,6 +51,21 @@ pub fn level_mark(level: Level) -> Mark {
         Level::Slower => ("!", BAD),
     };
     mark(glyph, style, level.name())
+}
+
+/// `None` for a normal pointer, whose mark depends on its tuple.
+pub fn pointer_mark(state: PointerState) -> Option<Mark> {
+    match state {
+        PointerState::Normal => None,
+        PointerState::Redirect => Some(REDIRECT),
+        PointerState::Dead => Some(DEAD),
+        PointerState::Unused => Some(UNUSED),
+    }
+}
+
+/// A warning, as a screen's sentence.
+pub fn note(warning: &str) -> Line<'static> {
+    Line::styled(format!("Note: {}.", printable(warning)), WAITING)
 }
 
 pub fn checksum(check: &Check) -> Span<'static> {

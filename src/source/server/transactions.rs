@@ -36,7 +36,7 @@ impl Inquiry {
         let (xmin, wide_xmax): (i64, i64) = (row.try_get(1)?, row.try_get(2)?);
         let snapshot: Snapshot =
             row.try_get::<_, &str>(0)?.parse().context("the server's snapshot")?;
-        let (xids, multixacts) = (snapshot.running().iter().copied().collect(), HashSet::new());
+        let (xids, multixacts) = Default::default();
         let mut inquiry = Self { snapshot, wide_xmax, first_look: None, xids, multixacts };
         let snapshot = inquiry.snapshot.clone();
 
@@ -104,6 +104,7 @@ impl Inquiry {
         let next = Xid(self.snapshot.xmax.0.wrapping_add_signed(row.try_get(0)?));
         let is_unlisted = |xid: &Xid| xid.precedes(next) && !self.snapshot.lists(*xid);
         let mut statuses = self.statuses(visit, self.xids.iter().copied().filter(is_unlisted))?;
+        // Last, for the same reason as in the first look.
         statuses.extend(self.statuses(visit, self.snapshot.running().iter().copied())?);
         Ok(Answers { statuses, updaters, first_look: self.first_look })
     }

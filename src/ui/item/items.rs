@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::Item;
 use super::snapshot::SnapshotEditor;
-use crate::heap::{ItemNumber, PointerState};
+use crate::heap::ItemNumber;
 use crate::ui::changes::{legend_with, mark_of};
 use crate::ui::panel::{Density, draw, shortened, window};
 use crate::ui::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNUSED, VISIBLE};
@@ -59,13 +59,14 @@ pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, buffer: 
 }
 
 fn mark(item: &Item, number: ItemNumber) -> Mark {
-    let state = item.trace.pointer(number).map(|pointer| pointer.state());
-    item.page.changes().of(number).map(mark_of).unwrap_or(match (item.trace.tuple(number), state) {
-        (Some((_, verdict)), _) if verdict.is_visible() => VISIBLE,
-        (Some(_), _) => INVISIBLE,
-        (_, Some(PointerState::Redirect)) => REDIRECT,
-        (_, Some(PointerState::Dead)) => DEAD,
-        (_, Some(PointerState::Unused)) => UNUSED,
-        _ => DAMAGED,
-    })
+    let usual = match item.trace.tuple(number) {
+        Some((_, verdict)) if verdict.is_visible() => VISIBLE,
+        Some(_) => INVISIBLE,
+        None => item
+            .trace
+            .pointer(number)
+            .and_then(|pointer| theme::pointer_mark(pointer.state()))
+            .unwrap_or(DAMAGED),
+    };
+    item.page.changes().of(number).map_or(usual, mark_of)
 }

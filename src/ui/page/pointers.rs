@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::latency;
 use super::view::View;
-use crate::heap::{ItemNumber, LinePointer, Page, PointerState};
+use crate::heap::{ItemNumber, LinePointer, Page};
 use crate::machine::cpu::CACHE_LINE;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::trace::page_state::ItemState;
@@ -87,15 +87,12 @@ fn glyph(view: &View, item: ItemNumber) -> Span<'static> {
         mark_of(change).span()
     } else if let Some(pointer) = view.trace.pointer(item) {
         let state = view.state.items[item.index()];
-        let mark = match (pointer.state(), state) {
-            (PointerState::Redirect, _) => REDIRECT,
-            (PointerState::Dead, _) => DEAD,
-            (PointerState::Unused, _) => UNUSED,
-            (_, ItemState::Unread) => UNREAD,
-            (_, ItemState::Seen) => SEEN,
-            (_, ItemState::Visible) => VISIBLE,
-            (_, ItemState::Invisible) => INVISIBLE,
-        };
+        let mark = theme::pointer_mark(pointer.state()).unwrap_or(match state {
+            ItemState::Unread => UNREAD,
+            ItemState::Seen => SEEN,
+            ItemState::Visible => VISIBLE,
+            ItemState::Invisible => INVISIBLE,
+        });
         if is_current(view, item) {
             CURRENT.span()
         } else if let Some((_, level)) = latency::of(view, item) {

@@ -9,7 +9,7 @@ use crate::heap::{ItemNumber, Tuple};
 use crate::scan::Scene;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::source::Origin;
-use crate::text::{counted, printable};
+use crate::text::counted;
 use crate::trace::page_state::LineState;
 use crate::ui::panel::shortened;
 use crate::ui::theme;
@@ -42,7 +42,7 @@ pub fn of(view: &View) -> Line<'static> {
         _ if view.step == 0
             && let Some(warning) = warning(view) =>
         {
-            Line::styled(format!("Note: {warning}."), theme::WAITING)
+            theme::note(warning)
         }
         _ if view.step == 0 => Line::from_iter([
             Span::styled("Press space to play. ", theme::NOW),
@@ -58,10 +58,10 @@ pub fn of(view: &View) -> Line<'static> {
 }
 
 /// Shown on the page that opens first.
-fn warning(view: &View) -> Option<String> {
+fn warning<'a>(view: &View<'a>) -> Option<&'a String> {
     let Scene { subject, query } = &*view.screen.scene;
     let warning = subject.source.warnings.iter().chain(&query.warnings).next();
-    warning.filter(|_| !view.screen.has_moved).map(|warning| printable(warning))
+    warning.filter(|_| !view.screen.has_moved)
 }
 
 fn introduction(view: &View) -> String {

@@ -21,7 +21,7 @@ use super::panel::Density;
 use super::{Scene, Task, theme};
 use crate::progress::Progress;
 use crate::source::Relation;
-use crate::text::{counted, grouped, printable, size};
+use crate::text::{counted, grouped, size};
 use crate::trace::survey::{Measure, PageFacts, Region, Survey, Surveyor};
 
 /// How far the jump keys go down a ranking before they start again.
@@ -46,7 +46,7 @@ pub(super) struct TableScreen {
 }
 
 impl TableScreen {
-    pub fn new(scene: Arc<Scene>, baseline: Option<&Baseline>) -> Self {
+    pub fn new(scene: Arc<Scene>, baseline: Option<&Baseline>, index: usize) -> Self {
         let earlier = baseline.filter(|it| it.is_earlier_fetch).map(|it| Arc::clone(&it.scene));
         let mut screen = Self {
             survey: Survey::new(scene.subject.source.relation.pages()),
@@ -60,7 +60,7 @@ impl TableScreen {
             notice: None,
             shape: Cell::default(),
         };
-        screen.select(0);
+        screen.select(index);
         screen
     }
 
@@ -78,7 +78,7 @@ impl TableScreen {
     }
 
     /// Beyond the last page means the last.
-    pub fn select(&mut self, index: usize) {
+    fn select(&mut self, index: usize) {
         if let Some(last) = self.relation().pages().checked_sub(1) {
             self.index = index.min(last);
             self.facts = Some(self.facts_of(self.index));
@@ -199,7 +199,7 @@ impl TableScreen {
         } else if let Some((block, damage)) = source.relation.faults().first() {
             damaged(*block, damage)
         } else if let Some(warning) = source.warnings.first().filter(|_| is_untouched) {
-            Line::styled(printable(&format!("Note: {warning}.")), theme::WAITING)
+            theme::note(warning)
         } else {
             let words = measures::words(self.measure);
             format!("{} {} jumps to the {}.", words.meaning, words.key, words.ranking).into()
