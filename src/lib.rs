@@ -6,6 +6,7 @@ pub mod app;
 pub mod bench;
 pub mod cli;
 pub mod heap;
+pub mod look;
 pub mod machine;
 pub mod mvcc;
 pub mod progress;

@@ -42,7 +42,7 @@ impl TakenTerminal {
     }
 
     pub fn draw(&mut self, ui: &Ui) -> io::Result<()> {
-        self.0.draw(|frame| ui.render(frame.buffer_mut())).map(drop)
+        self.0.draw(|frame| _ = ui.render(frame.buffer_mut(), &Default::default())).map(drop)
     }
 }
 

@@ -12,8 +12,9 @@ use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
 const MESSAGE: &str = "error: a file shrank while it was being read, as VACUUM or TRUNCATE makes it \
                        (or its disk failed); run the command again, or use --dsn or a copy\n";
-/// Abandons any half-written sequence, then: plain colours, the main screen, a visible cursor.
-const LEAVE_SCREEN: &str = "\x18\x1b[0m\x1b[?1049l\x1b[?25h";
+/// Abandons any half-written sequence, then: plain colours, no mouse reports, the main screen, a
+/// visible cursor.
+const LEAVE_SCREEN: &str = "\x18\x1b[0m\x1b[?1006l\x1b[?1002l\x1b[?1049l\x1b[?25h";
 
 static TERMINAL_MODES: OnceLock<Termios> = OnceLock::new();
 static IS_ENDING: AtomicBool = AtomicBool::new(false);

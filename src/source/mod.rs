@@ -42,6 +42,8 @@ pub enum Origin {
     /// Files, or what was pasted.
     Given,
     Sample,
+    /// Made in memory by this program.
+    Generated,
     /// Fetched under this snapshot.
     Server(Snapshot),
 }
@@ -79,6 +81,10 @@ impl Source {
 
     pub fn is_sample(&self) -> bool {
         self.origin == Origin::Sample
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        matches!(self.origin, Origin::Sample | Origin::Generated)
     }
 
     /// Only these blocks, if any are named.

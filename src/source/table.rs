@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Relation, Source};
+use super::{Origin, Relation, Source};
 use crate::heap::churn::Churn;
 use crate::heap::dataset::{self, Dataset};
 use crate::heap::{BlockNumber, Xid, large, visibility_map};
@@ -113,7 +113,7 @@ impl Table {
     fn source(&self, fill: impl FnOnce(&mut [u8])) -> Result<Source> {
         let relation = Relation::in_memory(self.bytes().try_into()?, large::GEOMETRY, fill)?;
         let source = Source::new(self.name().into(), relation, Box::new(InsertCommitted));
-        Ok(Source { columns: self.columns().parse()?, ..source })
+        Ok(Source { columns: self.columns().parse()?, origin: Origin::Generated, ..source })
     }
 }
 

@@ -1,16 +1,22 @@
-//! What surrounds every screen: the tabs above, and the sentence, status and hints below.
+//! What surrounds every screen: the tabs above, and the sentence, status and caption below.
 
-use ratatui::buffer::Buffer;
+use crossterm::event::KeyCode;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::keys::{self, Binding};
-use super::panel::{draw, draw_wrapped, shortened};
-use super::{Mode, Screen, theme};
+use super::canvas::{Canvas, Target, Timeline};
+use super::overlay::Caption;
+use super::panel::{Panel, draw, draw_wrapped, shortened};
+use super::{Screen, theme};
 
-const MIN_WIDTH: u16 = 80;
-const MIN_HEIGHT: u16 = 24;
+pub const MIN_WIDTH: u16 = 80;
+pub const MIN_HEIGHT: u16 = 24;
+/// The rows for panels on the smallest terminal, and those that a caption leaves of them.
+pub(super) const USUAL_BODY: u16 = 19;
+const SHORTEST_BODY: u16 = 15;
+/// A timeline any shorter is not worth drawing.
+const SHORTEST_TIMELINE: u16 = 10;
 
 const TABS: [(Screen, &str); 5] = [
     (Screen::Page, "1 Page"),
@@ -38,23 +44,35 @@ pub(super) struct Areas {
     pub body: Rect,
     sentence: Rect,
     status: Rect,
-    hints: Rect,
+    caption: Rect,
+    pub hints: Rect,
 }
 
 impl Areas {
     /// `None` if the terminal is too small.
-    pub fn of(buffer: &Buffer) -> Option<Self> {
+    pub fn of(area: Rect, caption: Option<&Caption>) -> Option<Self> {
         use Constraint::{Fill, Length};
-        let area = Some(buffer.area)
-            .filter(|area| area.width >= MIN_WIDTH && area.height >= MIN_HEIGHT)?;
-        let [tabs, body, sentence, status, hints] =
-            Layout::vertical([Length(1), Fill(1), Length(2), Length(1), Length(1)]).areas(area);
+        if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
+            return None;
+        }
+        let shared = area.height - 3;
+        let caption = caption.map_or(0, |it| it.height(area.width).min(shared - SHORTEST_BODY));
+        // A caption takes the sentence's rows before any of the panels'.
+        let sentence = if shared - caption >= USUAL_BODY + 2 { 2 } else { 0 };
+        let heights = [Length(1), Fill(1), Length(sentence), Length(1), Length(caption), Length(1)];
+        let [tabs, body, sentence, status, caption, hints] = Layout::vertical(heights).areas(area);
         let [tabs, sentence, status, hints] =
             [tabs, sentence, status, hints].map(|row| row.inner(Margin::new(1, 0)));
-        Some(Self { tabs, body, sentence, status, hints })
+        Some(Self { tabs, body, sentence, status, caption, hints })
     }
 
-    pub fn render(&self, buffer: &mut Buffer, screen: Screen, mode: Mode, captions: Captions) {
+    pub fn render(
+        &self,
+        canvas: &mut Canvas,
+        screen: Screen,
+        captions: Captions,
+        caption: Option<&Caption>,
+    ) {
         let name = captions.name.unwrap_or_default();
         let context = Span::raw(format!(" · {}", captions.context));
         let tabs = |is_brief: bool| -> Line {
@@ -73,37 +91,58 @@ impl Areas {
         let tabs = tabs(room(&tabs(false)) < SHORTEST_NAME.min(bare.len()));
         let name = if name.len() > room(&tabs) { bare } else { &name };
         let name = Span::styled(shortened(name, room(&tabs)), theme::STRONG);
-        tabs.render(self.tabs, buffer);
-        Line::from_iter([name, context]).right_aligned().render(self.tabs, buffer);
+        let mut x = 0;
+        for (number, tab) in ('1'..).zip(&tabs.spans) {
+            canvas.target_within(
+                self.tabs,
+                [x, 0, tab.width()],
+                Target::Key(KeyCode::Char(number)),
+            );
+            x += tab.width();
+        }
+        tabs.render(self.tabs, canvas);
+        Line::from_iter([name, context]).right_aligned().render(self.tabs, canvas);
         let [marker, words] =
             Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(self.sentence);
-        draw([Line::styled("»", theme::NOW)], marker, buffer);
-        draw_wrapped(captions.sentence, words, buffer);
-        captions.status.render(self.status, buffer);
-        hints(mode, self.hints.width.into()).render(self.hints, buffer);
-    }
-}
-
-fn hints(mode: Mode, width: usize) -> Line<'static> {
-    let spans = |binding: &&Binding| {
-        [Span::styled(binding.label, theme::KEY), Span::raw(format!(" {}  ", binding.hint))]
-    };
-    let mut shown: Vec<&Binding> =
-        keys::bindings(mode).filter(|binding| !binding.hint.is_empty()).collect();
-    loop {
-        let line: Line = shown.iter().flat_map(spans).collect();
-        if line.width() <= width + 2 {
-            return line;
+        draw([Line::styled("»", theme::NOW)], marker, canvas);
+        draw_wrapped(captions.sentence, words, canvas);
+        self.render_status(captions.status, canvas);
+        if let Some(caption) = caption {
+            caption.render(self.caption, canvas);
         }
-        shown.remove(shown.len() - 3);
+    }
+
+    fn render_status(&self, status: Line, canvas: &mut Canvas) {
+        canvas.note(Panel::Status, self.status.outer(Margin::new(1, 0)));
+        (&status).render(self.status, canvas);
+        let Some(Timeline { step, last, time }) = canvas.timeline.take() else { return };
+        let widths = [status.width(), Span::raw(&time).width()].map(|width| width as u16);
+        let [_, bar, end] = Layout::horizontal([
+            Constraint::Length(widths[0]),
+            Constraint::Fill(1),
+            Constraint::Length(widths[1]),
+        ])
+        .areas(self.status);
+        if bar.width < SHORTEST_TIMELINE {
+            return canvas.target(self.status, Target::Timeline);
+        }
+        let length = usize::from(bar.width);
+        let done = length * step / last.max(1);
+        let parts = [
+            Span::styled("━".repeat(done), theme::MEMORY),
+            Span::styled("─".repeat(length - done), theme::FAINT),
+        ];
+        Line::from_iter(parts).render(bar, canvas);
+        time.render(end, canvas);
+        canvas.target(bar, Target::Timeline);
     }
 }
 
-pub(super) fn render_too_small(buffer: &mut Buffer) {
-    let area = buffer.area;
+pub(super) fn render_too_small(canvas: &mut Canvas) {
+    let area = canvas.area;
     let notice = format!(
         "The terminal is too small: {}×{}. Enlarge it to {MIN_WIDTH}×{MIN_HEIGHT}, or press q to quit.",
         area.width, area.height
     );
-    draw_wrapped(notice, area, buffer);
+    draw_wrapped(notice, area, canvas);
 }

@@ -1,15 +1,21 @@
 //! The help: what a screen is about, and its keys.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Clear, Padding, Widget};
 
+use super::canvas::Canvas;
 use super::keys::{self, Binding};
 use super::panel::draw;
 use super::{Mode, theme};
 
 const WIDTH: u16 = 80;
+const EVERYWHERE: [(&str, &str); 4] = [
+    (" F", " presenter "),
+    (" R", " record "),
+    (" P", " screenshot "),
+    (" mouse", " click, scroll, drag a timeline "),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum HelpPage {
@@ -18,29 +24,34 @@ pub(super) enum HelpPage {
     Introduction,
 }
 
-pub(super) fn render(buffer: &mut Buffer, mode: Mode, page: HelpPage) {
+pub(super) fn render(canvas: &mut Canvas, mode: Mode, page: HelpPage) {
     let key = |binding: &Binding| {
         Line::from_iter([
             Span::styled(format!("{:>10}  ", binding.label), theme::KEY),
             Span::raw(binding.help),
         ])
     };
-    let keys = Vec::from_iter(keys::bindings(mode).map(key));
+    let keys = Vec::from_iter(keys::bindings(mode).filter(|it| !it.help.is_empty()).map(key));
     let mut lines =
         Vec::from_iter(textwrap::wrap(introduction(mode), 72).into_iter().map(Line::raw));
     let mut title = " Help ";
-    if page == HelpPage::Keys && lines.len() + keys.len() + 3 <= buffer.area.height.into() {
+    if page == HelpPage::Keys && lines.len() + keys.len() + 3 <= canvas.area.height.into() {
         lines.extend([Line::default()].into_iter().chain(keys));
     } else if page == HelpPage::Keys {
         (lines, title) = (keys, " Help · ? again explains this screen ");
     }
     let area =
-        buffer.area.centered(Constraint::Length(WIDTH), Constraint::Length(lines.len() as u16 + 2));
+        canvas.area.centered(Constraint::Length(WIDTH), Constraint::Length(lines.len() as u16 + 2));
     let block =
         Block::bordered().padding(Padding::horizontal(3)).title(Span::styled(title, theme::STRONG));
-    Clear.render(area, buffer);
-    draw(lines, block.inner(area), buffer);
-    block.render(area, buffer);
+    let entry = |(label, meaning)| [Span::styled(label, theme::KEY), Span::raw(meaning)];
+    let skipped = if mode == Mode::List { EVERYWHERE.len() - 1 } else { 0 };
+    let block =
+        block.title_bottom(Line::from_iter(EVERYWHERE.into_iter().skip(skipped).flat_map(entry)));
+    canvas.forget_targets();
+    Clear.render(area, canvas);
+    draw(lines, block.inner(area), canvas);
+    block.render(area, canvas);
 }
 
 fn introduction(mode: Mode) -> &'static str {

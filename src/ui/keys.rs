@@ -5,6 +5,7 @@ use crossterm::event::KeyCode::{
 };
 use crossterm::event::{KeyEvent, KeyModifiers};
 
+use super::overlay::Hint;
 use super::{Mode, Screen};
 use crate::trace::survey::Measure;
 
@@ -57,6 +58,7 @@ pub(super) enum Action {
     Jump(Measure),
     List,
     Search,
+    Present,
 }
 
 pub(super) struct Binding {
@@ -64,6 +66,7 @@ pub(super) struct Binding {
     pub label: &'static str,
     /// A word for the hint line, or nothing to leave it to the help.
     pub hint: &'static str,
+    /// Or nothing, for a key that the help's border tells of.
     pub help: &'static str,
     keys: &'static [(KeyCode, Action)],
 }
@@ -88,6 +91,8 @@ const ALL: &[Mode] = &[
     Mode::Table,
     Mode::List,
 ];
+/// In the list, a letter starts a search.
+const BUT_LIST: &[Mode] = ALL.split_at(ALL.len() - 1).0;
 const PLAYED: &[Mode] = &[Mode::Page, Mode::Block, Mode::Race, Mode::Bitmap, Mode::Chunks];
 const PAGE: &[Mode] = &[Mode::Page];
 const PAGE_OR_BLOCK: &[Mode] = &[Mode::Page, Mode::Block];
@@ -223,6 +228,7 @@ static BINDINGS: &[Binding] = {
             &[(Char('1'), Show(Screen::Page)), (Char('2'), Show(Screen::Race)),
               (Char('3'), Show(Screen::Workers)), (Char('4'), Show(Screen::Bench)),
               (Char('5'), Show(Screen::Table))]),
+        bind(BUT_LIST, ["F", "", ""], &[(Char('F'), Present)]),
         bind(ALL, ["?", "help", "this help; any key closes it"], &[(Char('?'), Help)]),
         bind(ALL, ["q", "quit", "quit"], &[(Char('q'), Quit), (Char('Q'), Quit)]),
     ]
@@ -232,14 +238,52 @@ pub(super) fn bindings(mode: Mode) -> impl Iterator<Item = &'static Binding> {
     BINDINGS.iter().filter(move |binding| binding.modes.contains(&mode))
 }
 
-pub(super) fn action(mode: Mode, key: KeyEvent) -> Option<Action> {
-    let is_plain =
-        key.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT) != KeyModifiers::CONTROL;
-    let mut keys = bindings(mode).flat_map(|binding| binding.keys);
-    keys.find(|(code, _)| is_plain && *code == key.code).map(|&(_, action)| action)
+/// A click on a hint for two opposite keys presses the one that goes on.
+pub(super) fn hints(mode: Mode) -> impl Iterator<Item = Hint> {
+    bindings(mode).filter(|binding| !binding.hint.is_empty()).map(|binding| {
+        let goes_back = |action: &Action| {
+            use Action::*;
+            matches!(
+                action,
+                Step(-1) | Leap(-1) | Block(-1) | Select(-1) | Speed(-1) | StepSnapshot(-1)
+            )
+        };
+        let key = binding.keys.iter().find(|(_, action)| !goes_back(action)).map(|key| key.0);
+        Hint { label: binding.label, meaning: binding.hint, key }
+    })
+}
+
+/// With a word for it, if it has one.
+pub(super) fn action(mode: Mode, key: KeyEvent) -> Option<(Action, &'static str)> {
+    let code = plain(key)?;
+    bindings(mode).find_map(|binding| {
+        let &(_, action) = binding.keys.iter().find(|key| key.0 == code)?;
+        Some((action, binding.hint))
+    })
+}
+
+/// `None` for a key that was pressed with Ctrl. AltGr comes as Ctrl and Alt.
+pub fn plain(key: KeyEvent) -> Option<KeyCode> {
+    let held = key.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT);
+    (held != KeyModifiers::CONTROL).then_some(key.code)
+}
+
+/// As the hints name it.
+pub(super) fn name(code: KeyCode) -> String {
+    match code {
+        Char(' ') => "space",
+        Left => "←",
+        Right => "→",
+        Up => "↑",
+        Down => "↓",
+        PageUp => "PgUp",
+        PageDown => "PgDn",
+        _ => return code.to_string(),
+    }
+    .into()
 }
 
 /// In raw mode Ctrl-C is a key like any other.
-pub(super) fn is_interrupt(key: KeyEvent) -> bool {
+pub fn is_interrupt(key: KeyEvent) -> bool {
     key.code == Char('c') && key.modifiers.contains(KeyModifiers::CONTROL)
 }

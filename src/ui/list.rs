@@ -5,15 +5,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use crossterm::event::{KeyCode, KeyEvent};
 use itertools::Itertools;
-use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Cell, Row, Table, Widget};
 
+use super::canvas::{Canvas, Target};
 use super::chrome::Captions;
+use super::discretion::Discretion;
 use super::job::Phase;
 use super::keys::Action;
-use super::panel::{Density, draw_wrapped, shortened, window};
+use super::panel::{draw_wrapped, shortened, window};
 use super::prompt::{Prompt, Typed};
 use super::{Catalog, Task, theme};
 use crate::progress::Progress;
@@ -155,7 +156,12 @@ impl ListScreen {
         None
     }
 
-    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
+    /// Returns whether that row was selected already.
+    pub fn select(&mut self, row: usize) -> bool {
+        std::mem::replace(&mut self.selected, row.min(self.matches.len().saturating_sub(1))) == row
+    }
+
+    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
         let title = self.parent.as_ref().map_or("Tables".into(), |parent| {
             format!("Partitions of {}", shortened(&parent.qualified(), 30))
         });
@@ -163,9 +169,12 @@ impl ListScreen {
             Some(search) => Line::from_iter(["search: ".into(), search.span(30)]),
             None => "type to search".into(),
         };
-        let inside = Density::of(area).frame(area, buffer, &title, detail);
+        let inside = canvas.density(area).frame(area, canvas, &title, detail);
         let shown = window(self.matches.len(), usize::from(inside.height - 1), self.selected);
         let entries = Vec::from_iter(self.shown().skip(shown.start).take(shown.len()));
+        for (y, row) in (1..).zip(shown.clone()) {
+            canvas.target_within(inside, [0, y, inside.width.into()], Target::Nth(row));
+        }
         let is_mixed = !self.shown().map(|entry| &entry.database).all_equal();
         let databases = entries.iter().map(|entry| Span::raw(printable(&entry.database)).width());
         let database_width =
@@ -198,16 +207,16 @@ impl ListScreen {
                 None if self.parent.is_some() => "It has no partitions yet. Esc goes back.",
                 None => "There are no tables of your own here. Type pg_ for the catalogs.",
             };
-            draw_wrapped(words, inside, buffer);
+            draw_wrapped(words, inside, canvas);
         } else {
             Table::new(rows, widths.map(Constraint::Length))
                 .header(header.style(theme::MEMORY))
-                .render(inside, buffer);
+                .render(inside, canvas);
         }
         Captions {
-            name: Some(self.catalog.name.clone()),
+            name: Some(canvas.discretion.choose(&self.catalog.name, "catalog").into()),
             context: counted(self.matches.len() as u64, "table"),
-            sentence: self.sentence(),
+            sentence: self.sentence(canvas.discretion),
             status: Line::styled(
                 match self.search {
                     Some(_) => {
@@ -220,10 +229,10 @@ impl ListScreen {
         }
     }
 
-    fn sentence(&self) -> Line<'static> {
+    fn sentence(&self, discretion: Discretion) -> Line<'static> {
         if let Phase::Failed(error) = &self.refresh {
             return Line::styled(
-                printable(&format!("This list may be out of date: {error}.")),
+                printable(&format!("This list may be out of date: {}.", discretion.cause(error))),
                 theme::BAD,
             );
         }
@@ -240,7 +249,7 @@ impl ListScreen {
             shortened(&printable(&entry.database), 20)
         );
         match warning {
-            Some(warning) => theme::note(warning),
+            Some(warning) => discretion.note(warning),
             None if self.are_guesses => {
                 format!("No name contains that. Did you mean {name}? Enter opens it.").into()
             }

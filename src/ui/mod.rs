@@ -4,16 +4,22 @@
 //! elapsed time and the news of background jobs, and runs the jobs that it asks for.
 
 mod bench;
+mod canvas;
 mod changes;
 mod chrome;
 mod chunks;
+mod cues;
+mod discretion;
 mod grid;
 mod help;
+mod hints;
 mod item;
 mod job;
 mod keys;
 mod list;
+mod mouse;
 mod opening;
+mod overlay;
 mod page;
 mod panel;
 mod playback;
@@ -24,17 +30,22 @@ mod scene;
 mod table;
 mod theme;
 mod trial;
+mod view;
 mod workers;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use ratatui::buffer::Buffer;
-use ratatui::text::Line;
 
+pub use canvas::{Places, Target};
+pub use chrome::{MIN_HEIGHT, MIN_WIDTH};
+pub use discretion::Discretion;
 pub use job::{Job, News, Task};
+pub use keys::{is_interrupt, plain};
 pub use opening::{Catalog, Tables};
+pub use overlay::{CAPTION_LINES, Caption, Hint, Overlay};
+pub use panel::Panel;
 pub use race::LANES;
 pub use workers::{Built, Ground, Lineup, MAX_WORKERS};
 
@@ -42,12 +53,14 @@ use self::bench::BenchScreen;
 use self::chunks::ChunksScreen;
 use self::grid::GridScreen;
 use self::help::HelpPage;
+use self::hints::Pressed;
 use self::item::ItemScreen;
 use self::keys::Action;
 use self::list::ListScreen;
 use self::opening::Opening;
 use self::page::PageScreen;
 use self::race::RaceScreen;
+use self::scene::Notice;
 use self::table::TableScreen;
 use self::workers::WorkersScreen;
 use crate::bench::bitmap::Grid;
@@ -137,9 +150,10 @@ pub struct Ui {
     list: Option<ListScreen>,
     shows_list: bool,
     opening: Option<Opening>,
-    /// Takes the place of the screen's sentence until the next key.
-    notice: Option<Line<'static>>,
+    notice: Option<Notice>,
     help: Option<HelpPage>,
+    /// `None` outside presenter mode.
+    pressed: Option<Pressed>,
     has_quit: bool,
     /// The one job that may run: two would disturb each other's times.
     job: Option<(Mode, Job)>,
@@ -172,6 +186,7 @@ impl Ui {
             timed_scan: setup.scan.unwrap_or(ScanKind::Seq),
             grid: GridScreen::new(setup),
             help: None,
+            pressed: None,
             has_quit: false,
             job: None,
             jobs_started: 0,
@@ -223,7 +238,8 @@ impl Ui {
 
     pub fn press(&mut self, key: KeyEvent) {
         self.notice = None;
-        let action = keys::action(self.mode(), key);
+        let (action, meaning) = keys::action(self.mode(), key).unzip();
+        self.show_key(key, meaning.filter(|_| !self.is_typing()).unwrap_or_default());
         if keys::is_interrupt(key) {
             self.has_quit = true;
         } else if self.opening.is_some() {
@@ -242,6 +258,33 @@ impl Ui {
         {
             self.update(action);
         }
+    }
+
+    pub fn is_presenting(&self) -> bool {
+        self.pressed.is_some()
+    }
+
+    pub fn present(&mut self, is_wanted: bool) {
+        self.pressed = is_wanted.then(|| self.pressed.take().unwrap_or_default());
+    }
+
+    /// Tells a presenter's audience of a key.
+    pub fn show_key(&mut self, key: KeyEvent, meaning: &'static str) {
+        if let Some(pressed) = &mut self.pressed {
+            pressed.add(key, meaning);
+        }
+    }
+
+    /// Whether letters are text now, and not commands.
+    pub fn is_typing(&self) -> bool {
+        self.page.is_prompting()
+            || self.item.as_ref().is_some_and(|item| item.editor.is_some())
+            || self.shows_list
+    }
+
+    /// Whether the key means anything on the screen in view.
+    pub fn takes(&self, key: KeyEvent) -> bool {
+        self.is_typing() || self.help.is_some() || keys::action(self.mode(), key).is_some()
     }
 
     /// Returns whether some text is being typed, which has taken the key.
@@ -263,6 +306,7 @@ impl Ui {
         match (action, self.mode()) {
             (Action::Quit, _) => self.has_quit = true,
             (Action::Help, _) => self.help = Some(HelpPage::Keys),
+            (Action::Present, _) => self.present(!self.is_presenting()),
             (_, Mode::List) => self.update_list(action),
             (Action::Show(Screen::Page), Mode::Item) => self.inspect(false),
             (Action::Show(screen), _) => (self.screen, self.block) = (screen, None),
@@ -376,35 +420,6 @@ impl Ui {
             News::ChunksEnded(run) => self.chunks.end(run),
             of_trial if owner == Mode::Race => self.race.trial.receive(of_trial),
             of_trial => self.bench.trial.receive(of_trial),
-        }
-    }
-
-    pub fn render(&self, buffer: &mut Buffer) {
-        let Some(areas) = chrome::Areas::of(buffer) else {
-            return chrome::render_too_small(buffer);
-        };
-        let mut captions = match self.mode() {
-            Mode::Item if let Some(item) = &self.item => {
-                item.render(&self.page, areas.body, buffer)
-            }
-            Mode::List if let Some(list) = &self.list => list.render(areas.body, buffer),
-            Mode::Table | Mode::List => self.table.render(areas.body, buffer),
-            Mode::Page | Mode::Block | Mode::Item => self.page().render(areas.body, buffer),
-            Mode::Race => self.race.render(areas.body, buffer),
-            Mode::Bitmap => self.workers.render(areas.body, buffer),
-            Mode::Chunks => self.chunks.render(areas.body, buffer),
-            Mode::Bench => self.bench.render(areas.body, buffer),
-            Mode::Grid => self.grid.render(areas.body, buffer),
-        };
-        let opening = self
-            .opening
-            .as_ref()
-            .map(|opening| opening.sentence(usize::from(areas.body.width) - 6));
-        captions.sentence = opening.or(self.notice.clone()).unwrap_or(captions.sentence);
-        captions.name.get_or_insert_with(|| self.scene.subject.source.name.clone());
-        areas.render(buffer, self.screen, self.mode(), captions);
-        if let Some(page) = self.help {
-            help::render(buffer, self.mode(), page);
         }
     }
 }

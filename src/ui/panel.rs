@@ -1,11 +1,40 @@
 //! The frame around a panel, and ways to fill one.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, Borders, Padding, Paragraph, Widget, Wrap};
 
+use super::canvas::Canvas;
 use super::theme;
+
+/// The parts of the screens that a lesson can point at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Panel {
+    Pointers,
+    Bytes,
+    Plot,
+    Code,
+    Prefetch,
+    Array,
+    Item,
+    Timings,
+    Bitmap,
+    Verdicts,
+    Header,
+    Decision,
+    Versions,
+    Values,
+    Lanes,
+    Blocks,
+    Counters,
+    Accounts,
+    Summary,
+    Sizes,
+    Measures,
+    Map,
+    Results,
+    Status,
+}
 
 /// Whether there is room for whole boxes and extra panels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +69,7 @@ impl Density {
     pub fn frame<'a>(
         self,
         area: Rect,
-        buffer: &mut Buffer,
+        canvas: &mut Canvas,
         title: &'a str,
         detail: impl Into<Line<'a>>,
     ) -> Rect {
@@ -53,17 +82,17 @@ impl Density {
         heading.extend(detail.spans);
         heading.push_span(" ");
         heading.style = theme::PLAIN;
-        self.block().border_style(theme::FAINT).title(heading).render(area, buffer);
+        self.block().border_style(theme::FAINT).title(heading).render(area, canvas);
         self.inside(area)
     }
 }
 
-pub fn draw<'a>(lines: impl IntoIterator<Item = Line<'a>>, area: Rect, buffer: &mut Buffer) {
-    Text::from_iter(lines).render(area, buffer);
+pub fn draw<'a>(lines: impl IntoIterator<Item = Line<'a>>, area: Rect, canvas: &mut Canvas) {
+    Text::from_iter(lines).render(area, canvas);
 }
 
-pub fn draw_wrapped<'a>(text: impl Into<Text<'a>>, area: Rect, buffer: &mut Buffer) {
-    Paragraph::new(text).wrap(Wrap { trim: true }).render(area, buffer);
+pub fn draw_wrapped<'a>(text: impl Into<Text<'a>>, area: Rect, canvas: &mut Canvas) {
+    Paragraph::new(text).wrap(Wrap { trim: true }).render(area, canvas);
 }
 
 /// The `shown` of `total` positions that best centre `focus`.
@@ -87,9 +116,9 @@ pub fn shortened(text: &str, width: usize) -> String {
 }
 
 /// A rule with a title, across the top of a part of a panel. Returns the area below it.
-pub fn subheading(title: &str, area: Rect, buffer: &mut Buffer) -> Rect {
+pub fn subheading(title: &str, area: Rect, canvas: &mut Canvas) -> Rect {
     let rule = Block::new().borders(Borders::TOP).border_style(theme::FAINT);
     let rule = rule.title(Span::styled(format!("{title} "), theme::FAINT));
-    (&rule).render(area, buffer);
+    (&rule).render(area, canvas);
     rule.inner(area)
 }

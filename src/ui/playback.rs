@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::canvas::Timeline;
 use super::keys::Action;
 use crate::text::grouped;
 
@@ -16,11 +17,13 @@ pub(super) struct Playback {
     speed: u32,
     /// The part of a step that earlier ticks left over.
     owed: f64,
+    /// Where to stop, and the steps a second until then, if not the end at `speed`.
+    goal: Option<(usize, f64)>,
 }
 
 impl Playback {
     pub fn new(speed: u32) -> Self {
-        Self { step: 0, last: 0, is_playing: false, speed, owed: 0.0 }
+        Self { step: 0, last: 0, is_playing: false, speed, owed: 0.0, goal: None }
     }
 
     pub fn step(&self) -> usize {
@@ -51,40 +54,64 @@ impl Playback {
 
     /// At the end, starts over.
     pub fn play(&mut self) {
-        self.is_playing = true;
+        (self.is_playing, self.goal) = (true, None);
         self.seek(if self.is_at_end() { 0 } else { self.step });
+    }
+
+    /// At its own speed unless a `time` is given, and in any case within `most`.
+    pub fn play_to(&mut self, goal: usize, time: Option<Duration>, most: Duration) {
+        let goal = goal.min(self.last);
+        let steps = goal.saturating_sub(self.step) as f64;
+        let usual = f64::from(self.speed).max(steps / most.as_secs_f64());
+        let rate = time.map_or(usual, |time| steps / time.as_secs_f64());
+        (self.is_playing, self.goal, self.owed) = (goal > self.step, Some((goal, rate)), 0.0);
     }
 
     pub fn pause(&mut self) {
         self.is_playing = false;
     }
 
+    pub fn stop_at(&mut self, step: usize) -> &mut Self {
+        self.pause();
+        self.seek(step);
+        self
+    }
+
+    fn course(&self) -> (usize, f64) {
+        self.goal.filter(|_| self.is_playing).unwrap_or((self.last, self.speed.into()))
+    }
+
+    pub fn timeline(&self, time: String) -> Option<Timeline> {
+        Some(Timeline { step: self.step, last: self.last, time })
+    }
+
     pub fn update(&mut self, action: Action) {
         match action {
             Action::PlayOrPause if self.is_playing => self.pause(),
             Action::PlayOrPause => self.play(),
-            Action::Step(by) => {
-                self.pause();
-                self.seek(self.step.saturating_add_signed(by));
-            }
+            Action::Step(by) => _ = self.stop_at(self.step.saturating_add_signed(by)),
             Action::ToEnd(side) => self.seek(if side < 0 { 0 } else { self.last }),
-            Action::Speed(by) => self.speed = neighbour(&SPEEDS, self.speed, by),
+            Action::Speed(by) => {
+                (self.speed, self.goal) = (neighbour(&SPEEDS, self.speed, by), None)
+            }
             _ => {}
         }
     }
 
     pub fn tick(&mut self, elapsed: Duration) {
         if self.is_playing {
-            let due = self.owed + elapsed.as_secs_f64() * f64::from(self.speed);
+            let (goal, rate) = self.course();
+            let due = self.owed + elapsed.as_secs_f64() * rate;
             self.owed = due.fract();
-            self.seek(self.step.saturating_add(due as usize));
+            self.seek(self.step.saturating_add(due as usize).min(goal.max(self.step)));
+            self.is_playing &= self.step < goal;
         }
     }
 
     /// As in `▶ 151/212 · 20/s`.
     pub fn status(&self) -> String {
         let [step, last, speed] =
-            [self.step as u64, self.last as u64, self.speed.into()].map(grouped);
+            [self.step as u64, self.last as u64, self.course().1.ceil() as u64].map(grouped);
         format!("{} {step}/{last} · {speed}/s", if self.is_playing { "▶" } else { "‖" })
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ratatui::text::{Line, Span};
 
+use super::canvas::Canvas;
 use super::keys::Action;
 use super::playback::Playback;
 use super::theme;
@@ -43,10 +44,9 @@ impl Replay {
         self.is_live = false;
     }
 
-    pub fn stop_at(&mut self, step: usize) {
-        self.playback.pause();
-        self.playback.seek(step);
+    pub fn stop_at(&mut self, step: usize) -> &mut Playback {
         self.is_live = false;
+        self.playback.stop_at(step)
     }
 
     pub fn update(&mut self, action: Action, is_running: bool) {
@@ -62,19 +62,12 @@ impl Replay {
         self.is_live = is_running && action == Action::ToEnd(1);
     }
 
-    /// The position, a bar that shows it, and the run's `time` at that step.
-    pub fn status(&self, time: Duration, width: u16) -> Line<'static> {
+    /// The position. A bar that shows it follows, and the run's `time` at that step.
+    pub fn status(&self, time: Duration, canvas: &mut Canvas) -> Line<'static> {
         let playback = &self.playback;
         let position =
             if self.is_live { "▶ live".into() } else { format!("{} replay", playback.status()) };
-        let time = format!(" {:>8}", duration(time));
-        let position = Span::styled(format!("{position:<26} "), theme::STRONG);
-        let length = usize::from(width).saturating_sub(position.width() + 11);
-        let done = length * playback.step() / playback.last().max(1);
-        let bar = [
-            Span::styled("━".repeat(done), theme::MEMORY),
-            Span::styled("─".repeat(length - done), theme::FAINT),
-        ];
-        [position].into_iter().chain(bar).chain([time.into()]).collect()
+        canvas.timeline = playback.timeline(format!(" {:>8}", duration(time)));
+        Span::styled(format!("{position:<26} "), theme::STRONG).into()
     }
 }

@@ -7,6 +7,7 @@ use crossterm::event::KeyEvent;
 use ratatui::text::Line;
 
 use super::changes::{Baseline, summary};
+use super::discretion::Discretion;
 use super::item::snapshot::{SnapshotEditor, stepped};
 use super::keys::Action;
 use super::opening::Opening;
@@ -18,6 +19,27 @@ use crate::mvcc::Snapshot;
 use crate::scan::Subject;
 use crate::source::Origin;
 use crate::text::{as_sentence, printable};
+
+/// Takes the place of the screen's sentence until the next key.
+pub(super) enum Notice {
+    Told(String),
+    Refused(String),
+    NotOpened(String),
+}
+
+impl Notice {
+    pub fn line(&self, discretion: Discretion) -> Line<'static> {
+        let refusal =
+            |reason: &str| Line::styled(printable(&reason.replace("\n ", "")), theme::BAD);
+        match self {
+            Self::Told(words) => words.clone().into(),
+            Self::Refused(reason) => refusal(reason),
+            Self::NotOpened(error) => {
+                refusal(&format!("Cannot open it: {}.", discretion.cause(error)))
+            }
+        }
+    }
+}
 
 impl Ui {
     /// With a baseline it is the same table, so the Page and Table screens keep their places.
@@ -42,7 +64,7 @@ impl Ui {
     }
 
     pub(super) fn refuse(&mut self, reason: &str) {
-        self.notice = Some(Line::styled(printable(&reason.replace("\n ", "")), theme::BAD));
+        self.notice = Some(Notice::Refused(reason.into()));
     }
 
     pub(super) fn show_list(&mut self) {
@@ -86,7 +108,7 @@ impl Ui {
         };
         let scene = match opened {
             Ok(scene) => Arc::from(scene),
-            Err(error) => return self.refuse(&format!("Cannot open it: {error:#}.")),
+            Err(error) => return self.notice = Some(Notice::NotOpened(format!("{error:#}"))),
         };
         list.catalog.current = Some(entry);
         let as_opened = std::mem::replace(&mut self.as_opened, Arc::clone(&scene));
@@ -104,7 +126,7 @@ impl Ui {
             Some(changes) => format!("Fetched again. On this page: {changes}. 5 maps all the changes."),
             None => "Fetched again. Nothing on this page has changed; 5, then c, finds the blocks that have.".into(),
         };
-        self.notice = Some(words.into());
+        self.notice = Some(Notice::Told(words));
     }
 
     /// Verdicts are compared with those of `earlier`.
@@ -150,6 +172,7 @@ impl Ui {
         };
         self.judge_by(Some(snapshot), Arc::clone(&self.scene));
         let effect = summary(self.page.changes()).unwrap_or("no verdict changes".into());
-        self.notice = Some(as_sentence(&format!("the snapshot is now {when}: {effect}")).into());
+        self.notice =
+            Some(Notice::Told(as_sentence(&format!("the snapshot is now {when}: {effect}"))));
     }
 }

@@ -1,6 +1,6 @@
 //! Colours and glyphs. Every state has a glyph of its own, so colour is never the only sign.
 //!
-//! Only the terminal's named colours are used, which its own palette fits to its background.
+//! A named colour stands for a role here. [`crate::look`] gives it the theme's own.
 
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
@@ -17,6 +17,7 @@ pub const SELECTED: Style = Style::new().add_modifier(Modifier::REVERSED);
 pub const KEY: Style = STRONG.fg(Color::Cyan);
 /// What is happening at this step.
 pub const NOW: Style = STRONG.fg(Color::Yellow);
+pub const HIGHLIGHT: Color = Color::Yellow;
 pub const DONE: Style = Style::new().fg(Color::Green);
 pub const BAD: Style = Style::new().fg(Color::Red);
 pub const MEMORY: Style = Style::new().fg(Color::Cyan);

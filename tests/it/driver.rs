@@ -14,7 +14,7 @@ use pgscanviz::scan::seq::{Plan, STRATEGIES};
 use pgscanviz::scan::{Outcome, Scene, Subject};
 use pgscanviz::source::table;
 use pgscanviz::trace::recorder::RecordedRun;
-use pgscanviz::ui::{Ground, Lineup, News, Screen, Setup, Task, Ui};
+use pgscanviz::ui::{Ground, Lineup, News, Overlay, Screen, Setup, Task, Ui};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -114,7 +114,7 @@ impl Driver {
 
     pub fn picture(&self, width: u16, height: u16) -> String {
         let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-        self.0.render(&mut buffer);
+        self.0.render(&mut buffer, &Overlay::default());
         let row = |y| {
             (0..width).map(|x| buffer[(x, y)].symbol()).collect::<String>().trim_end().to_owned()
                 + "\n"

@@ -1,6 +1,5 @@
 //! A histogram for each strategy of how long its first loads of tuple headers take.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -8,16 +7,17 @@ use ratatui::text::{Line, Span};
 use super::BenchScreen;
 use crate::bench::latency::{DISTURBANCE, Level};
 use crate::bench::seq::tables::load_table;
+use crate::ui::canvas::Canvas;
 use crate::ui::panel::{Density, draw, draw_wrapped};
 use crate::ui::theme::{self, level_mark};
 
-pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut Buffer) {
-    let inside = density.frame(area, buffer, "Header loads", "measured, in a run of their own");
+pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
+    let inside = density.frame(area, canvas, "Header loads", "measured, in a run of their own");
     let scale = screen.trial.results.as_ref().and_then(|results| results.scale.as_ref());
     let (scale, loads) = match (scale, screen.site()) {
-        (Some(Err(reason)), _) => return draw_wrapped(format!("n/a: {reason}."), inside, buffer),
+        (Some(Err(reason)), _) => return draw_wrapped(format!("n/a: {reason}."), inside, canvas),
         (Some(Ok(scale)), Some(site)) if !site.loads.is_empty() => (scale, &site.loads),
-        _ => return draw_wrapped("These are timed after the last round.", inside, buffer),
+        _ => return draw_wrapped("These are timed after the last round.", inside, canvas),
     };
     let loads: Vec<_> = screen.plans.iter().copied().zip(loads.iter().copied()).collect();
     let (header, rows) = load_table(&loads, inside.width.into());
@@ -34,10 +34,10 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut B
     // A large screen has a panel for this.
     let disturbance = if density == Density::Compact { DISTURBANCE } else { "" };
     let [top, notes] = Layout::vertical([Length(loads.len() as u16 + 2), Fill(1)]).areas(inside);
-    draw([header].into_iter().chain(rows).chain([key]), top, buffer);
+    draw([header].into_iter().chain(rows).chain([key]), top, canvas);
     draw_wrapped(
         Line::styled(format!("Calibration: {}. {disturbance}", scale.text()), theme::FAINT),
         notes,
-        buffer,
+        canvas,
     );
 }

@@ -1,6 +1,5 @@
 //! The message's table, with this machine's figures beside the quoted ones.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -8,13 +7,15 @@ use ratatui::text::{Line, Span};
 use super::BenchScreen;
 use crate::bench::seq::message::ORIGIN;
 use crate::bench::seq::tables::{MESSAGE_HEADER, gaps, message_rows};
-use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme;
 
 pub const TITLE: &str = "The message's table";
 
-pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut Buffer) {
-    let inside = density.frame(area, buffer, TITLE, "* reconstructed  ~ no difference from head");
+pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Results, area);
+    let inside = density.frame(area, canvas, TITLE, "* reconstructed  ~ no difference from head");
     let Some(results) = &screen.trial.results else { return };
     let line = |cells: [&str; 8], styles: [_; 3]| {
         let [branch, memory, time, ratio, miss, quoted, quoted_ratio, quoted_miss] = cells;
@@ -37,12 +38,12 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut B
     draw(
         [heading, line(MESSAGE_HEADER, [theme::STRONG; 3])].into_iter().chain(rows.iter().map(row)),
         table,
-        buffer,
+        canvas,
     );
 
     if density == Density::Roomy {
         let all = [String::new()].into_iter().chain(gaps(results)).chain([ORIGIN.into()]);
-        return draw_wrapped(all.map(Line::raw).collect::<Vec<_>>(), notes, buffer);
+        return draw_wrapped(all.map(Line::raw).collect::<Vec<_>>(), notes, canvas);
     }
     // One row is left, so the remedies are left to `doctor`.
     let has_gap = results.sites.iter().any(|results| results.site.layout.is_err());
@@ -51,6 +52,6 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut B
         memory.into_iter().chain(results.miss_gap().map(|_| "no LLC counter")).collect();
     if !reasons.is_empty() {
         let note = format!("n/a: {}; `pgscanviz doctor` says why", reasons.join(", "));
-        draw([Line::styled(note, theme::FAINT)], notes, buffer);
+        draw([Line::styled(note, theme::FAINT)], notes, canvas);
     }
 }

@@ -6,11 +6,11 @@ mod strategies;
 
 use std::sync::Arc;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
+use super::canvas::Canvas;
 use super::chrome::Captions;
 use super::keys::Action;
 use super::panel::{Density, draw_wrapped};
@@ -82,12 +82,12 @@ impl BenchScreen {
         sites.get(self.site.checked_rem_euclid(sites.len().cast_signed())? as usize).copied()
     }
 
-    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
-        match (Density::of(area), self.panel()) {
-            (Density::Roomy, _) => self.render_all(area, buffer),
-            (density, Panel::Message) => message::render(self, density, area, buffer),
-            (density, Panel::Strategies) => strategies::render(self, density, area, buffer),
-            (density, Panel::Loads) => loads::render(self, density, area, buffer),
+    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+        match (canvas.density(area), self.panel()) {
+            (Density::Roomy, _) => self.render_all(area, canvas),
+            (density, Panel::Message) => message::render(self, density, area, canvas),
+            (density, Panel::Strategies) => strategies::render(self, density, area, canvas),
+            (density, Panel::Loads) => loads::render(self, density, area, canvas),
         }
         let mut status = self.trial.status();
         status.push_span(format!(" · {}", self.trial.ground()));
@@ -97,26 +97,30 @@ impl BenchScreen {
         Captions { name, context: context.into(), sentence: self.sentence(), status }
     }
 
-    fn render_all(&self, area: Rect, buffer: &mut Buffer) {
+    fn render_all(&self, area: Rect, canvas: &mut Canvas) {
         let density = Density::Roomy;
         let rows = density.height(self.plans.len() + 3);
         let [top, middle] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
-        strategies::render(self, density, top, buffer);
+        strategies::render(self, density, top, canvas);
         let [left, right] = Layout::horizontal([Length(76), Fill(1)]).areas(middle);
         let [upper, lower] = Layout::vertical([Length(rows + 1), Fill(1)]).areas(right);
-        loads::render(self, density, upper, buffer);
+        loads::render(self, density, upper, canvas);
         if self.trial.is_generated {
-            message::render(self, density, left, buffer);
+            message::render(self, density, left, canvas);
         } else {
             let note =
                 "The quoted figures are for the message's own table. Press t to run on that.";
-            draw_wrapped(note, density.frame(left, buffer, message::TITLE, ""), buffer);
+            draw_wrapped(note, density.frame(left, canvas, message::TITLE, ""), canvas);
         }
-        let doubts = (self.trial.doubts.iter())
-            .map(|doubt| Line::styled(format!("Warning: {doubt}."), theme::WAITING));
+        let doubts = (self.trial.doubts.iter()).map(|doubt| {
+            Line::styled(
+                format!("Warning: {}.", canvas.discretion.warning(doubt.as_ref())),
+                theme::WAITING,
+            )
+        });
         let notes: Vec<Line> =
             doubts.chain([prose::LEFT_OUT, DISTURBANCE].map(Line::raw)).collect();
-        draw_wrapped(notes, density.frame(lower, buffer, "Reading these figures", ""), buffer);
+        draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);
     }
 
     fn sentence(&self) -> Line<'static> {

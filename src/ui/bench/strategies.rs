@@ -1,6 +1,5 @@
 //! Every strategy's time at one site, with its ratio and verdict.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -9,18 +8,20 @@ use super::BenchScreen;
 use crate::bench::seq::tables::{CONTROL_KEY, site_title, strategy_rows};
 use crate::bench::stats::Difference;
 use crate::text::columns;
-use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped, shortened};
 use crate::ui::theme;
 
-pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut Buffer) {
+pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Results, area);
     let detail = screen.site().map_or(String::new(), |site| match density {
         Density::Roomy => format!("measured, {}", site_title(site)),
         Density::Compact => format!("measured, {}", site.site.text()),
     });
     let inside =
-        density.frame(area, buffer, "Strategies", shortened(&detail, usize::from(area.width) - 17));
+        density.frame(area, canvas, "Strategies", shortened(&detail, usize::from(area.width) - 17));
     let Some(total) = screen.site().and_then(|site| site.total.as_ref()) else {
-        return draw_wrapped("No round has ended yet.", inside, buffer);
+        return draw_wrapped("No round has ended yet.", inside, canvas);
     };
     let all: Vec<usize> = (0..screen.plans.len()).collect();
     let table = columns(&strategy_rows(&screen.plans, &all, total));
@@ -40,10 +41,10 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, buffer: &mut B
         Line::from(Span::styled(format!("{text}  {}", "━".repeat(length)), style))
     });
     let [top, notes] = Layout::vertical([Length(all.len() as u16 + 4), Fill(1)]).areas(inside);
-    draw(header.into_iter().chain(rows), top, buffer);
+    draw(header.into_iter().chain(rows), top, canvas);
     draw_wrapped(
         Line::styled(format!("{CONTROL_KEY} * marks a reconstruction."), theme::FAINT),
         notes,
-        buffer,
+        canvas,
     );
 }

@@ -1,6 +1,5 @@
 //! A lane for each worker: its chunk size, its share, and its chunks among the latest blocks.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::Fill;
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -9,7 +8,8 @@ use crate::scan::seq::parallel::Claimer;
 use crate::scan::worker_name;
 use crate::text::{counted, grouped};
 use crate::trace::chunks::ChunkLog;
-use crate::ui::panel::{Density, draw};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw};
 use crate::ui::theme::{self, Mark, keyed, mark};
 
 /// The cells that a chunk takes before the ramp-down.
@@ -19,13 +19,14 @@ const START: Mark = mark("▐", theme::DONE, "chunk starts");
 const REST: Mark = mark("█", theme::DONE, "");
 const OTHERS: Mark = mark("·", theme::FAINT, "another's");
 
-pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, buffer: &mut Buffer) {
+pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Lanes, area);
     let acting = log.claims()[..step].last();
     // It zooms in as the chunks shrink.
     let size = acting.map_or(Claimer::first_size(log.pages), |claim| claim.event.size);
     let scale = size.div_ceil(CELLS_A_CHUNK);
     let detail = keyed(format!("{} a cell", counted(scale, "block")), &[START, OTHERS]);
-    let inside = density.frame(area, buffer, "Workers", detail);
+    let inside = density.frame(area, canvas, "Workers", detail);
     let shares = log.shares(step);
     let columns = shares.len().div_ceil(usize::from(inside.height - 1));
     let per_column = shares.len().div_ceil(columns);
@@ -65,6 +66,6 @@ pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, buffer:
         };
         let header = Line::styled(header + "the latest blocks →", theme::FAINT);
         let workers = (column * per_column..shares.len()).take(per_column);
-        draw([header].into_iter().chain(workers.map(lane)), area, buffer);
+        draw([header].into_iter().chain(workers.map(lane)), area, canvas);
     }
 }

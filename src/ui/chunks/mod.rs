@@ -31,7 +31,7 @@ pub(super) struct ChunksScreen {
     is_generated: bool,
     phase: Phase<RecordedRun<Report>>,
     log: ChunkLog,
-    replay: Replay,
+    pub replay: Replay,
 }
 
 impl ChunksScreen {
@@ -94,7 +94,8 @@ impl ChunksScreen {
             Action::RunAgain => {}
             Action::Halving(by) => {
                 let stops = Vec::from_iter(self.log.halvings());
-                return self.replay.stop_at(neighbour(&stops, self.replay.playback.step(), by));
+                self.replay.stop_at(neighbour(&stops, self.replay.playback.step(), by));
+                return;
             }
             _ => return self.replay.update(action, !self.phase.is_over()),
         }

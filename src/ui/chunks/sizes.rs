@@ -1,13 +1,13 @@
 //! A row for each chunk size, with the claims of that size in their order: the ramp-down's stairs.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::scan::seq::parallel::Claimer;
 use crate::text::{counted, grouped};
 use crate::trace::chunks::ChunkLog;
-use crate::ui::panel::{Density, draw, window};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw, window};
 use crate::ui::theme;
 
 const LABEL_WIDTH: usize = 30;
@@ -17,10 +17,11 @@ pub fn rows(log: &ChunkLog) -> usize {
     Claimer::first_size(log.pages).ilog2() as usize + 1
 }
 
-pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, buffer: &mut Buffer) {
+pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Sizes, area);
     let (allocated, pages) = (grouped(log.allocated(step)), grouped(log.pages as u64));
     let detail = format!("claim by claim · phs_nallocated {allocated} of {pages} blocks");
-    let inside = density.frame(area, buffer, "Chunk size", detail);
+    let inside = density.frame(area, canvas, "Chunk size", detail);
 
     let (claims, largest) = (&log.claims()[..step], Claimer::first_size(log.pages));
     // While the run is live, the claims to come are not known yet.
@@ -44,5 +45,5 @@ pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, buffer:
         Line::from_iter([Span::styled(label, words), Span::styled(String::from_iter(cells), bar)])
     };
     let shown = window(rows(log), inside.height.into(), (largest / current).ilog2() as usize);
-    draw(shown.map(|halvings| row(largest >> halvings)), inside, buffer);
+    draw(shown.map(|halvings| row(largest >> halvings)), inside, canvas);
 }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
@@ -12,34 +11,35 @@ use crate::scan::seq::parallel::{Chunk, Claimer, RAMP_DOWN_CHUNKS};
 use crate::scan::worker_name;
 use crate::text::{counted, duration, grouped};
 use crate::trace::recorder::Record;
+use crate::ui::canvas::Canvas;
 use crate::ui::chrome::Captions;
 use crate::ui::job::Phase;
-use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped, shortened};
 use crate::ui::theme;
 use crate::ui::workers::doubts;
 
 impl ChunksScreen {
-    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
-        let (density, step) = (Density::of(area), self.replay.playback.step());
+    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+        let (density, step) = (canvas.density(area), self.replay.playback.step());
         let summary = density.height(2);
         let room = area.height - summary;
         let sizes = density
             .height(sizes::rows(&self.log))
-            .min(room - density.height(self.workers.min(8) + 2));
+            .min(room - density.height(self.workers.min(usize::from(room) - 8).min(8) + 2));
         let lanes = density.height(self.workers + 2).min(room - sizes);
         let [top, middle, rest, bottom] =
             Layout::vertical([Length(sizes), Length(lanes), Fill(1), Length(summary)]).areas(area);
-        sizes::render(&self.log, step, density, top, buffer);
-        lanes::render(&self.log, step, density, middle, buffer);
-        if rest.height >= density.height(1) {
-            self.render_latest(step, density, rest, buffer);
+        sizes::render(&self.log, step, density, top, canvas);
+        lanes::render(&self.log, step, density, middle, canvas);
+        if rest.height >= density.height(1) && !canvas.is_presenting {
+            self.render_latest(step, density, rest, canvas);
         }
-        self.render_summary(density, bottom, buffer);
+        self.render_summary(density, bottom, canvas);
         Captions {
             name: self.is_generated.then(|| "generated".into()),
             context: format!("seq · leader + {}", self.workers),
             sentence: self.sentence(step).into(),
-            status: self.replay.status(self.time_at(step), area.width),
+            status: self.replay.status(self.time_at(step), canvas),
         }
     }
 
@@ -50,28 +50,32 @@ impl ChunksScreen {
         }
     }
 
-    fn render_latest(&self, step: usize, density: Density, area: Rect, buffer: &mut Buffer) {
-        let inside = density.frame(area, buffer, "Latest claims", "");
+    fn render_latest(&self, step: usize, density: Density, area: Rect, canvas: &mut Canvas) {
+        let inside = density.frame(area, canvas, "Latest claims", "");
         let line = |step| {
             let text = format!("{:>8}  {}", duration(self.time_at(step)), self.claim(step));
             Line::raw(shortened(&text, inside.width.into()))
         };
-        draw((step.saturating_sub(inside.height.into()) + 1..=step).map(line), inside, buffer);
+        draw((step.saturating_sub(inside.height.into()) + 1..=step).map(line), inside, canvas);
     }
 
-    fn render_summary(&self, density: Density, area: Rect, buffer: &mut Buffer) {
+    fn render_summary(&self, density: Density, area: Rect, canvas: &mut Canvas) {
+        canvas.note(Panel::Summary, area);
         let inside =
-            density.frame(area, buffer, "Whole run", format!("measured, {}", self.plan.label()));
+            density.frame(area, canvas, "Whole run", format!("measured, {}", self.plan.label()));
         let run = match &self.phase {
             Phase::Ended(run) => run,
             Phase::Failed(error) => {
                 return draw_wrapped(
-                    Line::styled(format!("It failed: {error}."), theme::BAD),
+                    Line::styled(
+                        format!("It failed: {}.", canvas.discretion.cause(error)),
+                        theme::BAD,
+                    ),
                     inside,
-                    buffer,
+                    canvas,
                 );
             }
-            _ => return draw_wrapped("Still running.", inside, buffer),
+            _ => return draw_wrapped("Still running.", inside, canvas),
         };
         // A claim beyond the table is a worker's last.
         let is_last = |claim: &&Record<Chunk>| claim.event.within(self.log.pages).is_empty();
@@ -86,13 +90,13 @@ impl ChunksScreen {
         let style = if doubts.is_empty() { theme::PLAIN } else { theme::BAD };
         let result = match self.is_generated {
             true => counted(run.report.outcome.totals.rows, "row"),
-            false => run.report.outcome.totals.labelled(&self.scene.query),
+            false => canvas.discretion.result(&run.report.outcome.totals, &self.scene),
         };
         let first = doubts.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
         draw_wrapped(
             vec![Line::styled(shortened(&first, inside.width.into()), style), Line::raw(times)],
             inside,
-            buffer,
+            canvas,
         );
     }
 

@@ -1,6 +1,5 @@
 //! The selected cell's figures.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
@@ -10,6 +9,7 @@ use crate::bench::bitmap::{Grid, Results, prose};
 use crate::bench::stats::Difference;
 use crate::scan::bitmap::Variant;
 use crate::text::{columns, counted, grouped, mean, seconds};
+use crate::ui::canvas::Canvas;
 use crate::ui::panel::{Density, draw, draw_wrapped};
 use crate::ui::theme;
 
@@ -40,7 +40,7 @@ pub fn render(
     number: usize,
     density: Density,
     area: Rect,
-    buffer: &mut Buffer,
+    canvas: &mut Canvas,
 ) {
     let rows = density.height(grid.variants.len() + 2);
     if area.height < rows {
@@ -56,7 +56,7 @@ pub fn render(
         cell.workers,
         cell.eic
     );
-    let inside = density.frame(upper, buffer, "Cell", settings);
+    let inside = density.frame(upper, canvas, "Cell", settings);
     if let Some(comparison) = screen.results.comparison(number) {
         let row = |(position, variant): (usize, &Variant)| {
             let (timing, figures) =
@@ -93,16 +93,21 @@ pub fn render(
         draw(
             table.lines().map(Line::raw).chain([Line::styled(note, theme::FAINT)]),
             inside,
-            buffer,
+            canvas,
         );
     }
     if lower.height > density.height(1) {
         let ended = (!screen.is_animating() && screen.results.comparisons().next().is_some())
             .then(|| screen.results.warnings());
         let doubts = screen.doubts.iter().cloned().chain(ended.unwrap_or_default());
-        let doubts = doubts.map(|doubt| Line::styled(format!("Warning: {doubt}."), theme::WAITING));
+        let doubts = doubts.map(|doubt| {
+            Line::styled(
+                format!("Warning: {}.", canvas.discretion.warning(doubt.as_ref())),
+                theme::WAITING,
+            )
+        });
         let notes: Vec<Line> =
             [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(doubts).collect();
-        draw_wrapped(notes, density.frame(lower, buffer, "Reading these figures", ""), buffer);
+        draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);
     }
 }

@@ -5,15 +5,16 @@ mod table;
 
 use std::sync::Arc;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
+use super::canvas::Canvas;
 use super::chrome::Captions;
+use super::discretion::Discretion;
 use super::job::Phase;
 use super::keys::Action;
-use super::panel::{Density, draw_wrapped};
+use super::panel::draw_wrapped;
 use super::{Ground, Lineup, Setup, Task, theme};
 use crate::bench::bitmap::sheet::{Sheet, sheets};
 use crate::bench::bitmap::{Against, Grid, Results};
@@ -109,6 +110,10 @@ impl GridScreen {
         }
     }
 
+    pub fn point(&mut self, row: usize, column: usize) {
+        (self.row, self.column) = (row, column);
+    }
+
     /// The selected cell's position in the grid, and the variant's.
     fn selected(&self, sheet: &Sheet) -> (usize, usize) {
         let columns = sheet.columns.len();
@@ -132,21 +137,21 @@ impl GridScreen {
         })
     }
 
-    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
-        let density = Density::of(area);
+    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+        let density = canvas.density(area);
         let sentence = match &self.grid {
             Ok((grid, sheet)) => {
                 let rows = density.height(sheet.rows.len() + 2);
                 let [top, bottom] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
-                table::render(self, grid, sheet, density, top, buffer);
-                detail::render(self, grid, self.selected(sheet).0, density, bottom, buffer);
-                self.sentence(grid, sheet)
+                table::render(self, grid, sheet, density, top, canvas);
+                detail::render(self, grid, self.selected(sheet).0, density, bottom, canvas);
+                self.sentence(grid, sheet, canvas.discretion)
             }
             Err(reason) => {
                 draw_wrapped(
                     format!("It cannot run: {reason}."),
-                    density.frame(area, buffer, "Bitmap grid", ""),
-                    buffer,
+                    density.frame(area, canvas, "Bitmap grid", ""),
+                    canvas,
                 );
                 Line::default()
             }
@@ -155,18 +160,20 @@ impl GridScreen {
         Captions { name, context, sentence, status: Line::styled(self.status(), theme::STRONG) }
     }
 
-    fn sentence(&self, grid: &Grid, sheet: &Sheet) -> Line<'static> {
+    fn sentence(&self, grid: &Grid, sheet: &Sheet, discretion: Discretion) -> Line<'static> {
         match &self.phase {
             None => Line::from_iter([
                 Span::styled("Press r to start. ", theme::NOW),
                 format!(
                     "It takes under three minutes, and first writes {} of tables to {}.",
                     size(self.missing_bytes),
-                    grid.tables.place()
+                    discretion.choose(&grid.tables.place(), "the cache folder")
                 )
                 .into(),
             ]),
-            Some(Phase::Failed(error)) => Line::styled(format!("It failed: {error}."), theme::BAD),
+            Some(Phase::Failed(error)) => {
+                Line::styled(format!("It failed: {}.", discretion.cause(error)), theme::BAD)
+            }
             _ => detail::sentence(grid, &self.results, self.selected(sheet)).into(),
         }
     }

@@ -1,6 +1,6 @@
 //! The red and green tables, side by side as far as they fit.
 
-use ratatui::buffer::Buffer;
+use itertools::iproduct;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -8,7 +8,8 @@ use super::GridScreen;
 use crate::bench::bitmap::Grid;
 use crate::bench::bitmap::sheet::{self, KEY, LABELS, Sheet};
 use crate::bench::stats::Difference;
-use crate::ui::panel::{Density, draw, window};
+use crate::ui::canvas::{Canvas, Target};
+use crate::ui::panel::{Density, Panel, draw, window};
 use crate::ui::theme;
 
 const LABEL_WIDTH: usize = 20;
@@ -20,9 +21,10 @@ pub fn render(
     sheet: &Sheet,
     density: Density,
     area: Rect,
-    buffer: &mut Buffer,
+    canvas: &mut Canvas,
 ) {
-    let inside = density.frame(area, buffer, "Cache, matches", format!("{KEY}, * reconstructed"));
+    canvas.note(Panel::Results, area);
+    let inside = density.frame(area, canvas, "Cache, matches", format!("{KEY}, * reconstructed"));
     let table_width = sheet.columns.len() * CELL_WIDTH + 1;
     let (selected, selected_variant) = screen.selected(sheet);
     let fitting = ((usize::from(inside.width) - LABEL_WIDTH) / table_width).max(1);
@@ -56,6 +58,13 @@ pub fn render(
     let header =
         Line::styled(label(LABELS) + &format!(" {columns}").repeat(variants.len()), theme::FAINT);
 
+    for ((y, row), (table, variant), column) in
+        iproduct!((2..).zip(rows.clone()), variants.clone().enumerate(), 0..sheet.columns.len())
+    {
+        let x = LABEL_WIDTH + table * table_width + 1 + column * CELL_WIDTH;
+        let target = Target::Cell(row, variant * sheet.columns.len() + column);
+        canvas.target_within(inside, [x, y, CELL_WIDTH], target);
+    }
     let row = |(words, cells): &([String; 3], Vec<usize>)| {
         let mut line = Line::from(label(words.each_ref().map(String::as_str)));
         for variant in variants.clone() {
@@ -83,6 +92,6 @@ pub fn render(
     draw(
         [titles.collect(), header].into_iter().chain(sheet.rows[rows].iter().map(row)),
         inside,
-        buffer,
+        canvas,
     );
 }

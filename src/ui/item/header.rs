@@ -1,19 +1,20 @@
 //! The line pointer and the tuple's header, with what each flag means where there is room.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::Item;
+use crate::ui::canvas::Canvas;
 use crate::ui::page::{header_lines, pointer_text, without_tuple};
-use crate::ui::panel::{Density, draw_wrapped};
+use crate::ui::panel::{Density, Panel, draw_wrapped};
 use crate::ui::theme;
 
-pub fn render(item: &Item, area: Rect, buffer: &mut Buffer) {
+pub fn render(item: &Item, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Header, area);
     let title = format!("Item {}", item.tid());
-    let inside = item.density.frame(area, buffer, &title, pointer_text(item.pointer));
+    let inside = item.density.frame(area, canvas, &title, pointer_text(item.pointer));
     let Some((tuple, _)) = item.tuple else {
-        return draw_wrapped(format!("It {}.", without_tuple(item.pointer)), inside, buffer);
+        return draw_wrapped(format!("It {}.", without_tuple(item.pointer)), inside, canvas);
     };
     let [ids, layout, flags] = header_lines(tuple);
     let words =
@@ -28,7 +29,7 @@ pub fn render(item: &Item, area: Rect, buffer: &mut Buffer) {
     let has_room =
         item.density == Density::Roomy || tuple.flag_names().count() + 2 <= inside.height.into();
     let flags = if has_room { tuple.flag_names().map(explained).collect() } else { vec![flags] };
-    draw_wrapped([vec![ids, layout], flags].concat(), inside, buffer);
+    draw_wrapped([vec![ids, layout], flags].concat(), inside, canvas);
 }
 
 fn meaning(flag: &str) -> &'static str {

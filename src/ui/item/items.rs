@@ -1,14 +1,15 @@
 //! Every item's verdict, under the snapshot that is being edited.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::Item;
 use super::snapshot::SnapshotEditor;
 use crate::heap::ItemNumber;
+use crate::ui::canvas::{Canvas, Target};
 use crate::ui::changes::{legend_with, mark_of};
-use crate::ui::panel::{Density, draw, shortened, window};
+use crate::ui::chrome::USUAL_BODY;
+use crate::ui::panel::{Density, Panel, draw, shortened, window};
 use crate::ui::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNUSED, VISIBLE};
 
 const GROUP: usize = 10;
@@ -24,17 +25,18 @@ fn shape(item: &Item, width: u16) -> [usize; 3] {
 
 pub fn height(item: &Item, area: Rect) -> u16 {
     let [.., rows] = shape(item, item.density.inside(area).width);
-    item.density.height(rows.min(3 + usize::from(area.height - 19) / 8) + 1)
+    item.density.height(rows.min(3 + usize::from(area.height.saturating_sub(USUAL_BODY)) / 8) + 1)
 }
 
-pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, buffer: &mut Buffer) {
+pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Verdicts, area);
     let snapshot = match (editor, &item.subject.snapshot) {
         (Some(editor), _) => editor.prompt.span(48),
         (None, Some(snapshot)) => Span::styled(shortened(&snapshot.to_string(), 48), theme::STRONG),
         (None, None) => "none, so every commit counts".into(),
     };
     let detail = Line::from_iter(["snapshot ".into(), snapshot]);
-    let inside = item.density.frame(area, buffer, "Verdicts", detail);
+    let inside = item.density.frame(area, canvas, "Verdicts", detail);
     let [cell, per_row, rows] = shape(item, inside.width);
     let row = |row: usize| {
         let mut line =
@@ -49,13 +51,20 @@ pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, buffer: 
         line
     };
     let shown = window(rows, usize::from(inside.height - 1), item.number.index() / per_row);
+    for (position, index) in
+        (shown.start * per_row..item.trace.lines().min(shown.end * per_row)).enumerate()
+    {
+        let column = position % per_row;
+        let place = [LABEL_WIDTH + 1 + column / GROUP + column * cell, position / per_row, cell];
+        canvas.target_within(inside, place, Target::Item(ItemNumber(index as u16 + 1)));
+    }
     let selected = Mark { meaning: "selected", ..theme::CURRENT };
     let key = legend_with(
         item.page.changes(),
         &[selected, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED],
         inside.width,
     );
-    draw(shown.map(row).chain([key]), inside, buffer);
+    draw(shown.map(row).chain([key]), inside, canvas);
 }
 
 fn mark(item: &Item, number: ItemNumber) -> Mark {

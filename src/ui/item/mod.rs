@@ -17,17 +17,17 @@ mod why;
 
 use std::cell::Cell;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use self::snapshot::SnapshotEditor;
+use super::canvas::Canvas;
 use super::changes::summary;
 use super::chrome::Captions;
 use super::keys::Action;
 use super::page::{PageScreen, without_tuple};
-use super::panel::{Density, draw};
+use super::panel::{Density, Panel, draw};
 use super::theme;
 use crate::heap::{ItemNumber, LinePointer, Tid, Tuple};
 use crate::mvcc::Verdict;
@@ -35,6 +35,7 @@ use crate::scan::Subject;
 use crate::trace::page::PageTrace;
 
 const SCROLL: usize = 6;
+const ROWS_FOR_WHY: u16 = 14;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Tab {
@@ -89,14 +90,14 @@ impl ItemScreen {
         page.select_some_item();
     }
 
-    pub fn render(&self, page: &PageScreen, area: Rect, buffer: &mut Buffer) -> Captions {
-        let density = Density::of(area);
+    pub fn render(&self, page: &PageScreen, area: Rect, canvas: &mut Canvas) -> Captions {
+        let density = canvas.density(area);
         let Some(item) = page.trace().zip(page.selected()).and_then(|(trace, number)| {
             let (subject, pointer, tuple) =
                 (page.subject(), trace.pointer(number)?, trace.tuple(number));
             Some(Item { page, subject, trace, number, pointer, tuple, density })
         }) else {
-            let captions = page.render(area, buffer);
+            let captions = page.render(area, canvas);
             let sentence =
                 self.editor.as_ref().map(SnapshotEditor::sentence).or(page.interjection());
             let usual =
@@ -106,47 +107,47 @@ impl ItemScreen {
         self.scroll_limit.set(0);
         let [top, rest] =
             Layout::vertical([Length(items::height(&item, area)), Fill(1)]).areas(area);
-        items::render(&item, self.editor.as_ref(), top, buffer);
-        let why = |area: Rect, buffer: &mut Buffer| {
-            let versions = if density == Density::Roomy { Fill(1) } else { Length(2) };
-            let header = if density == Density::Roomy { Length(15) } else { Fill(1) };
-            let [first, second, third] =
-                Layout::vertical([header, Length(density.height(why::MOST_STEPS)), versions])
-                    .areas(area);
-            header::render(&item, first, buffer);
-            why::render_decision(&item, second, buffer);
-            why::render_versions(&item, third, buffer);
+        items::render(&item, self.editor.as_ref(), top, canvas);
+        let tab = match canvas.focus {
+            Some(Panel::Values) => Tab::Values,
+            Some(Panel::Bytes) => Tab::Bytes,
+            Some(Panel::Header | Panel::Decision | Panel::Versions) => Tab::Why,
+            _ => self.tab,
         };
-        match (density, self.tab) {
+        match (density, tab) {
             (Density::Roomy, _) => {
                 let [left, right] = Layout::horizontal([Length(80), Fill(1)]).areas(rest);
                 let [upper, lower] = Layout::vertical([Fill(1); 2]).areas(right);
-                why(left, buffer);
-                self.scrolled(&item, "Values", values::lines, upper, buffer);
-                self.scrolled(&item, "Bytes", bytes::lines, lower, buffer);
+                render_why(&item, left, canvas);
+                self.scrolled(&item, Tab::Values, upper, canvas);
+                self.scrolled(&item, Tab::Bytes, lower, canvas);
             }
-            (_, Tab::Why) => why(rest, buffer),
-            (_, Tab::Values) => self.scrolled(&item, "Values", values::lines, rest, buffer),
-            (_, Tab::Bytes) => self.scrolled(&item, "Bytes", bytes::lines, rest, buffer),
+            (_, Tab::Why) => render_why(&item, rest, canvas),
+            _ => self.scrolled(&item, tab, rest, canvas),
         }
         Captions {
             name: None,
             context: format!("{} · item {}", page.position(), item.number),
             sentence: self.sentence(&item),
-            status: self.status(&item),
+            status: Self::status(&item, tab),
         }
     }
 
-    fn scrolled(
-        &self,
-        item: &Item,
-        title: &str,
-        lines: fn(&Item, usize) -> Vec<Line<'static>>,
-        area: Rect,
-        buffer: &mut Buffer,
-    ) {
-        let inside = item.density.inside(area);
-        let lines = lines(item, inside.width.into());
+    pub fn can_scroll(&self) -> bool {
+        self.scroll_limit.get() > 0
+    }
+
+    /// The values or the bytes.
+    fn scrolled(&self, item: &Item, tab: Tab, area: Rect, canvas: &mut Canvas) {
+        let (title, inside) = (TABS[tab as usize].1, item.density.inside(area));
+        canvas.note(if tab == Tab::Values { Panel::Values } else { Panel::Bytes }, area);
+        let lines = match tab {
+            _ if canvas.discretion.hides_values_of(&item.subject.source) => {
+                vec!["Row values are left out. --with-values shows them.".into()]
+            }
+            Tab::Values => values::lines(item, inside.width.into()),
+            _ => bytes::lines(item, inside.width.into()),
+        };
         let limit = lines.len().saturating_sub(inside.height.into());
         self.scroll_limit.set(self.scroll_limit.get().max(limit));
         let first = self.scroll.min(limit);
@@ -155,8 +156,8 @@ impl ItemScreen {
             let last = first + usize::from(inside.height);
             detail += &format!(" · lines {}-{last} of {} · PgUp PgDn", first + 1, lines.len());
         }
-        item.density.frame(area, buffer, title, detail);
-        draw(lines.into_iter().skip(first), inside, buffer);
+        item.density.frame(area, canvas, title, detail);
+        draw(lines.into_iter().skip(first), inside, canvas);
     }
 
     fn sentence(&self, item: &Item) -> Line<'static> {
@@ -177,8 +178,8 @@ impl ItemScreen {
         }
     }
 
-    fn status(&self, item: &Item) -> Line<'static> {
-        let tab = |&(tab, name): &(Tab, &str)| match tab == self.tab {
+    fn status(item: &Item, shown: Tab) -> Line<'static> {
+        let tab = |&(tab, name): &(Tab, &str)| match tab == shown {
             true => Span::styled(format!("[{name}]"), theme::KEY),
             false => format!(" {name} ").into(),
         };
@@ -189,5 +190,21 @@ impl ItemScreen {
             None => theme::checksum(&item.trace.checksum),
         };
         tabs.chain([note]).collect()
+    }
+}
+
+/// Where not all three fit, the header gives way, unless it is the one in question.
+fn render_why(item: &Item, area: Rect, canvas: &mut Canvas) {
+    let decision = Length(item.density.height(why::MOST_STEPS));
+    let heights = match item.density {
+        Density::Roomy => [Length(15), decision, Fill(1)],
+        _ if area.height >= ROWS_FOR_WHY => [Fill(1), decision, Length(2)],
+        _ if canvas.focus == Some(Panel::Header) => [Fill(1), Length(0), Length(2)],
+        _ => [Length(0), Fill(1), Length(2)],
+    };
+    let areas: [Rect; 3] = Layout::vertical(heights).areas(area);
+    let panels = [header::render, why::render_decision, why::render_versions];
+    for (render, area) in panels.into_iter().zip(areas).filter(|(_, area)| area.height > 0) {
+        render(item, area, canvas);
     }
 }

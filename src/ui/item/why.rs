@@ -1,6 +1,5 @@
 //! The visibility decision, question by question, and the row's other versions.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -8,15 +7,17 @@ use super::Item;
 use crate::heap::PointerState;
 use crate::mvcc::Step;
 use crate::trace::versions::{Ending, Version, versions};
-use crate::ui::panel::{draw, draw_wrapped, window};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Panel, draw, draw_wrapped, window};
 use crate::ui::theme::{self, INVISIBLE, REDIRECT, VISIBLE};
 
 pub const MOST_STEPS: usize = 6;
 
-pub fn render_decision(item: &Item, area: Rect, buffer: &mut Buffer) {
+pub fn render_decision(item: &Item, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Decision, area);
     let title = "Is it visible?";
     let Some((_, verdict)) = item.tuple else {
-        item.density.frame(area, buffer, title, "there is no tuple to test");
+        item.density.frame(area, canvas, title, "there is no tuple to test");
         return;
     };
     let mark = if verdict.is_visible() { VISIBLE } else { INVISIBLE };
@@ -35,14 +36,15 @@ pub fn render_decision(item: &Item, area: Rect, buffer: &mut Buffer) {
             step.reason.into(),
         ])
     };
-    draw((1..).zip(steps).map(line), item.density.frame(area, buffer, title, detail), buffer);
+    draw((1..).zip(steps).map(line), item.density.frame(area, canvas, title, detail), canvas);
 }
 
-pub fn render_versions(item: &Item, area: Rect, buffer: &mut Buffer) {
+pub fn render_versions(item: &Item, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Versions, area);
     let inside =
-        item.density.frame(area, buffer, "Versions", "oldest first · ⇒ HOT update  → other update");
+        item.density.frame(area, canvas, "Versions", "oldest first · ⇒ HOT update  → other update");
     if item.tuple.is_none() && item.pointer.state() != PointerState::Redirect {
-        return draw_wrapped("None.", inside, buffer);
+        return draw_wrapped("None.", inside, canvas);
     }
     let (versions, ending) = versions(item.subject, item.tid());
     let spans = |position: usize| {
@@ -84,5 +86,5 @@ pub fn render_versions(item: &Item, area: Rect, buffer: &mut Buffer) {
     let room =
         usize::from(inside.width) + usize::from(inside.height - 1) * usize::from(inside.width - 20);
     let fitting = (1..=versions.len()).map(line).take_while(|line| line.width() <= room).last();
-    draw_wrapped(fitting.unwrap_or_else(|| line(1)), inside, buffer);
+    draw_wrapped(fitting.unwrap_or_else(|| line(1)), inside, canvas);
 }

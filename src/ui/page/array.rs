@@ -1,12 +1,12 @@
 //! `rs_vistuples`, as it is filled and then consumed.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::view::View;
 use crate::scan::seq::Event;
-use crate::ui::panel::{draw, window};
+use crate::ui::canvas::{Canvas, Target};
+use crate::ui::panel::{Panel, draw, window};
 use crate::ui::theme;
 
 const LABEL_WIDTH: usize = 10;
@@ -22,7 +22,8 @@ pub fn rows(view: &View, width: u16) -> usize {
     view.state.slots.len().div_ceil(shape(view, width).1)
 }
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Array, area);
     let (slots, filled) = (&view.state.slots, view.state.filled());
     let first_store = view.trace.find(stored_slot);
     let from_end = first_store == Some(slots.len() - 1);
@@ -37,7 +38,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             format!("the visible items, filled from the {side} · rs_ntuples {}", filled.len())
         }
     };
-    let inside = view.density.frame(area, buffer, "rs_vistuples", detail);
+    let inside = view.density.frame(area, canvas, "rs_vistuples", detail);
 
     let newest = if filled.is_empty() {
         first_store.unwrap_or(0)
@@ -72,7 +73,13 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         let label = Span::styled(format!("slot {start:<5}"), theme::FAINT);
         Line::from_iter([label].into_iter().chain((start..shown.end).take(per_row).map(entry)))
     };
-    draw(shown.clone().step_by(per_row).map(row), inside, buffer);
+    for (position, slot) in shown.clone().enumerate() {
+        if let Some(item) = slots[slot] {
+            let place = [LABEL_WIDTH + position % per_row * cell, position / per_row, cell];
+            canvas.target_within(inside, place, Target::Item(item));
+        }
+    }
+    draw(shown.clone().step_by(per_row).map(row), inside, canvas);
 }
 
 fn stored_slot(event: &Event) -> Option<usize> {

@@ -1,6 +1,5 @@
 //! The whole page, a cell for each cache line.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -9,7 +8,8 @@ use super::view::View;
 use crate::heap::{ItemNumber, LinePointer};
 use crate::machine::cpu::CACHE_LINE;
 use crate::trace::page_state::LineState;
-use crate::ui::panel::{Density, draw};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw};
 use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, keyed, legend, level_mark, mark};
 
 /// Larger pages put several cache lines in a cell.
@@ -21,7 +21,8 @@ const FREE: Mark = mark("·", theme::FAINT, "free");
 const TUPLES: Mark = mark("▪", theme::FAINT, "tuples");
 const READ: Mark = mark("▆", theme::MEMORY, "read");
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Bytes, area);
     let page_size = view.trace.geometry.page_size();
     let cell_size = CACHE_LINE.max(page_size / MOST_CELLS);
     let unit = match cell_size / CACHE_LINE {
@@ -39,7 +40,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
                 .unwrap_or_else(|| keyed(words, &[POINTERS, TUPLES, READ, PREFETCHED, CURRENT]))
         }
     };
-    let inside = view.density.frame(area, buffer, "Page bytes", detail);
+    let inside = view.density.frame(area, canvas, "Page bytes", detail);
 
     let per_row = if is_roomy { MOST_CELLS / 4 } else { MOST_CELLS / 2 };
     let cell_width = ((usize::from(inside.width) - LABEL_WIDTH - 1) / per_row).max(1);
@@ -60,7 +61,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     draw(
         (0..page_size).step_by(per_row * cell_size).map(row).chain(is_roomy.then_some(key)),
         inside,
-        buffer,
+        canvas,
     );
 }
 

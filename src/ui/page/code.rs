@@ -1,12 +1,12 @@
 //! The pseudo-code of the current pass, with the line that is running.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::view::View;
 use crate::scan::seq::{Event, Pass};
-use crate::ui::panel::draw;
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Panel, draw};
 use crate::ui::theme;
 
 /// The longest line of code, and the marker before it.
@@ -19,14 +19,15 @@ pub fn current(view: &View) -> Option<(usize, usize, &'static Pass)> {
     Some((number, passes.len(), passes.get(number - 1)?.1))
 }
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Code, area);
     let inside = match current(view) {
         Some((number, count, pass)) => {
-            view.density.frame(area, buffer, &format!("Pass {number} of {count}"), pass.title)
+            view.density.frame(area, canvas, &format!("Pass {number} of {count}"), pass.title)
         }
-        None => view.density.frame(area, buffer, "No pass ran", ""),
+        None => view.density.frame(area, canvas, "No pass ran", ""),
     };
-    draw(lines(view), inside, buffer);
+    draw(lines(view), inside, canvas);
 }
 
 pub fn lines(view: &View) -> Vec<Line<'static>> {

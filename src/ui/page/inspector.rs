@@ -1,6 +1,5 @@
 //! One item: its line pointer, its tuple's header, and the reason for its verdict.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -8,18 +7,20 @@ use super::latency;
 use super::view::View;
 use crate::heap::{LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
-use crate::ui::panel::{Density, draw_wrapped, shortened};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw_wrapped, shortened};
 use crate::ui::theme;
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Item, area);
     let Some((item, pointer)) =
         view.focus().and_then(|item| Some((item, view.trace.pointer(item)?)))
     else {
-        let inside = view.density.frame(area, buffer, "Item", "");
+        let inside = view.density.frame(area, canvas, "Item", "");
         return draw_wrapped(
             "This follows the scan. ↑ and ↓ select an item to stay on.",
             inside,
-            buffer,
+            canvas,
         );
     };
     let mut detail = pointer_text(pointer);
@@ -30,12 +31,12 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     if view.screen.selected.is_some() {
         detail += if view.density == Density::Roomy { " · Esc lets go" } else { " · Esc closes" };
     }
-    let inside = view.density.frame(area, buffer, &title, detail);
+    let inside = view.density.frame(area, canvas, &title, detail);
     let lines = match view.trace.tuple(item) {
         Some((tuple, verdict)) => describe(view, tuple, verdict),
         None => vec![Line::raw(format!("Item {item} {}.", without_tuple(pointer)))],
     };
-    draw_wrapped(lines, inside, buffer);
+    draw_wrapped(lines, inside, canvas);
 }
 
 pub fn pointer_text(pointer: LinePointer) -> String {

@@ -61,7 +61,7 @@ pub(super) struct PageScreen {
     trace: Option<PageTrace>,
     /// The pages that the scan took before this one, each with all of its reads.
     earlier: Vec<(BlockNumber, Vec<Access>)>,
-    playback: Playback,
+    pub playback: Playback,
     selected: Option<ItemNumber>,
     baseline: Option<Baseline>,
     /// Since then, on this page.
@@ -165,6 +165,15 @@ impl PageScreen {
 
     pub fn selected(&self) -> Option<ItemNumber> {
         self.selected
+    }
+
+    pub fn select(&mut self, item: ItemNumber) {
+        (self.selected, self.notice) = (Some(item), None);
+    }
+
+    pub fn stop_at(&mut self, step: usize) -> &mut Playback {
+        (self.notice, self.has_just_asked) = (None, false);
+        self.playback.stop_at(step)
     }
 
     /// Unless one is selected: the one being worked on, or the first that has changed, or a tuple.

@@ -1,15 +1,16 @@
 //! For a block opened from the Workers screen: what the bitmap holds for it.
 
 use itertools::Itertools;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::view::View;
 use crate::text::counted;
 use crate::ui::Built;
-use crate::ui::panel::draw_wrapped;
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Panel, draw_wrapped};
 
-pub fn render(view: &View, built: &Built, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, built: &Built, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Bitmap, area);
     let (bitmap, entry) = (&built.prepass.bitmap, view.screen.index as u32);
     let (detail, text) = if bitmap.is_lossy(entry) {
         let text =
@@ -21,7 +22,7 @@ pub fn render(view: &View, built: &Built, area: Rect, buffer: &mut Buffer) {
             if bitmap.needs_recheck(entry) { ", rechecked after a HOT update" } else { "" };
         (format!("exact, {items}{recheck}"), bitmap.items(entry).join(" "))
     };
-    draw_wrapped(text, view.density.frame(area, buffer, "In the bitmap", detail), buffer);
+    draw_wrapped(text, view.density.frame(area, canvas, "In the bitmap", detail), canvas);
 }
 
 pub fn introduction(view: &View, built: &Built) -> String {

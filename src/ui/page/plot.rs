@@ -1,6 +1,5 @@
 //! Address over time: where in the page each read fell, for this page and those before it.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::style::Style;
 use ratatui::symbols::pixel::QUADRANTS;
@@ -9,7 +8,8 @@ use ratatui::text::{Line, Span};
 use super::view::View;
 use crate::text::counted;
 use crate::trace::page_state::{Access, Reader};
-use crate::ui::panel::{Density, draw};
+use crate::ui::canvas::{Canvas, Target};
+use crate::ui::panel::{Density, Panel, draw};
 use crate::ui::theme::{self, CURRENT, Mark, keyed, mark};
 
 const AXIS_WIDTH: u16 = 6;
@@ -19,16 +19,17 @@ const PAGE_WIDTH: u16 = 19;
 const PAGE_STEP: Mark = mark("▞", theme::MEMORY, "scan");
 const QUERY: Mark = mark("•", theme::DONE, "query");
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Plot, area);
     let room =
         usize::from((view.density.inside(area).width - AXIS_WIDTH) / PAGE_WIDTH).saturating_sub(1);
     let earlier = &view.screen.earlier[view.screen.earlier.len().saturating_sub(room)..];
     let detail = keyed(counted(earlier.len() as u64 + 1, "page"), &[PAGE_STEP, QUERY]);
-    let inside = view.density.frame(area, buffer, "Address over time", detail);
+    let inside = view.density.frame(area, canvas, "Address over time", detail);
     let label_rows = u16::from(view.density == Density::Roomy || inside.height > 6);
     let [inside, labels] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(label_rows)]).areas(inside);
-    let [axis, canvas] =
+    let [axis, plotted] =
         Layout::horizontal([Constraint::Length(AXIS_WIDTH), Constraint::Fill(1)]).areas(inside);
     let page_size = view.trace.geometry.page_size();
     let tick = |row: u16| match row {
@@ -36,22 +37,23 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         _ if row + 1 == axis.height => "    0┤".into(),
         _ => "     │".into(),
     };
-    draw((0..axis.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, buffer);
+    draw((0..axis.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, canvas);
 
     let blocks = earlier
         .iter()
         .map(|(block, reads)| (*block, Some(reads)))
         .chain([(view.trace.block, None)]);
     let strips =
-        Layout::horizontal(vec![Constraint::Fill(1); earlier.len() + 1]).spacing(1).split(canvas);
+        Layout::horizontal(vec![Constraint::Fill(1); earlier.len() + 1]).spacing(1).split(plotted);
     for ((block, earlier_reads), &area) in blocks.zip(strips.iter()) {
         let is_current = earlier_reads.is_none();
         if let Some(reads) = earlier_reads {
-            Strip { area, page_size, total: reads.len() }.plot(reads, Some(theme::FAINT), buffer);
+            Strip { area, page_size, total: reads.len() }.plot(reads, Some(theme::FAINT), canvas);
             let divider = Rect { x: area.right(), width: 1, ..area };
-            draw((0..area.height).map(|_| Line::styled("┊", theme::FAINT)), divider, buffer);
+            draw((0..area.height).map(|_| Line::styled("┊", theme::FAINT)), divider, canvas);
         } else {
-            plot_current(view, area, buffer);
+            plot_current(view, area, canvas);
+            canvas.target(area, Target::Timeline);
         }
         let label = Span::styled(
             format!("block {block}"),
@@ -60,30 +62,30 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         draw(
             [Line::from(label).centered()],
             Rect { x: area.x, width: area.width, ..labels },
-            buffer,
+            canvas,
         );
     }
 }
 
 /// The current page alone, with the reads that are still to come drawn faintly.
-pub fn render_alone(view: &View, area: Rect, buffer: &mut Buffer) {
-    let [axis, canvas] =
+pub fn render_alone(view: &View, area: Rect, canvas: &mut Canvas) {
+    let [axis, plotted] =
         Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
     let tick = |row: u16| if row == 0 { "↑" } else { "│" };
-    draw((0..area.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, buffer);
+    draw((0..area.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, canvas);
     let all = &view.trace.end.accesses;
     let strip =
-        Strip { area: canvas, page_size: view.trace.geometry.page_size(), total: all.len() };
-    strip.plot(all, Some(theme::FAINT), buffer);
-    plot_current(view, canvas, buffer);
+        Strip { area: plotted, page_size: view.trace.geometry.page_size(), total: all.len() };
+    strip.plot(all, Some(theme::FAINT), canvas);
+    plot_current(view, plotted, canvas);
 }
 
-fn plot_current(view: &View, area: Rect, buffer: &mut Buffer) {
+fn plot_current(view: &View, area: Rect, canvas: &mut Canvas) {
     let (reads, total) = (&view.state.accesses, view.trace.end.accesses.len());
     let strip = Strip { area, page_size: view.trace.geometry.page_size(), total };
-    strip.plot(reads, None, buffer);
+    strip.plot(reads, None, canvas);
     if let Some(last) = reads.last().filter(|_| !view.is_at_end()) {
-        buffer[strip.locate(reads.len() - 1, last).0]
+        canvas[strip.locate(reads.len() - 1, last).0]
             .set_symbol(CURRENT.glyph)
             .set_style(CURRENT.style);
     }
@@ -109,10 +111,10 @@ impl Strip {
         )
     }
 
-    fn plot(&self, reads: &[Access], style: Option<Style>, buffer: &mut Buffer) {
+    fn plot(&self, reads: &[Access], style: Option<Style>, canvas: &mut Canvas) {
         for (time, access) in reads.iter().enumerate() {
             let (position, quadrant) = self.locate(time, access);
-            let cell = &mut buffer[position];
+            let cell = &mut canvas[position];
             let drawn =
                 QUADRANTS.iter().position(|&glyph| cell.symbol().starts_with(glyph)).unwrap_or(0);
             match access.reader {

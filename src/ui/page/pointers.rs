@@ -1,6 +1,5 @@
 //! The line pointers, grouped by cache line, and what the scan has made of each.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -10,8 +9,9 @@ use crate::heap::{ItemNumber, LinePointer, Page};
 use crate::machine::cpu::CACHE_LINE;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::trace::page_state::ItemState;
+use crate::ui::canvas::{Canvas, Target};
 use crate::ui::changes::{legend_with, mark_of};
-use crate::ui::panel::{Density, draw, window};
+use crate::ui::panel::{Density, Panel, draw, window};
 use crate::ui::theme::{
     self, CURRENT, DEAD, INVISIBLE, Mark, PREFETCHED, REDIRECT, UNUSED, VISIBLE, legend,
     level_mark, mark,
@@ -40,7 +40,8 @@ pub fn rows(view: &View, width: u16) -> usize {
     (HEADER_CELLS + view.trace.lines()).div_ceil(shape(view, width).1) + 1
 }
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Pointers, area);
     let inside = view.density.inside(area);
     let (cell_width, per_row) = shape(view, inside.width);
     let total = rows(view, inside.width) - 1;
@@ -54,7 +55,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let detail = format!("{} in all, {PER_LINE} to a cache line · ", view.trace.lines());
     let detail =
         Line::from_iter([detail.into(), theme::checksum(&view.trace.checksum), scrolled.into()]);
-    view.density.frame(area, buffer, "Line pointers", detail);
+    view.density.frame(area, canvas, "Line pointers", detail);
 
     let item_in = |cell: usize| ItemNumber((cell + 1).saturating_sub(HEADER_CELLS) as u16);
     let row = |row: usize| {
@@ -77,7 +78,16 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
                 _ => legend(&usual),
             }
         });
-    draw(shown.map(row).chain([key]), inside, buffer);
+    for (y, row) in shown.clone().enumerate() {
+        for cell in 0..per_row {
+            let item = item_in(row * per_row + cell);
+            let x = LABEL_WIDTH + 1 + cell / PER_LINE + cell * cell_width;
+            if view.trace.pointer(item).is_some() {
+                canvas.target_within(inside, [x, y, cell_width], Target::Item(item));
+            }
+        }
+    }
+    draw(shown.map(row).chain([key]), inside, canvas);
 }
 
 fn glyph(view: &View, item: ItemNumber) -> Span<'static> {

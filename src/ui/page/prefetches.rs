@@ -1,6 +1,5 @@
 //! The latest prefetches: what each aimed at, how far ahead, and whether it could help.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -8,19 +7,21 @@ use super::view::View;
 use crate::scan::seq::{Aim, Prefetch};
 use crate::text::{counted, grouped};
 use crate::trace::page_state::{IssuedPrefetch, LineState};
-use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme::{self, PREFETCHED};
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Prefetch, area);
     let issued = &view.state.prefetches;
     if issued.is_empty() {
-        let inside = view.density.frame(area, buffer, "Prefetch", "");
+        let inside = view.density.frame(area, canvas, "Prefetch", "");
         let name = view.screen.plan().label();
         let note = match view.trace.end.prefetches.len() {
             0 => format!("{name} issues none on this page."),
             total => format!("None yet. {name} will issue {total} on this page."),
         };
-        return draw_wrapped(note, inside, buffer);
+        return draw_wrapped(note, inside, canvas);
     }
     let share = |found: LineState| {
         (issued.iter().filter(|prefetch| prefetch.found == found).count() * 100 + issued.len() / 2)
@@ -35,7 +36,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         issued.len(),
         if is_roomy { String::new() } else { format!(": {shares}") }
     );
-    let inside = view.density.frame(area, buffer, "Prefetch", detail);
+    let inside = view.density.frame(area, canvas, "Prefetch", detail);
 
     let line = |(age, issued): (usize, &IssuedPrefetch)| {
         let Prefetch { address, .. } = issued.prefetch;
@@ -60,7 +61,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         ])
     };
     let latest = issued.iter().rev().enumerate().map(line).take(inside.height.into());
-    draw(is_roomy.then(|| Line::raw(shares)).into_iter().chain(latest), inside, buffer);
+    draw(is_roomy.then(|| Line::raw(shares)).into_iter().chain(latest), inside, canvas);
 }
 
 pub fn target(view: &View, prefetch: Prefetch) -> String {

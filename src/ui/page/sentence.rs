@@ -42,7 +42,7 @@ pub fn of(view: &View) -> Line<'static> {
         _ if view.step == 0
             && let Some(warning) = warning(view) =>
         {
-            theme::note(warning)
+            view.discretion.note(warning)
         }
         _ if view.step == 0 => Line::from_iter([
             Span::styled("Press space to play. ", theme::NOW),
@@ -101,8 +101,8 @@ pub fn happening(view: &View) -> String {
 }
 
 fn conclusion(view: &View) -> String {
-    let query = &view.screen.scene.query;
-    let results = shortened(&view.trace.outcome.totals.labelled(query), 60);
+    let results = view.discretion.result(&view.trace.outcome.totals, &view.screen.scene);
+    let results = shortened(&results, 60);
     format!(
         "Done: {} of {} visible, giving {results}.",
         view.state.filled().len(),
@@ -150,7 +150,8 @@ fn step(view: &View) -> String {
         [Event::Store { item, slot }] => format!("Into slot {slot}. {}", verdict(view, item)),
         [Event::Fetch { item, slot }] => format!("The query takes item {item} from slot {slot}."),
         [Event::Result { item, accepted }, Event::Read { .. }]
-        | [Event::Result { item, accepted }] => match &query.filter_text {
+        | [Event::Result { item, accepted }] => match view.discretion.condition(&view.screen.scene)
+        {
             Some(filter) if !accepted => {
                 format!("Item {item} is dropped, because it fails {filter}.")
             }

@@ -1,6 +1,5 @@
 //! The strategies' times per tuple, from runs with no probe.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
@@ -8,7 +7,8 @@ use super::PageScreen;
 use super::view::View;
 use crate::scan::seq::Plan;
 use crate::text::size;
-use crate::ui::panel::draw;
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Panel, draw};
 use crate::ui::theme;
 
 /// The current strategy's time, with what it was measured on.
@@ -31,9 +31,10 @@ pub fn summary(screen: &PageScreen) -> String {
     format!("measured, untraced: {median:.1} ±{deviation:.1} ns a tuple ({conditions})")
 }
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Timings, area);
     let inside =
-        view.density.frame(area, buffer, "ns a tuple", "measured, untraced, with the query");
+        view.density.frame(area, canvas, "ns a tuple", "measured, untraced, with the query");
     let times = view
         .screen
         .timings
@@ -52,5 +53,5 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         };
         Line::styled(format!("{marker} {:<27} {time:>5.1} {bar}", plan.label()), style)
     };
-    draw(view.screen.plans.iter().zip(times).map(row), inside, buffer);
+    draw(view.screen.plans.iter().zip(times).map(row), inside, canvas);
 }

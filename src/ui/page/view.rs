@@ -11,8 +11,8 @@
 //!
 //! When compact, a selected item's inspector takes the place of the plot, code and prefetches.
 //! A bitmap's block has its origin in place of the prefetches, and no timings.
+//! Under a caption or for a presenter, only the pointers, the array and the panel in question stay.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -26,8 +26,10 @@ use crate::scan::seq::{Event, STRATEGIES};
 use crate::source::{Origin, Source};
 use crate::trace::page::PageTrace;
 use crate::trace::page_state::PageState;
-use crate::ui::chrome::Captions;
-use crate::ui::panel::Density;
+use crate::ui::canvas::Canvas;
+use crate::ui::chrome::{Captions, USUAL_BODY};
+use crate::ui::discretion::Discretion;
+use crate::ui::panel::{Density, Panel};
 use crate::ui::theme;
 
 /// All that the panels draw from, at one step.
@@ -39,6 +41,7 @@ pub struct View<'a> {
     pub events: &'a [Event],
     pub state: PageState,
     pub density: Density,
+    pub discretion: Discretion,
 }
 
 impl View<'_> {
@@ -54,11 +57,11 @@ impl View<'_> {
 
 impl PageScreen {
     /// `None` if the table has no pages. A step beyond the last means the last.
-    pub fn view(&self, step: usize, density: Density) -> Option<View<'_>> {
+    pub fn view(&self, step: usize, density: Density, discretion: Discretion) -> Option<View<'_>> {
         let trace = self.trace.as_ref()?;
         let step = step.min(trace.steps());
         let (events, state) = (trace.step(step), trace.state_at(step));
-        Some(View { screen: self, trace, step, events, state, density })
+        Some(View { screen: self, trace, step, events, state, density, discretion })
     }
 
     /// As in `block 3/26`.
@@ -69,8 +72,9 @@ impl PageScreen {
         format!("block {block}/{last}{}", if self.plan().is_backward { ", backward" } else { "" })
     }
 
-    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
-        let Some(view) = self.view(self.playback.step(), Density::of(area)) else {
+    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+        let Some(view) = self.view(self.playback.step(), Density::of(area), canvas.discretion)
+        else {
             let sentence = without_pages(&self.scene.subject.source).into();
             return Captions {
                 name: None,
@@ -80,8 +84,10 @@ impl PageScreen {
             };
         };
         match view.density {
-            Density::Compact => render_compact(&view, area, buffer),
-            Density::Roomy => render_roomy(&view, area, buffer),
+            _ if canvas.is_presenting => render_brief(&view, area, canvas),
+            Density::Compact if canvas.is_captioned => render_brief(&view, area, canvas),
+            Density::Compact => render_compact(&view, area, canvas),
+            Density::Roomy => render_roomy(&view, area, canvas),
         }
         let label = if self.strategy.is_reconstruction { " (reconstructed)" } else { "" };
         let (scan, note) = match self.bitmap {
@@ -91,11 +97,12 @@ impl PageScreen {
             None => (format!("{}{label}", self.plan().label()), timings::summary(self)),
         };
         let position = Span::styled(format!("{:<18} ", self.playback.status()), theme::STRONG);
+        canvas.timeline = self.playback.timeline(String::new());
         Captions {
             name: Some(self.scene.subject.source.name.clone()),
             context: format!("{} · {scan}", self.position()),
             sentence: sentence::of(&view),
-            status: Line::from_iter([position, note.into()]),
+            status: Line::from_iter([position, format!("{note} ").into()]),
         }
     }
 }
@@ -113,9 +120,56 @@ pub fn without_pages(source: &Source) -> String {
     }
 }
 
-fn render_compact(view: &View, area: Rect, buffer: &mut Buffer) {
+fn render_brief(view: &View, area: Rect, canvas: &mut Canvas) {
+    let (density, width) = (view.density, view.density.inside(area).width);
+    let usual = if view.screen.selected.is_some() { Panel::Item } else { Panel::Plot };
+    let is_in_the_middle =
+        |panel: &Panel| !matches!(panel, Panel::Pointers | Panel::Array | Panel::Status);
+    let focus = canvas.focus.filter(is_in_the_middle).unwrap_or(usual);
+    let quarter = usize::from(area.height / 4);
+    let array_rows = density.height(array::rows(view, width).min(quarter / 2));
+    let pointer_rows = density.height(pointers::rows(view, width).min(quarter + 2));
+    let [top, middle, bottom] = match focus {
+        Panel::Timings => [Fill(1), Length(density.height(STRATEGIES.len())), Length(0)],
+        Panel::Item => [Length(pointer_rows), Fill(1), Length(0)],
+        _ => [Length(pointer_rows), Fill(1), Length(array_rows)],
+    };
+    let [top, middle, bottom] = Layout::vertical([top, middle, bottom]).areas(area);
+    pointers::render(view, top, canvas);
+    if !bottom.is_empty() {
+        array::render(view, bottom, canvas);
+    }
+    let below =
+        |rows: usize| Layout::vertical([Length(density.height(rows)), Fill(1)]).areas(middle);
+    let [upper, lower] = below(if density == Density::Roomy { 5 } else { 2 });
+    match (focus, &view.screen.bitmap) {
+        (Panel::Timings, None) => timings::render(view, middle, canvas),
+        (Panel::Item, _) => inspector::render(view, middle, canvas),
+        (Panel::Bytes | Panel::Prefetch, _) => {
+            bytes::render(view, upper, canvas);
+            let render = if focus == Panel::Bytes { plot::render } else { prefetches::render };
+            render(view, lower, canvas);
+        }
+        (Panel::Bitmap, Some(built)) => {
+            let [upper, lower] = below(1);
+            origin::render(view, built, upper, canvas);
+            plot::render(view, lower, canvas);
+        }
+        _ if canvas.is_presenting && focus != Panel::Code => plot::render(view, middle, canvas),
+        _ => render_plot_and_code(view, middle, canvas),
+    }
+}
+
+fn render_plot_and_code(view: &View, area: Rect, canvas: &mut Canvas) {
+    let width = code::WIDTH + area.width - view.density.inside(area).width;
+    let [left, right] = Layout::horizontal([Fill(1), Length(width)]).spacing(1).areas(area);
+    plot::render(view, left, canvas);
+    code::render(view, right, canvas);
+}
+
+fn render_compact(view: &View, area: Rect, canvas: &mut Canvas) {
     let density = view.density;
-    let spare = usize::from(area.height - 19);
+    let spare = usize::from(area.height - USUAL_BODY);
     let pointer_rows = pointers::rows(view, density.inside(area).width).min(5 + spare / 3);
     let [top, upper, middle, bottom] = Layout::vertical([
         Length(density.height(pointer_rows)),
@@ -124,25 +178,22 @@ fn render_compact(view: &View, area: Rect, buffer: &mut Buffer) {
         Length(density.height(1 + spare / 4)),
     ])
     .areas(area);
-    pointers::render(view, top, buffer);
-    bytes::render(view, upper, buffer);
-    array::render(view, bottom, buffer);
+    pointers::render(view, top, canvas);
+    bytes::render(view, upper, canvas);
+    array::render(view, bottom, canvas);
     if view.screen.selected.is_some() {
-        return inspector::render(view, middle, buffer);
+        return inspector::render(view, middle, canvas);
     }
     let [middle, lower] =
         Layout::vertical([Fill(1), Length(density.height(1 + spare / 6))]).areas(middle);
-    let [left, right] =
-        Layout::horizontal([Fill(1), Length(code::WIDTH + 2)]).spacing(1).areas(middle);
-    plot::render(view, left, buffer);
-    code::render(view, right, buffer);
+    render_plot_and_code(view, middle, canvas);
     match &view.screen.bitmap {
-        Some(built) => origin::render(view, built, lower, buffer),
-        None => prefetches::render(view, lower, buffer),
+        Some(built) => origin::render(view, built, lower, canvas),
+        None => prefetches::render(view, lower, canvas),
     }
 }
 
-fn render_roomy(view: &View, area: Rect, buffer: &mut Buffer) {
+fn render_roomy(view: &View, area: Rect, canvas: &mut Canvas) {
     let density = view.density;
     let [left, right] = Layout::horizontal([Fill(1), Length(54)]).areas(area);
     let width = density.inside(left).width;
@@ -153,10 +204,10 @@ fn render_roomy(view: &View, area: Rect, buffer: &mut Buffer) {
         Length(density.height(array::rows(view, width).min(usize::from(area.height - 35)))),
     ])
     .areas(left);
-    pointers::render(view, first, buffer);
-    bytes::render(view, second, buffer);
-    plot::render(view, third, buffer);
-    array::render(view, fourth, buffer);
+    pointers::render(view, first, canvas);
+    bytes::render(view, second, canvas);
+    plot::render(view, third, canvas);
+    array::render(view, fourth, canvas);
 
     let heights = [
         Length(density.height(5)),
@@ -165,12 +216,12 @@ fn render_roomy(view: &View, area: Rect, buffer: &mut Buffer) {
         Length(density.height(STRATEGIES.len())),
     ];
     let [first, second, third, fourth] = Layout::vertical(heights).areas(right);
-    code::render(view, first, buffer);
+    code::render(view, first, canvas);
     if let Some(built) = &view.screen.bitmap {
-        origin::render(view, built, second, buffer);
-        return inspector::render(view, third.union(fourth), buffer);
+        origin::render(view, built, second, canvas);
+        return inspector::render(view, third.union(fourth), canvas);
     }
-    prefetches::render(view, second, buffer);
-    inspector::render(view, third, buffer);
-    timings::render(view, fourth, buffer);
+    prefetches::render(view, second, canvas);
+    inspector::render(view, third, canvas);
+    timings::render(view, fourth, canvas);
 }

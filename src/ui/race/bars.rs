@@ -1,6 +1,5 @@
 //! The full-speed race: a bar for each strategy's time over the whole table.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -9,7 +8,8 @@ use crate::bench::seq::{Comparison, PLAIN_READ};
 use crate::bench::stats::Difference;
 use crate::scan::seq::Plan;
 use crate::text::seconds;
-use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme;
 use crate::ui::trial::Trial;
 
@@ -22,16 +22,17 @@ fn comparison(trial: &Trial) -> Option<&Comparison> {
     Some(trial.results.as_ref()?.measured().next()?.1)
 }
 
-pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, buffer: &mut Buffer) {
+pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Timings, area);
     if !trial.was_asked_for() {
-        let inside = density.frame(area, buffer, "Full speed", trial.ground());
+        let inside = density.frame(area, canvas, "Full speed", trial.ground());
         let invitation = "Press r to time them over the whole table, with no tracing. They take turns, so \
              that they do not disturb each other. t races on a generated table that is too large for \
              the CPU's cache.";
-        return draw_wrapped(invitation, inside, buffer);
+        return draw_wrapped(invitation, inside, canvas);
     }
     let inside =
-        density.frame(area, buffer, "Full speed", format!("measured · {}", trial.ground()));
+        density.frame(area, canvas, "Full speed", format!("measured · {}", trial.ground()));
 
     let is_roomy = density == Density::Roomy;
     let names: Vec<String> = plans
@@ -67,7 +68,7 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, buffe
             format!(" {:>7}  {verdict}", time(n).map(seconds).unwrap_or_default()).into(),
         ])
     };
-    draw((0..names.len()).filter(|&n| is_roomy || n != plans.len()).map(row), inside, buffer);
+    draw((0..names.len()).filter(|&n| is_roomy || n != plans.len()).map(row), inside, canvas);
 }
 
 pub fn sentence(trial: &Trial, plans: &[Plan]) -> Line<'static> {

@@ -1,6 +1,5 @@
 //! One strategy's column: where in the page it has read, and what it has done so far.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -9,19 +8,21 @@ use crate::bench::seq::tables::plan_name;
 use crate::scan::seq::Event;
 use crate::text::counted;
 use crate::trace::page_state::{ItemState, LineState};
+use crate::ui::canvas::Canvas;
 use crate::ui::page::{View, code, plot, sentence};
-use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped, shortened};
 use crate::ui::theme;
 
-pub fn render(view: &View, is_selected: bool, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, is_selected: bool, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Lanes, area);
     let plan = view.screen.plan();
     let name = format!("{}{}", if is_selected { "▶ " } else { "" }, plan_name(plan));
     let title = shortened(&name, usize::from(area.width) - 3);
-    let inside = view.density.frame(area, buffer, &title, "");
+    let inside = view.density.frame(area, canvas, &title, "");
     let is_roomy = view.density == Density::Roomy;
     let details = if is_roomy { 18 } else { 4 };
-    let [canvas, below] = Layout::vertical([Fill(1), Length(details)]).areas(inside);
-    plot::render_alone(view, canvas, buffer);
+    let [plotted, below] = Layout::vertical([Fill(1), Length(details)]).areas(inside);
+    plot::render_alone(view, plotted, canvas);
 
     let width = usize::from(inside.width).min(32);
     let figure = |name: &str, value: usize| {
@@ -47,7 +48,7 @@ pub fn render(view: &View, is_selected: bool, area: Rect, buffer: &mut Buffer) {
         figure("rows", state.rows as usize),
     ];
     if !is_roomy {
-        return draw(figures, below, buffer);
+        return draw(figures, below, canvas);
     }
     let new = state.prefetches.iter().filter(|issued| issued.found == LineState::Untouched).count();
     let [pass, judged, prefetches, rows] = figures;
@@ -57,10 +58,10 @@ pub fn render(view: &View, is_selected: bool, area: Rect, buffer: &mut Buffer) {
     draw(
         [Line::default(), judged, rows, prefetches, figure("  of new lines", new), distance],
         upper,
-        buffer,
+        canvas,
     );
-    draw([pass].into_iter().chain(code::lines(view)), middle, buffer);
+    draw([pass].into_iter().chain(code::lines(view)), middle, canvas);
     if !matches!(view.events, [] | [Event::Begin(_)]) {
-        draw_wrapped(sentence::happening(view), lower, buffer);
+        draw_wrapped(sentence::happening(view), lower, canvas);
     }
 }

@@ -7,11 +7,11 @@ mod lane;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
+use super::canvas::{Canvas, Target};
 use super::chrome::Captions;
 use super::keys::Action;
 use super::page::{PageScreen, sentence};
@@ -30,7 +30,7 @@ pub(super) struct RaceScreen {
     /// Each is a Page screen on the same block. The first is the baseline.
     lanes: Vec<PageScreen>,
     selected: usize,
-    playback: Playback,
+    pub playback: Playback,
     pub trial: Trial,
     /// Whether the sentence is about the full-speed run, which the user turned to last.
     tells_of_trial: bool,
@@ -102,6 +102,21 @@ impl RaceScreen {
         }
     }
 
+    pub fn select(&mut self, lane: usize) {
+        self.selected = lane.min(self.lanes.len() - 1);
+    }
+
+    pub fn open(&mut self, index: usize) {
+        self.lanes.iter_mut().for_each(|lane| lane.open(index));
+        self.stop_at(0);
+        self.fit_playback();
+    }
+
+    pub fn stop_at(&mut self, step: usize) -> &mut Playback {
+        (self.notice, self.tells_of_trial) = (None, false);
+        self.playback.stop_at(step)
+    }
+
     fn add_or_remove(&mut self, by: isize) {
         let is_absent = |name| self.lanes.iter().all(|lane| lane.plan().strategy.name != name);
         if !LANES.contains(&self.lanes.len().saturating_add_signed(by)) {
@@ -116,11 +131,15 @@ impl RaceScreen {
         }
     }
 
-    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
-        let (density, step) = (Density::of(area), self.playback.step());
-        let views: Vec<_> = self.lanes.iter().filter_map(|lane| lane.view(step, density)).collect();
+    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+        let (density, step) = (canvas.density(area), self.playback.step());
+        let views: Vec<_> = self
+            .lanes
+            .iter()
+            .filter_map(|lane| lane.view(step, density, canvas.discretion))
+            .collect();
         let Some(selected) = views.get(self.selected) else {
-            return self.lanes[0].render(area, buffer);
+            return self.lanes[0].render(area, canvas);
         };
         let [top, bottom] =
             Layout::vertical([Fill(1), Length(bars::height(self.lanes.len(), density))])
@@ -128,10 +147,12 @@ impl RaceScreen {
         let spacing = u16::from(density == Density::Compact);
         let areas = Layout::horizontal(vec![Fill(1); views.len()]).spacing(spacing).split(top);
         for (number, (view, &area)) in views.iter().zip(areas.iter()).enumerate() {
-            lane::render(view, number == self.selected, area, buffer);
+            lane::render(view, number == self.selected, area, canvas);
+            canvas.target(area, Target::Nth(number));
         }
+        canvas.timeline = self.playback.timeline(String::new());
         let plans = self.plans();
-        bars::render(&self.trial, &plans, density, bottom, buffer);
+        bars::render(&self.trial, &plans, density, bottom, canvas);
 
         let sentence = match &self.notice {
             Some(notice) => notice.clone(),
@@ -154,7 +175,7 @@ impl RaceScreen {
             status.extend(self.trial.status().spans.into_iter().chain(["  ".into()]));
         }
         if plans.iter().any(|plan| plan.strategy.is_reconstruction) {
-            status.push_span("* reconstructed");
+            status.push_span("* reconstructed ");
         }
         Captions { name: None, context: self.lanes[0].position(), sentence, status }
     }

@@ -1,7 +1,6 @@
 //! The selected block, the top of the ranking, and the table's columns.
 
 use itertools::Itertools;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -13,12 +12,14 @@ use crate::query::{Column, Role};
 use crate::source::Source;
 use crate::text::{columns, counted, printable};
 use crate::trace::survey::{Measure, PageFacts};
-use crate::ui::panel::{Density, draw, draw_wrapped, shortened};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped, shortened};
 use crate::ui::theme;
 
 const RANKED_BY: [Measure; 4] = [Measure::Dead, Measure::Fill, Measure::Disorder, Measure::Hot];
 
-pub fn render_block(facts: &PageFacts, density: Density, area: Rect, buffer: &mut Buffer) {
+pub fn render_block(facts: &PageFacts, density: Density, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Summary, area);
     let count = |state: PointerState| facts.pointers[state as usize];
     let shares = RANKED_BY
         .map(|measure| format!("{} {}", words(measure).name, percent(facts.fraction(measure))));
@@ -41,20 +42,20 @@ pub fn render_block(facts: &PageFacts, density: Density, area: Rect, buffer: &mu
         Density::Compact => (shares + flag, vec![items.into(), checksum]),
         Density::Roomy => (flag.replace(" · ", ""), vec![items.into(), shares.into(), checksum]),
     };
-    draw_wrapped(lines, density.frame(area, buffer, &title, detail), buffer);
+    draw_wrapped(lines, density.frame(area, canvas, &title, detail), canvas);
 }
 
-pub fn render_ranking(screen: &TableScreen, area: Rect, buffer: &mut Buffer) {
+pub fn render_ranking(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let words_of = words(screen.measure);
     let title = format!("The {}", words_of.ranking);
-    let inside = Density::Roomy.frame(area, buffer, &title, format!("{} jumps", words_of.key));
+    let inside = Density::Roomy.frame(area, canvas, &title, format!("{} jumps", words_of.key));
     let ranking = screen.survey.ranking(
         screen.measure,
         0..screen.relation().pages(),
         usize::from(inside.height - 1),
     );
     if ranking.is_empty() {
-        return draw_wrapped(format!("No block {}.", words_of.finding), inside, buffer);
+        return draw_wrapped(format!("No block {}.", words_of.finding), inside, canvas);
     }
     let row = |&index: &usize| {
         let facts = screen.facts_of(index);
@@ -78,20 +79,20 @@ pub fn render_ranking(screen: &TableScreen, area: Rect, buffer: &mut Buffer) {
         };
         Line::styled(line.to_owned(), style)
     };
-    draw(text.lines().enumerate().map(line), inside, buffer);
+    draw(text.lines().enumerate().map(line), inside, canvas);
 }
 
-pub fn render_columns(source: &Source, area: Rect, buffer: &mut Buffer) {
+pub fn render_columns(source: &Source, area: Rect, canvas: &mut Canvas) {
     let list = &source.columns.list;
     let detail = format!("{} · text in {}", list.len(), source.columns.encoding.name);
     let inside = Density::Roomy.frame(
         area,
-        buffer,
+        canvas,
         "Columns",
         if list.is_empty() { String::new() } else { detail },
     );
     if list.is_empty() {
-        return draw_wrapped("A heap file does not describe them; --columns does.", inside, buffer);
+        return draw_wrapped("A heap file does not describe them; --columns does.", inside, canvas);
     }
     let name = |column: &Column| Span::raw(shortened(&column.spelled(), 30));
     let present = list.iter().filter(|column| column.role != Role::Dropped);
@@ -110,6 +111,6 @@ pub fn render_columns(source: &Source, area: Rect, buffer: &mut Buffer) {
     draw(
         list[..shown].iter().map(line).chain((shown < list.len()).then_some(more)),
         inside,
-        buffer,
+        canvas,
     );
 }

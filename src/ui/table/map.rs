@@ -1,6 +1,5 @@
 //! One measure, block by block: as tiles with figures if they fit, and otherwise as bars.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -8,7 +7,8 @@ use super::TableScreen;
 use super::measures::{bar, percent, words};
 use crate::text::counted;
 use crate::trace::survey::{Fraction, Measure};
-use crate::ui::panel::{Density, draw};
+use crate::ui::canvas::{Canvas, Target};
+use crate::ui::panel::{Density, Panel, draw};
 use crate::ui::theme;
 
 /// A bar, a figure and a gap.
@@ -56,7 +56,8 @@ impl Shape {
     }
 }
 
-pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut Buffer) {
+pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Map, area);
     let (relation, survey, measure) = (screen.relation(), &screen.survey, screen.measure);
     let (pages, inside) = (relation.pages(), density.inside(area));
     let label_width = relation.block(pages - 1).to_string().len().max(4);
@@ -77,7 +78,7 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut B
         words(measure).name,
         counted(pages_a_cell as u64, "block")
     );
-    density.frame(area, buffer, "Map", detail);
+    density.frame(area, canvas, "Map", detail);
 
     let bar_rows = cell_height.saturating_sub(1).max(1);
     let cell = |first: usize, row: usize| {
@@ -114,12 +115,19 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut B
         let firsts = (start..pages).step_by(pages_a_cell).take(columns).filter(|_| row < bar_rows);
         Line::from_iter([label].into_iter().chain(firsts.flat_map(|first| cell(first, row))))
     };
+    for (cell, first) in (0..pages).step_by(pages_a_cell).enumerate() {
+        for row in 0..bar_rows {
+            let x = label_width + 1 + cell % columns * cell_width;
+            let y = cell / columns * cell_height + cell_height - 1 - row;
+            canvas.target_within(inside, [x, y, cell_width], Target::Nth(first));
+        }
+    }
     let starts = (0..pages).step_by(pages_a_cell * columns);
     draw(
         starts
             .flat_map(|start| (0..cell_height).rev().map(move |row| (start, row)))
             .map(|(start, row)| line(start, row)),
         inside,
-        buffer,
+        canvas,
     );
 }

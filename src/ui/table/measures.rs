@@ -1,6 +1,5 @@
 //! Every measure as a strip, from the table's first block to its last.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -8,7 +7,8 @@ use ratatui::text::{Line, Span};
 use super::TableScreen;
 use crate::text::grouped;
 use crate::trace::survey::{Fraction, Measure};
-use crate::ui::panel::{Density, draw};
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel, draw};
 use crate::ui::theme;
 
 const LABEL_WIDTH: usize = 23;
@@ -123,10 +123,11 @@ pub fn bar(measure: Measure, height: Option<f64>, row: usize, rows: usize) -> Sp
     Span::styled(BARS[eighths.saturating_sub(8 * row).min(8)], words(measure).style)
 }
 
-pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut Buffer) {
+pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Measures, area);
     let (relation, survey) = (screen.relation(), &screen.survey);
     let detail = format!("{}, left to right · a key jumps", relation.extent());
-    let inside = density.frame(area, buffer, "Whole table", detail);
+    let inside = density.frame(area, canvas, "Whole table", detail);
     let (pages, width) = (relation.pages(), usize::from(inside.width) - LABEL_WIDTH);
     let rows = usize::from(inside.height) / screen.measures().len();
     let line = |measure: Measure, row: usize| {
@@ -165,5 +166,5 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, buffer: &mut B
         .measures()
         .iter()
         .flat_map(|&measure| (0..rows).rev().map(move |row| (measure, row)));
-    draw(strips.map(|(measure, row)| line(measure, row)), inside, buffer);
+    draw(strips.map(|(measure, row)| line(measure, row)), inside, canvas);
 }

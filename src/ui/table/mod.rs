@@ -7,14 +7,15 @@ mod measures;
 use std::cell::Cell;
 use std::sync::Arc;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use self::map::Shape;
+use super::canvas::Canvas;
 use super::changes::Baseline;
 use super::chrome::Captions;
+use super::discretion::Discretion;
 use super::job::Phase;
 use super::keys::Action;
 use super::panel::Density;
@@ -83,6 +84,11 @@ impl TableScreen {
             self.index = index.min(last);
             self.facts = Some(self.facts_of(self.index));
         }
+    }
+
+    pub fn point(&mut self, index: usize) {
+        (self.rank, self.notice) = (None, None);
+        self.select(index);
     }
 
     /// A survey that had to make way for another job goes on where it stopped.
@@ -156,7 +162,7 @@ impl TableScreen {
         ));
     }
 
-    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
+    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
         let relation = self.relation();
         let context =
             format!("{} · {}", counted(relation.pages() as u64, "block"), size(relation.bytes()));
@@ -164,7 +170,7 @@ impl TableScreen {
             let sentence = super::page::without_pages(&self.scene.subject.source).into();
             return Captions { name: None, context, sentence, status: Line::default() };
         };
-        let density = Density::of(area);
+        let density = canvas.density(area);
         let is_roomy = density == Density::Roomy;
         let [left, right] =
             Layout::horizontal([Fill(1), Length(if is_roomy { 54 } else { 0 })]).areas(area);
@@ -172,21 +178,26 @@ impl TableScreen {
         let [top, middle, bottom] =
             Layout::vertical([Length(strips), Fill(1), Length(if is_roomy { 0 } else { 3 })])
                 .areas(left);
-        measures::render(self, density, top, buffer);
-        map::render(self, density, middle, buffer);
+        measures::render(self, density, top, canvas);
+        map::render(self, density, middle, canvas);
         if is_roomy {
             let [first, second, third] =
                 Layout::vertical([Length(8), Length(12), Fill(1)]).areas(right);
-            details::render_block(facts, density, first, buffer);
-            details::render_ranking(self, second, buffer);
-            details::render_columns(&self.scene.subject.source, third, buffer);
+            details::render_block(facts, density, first, canvas);
+            details::render_ranking(self, second, canvas);
+            details::render_columns(&self.scene.subject.source, third, canvas);
         } else {
-            details::render_block(facts, density, bottom, buffer);
+            details::render_block(facts, density, bottom, canvas);
         }
-        Captions { name: None, context, sentence: self.sentence(facts), status: self.status() }
+        Captions {
+            name: None,
+            context,
+            sentence: self.sentence(facts, canvas.discretion),
+            status: self.status(),
+        }
     }
 
-    fn sentence(&self, facts: &PageFacts) -> Line<'static> {
+    fn sentence(&self, facts: &PageFacts, discretion: Discretion) -> Line<'static> {
         let source = &self.scene.subject.source;
         let damaged = |block, damage| {
             Line::styled(format!("Block {block} is damaged: {damage}."), theme::BAD)
@@ -199,7 +210,7 @@ impl TableScreen {
         } else if let Some((block, damage)) = source.relation.faults().first() {
             damaged(*block, damage)
         } else if let Some(warning) = source.warnings.first().filter(|_| is_untouched) {
-            theme::note(warning)
+            discretion.note(warning)
         } else {
             let words = measures::words(self.measure);
             format!("{} {} jumps to the {}.", words.meaning, words.key, words.ranking).into()

@@ -1,6 +1,5 @@
 //! Where each worker's time went, over the whole run.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
@@ -8,13 +7,14 @@ use super::view::View;
 use crate::scan::bitmap::{Account, Work};
 use crate::scan::worker_name;
 use crate::text::{duration, grouped, spaced_columns};
+use crate::ui::canvas::Canvas;
 use crate::ui::panel::{draw, draw_wrapped, subheading};
 use crate::ui::theme;
 
 /// From here on there is room for times, and not only shares.
 const WIDTH_FOR_TIMES: u16 = 100;
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let settings = view.side.settings;
     let title = match settings.schedule_seed {
         Some(_) if view.is_wide => {
@@ -23,9 +23,9 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         _ => "Each worker's time, whole run",
     };
     let has_heading = usize::from(area.height) > settings.participants() + 1;
-    let inside = if has_heading { subheading(title, area, buffer) } else { area };
+    let inside = if has_heading { subheading(title, area, canvas) } else { area };
     let Some(report) = view.side.run.as_ref().map(|run| &run.report) else {
-        return draw_wrapped("It is known when the run ends.", inside, buffer);
+        return draw_wrapped("It is known when the run ends.", inside, canvas);
     };
     let row = |(worker, account): (usize, &Account)| {
         let whole = account.spent.iter().sum::<std::time::Duration>().as_secs_f64().max(1e-9);
@@ -62,5 +62,5 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     let table = spaced_columns(&rows, if view.is_wide { 2 } else { 1 });
     let line =
         |(number, text)| Line::styled(text, if number == 0 { theme::FAINT } else { theme::PLAIN });
-    draw(table.lines().enumerate().map(line), inside, buffer);
+    draw(table.lines().enumerate().map(line), inside, canvas);
 }

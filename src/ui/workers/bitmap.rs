@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -12,7 +11,8 @@ use super::{Built, WorkersScreen};
 use crate::scan::bitmap::{Selection, Variant};
 use crate::text::{counted, grouped};
 use crate::trace::fates::BlockState;
-use crate::ui::panel::{Density, draw, shortened, window};
+use crate::ui::canvas::{Canvas, Target};
+use crate::ui::panel::{Density, Panel, draw, shortened, window};
 use crate::ui::theme::{self, Mark, mark};
 
 const EXACT: Mark = mark("·", theme::FAINT, "exact");
@@ -64,8 +64,9 @@ pub fn legend(screen: &WorkersScreen) -> Line<'static> {
     ))
 }
 
-pub fn render_heading(built: &Built, area: Rect, buffer: &mut Buffer) {
-    let (prepass, query) = (&built.prepass, &built.scene.query);
+pub fn render_heading(built: &Built, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Bitmap, area);
+    let prepass = &built.prepass;
     let (entries, lossy) =
         (u64::from(prepass.bitmap.entries()), u64::from(prepass.bitmap.lossy_entries()));
     let pages = match lossy {
@@ -79,13 +80,13 @@ pub fn render_heading(built: &Built, area: Rect, buffer: &mut Buffer) {
     };
     let origin = match prepass.selection {
         Selection::Matching => {
-            format!("where {}", query.filter_text.as_deref().unwrap_or_default())
+            format!("where {}", canvas.discretion.condition(&built.scene).unwrap_or_default())
         }
         Selection::OneIn(share) => format!("no --where: a fixed 1 in {} TIDs", grouped(share)),
     };
     let detail = format!("{pages} in {} · {origin}", prepass.work_mem);
     let detail = shortened(&detail, usize::from(area.width).saturating_sub(13));
-    Density::Compact.frame(area, buffer, "Bitmap", detail);
+    Density::Compact.frame(area, canvas, "Bitmap", detail);
 }
 
 /// Which entries are in view, and where.
@@ -143,7 +144,7 @@ impl Strip {
     }
 }
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let (strip, bitmap) = (Strip::new(view, area.width.into()), &view.built.prepass.bitmap);
     let state_of = |entry| view.side.timeline.block_state(&view.state, entry);
     let blocks = strip
@@ -155,8 +156,12 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         strip.row(|group| if balance(group) > 0 { LOSSY } else { EXACT }, None)
     });
     let rows = [Line::default(), blocks].into_iter().chain(kinds).chain([numbers(view, &strip)]);
-    draw(rows, area, buffer);
-    render_pointers(view, &strip, area, buffer);
+    draw(rows, area, canvas);
+    render_pointers(view, &strip, area, canvas);
+    for (cell, group) in strip.groups().enumerate() {
+        let place = [cell * strip.cell_width, 1, strip.cell_width];
+        canvas.target_within(area, place, Target::Entry(view.number, group.start));
+    }
 }
 
 fn numbers(view: &View, strip: &Strip) -> Line<'static> {
@@ -174,7 +179,7 @@ fn numbers(view: &View, strip: &Strip) -> Line<'static> {
 }
 
 /// Each label lies on the side of its pointer that is away from the other.
-fn render_pointers(view: &View, strip: &Strip, area: Rect, buffer: &mut Buffer) {
+fn render_pointers(view: &View, strip: &Strip, area: Rect, canvas: &mut Canvas) {
     let width = usize::from(area.width);
     let name = |short: &str| if view.is_wide { format!("{short} iterator") } else { short.into() };
     let mut pointers = vec![(view.state.main_position(), name("main"), theme::WAITING)];
@@ -188,7 +193,7 @@ fn render_pointers(view: &View, strip: &Strip, area: Rect, buffer: &mut Buffer) 
         pointers = vec![(first.0, "both iterators".into(), theme::PLAIN)];
     }
     let mut put = |column: usize, text: &str, style: Style| {
-        buffer.set_stringn(area.x + column as u16, area.y, text, width - column, style);
+        canvas.set_stringn(area.x + column as u16, area.y, text, width - column, style);
     };
     let mut used = 0;
     for (number, (entry, label, style)) in pointers.iter().enumerate() {

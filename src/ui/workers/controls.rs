@@ -6,11 +6,12 @@ use clap::ValueEnum;
 
 use super::lineup::EXAMPLES;
 use super::{Ground, Lineup, WORKER_COUNTS, WorkersScreen};
+use crate::heap::BlockNumber;
 use crate::scan::bitmap::{
     Cache, MAX_EIC, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant, WorkMem,
 };
 use crate::ui::keys::Action;
-use crate::ui::playback::neighbour;
+use crate::ui::playback::{Playback, neighbour};
 
 const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
 const DELAYS: [Duration; 3] = [Duration::ZERO, STAND_IN_READ_DELAY, Duration::from_millis(20)];
@@ -107,6 +108,27 @@ impl WorkersScreen {
                 }
             }
         }
+        Ok(())
+    }
+
+    pub fn stop_at(&mut self, step: usize) -> &mut Playback {
+        (self.tells_of_step, self.selected, self.notice) = (false, None, None);
+        self.replay.stop_at(step)
+    }
+
+    pub fn point(&mut self, side: usize, entry: u32) {
+        self.stop_at(self.replay.playback.step());
+        self.focus = side.min(self.sides.len() - 1);
+        self.selected = Some(entry).filter(|&entry| entry < self.entries());
+    }
+
+    pub fn point_at_block(&mut self, block: BlockNumber) -> Result<(), String> {
+        let holds = |&entry: &u32| self.built.iter().any(|built| built.block(entry) == block);
+        let entry = (0..self.entries()).find(holds);
+        self.point(
+            self.focus,
+            entry.ok_or_else(|| format!("Block {block} is not in the bitmap."))?,
+        );
         Ok(())
     }
 

@@ -1,6 +1,5 @@
 //! What the workers believe, beside the true lead: now, and over the recent past.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
@@ -9,6 +8,7 @@ use ratatui::widgets::{Sparkline, Widget};
 
 use super::view::View;
 use crate::trace::run_state::{Lane, RunState};
+use crate::ui::canvas::Canvas;
 use crate::ui::panel::draw;
 use crate::ui::theme;
 
@@ -35,7 +35,7 @@ fn total(state: &RunState, figure: fn(&Lane) -> u16) -> i64 {
     state.lanes.iter().map(|lane| i64::from(figure(lane))).sum()
 }
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let (eic, is_stream) = (view.side.settings.eic, view.state.is_stream);
     let rows: [Rect; 3] = Layout::vertical([Fill(1); 3]).areas(area);
     let counters = if is_stream { OF_STREAMS } else { OF_ITERATORS };
@@ -50,10 +50,10 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         draw(
             [Line::from_iter([Span::raw(words), Span::styled(figure, theme::STRONG)])],
             bottom(label),
-            buffer,
+            canvas,
         );
         if !has_value {
-            draw([Line::styled("no prefetcher", theme::FAINT)], bottom(chart), buffer);
+            draw([Line::styled("no prefetcher", theme::FAINT)], bottom(chart), canvas);
             continue;
         }
         let values = Vec::from_iter(
@@ -62,11 +62,11 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         // A stream's figures have no common limit, so each chart reaches its own highest in view.
         let most = if is_stream { values.iter().copied().max().unwrap_or(0) } else { eic.into() };
         let [_, chart] = Layout::horizontal([Fill(1), Length(values.len() as u16)]).areas(chart);
-        render_chart(&values, most.max(1), style, chart, buffer);
+        render_chart(&values, most.max(1), style, chart, canvas);
     }
 }
 
-fn render_chart(values: &[i64], most: i64, style: Style, area: Rect, buffer: &mut Buffer) {
+fn render_chart(values: &[i64], most: i64, style: Style, area: Rect, canvas: &mut Canvas) {
     // A full bar stops an eighth short, which keeps it apart from the chart above.
     let eighths = u64::from(area.height) * 8;
     let height =
@@ -75,8 +75,8 @@ fn render_chart(values: &[i64], most: i64, style: Style, area: Rect, buffer: &mu
         .data(values.iter().map(height))
         .max(eighths)
         .style(style)
-        .render(area, buffer);
+        .render(area, canvas);
     for (x, _) in (area.x..).zip(values).filter(|&(_, &value)| value < 0) {
-        buffer[(x, area.bottom() - 1)].set_char('-').set_style(style);
+        canvas[(x, area.bottom() - 1)].set_char('-').set_style(style);
     }
 }

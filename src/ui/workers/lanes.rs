@@ -1,6 +1,5 @@
 //! A lane for each worker: what it is doing, and what it has been doing.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -11,6 +10,7 @@ use crate::scan::bitmap::Variant;
 use crate::scan::worker_name;
 use crate::text::duration;
 use crate::trace::run_state::Activity;
+use crate::ui::canvas::Canvas;
 use crate::ui::panel::{draw, subheading};
 use crate::ui::theme::{self, Mark, keyed, mark};
 
@@ -42,7 +42,7 @@ pub fn most_columns(width: u16, has_stream: bool) -> usize {
     usize::from((width + 1) / (lane + 1))
 }
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let title = match view.side.settings.variant {
         Variant::StreamUring if view.is_wide => {
             "Workers · distance, queue, reads in flight · to advise is to submit to io_uring"
@@ -51,7 +51,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         _ if view.state.is_stream => "Workers · distance, queue, in flight",
         _ => "Workers",
     };
-    let inside = subheading(title, area, buffer);
+    let inside = subheading(title, area, canvas);
     let count = view.state.lanes.len();
     let columns = count.div_ceil(inside.height.max(1).into());
     let per_column = count.div_ceil(columns);
@@ -73,9 +73,9 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         draw(
             workers.clone().map(|worker| label(view, worker, name_width.into(), label_width)),
             labels,
-            buffer,
+            canvas,
         );
-        draw(workers.map(chart), charts, buffer);
+        draw(workers.map(chart), charts, canvas);
     }
 }
 

@@ -9,8 +9,11 @@
 //! summary
 //! ```
 
+use ratatui::layout::Rect;
+
 use super::{WorkersScreen, lanes};
-use crate::ui::panel::Density;
+use crate::ui::canvas::Canvas;
+use crate::ui::panel::{Density, Panel};
 
 /// With more, lanes go into several columns before anything else is left out.
 const LANES_IN_ONE_COLUMN: usize = 5;
@@ -30,7 +33,8 @@ pub struct Rows {
 
 impl Rows {
     /// `width` is that inside a side's frame.
-    pub fn of(screen: &WorkersScreen, density: Density, width: u16, height: u16) -> Self {
+    pub fn of(screen: &WorkersScreen, canvas: &Canvas, body: Rect, width: u16) -> Self {
+        let (density, height) = (canvas.density(body), body.height);
         let lanes = screen.sides[0].settings.participants();
         let has_stream = screen.sides.iter().any(|side| side.settings.variant.is_stream());
         let has_lossy = screen.built.iter().any(|built| built.prepass.bitmap.lossy_entries() > 0);
@@ -43,7 +47,9 @@ impl Rows {
             rows
         };
         let mut rows = Self::default();
-        if screen.shows_accounts {
+        if screen.shows_accounts
+            || canvas.focus == Some(Panel::Accounts) && density == Density::Compact
+        {
             // The tallest table needs the rows of all headings but its own.
             rows.accounts = accounts;
             if take(accounts) == 0 {
@@ -59,16 +65,26 @@ impl Rows {
         let fewest = lanes
             .div_ceil(lanes::most_columns(width, has_stream))
             .max(lanes.min(LANES_IN_ONE_COLUMN));
+        let is_summary_asked_for = canvas.focus == Some(Panel::Summary);
+        rows.summary = take(if is_summary_asked_for { 3 } else { 0 });
         (rows.strip, rows.counters, rows.lanes) = (take(strip), take(3), take(1 + fewest as u16));
-        rows.summary = take(1);
+        let rest_of_summary = u16::from(!is_summary_asked_for);
+        rows.summary += take(rest_of_summary);
         rows.notes = take(1) + take(1) + take(1);
-        rows.summary += take(1);
+        rows.summary += take(rest_of_summary);
+        if rows.lanes == 0 {
+            return rows;
+        }
         rows.lanes += take((lanes.div_ceil(2).max(fewest) - fewest) as u16);
         rows.strip += take(1);
         rows.counters += take(3);
         rows.lanes += take(1 + lanes as u16 - rows.lanes);
+        if canvas.is_presenting {
+            rows.summary += take(rest_of_summary);
+            return Self { counters: rows.counters + left - left % 3, ..rows };
+        }
         rows.accounts = take(accounts);
-        rows.summary += take(1);
+        rows.summary += take(rest_of_summary);
         rows.counters += take(3);
         rows.log = take(density.height(3));
         if rows.log > 0 {

@@ -53,7 +53,7 @@ pub(super) struct WorkersScreen {
     /// The side that keys change, and whose block is selected.
     focus: usize,
     /// Its steps are those of both sides, merged by time.
-    replay: Replay,
+    pub replay: Replay,
     /// Each level doubles the time in a cell, and above 0 the blocks too.
     zoom: i32,
     /// An entry.

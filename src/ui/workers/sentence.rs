@@ -13,11 +13,12 @@ pub fn of(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
     let runs = || screen.sides.iter().filter_map(|side| side.run.as_ref());
     let acting = &views[screen.acting_side()];
     let Built { scene, prepass } = acting.built;
-    let doubt = |text: &str| Line::styled(as_sentence(text), theme::WAITING);
+    let doubt =
+        |text: &str| Line::styled(as_sentence(acting.discretion.warning(text)), theme::WAITING);
     if let Some(notice) = &screen.notice {
         Line::styled(notice.clone(), theme::WAITING)
     } else if let Phase::Failed(error) = &screen.phase {
-        Line::styled(format!("It failed: {error}."), theme::BAD)
+        Line::styled(format!("It failed: {}.", acting.discretion.cause(error)), theme::BAD)
     } else if let Some(entry) = screen.selected {
         block(&views[screen.focus], entry).into()
     } else if let Some(record) = acting.last.filter(|_| screen.tells_of_step) {

@@ -1,6 +1,5 @@
 //! One plain sentence for each step of a run.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -10,12 +9,13 @@ use crate::scan::worker_name;
 use crate::text::{counted, duration};
 use crate::trace::recorder::Record;
 use crate::trace::run_state::RunState;
+use crate::ui::canvas::Canvas;
 use crate::ui::panel::{Density, draw, shortened};
 use crate::ui::theme;
 
 /// The latest steps, newest last.
-pub fn render_log(view: &View, density: Density, area: Rect, buffer: &mut Buffer) {
-    let inside = density.frame(area, buffer, "Latest steps", view.screen.title(view.number));
+pub fn render_log(view: &View, density: Density, area: Rect, canvas: &mut Canvas) {
+    let inside = density.frame(area, canvas, "Latest steps", view.screen.title(view.number));
     let mut cursor =
         view.side.timeline.cursor_at(view.state.step.saturating_sub(inside.height.into()));
     let count = view.state.step - cursor.state.step;
@@ -31,7 +31,7 @@ pub fn render_log(view: &View, density: Density, area: Rect, buffer: &mut Buffer
             if record.event.is_fault(view.side.settings) { theme::BAD } else { theme::PLAIN };
         Some(Line::from_iter([time, Span::styled(text, style)]))
     };
-    draw(std::iter::from_fn(line).take(count), inside, buffer);
+    draw(std::iter::from_fn(line).take(count), inside, canvas);
 }
 
 /// `state` is the one that `record` led to.

@@ -1,7 +1,6 @@
 //! A whole run's figures once it has ended, and the conditions that they hold under.
 
 use itertools::Itertools;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -9,10 +8,11 @@ use super::view::View;
 use super::{Phase, WorkersScreen};
 use crate::scan::Outcome;
 use crate::text::{counted, duration, grouped, mean};
+use crate::ui::canvas::Canvas;
 use crate::ui::panel::{draw, shortened};
 use crate::ui::theme;
 
-pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let Some(run) = &view.side.run else {
         let claimed = view.side.timeline.head().claimed;
         let note = match view.screen.phase {
@@ -20,7 +20,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
             _ if claimed == 0 && view.number > 0 => "It runs after the other side.".into(),
             _ => format!("Running: {} so far.", counted(claimed.into(), "block")),
         };
-        return draw([Line::raw(note)], area, buffer);
+        return draw([Line::raw(note)], area, canvas);
     };
     let (settings, report, figures) = (view.side.settings, &run.report, run.report.statistics);
     let time = match report.time() {
@@ -39,7 +39,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
         counted(figures.advice_calls, "advice call"),
         grouped(figures.late_advice_calls)
     );
-    let result = report.outcome.totals.labelled(&view.built.scene.query);
+    let result = view.discretion.result(&report.outcome.totals, &view.built.scene);
     let mut lines = match view.is_wide {
         true => vec![format!("{time} · {means}"), format!("{advice} · {result}")],
         false => vec![time, means, advice],
@@ -59,7 +59,7 @@ pub fn render(view: &View, area: Rect, buffer: &mut Buffer) {
     if !doubts.is_empty() {
         lines.insert(usize::from(area.height > 1), fitted(&doubts, theme::BAD));
     }
-    draw(lines, area, buffer);
+    draw(lines, area, canvas);
 }
 
 pub fn conditions(screen: &WorkersScreen) -> Line<'static> {

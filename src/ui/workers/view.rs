@@ -1,6 +1,6 @@
 //! Drawing the Workers screen from its panels.
 
-use ratatui::buffer::Buffer;
+use itertools::izip;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::Line;
@@ -12,8 +12,10 @@ use super::{Built, Ground, Phase, Side, WorkersScreen};
 use super::{accounts, bitmap, counters, lanes, sentence, steps, summary};
 use crate::trace::recorder::Record;
 use crate::trace::run_state::RunState;
+use crate::ui::canvas::Canvas;
 use crate::ui::chrome::Captions;
-use crate::ui::panel::{Density, draw, draw_wrapped};
+use crate::ui::discretion::Discretion;
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme;
 
 /// A side narrower than this uses short labels.
@@ -30,10 +32,11 @@ pub(super) struct View<'a> {
     pub last: Option<Record>,
     pub history: History,
     pub is_wide: bool,
+    pub discretion: Discretion,
 }
 
 impl WorkersScreen {
-    pub fn render(&self, area: Rect, buffer: &mut Buffer) -> Captions {
+    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
         let settings = self.lineup.sides[0];
         let mut context = format!("leader + {} · eic {}", settings.workers, settings.eic);
         let name = match &self.lineup.ground {
@@ -45,18 +48,18 @@ impl WorkersScreen {
             context = format!("{} · {context}", settings.cache.name());
         }
         let Some(built) = &self.built else {
-            let inside = Density::of(area).frame(area, buffer, "Bitmap", "");
-            draw_wrapped(self.preparation(), inside, buffer);
+            let inside = canvas.density(area).frame(area, canvas, "Bitmap", "");
+            draw_wrapped(self.preparation(canvas.discretion), inside, canvas);
             let sentence =
                 "An index would supply the TIDs. This pass is not part of the timed scan.".into();
             return Captions { name, context, sentence, status: Line::default() };
         };
 
-        let density = Density::of(area);
+        let density = canvas.density(area);
         let columns = Layout::horizontal(vec![Fill(1); self.sides.len()]).split(area);
         let width = density.inside(columns[0]).width;
-        let rows = Rows::of(self, density, width, area.height);
-        let views = self.views(built, width);
+        let rows = Rows::of(self, canvas, area, width);
+        let views = self.views(built, width, canvas.discretion);
         let side_rows = rows.strip + rows.counters + rows.lanes + rows.accounts + rows.summary;
         let side_rows = density.height(side_rows.into());
         let [heading, middle, notes, log] = Layout::vertical([
@@ -66,21 +69,21 @@ impl WorkersScreen {
             Length(rows.log),
         ])
         .areas(area);
-        bitmap::render_heading(built, heading, buffer);
+        bitmap::render_heading(built, heading, canvas);
         for (view, column) in views.iter().zip(columns.iter()) {
-            render_side(view, &rows, density, column.intersection(middle), buffer);
+            render_side(view, &rows, density, column.intersection(middle), canvas);
         }
         let lines = [bitmap::legend(self), lanes::legend(&views[0]), summary::conditions(self)];
-        draw(lines, notes.inner(Margin::new(1, 0)), buffer);
+        draw(lines, notes.inner(Margin::new(1, 0)), canvas);
         if rows.log > 0 {
-            steps::render_log(&views[self.focus], density, log, buffer);
+            steps::render_log(&views[self.focus], density, log, canvas);
         }
         let now = views.iter().map(|view| view.state.nanos).max().unwrap_or(0);
-        let status = self.replay.status(std::time::Duration::from_nanos(now), area.width);
+        let status = self.replay.status(std::time::Duration::from_nanos(now), canvas);
         Captions { name, context, sentence: sentence::of(self, &views), status }
     }
 
-    fn views<'a>(&'a self, built: &'a Built, width: u16) -> Vec<View<'a>> {
+    fn views<'a>(&'a self, built: &'a Built, width: u16, discretion: Discretion) -> Vec<View<'a>> {
         let steps = self.split(self.replay.playback.step());
         let times =
             self.sides.iter().zip(steps).map(|(side, step)| side.timeline.state_at(step).nanos);
@@ -94,14 +97,26 @@ impl WorkersScreen {
             // While the second side runs, its clock is behind the first's.
             let now = if self.replay.is_live { cursor.state.nanos } else { now };
             let history = History::up_to(&side.timeline, step, now, length, width, self.zoom <= 0);
-            View { screen: self, built, side, number, state: cursor.state, last, history, is_wide }
+            View {
+                screen: self,
+                built,
+                side,
+                number,
+                state: cursor.state,
+                last,
+                history,
+                is_wide,
+                discretion,
+            }
         };
         self.sides.iter().enumerate().map(view).collect()
     }
 
-    fn preparation(&self) -> String {
+    fn preparation(&self, discretion: Discretion) -> String {
         let percent = match &self.phase {
-            Phase::Failed(error) => return format!("The bitmap could not be built: {error}."),
+            Phase::Failed(error) => {
+                return format!("The bitmap could not be built: {}.", discretion.cause(error));
+            }
             Phase::Running(progress) if progress.total() > 0 => {
                 progress.done() * 100 / progress.total()
             }
@@ -111,20 +126,22 @@ impl WorkersScreen {
     }
 }
 
-fn render_side(view: &View, rows: &Rows, density: Density, area: Rect, buffer: &mut Buffer) {
+fn render_side(view: &View, rows: &Rows, density: Density, area: Rect, canvas: &mut Canvas) {
     let screen = view.screen;
     let is_marked = screen.sides.len() > 1 && screen.focus == view.number;
     let title = format!("{}{}", if is_marked { "▸ " } else { "" }, screen.title(view.number));
-    let inside = density.frame(area, buffer, &title, "");
+    let inside = density.frame(area, canvas, &title, "");
     if screen.entries() == 0 {
         let note = Line::styled("No row matches, so there is nothing to read.", theme::PLAIN);
-        return draw_wrapped(note, inside, buffer);
+        return draw_wrapped(note, inside, canvas);
     }
     let heights = [rows.strip, rows.counters, rows.lanes, rows.accounts, rows.summary];
     let areas: [Rect; 5] = Layout::vertical(heights.map(Length)).areas(inside);
     let panels =
         [bitmap::render, counters::render, lanes::render, accounts::render, summary::render];
-    for (render, area) in panels.into_iter().zip(areas).filter(|(_, area)| area.height > 0) {
-        render(view, area, buffer);
+    let names = [Panel::Blocks, Panel::Counters, Panel::Lanes, Panel::Accounts, Panel::Summary];
+    for (render, name, area) in izip!(panels, names, areas).filter(|(.., area)| area.height > 0) {
+        canvas.note(name, area.outer(Margin::new(1, 0)));
+        render(view, area, canvas);
     }
 }

@@ -1,0 +1,34 @@
+//! A plain character for each glyph. Glyphs that share a legend get different ones.
+
+use ratatui::symbols::pixel::QUADRANTS;
+
+pub(super) fn stand_in(symbol: &str) -> char {
+    match symbol.chars().next().unwrap_or(' ') {
+        '\u{a0}' => ' ',
+        '·' | '░' => '.',
+        '○' | '•' => 'o',
+        '●' => '@',
+        '✓' | '↓' | '▼' => 'v',
+        '✗' | '×' => 'x',
+        '→' | '▶' | '▸' | '»' => '>',
+        '←' | '◀' => '<',
+        '↑' | '▲' => '^',
+        '†' => 'd',
+        '◆' | '▅' => '*',
+        '▫' | '┊' => ':',
+        '▪' | '━' | '⇒' => '=',
+        '▁' => ',',
+        '▂' | '─' => '-',
+        '▃' | '≈' | '±' | '…' => '~',
+        '▄' | '┌' | '┐' | '└' | '┘' | '┤' => '+',
+        '▆' | '┃' | '┏' | '┓' | '┗' | '┛' => '#',
+        '▇' | '▒' => '%',
+        '█' => 'M',
+        '▓' => 'R',
+        '≠' => '/',
+        '│' | '▏' | '▐' | '‖' => '|',
+        'µ' => 'u',
+        glyph if QUADRANTS.contains(&glyph) => '*',
+        _ => '?',
+    }
+}

@@ -1,0 +1,96 @@
+//! How a drawn screen is coloured and lettered for one terminal, or for one recording.
+//!
+//! The screens draw with the named colours, each of which stands for a role. A [`Look`] then
+//! goes over the finished cells, so no screen knows about themes.
+
+mod ascii;
+mod palette;
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Modifier};
+
+pub use self::palette::{Ink, Palette, Rgb};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Depth {
+    /// 24-bit colour
+    #[value(alias = "truecolor", alias = "truecolour", alias = "24bit", alias = "always")]
+    Full,
+    #[value(name = "256")]
+    Indexed,
+    /// The terminal's own palette
+    #[value(name = "16")]
+    Named,
+    /// Bold, faint and reversed text only, as with NO_COLOR
+    #[value(alias = "never", alias = "off", alias = "0")]
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Look {
+    pub is_light: bool,
+    pub is_colour_blind: bool,
+    /// If not, the terminal's own background and text colour stay.
+    pub paints_background: bool,
+    pub depth: Depth,
+    pub is_ascii: bool,
+}
+
+impl Look {
+    pub fn palette(self) -> &'static Palette {
+        Palette::of(self.is_light, self.is_colour_blind)
+    }
+
+    /// For a terminal.
+    pub fn apply(self, buffer: &mut Buffer) {
+        self.simplify(buffer);
+        if self.depth == Depth::None {
+            return;
+        }
+        let colours = Ink::ALL.map(|ink| self.colour(ink));
+        for cell in &mut buffer.content {
+            (cell.fg, cell.bg) = (colours[Ink::of(cell) as usize], colours[Ink::Paper as usize]);
+        }
+    }
+
+    /// Takes away the glyphs and the colours that it lacks, and leaves the rest as roles.
+    pub fn simplify(self, buffer: &mut Buffer) {
+        for cell in &mut buffer.content {
+            if self.is_ascii && !cell.symbol().is_ascii() {
+                cell.set_char(ascii::stand_in(cell.symbol()));
+            }
+            if self.depth == Depth::None {
+                cell.modifier.set(Modifier::DIM, Ink::of(cell) == Ink::Faint);
+                cell.fg = Color::Reset;
+            }
+        }
+    }
+
+    fn colour(self, ink: Ink) -> Color {
+        let [red, green, blue] = self.palette().rgb(ink);
+        match self.depth {
+            _ if matches!(ink, Ink::Paper | Ink::Plain) && !self.paints_background => Color::Reset,
+            Depth::Full => Color::Rgb(red, green, blue),
+            Depth::Indexed => Color::Indexed(self.palette().indexed(ink)),
+            Depth::Named | Depth::None => self.named(ink),
+        }
+    }
+
+    fn named(self, ink: Ink) -> Color {
+        match (ink, self.is_light, self.is_colour_blind) {
+            (Ink::Paper, true, _) => Color::White,
+            (Ink::Paper, false, _) | (Ink::Plain | Ink::Yellow, true, true) => Color::Black,
+            (Ink::Plain, true, _) => Color::Black,
+            (Ink::Plain, false, _) => Color::Gray,
+            (Ink::Faint, ..) => Color::DarkGray,
+            (Ink::Cyan, ..) => Color::Cyan,
+            // Few palettes have a yellow that can be read on white.
+            (Ink::Yellow, true, false) | (Ink::Green, true, true) => Color::Blue,
+            (Ink::Yellow, false, _) => Color::Yellow,
+            (Ink::Green, false, true) => Color::LightBlue,
+            (Ink::Green, _, false) => Color::Green,
+            (Ink::Red, ..) => Color::Red,
+            (Ink::Magenta, ..) => Color::Magenta,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Keeping paths, connection details and row values out of a picture that others will see.
+
+use ratatui::text::Line;
+
+use super::theme;
+use crate::query::Totals;
+use crate::scan::Scene;
+use crate::source::Source;
+use crate::text::counted;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Discretion {
+    #[default]
+    Frank,
+    Discreet,
+}
+
+impl Discretion {
+    /// The program's own tables have nothing to hide.
+    pub(super) fn hides_values_of(self, source: &Source) -> bool {
+        self == Self::Discreet && !source.is_built_in()
+    }
+
+    /// A sum or a maximum can give a row's value away. A count cannot.
+    pub(super) fn result(self, totals: &Totals, scene: &Scene) -> String {
+        match self.hides_values_of(&scene.subject.source) {
+            true => counted(totals.rows, "row"),
+            false => totals.labelled(&scene.query),
+        }
+    }
+
+    /// A condition's constants are values too.
+    pub(super) fn condition(self, scene: &Scene) -> Option<&str> {
+        let text = scene.query.filter_text.as_deref()?;
+        Some(if self.hides_values_of(&scene.subject.source) { "the condition" } else { text })
+    }
+
+    /// `private` is a path, a server's address, or an error that may name either.
+    pub(super) fn choose<'a>(self, private: &'a str, stand_in: &'a str) -> &'a str {
+        if self == Self::Discreet { stand_in } else { private }
+    }
+
+    pub(super) fn cause(self, error: &str) -> &str {
+        self.choose(error, "the cause is left out of recordings")
+    }
+
+    /// A warning matters to whoever reads the figures, so it stays unless it names a path.
+    pub(super) fn warning(self, warning: &str) -> &str {
+        match warning.contains('/') {
+            true => self.choose(warning, "a warning that names a file is left out of recordings"),
+            false => warning,
+        }
+    }
+
+    pub(super) fn note(self, warning: &str) -> Line<'static> {
+        theme::note(self.warning(warning))
+    }
+}
