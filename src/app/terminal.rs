@@ -7,15 +7,20 @@ use std::{panic, thread};
 
 use crossterm::cursor::Show;
 use crossterm::execute;
+use crossterm::style::{Print, force_color_output};
 use crossterm::terminal::{
     EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
+use ratatui::buffer::Buffer;
 
 use super::Message;
 use crate::machine::bus_error;
-use crate::ui::Ui;
+
+/// Clicks and drags. Crossterm's own command also asks for every movement, each a redraw.
+const MOUSE_ON: &str = "\x1b[?1002h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l";
 
 /// Ratatui's own clean-up is skipped: it prints when it fails, which panics once the terminal
 /// has gone away.
@@ -23,7 +28,7 @@ pub(super) struct TakenTerminal(ManuallyDrop<Terminal<CrosstermBackend<BufWriter
 
 impl TakenTerminal {
     /// A panic on another thread is sent to `messages`, since printing it would be drawn over.
-    pub fn take(messages: Sender<Message>) -> io::Result<Self> {
+    pub fn take(messages: Sender<Message>, has_mouse: bool) -> io::Result<Self> {
         let (print_panic, drawing_thread) = (panic::take_hook(), thread::current().id());
         panic::set_hook(Box::new(move |panic| {
             if thread::current().id() == drawing_thread {
@@ -37,12 +42,14 @@ impl TakenTerminal {
         let terminal = Self(ManuallyDrop::new(Terminal::new(backend)?));
         bus_error::remember_terminal();
         enable_raw_mode()?;
-        execute!(io::stdout(), EnterAlternateScreen)?;
+        execute!(io::stdout(), EnterAlternateScreen, Print(if has_mouse { MOUSE_ON } else { "" }))?;
+        // The look has already decided about NO_COLOR, and --colours may overrule it.
+        force_color_output(true);
         Ok(terminal)
     }
 
-    pub fn draw(&mut self, ui: &Ui) -> io::Result<()> {
-        self.0.draw(|frame| _ = ui.render(frame.buffer_mut(), &Default::default())).map(drop)
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Buffer)) -> io::Result<()> {
+        self.0.draw(|frame| draw(frame.buffer_mut())).map(drop)
     }
 }
 
@@ -57,5 +64,5 @@ impl Drop for TakenTerminal {
 /// Errors are ignored: they mean that there is no terminal left to restore.
 fn restore() {
     let _ = disable_raw_mode();
-    let _ = execute!(io::stdout(), LeaveAlternateScreen, Show);
+    let _ = execute!(io::stdout(), Print(MOUSE_OFF), LeaveAlternateScreen, Show);
 }

@@ -2,6 +2,8 @@
 
 use std::hint::black_box;
 
+use serde::{Deserialize, Serialize};
+
 use super::interleave::{Heat, Sample};
 use super::stats::{median, median_deviation};
 use crate::heap::Page;
@@ -9,18 +11,20 @@ use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
 use crate::scan::Subject;
 use crate::scan::seq::{Plan, Scanner};
+use crate::source::Placement;
 
 /// More than most last-level caches, and little enough to finish within a second or so.
 const MOST_BYTES: usize = 64 << 20;
 const ROUNDS: usize = 5;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PerTuple {
     /// For each plan, the median nanoseconds and their median deviation. Empty if
     /// there was no tuple to divide by.
     pub nanoseconds: Vec<(f64, f64)>,
     /// How much of the relation was scanned, from its start.
     pub bytes: u64,
+    pub placement: Placement,
     pub is_debug_build: bool,
 }
 
@@ -54,6 +58,7 @@ pub fn measure(
     Ok(PerTuple {
         nanoseconds: heat.samples.iter().map(spread).collect(),
         bytes: (pages * page_size) as u64,
+        placement: relation.placement(),
         is_debug_build: cfg!(debug_assertions),
     })
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const RESAMPLES: usize = 2000;
@@ -49,7 +50,7 @@ impl Difference {
 }
 
 /// A ratio of medians.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ratio {
     pub value: f64,
     /// Its 95% interval. `None` with fewer than [`FEWEST_ROUNDS`].

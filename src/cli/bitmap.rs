@@ -1,9 +1,10 @@
 //! `pgscanviz bitmap`.
 
 use std::io::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::bitmap_options::{BitmapOptions, WorkerOptions};
@@ -11,14 +12,19 @@ use super::options::{QueryOptions, VerifyOption};
 use super::output::{FormatOption, caveats, print_result, stdout, warn};
 use super::progress_bar::with_progress_bar;
 use super::source::SourceOptions;
+use super::tracing::{PrivacyOption, TraceOptions, run_kept};
 use super::{Status, UsageError, values};
 use crate::machine::host;
 use crate::query::Select;
+use crate::saved::Keeper;
+use crate::scan::Scene;
 use crate::scan::bitmap::{
     Account, Finding, Prepass, RecheckFlag, Report, Settings, SharedScan, Variant, Work,
 };
+use crate::scan::seq::Strategy;
 use crate::scan::worker_name;
 use crate::text::{as_sentence, columns, counted, duration, grouped, hanging, mean};
+use crate::ui::{Built, Ground, Lineup, News, Task};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "PAGE", value_parser = values::choice::<RecheckFlag>())]
     recheck_flag: Option<RecheckFlag>,
     /// Print only the result's TIDs, one a line, rising
-    #[arg(long)]
+    #[arg(long, conflicts_with = "save_trace")]
     tids: bool,
     #[command(flatten)]
     source: SourceOptions,
@@ -43,6 +49,10 @@ pub struct Args {
     bitmap: BitmapOptions,
     #[command(flatten)]
     output: FormatOption,
+    #[command(flatten)]
+    trace: TraceOptions,
+    #[command(flatten)]
+    privacy: PrivacyOption,
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -52,6 +62,7 @@ pub fn run(args: Args) -> Result<Status> {
         )
         .into());
     }
+    args.trace.check(&args.source)?;
     let subject = args.verify.apply(args.query.subject(args.source.open()?)?);
     let query = args.query.query(&subject, Select::default())?;
     let mut settings =
@@ -64,18 +75,28 @@ pub fn run(args: Args) -> Result<Status> {
             );
         }
     }
+    args.trace.check_workers(settings.workers)?;
     let pages = subject.source.relation.pages() as u64;
     let prepass = with_progress_bar("building the bitmap", pages, |progress| {
         Prepass::run(&subject, &query, args.bitmap.work_mem, progress)
     })?;
-    let clock = settings.clock();
-    let scan =
-        SharedScan::new(&subject, &query, &prepass, settings, &clock)?.keeping_tids(args.tids);
     prepass
         .skip_fetch_doubt(&subject, &query)
         .filter(|_| settings.skip_fetch)
         .inspect(|doubt| warn(doubt));
-    let report = scan.run_untraced(&Default::default())?;
+    let scene = Arc::new(Scene { subject: subject.clone(), query: query.clone() });
+    let built = Arc::new(Built { scene, prepass });
+    let (prepass, clock) = (&built.prepass, settings.clock());
+    let report = match args.trace.keeper(&built.scene, args.privacy.discretion()) {
+        Some(keeper) => {
+            let report = traced(&keeper, &built, settings)?;
+            args.trace.save(&keeper, Strategy::usual())?;
+            report
+        }
+        None => SharedScan::new(&subject, &query, prepass, settings, &clock)?
+            .keeping_tids(args.tids)
+            .run_untraced(&Default::default())?,
+    };
     if args.tids {
         let mut out = stdout();
         report.tids.iter().try_for_each(|tid| writeln!(out, "{tid}"))?;
@@ -83,7 +104,7 @@ pub fn run(args: Args) -> Result<Status> {
         return caveats(&report.outcome, &subject.source);
     }
 
-    let printed = Printed { settings, prepass: &prepass, report: &report };
+    let printed = Printed { settings, prepass, report: &report };
     let fields = [printed.fields(), printed.json_only()];
     let status = print_result(
         args.output.format,
@@ -101,6 +122,23 @@ pub fn run(args: Args) -> Result<Status> {
         .chain(settings.crowding(host::cores()))
         .for_each(|doubt| warn(&doubt));
     status
+}
+
+fn traced(keeper: &Keeper, built: &Arc<Built>, settings: Settings) -> Result<Report> {
+    let lineup =
+        Lineup { ground: Ground::Own, work_mem: built.prepass.work_mem, sides: vec![settings] };
+    let mut report = None;
+    for news in run_kept(keeper, Task::RunWorkers(lineup, Some(Arc::clone(built)))) {
+        match news {
+            News::SideEnded(_, run) => report = Some(run.report),
+            News::RunEnded(ending) => ending?,
+            _ => {}
+        }
+    }
+    if settings.schedule_seed.is_none() {
+        warn("the scan was traced, which its time includes");
+    }
+    report.context("the scan gave no result, which is a bug")
 }
 
 struct Printed<'a> {

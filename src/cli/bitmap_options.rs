@@ -7,7 +7,7 @@ use crate::scan::MAX_WORKERS;
 use crate::scan::bitmap::{Cache, MAX_EIC, STAND_IN_READ_DELAY, Settings, WorkMem};
 
 /// Those that a benchmark's grid keeps the same throughout.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Bitmap scan")]
 pub struct BitmapOptions {
     /// The bitmap's memory, beyond which pages turn lossy
@@ -39,7 +39,7 @@ impl BitmapOptions {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Parallel scan")]
 pub struct WorkerOptions {
     /// Workers besides the leader [default: 0; on the Workers screen, 4]

@@ -6,15 +6,23 @@ mod bitmap_options;
 mod doctor;
 mod generate;
 mod inspect;
+mod lesson;
+mod live;
+mod look_options;
 mod options;
 mod output;
 mod paste;
 mod progress_bar;
+mod record;
+mod replay;
 mod scan;
 mod scene;
+mod screen_options;
+mod script;
 mod secrets;
 mod source;
 mod tables;
+mod tracing;
 mod values;
 mod watch;
 
@@ -31,6 +39,7 @@ use crate::query::QueryError;
 /// Watch PostgreSQL's heap scans run, on real heap files.
 ///
 /// With no command, opens the visualizer on SOURCE, or on a bundled sample.
+/// New to this? pgscanviz lesson 1.
 /// Your own table: pgscanviz DATADIR --table orders, or pgscanviz --dsn DSN --table orders.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, max_term_width = 100)]
@@ -43,6 +52,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the lessons, or open one
+    #[command(alias = "lessons")]
+    Lesson(Box<lesson::Args>),
+    /// Record a screen, a lesson, a script or a trace as a GIF, an SVG, a cast or a still
+    Record(Box<record::Args>),
+    /// Play a run that was saved with --save-trace
+    Replay(replay::Args),
     /// List line pointers and tuple headers, as pageinspect does
     Inspect(inspect::Args),
     /// Run a sequential scan and print its result
@@ -93,6 +109,9 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<Status> {
     match cli.command {
         None => watch::run(cli.watch),
+        Some(Command::Lesson(args)) => lesson::run(*args),
+        Some(Command::Record(args)) => record::run(*args),
+        Some(Command::Replay(args)) => replay::run(args),
         Some(Command::Inspect(args)) => inspect::run(args),
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Bitmap(args)) => bitmap::run(args),

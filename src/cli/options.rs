@@ -57,6 +57,18 @@ impl QueryOptions {
             || self.filter.is_some()
     }
 
+    /// Takes from `given` whatever this does not say.
+    pub fn inherit(&mut self, given: &Self) {
+        let (own, given) = (self.clone(), given.clone());
+        let (columns, snapshot) =
+            (own.rows.columns.or(given.rows.columns), own.rows.snapshot.or(given.rows.snapshot));
+        *self = Self {
+            rows: RowOptions { columns, snapshot },
+            select: own.select.or(given.select),
+            filter: own.filter.or(given.filter),
+        };
+    }
+
     pub fn subject(&self, source: Source) -> Result<Subject> {
         self.rows.subject(source)
     }
@@ -75,7 +87,7 @@ impl QueryOptions {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct VerifyOption {
     /// Verify each page's checksum, and count one that fails as damaged
     #[arg(long, help_heading = "Source")]
@@ -154,7 +166,7 @@ impl PlacedOptions {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct PlanOptions {
     /// How far ahead a strategy prefetches, in its own pointers, tuples or pages; 0 for not at all
     #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_DISTANCE.into()))]

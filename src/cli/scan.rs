@@ -4,21 +4,25 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
 use super::output::{FormatOption, caveats, print_result};
 use super::source::SourceOptions;
+use super::tracing::{PrivacyOption, TraceOptions, run_kept};
 use super::{Status, UsageError, values};
 use crate::heap::{ItemNumber, Tid};
 use crate::progress::Progress;
 use crate::query::Select;
+use crate::scan::Scene;
+use crate::scan::seq::STRATEGIES;
 use crate::scan::seq::parallel::{Report, scan_in_parallel};
 use crate::scan::seq::{Event, Plan, Scanner, Strategy};
 use crate::scan::{MAX_WORKERS, NoProbe, Probe};
 use crate::source::Relation;
 use crate::text::{counted, duration, grouped};
+use crate::ui::{News, Task};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,7 +36,7 @@ pub struct Args {
     #[arg(value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
     workers: usize,
     /// Print only the result's TIDs, one a line, in the order in which they are found
-    #[arg(long)]
+    #[arg(long, conflicts_with = "save_trace")]
     tids: bool,
     #[command(flatten)]
     source: SourceOptions,
@@ -44,6 +48,10 @@ pub struct Args {
     machine: PlacedOptions,
     #[command(flatten)]
     output: FormatOption,
+    #[command(flatten)]
+    trace: TraceOptions,
+    #[command(flatten)]
+    privacy: PrivacyOption,
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -52,6 +60,8 @@ pub fn run(args: Args) -> Result<Status> {
             "a parallel scan only runs forward, as in PostgreSQL; drop --backward or --workers";
         return Err(UsageError(problem.into()).into());
     }
+    args.trace.check_workers(args.workers)?;
+    args.trace.check(&args.source)?;
     let plan = args.plan.plans(&[args.strategy])[0];
     let subject = args.verify.apply(args.query.subject(args.source.open()?)?);
     let query = args.query.query(&subject, Select::default())?;
@@ -64,7 +74,15 @@ pub fn run(args: Args) -> Result<Status> {
         scanner.scan(indexes);
         Ok(())
     };
-    let report = if args.workers > 0 {
+    let scene = Scene { subject: subject.clone(), query: query.clone() };
+    let keeper = args.trace.keeper(&scene, args.privacy.discretion());
+    let report = if let Some(keeper) = keeper.as_ref().filter(|_| !plan.is_backward) {
+        let task = Task::RunChunks { plan, workers: args.workers, generated: None, seed: None };
+        let Some(News::ChunksEnded(run)) = run_kept(keeper, task).pop() else {
+            bail!("the scan gave no result, which is a bug");
+        };
+        run?.report
+    } else if args.workers > 0 {
         let probes = (0..=args.workers).map(|_| NoProbe);
         scan_in_parallel(&subject, &query, plan, probes, &Progress::default(), scan)?
     } else {
@@ -75,6 +93,14 @@ pub fn run(args: Args) -> Result<Status> {
     };
     if args.tids {
         return caveats(&report.outcome, &subject.source);
+    }
+    if let Some(keeper) = &keeper {
+        let mut plans = Vec::from_iter(
+            STRATEGIES.iter().map(|it| Plan { is_backward: plan.is_backward, ..it.into() }),
+        );
+        plans[plan.strategy.position()] = plan;
+        run_kept(keeper, Task::TimeStrategies(plans));
+        args.trace.save(keeper, plan.strategy)?;
     }
     let fields = json!({
         "strategy": plan.strategy.name,

@@ -1,5 +1,6 @@
 //! SOURCE, in all its forms.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +11,7 @@ use super::{UsageError, paste, values};
 use crate::heap::BlockNumber;
 use crate::heap::encoding::Encoding;
 use crate::progress::Progress;
+use crate::saved;
 use crate::source::listing::{Entry, Listing};
 use crate::source::samples::Sample;
 use crate::source::server::{Server, looks_like_dsn};
@@ -97,6 +99,45 @@ impl SourceOptions {
         self.place.source.is_some() || self.place.dsn.is_some()
     }
 
+    pub fn is_server(&self) -> bool {
+        self.place.dsn().is_some()
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.place.source.as_deref()
+    }
+
+    /// Takes its paths as relative to `folder`.
+    pub fn resolve_in(&mut self, folder: &Path) {
+        for path in self.place.source.iter_mut().chain(&mut self.pgdata) {
+            *path = folder.join(&path);
+        }
+    }
+
+    /// Takes the place that is `given`, and whatever else of it this does not say.
+    pub fn inherit(&mut self, given: &Self) {
+        let (own, given) = (self.clone(), given.clone());
+        *self = Self {
+            place: PlaceOptions { db: own.place.db.or(given.place.db), ..given.place },
+            table: own.table.or(given.table),
+            blocks: own.blocks.or(given.blocks),
+            encoding: own.encoding.or(given.encoding),
+            ..given
+        };
+    }
+
+    /// Not even `--force` replaces the file that is being read.
+    pub fn refuse_as_output(&self, out: &Path) -> Result<(), UsageError> {
+        let identity = |path: &Path| path.metadata().ok().map(|about| (about.dev(), about.ino()));
+        match self.path().and_then(identity) {
+            Some(source) if Some(source) == identity(out) => Err(UsageError(format!(
+                "{} is the SOURCE, which is never written to; choose another name",
+                shown(out)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     pub fn is_standard_input(&self) -> bool {
         self.place
             .source
@@ -154,6 +195,12 @@ impl SourceOptions {
             _ if self.is_standard_input() => {
                 let input = paste::read_standard_input().context("cannot read standard input")?;
                 Source::pasted("standard input".into(), &input, self.first_block, pgdata)?
+            }
+            (Some(path), _) if saved::is_trace(path) => {
+                bail!(UsageError(format!(
+                    "{0} is a trace; `pgscanviz replay {0}` plays it",
+                    shown(path)
+                )))
             }
             (Some(path), _) => Source::open(path, self.first_block, pgdata)?,
             (None, Some(sample)) => sample.open()?,

@@ -6,15 +6,18 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use ratatui::layout::Size;
 
 use crate::heap::BlockNumber;
 use crate::heap::churn::Share;
 use crate::heap::encoding::Encoding;
 use crate::machine::lanes::Kernel;
+use crate::record::{Format, MAX_LENGTH, MAX_SIZE};
 use crate::scan::bitmap::{MAX_IO_COMBINE_LIMIT, WorkMem};
 use crate::scan::seq::{MAX_DISTANCE, STRATEGIES, Strategy};
 use crate::source::samples::{SAMPLES, Sample};
 use crate::text::grouped;
+use crate::ui::{MIN_HEIGHT, MIN_WIDTH};
 
 const MAX_DELAY: Duration = Duration::from_secs(10);
 
@@ -146,6 +149,50 @@ pub fn delay(text: &str) -> Result<Duration, String> {
     (seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
         .filter(|&delay| delay <= MAX_DELAY)
         .ok_or_else(|| "give a time of up to 10s with its unit, such as 500us or 2ms".into())
+}
+
+pub fn moving_format() -> Choice<Format> {
+    Choice(choice::<Format>().0.into_iter().filter(|(_, format)| !format.is_still()).collect())
+}
+
+pub fn screen_size(text: &str) -> Result<Size, String> {
+    let text = tidy(text);
+    let side = |text: &str, allowed: RangeInclusive<u16>| {
+        text.trim().parse().ok().filter(|it| allowed.contains(it))
+    };
+    let size = text.split_once(['x', '×', '*', ',']).and_then(|(width, height)| {
+        Some(Size::new(
+            side(width, MIN_WIDTH..=MAX_SIZE.width)?,
+            side(height, MIN_HEIGHT..=MAX_SIZE.height)?,
+        ))
+    });
+    size.ok_or_else(|| {
+        format!(
+            "give columns and rows, from {MIN_WIDTH}x{MIN_HEIGHT} to {MAX_SIZE}, such as 100x30"
+        )
+    })
+}
+
+pub fn speed(text: &str) -> Result<f64, String> {
+    let factor = tidy(text).trim_matches(['x', '×', ' ']).parse().ok();
+    factor
+        .filter(|it| (0.1..=100.0).contains(it))
+        .ok_or("give a factor from 0.1 to 100, such as 2".into())
+}
+
+/// Of a recording. A bare number is seconds.
+pub fn length(text: &str) -> Result<Duration, String> {
+    let text = tidy(text);
+    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = match unit {
+        "" | "s" | "sec" | "seconds" => Some(1.0),
+        "m" | "min" | "minutes" => Some(60.0),
+        "h" => Some(3600.0),
+        _ => None,
+    };
+    let seconds = unit.zip(amount.trim().parse::<f64>().ok()).map(|(unit, amount)| unit * amount);
+    let seconds = seconds.filter(|seconds| (1.0..=MAX_LENGTH.as_secs_f64()).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a time from 1s to 60min, such as 10s".into())
 }
 
 /// A size as postgresql.conf or `SHOW` has it, in `unit`s, which a bare number counts. As in the

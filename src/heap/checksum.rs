@@ -1,5 +1,7 @@
 //! PostgreSQL's page checksum: 32 interleaved FNV-like hashes, folded together.
 
+use serde::{Deserialize, Serialize};
+
 use super::page::is_zero;
 use super::{BlockNumber, Damage, Page, u16_at, u32_at};
 
@@ -33,7 +35,7 @@ pub const STALE_OR_DAMAGED: &str =
     "it does not match, but a page dumped from memory carries a stale one";
 
 /// What is known of a relation's checksums.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Checksums {
     On,
     Off,
@@ -43,6 +45,8 @@ pub enum Checksums {
     Dumped,
     /// A server computes them only as it writes a page out.
     InMemory,
+    /// Pages whose row values were taken out.
+    Stripped,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,6 +66,7 @@ impl Checksums {
         let stored = u16_at(page, Page::PD_CHECKSUM);
         Check::Unavailable(match self {
             Self::Off => "the cluster has checksums off",
+            Self::Stripped => "the trace holds these pages without their row values",
             Self::InMemory => "a page in a server's memory carries a stale one",
             _ if stored == 0 && is_zero(page) => "a page that was never used has none",
             Self::Unknown | Self::Dumped if stored == 0 => "none is set, as with checksums off",

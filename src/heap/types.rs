@@ -1,9 +1,11 @@
 //! The built-in types: their names, how they are stored, and how their values are read.
 
+use serde::{Deserialize, Serialize};
+
 use super::column::{IntWidth, Storage};
 
 /// What a value's bytes mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Bool,
     Int(IntWidth),
@@ -46,7 +48,7 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Type {
     pub name: String,
     pub storage: Storage,

@@ -44,10 +44,15 @@ impl Look {
     /// For a terminal.
     pub fn apply(self, buffer: &mut Buffer) {
         self.simplify(buffer);
+        self.colour(buffer);
+    }
+
+    /// Gives the roles their colours.
+    pub fn colour(self, buffer: &mut Buffer) {
         if self.depth == Depth::None {
             return;
         }
-        let colours = Ink::ALL.map(|ink| self.colour(ink));
+        let colours = Ink::ALL.map(|ink| self.colour_of(ink));
         for cell in &mut buffer.content {
             (cell.fg, cell.bg) = (colours[Ink::of(cell) as usize], colours[Ink::Paper as usize]);
         }
@@ -66,7 +71,7 @@ impl Look {
         }
     }
 
-    fn colour(self, ink: Ink) -> Color {
+    fn colour_of(self, ink: Ink) -> Color {
         let [red, green, blue] = self.palette().rgb(ink);
         match self.depth {
             _ if matches!(ink, Ink::Paper | Ink::Plain) && !self.paints_background => Color::Reset,

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use memmap2::MmapMut;
+use serde::{Deserialize, Serialize};
 
 use super::host;
 
@@ -13,7 +14,7 @@ const MAX_NODES: usize = 1024;
 /// Addresses whose node is asked for. Enough to see a stray percent.
 const PROBES: usize = 4096;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Policy {
     /// Wherever the kernel puts it
     #[default]

@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// `posix_fadvise(WILLNEED)`: start reading this range into the OS cache.
 #[cfg(target_os = "linux")]
 pub fn advise_will_need(file: &File, offset: u64, length: u64) -> io::Result<()> {
@@ -42,7 +44,7 @@ pub fn read_untouched(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// How often a thread has left its CPU, and what it has had from a disk.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ThreadUsage {
     /// To wait, as for a read or a lock.
     pub voluntary: u64,

@@ -1,6 +1,7 @@
 //! Which tuples a snapshot sees, and why.
 
 mod answers;
+mod excerpt;
 mod hints;
 mod judge;
 mod snapshot;
@@ -9,6 +10,7 @@ mod steps;
 mod verdict;
 
 pub use answers::{Answers, FirstLook};
+pub use excerpt::Excerpt;
 pub use hints::Hinted;
 pub use judge::Judge;
 pub use snapshot::Snapshot;

@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
 use super::Answers;
 use crate::heap::{Geometry, MultiXactId, Xid, u32_at};
 
@@ -51,7 +53,7 @@ impl Segments for NoSegments {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     /// Running, prepared, crashed or never used: the file cannot tell them apart.
     Unfinished,
@@ -69,16 +71,21 @@ type Segment = Option<Arc<[u8]>>;
 
 /// A cluster's status files, loaded when first needed and shared between threads.
 pub struct StatusFiles {
-    segments: Box<dyn Segments>,
+    pub(super) segments: Arc<dyn Segments>,
     page_size: usize,
     loaded: Mutex<HashMap<(Folder, usize), Segment>>,
     /// For pages from a server, which answers in the files' place.
-    answers: Option<Answers>,
+    pub(super) answers: Option<Answers>,
 }
 
 impl StatusFiles {
     pub fn new(segments: Box<dyn Segments>, geometry: Geometry) -> Self {
-        Self { segments, page_size: geometry.page_size(), loaded: Mutex::default(), answers: None }
+        Self {
+            segments: segments.into(),
+            page_size: geometry.page_size(),
+            loaded: Mutex::default(),
+            answers: None,
+        }
     }
 
     pub fn answered(answers: Answers) -> Self {

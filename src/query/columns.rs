@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::tokens::{QueryError, Result, spelled};
 use crate::heap::column::ColumnWalk;
@@ -15,7 +16,7 @@ use crate::text::nearest;
 /// Beyond this many, a message names only the columns that are spelled most alike.
 const MOST_NAMED: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Ordinary,
     /// Old rows still hold its bytes.
@@ -25,7 +26,7 @@ pub enum Role {
 }
 
 /// A collation that does not order text by its bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Collation {
     pub name: String,
     /// Whether only the same bytes are equal.
@@ -42,7 +43,7 @@ impl Collation {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     pub data_type: Type,

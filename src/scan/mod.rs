@@ -59,6 +59,7 @@ impl Subject {
 }
 
 /// A table, and what is asked of it.
+#[derive(Clone)]
 pub struct Scene {
     pub subject: Subject,
     pub query: Query,

@@ -2,15 +2,14 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use tempfile::NamedTempFile;
 
 use super::description;
 use super::files::{first_segment, folder_of, later_segments, segment_path, visibility_map_path};
 use super::table::Table;
+use super::whole_file::temporary_beside;
 use crate::heap::large;
 use crate::machine::os;
 use crate::progress::Progress;
@@ -127,13 +126,4 @@ pub(super) fn check_room(folder: &Path, bytes: u64) -> Result<()> {
         size(free)
     );
     Ok(())
-}
-
-/// With the permissions of any new file, not the private ones of a temporary file.
-fn temporary_beside(out: &Path) -> std::io::Result<NamedTempFile> {
-    let permissions = fs::Permissions::from_mode(0o666);
-    tempfile::Builder::new()
-        .prefix(".pgscanviz-")
-        .permissions(permissions)
-        .tempfile_in(folder_of(out))
 }

@@ -16,6 +16,7 @@ pub mod samples;
 pub mod server;
 pub mod shelf;
 pub mod table;
+pub mod whole_file;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -46,6 +47,12 @@ pub enum Origin {
     Generated,
     /// Fetched under this snapshot.
     Server(Snapshot),
+    /// The first pages of a table that had so many, from a saved trace.
+    Trace {
+        whole_pages: usize,
+        has_values: bool,
+        was_built_in: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -84,7 +91,22 @@ impl Source {
     }
 
     pub fn is_built_in(&self) -> bool {
-        matches!(self.origin, Origin::Sample | Origin::Generated)
+        matches!(
+            self.origin,
+            Origin::Sample | Origin::Generated | Origin::Trace { was_built_in: true, .. }
+        )
+    }
+
+    pub fn is_from_trace(&self) -> bool {
+        matches!(self.origin, Origin::Trace { .. })
+    }
+
+    /// Those of the table that runs went over, of which a trace holds only some.
+    pub fn whole_pages(&self) -> usize {
+        match self.origin {
+            Origin::Trace { whole_pages, .. } => whole_pages,
+            _ => self.relation.pages(),
+        }
     }
 
     /// Only these blocks, if any are named.

@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
+use serde::{Deserialize, Serialize};
 
 use crate::machine::numa::{self, Binding, Shares};
 use crate::machine::{host, memory};
 use crate::progress::Progress;
 use crate::text::size;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Placement {
     /// The mapping of the file itself
     File,
@@ -37,7 +38,7 @@ pub struct Layout {
 }
 
 /// What the kernel made of a [`Layout`]. `None` where it would not say.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Landing {
     pub huge_page_share: Option<f64>,
     pub nodes: Option<Shares>,

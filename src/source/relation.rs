@@ -41,8 +41,16 @@ impl Relation {
     }
 
     pub fn from_bytes(bytes: &[u8], geometry: Geometry) -> Result<Self> {
+        Self::from_bytes_at(BlockNumber(0), bytes, geometry)
+    }
+
+    pub fn from_bytes_at(
+        first_block: BlockNumber,
+        bytes: &[u8],
+        geometry: Geometry,
+    ) -> Result<Self> {
         let mut relation = Self::empty(geometry);
-        relation.append(BlockNumber(0), Mapping::of_bytes(bytes)?)?;
+        relation.append(first_block, Mapping::of_bytes(bytes)?)?;
         Ok(relation)
     }
 

@@ -11,6 +11,7 @@ pub mod page;
 pub mod page_state;
 pub mod recorder;
 pub mod run_state;
+pub mod seeded_chunks;
 pub mod survey;
 pub mod timeline;
 pub mod versions;

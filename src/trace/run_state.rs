@@ -55,7 +55,7 @@ pub struct RunState {
 }
 
 impl RunState {
-    pub(super) fn new(settings: Settings) -> Self {
+    pub fn new(settings: Settings) -> Self {
         Self {
             step: 0,
             nanos: 0,
@@ -76,6 +76,35 @@ impl RunState {
     /// The main iterator's position. Streams are fed by it.
     pub fn main_position(&self) -> u32 {
         if self.is_stream { self.pulled } else { self.claimed }
+    }
+
+    /// Whether a run over so many entries could do this next. One read from a file may not.
+    pub fn admits(&self, record: &Record, entries: u32) -> bool {
+        let Some(lane) = self.lanes.get(usize::from(record.worker)) else { return false };
+        let exist =
+            |first: u32, count: u16| u64::from(first) + u64::from(count.max(1)) <= entries.into();
+        let (can_claim, can_pull) = (self.claimed < entries, self.pulled < entries);
+        match record.event {
+            Event::Claim { entry } => {
+                exist(entry, 1) && can_claim && lane.queued >= self.is_stream.into()
+            }
+            Event::Pull { entry } | Event::CatchUp { entry } => exist(entry, 1) && can_pull,
+            Event::PassOver { entry } => exist(entry, 1) && can_claim && can_pull,
+            Event::Resident { entry } | Event::Withheld { entry, .. } => exist(entry, 1),
+            Event::Advised { entry, blocks, .. } | Event::Submitted { entry, blocks } => {
+                exist(entry, blocks)
+            }
+            Event::Start { entry, blocks, .. } => {
+                exist(entry, blocks)
+                    && lane.queued.checked_add(blocks).is_some()
+                    && lane.in_flight < u16::MAX
+            }
+            Event::Read { .. } | Event::Found { .. } | Event::Skip { .. } => lane.holds.is_some(),
+            Event::Arrived => lane.in_flight > 0,
+            Event::OutOfSync => self.pulled > 0,
+            Event::Contend(_) | Event::Resume | Event::Exit => true,
+            Event::Decrement | Event::Increment | Event::Target(_) | Event::Distance(_) => true,
+        }
     }
 
     pub fn apply(&mut self, record: &Record) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::playback::Playback;
-use super::{Mode, Ui};
+use super::{Mode, Scene, Setup, Ui};
 use crate::heap::{BlockNumber, ItemNumber};
 
 impl Ui {
@@ -20,6 +20,28 @@ impl Ui {
     /// The step in view and the run's last, if the screen plays a run.
     pub fn position(&self) -> Option<(usize, usize)> {
         self.playback().map(|playback| (playback.step(), playback.last()))
+    }
+
+    /// Whether the screen in view still waits for what it is to show. Times may come later.
+    pub fn is_busy(&self) -> bool {
+        self.opening.is_some()
+            || match self.mode() {
+                Mode::Bitmap => self.workers.is_busy(),
+                Mode::Chunks => self.chunks.is_busy(),
+                Mode::Table => self.table.is_busy(),
+                _ => false,
+            }
+    }
+
+    pub fn shows_help(&self) -> bool {
+        self.help.is_some()
+    }
+
+    /// Starts afresh, but for presenter mode.
+    pub fn reopen(&mut self, scene: Scene, setup: &Setup) {
+        self.job.iter().for_each(|(_, job)| job.progress.cancel());
+        let (pressed, jobs_started) = (self.pressed.take(), self.jobs_started);
+        *self = Self { pressed, jobs_started, ..Self::new(scene, setup) };
     }
 
     pub fn is_playing(&self) -> bool {
@@ -55,11 +77,11 @@ impl Ui {
         })
     }
 
-    /// The error is a sentence.
+    /// The error ends with what to do.
     pub fn go_to_block(&mut self, block: BlockNumber) -> Result<(), String> {
         let relation = &self.scene.subject.source.relation;
         let index = relation.index_of(block).ok_or_else(|| {
-            format!("There is no block {block}: the table has {}.", relation.extent())
+            format!("there is no block {block}; choose among its {}", relation.extent())
         });
         match self.mode() {
             Mode::Page | Mode::Item => self.page.open(index?),
@@ -68,7 +90,7 @@ impl Ui {
             Mode::Bitmap => self.workers.point_at_block(block)?,
             _ => {
                 return Err(
-                    "This screen shows no single block. Page, Race, Workers and Table do.".into()
+                    "this screen shows no single block; use Page, Race, Workers or Table".into()
                 );
             }
         }
@@ -78,14 +100,16 @@ impl Ui {
         Ok(())
     }
 
-    /// The error is a sentence.
+    /// The error ends with what to do.
     pub fn go_to_item(&mut self, item: ItemNumber) -> Result<(), String> {
         let trace = self.page().trace();
         match trace.filter(|_| matches!(self.mode(), Mode::Page | Mode::Block | Mode::Item)) {
-            None => Err("This screen shows no items. Page does.".into()),
-            Some(trace) if trace.pointer(item).is_none() => {
-                Err(format!("Block {} has no item {item}: it has {}.", trace.block, trace.lines()))
-            }
+            None => Err("this screen shows no items; use Page".into()),
+            Some(trace) if trace.pointer(item).is_none() => Err(format!(
+                "block {} has no item {item}; choose from 1 to {}",
+                trace.block,
+                trace.lines()
+            )),
             Some(_) => {
                 self.page_mut().select(item);
                 Ok(())

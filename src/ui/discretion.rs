@@ -17,20 +17,21 @@ pub enum Discretion {
 
 impl Discretion {
     /// The program's own tables have nothing to hide.
-    pub(super) fn hides_values_of(self, source: &Source) -> bool {
+    pub fn hides_values_of(self, source: &Source) -> bool {
         self == Self::Discreet && !source.is_built_in()
     }
 
     /// A sum or a maximum can give a row's value away. A count cannot.
     pub(super) fn result(self, totals: &Totals, scene: &Scene) -> String {
-        match self.hides_values_of(&scene.subject.source) {
+        // A saved run has only its count.
+        match self.hides_values_of(&scene.subject.source) || totals.subtotals.is_empty() {
             true => counted(totals.rows, "row"),
             false => totals.labelled(&scene.query),
         }
     }
 
     /// A condition's constants are values too.
-    pub(super) fn condition(self, scene: &Scene) -> Option<&str> {
+    pub fn condition(self, scene: &Scene) -> Option<&str> {
         let text = scene.query.filter_text.as_deref()?;
         Some(if self.hides_values_of(&scene.subject.source) { "the condition" } else { text })
     }
@@ -45,9 +46,9 @@ impl Discretion {
     }
 
     /// A warning matters to whoever reads the figures, so it stays unless it names a path.
-    pub(super) fn warning(self, warning: &str) -> &str {
+    pub fn warning(self, warning: &str) -> &str {
         match warning.contains('/') {
-            true => self.choose(warning, "a warning that names a file is left out of recordings"),
+            true => self.choose(warning, "a warning that names a file is left out"),
             false => warning,
         }
     }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use ratatui::text::Line;
 
-use super::{Built, Catalog, Lineup, Scene};
+use super::{Built, Catalog, Discretion, Lineup, Scene, theme};
 use crate::bench::bitmap::{self as grid, Grid};
 use crate::bench::latency::Scale;
 use crate::bench::per_tuple::PerTuple;
@@ -15,6 +16,7 @@ use crate::scan::seq::Plan;
 use crate::scan::seq::parallel::{self, Chunk};
 use crate::source::listing::{Entry, Listing};
 use crate::source::table::Table;
+use crate::text::printable;
 use crate::trace::recorder::{Record, RecordedRun};
 use crate::trace::survey::Region;
 
@@ -45,16 +47,56 @@ pub enum Task {
     /// Ends with [`News::Opened`].
     Open(Catalog, Entry),
     /// Gives [`News::Claims`], and ends with [`News::ChunksEnded`].
-    RunChunks { plan: Plan, workers: usize, generated: Option<Table> },
+    RunChunks { plan: Plan, workers: usize, generated: Option<Table>, seed: Option<u64> },
     /// Gives [`News::Doubts`], then [`News::Measured`], and ends with [`News::ExperimentEnded`].
     Experiment { plans: Vec<Plan>, method: Method, design: Design, generated: Option<Table> },
+}
+
+impl Task {
+    /// Its last news, had it not been done.
+    pub fn failed(&self, error: anyhow::Error) -> News {
+        match self {
+            Self::TimeStrategies(_) => News::Timings(Err(error)),
+            Self::TimeLoads(..) => News::Loads(Err(error)),
+            Self::RunWorkers(..) => News::RunEnded(Err(error)),
+            Self::Grid(_) => News::GridEnded(Err(error)),
+            Self::Survey { .. } => News::Surveyed,
+            Self::List(_) => News::Listed(Err(error)),
+            Self::Open(..) => News::Opened(Err(error)),
+            Self::RunChunks { .. } => News::ChunksEnded(Err(error)),
+            Self::Experiment { .. } => News::ExperimentEnded(Err(error)),
+        }
+    }
+}
+
+/// Why a job has no result, though nothing went wrong.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Absent(pub String);
+
+pub(super) struct Failure {
+    pub cause: String,
+    pub is_absent: bool,
+}
+
+impl Failure {
+    /// `opening` is as in "It failed".
+    pub fn line(&self, opening: &str, discretion: Discretion) -> Line<'static> {
+        match self.is_absent {
+            true => Line::styled(format!("n/a: {}.", self.cause), theme::WAITING),
+            false => Line::styled(
+                printable(&format!("{opening}: {}.", discretion.cause(&self.cause))),
+                theme::BAD,
+            ),
+        }
+    }
 }
 
 /// Each header's offset in its page, and the nanoseconds of its first load.
 pub type PageLoads = (Scale, Vec<(usize, f64)>);
 
 pub enum News {
-    Timings(PerTuple),
+    Timings(Result<PerTuple>),
     Loads(Result<PageLoads>),
     Bitmap(Arc<Built>),
     Events(usize, Vec<Record>),
@@ -68,6 +110,7 @@ pub enum News {
     Surveyed,
     Listed(Result<Listing>),
     Opened(Result<Box<Scene>>),
+    /// All so far.
     Doubts(Vec<String>),
     Measured(Update),
     ExperimentEnded(Result<Box<Results>>),
@@ -98,12 +141,16 @@ pub(super) enum Phase<T> {
     /// Or cancelled since, to make way for another screen's job.
     Running(Arc<Progress>),
     Ended(T),
-    Failed(String),
+    Failed(Failure),
 }
 
 impl<T> Phase<T> {
     pub fn of(result: Result<T>) -> Self {
-        result.map_or_else(|error| Self::Failed(format!("{error:#}")), Self::Ended)
+        let failure = |error: anyhow::Error| Failure {
+            cause: format!("{error:#}"),
+            is_absent: error.is::<Absent>(),
+        };
+        result.map_or_else(|error| Self::Failed(failure(error)), Self::Ended)
     }
 
     pub fn running(&self) -> Option<&Progress> {

@@ -231,10 +231,7 @@ impl ListScreen {
 
     fn sentence(&self, discretion: Discretion) -> Line<'static> {
         if let Phase::Failed(error) = &self.refresh {
-            return Line::styled(
-                printable(&format!("This list may be out of date: {}.", discretion.cause(error))),
-                theme::BAD,
-            );
+            return error.line("This list may be out of date", discretion);
         }
         let warning = self
             .catalog

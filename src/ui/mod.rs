@@ -10,6 +10,7 @@ mod chrome;
 mod chunks;
 mod cues;
 mod discretion;
+mod figures;
 mod grid;
 mod help;
 mod hints;
@@ -27,6 +28,7 @@ mod prompt;
 mod race;
 mod replay;
 mod scene;
+mod setup;
 mod table;
 mod theme;
 mod trial;
@@ -41,13 +43,15 @@ use crossterm::event::{KeyCode, KeyEvent};
 pub use canvas::{Places, Target};
 pub use chrome::{MIN_HEIGHT, MIN_WIDTH};
 pub use discretion::Discretion;
-pub use job::{Job, News, Task};
+pub use figures::{FIGURES, Figure, Value};
+pub use job::{Absent, Job, News, PageLoads, Task};
 pub use keys::{is_interrupt, plain};
 pub use opening::{Catalog, Tables};
 pub use overlay::{CAPTION_LINES, Caption, Hint, Overlay};
-pub use panel::Panel;
+pub use panel::{Panel, shortened};
 pub use race::LANES;
-pub use workers::{Built, Ground, Lineup, MAX_WORKERS};
+pub use setup::{Saved, SavedChunks, SavedTrial, ScanKind, Screen, Setup};
+pub use workers::{Built, EXAMPLE_COUNT, Ground, Lineup, MAX_WORKERS};
 
 use self::bench::BenchScreen;
 use self::chunks::ChunksScreen;
@@ -63,32 +67,8 @@ use self::race::RaceScreen;
 use self::scene::Notice;
 use self::table::TableScreen;
 use self::workers::WorkersScreen;
-use crate::bench::bitmap::Grid;
 use crate::progress::Progress;
 use crate::scan::Scene;
-use crate::scan::seq::{Plan, Strategy};
-use crate::source::table::Table;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Screen {
-    /// One page of a sequential scan, step by step
-    Page,
-    /// Two to four strategies, in lockstep and at full speed
-    Race,
-    /// A parallel scan: a bitmap's prefetch counters, or a sequential scan's chunks
-    Workers,
-    /// The two messages' experiments, beside the figures that they gave
-    Bench,
-    /// The whole table as a map, to find a page worth watching
-    Table,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum ScanKind {
-    Bitmap,
-    #[value(alias = "sequential")]
-    Seq,
-}
 
 /// A screen, with its kinds told apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,28 +86,6 @@ enum Mode {
     Table,
     /// The Table screen, while it lists the tables.
     List,
-}
-
-/// How the screens open.
-#[derive(Clone)]
-pub struct Setup {
-    pub screen: Screen,
-    /// One for each strategy, in their usual order.
-    pub plans: Vec<Plan>,
-    pub strategy: &'static Strategy,
-    /// As many as [`LANES`] allows.
-    pub racers: Vec<&'static Strategy>,
-    /// For Workers and Bench. `None` gives the first a bitmap scan, and the second sequential ones.
-    pub scan: Option<ScanKind>,
-    pub bitmap: Lineup,
-    /// Or why there can be none.
-    pub grid: Result<Grid, String>,
-    pub cores: Option<usize>,
-    /// What the screens generate when they need a table that outgrows the CPU's cache.
-    pub large: Table,
-    pub huge_pages: bool,
-    /// If it has no current table, its list opens first, and the scene is a stand-in.
-    pub catalog: Option<Catalog>,
 }
 
 pub struct Ui {
@@ -173,6 +131,7 @@ impl Ui {
             chunks: ChunksScreen::new(Arc::clone(&scene), setup),
             bench: BenchScreen::new(Arc::clone(&scene), setup),
             table: TableScreen::new(Arc::clone(&scene), None, 0),
+            grid: GridScreen::new(&scene, setup),
             as_opened: Arc::clone(&scene),
             scene,
             item: None,
@@ -184,7 +143,6 @@ impl Ui {
             screen: if shows_list { Screen::Table } else { setup.screen },
             parallel_scan: setup.scan.unwrap_or(ScanKind::Bitmap),
             timed_scan: setup.scan.unwrap_or(ScanKind::Seq),
-            grid: GridScreen::new(setup),
             help: None,
             pressed: None,
             has_quit: false,
@@ -326,6 +284,9 @@ impl Ui {
             (Action::OtherScan, Mode::Chunks) => self.parallel_scan = ScanKind::Bitmap,
             (Action::OtherScan, Mode::Grid) => self.timed_scan = ScanKind::Seq,
             (Action::OtherScan, _) => self.timed_scan = ScanKind::Bitmap,
+            (Action::Open, Mode::Bitmap) if self.workers.shows_saved_run() => {
+                self.refuse("A trace holds a bitmap's blocks, but not their pages.")
+            }
             (Action::Open, Mode::Bitmap) if let Some((built, entry)) = self.workers.selection() => {
                 (self.screen, self.block) =
                     (Screen::Page, Some(PageScreen::of_bitmap(built, entry)));

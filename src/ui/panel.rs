@@ -36,6 +36,12 @@ pub enum Panel {
     Status,
 }
 
+impl Panel {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
 /// Whether there is room for whole boxes and extra panels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Density {

@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::job::Phase;
 use super::keys::Action;
-use super::{News, Scene, Setup, Task, theme};
-use crate::bench::seq::{DEFAULT_TIME_LIMIT, Design, Method, Results, Update};
+use super::{Discretion, News, Scene, Screen, Setup, Task, theme};
+use crate::bench::seq::{Comparison, DEFAULT_TIME_LIMIT, Design, Method, Results, Update};
 use crate::progress::Progress;
 use crate::scan::seq::Plan;
 use crate::source::Placement;
@@ -32,9 +32,11 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    pub fn new(scene: Arc<Scene>, setup: &Setup, is_generated: bool) -> Self {
+    pub fn new(scene: Arc<Scene>, setup: &Setup, screen: Screen) -> Self {
+        let saved = setup.saved.trial.as_ref().filter(|saved| saved.screen == screen);
+        let is_generated = saved.map_or(screen == Screen::Bench, |saved| saved.is_generated);
         let mut trial = Self {
-            placement: scene.subject.source.relation.placement(),
+            placement: saved.map_or(scene.subject.source.relation.placement(), |it| it.placement),
             scene,
             large: setup.large,
             huge_pages: setup.huge_pages,
@@ -45,7 +47,12 @@ impl Trial {
             turn: None,
             tallies: Vec::new(),
         };
-        trial.keep_placement_possible();
+        if saved.is_none() {
+            trial.keep_placement_possible();
+        }
+        if saved.is_some() || screen == Screen::Bench {
+            trial.restart();
+        }
         trial
     }
 
@@ -64,7 +71,7 @@ impl Trial {
         self.tallies.clear();
     }
 
-    pub fn restart(&mut self) {
+    fn restart(&mut self) {
         self.clear();
         self.phase = Some(Phase::Due);
     }
@@ -120,10 +127,7 @@ impl Trial {
             }
             News::Measured(Update::SoFar(results)) => self.results = Some(*results),
             News::ExperimentEnded(ended) => {
-                self.phase = Some(Phase::of(ended.map(|results| {
-                    self.doubts.extend(results.warnings());
-                    self.results = Some(*results);
-                })));
+                self.phase = Some(Phase::of(ended.map(|results| self.results = Some(*results))));
             }
             _ => {}
         }
@@ -143,7 +147,10 @@ impl Trial {
 
     pub fn failure(&self) -> Option<Line<'static>> {
         let Some(Phase::Failed(error)) = &self.phase else { return None };
-        let text = format!("It could not run: {}. p and t offer other ways.", cause(error));
+        if error.is_absent {
+            return Some(error.line("", Discretion::Frank));
+        }
+        let text = format!("It could not run: {}. p and t offer other ways.", cause(&error.cause));
         Some(Line::styled(text, theme::BAD))
     }
 
@@ -151,8 +158,12 @@ impl Trial {
         if self.is_generated {
             self.large.pages()
         } else {
-            self.scene.subject.source.relation.pages() as u64
+            self.scene.subject.source.whole_pages() as u64
         }
+    }
+
+    pub fn comparison(&self) -> Option<&Comparison> {
+        Some(self.results.as_ref()?.measured().next()?.1)
     }
 
     pub fn turn(&self) -> Option<usize> {
@@ -176,7 +187,10 @@ impl Trial {
     pub fn ground(&self) -> String {
         let (name, bytes) = match self.is_generated {
             true => ("generated large", self.large.bytes()),
-            false => ("this table", self.scene.subject.source.relation.bytes()),
+            false => (
+                "this table",
+                self.pages() * self.scene.subject.source.relation.geometry().page_size() as u64,
+            ),
         };
         format!("{name}, {}, {}", size(bytes), self.placement.name())
     }

@@ -1,13 +1,13 @@
 //! The Workers screen's bitmap scans, the blocks that it opens, and the Bench screen's grid.
 
 use crossterm::event::KeyCode::*;
-use pgscanviz::app::jobs::perform;
 use pgscanviz::bench::bitmap::Grid;
 use pgscanviz::scan::Scene;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::bitmap::{Cache, Variant};
 use pgscanviz::source::Source;
 use pgscanviz::ui::{ScanKind, Screen, Setup, Task, Ui};
+use pgscanviz::work::perform;
 
 use crate::bitmap_bench::usual_grid;
 use crate::driver::{Driver, setup};

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode::{self, *};
-use pgscanviz::app::jobs::perform;
 use pgscanviz::bench::bitmap::USUAL_ROWS;
 use pgscanviz::bench::per_tuple::PerTuple;
 use pgscanviz::bench::seq::message;
@@ -15,6 +14,7 @@ use pgscanviz::scan::{Outcome, Scene, Subject};
 use pgscanviz::source::table;
 use pgscanviz::trace::recorder::RecordedRun;
 use pgscanviz::ui::{Ground, Lineup, News, Overlay, Screen, Setup, Task, Ui};
+use pgscanviz::work::perform;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -43,6 +43,8 @@ pub fn setup(screen: Screen) -> Setup {
         large: table::Table::large(5_000_000),
         huge_pages: true,
         catalog: None,
+        example: None,
+        saved: Default::default(),
     }
 }
 
@@ -71,11 +73,12 @@ impl Driver {
         let news = match job.task.clone() {
             Task::TimeStrategies(_) => {
                 let nanoseconds = (0..STRATEGIES.len()).map(|n| (12.0 - n as f64, 0.1)).collect();
-                vec![News::Timings(PerTuple {
+                vec![News::Timings(Ok(PerTuple {
                     nanoseconds,
                     bytes: subject.source.relation.bytes(),
+                    placement: subject.source.relation.placement(),
                     is_debug_build: false,
-                })]
+                }))]
             }
             Task::Grid(grid) => vec![News::GridEnded(Ok(bitmap_bench::invented(&grid)))],
             Task::RunChunks { workers, generated, .. } => {

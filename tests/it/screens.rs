@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode::{self, *};
-use pgscanviz::app::jobs::perform;
 use pgscanviz::bench::seq::Update;
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::scan::{Scene, Subject};
 use pgscanviz::source::{Source, table};
 use pgscanviz::ui::{News, Screen, Setup, Task, Ui};
+use pgscanviz::work::perform;
 
 use crate::driver::{Driver, setup};
 use crate::model::table::Table;

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
 use crossterm::event::KeyCode::*;
-use pgscanviz::app::jobs::perform;
 use pgscanviz::heap::large;
 use pgscanviz::progress::Progress;
 use pgscanviz::scan::{Scene, Subject};
 use pgscanviz::source::listing::{Entry, Listing};
 use pgscanviz::source::{Origin, Source, table};
 use pgscanviz::ui::{Catalog, Screen, Setup, Tables, Ui};
+use pgscanviz::work::perform;
 
 use crate::driver::{Driver, setup};
 use crate::pasted::recorded;

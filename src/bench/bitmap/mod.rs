@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::iproduct;
+use serde::{Deserialize, Serialize};
 
 pub use results::{Comparison, Results, Timing};
 pub use workload::{Workload, message_matches};
@@ -38,7 +39,7 @@ pub const USUAL_EICS: [u16; 3] = [0, 1, 8];
 /// With the tables' making, this keeps a default run under three minutes on any disk.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(170);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Against {
     /// The first variant
     #[value(alias = "baseline")]
@@ -48,7 +49,7 @@ pub enum Against {
     Previous,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cell {
     pub workload: Workload,
     pub workers: usize,

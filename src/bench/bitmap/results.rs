@@ -38,6 +38,11 @@ impl Comparison {
         let all = Vec::from_iter(heat.samples.iter().map(seconds));
         let (control, variants) = all.split_last().filter(|(control, _)| !control.is_empty())?;
         let control = Ratio::of(control, &all[0]);
+        Some(Self::of_rounds(variants, statistics, control))
+    }
+
+    /// `all` has each variant's seconds, round by round.
+    pub fn of_rounds(all: &[Vec<f64>], statistics: &[Statistics], control: Ratio) -> Self {
         let timing = |(position, all_seconds): (usize, &Vec<f64>)| Timing {
             seconds: stats::median(all_seconds),
             all_seconds: all_seconds.clone(),
@@ -45,7 +50,7 @@ impl Comparison {
             to_previous: Ratio::of(all_seconds, &all[position.saturating_sub(1)]),
             statistics: statistics[position],
         };
-        Some(Self { timings: variants.iter().enumerate().map(timing).collect(), control })
+        Self { timings: all.iter().enumerate().map(timing).collect(), control }
     }
 
     /// A variant's time over that of the one that the grid compares it with.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 use super::Tables;
 use crate::heap::dataset::{Dataset, ROWS_PER_PAGE, Shape};
@@ -11,7 +12,7 @@ use crate::query::Query;
 use crate::scan::{Scene, Subject};
 use crate::source::table::{Kind, Table};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Workload {
     /// `a` lies in a range that is `matches` wide.
     Generated { dataset: Dataset, rows: u64, matches: u64 },

@@ -11,6 +11,8 @@ use std::time::Instant;
 
 pub use scans::Histogram;
 
+use serde::{Deserialize, Serialize};
+
 use crate::machine::cpu::CACHE_LINE;
 use crate::machine::timed_load::LoadClock;
 use crate::machine::{host, memory};
@@ -47,9 +49,11 @@ impl Level {
 }
 
 /// This machine's latencies, by the same timed loads. All are nanoseconds beyond an L1 hit.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Scale {
-    clock: LoadClock,
+    /// `None` in a scale that another machine measured.
+    #[serde(skip)]
+    clock: Option<LoadClock>,
     nanos_a_tick: f64,
     pub l2: f64,
     pub l3: f64,
@@ -94,8 +98,9 @@ impl Scale {
             );
         }
         let edges = [l2.midpoint(l3), l3.midpoint(memory), 2.0 * memory];
-        let mut scale = Self { clock, nanos_a_tick, l2, l3, memory, edges, recognized: [0.0; 3] }
-            .allowing_for(&all);
+        let mut scale =
+            Self { clock: Some(clock), nanos_a_tick, l2, l3, memory, edges, recognized: [0.0; 3] }
+                .allowing_for(&all);
         scale.recognized = std::array::from_fn(|level| {
             let right =
                 known[level].iter().filter(|&&nanos| scale.level(nanos) == Level::ALL[level]);

@@ -1,5 +1,7 @@
 //! An experiment's figures as rows of text, which the report and the screens both show.
 
+use itertools::iproduct;
+
 use super::{Comparison, PLAIN_READ, Results, SiteResults, Timing, message};
 use crate::bench::latency::{Histogram, Level};
 use crate::machine::counters;
@@ -25,10 +27,7 @@ pub fn message_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
     let placement = results.sites[0].site.placement;
     for site in results.sites.iter().filter(|results| results.site.placement == placement) {
         for number in branches.clone().chain(ours) {
-            let plan = plans[number];
-            let mut row: [String; 8] = Default::default();
-            row[0] = starred(plan.branch().map_or(plan.label(), String::from), plan);
-            row[1] = site.site.policy.name().into();
+            let mut row = quoted_row(plans[number], plans[0], site.site.policy);
             if let Some(total) = &site.total {
                 let timing = &total.timings[number];
                 let tie = if number > 0 && timing.is_tied() { "~" } else { "" };
@@ -38,15 +37,33 @@ pub fn message_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
             } else if site.site.layout.is_err() {
                 row[2..5].fill(MISSING.into());
             }
-            if let Some(quoted) = message::quoted(plan, plans[0], site.site.policy) {
-                row[5] = format!("{:.3}", quoted.seconds);
-                row[6] = quoted.ratio.map_or(String::new(), |ratio| format!("{ratio:.2}"));
-                row[7] = format!("{:.2}", quoted.miss_percent);
-            }
             rows.push(row);
         }
     }
     rows
+}
+
+/// The message's rows, with nothing measured beside them.
+pub fn quoted_rows(plans: &[Plan]) -> Vec<[String; 8]> {
+    let row = |(policy, branch)| {
+        let plan = plans.iter().find(|plan| plan.branch() == Some(branch))?;
+        let mut row = quoted_row(*plan, plans[0], policy);
+        row[2..5].fill(MISSING.into());
+        Some(row)
+    };
+    iproduct!(message::POLICIES, message::BRANCHES).filter_map(row).collect()
+}
+
+fn quoted_row(plan: Plan, first: Plan, policy: Policy) -> [String; 8] {
+    let mut row: [String; 8] = Default::default();
+    row[0] = starred(plan.branch().map_or(plan.label(), String::from), plan);
+    row[1] = policy.name().into();
+    if let Some(quoted) = message::quoted(plan, first, policy) {
+        row[5] = format!("{:.3}", quoted.seconds);
+        row[6] = quoted.ratio.map_or(String::new(), |ratio| format!("{ratio:.2}"));
+        row[7] = format!("{:.2}", quoted.miss_percent);
+    }
+    row
 }
 
 fn starred(name: String, plan: Plan) -> String {

@@ -9,6 +9,7 @@ use clap::builder::PossibleValue;
 
 use super::shelf::ShelfOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document};
+use crate::bench::bitmap::Results;
 use crate::bench::bitmap::{
     Against, Cell, Grid, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
     USUAL_ROWS, USUAL_VARIANTS, USUAL_WORKERS, Workload, data, message_matches, prose,
@@ -20,13 +21,18 @@ use crate::cli::options::QueryOptions;
 use crate::cli::output::{caveats, name_damage, print_csv, print_json, tell, warn};
 use crate::cli::progress_bar::with_progress_bar;
 use crate::cli::source::SourceOptions;
+use crate::cli::tracing::{PrivacyOption, TraceOptions};
 use crate::cli::{Status, UsageError, values};
 use crate::heap::dataset::Dataset;
 use crate::machine::uring::Ring;
 use crate::progress::Cancelled;
+use crate::query::Query;
 use crate::query::Select;
+use crate::scan::Subject;
 use crate::scan::bitmap::{Cache, MAX_EIC, Settings, Variant};
+use crate::scan::seq::Strategy;
 use crate::scan::{MAX_WORKERS, Scene};
+use crate::source::samples::SAMPLES;
 
 /// Several times the thread's whole grid.
 const MAX_CELLS: usize = 10_000;
@@ -79,6 +85,10 @@ pub struct Args {
     bitmap: BitmapOptions,
     #[command(flatten)]
     output: FormatOption,
+    #[command(flatten)]
+    trace: TraceOptions,
+    #[command(flatten)]
+    privacy: PrivacyOption,
 }
 
 fn dataset() -> values::Choice<Dataset> {
@@ -99,10 +109,14 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 fn measure(args: &Args) -> Result<Status> {
+    args.trace.check(&args.source)?;
     let (start, grid) = (Instant::now(), args.grid()?);
     grid.early_warnings().iter().for_each(|warning| warn(warning));
     args.shelf.stock(&grid.generated_tables())?;
     let results = with_progress_bar("timing", 0, |progress| grid.run(start, progress, |_| {}))?;
+    if args.trace.is_asked_for() {
+        save_trace(args, &grid, &results)?;
+    }
     let command = &command_line();
     match args.output.format {
         Format::Json => print_json(&data::json(&grid, &results, command))?,
@@ -124,6 +138,26 @@ fn measure(args: &Args) -> Result<Status> {
 
 fn or_usual<T: Copy + PartialEq>(named: &[T], usual: &[T]) -> Vec<T> {
     distinct(if named.is_empty() { usual } else { named })
+}
+
+fn save_trace(args: &Args, grid: &Grid, results: &Results) -> Result<()> {
+    let scene = match &grid.tables {
+        Tables::Named(scene) => Scene::clone(scene),
+        Tables::Generated(_) => {
+            let subject = Subject::new(SAMPLES[0].open()?);
+            Scene {
+                query: Query::new(
+                    &subject.source.columns,
+                    &Default::default(),
+                    &Default::default(),
+                )?,
+                subject,
+            }
+        }
+    };
+    let Some(keeper) = args.trace.keeper(&scene, args.privacy.discretion()) else { return Ok(()) };
+    keeper.keep_grid(grid, results, &[grid.early_warnings(), results.warnings()].concat());
+    args.trace.save(&keeper, Strategy::usual())
 }
 
 impl Args {

@@ -14,17 +14,22 @@ use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions};
 use crate::cli::output::{caveats, print_csv, print_json, warn};
 use crate::cli::progress_bar::with_progress_bar;
 use crate::cli::source::SourceOptions;
+use crate::cli::tracing::{PrivacyOption, TraceOptions};
 use crate::cli::values::Sweep;
 use crate::cli::{Status, UsageError, values};
 use crate::machine::numa::Policy;
 use crate::progress::Cancelled;
 use crate::query::Select;
+use crate::scan::Scene;
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::source::Placement;
 use crate::source::table::{self, Table};
 
 /// What `--sweep` compares when no strategies are named: the baseline, and the untried idea.
 const SWEPT_BY_DEFAULT: [&str; 2] = ["forward", "early-prefetch"];
+
+/// Of a generated table, on the Page screen of a trace.
+const ROWS_TO_SHOW: u64 = 3000;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Hints {
@@ -74,6 +79,10 @@ pub struct Args {
     hints: Hints,
     #[command(flatten)]
     output: FormatOption,
+    #[command(flatten)]
+    trace: TraceOptions,
+    #[command(flatten)]
+    privacy: PrivacyOption,
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -81,9 +90,11 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 fn measure(args: &Args) -> Result<Status> {
+    args.trace.check(&args.source)?;
     let experiment = args.experiment()?;
     experiment.early_warnings().iter().for_each(|warning| warn(warning));
     let results = with_progress_bar("timing", 0, |progress| experiment.run(progress, None))?;
+    args.save_trace(&experiment, &results)?;
     report(args.output.format, &experiment, &results)?;
     results.warnings().iter().for_each(|warning| warn(warning));
     let status = caveats(&results.outcome, &experiment.subject.source)?;
@@ -91,6 +102,23 @@ fn measure(args: &Args) -> Result<Status> {
 }
 
 impl Args {
+    fn save_trace(&self, experiment: &Experiment, results: &Results) -> Result<()> {
+        let rows =
+            (!self.source.is_named()).then(|| self.rows.unwrap_or_else(message::default_rows));
+        let mut scene =
+            Scene { subject: experiment.subject.clone(), query: experiment.queries[0].clone() };
+        if let Some(rows) = rows.filter(|_| self.trace.is_asked_for()) {
+            // The experiment's own pages may be blank until they are laid out.
+            scene.subject.source = Table::large(rows.min(ROWS_TO_SHOW)).in_memory()?;
+        }
+        let Some(keeper) = self.trace.keeper(&scene, self.privacy.discretion()) else {
+            return Ok(());
+        };
+        let doubts = [experiment.early_warnings(), results.warnings()].concat();
+        keeper.keep_experiment(&experiment.plans, rows, experiment.design, results, &doubts);
+        self.trace.save(&keeper, Strategy::usual())
+    }
+
     /// Everything that can be refused is refused before a table is written.
     fn experiment(&self) -> Result<Experiment> {
         let plans = self.plans()?;

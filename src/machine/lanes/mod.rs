@@ -94,6 +94,17 @@ impl Kernel {
         Self::available()[0]
     }
 
+    /// The kernel that takes the same steps, and runs on any CPU.
+    pub fn portable_twin(self) -> Self {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => Self::PortableWide,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => Self::Portable,
+            portable => portable,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             #[cfg(target_arch = "x86_64")]

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Settings, Work};
 use crate::heap::Tid;
 use crate::machine::os::ThreadUsage;
@@ -55,7 +57,7 @@ impl Report {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Account {
     pub statistics: Statistics,
     /// By kind of work, and by the wall clock: a wait for a core counts to what it interrupted.
@@ -65,7 +67,9 @@ pub struct Account {
 }
 
 /// Counted by the workers themselves, so they are whole even if a trace is not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign, Serialize, Deserialize,
+)]
 pub struct Statistics {
     /// As in `EXPLAIN`, these two include pages that are skipped or have no visible row.
     pub exact_pages: u64,

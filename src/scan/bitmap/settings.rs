@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Variant;
 use crate::scan::Clock;
 use crate::text::{counted, duration};
@@ -13,7 +15,7 @@ pub const MAX_IO_COMBINE_LIMIT: u16 = 128;
 /// For where no disk is waited for, so that advice would have nothing to hide.
 pub const STAND_IN_READ_DELAY: Duration = Duration::from_micros(500);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Cache {
     /// Read each block through the OS cache, which building the bitmap has just filled
     Warm,
@@ -35,7 +37,7 @@ impl Cache {
 }
 
 /// Whose `recheck` flag decides that a page to be prefetched will be skipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum RecheckFlag {
     /// That of the page being scanned, which is PostgreSQL 16.2's mistake
     Current,
@@ -52,7 +54,7 @@ impl RecheckFlag {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
     pub variant: Variant,
     /// Besides the leader.

@@ -85,6 +85,18 @@ pub struct Strategy {
 }
 
 impl Strategy {
+    /// The one that the Page screen opens with, unless it is told another.
+    pub fn usual() -> &'static Self {
+        Self::named("reverse").unwrap_or(&STRATEGIES[0])
+    }
+
+    /// Those to race when `strategy` is the one in question.
+    pub fn usual_rivals(strategy: &Self) -> Vec<&'static Self> {
+        let mut names = vec!["forward", strategy.name, "simd"];
+        names.dedup();
+        names.into_iter().filter_map(Self::named).collect()
+    }
+
     /// By its name or its alias.
     pub fn named(name: &str) -> Option<&'static Self> {
         STRATEGIES.iter().find(|strategy| strategy.name == name || strategy.alias == Some(name))

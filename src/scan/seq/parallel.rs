@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::{Plan, Scanner};
 use crate::progress::Progress;
@@ -29,7 +30,7 @@ const LARGEST_CHUNK: u64 = 8192;
 pub const RAMP_DOWN_CHUNKS: u64 = 64;
 
 /// One addition to the shared counter. A chunk that starts beyond the last page ends its worker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chunk {
     pub first: u64,
     pub size: u64,

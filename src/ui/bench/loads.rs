@@ -17,7 +17,10 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut C
     let (scale, loads) = match (scale, screen.site()) {
         (Some(Err(reason)), _) => return draw_wrapped(format!("n/a: {reason}."), inside, canvas),
         (Some(Ok(scale)), Some(site)) if !site.loads.is_empty() => (scale, &site.loads),
-        _ => return draw_wrapped("These are timed after the last round.", inside, canvas),
+        _ => {
+            let usual = "These are timed after the last round.".into();
+            return draw_wrapped(screen.trial.failure().unwrap_or(usual), inside, canvas);
+        }
     };
     let loads: Vec<_> = screen.plans.iter().copied().zip(loads.iter().copied()).collect();
     let (header, rows) = load_table(&loads, inside.width.into());

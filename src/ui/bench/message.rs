@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::BenchScreen;
 use crate::bench::seq::message::ORIGIN;
-use crate::bench::seq::tables::{MESSAGE_HEADER, gaps, message_rows};
+use crate::bench::seq::tables::{MESSAGE_HEADER, gaps, message_rows, quoted_rows};
 use crate::ui::canvas::Canvas;
 use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme;
@@ -16,7 +16,12 @@ pub const TITLE: &str = "The message's table";
 pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Results, area);
     let inside = density.frame(area, canvas, TITLE, "* reconstructed  ~ no difference from head");
-    let Some(results) = &screen.trial.results else { return };
+    let results = screen.trial.results.as_ref();
+    let rows = match results {
+        Some(results) => message_rows(&screen.plans, results),
+        None if screen.trial.failure().is_some() => quoted_rows(&screen.plans),
+        None => return,
+    };
     let line = |cells: [&str; 8], styles: [_; 3]| {
         let [branch, memory, time, ratio, miss, quoted, quoted_ratio, quoted_miss] = cells;
         Line::from_iter([
@@ -30,10 +35,9 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut C
         line(row.each_ref().map(String::as_str), [theme::PLAIN, measured, theme::PLAIN])
     };
     let heading = Line::from_iter([
-        Span::styled(format!("{:>47}", "measured here"), theme::MEMORY),
+        Span::styled(format!("{:>47}", "measured"), theme::MEMORY),
         format!("{:>25}", "quoted, 2022").into(),
     ]);
-    let rows = message_rows(&screen.plans, results);
     let [table, notes] = Layout::vertical([Length(rows.len() as u16 + 2), Fill(1)]).areas(inside);
     draw(
         [heading, line(MESSAGE_HEADER, [theme::STRONG; 3])].into_iter().chain(rows.iter().map(row)),
@@ -42,9 +46,13 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut C
     );
 
     if density == Density::Roomy {
-        let all = [String::new()].into_iter().chain(gaps(results)).chain([ORIGIN.into()]);
+        let all = [String::new()]
+            .into_iter()
+            .chain(results.into_iter().flat_map(gaps))
+            .chain([ORIGIN.into()]);
         return draw_wrapped(all.map(Line::raw).collect::<Vec<_>>(), notes, canvas);
     }
+    let Some(results) = results else { return };
     // One row is left, so the remedies are left to `doctor`.
     let has_gap = results.sites.iter().any(|results| results.site.layout.is_err());
     let memory = has_gap.then_some("no such memory here");

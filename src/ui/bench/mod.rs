@@ -15,7 +15,7 @@ use super::chrome::Captions;
 use super::keys::Action;
 use super::panel::{Density, draw_wrapped};
 use super::trial::Trial;
-use super::{Scene, Setup, Task, theme};
+use super::{Scene, Screen, Setup, Task, theme};
 use crate::bench::latency::DISTURBANCE;
 use crate::bench::seq::{Design, Method, Results, SiteResults, prose};
 use crate::bench::stats::Difference;
@@ -33,6 +33,7 @@ enum Panel {
 pub(super) struct BenchScreen {
     plans: Vec<Plan>,
     pub trial: Trial,
+    may_quote: bool,
     panel: Panel,
     /// Counts round the sites that exist here.
     site: isize,
@@ -40,13 +41,23 @@ pub(super) struct BenchScreen {
 
 impl BenchScreen {
     pub fn new(scene: Arc<Scene>, setup: &Setup) -> Self {
-        let mut trial = Trial::new(scene, setup, true);
-        trial.restart();
-        Self { plans: setup.plans.clone(), trial, panel: Panel::Message, site: 0 }
+        let saved = setup.saved.trial.as_ref().filter(|saved| saved.screen == Screen::Bench);
+        Self {
+            plans: saved.map_or(&setup.plans, |saved| &saved.plans).clone(),
+            trial: Trial::new(scene, setup, Screen::Bench),
+            may_quote: saved.is_none_or(|saved| saved.is_the_messages),
+            panel: Panel::Message,
+            site: 0,
+        }
+    }
+
+    /// The quoted figures mean nothing beside another table's, or another query's.
+    fn is_the_messages(&self) -> bool {
+        self.trial.is_generated && self.may_quote
     }
 
     pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
-        let is_message = self.trial.is_generated;
+        let is_message = self.is_the_messages();
         self.trial.start_if_due(progress, |method| match is_message {
             true => (self.plans.clone(), Method { policies: None, ..method }, Design::Message),
             false => (self.plans.clone(), method, Design::Other),
@@ -67,9 +78,8 @@ impl BenchScreen {
         }
     }
 
-    /// The quoted figures mean nothing beside another table's.
     fn panel(&self) -> Panel {
-        if self.panel == Panel::Message && !self.trial.is_generated {
+        if self.panel == Panel::Message && !self.is_the_messages() {
             Panel::Strategies
         } else {
             self.panel
@@ -92,8 +102,7 @@ impl BenchScreen {
         let mut status = self.trial.status();
         status.push_span(format!(" · {}", self.trial.ground()));
         let name = self.trial.is_generated.then(|| "large".into());
-        let context =
-            if self.trial.is_generated { "Freund's experiment" } else { "all strategies" };
+        let context = if self.is_the_messages() { "Freund's experiment" } else { "all strategies" };
         Captions { name, context: context.into(), sentence: self.sentence(), status }
     }
 
@@ -105,7 +114,7 @@ impl BenchScreen {
         let [left, right] = Layout::horizontal([Length(76), Fill(1)]).areas(middle);
         let [upper, lower] = Layout::vertical([Length(rows + 1), Fill(1)]).areas(right);
         loads::render(self, density, upper, canvas);
-        if self.trial.is_generated {
+        if self.is_the_messages() {
             message::render(self, density, left, canvas);
         } else {
             let note =
@@ -113,10 +122,7 @@ impl BenchScreen {
             draw_wrapped(note, density.frame(left, canvas, message::TITLE, ""), canvas);
         }
         let doubts = (self.trial.doubts.iter()).map(|doubt| {
-            Line::styled(
-                format!("Warning: {}.", canvas.discretion.warning(doubt.as_ref())),
-                theme::WAITING,
-            )
+            Line::styled(format!("Warning: {}.", canvas.discretion.warning(doubt)), theme::WAITING)
         });
         let notes: Vec<Line> =
             doubts.chain([prose::LEFT_OUT, DISTURBANCE].map(Line::raw)).collect();

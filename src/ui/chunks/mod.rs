@@ -12,7 +12,7 @@ use super::keys::Action;
 use super::playback::neighbour;
 use super::replay::Replay;
 use super::workers::WORKER_COUNTS;
-use super::{Scene, Setup, Task};
+use super::{SavedChunks, Scene, Setup, Task};
 use crate::progress::Progress;
 use crate::scan::seq::Plan;
 use crate::scan::seq::parallel::{Chunk, Report};
@@ -26,6 +26,8 @@ pub(super) struct ChunksScreen {
     scene: Arc<Scene>,
     plan: Plan,
     workers: usize,
+    /// With one, the workers take seeded turns.
+    seed: Option<u64>,
     large: Table,
     /// Whether it runs on `large`, and not on the scene's table.
     is_generated: bool,
@@ -36,12 +38,20 @@ pub(super) struct ChunksScreen {
 
 impl ChunksScreen {
     pub fn new(scene: Arc<Scene>, setup: &Setup) -> Self {
+        let usual = setup.bitmap.sides[0];
+        let SavedChunks { workers, is_generated, seed } =
+            setup.saved.chunks.unwrap_or(SavedChunks {
+                workers: usual.workers,
+                // Every sample is too small for chunks.
+                is_generated: scene.subject.source.is_sample(),
+                seed: usual.schedule_seed,
+            });
         let mut screen = Self {
-            // Every sample is too small for chunks.
-            is_generated: scene.subject.source.is_sample(),
+            is_generated,
             scene,
             plan: Plan { is_backward: false, ..setup.plans[setup.strategy.position()] },
-            workers: setup.bitmap.sides[0].workers,
+            workers,
+            seed,
             large: setup.large,
             phase: Phase::Due,
             log: ChunkLog::new(0, 0),
@@ -52,7 +62,7 @@ impl ChunksScreen {
     }
 
     fn clear(&mut self) {
-        let stored = self.scene.subject.source.relation.pages();
+        let stored = self.scene.subject.source.whole_pages();
         let pages = if self.is_generated { self.large.pages() as usize } else { stored };
         self.log = ChunkLog::new(pages, self.workers + 1);
         self.replay.clear();
@@ -62,7 +72,7 @@ impl ChunksScreen {
         self.phase.start(progress).then(|| {
             self.clear();
             let generated = self.is_generated.then_some(self.large);
-            Task::RunChunks { plan: self.plan, workers: self.workers, generated }
+            Task::RunChunks { plan: self.plan, workers: self.workers, generated, seed: self.seed }
         })
     }
 
@@ -72,12 +82,18 @@ impl ChunksScreen {
     }
 
     pub fn end(&mut self, run: anyhow::Result<RecordedRun<Report>>) {
-        self.replay.end(run.as_ref().ok().map(|run| run.report.elapsed));
+        // A run that was not made just now has not been watched, however long it took.
+        let was_live = self.seed.is_none() && !self.scene.subject.source.is_from_trace();
+        self.replay.end(run.as_ref().ok().map(|run| run.report.elapsed * u32::from(was_live)));
         self.phase = Phase::of(run);
     }
 
+    pub fn is_busy(&self) -> bool {
+        !self.phase.is_over()
+    }
+
     pub fn is_animating(&self) -> bool {
-        self.replay.playback.is_playing() || !self.phase.is_over()
+        self.replay.playback.is_playing() || self.is_busy()
     }
 
     pub fn tick(&mut self, elapsed: Duration) {

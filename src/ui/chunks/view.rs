@@ -61,19 +61,14 @@ impl ChunksScreen {
 
     fn render_summary(&self, density: Density, area: Rect, canvas: &mut Canvas) {
         canvas.note(Panel::Summary, area);
+        let how =
+            self.seed.map_or("measured".into(), |seed| format!("simulated, schedule seed {seed}"));
         let inside =
-            density.frame(area, canvas, "Whole run", format!("measured, {}", self.plan.label()));
+            density.frame(area, canvas, "Whole run", format!("{how}, {}", self.plan.label()));
         let run = match &self.phase {
             Phase::Ended(run) => run,
             Phase::Failed(error) => {
-                return draw_wrapped(
-                    Line::styled(
-                        format!("It failed: {}.", canvas.discretion.cause(error)),
-                        theme::BAD,
-                    ),
-                    inside,
-                    canvas,
-                );
+                return draw_wrapped(error.line("It failed", canvas.discretion), inside, canvas);
             }
             _ => return draw_wrapped("Still running.", inside, canvas),
         };
@@ -82,7 +77,8 @@ impl ChunksScreen {
         let ends = self.log.claims().iter().filter(is_last).map(|claim| claim.nanos);
         let spread =
             Duration::from_nanos(ends.clone().max().unwrap_or(0) - ends.min().unwrap_or(0));
-        let mut times = format!("{} with tracing", duration(run.report.elapsed));
+        let mut times = duration(run.report.elapsed);
+        times += if self.seed.is_some() { " on a virtual clock" } else { " with tracing" };
         if self.workers > 0 {
             times += &format!("; all workers ended within {}", duration(spread));
         }
@@ -102,6 +98,7 @@ impl ChunksScreen {
 
     fn sentence(&self, step: usize) -> String {
         match step {
+            _ if self.phase.is_over() && self.phase.ended().is_none() => String::new(),
             _ if self.replay.is_live => "The scan is running on real threads.".into(),
             _ if Claimer::first_size(self.log.pages) == 1 && self.replay.playback.is_at_end() => {
                 "Under 4,096 blocks, every chunk is one block, so there is no ramp-down. t runs on a \
@@ -139,7 +136,11 @@ impl ChunksScreen {
 
     fn block(&self, index: usize) -> String {
         let relation = &self.scene.subject.source.relation;
-        let is_stored = !self.is_generated && index < relation.pages();
-        grouped(if is_stored { relation.block(index).0.into() } else { index as u64 })
+        let stored = relation.pages().checked_sub(1).filter(|_| !self.is_generated);
+        // Beyond the pages that are at hand, blocks go on in order.
+        let block = |last: usize| {
+            u64::from(relation.block(index.min(last)).0) + index.saturating_sub(last) as u64
+        };
+        grouped(stored.map_or(index as u64, block))
     }
 }

@@ -97,14 +97,8 @@ pub fn render(
         );
     }
     if lower.height > density.height(1) {
-        let ended = (!screen.is_animating() && screen.results.comparisons().next().is_some())
-            .then(|| screen.results.warnings());
-        let doubts = screen.doubts.iter().cloned().chain(ended.unwrap_or_default());
-        let doubts = doubts.map(|doubt| {
-            Line::styled(
-                format!("Warning: {}.", canvas.discretion.warning(doubt.as_ref())),
-                theme::WAITING,
-            )
+        let doubts = screen.doubts.iter().map(|doubt| {
+            Line::styled(format!("Warning: {}.", canvas.discretion.warning(doubt)), theme::WAITING)
         });
         let notes: Vec<Line> =
             [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(doubts).collect();

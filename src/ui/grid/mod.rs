@@ -15,7 +15,7 @@ use super::discretion::Discretion;
 use super::job::Phase;
 use super::keys::Action;
 use super::panel::draw_wrapped;
-use super::{Ground, Lineup, Setup, Task, theme};
+use super::{Ground, Lineup, Scene, Setup, Task, theme};
 use crate::bench::bitmap::sheet::{Sheet, sheets};
 use crate::bench::bitmap::{Against, Grid, Results};
 use crate::progress::Progress;
@@ -35,8 +35,13 @@ pub(super) struct GridScreen {
 }
 
 impl GridScreen {
-    pub fn new(setup: &Setup) -> Self {
-        let missing_bytes = setup.grid.as_ref().map_or(0, Grid::missing_bytes);
+    pub fn new(scene: &Scene, setup: &Setup) -> Self {
+        let missing_bytes = setup
+            .grid
+            .iter()
+            .filter(|_| !scene.subject.source.is_from_trace())
+            .map(Grid::missing_bytes)
+            .sum();
         let grid = setup.grid.clone().map(|grid| {
             let sheet = sheets(&grid).swap_remove(0);
             (grid, sheet)
@@ -149,7 +154,7 @@ impl GridScreen {
             }
             Err(reason) => {
                 draw_wrapped(
-                    format!("It cannot run: {reason}."),
+                    format!("n/a: {}.", canvas.discretion.warning(reason)),
                     density.frame(area, canvas, "Bitmap grid", ""),
                     canvas,
                 );
@@ -171,9 +176,7 @@ impl GridScreen {
                 )
                 .into(),
             ]),
-            Some(Phase::Failed(error)) => {
-                Line::styled(format!("It failed: {}.", discretion.cause(error)), theme::BAD)
-            }
+            Some(Phase::Failed(error)) => error.line("It failed", discretion),
             _ => detail::sentence(grid, &self.results, self.selected(sheet)).into(),
         }
     }

@@ -32,6 +32,7 @@ use super::theme;
 use crate::heap::{ItemNumber, LinePointer, Tid, Tuple};
 use crate::mvcc::Verdict;
 use crate::scan::Subject;
+use crate::source::Origin;
 use crate::trace::page::PageTrace;
 
 const SCROLL: usize = 6;
@@ -142,6 +143,9 @@ impl ItemScreen {
         let (title, inside) = (TABS[tab as usize].1, item.density.inside(area));
         canvas.note(if tab == Tab::Values { Panel::Values } else { Panel::Bytes }, area);
         let lines = match tab {
+            _ if matches!(item.subject.source.origin, Origin::Trace { has_values: false, .. }) => {
+                vec!["This trace was saved without --with-values, so it has none.".into()]
+            }
             _ if canvas.discretion.hides_values_of(&item.subject.source) => {
                 vec!["Row values are left out. --with-values shows them.".into()]
             }

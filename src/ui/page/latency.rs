@@ -33,7 +33,7 @@ pub fn of(view: &View, item: ItemNumber) -> Option<(f64, Level)> {
 /// `None` unless the user has asked for the colours.
 pub fn sentence(view: &View) -> Option<String> {
     Some(match view.screen.loads.as_ref()? {
-        Phase::Failed(reason) => format!("Load times are n/a: {reason}."),
+        Phase::Failed(failure) => format!("Load times are n/a: {}.", failure.cause),
         Phase::Ended((_, headers)) if headers.is_empty() => {
             "This scan reads no tuple header here, so there is no load to time.".into()
         }

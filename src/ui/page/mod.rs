@@ -71,7 +71,7 @@ pub(super) struct PageScreen {
     prompt: Option<Prompt>,
     /// What the last key did, or why it did nothing.
     notice: Option<Line<'static>>,
-    timings: Phase<PerTuple>,
+    pub timings: Phase<PerTuple>,
     /// `None` while tuples are not coloured by their load times.
     loads: Option<Phase<PageLoads>>,
     /// Whether the last key was the one for that.
@@ -258,8 +258,8 @@ impl PageScreen {
         (is_idle && self.timings.start(progress)).then(|| Task::TimeStrategies(self.plans.clone()))
     }
 
-    pub fn set_timings(&mut self, timings: PerTuple) {
-        self.timings = Phase::Ended(timings);
+    pub fn set_timings(&mut self, timings: anyhow::Result<PerTuple>) {
+        self.timings = Phase::of(timings);
     }
 
     pub fn set_loads(&mut self, loads: anyhow::Result<PageLoads>) {

@@ -18,10 +18,6 @@ pub fn height(lanes: usize, density: Density) -> u16 {
     density.height(lanes + 1 + usize::from(density == Density::Roomy))
 }
 
-fn comparison(trial: &Trial) -> Option<&Comparison> {
-    Some(trial.results.as_ref()?.measured().next()?.1)
-}
-
 pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Timings, area);
     if !trial.was_asked_for() {
@@ -30,6 +26,9 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, canva
              that they do not disturb each other. t races on a generated table that is too large for \
              the CPU's cache.";
         return draw_wrapped(invitation, inside, canvas);
+    }
+    if let Some(failure) = trial.failure() {
+        return draw_wrapped(failure, density.frame(area, canvas, "Full speed", ""), canvas);
     }
     let inside =
         density.frame(area, canvas, "Full speed", format!("measured · {}", trial.ground()));
@@ -40,7 +39,7 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, canva
         .map(|&plan| plan_name(plan))
         .chain(["control", PLAIN_READ].map(String::from))
         .collect();
-    let timings: Vec<_> = comparison(trial).into_iter().flat_map(Comparison::all).collect();
+    let timings: Vec<_> = trial.comparison().into_iter().flat_map(Comparison::all).collect();
     // A bar is the time used so far: it grows with the race, and the faster for a slower strategy.
     let time = |n: usize| timings.get(n).map(|timing| timing.seconds).or(trial.pace(n));
     let slowest = (0..names.len()).filter_map(time).fold(f64::MIN_POSITIVE, f64::max);
@@ -75,10 +74,10 @@ pub fn sentence(trial: &Trial, plans: &[Plan]) -> Line<'static> {
     if let Some(failure) = trial.failure() {
         return failure;
     }
-    if !trial.is_animating() && comparison(trial).is_none() {
+    if !trial.is_animating() && trial.comparison().is_none() {
         return "No round has ended. r starts the race.".into();
     }
-    let Some(comparison) = comparison(trial).filter(|_| !trial.is_animating()) else {
+    let Some(comparison) = trial.comparison().filter(|_| !trial.is_animating()) else {
         return "They take short turns on one CPU, so that noise lands on all alike. A bar is the \
                 time used so far, so the shortest wins."
             .into();

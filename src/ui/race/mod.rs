@@ -18,7 +18,7 @@ use super::page::{PageScreen, sentence};
 use super::panel::Density;
 use super::playback::Playback;
 use super::trial::Trial;
-use super::{Scene, Setup, Task, theme};
+use super::{Scene, Screen, Setup, Task, theme};
 use crate::bench::seq::{Design, Method};
 use crate::progress::Progress;
 use crate::scan::seq::{Plan, STRATEGIES};
@@ -28,7 +28,7 @@ const STEPS_A_SECOND: u32 = 50;
 
 pub(super) struct RaceScreen {
     /// Each is a Page screen on the same block. The first is the baseline.
-    lanes: Vec<PageScreen>,
+    pub lanes: Vec<PageScreen>,
     selected: usize,
     pub playback: Playback,
     pub trial: Trial,
@@ -43,7 +43,7 @@ impl RaceScreen {
             lanes: setup.racers.iter().map(|&strategy| page.twin(strategy)).collect(),
             selected: 0,
             playback: Playback::new(STEPS_A_SECOND),
-            trial: Trial::new(scene, setup, false),
+            trial: Trial::new(scene, setup, Screen::Race),
             tells_of_trial: false,
             notice: None,
         };

@@ -98,6 +98,10 @@ impl TableScreen {
         self.phase.start(progress).then(task)
     }
 
+    pub fn is_busy(&self) -> bool {
+        !self.phase.is_over()
+    }
+
     pub fn extend(&mut self, regions: Vec<Region>) {
         self.survey.regions.extend(regions);
     }

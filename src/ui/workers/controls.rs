@@ -127,7 +127,9 @@ impl WorkersScreen {
         let entry = (0..self.entries()).find(holds);
         self.point(
             self.focus,
-            entry.ok_or_else(|| format!("Block {block} is not in the bitmap."))?,
+            entry.ok_or_else(|| {
+                format!("block {block} is not in the bitmap; choose one that its strip shows")
+            })?,
         );
         Ok(())
     }

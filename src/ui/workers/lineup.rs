@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::EXAMPLE_COUNT;
 use crate::bench::bitmap::{Tables, Workload};
 use crate::heap::BlockNumber;
 use crate::heap::dataset::{Dataset, Shape};
@@ -40,7 +41,9 @@ pub struct Built {
 
 impl Built {
     pub fn block(&self, entry: u32) -> BlockNumber {
-        self.scene.subject.source.relation.block(self.prepass.bitmap.page(entry))
+        let (source, page) = (&self.scene.subject.source, self.prepass.bitmap.page(entry));
+        // A saved bitmap has no pages to go with it, and holds block numbers in their place.
+        if source.is_from_trace() { BlockNumber(page as u32) } else { source.relation.block(page) }
     }
 }
 
@@ -57,7 +60,7 @@ pub(super) struct Example {
     pub steps_a_second: u32,
 }
 
-pub(super) static EXAMPLES: [Example; 4] = {
+pub(super) static EXAMPLES: [Example; EXAMPLE_COUNT] = {
     use Variant::*;
     const USUAL: Example = Example {
         rows: Some(20_000),

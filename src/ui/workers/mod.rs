@@ -20,7 +20,7 @@ pub use self::lineup::{Built, Ground, Lineup};
 pub(super) use self::summary::doubts;
 use super::job::Phase;
 use super::replay::Replay;
-use super::{Scene, Setup, Task};
+use super::{Absent, Scene, Setup, Task};
 use crate::progress::Progress;
 use crate::scan::bitmap::{Cache, Report, Settings};
 use crate::trace::recorder::{Record, RecordedRun};
@@ -29,18 +29,20 @@ use crate::trace::timeline::Timeline;
 /// As many lanes as fit in 80×24, less the leader's.
 pub const MAX_WORKERS: usize = 16;
 
+pub const EXAMPLE_COUNT: usize = 4;
+
 pub(super) const WORKER_COUNTS: [usize; 9] = [0, 1, 2, 3, 4, 6, 8, 12, MAX_WORKERS];
 const STEPS_A_SECOND: u32 = 10;
 
 /// One of the lineup's runs. They are made one after the other, and shown on one clock.
-struct Side {
-    settings: Settings,
-    timeline: Timeline,
-    run: Option<RecordedRun<Report>>,
+pub(super) struct Side {
+    pub settings: Settings,
+    pub timeline: Timeline,
+    pub run: Option<RecordedRun<Report>>,
 }
 
 pub(super) struct WorkersScreen {
-    lineup: Lineup,
+    pub lineup: Lineup,
     /// The user's own, to come back to from an example.
     own_lineup: Lineup,
     /// A user's file leaves the OS cache only if `--cache cold` has allowed it.
@@ -49,7 +51,7 @@ pub(super) struct WorkersScreen {
     phase: Phase<()>,
     /// Kept from run to run, while the table and `work_mem` stay the same.
     built: Option<Arc<Built>>,
-    sides: Vec<Side>,
+    pub sides: Vec<Side>,
     /// The side that keys change, and whose block is selected.
     focus: usize,
     /// Its steps are those of both sides, merged by time.
@@ -85,6 +87,7 @@ impl WorkersScreen {
             notice: None,
         };
         screen.clear();
+        setup.example.into_iter().for_each(|number| screen.open(Lineup::example(number)));
         screen
     }
 
@@ -144,20 +147,30 @@ impl WorkersScreen {
     }
 
     pub fn end(&mut self, ending: anyhow::Result<()>) {
+        self.built.take_if(|_| ending.as_ref().is_err_and(|error| error.is::<Absent>()));
         let runs = self.sides.iter().filter_map(|side| side.run.as_ref());
         // A simulated run takes no time to make, however long it says that it took.
         let is_real = self.lineup.sides[0].schedule_seed.is_none();
         let elapsed = runs.filter(|_| is_real).map(|run| run.report.elapsed).sum();
+        let elapsed = if self.shows_saved_run() { Duration::ZERO } else { elapsed };
         self.replay.end(Some(elapsed).filter(|_| ending.is_ok() && self.entries() > 0));
         self.phase = Phase::of(ending);
     }
 
+    pub fn is_busy(&self) -> bool {
+        !self.phase.is_over()
+    }
+
     pub fn is_animating(&self) -> bool {
-        self.replay.playback.is_playing() || !self.phase.is_over()
+        self.replay.playback.is_playing() || self.is_busy()
     }
 
     pub fn tick(&mut self, elapsed: Duration) {
         self.replay.playback.tick(elapsed);
+    }
+
+    pub fn shows_saved_run(&self) -> bool {
+        self.built.iter().any(|built| built.scene.subject.source.is_from_trace())
     }
 
     /// The selected block, and the bitmap that it is in.
@@ -166,7 +179,7 @@ impl WorkersScreen {
     }
 
     /// How many of the first `merged` steps are each side's. On a tie the left one goes first.
-    fn split(&self, merged: usize) -> [usize; 2] {
+    pub fn split(&self, merged: usize) -> [usize; 2] {
         let [left, right] = &self.sides[..] else { return [merged, 0] };
         let (left, right) = (&left.timeline, &right.timeline);
         let (mut least, mut most) =

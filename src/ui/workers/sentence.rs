@@ -18,7 +18,7 @@ pub fn of(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
     if let Some(notice) = &screen.notice {
         Line::styled(notice.clone(), theme::WAITING)
     } else if let Phase::Failed(error) = &screen.phase {
-        Line::styled(format!("It failed: {}.", acting.discretion.cause(error)), theme::BAD)
+        error.line("It failed", acting.discretion)
     } else if let Some(entry) = screen.selected {
         block(&views[screen.focus], entry).into()
     } else if let Some(record) = acting.last.filter(|_| screen.tells_of_step) {
@@ -33,7 +33,7 @@ pub fn of(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
         doubt(why)
     } else if let Some(why) = prepass
         .skip_fetch_doubt(&scene.subject, &scene.query)
-        .filter(|_| acting.side.settings.skip_fetch)
+        .filter(|_| acting.side.settings.skip_fetch && !screen.shows_saved_run())
     {
         doubt(&why)
     } else {

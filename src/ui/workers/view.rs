@@ -50,8 +50,12 @@ impl WorkersScreen {
         let Some(built) = &self.built else {
             let inside = canvas.density(area).frame(area, canvas, "Bitmap", "");
             draw_wrapped(self.preparation(canvas.discretion), inside, canvas);
-            let sentence =
-                "An index would supply the TIDs. This pass is not part of the timed scan.".into();
+            let sentence = if self.phase.is_over() {
+                ""
+            } else {
+                "An index would supply the TIDs. This pass is not part of the timed scan."
+            }
+            .into();
             return Captions { name, context, sentence, status: Line::default() };
         };
 
@@ -112,17 +116,17 @@ impl WorkersScreen {
         self.sides.iter().enumerate().map(view).collect()
     }
 
-    fn preparation(&self, discretion: Discretion) -> String {
+    fn preparation(&self, discretion: Discretion) -> Line<'static> {
         let percent = match &self.phase {
             Phase::Failed(error) => {
-                return format!("The bitmap could not be built: {}.", discretion.cause(error));
+                return error.line("The bitmap could not be built", discretion);
             }
             Phase::Running(progress) if progress.total() > 0 => {
                 progress.done() * 100 / progress.total()
             }
             _ => 0,
         };
-        format!("Building the bitmap from the table, in place of an index: {percent}%")
+        format!("Building the bitmap from the table, in place of an index: {percent}%").into()
     }
 }
 

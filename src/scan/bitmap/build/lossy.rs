@@ -8,6 +8,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::heap::BlockNumber;
 
 const CHUNK_BLOCKS: u32 = 256;
@@ -17,7 +19,7 @@ const LONGEST_PROBE: usize = 25;
 const LONGEST_SHIFT: usize = 150;
 
 /// `work_mem`, in kilobytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct WorkMem(pub u32);
 
 impl WorkMem {

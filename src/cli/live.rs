@@ -1,0 +1,73 @@
+//! What the commands that take over the terminal share.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::look_options::LookOptions;
+use super::output::tell;
+use super::tracing::PrivacyOption;
+use super::{Status, UsageError, values};
+use crate::app::{self, Camera, Session};
+use crate::lesson::Stage;
+use crate::look::{Depth, Look};
+use crate::record::Format;
+use crate::text::shown;
+use crate::work::SharedRunner;
+
+#[derive(clap::Args)]
+pub struct LiveOptions {
+    #[command(flatten)]
+    look: LookOptions,
+    /// Show fewer, larger panels, and the keys that are pressed; F switches
+    #[arg(long, alias = "present", help_heading = "Looks")]
+    presenter: bool,
+    /// Leave the mouse to the terminal, for selecting text
+    #[arg(long, help_heading = "Looks")]
+    no_mouse: bool,
+    /// The format that the R key records in
+    #[arg(long, value_name = "FORMAT", default_value = "gif", help_heading = "Saving")]
+    #[arg(value_parser = values::moving_format())]
+    record_as: Format,
+    /// Where the R and P keys put their files
+    #[arg(long, value_name = "DIR", default_value = ".", help_heading = "Saving")]
+    record_in: PathBuf,
+    #[command(flatten)]
+    pub privacy: PrivacyOption,
+}
+
+/// With a page on standard input, keys come from the terminal itself.
+pub fn require_terminal(has_piped_page: bool) -> Result<(), UsageError> {
+    let problem = "the visualizer needs a terminal; tables, inspect, scan, bitmap and bench print text, \
+                   and record writes a file (see --help)";
+    let has_keys = io::stdin().is_terminal() || has_piped_page;
+    (io::stdout().is_terminal() && has_keys).then_some(()).ok_or_else(|| UsageError(problem.into()))
+}
+
+impl LiveOptions {
+    /// `afterwards` runs once the terminal is given back, even if a signal ended the show.
+    pub fn show(
+        &self,
+        mut stage: Stage,
+        runner: SharedRunner,
+        afterwards: impl FnOnce() -> Result<()>,
+    ) -> Result<Status> {
+        if self.presenter {
+            stage.ui.present(true);
+        }
+        let look = self.look.for_terminal();
+        let depth = if look.depth == Depth::None { Depth::None } else { Depth::Full };
+        let filmed = Look { depth, paints_background: true, ..look };
+        let mut camera =
+            Camera::new(self.record_in.clone(), self.record_as, filmed, self.privacy.discretion());
+        let ending =
+            app::run(Session { stage, runner, look, has_mouse: !self.no_mouse }, &mut camera);
+        camera.saved.iter().for_each(|path| tell(&format!("saved {}", shown(path))));
+        afterwards()?;
+        if let Some(signal) = ending? {
+            signal_hook::low_level::emulate_default_handler(signal)?;
+        }
+        Ok(Status::Done)
+    }
+}

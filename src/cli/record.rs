@@ -1,0 +1,186 @@
+//! `pgscanviz record`: a screen, a lesson, a script or a trace as a file, with no terminal.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use crossterm::event::KeyCode;
+use ratatui::layout::Size;
+
+use super::look_options::LookOptions;
+use super::output::tell;
+use super::progress_bar::with_progress_bar;
+use super::screen_options::ScreenOptions;
+use super::script::Script;
+use super::tracing::PrivacyOption;
+use super::{Status, UsageError, replay, values};
+use crate::lesson::{Lesson, Player, Stage};
+use crate::record::{Film, Format, MAX_LENGTH, MAX_PIXELS, Pace, Style, USUAL_FONT_SIZE, shoot};
+use crate::saved::{self, Replay};
+use crate::source::whole_file::WholeFile;
+use crate::text::{grouped, shown, size};
+use crate::ui::Screen;
+use crate::work::{Measuring, SharedRunner, Start, Untimed};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Its ending picks the format: .gif, .svg or .cast, or .png or .txt for the last frame
+    #[arg(long, short, value_name = "FILE")]
+    out: PathBuf,
+    /// Replace that file if it exists
+    #[arg(long)]
+    force: bool,
+    /// A lesson's name or number, or its file
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["screen", "script", "duration"])]
+    lesson: Option<PathBuf>,
+    /// A file of steps, in the format of a lesson
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["screen", "duration"])]
+    script: Option<PathBuf>,
+    /// In columns and rows
+    #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = values::screen_size)]
+    size: Size,
+    /// In pixels, for .gif, .svg and .png
+    #[arg(long, value_name = "N", default_value_t = USUAL_FONT_SIZE, value_parser = values::number::<u16>(8..=48))]
+    font_size: u16,
+    /// Frames a second
+    #[arg(long, alias = "frame-rate", value_name = "N", default_value = "10", value_parser = values::number::<u32>(1..=50))]
+    fps: u32,
+    /// 2 is twice as fast, and 0.5 half
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = values::speed)]
+    speed: f64,
+    /// How long a screen's recording lasts, such as 10s [default: as its run takes, up to 28s]
+    #[arg(long, value_name = "TIME", value_parser = values::length, conflicts_with = "speed")]
+    duration: Option<Duration>,
+    /// Time things on this machine, with real threads. No two such recordings are the same
+    #[arg(long)]
+    measure: bool,
+    #[command(flatten)]
+    screens: ScreenOptions,
+    #[command(flatten)]
+    look: LookOptions,
+    /// Show fewer, larger panels, and the keys that are pressed
+    #[arg(long, alias = "present", help_heading = "Looks")]
+    presenter: bool,
+    #[command(flatten)]
+    privacy: PrivacyOption,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let (format, style) = args.format()?;
+    args.screens.source.refuse_as_output(&args.out)?;
+    // Refused now, and made later: opening a table can be cut short with no chance to clean up.
+    drop(WholeFile::create(&args.out, args.force)?);
+    let script = match (&args.lesson, &args.script) {
+        (Some(name), _) => Some(Script::find(name)?),
+        (_, path) => path.as_deref().map(Script::read).transpose()?,
+    };
+    let trace = args.screens.source.path().filter(|path| saved::is_trace(path));
+    let replay = trace.map(saved::read).transpose()?.map(Arc::new);
+    let lesson = script.as_ref().map(Script::parse).transpose()?;
+    let starts = args.starts(script.as_ref().zip(lesson.as_ref()), replay.as_deref())?;
+    let runner: SharedRunner = match &replay {
+        Some(replay) => replay.clone(),
+        None if args.measure => Arc::new(Measuring),
+        None => Arc::new(Untimed),
+    };
+    if let Some((script, lesson)) =
+        script.as_ref().zip(lesson.as_ref()).filter(|it| !it.0.is_embedded())
+    {
+        match replay {
+            Some(_) => script.rehearse(lesson, &starts, &*runner),
+            None => script.rehearse(lesson, &Start::all_seeded(&starts), &Untimed),
+        }?;
+    }
+    let lesson = lesson.unwrap_or_else(|| args.one_screen(starts[0].as_ref()));
+    let starts =
+        starts.into_iter().chain(std::iter::repeat(None)).take(lesson.steps.len()).collect();
+    let pace = Pace { frames_a_second: args.fps, speed: args.speed };
+    if lesson.least_length().div_f64(args.speed) > MAX_LENGTH {
+        bail!(UsageError(
+            "the recording would last over an hour; shorten it, or raise --speed".into()
+        ));
+    }
+    let length = with_progress_bar("recording", 0, |progress| {
+        let mut stage = Stage::of_lesson(Player::new(lesson, starts));
+        stage.notice = replay.as_deref().map(|replay| Ok(replay::credit(replay)));
+        if args.presenter {
+            stage.ui.present(true);
+        }
+        let film = Film::new(WholeFile::create(&args.out, args.force)?, format, style)?;
+        shoot(stage, &*runner, pace, args.privacy.discretion(), film, progress)
+    });
+    let length = length
+        .map_err(|error| script.iter().fold(error, |error, script| script.explained(error)))?;
+    let length =
+        if format.is_still() { String::new() } else { format!("{:.1} s, ", length.as_secs_f64()) };
+    let bytes = args.out.metadata().map_or(0, |about| about.len());
+    tell(&format!("saved {} ({length}{})", shown(&args.out), size(bytes)));
+    Ok(Status::Done)
+}
+
+impl Args {
+    fn format(&self) -> Result<(Format, Style), UsageError> {
+        let format = Format::of(&self.out).ok_or_else(|| {
+            UsageError(format!(
+                "{} has no ending that picks a format; use .gif, .svg, .cast, .png or .txt",
+                shown(&self.out)
+            ))
+        })?;
+        let style =
+            Style { look: self.look.for_recording(), size: self.size, font_size: self.font_size };
+        let [width, height] = style.pixels();
+        if matches!(format, Format::Gif | Format::Png) && width * height > MAX_PIXELS {
+            return Err(UsageError(format!(
+                "{width}×{height} is more than {} pixels; lower --size or --font-size",
+                grouped(MAX_PIXELS as u64)
+            )));
+        }
+        Ok((format, style))
+    }
+
+    /// By step, as far as any step opens the screens.
+    fn starts(
+        &self,
+        script: Option<(&Script, &Lesson)>,
+        replay: Option<&Replay>,
+    ) -> Result<Vec<Option<Start>>> {
+        let mut starts = match (replay, script) {
+            (Some(_), _) if self.measure || self.screens.query.is_given() => {
+                bail!(UsageError(
+                    "a trace brings its own query and times; leave out --measure and the query"
+                        .into()
+                ))
+            }
+            (Some(_), Some((_, lesson))) if lesson.steps.iter().any(|step| step.open.is_some()) => {
+                bail!(UsageError(
+                    "a script for a trace cannot use open; its keys can change the screen".into()
+                ))
+            }
+            (Some(replay), _) => vec![Some(replay.start(self.screens.screen))],
+            (None, Some((script, lesson))) => script.starts(lesson, &self.screens)?,
+            (None, None) => vec![Some(self.screens.start()?)],
+        };
+        if replay.is_none() && !self.measure {
+            starts = Start::all_seeded(&starts);
+            for subject in starts.iter_mut().flatten().map(|start| &mut start.scene.subject) {
+                *subject = self.screens.placed.machine.on_kernel(subject.clone());
+            }
+        }
+        starts.resize(script.map_or(1, |(_, lesson)| lesson.steps.len()), None);
+        Ok(starts)
+    }
+
+    fn one_screen(&self, start: Option<&Start>) -> Lesson {
+        let has_pages = start.is_some_and(|start| start.scene.subject.source.relation.pages() > 0);
+        match start.map(|start| start.setup.screen).filter(|_| has_pages) {
+            Some(Screen::Race) if self.measure => {
+                Lesson::of_one_run(&[KeyCode::Char('r')], self.duration)
+            }
+            Some(Screen::Page | Screen::Race | Screen::Workers) => {
+                Lesson::of_one_run(&[], self.duration)
+            }
+            Some(Screen::Bench | Screen::Table) | None => Lesson::of_one_screen(self.duration),
+        }
+    }
+}

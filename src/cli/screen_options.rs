@@ -1,0 +1,139 @@
+//! The options that say what the screens open on.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::bitmap_options::{BitmapOptions, WorkerOptions};
+use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
+use super::scene::{self, Recipe};
+use super::source::SourceOptions;
+use super::{UsageError, values};
+use crate::bench::bitmap::{Grid, Tables, USUAL_ROWS};
+use crate::bench::seq::message;
+use crate::machine::host;
+use crate::scan::bitmap::{Cache, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant};
+use crate::scan::seq::{STRATEGIES, Strategy};
+use crate::source::shelf::Shelf;
+use crate::source::table::Table;
+use crate::ui::{
+    EXAMPLE_COUNT, Ground, LANES, Lineup, MAX_WORKERS, Saved, ScanKind, Screen, Setup,
+};
+use crate::work::Start;
+
+#[derive(Clone, clap::Args)]
+pub struct ScreenOptions {
+    /// The screen to open on [default: page]
+    #[arg(long, value_parser = values::choice::<Screen>())]
+    pub screen: Option<Screen>,
+    /// Open Workers on one of its four regressions; 1 is the late decrement
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(1..=EXAMPLE_COUNT as u64))]
+    example: Option<usize>,
+    /// The strategy that the Page screen opens with
+    #[arg(long, default_value = Strategy::usual().name, value_parser = values::strategy())]
+    strategy: &'static Strategy,
+    /// The two to four that the Race screen opens with [default: forward, --strategy and simd]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::strategy())]
+    #[arg(hide_possible_values = true)]
+    strategies: Vec<&'static Strategy>,
+    #[command(flatten)]
+    plan: PlanOptions,
+    /// The kind of scan that Workers and Bench open with [default: bitmap on Workers, seq on Bench]
+    #[arg(long, value_parser = values::choice::<ScanKind>())]
+    scan: Option<ScanKind>,
+    /// The bitmap scan's variant, or two to show side by side
+    #[arg(
+        long,
+        alias = "variants",
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "pg16"
+    )]
+    #[arg(value_parser = values::choice::<Variant>())]
+    variant: Vec<Variant>,
+    /// With --skip-fetch, whose recheck flag decides whether to advise a page; or both, side by side
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "prefetched")]
+    #[arg(value_parser = values::choice::<RecheckFlag>())]
+    recheck_flag: Vec<RecheckFlag>,
+    /// Where Bench keeps the bitmap grid's tables [default: pgscanviz in your cache folder]
+    #[arg(long, value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub source: SourceOptions,
+    #[command(flatten)]
+    verify: VerifyOption,
+    #[command(flatten)]
+    pub query: QueryOptions,
+    #[command(flatten)]
+    workers: WorkerOptions,
+    #[command(flatten)]
+    bitmap: BitmapOptions,
+    #[command(flatten)]
+    pub placed: PlacedOptions,
+}
+
+impl ScreenOptions {
+    pub fn start(&self) -> Result<Start> {
+        let (query, placed) = (self.query.clone(), self.placed.clone());
+        let recipe = Recipe {
+            query,
+            placed,
+            verifies: self.verify.verify,
+            skip_fetch: self.bitmap.skip_fetch,
+        };
+        let (scene, catalog) = scene::open(&self.source, recipe)?;
+        let usual_screen = if self.example.is_some() { Screen::Workers } else { Screen::Page };
+        let setup = Setup {
+            screen: self.screen.unwrap_or(usual_screen),
+            plans: self.plan.plans(&Vec::from_iter(STRATEGIES)),
+            strategy: self.strategy,
+            bitmap: self.lineup(scene.subject.source.is_sample())?,
+            racers: self.racers()?,
+            scan: self.scan,
+            grid: (Shelf::new(self.dir.as_deref()))
+                .map(|shelf| Grid::usual(Tables::Generated(shelf), USUAL_ROWS))
+                .map_err(|error| error.to_string()),
+            cores: host::cores(),
+            large: Table::large(message::default_rows()),
+            huge_pages: self.placed.machine.asks_for_huge_pages(),
+            catalog,
+            example: self.example.map(|number| number - 1),
+            saved: Saved::default(),
+        };
+        Ok(Start { scene, setup })
+    }
+
+    fn racers(&self) -> Result<Vec<&'static Strategy>, UsageError> {
+        match self.strategies.len() {
+            0 => Ok(Strategy::usual_rivals(self.strategy)),
+            count if LANES.contains(&count) => Ok(self.strategies.clone()),
+            _ => Err(UsageError(
+                "a race has two to four --strategies; `bench seq` takes more".into(),
+            )),
+        }
+    }
+
+    fn lineup(&self, is_sample: bool) -> Result<Lineup, UsageError> {
+        let mut usual = Settings { workers: 4, eic: 8, ..Settings::default() };
+        // A sample lies in the OS cache, where advice would have no wait to hide.
+        if is_sample && self.workers.cache == Cache::Warm {
+            usual.read_delay = STAND_IN_READ_DELAY;
+        }
+        let settings = self.workers.apply(&self.bitmap, usual);
+        if settings.workers > MAX_WORKERS {
+            return Err(UsageError(format!(
+                "the Workers screen shows at most {MAX_WORKERS} workers; the scan and bitmap commands run more"
+            )));
+        }
+        let count = self.variant.len().max(self.recheck_flag.len());
+        if count > 2 {
+            return Err(UsageError(
+                "the Workers screen has two sides; `bench bitmap` takes more".into(),
+            ));
+        }
+        let sides = self.variant.iter().cycle().zip(self.recheck_flag.iter().cycle()).take(count);
+        let sides =
+            sides.map(|(&variant, &recheck_flag)| Settings { variant, recheck_flag, ..settings });
+        Ok(Lineup { ground: Ground::Own, work_mem: self.bitmap.work_mem, sides: sides.collect() })
+    }
+}

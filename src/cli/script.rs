@@ -1,0 +1,165 @@
+//! Finding a lesson or a script, and opening the tables that its steps name.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Parser;
+
+use super::progress_bar::with_plain_progress_bar;
+use super::screen_options::ScreenOptions;
+use super::{UsageError, secrets, values};
+use crate::lesson::{self, EMBEDDED, Embedded, Lesson, Lined, MAX_BYTES, Mistake, rehearse};
+use crate::text::{decoded, nearest, printable, shown, size};
+use crate::ui::shortened;
+use crate::work::{Runner, Start};
+
+pub struct Script {
+    pub text: String,
+    /// `None` for one of the program's own.
+    path: Option<PathBuf>,
+}
+
+/// A step's `open`.
+#[derive(Parser)]
+#[command(name = "open", no_binary_name = true, disable_help_flag = true)]
+struct Open {
+    #[command(flatten)]
+    screens: ScreenOptions,
+}
+
+impl Script {
+    /// A lesson's name or number, or a file.
+    pub fn find(typed: &Path) -> Result<Self> {
+        let name = values::tidy(&typed.to_string_lossy()).replace([' ', '_'], "-");
+        let by_number =
+            name.parse::<usize>().ok().and_then(|number| EMBEDDED.get(number.checked_sub(1)?));
+        match by_number.or(EMBEDDED.iter().find(|lesson| lesson.name == name)) {
+            Some(Embedded { text, .. }) => Ok(Self { text: (*text).into(), path: None }),
+            None if typed.exists() || name.contains(['.', '/']) => Self::read(typed),
+            None => {
+                let near = nearest(&name, EMBEDDED.iter().map(|lesson| (lesson.name, lesson.name)));
+                let guess =
+                    near.first().map_or(String::new(), |name| format!("did you mean {name}? "));
+                bail!(UsageError(format!(
+                    "there is no lesson {}; {guess}`pgscanviz lesson` lists them",
+                    shown(typed)
+                )))
+            }
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let read = File::open(path)
+            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+        read.with_context(|| format!("cannot read {}", shown(path)))?;
+        ensure!(
+            bytes.len() <= MAX_BYTES,
+            "{} is larger than a lesson may be, which is {}",
+            shown(path),
+            size(MAX_BYTES as u64)
+        );
+        Ok(Self { text: decoded(&bytes).into(), path: Some(path.into()) })
+    }
+
+    pub fn parse(&self) -> Result<Lesson> {
+        lesson::parse(&self.text).map_err(|mistake| self.explained(mistake.into()))
+    }
+
+    /// A step that names no table gets the one that is `given` on the command line.
+    pub fn starts(&self, lesson: &Lesson, given: &ScreenOptions) -> Result<Vec<Option<Start>>> {
+        let mut options = Vec::new();
+        let mut uses_given = lesson.steps[0].open.is_none();
+        for step in &lesson.steps {
+            let open = step.open.as_ref().map(|open| self.options(open).map(|it| (open.line, it)));
+            let mut open = open.transpose().map_err(|mistake| self.explained(mistake.into()))?;
+            for (_, own) in open.iter_mut().filter(|(_, own)| !own.source.is_named()) {
+                own.source.inherit(&given.source);
+                own.query.inherit(&given.query);
+                uses_given = true;
+            }
+            options.push(open);
+        }
+        if given.source.is_named() && !uses_given {
+            bail!(UsageError(
+                "this lesson opens its own tables; leave out the one that you named".into()
+            ));
+        }
+        let start = |(step, open): (usize, Option<(usize, ScreenOptions)>)| match open {
+            Some((line, options)) => {
+                let start =
+                    options.start().map_err(|error| Mistake::new(line, format!("{error:#}")));
+                start.map(Some).map_err(|mistake| self.explained(mistake.into()))
+            }
+            None => (step == 0).then(|| given.start()).transpose(),
+        };
+        options.into_iter().enumerate().map(start).collect()
+    }
+
+    fn options(
+        &self,
+        Lined { line, value: words }: &Lined<Vec<String>>,
+    ) -> Result<ScreenOptions, Mistake> {
+        let words =
+            words.iter().skip(usize::from(words.first().is_some_and(|word| word == "pgscanviz")));
+        let mut options =
+            Open::try_parse_from(words).map(|open| open.screens).map_err(|error| {
+                let told = secrets::hidden_in(&error);
+                let lines = told
+                    .lines()
+                    .map(str::trim)
+                    .take_while(|line| !line.starts_with("Usage") && !line.starts_with("For more"));
+                let told = Vec::from_iter(lines.filter(|line| !line.is_empty())).join("; ");
+                Mistake::new(
+                    *line,
+                    format!(
+                        "{}; open takes the options of `pgscanviz --help`",
+                        told.trim_start_matches("error: ")
+                    ),
+                )
+            })?;
+        // A lesson may come from anyone, so it reaches no server and writes nowhere.
+        if options.source.is_server() || options.source.is_standard_input() || options.dir.is_some()
+        {
+            return Err(Mistake::new(
+                *line,
+                "open takes no server, standard input or --dir; give those on the command line",
+            ));
+        }
+        options
+            .source
+            .resolve_in(self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")));
+        Ok(options)
+    }
+
+    pub fn rehearse(
+        &self,
+        lesson: &Lesson,
+        starts: &[Option<Start>],
+        runner: &dyn Runner,
+    ) -> Result<()> {
+        let rehearsal = with_plain_progress_bar("checking", |progress| {
+            rehearse(lesson.clone(), starts.into(), runner, progress)
+        });
+        rehearsal.map_err(|error| self.explained(error))
+    }
+
+    pub fn is_embedded(&self) -> bool {
+        self.path.is_none()
+    }
+
+    /// A mistake gets its file's name, and its line is quoted.
+    pub fn explained(&self, error: anyhow::Error) -> anyhow::Error {
+        let Some(mistake) = error.downcast_ref::<Mistake>() else { return error };
+        let name = self.path.as_deref().map_or("the lesson".into(), shown);
+        let line = self.text.lines().nth(mistake.line.saturating_sub(1)).unwrap_or_default().trim();
+        // An `open` may hold a password, by the very mistake that is being reported.
+        let quoted = match line.starts_with("open") || line.is_empty() {
+            true => String::new(),
+            false => format!("\n  {} | {}", mistake.line, shortened(&printable(line), 100)),
+        };
+        anyhow!("{name}, {mistake}{quoted}")
+    }
+}

@@ -1,0 +1,130 @@
+//! Lessons and scripts: steps, written in TOML, that drive the real screens.
+
+mod condition;
+mod embedded;
+mod file;
+mod keys;
+mod mistake;
+mod player;
+mod rehearsal;
+mod stage;
+mod template;
+
+use std::time::Duration;
+
+use crossterm::event::KeyCode;
+
+use self::condition::Condition;
+pub use self::embedded::{EMBEDDED, Embedded};
+pub use self::file::{MAX_BYTES, parse};
+pub use self::mistake::Mistake;
+pub use self::player::Player;
+pub use self::rehearsal::rehearse;
+pub use self::stage::Stage;
+use self::template::Template;
+use crate::heap::{BlockNumber, ItemNumber};
+use crate::ui::Panel;
+
+#[derive(Clone)]
+pub struct Lesson {
+    /// Safe to show, as are all its texts.
+    pub title: String,
+    pub steps: Vec<Step>,
+}
+
+/// A value, with the line of the file that gave it.
+#[derive(Clone)]
+pub struct Lined<T> {
+    pub line: usize,
+    pub value: T,
+}
+
+#[derive(Clone, Default)]
+pub struct Step {
+    /// The visualizer's arguments.
+    pub open: Option<Lined<Vec<String>>>,
+    cues: Vec<Lined<Cue>>,
+    /// Between its keys.
+    pace: Duration,
+    /// How long a recording stays on it once its cues are done.
+    wait: Option<Duration>,
+    highlight: Option<Lined<Panel>>,
+    question: Option<Question>,
+    /// The first whose condition holds is used.
+    cases: Vec<Case>,
+}
+
+#[derive(Clone)]
+struct Question {
+    text: Lined<Template>,
+    choices: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Case {
+    when: Option<Lined<Condition>>,
+    caption: Lined<Template>,
+    /// The right choice, from 0.
+    answer: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Cue {
+    Key(KeyCode),
+    Block(BlockNumber),
+    Item(ItemNumber),
+    Seek(Place),
+    Play(Place, Option<Duration>),
+}
+
+/// A place in a run.
+#[derive(Clone, Copy)]
+enum Place {
+    Step(usize),
+    Percent(usize),
+    /// Where that pass begins, from 1.
+    Pass(usize),
+}
+
+impl Lesson {
+    /// Presses `keys`, and plays the screen's run from its start to its end. All of that takes
+    /// `length`, if one is given.
+    pub fn of_one_run(keys: &[KeyCode], length: Option<Duration>) -> Self {
+        let share = |of_length: f64, most: f64| {
+            Duration::from_secs_f64(
+                length.map_or(most, |it| (it.as_secs_f64() * of_length).min(most)),
+            )
+        };
+        let (first_look, last_look) = (share(0.05, 0.5), share(0.15, 2.0));
+        let time = length.map(|length| length - first_look - last_look);
+        let step = |cues: Vec<Cue>, wait| {
+            let cues = cues.into_iter().map(|value| Lined { line: 0, value }).collect();
+            Step { cues, wait: Some(wait), ..Step::default() }
+        };
+        let first = step(keys.iter().copied().map(Cue::Key).collect(), first_look);
+        let steps = vec![first, step(vec![Cue::Play(Place::Percent(100), time)], last_look)];
+        Self { title: String::new(), steps }
+    }
+
+    /// Shows the screen as it opens.
+    pub fn of_one_screen(length: Option<Duration>) -> Self {
+        Self { title: String::new(), steps: vec![Step { wait: length, ..Step::default() }] }
+    }
+
+    /// What its waits and timed plays alone add up to.
+    pub fn least_length(&self) -> Duration {
+        let of_cue = |step: &Step, cue: &Lined<Cue>| match cue.value {
+            Cue::Key(_) => step.pace,
+            Cue::Play(_, time) => time.unwrap_or_default(),
+            _ => Duration::ZERO,
+        };
+        let of_step = |step: &Step| {
+            step.cues.iter().map(|cue| of_cue(step, cue)).chain(step.wait).sum::<Duration>()
+        };
+        self.steps.iter().map(of_step).sum()
+    }
+
+    fn has_captions(&self) -> bool {
+        self.steps.iter().any(|step| !step.cases.is_empty() || step.question.is_some())
+    }
+}

@@ -1,0 +1,339 @@
+//! Going through a lesson: carrying out each step's cues, and saying what to show.
+//!
+//! A step's question is asked over the screen that the step before it left. Going back, or
+//! resuming after the user has had the controls, opens the screens afresh and repeats the cues
+//! at once, so a step always looks the same however it was reached.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crossterm::event::KeyCode;
+
+use super::{Case, Condition, Cue, Lesson, Lined, Mistake, Place, Step, Template};
+use crate::ui::{Caption, Overlay, Ui, shortened};
+use crate::work::Start;
+
+/// A run is played faster than its screen would, if it would take longer than this.
+const LONGEST_PLAY: Duration = Duration::from_secs(25);
+const WORDS_A_SECOND: f64 = 3.5;
+/// A recording stays on a step's last picture for at least this long.
+const LAST_LOOK: Duration = Duration::from_secs(2);
+const THINKING: Duration = Duration::from_secs(2);
+/// Of a choice, in the caption's rule.
+const VERDICT_WIDTH: usize = 36;
+
+enum Due {
+    /// The screens, as that step opens them.
+    Open(usize),
+    Cue(Lined<Cue>),
+}
+
+pub struct Player {
+    lesson: Lesson,
+    /// By step. The first is always there.
+    starts: Vec<Option<Start>>,
+    step: usize,
+    is_asking: bool,
+    /// The choice made at each step, from 0.
+    guesses: Vec<Option<usize>>,
+    /// Each with whether it is only being caught up with.
+    due: VecDeque<(Due, bool)>,
+    /// Until the next of those.
+    delay: Duration,
+    /// Where the run that is playing will stop.
+    goal: Option<usize>,
+    was_busy: bool,
+    /// Since the step began, and since its last cue ended.
+    shown: Duration,
+    rested: Duration,
+    pub(super) mistake: Option<Mistake>,
+}
+
+impl Player {
+    /// `starts` has one for each step that opens the screens, and one for the first in any case.
+    pub fn new(lesson: Lesson, starts: Vec<Option<Start>>) -> Self {
+        Self {
+            guesses: vec![None; lesson.steps.len()],
+            lesson,
+            starts,
+            step: 0,
+            is_asking: false,
+            due: VecDeque::new(),
+            delay: Duration::ZERO,
+            goal: None,
+            was_busy: false,
+            shown: Duration::ZERO,
+            rested: Duration::ZERO,
+            mistake: None,
+        }
+    }
+
+    pub(super) fn begin(&mut self) -> Ui {
+        let Start { scene, setup } = self.starts[0].as_ref().expect("the first step has a start");
+        let mut ui = Ui::new(scene.clone(), setup);
+        self.enter(0);
+        self.advance(&mut ui);
+        ui
+    }
+
+    pub(super) fn current(&self) -> &Step {
+        &self.lesson.steps[self.step]
+    }
+
+    /// The steps that are done, and all of them.
+    pub fn position(&self) -> (usize, usize) {
+        (self.step, self.lesson.steps.len())
+    }
+
+    pub fn is_asking(&self) -> bool {
+        self.is_asking
+    }
+
+    pub(super) fn is_at_first(&self) -> bool {
+        self.step == 0
+    }
+
+    pub fn is_at_last(&self) -> bool {
+        !self.is_asking && self.step + 1 == self.lesson.steps.len()
+    }
+
+    pub(super) fn choices(&self) -> usize {
+        self.current().question.as_ref().filter(|_| self.is_asking).map_or(0, |it| it.choices.len())
+    }
+
+    fn enter(&mut self, step: usize) {
+        (self.step, self.guesses[step]) = (step, None);
+        self.is_asking = self.current().question.is_some();
+        (self.shown, self.rested) = (Duration::ZERO, Duration::ZERO);
+        if !self.is_asking {
+            self.queue(step, step > 0, false);
+        }
+    }
+
+    fn queue(&mut self, step: usize, may_open: bool, is_hurried: bool) {
+        let opening = (may_open && self.starts[step].is_some()).then_some(Due::Open(step));
+        let cues = self.lesson.steps[step].cues.iter().cloned().map(Due::Cue);
+        self.due.extend(opening.into_iter().chain(cues).map(|due| (due, is_hurried)));
+    }
+
+    /// Past a question, with a `guess` or without; or else to the next step.
+    pub(super) fn next(&mut self, guess: Option<usize>, ui: &mut Ui) {
+        self.due.iter_mut().for_each(|(_, is_hurried)| *is_hurried = true);
+        self.goal.take().into_iter().for_each(|goal| ui.seek(goal));
+        self.delay = Duration::ZERO;
+        if self.is_asking {
+            (self.is_asking, self.guesses[self.step]) = (false, guess);
+            (self.shown, self.rested) = (Duration::ZERO, Duration::ZERO);
+            self.queue(self.step, self.step > 0, false);
+        } else if !self.is_at_last() {
+            self.enter(self.step + 1);
+        }
+        self.advance(ui);
+    }
+
+    /// To the step before, past its question. From the first, to its own beginning.
+    pub(super) fn back(&mut self, ui: &mut Ui) {
+        self.is_asking = self.step == 0 && self.current().question.is_some();
+        self.step = self.step.saturating_sub(1);
+        self.repeat(ui);
+    }
+
+    /// Plays the step again, whatever has been done to the screens since.
+    pub(super) fn repeat(&mut self, ui: &mut Ui) {
+        let last_done = if self.is_asking { self.step.saturating_sub(1) } else { self.step };
+        let first = (0..=last_done).rfind(|&step| self.starts[step].is_some()).unwrap_or(0);
+        (self.due, self.goal, self.mistake) = ([(Due::Open(first), true)].into(), None, None);
+        (first..self.step).for_each(|step| self.queue(step, false, true));
+        if !self.is_asking {
+            self.queue(self.step, false, false);
+        }
+        self.delay = Duration::ZERO;
+        self.advance(ui);
+    }
+
+    pub(super) fn tick(&mut self, elapsed: Duration, ui: &mut Ui) {
+        self.delay = self.delay.saturating_sub(elapsed);
+        self.shown += elapsed;
+        self.rested = if self.is_at_rest(ui) { self.rested + elapsed } else { Duration::ZERO };
+        self.advance(ui);
+    }
+
+    /// Carries out the cues that need not wait for a scan, a run being played, or their pace.
+    pub(super) fn advance(&mut self, ui: &mut Ui) {
+        loop {
+            let is_opening = matches!(self.due.front(), Some((Due::Open(_), _)));
+            if ui.is_busy() && !is_opening {
+                self.was_busy = true;
+                return;
+            }
+            // A run that has just been made would otherwise play by itself.
+            if std::mem::take(&mut self.was_busy) {
+                ui.seek(0);
+            }
+            self.goal.take_if(|_| !ui.is_playing());
+            if self.goal.is_some() || !self.delay.is_zero() {
+                return;
+            }
+            let Some((due, is_hurried)) = self.due.pop_front() else { return };
+            match due {
+                Due::Open(step) => {
+                    self.starts[step].iter().for_each(|it| ui.reopen(it.scene.clone(), &it.setup))
+                }
+                Due::Cue(Lined { line, value }) => {
+                    if let Err(words) = self.carry_out(value, is_hurried, ui) {
+                        self.mistake.get_or_insert(Mistake::new(line, words));
+                    }
+                }
+            }
+        }
+    }
+
+    fn carry_out(&mut self, cue: Cue, is_hurried: bool, ui: &mut Ui) -> Result<(), String> {
+        match cue {
+            Cue::Key(code) if matches!(code, KeyCode::Char('q' | 'Q')) && !ui.shows_help() => {
+                return Err("q would end the program; leave it out".into());
+            }
+            Cue::Key(code) if !ui.takes(code.into()) => {
+                return Err(format!(
+                    "the key {code} does nothing on this screen; ? lists those that do"
+                ));
+            }
+            Cue::Key(code) => {
+                ui.press(code.into());
+                self.delay = if is_hurried { Duration::ZERO } else { self.current().pace };
+            }
+            Cue::Block(block) => ui.go_to_block(block)?,
+            Cue::Item(item) => ui.go_to_item(item)?,
+            Cue::Seek(place) => ui.seek(step_at(place, ui)?),
+            Cue::Play(place, _) if is_hurried => ui.seek(step_at(place, ui)?),
+            Cue::Play(place, time) => {
+                let goal = step_at(place, ui)?;
+                if ui.position().is_some_and(|(step, _)| step >= goal) {
+                    ui.seek(0);
+                }
+                ui.play_to(goal, time, LONGEST_PLAY);
+                self.goal = Some(goal);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_at_rest(&self, ui: &Ui) -> bool {
+        self.due.is_empty() && self.goal.is_none() && self.delay.is_zero() && !ui.is_busy()
+    }
+
+    /// Whether a recording has shown this step, or its question, for long enough.
+    pub(super) fn has_been_seen(&self, ui: &Ui) -> bool {
+        let words = self.caption(ui).ok().flatten().map_or(0, |caption| {
+            caption.choices.iter().chain([&caption.text]).flat_map(|it| it.split(' ')).count()
+        });
+        let reading = Duration::from_secs_f64(words as f64 / WORDS_A_SECOND);
+        self.is_at_rest(ui)
+            && match self.current().wait {
+                _ if self.is_asking => self.shown >= reading + THINKING,
+                Some(wait) => self.rested >= wait,
+                None => self.shown >= reading && self.rested >= LAST_LOOK,
+            }
+    }
+
+    /// A mistake takes the place of the hints.
+    pub(super) fn overlay(&self, ui: &Ui) -> Overlay {
+        let shown_step = if self.is_asking { self.step.checked_sub(1) } else { Some(self.step) };
+        let highlight = shown_step.and_then(|step| self.lesson.steps[step].highlight.as_ref());
+        let caption = self.caption(ui);
+        let mistake = self.mistake.as_ref().or(caption.as_ref().err());
+        Overlay {
+            notice: mistake.map(|mistake| Err(mistake.to_string())),
+            caption: caption.unwrap_or_else(|_| Some(self.titled(String::new()))),
+            highlight: highlight.map(|panel| panel.value),
+            ..Overlay::default()
+        }
+    }
+
+    fn titled(&self, text: String) -> Caption {
+        let position = format!("{}/{}", self.step + 1, self.lesson.steps.len());
+        Caption {
+            title: format!("{position} {}", self.lesson.title).trim().into(),
+            text,
+            ..Caption::default()
+        }
+    }
+
+    pub(super) fn caption(&self, ui: &Ui) -> Result<Option<Caption>, Mistake> {
+        let question = self.current().question.as_ref();
+        let is_ready = !ui.is_busy()
+            && !self.due.iter().any(|(due, is_hurried)| *is_hurried || matches!(due, Due::Open(_)));
+        if !self.lesson.has_captions() {
+            return Ok(None);
+        } else if !is_ready {
+            return Ok(Some(self.titled("The scan is running…".into())));
+        }
+        // Until the last cue, a figure may be of a screen that is still to come.
+        let is_early = !self.due.is_empty();
+        let caption = match question.filter(|_| self.is_asking) {
+            Some(question) => fill(&question.text, ui)
+                .map(|text| Caption { choices: question.choices.clone(), ..self.titled(text) }),
+            None => self.case(ui).and_then(|case| {
+                let text = case.map_or(Ok(String::new()), |case| fill(&case.caption, ui))?;
+                Ok(Caption {
+                    verdict: case.and_then(|case| self.verdict(case)),
+                    ..self.titled(text)
+                })
+            }),
+        };
+        caption
+            .or_else(|mistake| if is_early { Ok(self.titled(String::new())) } else { Err(mistake) })
+            .map(Some)
+    }
+
+    fn case(&self, ui: &Ui) -> Result<Option<&Case>, Mistake> {
+        for case in &self.current().cases {
+            let holds = |when: &Lined<Condition>| {
+                when.value.holds(ui).map_err(|words| Mistake::new(when.line, words))
+            };
+            if case.when.as_ref().map_or(Ok(true), holds)? {
+                return Ok(Some(case));
+            }
+        }
+        Ok(None)
+    }
+
+    fn verdict(&self, case: &Case) -> Option<(Option<bool>, String)> {
+        let answer = case.answer?;
+        let choice = shortened(&self.current().question.as_ref()?.choices[answer], VERDICT_WIDTH);
+        let is_right = self.guesses[self.step].map(|guess| guess == answer);
+        let opening = match is_right {
+            Some(true) => "right",
+            Some(false) => "no, it is",
+            None => "answer",
+        };
+        Some((is_right, format!("{opening}: {choice}")))
+    }
+}
+
+pub(super) fn fill(template: &Lined<Template>, ui: &Ui) -> Result<String, Mistake> {
+    template.value.fill(ui).map_err(|words| Mistake::new(template.line, words))
+}
+
+fn step_at(place: Place, ui: &Ui) -> Result<usize, String> {
+    let (_, last) = ui
+        .position()
+        .ok_or("this screen plays no run; seek and play work on Page, Race and Workers")?;
+    match place {
+        Place::Step(step) if step > last => {
+            Err(format!("this run has {last} steps; write \"end\", or a lower number"))
+        }
+        Place::Step(step) => Ok(step),
+        Place::Percent(percent) => Ok(last * percent / 100),
+        Place::Pass(pass) => {
+            let passes = ui.passes();
+            let problem = || {
+                format!(
+                    "there is no pass {pass} in view, only {}; write a share such as \"50%\"",
+                    passes.len()
+                )
+            };
+            passes.get(pass - 1).copied().ok_or_else(problem)
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Playing a lesson through unseen, to find the mistakes that depend on its tables.
+
+use std::time::Duration;
+
+use crossterm::event::KeyCode;
+use itertools::Itertools;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::player::fill;
+use super::{Lesson, Mistake, Player, Stage};
+use crate::progress::Progress;
+use crate::ui::{CAPTION_LINES, Caption, MIN_HEIGHT, MIN_WIDTH};
+use crate::work::{Runner, Start};
+
+/// Longer than any cue can take.
+const LEAP: Duration = Duration::from_secs(4000);
+
+/// On the smallest terminal. Every case is tried, whether it holds or not.
+pub fn rehearse(
+    lesson: Lesson,
+    starts: Vec<Option<Start>>,
+    runner: &dyn Runner,
+    progress: &Progress,
+) -> anyhow::Result<()> {
+    let mut stage = Stage::of_lesson(Player::new(lesson, starts));
+    while let Some(player) = stage.leader() {
+        if !player.is_at_rest(&stage.ui) {
+            stage.settle(runner, progress)?;
+            stage.tick(LEAP);
+            continue;
+        }
+        stage.mistake().map_or(Ok(()), Err)?;
+        check(&stage, player)?;
+        if player.is_at_last() {
+            break;
+        }
+        stage.press(KeyCode::Right.into());
+    }
+    Ok(())
+}
+
+fn check(stage: &Stage, player: &Player) -> Result<(), Mistake> {
+    let (ui, step) = (&stage.ui, player.current());
+    let fits = |caption: Caption, line: usize| match caption.lines_at(MIN_WIDTH) {
+        ..=CAPTION_LINES => Ok(()),
+        lines => Err(Mistake::new(
+            line,
+            format!(
+                "this takes {lines} lines of {MIN_WIDTH} columns, and {CAPTION_LINES} fit; shorten it, or make two steps"
+            ),
+        )),
+    };
+    if let Some(question) = step.question.as_ref().filter(|_| player.is_asking()) {
+        return fits(player.caption(ui)?.unwrap_or_default(), question.text.line);
+    }
+    for case in &step.cases {
+        if let Some(when) = &case.when {
+            when.value.holds(ui).map_err(|words| Mistake::new(when.line, words))?;
+        }
+        fits(Caption { text: fill(&case.caption, ui)?, ..Caption::default() }, case.caption.line)?;
+    }
+    let Some(highlight) = &step.highlight else { return Ok(()) };
+    let places =
+        ui.render(&mut Buffer::empty(Rect::new(0, 0, MIN_WIDTH, MIN_HEIGHT)), &stage.overlay());
+    if places.panels().contains(&highlight.value) {
+        return Ok(());
+    }
+    let there = places.panels().map(|panel| panel.name()).unique().join(", ");
+    let words = format!("this screen has no panel {}; it shows {there}", highlight.value.name());
+    Err(Mistake::new(highlight.line, words))
+}

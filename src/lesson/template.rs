@@ -1,0 +1,81 @@
+//! A caption, with the run's figures in braces: `{visible}`, or `{2.late}` for the second side's.
+
+use super::mistake::suggestion;
+use crate::text::printable;
+use crate::ui::{FIGURES, Ui, Value};
+
+const WHERE_LISTED: &str = "`pgscanviz lesson --figures` lists them";
+
+#[derive(Clone)]
+pub(super) struct FigureName {
+    /// A lane or a side, from 0.
+    side: usize,
+    name: String,
+}
+
+impl FigureName {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_lowercase().replace('-', "_");
+        let (side, name) = match text.split_once('.') {
+            Some((side @ ("1" | "2" | "3" | "4"), name)) => (side.parse().unwrap_or(1), name),
+            _ => (1, text.as_str()),
+        };
+        let names = Vec::from_iter(FIGURES.iter().flat_map(|group| group.1).map(|it| it.name));
+        if !names.contains(&name) {
+            let fix = suggestion(name, &names, Some(WHERE_LISTED));
+            return Err(format!("no figure is called {name}; {fix}"));
+        }
+        Ok(Self { side: side - 1, name: name.into() })
+    }
+
+    pub fn read(&self, ui: &Ui) -> Result<Value, String> {
+        let Self { side, name } = self;
+        ui.figure(name, *side).ok_or_else(|| match ui.figure(name, 0) {
+            Some(_) => format!("this screen has no side {}; write {name} alone", side + 1),
+            None => {
+                let groups = FIGURES.iter().filter(|it| it.1.iter().any(|it| it.name == name));
+                let homes = Vec::from_iter(groups.map(|group| group.0)).join(", and on ");
+                format!("this screen has no figure {name}; it is on {homes}")
+            }
+        })
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Template(Vec<(String, Option<FigureName>)>);
+
+impl Template {
+    /// Line breaks count as spaces, and `{{` and `}}` as braces.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = one_line(text);
+        let (mut parts, mut rest) = (Vec::new(), text.as_str());
+        while let Some((words, after)) = rest.split_once('{') {
+            let words = words.replace("}}", "}");
+            if let Some(after) = after.strip_prefix('{') {
+                parts.push((words + "{", None));
+                rest = after;
+                continue;
+            }
+            let (name, after) = after
+                .split_once('}')
+                .ok_or("a { is never closed; add a }, or write {{ for a brace")?;
+            parts.push((words, Some(FigureName::parse(name)?)));
+            rest = after;
+        }
+        parts.push((rest.replace("}}", "}"), None));
+        Ok(Self(parts))
+    }
+
+    pub fn fill(&self, ui: &Ui) -> Result<String, String> {
+        let part = |(words, figure): &(String, Option<FigureName>)| match figure {
+            Some(figure) => Ok(format!("{words}{}", figure.read(ui)?)),
+            None => Ok(words.clone()),
+        };
+        self.0.iter().map(part).collect()
+    }
+}
+
+/// Safe to show.
+pub(super) fn one_line(text: &str) -> String {
+    printable(&Vec::from_iter(text.split_whitespace()).join(" "))
+}

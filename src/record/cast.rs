@@ -1,0 +1,73 @@
+//! asciicast, version 2: what a terminal would be sent, a line of JSON for each frame.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::time::Duration;
+
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::buffer::Buffer;
+use serde_json::json;
+
+use super::{Encoder, Output, Style};
+use crate::look::{Ink, Look};
+
+/// Hides the cursor, and clears the screen.
+const OPENING: &str = "\x1b[?25l\x1b[2J";
+
+pub struct Cast {
+    output: Output,
+    look: Look,
+    shown: Option<Buffer>,
+    end: Duration,
+}
+
+impl Cast {
+    pub fn new(mut output: Output, Style { look, size, .. }: Style) -> io::Result<Self> {
+        // Or NO_COLOR in the environment would change the file.
+        crossterm::style::force_color_output(true);
+        let colour = |ink| format!("#{}", hex::encode(look.palette().rgb(ink)));
+        let named = [
+            Ink::Paper,
+            Ink::Red,
+            Ink::Green,
+            Ink::Yellow,
+            Ink::Cyan,
+            Ink::Magenta,
+            Ink::Cyan,
+            Ink::Plain,
+        ];
+        let theme = json!({"fg": colour(Ink::Plain), "bg": colour(Ink::Paper), "palette": named.map(colour).join(":")});
+        let header = json!({
+            "version": 2,
+            "width": size.width,
+            "height": size.height,
+            "env": {"TERM": "xterm-256color"},
+            "theme": theme,
+        });
+        writeln!(output, "{header}")?;
+        Ok(Self { output, look, shown: None, end: Duration::ZERO })
+    }
+
+    fn event(&mut self, at: Duration, text: &str) -> io::Result<()> {
+        writeln!(self.output, "[{:.3}, \"o\", {}]", at.as_secs_f64(), json!(text))
+    }
+}
+
+impl Encoder for Cast {
+    fn frame(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
+        let mut frame = frame.clone();
+        self.look.colour(&mut frame);
+        let mut sent = Vec::from(if self.shown.is_none() { OPENING } else { "" });
+        let before = self.shown.take().unwrap_or_else(|| Buffer::empty(frame.area));
+        CrosstermBackend::new(&mut sent).draw(before.diff(&frame).into_iter())?;
+        (self.shown, self.end) = (Some(frame), shown.end);
+        self.event(shown.start, &String::from_utf8_lossy(&sent))
+    }
+
+    fn finish(mut self: Box<Self>) -> io::Result<()> {
+        // A player stops at the last event, so this one holds the last frame until its end.
+        let last_row = self.shown.as_ref().map_or(1, |frame| frame.area.height);
+        self.event(self.end, &format!("\x1b[{last_row};999H\x1b[?25h"))?;
+        self.output.flush()
+    }
+}

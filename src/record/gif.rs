@@ -1,0 +1,73 @@
+//! GIF: each frame holds only the cells that changed, over the frame before.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::time::Duration;
+
+use gif::{DisposalMethod, Frame, Repeat};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::raster::{Raster, TRANSPARENT};
+use super::{Encoder, Output, Style};
+
+pub struct Gif {
+    encoder: gif::Encoder<Output>,
+    style: Style,
+    raster: Raster,
+    shown: Option<Buffer>,
+}
+
+impl Gif {
+    pub fn new(output: Output, style: Style) -> io::Result<Self> {
+        let (raster, [width, height]) =
+            (Raster::new(style), style.pixels().map(|side| side as u16));
+        let mut encoder =
+            gif::Encoder::new(output, width, height, &raster.palette()).map_err(io_error)?;
+        encoder.set_repeat(Repeat::Infinite).map_err(io_error)?;
+        Ok(Self { encoder, style, raster, shown: None })
+    }
+}
+
+impl Encoder for Gif {
+    fn frame(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
+        let before = self.shown.replace(frame.clone());
+        let has_changed =
+            |at: Position| before.as_ref().is_none_or(|before| before[at] != frame[at]);
+        let changed = frame.area.positions().filter(|&at| has_changed(at));
+        let corner = Rect::new(0, 0, 1, 1);
+        let mut area =
+            changed.map(|at| Rect::new(at.x, at.y, 1, 1)).reduce(Rect::union).unwrap_or(corner);
+        // Each end is rounded, and not the length, so that no error adds up.
+        let mut hundredths = shown.end.as_millis() / 10 - shown.start.as_millis() / 10;
+        let [width, height] = self.style.cell().map(|side| side as u16);
+        while hundredths > 0 {
+            let delay = u16::try_from(hundredths).unwrap_or(u16::MAX / 2);
+            let frame = Frame {
+                delay,
+                dispose: DisposalMethod::Keep,
+                transparent: before.as_ref().map(|_| TRANSPARENT),
+                left: area.x * width,
+                top: area.y * height,
+                width: area.width * width,
+                height: area.height * height,
+                buffer: self.raster.draw(frame, area, has_changed).into(),
+                ..Frame::default()
+            };
+            self.encoder.write_frame(&frame).map_err(io_error)?;
+            (hundredths, area) = (hundredths - u128::from(delay), corner);
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        self.encoder.into_inner().map_err(io_error)?.flush()
+    }
+}
+
+fn io_error(error: gif::EncodingError) -> io::Error {
+    match error {
+        gif::EncodingError::Io(error) => error,
+        other => io::Error::other(other),
+    }
+}

@@ -1,0 +1,120 @@
+//! Cells as pixels, each a position in a palette of 64: eight inks, at eight strengths.
+
+use std::collections::HashMap;
+
+use ratatui::buffer::{Buffer, Cell};
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Modifier;
+use swash::scale::{Render, ScaleContext, Source};
+
+use super::Style;
+use super::font::{ADVANCE, BASELINE, FACES, face_for};
+use super::shapes::{self, SOLID};
+use crate::look::Ink;
+
+const LEVELS: u8 = SOLID + 1;
+/// Paper at some strength is still paper, which leaves this one free.
+pub const TRANSPARENT: u8 = 1;
+
+pub struct Raster {
+    style: Style,
+    context: ScaleContext,
+    /// By symbol and boldness, each pixel's strength.
+    masks: HashMap<(String, bool), Vec<u8>>,
+}
+
+impl Raster {
+    pub fn new(style: Style) -> Self {
+        Self { style, context: ScaleContext::new(), masks: HashMap::new() }
+    }
+
+    /// Red, green and blue for each position.
+    pub fn palette(&self) -> Vec<u8> {
+        let palette = self.style.look.palette();
+        let blend = |ink: Ink, level: u8| {
+            let pairs = palette.rgb(Ink::Paper).into_iter().zip(palette.rgb(ink));
+            pairs.map(move |(paper, ink)| {
+                let [paper, ink, level, solid] = [paper, ink, level, SOLID].map(u32::from);
+                ((paper * (solid - level) + ink * level) / solid) as u8
+            })
+        };
+        Ink::ALL
+            .into_iter()
+            .flat_map(|ink| (0..LEVELS).flat_map(move |level| blend(ink, level)))
+            .collect()
+    }
+
+    /// The pixels of `area`, row by row. Cells that are not wanted stay transparent.
+    pub fn draw(
+        &mut self,
+        frame: &Buffer,
+        area: Rect,
+        is_wanted: impl Fn(Position) -> bool,
+    ) -> Vec<u8> {
+        let [width, height] = self.style.cell();
+        let stride = usize::from(area.width) * width;
+        let mut pixels = vec![TRANSPARENT; stride * usize::from(area.height) * height];
+        for position in area.positions().filter(|&position| is_wanted(position)) {
+            let cell = &frame[position];
+            let first = Ink::of(cell) as u8 * LEVELS;
+            let flip = if cell.modifier.contains(Modifier::REVERSED) { SOLID } else { 0 };
+            let corner = usize::from(position.y - area.y) * height * stride
+                + usize::from(position.x - area.x) * width;
+            for (row, levels) in self.mask(cell).chunks(width).enumerate() {
+                for (pixel, level) in pixels[corner + row * stride..].iter_mut().zip(levels) {
+                    // One position for all paper, which compresses best.
+                    *pixel = if level ^ flip == 0 { 0 } else { first + (level ^ flip) };
+                }
+            }
+        }
+        pixels
+    }
+
+    fn mask(&mut self, cell: &Cell) -> &[u8] {
+        let key = (cell.symbol().to_owned(), cell.modifier.contains(Modifier::BOLD));
+        self.masks.entry(key).or_insert_with_key(|(symbol, is_bold)| {
+            let [width, height] = self.style.cell();
+            let mut mask = Mask { levels: vec![0; width * height], width, height };
+            symbol.chars().for_each(|glyph| mask.add(glyph, *is_bold, &mut self.context));
+            mask.levels
+        })
+    }
+}
+
+struct Mask {
+    levels: Vec<u8>,
+    width: usize,
+    height: usize,
+}
+
+impl Mask {
+    fn add(&mut self, glyph: char, is_bold: bool, context: &mut ScaleContext) {
+        if let Some(parts) = shapes::parts(glyph, [self.width, self.height]) {
+            for part in parts {
+                for y in part.y..part.y + part.height {
+                    self.levels[y * self.width + part.x..][..part.width].fill(part.level);
+                }
+            }
+            return;
+        }
+        let Some(face) = face_for(glyph, is_bold).map(|face| FACES[face]) else {
+            return self.add('□', false, context);
+        };
+        let mut scaler = context.builder(face).size(self.width as f32 / ADVANCE).hint(true).build();
+        let Some(image) =
+            Render::new(&[Source::Outline]).render(&mut scaler, face.charmap().map(glyph))
+        else {
+            return;
+        };
+        let top = (self.height as f32 * BASELINE).round() as i32 - image.placement.top;
+        for (y, row) in (top..).zip(image.data.chunks(image.placement.width.max(1) as usize)) {
+            for (x, &coverage) in (image.placement.left..).zip(row) {
+                if (0..self.width as i32).contains(&x) && (0..self.height as i32).contains(&y) {
+                    let level = &mut self.levels[y as usize * self.width + x as usize];
+                    *level =
+                        (*level).max(((u32::from(coverage) * u32::from(SOLID) + 127) / 255) as u8);
+                }
+            }
+        }
+    }
+}

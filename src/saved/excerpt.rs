@@ -1,0 +1,181 @@
+//! A table's first pages, without their row values unless those are asked for.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::heap::checksum::Checksums;
+use crate::heap::encoding::Encoding;
+use crate::heap::types::{Kind, Type};
+use crate::heap::{BlockNumber, Geometry, ItemNumber, LinePointer, Page};
+use crate::machine::lanes::Kernel;
+use crate::mvcc::{Excerpt, NoSegments};
+use crate::query::{Column, Columns, Query, Select, Where};
+use crate::scan::{Scene, Subject};
+use crate::source::{Origin, Relation, Source};
+use crate::text::grouped;
+use crate::ui::Discretion;
+
+pub const MOST_PAGES: usize = 512;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TableExcerpt {
+    name: String,
+    page_size: usize,
+    first_block: u32,
+    pub whole_pages: u32,
+    #[serde(skip)]
+    pub pages: Vec<u8>,
+    pub status: Excerpt,
+    snapshot: Option<String>,
+    checksums: Checksums,
+    verifies: bool,
+    /// Whether simd took 16 pointers at a time, and not 8.
+    has_wide_kernel: bool,
+    is_built_in: bool,
+    /// The aggregates that the runs computed.
+    select: String,
+    values: Option<Values>,
+    warnings: Vec<String>,
+}
+
+/// What reading the row values takes.
+#[derive(Clone, Serialize, Deserialize)]
+struct Values {
+    columns: Vec<Column>,
+    encoding: String,
+    condition: Option<String>,
+}
+
+impl TableExcerpt {
+    pub fn of(Scene { subject, query }: &Scene, discretion: Discretion) -> Self {
+        let (source, relation) = (&subject.source, &subject.source.relation);
+        let has_values = !discretion.hides_values_of(source);
+        let first_block = if relation.pages() > 0 { relation.block(0).0 } else { 0 };
+        let is_unbroken = |&index: &usize| relation.block(index).0 - first_block == index as u32;
+        let indexes = (0..relation.pages().min(MOST_PAGES)).take_while(is_unbroken);
+        let copy = |index| {
+            if has_values { relation.page(index).into() } else { stripped(relation.page(index)) }
+        };
+        let pages: Vec<u8> = indexes.flat_map(copy).collect();
+        let (geometry, snapshot) = (relation.geometry(), subject.snapshot.as_ref());
+        let sound = pages.chunks(geometry.page_size()).filter_map(|bytes| Page::new(bytes).ok());
+        let tuples = sound.flat_map(Page::sound_tuples).map(|(_, tuple)| tuple);
+        Self {
+            name: source.name.clone(),
+            page_size: geometry.page_size(),
+            first_block,
+            whole_pages: relation.pages() as u32,
+            status: Excerpt::of(&source.status, geometry, snapshot, tuples),
+            pages,
+            snapshot: snapshot.map(ToString::to_string),
+            checksums: if has_values { source.checksums } else { Checksums::Stripped },
+            verifies: subject.verifies,
+            has_wide_kernel: matches!(subject.kernel.portable_twin(), Kernel::PortableWide),
+            is_built_in: source.is_built_in(),
+            select: query.labels.join(", "),
+            values: has_values.then(|| Values {
+                columns: source.columns.list.clone(),
+                encoding: source.columns.encoding.name.into(),
+                condition: query.filter_text.clone(),
+            }),
+            warnings: source
+                .warnings
+                .iter()
+                .map(|warning| discretion.warning(warning).into())
+                .collect(),
+        }
+    }
+
+    pub fn scene(&self) -> Result<Scene> {
+        let geometry =
+            Geometry::new(self.page_size).context("its page size is none of PostgreSQL's")?;
+        let relation =
+            Relation::from_bytes_at(BlockNumber(self.first_block), &self.pages, geometry)?;
+        let (kept, whole_pages) = (relation.pages(), self.whole_pages as usize);
+        ensure!(relation.faults().is_empty() && kept <= whole_pages, "its pages do not add up");
+        let mut source = Source {
+            status: Arc::new(self.status.clone().into_files(geometry)),
+            columns: self.values.as_ref().map(Values::columns).transpose()?.unwrap_or_default(),
+            checksums: self.checksums,
+            origin: Origin::Trace {
+                whole_pages,
+                has_values: self.values.is_some(),
+                was_built_in: self.is_built_in,
+            },
+            warnings: self.warnings.clone(),
+            ..Source::new(self.name.clone(), relation, Box::new(NoSegments))
+        };
+        let query = match self.query(&source.columns) {
+            Some(query) => query,
+            None => {
+                source.warnings.push(format!(
+                    "with no row values saved, this scan only counts; the times are those of {}",
+                    self.select
+                ));
+                Query::new(&source.columns, &Select::default(), &Where::default())?
+            }
+        };
+        if kept < whole_pages {
+            let [kept, whole] = [kept, whole_pages].map(|pages| grouped(pages as u64));
+            source
+                .warnings
+                .push(format!("the trace holds the first {kept} of the table's {whole} pages"));
+        }
+        let subject = Subject {
+            snapshot: self.snapshot.as_deref().map(str::parse).transpose()?,
+            kernel: if self.has_wide_kernel { Kernel::PortableWide } else { Kernel::Portable },
+            verifies: self.verifies,
+            source,
+        };
+        Ok(Scene { subject, query })
+    }
+
+    fn query(&self, columns: &Columns) -> Option<Query> {
+        let condition = self.values.as_ref().and_then(|values| values.condition.as_deref());
+        let filter: Where = condition.map(str::parse).transpose().ok()?.unwrap_or_default();
+        Query::new(columns, &self.select.parse().ok()?, &filter).ok()
+    }
+}
+
+impl Values {
+    fn columns(&self) -> Result<Columns> {
+        let mut list = self.columns.clone();
+        for Type { storage, kind, .. } in list.iter_mut().map(|column| &mut column.data_type) {
+            let has_length =
+                storage.length.is_none_or(|length| (1..=i16::MAX as usize).contains(&length));
+            ensure!(
+                has_length && [1, 2, 4, 8].contains(&storage.alignment),
+                "a column has no layout"
+            );
+            // Decoding a value relies on its length.
+            if !Type::spellings()
+                .any(|(_, it)| (it.kind, it.storage.length) == (*kind, storage.length))
+            {
+                *kind = Kind::Other;
+            }
+        }
+        let encoding = Encoding::all().find(|encoding| encoding.name == self.encoding);
+        Ok(Columns { list, encoding: encoding.context("its encoding is unknown")? })
+    }
+}
+
+/// The page's header, its pointers and its tuples' headers, on a page of zeros. Free space goes
+/// too, since it holds the remains of old rows.
+fn stripped(bytes: &[u8]) -> Vec<u8> {
+    let mut copy = vec![0; bytes.len()];
+    let Ok(page) = Page::new(bytes) else {
+        // Even the header of a damaged page may be someone's data. This one is as damaged.
+        copy[..Page::HEADER_SIZE].fill(u8::MAX);
+        return copy;
+    };
+    let pointers = 0..LinePointer::address(ItemNumber(page.lines() as u16 + 1));
+    let headers = page.sound_tuples().filter_map(|(item, tuple)| {
+        page.pointer(item).map(|pointer| pointer.offset()..pointer.offset() + tuple.hoff())
+    });
+    for range in headers.chain([pointers]) {
+        copy[range.clone()].copy_from_slice(&bytes[range]);
+    }
+    copy
+}

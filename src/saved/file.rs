@@ -1,0 +1,130 @@
+//! A trace's file: a first line that names the format and its version, and then gzip, whose
+//! checksum covers the rest. Inside are the JSON and, apart from it, what is too bulky for JSON.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use flate2::Compression;
+use flate2::bufread::GzDecoder;
+use flate2::write::GzEncoder;
+use serde_json::Value;
+
+use super::{Replay, Trace};
+use crate::source::whole_file::WholeFile;
+use crate::text::{printable, shown, size};
+
+const MAGIC: &str = "pgscanviz trace ";
+const FORMAT: u32 = 1;
+/// Unpacked. Two runs of the most events that are kept take about 120 MB.
+const MAX_BYTES: u64 = 512 << 20;
+const MAX_JSON_BYTES: usize = 32 << 20;
+const STATUS_PREFIX: &str = "pg_";
+
+type Bulk = BTreeMap<String, Vec<u8>>;
+
+impl Trace {
+    /// The fields that the JSON leaves out, but for the status files, each with its name.
+    fn bulky(&mut self) -> Vec<(String, &mut Vec<u8>)> {
+        let mut fields = vec![("pages".to_owned(), &mut self.table.pages)];
+        if let Some(workers) = &mut self.runs.workers {
+            fields.push(("bitmap".into(), &mut workers.entries));
+            let sides = workers.sides.iter_mut().enumerate();
+            fields.extend(
+                sides.map(|(number, side)| (format!("events/{number}"), &mut side.events.bytes)),
+            );
+        }
+        fields.extend(
+            self.runs.chunks.iter_mut().map(|chunks| ("claims".into(), &mut chunks.claims.bytes)),
+        );
+        fields
+    }
+
+    pub(super) fn write(mut self, file: WholeFile) -> Result<()> {
+        let mut bulk: Bulk = std::mem::take(&mut self.table.status.segments);
+        bulk.extend(self.bulky().into_iter().map(|(name, bytes)| (name, std::mem::take(bytes))));
+        let json = serde_json::to_string(&self)?;
+        let payload = postcard::to_stdvec(&(&json, bulk))?;
+        ensure!(
+            payload.len() as u64 <= MAX_BYTES && json.len() <= MAX_JSON_BYTES,
+            "the trace would pass its limit of {}; run on fewer --blocks",
+            size(MAX_BYTES)
+        );
+        let mut output = BufWriter::new(file.writer()?);
+        let written = writeln!(output, "{MAGIC}{FORMAT}").and_then(|()| {
+            let mut packer = GzEncoder::new(output, Compression::new(3));
+            packer.write_all(&payload)?;
+            packer.finish()?.flush()
+        });
+        written.with_context(|| file.failure())?;
+        file.keep()
+    }
+}
+
+/// Only a regular file is looked into, since reading would use a pipe up.
+pub fn is_trace(path: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == MAGIC.as_bytes()
+}
+
+pub fn read(path: &Path) -> Result<Replay> {
+    let name = shown(path);
+    let cannot_read = || format!("cannot read {name}");
+    let is_file = fs::metadata(path).with_context(cannot_read)?.is_file();
+    ensure!(is_file, "{name} is not a regular file; name one that --save-trace wrote");
+    let mut input = BufReader::new(File::open(path).with_context(cannot_read)?);
+    let mut first_line = Vec::new();
+    (&mut input).take(64).read_until(b'\n', &mut first_line).with_context(cannot_read)?;
+    let Some(version) = first_line.strip_prefix(MAGIC.as_bytes()) else {
+        bail!(
+            "{name} is not a trace; make one with --save-trace, or leave out `replay` to open a table"
+        );
+    };
+    let damaged = |why: anyhow::Error| {
+        anyhow!(
+            "{name} is damaged ({}); copy it again, as a binary file",
+            printable(&format!("{why:#}"))
+        )
+    };
+    match String::from_utf8_lossy(version).trim().parse::<u32>() {
+        Ok(FORMAT) => unpack(input).and_then(Replay::new).map_err(damaged),
+        Ok(newer) if newer > FORMAT => {
+            bail!(
+                "{name} has trace format {newer}, and this pgscanviz reads up to {FORMAT}; upgrade it"
+            )
+        }
+        _ => Err(damaged(anyhow!("its first line has no version"))),
+    }
+}
+
+fn unpack(mut input: impl BufRead) -> Result<Trace> {
+    let mut payload = Vec::new();
+    GzDecoder::new(&mut input).take(MAX_BYTES + 1).read_to_end(&mut payload)?;
+    ensure!(payload.len() as u64 <= MAX_BYTES, "it unpacks to more than {}", size(MAX_BYTES));
+    ensure!(input.fill_buf()?.is_empty(), "something follows its end");
+    let (json, mut bulk): (&str, Bulk) = postcard::from_bytes(&payload)?;
+    ensure!(json.len() <= MAX_JSON_BYTES, "its description is too long");
+    let mut json: Value = serde_json::from_str(json)?;
+    make_printable(&mut json);
+    let mut trace: Trace = serde_json::from_value(json)?;
+    for (name, bytes) in trace.bulky() {
+        *bytes = bulk.remove(&name).with_context(|| format!("its {name} are missing"))?;
+    }
+    bulk.retain(|name, _| name.starts_with(STATUS_PREFIX));
+    trace.table.status.segments = bulk;
+    Ok(trace)
+}
+
+/// A trace may come from anyone, and its texts go to a terminal.
+fn make_printable(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = printable(text),
+        Value::Array(values) => values.iter_mut().for_each(make_printable),
+        Value::Object(fields) => fields.values_mut().for_each(make_printable),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
