@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<Status> {
     let script = Script::find(typed)?;
     if args.print {
         let lines = Vec::from_iter(script.text.lines().map(printable));
-        return print(&lines.join("\n")).map(|()| Status::Done);
+        return print(&(lines.join("\n") + "\n")).map(|()| Status::Done);
     }
     let lesson = script.parse()?;
     let starts = script.starts(&lesson, &args.screens)?;
@@ -50,8 +50,10 @@ pub fn run(args: Args) -> Result<Status> {
         script.rehearse(&lesson, &Start::all_seeded(&starts), &Untimed)?;
     }
     if args.check {
-        let verdict =
-            format!("No mistake was found in its {}.", counted(lesson.steps.len() as u64, "step"));
+        let verdict = format!(
+            "No mistake was found in its {}.\n",
+            counted(lesson.steps.len() as u64, "step")
+        );
         return print(&verdict).map(|()| Status::Done);
     }
     live::require_terminal(args.screens.source.is_standard_input())?;
@@ -69,7 +71,7 @@ fn list() -> Result<String> {
     }
     Ok(format!(
         "{}\n\nOpen one with `pgscanviz lesson 1`. Each takes under five minutes.\n\
-         To write your own, start from `pgscanviz lesson 1 --print`.",
+         To write your own, start from `pgscanviz lesson 1 --print`.\n",
         aligned_columns(&rows, 2, 3).trim_end()
     ))
 }
@@ -81,5 +83,5 @@ fn figures() -> String {
         format!("{screens}{}\n\n", String::from_iter(lines))
     };
     String::from_iter(FIGURES.iter().map(group))
-        + "Write {visible} in a caption, or {2.late} for the second lane's or side's."
+        + "Write {visible} in a caption, or {2.late} for the second lane's or side's.\n"
 }

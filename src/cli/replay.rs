@@ -30,7 +30,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let replay = saved::read(&args.trace)?;
     if args.about {
-        print(&replay.about())?;
+        print(&(replay.about() + "\n"))?;
         return Ok(Status::Done);
     }
     live::require_terminal(false)?;

@@ -27,35 +27,44 @@ impl Gif {
         encoder.set_repeat(Repeat::Infinite).map_err(io_error)?;
         Ok(Self { encoder, style, raster, shown: None })
     }
+
+    fn whole(&mut self, frame: &Buffer) -> Frame<'static> {
+        let [width, height] = self.style.pixels().map(|side| side as u16);
+        Frame { width, height, buffer: self.raster.picture(frame).into(), ..Frame::default() }
+    }
+
+    fn changes(&mut self, before: &Buffer, frame: &Buffer) -> Frame<'static> {
+        let has_changed = |at: Position| before[at] != frame[at];
+        let changed = frame.area.positions().filter(|&at| has_changed(at));
+        let area = changed.map(|at| Rect::new(at.x, at.y, 1, 1)).reduce(Rect::union);
+        let area = area.unwrap_or(Rect::new(0, 0, 1, 1));
+        let [width, height] = self.style.cell().map(|side| side as u16);
+        let margin = self.style.margin() as u16;
+        Frame {
+            transparent: Some(TRANSPARENT),
+            left: margin + area.x * width,
+            top: margin + area.y * height,
+            width: area.width * width,
+            height: area.height * height,
+            buffer: self.raster.draw(frame, area, has_changed).into(),
+            ..Frame::default()
+        }
+    }
 }
 
 impl Encoder for Gif {
     fn frame(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
-        let before = self.shown.replace(frame.clone());
-        let has_changed =
-            |at: Position| before.as_ref().is_none_or(|before| before[at] != frame[at]);
-        let changed = frame.area.positions().filter(|&at| has_changed(at));
-        let corner = Rect::new(0, 0, 1, 1);
-        let mut area =
-            changed.map(|at| Rect::new(at.x, at.y, 1, 1)).reduce(Rect::union).unwrap_or(corner);
         // Each end is rounded, and not the length, so that no error adds up.
         let mut hundredths = shown.end.as_millis() / 10 - shown.start.as_millis() / 10;
-        let [width, height] = self.style.cell().map(|side| side as u16);
         while hundredths > 0 {
             let delay = u16::try_from(hundredths).unwrap_or(u16::MAX / 2);
-            let frame = Frame {
-                delay,
-                dispose: DisposalMethod::Keep,
-                transparent: before.as_ref().map(|_| TRANSPARENT),
-                left: area.x * width,
-                top: area.y * height,
-                width: area.width * width,
-                height: area.height * height,
-                buffer: self.raster.draw(frame, area, has_changed).into(),
-                ..Frame::default()
+            let picture = match self.shown.replace(frame.clone()) {
+                Some(before) => self.changes(&before, frame),
+                None => self.whole(frame),
             };
-            self.encoder.write_frame(&frame).map_err(io_error)?;
-            (hundredths, area) = (hundredths - u128::from(delay), corner);
+            let picture = Frame { delay, dispose: DisposalMethod::Keep, ..picture };
+            self.encoder.write_frame(&picture).map_err(io_error)?;
+            hundredths -= u128::from(delay);
         }
         Ok(())
     }

@@ -73,9 +73,15 @@ impl Style {
         [width, 2 * width]
     }
 
+    /// In pixels, on every side of a picture.
+    pub fn margin(self) -> usize {
+        self.cell()[0]
+    }
+
     pub fn pixels(self) -> [usize; 2] {
         let [width, height] = self.cell();
         [usize::from(self.size.width) * width, usize::from(self.size.height) * height]
+            .map(|side| side + 2 * self.margin())
     }
 }
 

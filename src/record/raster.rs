@@ -13,6 +13,7 @@ use super::shapes::{self, SOLID};
 use crate::look::Ink;
 
 const LEVELS: u8 = SOLID + 1;
+const PAPER: u8 = 0;
 /// Paper at some strength is still paper, which leaves this one free.
 pub const TRANSPARENT: u8 = 1;
 
@@ -44,6 +45,19 @@ impl Raster {
             .collect()
     }
 
+    /// The whole picture's pixels, with its margin.
+    pub fn picture(&mut self, frame: &Buffer) -> Vec<u8> {
+        let ([width, height], margin) = (self.style.pixels(), self.style.margin());
+        let mut pixels = vec![PAPER; width * height];
+        let cells = self.draw(frame, frame.area, |_| true);
+        for (row, inner) in
+            pixels.chunks_mut(width).skip(margin).zip(cells.chunks(width - 2 * margin))
+        {
+            row[margin..width - margin].copy_from_slice(inner);
+        }
+        pixels
+    }
+
     /// The pixels of `area`, row by row. Cells that are not wanted stay transparent.
     pub fn draw(
         &mut self,
@@ -63,7 +77,7 @@ impl Raster {
             for (row, levels) in self.mask(cell).chunks(width).enumerate() {
                 for (pixel, level) in pixels[corner + row * stride..].iter_mut().zip(levels) {
                     // One position for all paper, which compresses best.
-                    *pixel = if level ^ flip == 0 { 0 } else { first + (level ^ flip) };
+                    *pixel = if level ^ flip == 0 { PAPER } else { first + (level ^ flip) };
                 }
             }
         }

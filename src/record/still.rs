@@ -28,7 +28,7 @@ impl Still {
         encoder.set_palette(raster.palette());
         encoder.set_filter(png::Filter::NoFilter);
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(&raster.draw(&self.last, self.last.area, |_| true))?;
+        writer.write_image_data(&raster.picture(&self.last))?;
         writer.finish()
     }
 

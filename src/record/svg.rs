@@ -42,12 +42,15 @@ struct Run {
 
 impl Svg {
     pub fn new(mut output: Output, style: Style) -> io::Result<Self> {
-        let [width, height] = style.pixels();
+        let ([width, height], margin) = (style.pixels(), style.margin());
         writeln!(
             output,
-            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" xml:space="preserve">"#
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="-{margin} -{margin} {width} {height}" xml:space="preserve">"#
         )?;
-        writeln!(output, r#"<rect class="i0" width="{width}" height="{height}"/>"#)?;
+        writeln!(
+            output,
+            r#"<rect class="i0" x="-{margin}" y="-{margin}" width="{width}" height="{height}"/>"#
+        )?;
         let rows = vec![Default::default(); style.size.height.into()];
         Ok(Self { output, style, rows, glyphs: Default::default(), end: Duration::ZERO })
     }

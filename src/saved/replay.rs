@@ -51,7 +51,7 @@ impl Replay {
             (&self.trace, &self.scene.subject.source);
         let has_values = matches!(source.origin, Origin::Trace { has_values: true, .. });
         let held = [
-            (runs.timings.is_some(), "times a tuple"),
+            (runs.timings.is_some(), "times per tuple"),
             (runs.loads.is_some(), "a page's load times"),
             (runs.workers.is_some(), "a bitmap scan"),
             (runs.chunks.is_some(), "a sequential scan"),

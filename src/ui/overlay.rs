@@ -107,7 +107,8 @@ impl Caption {
 pub(super) fn highlight(area: Rect, canvas: &mut Canvas) {
     let area = area.intersection(canvas.area);
     let is_rule = |y: u16, canvas: &Canvas| {
-        area.height > 1 && (area.right() - 2..area.right()).any(|x| canvas[(x, y)].symbol() == "─")
+        let ends = [area.x, area.right() - 2, area.right() - 1];
+        area.height > 1 && ends.into_iter().any(|x| canvas[(x, y)].symbol() == "─")
     };
     let has_top = is_rule(area.y, canvas);
     let has_bottom = canvas[(area.x, area.bottom() - 1)].symbol() == "└";

@@ -13,7 +13,7 @@ use crate::ui::{Absent, Job, News, Setup, Task};
 
 /// Enough for chunks of eight blocks, whatever the size of this machine's cache.
 const SEEDED_LARGE_ROWS: u64 = 1_500_000;
-const WITHHELD: &str = "a recording is timed only with --measure";
+const WITHHELD: &str = "not timed without --measure";
 
 pub trait Runner: Send + Sync {
     /// On the calling thread, which an experiment pins.

@@ -15,7 +15,7 @@ use pgscanviz::source::table;
 use pgscanviz::trace::recorder::RecordedRun;
 use pgscanviz::ui::{Ground, Lineup, News, Overlay, Screen, Setup, Task, Ui};
 use pgscanviz::work::perform;
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
 use crate::bench::invented;
@@ -46,6 +46,12 @@ pub fn setup(screen: Screen) -> Setup {
         example: None,
         saved: Default::default(),
     }
+}
+
+pub fn text_of(buffer: &Buffer) -> String {
+    let rows = buffer.content.chunks(buffer.area.width.into());
+    rows.map(|row| String::from_iter(row.iter().map(Cell::symbol)).trim_end().to_owned() + "\n")
+        .collect()
 }
 
 impl Driver {
@@ -118,11 +124,7 @@ impl Driver {
     pub fn picture(&self, width: u16, height: u16) -> String {
         let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
         self.0.render(&mut buffer, &Overlay::default());
-        let row = |y| {
-            (0..width).map(|x| buffer[(x, y)].symbol()).collect::<String>().trim_end().to_owned()
-                + "\n"
-        };
-        (0..height).map(row).collect()
+        text_of(&buffer)
     }
 
     pub fn small(&self) -> String {

@@ -22,15 +22,32 @@ pub struct Terminal {
     keyboard: Box<dyn Write + Send>,
     output: Receiver<Vec<u8>>,
     emulator: vt100::Parser,
+    /// The answer to a question about them.
+    colours: String,
 }
 
 impl Terminal {
     pub fn start(args: &[&str]) -> Self {
+        Self::on_background(Some("0000/0000/0000"), args, &[])
+    }
+
+    /// With no `background`, it is a terminal that cannot tell its colours.
+    pub fn on_background(
+        background: Option<&str>,
+        args: &[&str],
+        variables: &[(&str, &str)],
+    ) -> Self {
         let pair = native_pty_system()
             .openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() })
             .unwrap();
         let mut command = CommandBuilder::new(PROGRAM);
         command.args(args);
+        ["NO_COLOR", "COLORTERM", "COLORFGBG"]
+            .into_iter()
+            .for_each(|name| command.env_remove(name));
+        for (name, value) in [("TERM", "xterm"), ("LC_ALL", "C.UTF-8")].iter().chain(variables) {
+            command.env(name, value);
+        }
         let child = pair.slave.spawn_command(command).unwrap();
         let (sender, output) = channel();
         let mut reader = pair.master.try_clone_reader().unwrap();
@@ -47,6 +64,9 @@ impl Terminal {
             keyboard,
             output,
             emulator: vt100::Parser::new(cells(24), cells(80), 0),
+            colours: background.map_or(String::new(), |it| {
+                format!("\x1b]10;rgb:8888/8888/8888\x07\x1b]11;rgb:{it}\x07")
+            }),
         }
     }
 
@@ -55,7 +75,13 @@ impl Terminal {
         let deadline = Instant::now() + PATIENCE;
         while !is_ready(self.emulator.screen()) {
             match self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-                Ok(bytes) => self.emulator.process(&bytes),
+                Ok(bytes) => {
+                    self.emulator.process(&bytes);
+                    // The question ends by asking for the device's attributes.
+                    if bytes.ends_with(b"\x1b[c") {
+                        write!(self.keyboard, "{}\x1b[?62c", self.colours).unwrap();
+                    }
+                }
                 Err(error) => panic!(
                     "{error}, with this on the screen:\n{}",
                     self.emulator.screen().contents()
@@ -70,9 +96,21 @@ impl Terminal {
         self.wait_until(|screen| screen.contents().contains(expected));
     }
 
+    pub fn screen(&self) -> &vt100::Screen {
+        self.emulator.screen()
+    }
+
+    /// The column and the row where it first is.
+    #[track_caller]
+    pub fn place_of(&self, text: &str) -> [usize; 2] {
+        let mut rows = self.screen().rows(0, 80).enumerate();
+        rows.find_map(|(y, row)| Some([row[..row.find(text)?].chars().count(), y])).unwrap()
+    }
+
     /// Returns whether the program exited with status 0.
     pub fn ends_restored(mut self) -> bool {
         self.wait_until(|screen| !screen.alternate_screen() && !screen.hide_cursor());
+        assert_eq!(self.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
         let succeeded = self.child.wait().unwrap().success();
         let modes = format!("{:?}", self.pty.get_termios().unwrap().local_flags);
         assert!(modes.contains("ICANON"), "{modes}");

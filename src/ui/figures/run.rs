@@ -29,10 +29,10 @@ pub static OF_RUN: &[Figure] = &[
     figure("mean_lead", "the mean of the true lead", |ui, n| {
         of_report(ui, n, |it| Value::decimal(it.statistics.mean_lead(), 1))
     }),
-    figure("time", "the run's time, with `measured` or `simulated` before it", |ui, n| {
+    figure("time", "the run's time, with (measured) or (simulated) after it", |ui, n| {
         let label = side(ui, n)?.settings.provenance();
         of_report(ui, n, |it| it.time().map_or_else(Value::missing, |time| Value {
-            text: format!("{label} {}", duration(time)),
+            text: format!("{} ({label})", duration(time)),
             number: Some(time.as_secs_f64()),
         }))
     }),

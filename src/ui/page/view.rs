@@ -96,12 +96,12 @@ impl PageScreen {
             }
             None => (format!("{}{label}", self.plan().label()), timings::summary(self)),
         };
-        let position = Span::styled(format!("{:<18} ", self.playback.status()), theme::STRONG);
+        let position = Span::styled(format!("{:<17}  ", self.playback.status()), theme::STRONG);
         canvas.timeline = self.playback.timeline(String::new());
         Captions {
             name: Some(self.scene.subject.source.name.clone()),
             context: format!("{} · {scan}", self.position()),
-            sentence: sentence::of(&view),
+            sentence: sentence::of(&view, canvas.is_captioned),
             status: Line::from_iter([position, format!("{note} ").into()]),
         }
     }

@@ -1,0 +1,102 @@
+//! Lessons that teachers write.
+
+use crate::film::{after_script, last_frame, words};
+use crate::support::{Scratch, in_repository, run, sample_bytes, seeds};
+
+#[test]
+fn a_mistake_is_told_with_its_line_and_its_fix() {
+    let long = format!("caption = '{}'", "word ".repeat(90));
+    let mistakes = [
+        ("captoin = 'x'", "did you mean caption"),
+        ("caption = “x”", "straight quotes"),
+        ("caption = '{visble}'", "did you mean visible"),
+        ("caption = '{late}'", "Workers"),
+        (&long, "shorten it"),
+        ("highlight = 'pointer'", "did you mean pointers"),
+        ("highlight = 'counters'", "it shows pointers"),
+        ("keys = 'entre'", "did you mean enter"),
+        ("keys = 'q'", "leave it out"),
+        ("keys = 'z'", "? lists those that do"),
+        ("keys = 'right*5000'", "at most 1000 keys"),
+        ("block = 99", "there is no block 99"),
+        ("item = 999", "choose from 1 to 162"),
+        ("play = 'middle'", "\"40%\""),
+        ("play = 99999", "write \"end\""),
+        ("seconds = 3", "add play"),
+        ("wait = -1", "from 0 to 3600"),
+        ("ask = 'why?'", "write choices"),
+        ("answer = 1", "add ask"),
+        ("open = '--sample chrun'", "churn"),
+        ("open = 'missing.heap'", "missing.heap"),
+        ("open = '--dsn host=nowhere --table t'", "give those on the command line"),
+        ("title = 'late'", "above the first [[step]]"),
+    ];
+    let scratch = Scratch::new();
+    for (line, fix) in mistakes {
+        let file =
+            scratch.write("own.toml", format!("[[step]]\ncaption = 'x'\n\n[[step]]\n{line}\n"));
+        let told = run(&["lesson", &file, "--check"]);
+        told.assert_says(1, "own.toml, line 5: ");
+        told.assert_says(1, fix);
+    }
+    let newer = scratch.write("newer.toml", "format = 2\n[[scene]]");
+    run(&["lesson", &newer, "--check"]).assert_says(1, "upgrade pgscanviz");
+    let huge = scratch.write("huge.toml", "#".repeat(2 << 20));
+    run(&["lesson", &huge, "--check"]).assert_says(1, "1 MiB");
+    run(&["lesson", "revers"]).assert_says(2, "did you mean reverse");
+}
+
+#[test]
+fn a_lesson_saved_on_windows_reads_the_same() {
+    let plain = "[[step]]\nkeys = \"right*3 down\"\nhighlight = \"item\"\ncaption = \"\"\"\na {item}\nb\"\"\"\n";
+    let typed = plain
+        .replace("down", "Down")
+        .replace("\"item\"", "\" Item \"")
+        .replace("{item}", "{ Item }");
+    let saved = format!("\u{feff}{}", typed.replace('\n', "\r\n"));
+    assert_eq!(after_script(&saved, &[]), after_script(plain, &[]));
+}
+
+#[test]
+fn a_teachers_table_is_found_beside_the_lesson_or_on_the_command_line() {
+    let scratch = Scratch::new();
+    let heap = scratch.write("class/orders", sample_bytes("vacuumed"));
+    let beside = "[[step]]\nopen = 'orders'\ncaption = '{table} has {blocks}'";
+    let beside = scratch.write("class/beside.toml", beside);
+    assert!(last_frame(&["--lesson", &beside]).contains("orders has 18"));
+    assert!(
+        after_script("[[step]]\ncaption = '{table} has {blocks}'", &[&heap])
+            .contains("orders has 18")
+    );
+    run(&["lesson", "1", &heap, "--check"]).assert_says(2, "opens its own tables");
+}
+
+#[test]
+fn a_lesson_of_format_1_still_plays() {
+    let file = in_repository("tests/formats/lesson-1.toml");
+    let screen = words(&last_frame(&["--lesson", file.to_str().unwrap()]));
+    assert!(
+        screen.contains("answer: Early") && screen.contains("early-decrement leads by 7.7"),
+        "{screen}"
+    );
+}
+
+#[test]
+fn a_mangled_lesson_parses_or_names_one_of_its_lines() {
+    for seed in seeds(400) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let text = pgscanviz::lesson::EMBEDDED[rng.usize(..10)].text;
+        let mut chars = Vec::from_iter(text.chars());
+        for _ in 0..rng.usize(1..4) {
+            let at = rng.usize(..chars.len());
+            chars[at] = rng.choice("{}.'\"*%=[]09 \n\x1bé→".chars().collect::<Vec<_>>()).unwrap();
+        }
+        let text = String::from_iter(chars);
+        if let Err(mistake) = pgscanviz::lesson::parse(&text) {
+            assert!(
+                (1..=text.lines().count() + 1).contains(&mistake.line),
+                "seed {seed}: {mistake}"
+            );
+        }
+    }
+}

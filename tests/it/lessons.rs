@@ -1,0 +1,198 @@
+//! The embedded lessons, and moving through a lesson.
+
+use std::time::Duration;
+
+use crossterm::event::KeyCode::{self, *};
+use pgscanviz::bench::stats::Difference;
+use pgscanviz::lesson::{self, EMBEDDED, Player, Stage};
+use pgscanviz::progress::Progress;
+use pgscanviz::record::frame_of;
+use pgscanviz::scan::{Scene, Subject};
+use pgscanviz::ui::{Discretion, Job, News, Screen, Setup, Task};
+use pgscanviz::work::{Runner, Start, Untimed};
+use ratatui::layout::Size;
+
+use crate::bench::invented;
+use crate::driver::{setup, text_of};
+use crate::film::{Cast, after_script, record, words};
+use crate::support::{query, run, sample, seeds, strategy};
+
+#[test]
+fn every_lesson_plays_to_its_end_within_five_minutes_and_asks_a_question() {
+    let listed = run(&["lesson"]).clean().stdout;
+    for embedded in &EMBEDDED {
+        let (name, lesson) = (embedded.name, lesson::parse(embedded.text).unwrap());
+        assert!(listed.contains(&lesson.title), "{listed}");
+        assert!(run(&["lesson", name, "--check"]).clean().stdout.starts_with("No mistake"));
+        let cast = Cast::play(&record("cast", &["--lesson", name, "--fps", "2"]));
+        assert!((60.0..300.0).contains(&cast.seconds), "{name} takes {} s", cast.seconds);
+        let steps = lesson.steps.len();
+        for step in 1..=steps {
+            assert!(cast.ever_shows(&format!("─ {step}/{steps} ")), "{name} skips step {step}");
+        }
+        assert!(cast.ever_shows("predict") && cast.ever_shows("answer: "), "{name}");
+        assert!(cast.screens.last().unwrap().contains("end of lesson"), "{name}");
+        let is_unfit = |screen: &&String| screen.contains(['{', '}']) || !screen.contains('┃');
+        assert_eq!(cast.screens.iter().find(is_unfit), None, "{name}");
+    }
+}
+
+#[test]
+fn a_caption_quotes_the_servers_own_figures() {
+    let items = std::fs::read_to_string("sample-data/answers/churn.items.csv").unwrap();
+    let mut rows = items.lines().map(|line| Vec::from_iter(line.split(',')));
+    let header = rows.next().unwrap();
+    let column = |name: &str| header.iter().position(|it| *it == name).unwrap();
+    let rows = Vec::from_iter(rows.filter(|row| row[0] == "3"));
+    let normal = rows.iter().filter(|row| row[column("lp_flags")] == "1").count();
+    let [offset, length, xmin, xmax] =
+        ["lp_off", "lp_len", "t_xmin", "t_xmax"].map(|name| rows[43][column(name)]);
+    let script = "[[step]]\nblock = 3\nitem = 44\n\
+                  caption = 'so {items} {normal} {offset} {length} {xmin} {xmax}.'";
+    let expected = format!("so {} {normal} {offset} {length} {xmin} {xmax}.", rows.len());
+    assert!(after_script(script, &[]).contains(&expected), "{expected}");
+}
+
+struct Class<R = Untimed> {
+    stage: Stage,
+    runner: R,
+}
+
+impl<R: Runner> Class<R> {
+    /// Any `open` is left out: all of it runs on `subject`.
+    fn new(text: &str, subject: Subject, setup: Setup, runner: R) -> Self {
+        let lesson = lesson::parse(text).unwrap();
+        let scene = Scene { query: query(&subject, "count(*), sum(a)", ""), subject };
+        let mut starts = vec![None; lesson.steps.len()];
+        starts[0] = Some(Start { scene, setup }.seeded());
+        let mut class = Self { stage: Stage::of_lesson(Player::new(lesson, starts)), runner };
+        class.wait();
+        class
+    }
+
+    fn wait(&mut self) {
+        for _ in 0..3 {
+            self.stage.settle(&self.runner, &Progress::default()).unwrap();
+            self.stage.tick(Duration::from_secs(100));
+        }
+    }
+
+    fn screen(&self, width: u16, height: u16) -> String {
+        text_of(&frame_of(&self.stage, Size::new(width, height), Discretion::Frank))
+    }
+
+    fn after(&mut self, keys: &[KeyCode]) -> String {
+        for &key in keys {
+            self.stage.press(key.into());
+            self.wait();
+        }
+        self.screen(80, 24)
+    }
+}
+
+fn first_lesson() -> Class {
+    let setup = Setup { strategy: strategy("forward"), ..setup(Screen::Page) };
+    Class::new(EMBEDDED[0].text, sample("churn"), setup, Untimed)
+}
+
+#[test]
+fn a_step_looks_the_same_going_back_and_after_the_user_has_had_the_controls() {
+    let mut class = first_lesson();
+    let mut seen = vec![class.after(&[])];
+    while !seen.last().unwrap().contains("end of lesson") {
+        let screen = class.after(&[Right]);
+        seen.push(if screen.contains("predict") { class.after(&[Right]) } else { screen });
+    }
+    assert_eq!(seen.len(), 8);
+    for screen in seen.iter().rev() {
+        let free = class.after(&[Char('t'), Char(']'), Char('2'), End]);
+        assert!(free.contains("[2 Race]") && free.contains("L resume lesson"), "{free}");
+        assert_eq!(&class.after(&[Char('L')]), screen);
+        class.after(&[Left]);
+    }
+}
+
+#[test]
+fn a_guess_is_judged_only_after_it_is_made() {
+    for (guess, verdict) in [('2', "✓ right: At a lower"), ('1', "✗ no, it is: At a lower")] {
+        let mut class = first_lesson();
+        let asked = class.after(&[Right, Right, Right, Char('5')]);
+        assert!(
+            asked.contains("[2] At a lower address") && asked.contains("Item (3,2)"),
+            "{asked}"
+        );
+        let told = class.after(&[Char(guess)]);
+        assert!(told.contains(verdict) && told.contains("Item (3,4)"), "{told}");
+    }
+}
+
+/// A machine on which the second lane has this result.
+struct Finding(Difference);
+
+impl Runner for Finding {
+    fn run(&self, job: &Job, tell: &mut dyn FnMut(News)) {
+        let Task::Experiment { plans, method, .. } = &job.task else {
+            return Untimed.run(job, tell);
+        };
+        let mut results = invented(plans.len(), method.policies.as_deref().unwrap(), 1);
+        let site = &mut results.sites[0];
+        for comparison in site.by_query.iter_mut().flatten().chain(&mut site.total) {
+            comparison.timings[1].difference = Some(self.0);
+        }
+        tell(News::ExperimentEnded(Ok(Box::new(results))));
+    }
+}
+
+#[test]
+fn a_lesson_that_times_claims_a_gain_only_where_there_was_one() {
+    use Difference::*;
+    for (number, claim) in [(4, "of forward's time, for"), (5, "loop took"), (6, "it gains even")] {
+        let last_step = EMBEDDED[number - 1].text.rsplit("[[step]]").next().unwrap();
+        for difference in [Faster, Slower, None] {
+            let racers = ["forward", "reverse"].map(strategy).into();
+            let setup = Setup { racers, ..setup(Screen::Race) };
+            let text = format!("[[step]]{last_step}");
+            let mut class = Class::new(&text, sample("large"), setup, Finding(difference));
+            let screen = words(&class.after(&[Right]));
+            assert!(screen.contains("Measured just now") && screen.contains("0.97"), "{screen}");
+            assert_eq!(screen.contains(claim), difference == Faster, "{screen}");
+        }
+    }
+}
+
+#[test]
+fn a_caption_fits_under_any_screen_in_any_state() {
+    let keys = Vec::from_iter(
+        "12345 ivsctmenwWaxro[]F?l".chars().map(Char).chain([Tab, Down, Enter, Esc]),
+    );
+    let captioned = "caption = 'one'\nhighlight = 'status'\n";
+    for seed in seeds(12) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let text = format!("[[step]]\n{captioned}");
+        let name = ["churn", "bitmap"][rng.usize(..2)];
+        let mut class = Class::new(&text, sample(name), setup(Screen::Page), Untimed);
+        for _ in 0..40 {
+            // Past the lesson, which would otherwise give up its caption.
+            class.stage.ui.press(keys[rng.usize(..keys.len())].into());
+            class.wait();
+            for (width, height) in [(80, 24), (rng.u16(80..200), rng.u16(24..60))] {
+                let screen = class.screen(width, height);
+                assert!(
+                    class.stage.ui.shows_help() || screen.contains("─ 1/1"),
+                    "{seed}:\n{screen}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn presenter_mode_has_fewer_panels_and_shows_the_keys() {
+    let script = "[[step]]\nkeys = 'right s'";
+    let usual = after_script(script, &["--size", "160x48"]);
+    let presented = after_script(script, &["--size", "160x48", "--presenter"]);
+    assert!(presented.matches('┌').count() < usual.matches('┌').count(), "{presented}");
+    let last_row = |screen: &str| screen.lines().last().unwrap().to_owned();
+    assert!(last_row(&presented).trim_end().ends_with("strategy"), "{presented}");
+    assert!(last_row(&usual).ends_with("quit"), "{usual}");
+}
