@@ -54,7 +54,7 @@ impl LiveOptions {
         afterwards: impl FnOnce() -> Result<()>,
     ) -> Result<Status> {
         if self.presenter {
-            stage.ui.present(true);
+            stage.present();
         }
         let look = self.look.for_terminal();
         let depth = if look.depth == Depth::None { Depth::None } else { Depth::Full };

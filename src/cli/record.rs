@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["screen", "script", "duration"])]
     lesson: Option<PathBuf>,
     /// A file of steps, in the format of a lesson
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["screen", "duration"])]
+    #[arg(long, value_name = "FILE", conflicts_with = "duration")]
     script: Option<PathBuf>,
     /// In columns and rows
     #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = values::screen_size)]
@@ -105,7 +105,7 @@ pub fn run(args: Args) -> Result<Status> {
         let mut stage = Stage::of_lesson(Player::new(lesson, starts));
         stage.notice = replay.as_deref().map(|replay| Ok(replay::credit(replay)));
         if args.presenter {
-            stage.ui.present(true);
+            stage.present();
         }
         let film = Film::new(WholeFile::create(&args.out, args.force)?, format, style)?;
         shoot(stage, &*runner, pace, args.privacy.discretion(), film, progress)

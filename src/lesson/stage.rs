@@ -50,6 +50,12 @@ impl Stage {
         Self { player: Some(player), ..Self::new(ui) }
     }
 
+    /// From the start of the lesson's step, so that its keys are shown too.
+    pub fn present(&mut self) {
+        self.ui.present(true);
+        self.lead(Player::repeat);
+    }
+
     /// The lesson, unless the user has the controls.
     pub fn leader(&self) -> Option<&Player> {
         self.player.as_ref().filter(|_| !self.is_free)

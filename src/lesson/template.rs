@@ -47,10 +47,11 @@ pub(super) struct Template(Vec<(String, Option<FigureName>)>);
 impl Template {
     /// Line breaks count as spaces, and `{{` and `}}` as braces.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = one_line(text);
+        // Made printable part by part, since the stand-in for a control character has braces.
+        let text = Vec::from_iter(text.split_whitespace()).join(" ");
         let (mut parts, mut rest) = (Vec::new(), text.as_str());
         while let Some((words, after)) = rest.split_once('{') {
-            let words = words.replace("}}", "}");
+            let words = printable(&words.replace("}}", "}"));
             if let Some(after) = after.strip_prefix('{') {
                 parts.push((words + "{", None));
                 rest = after;
@@ -62,7 +63,7 @@ impl Template {
             parts.push((words, Some(FigureName::parse(name)?)));
             rest = after;
         }
-        parts.push((rest.replace("}}", "}"), None));
+        parts.push((printable(&rest.replace("}}", "}")), None));
         Ok(Self(parts))
     }
 

@@ -1,5 +1,7 @@
 //! The embedded font, DejaVu Sans Mono.
 
+use std::collections::BTreeSet;
+use std::io;
 use std::sync::LazyLock;
 
 use swash::FontRef;
@@ -25,4 +27,40 @@ pub fn face_for(glyph: char, is_bold: bool) -> Option<usize> {
 /// Any other is drawn as an empty box.
 pub fn can_draw(glyph: char) -> bool {
     shapes::parts(glyph, [8, 16]).is_some() || face_for(glyph, false).is_some()
+}
+
+/// A font file with only these of the face's glyphs.
+pub fn subset(face: &FontRef, glyphs: &BTreeSet<char>) -> io::Result<Vec<u8>> {
+    // The subsetter reads only today's values of two fields that do not affect drawing.
+    let mut whole = face.data.to_vec();
+    amend(&mut whole, b"OS/2", |table| {
+        const VERSION_2_BYTES: usize = 96;
+        table.resize(VERSION_2_BYTES, 0);
+        table[..2].copy_from_slice(&2_u16.to_be_bytes());
+    });
+    amend(&mut whole, b"head", |table| {
+        const DIRECTION_HINT: usize = 48;
+        table[DIRECTION_HINT..][..2].copy_from_slice(&2_u16.to_be_bytes());
+    });
+    let font = font_subset::Font::opentype(&whole).and_then(|font| font.subset(glyphs));
+    Ok(font.map_err(|error| io::Error::other(error.to_string()))?.to_opentype())
+}
+
+/// Puts a changed copy of a table at the font's end, and points the font's directory at it.
+fn amend(font: &mut Vec<u8>, tag: &[u8; 4], change: impl FnOnce(&mut Vec<u8>)) {
+    let words =
+        |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u32::from_be_bytes(it)));
+    let sum =
+        |table: &[u8]| words(&[table, &[0; 3]].concat()).into_iter().fold(0, u32::wrapping_add);
+    let mut records = (12..font.len()).step_by(16);
+    let Some(record) = records.find(|&at| font[at..].starts_with(tag)) else { return };
+    let [_, checksum, offset, length] = words(&font[record..][..16])[..] else { return };
+    let mut table = font[offset as usize..][..length as usize].to_vec();
+    // The head table's checksum leaves one of its words out.
+    let others = checksum.wrapping_sub(sum(&table));
+    change(&mut table);
+    font.resize(font.len().next_multiple_of(4), 0);
+    let fields = [others.wrapping_add(sum(&table)), font.len() as u32, table.len() as u32];
+    font[record + 4..][..12].copy_from_slice(fields.map(u32::to_be_bytes).as_flattened());
+    font.extend(table);
 }

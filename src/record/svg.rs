@@ -13,7 +13,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::Modifier;
 
-use super::font::{ADVANCE, BASELINE, FACES, face_for};
+use super::font::{ADVANCE, BASELINE, FACES, face_for, subset};
 use super::shapes::{self, Part, SOLID};
 use super::{Encoder, Output, Style, cells_of};
 use crate::look::Ink;
@@ -142,12 +142,10 @@ impl Svg {
             if glyphs.is_empty() {
                 continue;
             }
-            let font = font_subset::Font::opentype(face.data).and_then(|font| font.subset(glyphs));
-            let font = font.map_err(|error| io::Error::other(error.to_string()))?.to_opentype();
             write!(
                 self.output,
                 "\n@font-face{{font-family:pgscanviz;font-weight:{weight};src:url(data:font/ttf;base64,{})}}",
-                BASE64_STANDARD.encode(font)
+                BASE64_STANDARD.encode(subset(face, glyphs)?)
             )?;
         }
         writeln!(self.output, "</style>")

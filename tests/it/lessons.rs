@@ -15,7 +15,7 @@ use ratatui::layout::Size;
 use crate::bench::invented;
 use crate::driver::{setup, text_of};
 use crate::film::{Cast, after_script, record, words};
-use crate::support::{query, run, sample, seeds, strategy};
+use crate::support::{Scratch, query, run, sample, seeds, strategy};
 
 #[test]
 fn every_lesson_plays_to_its_end_within_five_minutes_and_asks_a_question() {
@@ -188,11 +188,13 @@ fn a_caption_fits_under_any_screen_in_any_state() {
 
 #[test]
 fn presenter_mode_has_fewer_panels_and_shows_the_keys() {
-    let script = "[[step]]\nkeys = 'right s'";
-    let usual = after_script(script, &["--size", "160x48"]);
-    let presented = after_script(script, &["--size", "160x48", "--presenter"]);
+    let scratch = Scratch::new();
+    let script = scratch.write("s.toml", "[[step]]\nkeys = 's'");
+    let [usual, presented] = [&[][..], &["--presenter"]].map(|flag| {
+        let cast = record("cast", &[flag, &["--size", "160x48", "--script", &script]].concat());
+        Cast::play(&cast).screens.remove(0)
+    });
     assert!(presented.matches('┌').count() < usual.matches('┌').count(), "{presented}");
-    let last_row = |screen: &str| screen.lines().last().unwrap().to_owned();
-    assert!(last_row(&presented).trim_end().ends_with("strategy"), "{presented}");
-    assert!(last_row(&usual).ends_with("quit"), "{usual}");
+    assert!(presented.trim_end().ends_with("strategy"), "{presented}");
+    assert!(usual.trim_end().ends_with("quit"), "{usual}");
 }

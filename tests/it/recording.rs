@@ -122,7 +122,8 @@ fn every_glyph_in_the_interface_and_the_lessons_is_drawn_and_has_an_ascii_form()
             Ok(entries) => folders.extend(entries.map(|entry| entry.unwrap().path())),
             Err(_) => {
                 let text = std::fs::read_to_string(path).unwrap();
-                let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+                let code = text.lines().take_while(|&line| line != "#[cfg(test)]");
+                let code = code.filter(|line| !line.trim_start().starts_with("//"));
                 glyphs.extend(code.flat_map(str::chars).filter(|glyph| !glyph.is_ascii()));
             }
         }
@@ -173,8 +174,8 @@ fn paths_and_row_values_stay_out_unless_asked_for() {
     let script = String::from_iter(steps.map(|step| format!("[[step]]\nblock = 30\n{step}\n")));
     let script = script.replace("block = 30\nkeys = '4 m'", "keys = '4 m'");
     let script = scratch.write("s.toml", script);
-    // Item 77 of block 30 has a = 5627, which is fb 15.
-    let secrets = ["5627", "fb 15", "5500"];
+    // Item 77 of block 30 has a = 5627, which is fb15.
+    let secrets = ["5627", "fb15", "5500"];
     for size in ["80x24", "160x48"] {
         let args = [
             &heap,
@@ -236,7 +237,7 @@ fn what_is_past_a_limit_is_refused_at_once() {
         (&["--size", "400x150", "--font-size", "48"], "lower --size"),
         (&["--fps", "0"], "50"),
         (&["--speed", "0"], "0.1"),
-        (&["--duration", "61min"], "hour"),
+        (&["--duration", "61min"], "60min"),
         (&["--script", &long], "over an hour"),
     ];
     for (args, words) in refused {

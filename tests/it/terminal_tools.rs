@@ -30,9 +30,8 @@ fn the_mouse_selects_scrolls_drags_and_presses() {
     let mut terminal = Terminal::start(&[]);
     terminal.after("", "Press space");
     terminal.after(&mouse(0, terminal.place_of("†")), "Item (3,22)");
-    terminal.after(&mouse(65, [40, 10]), "Item (3,23)");
-    terminal.after(&mouse(0, terminal.place_of("2 Race")), "0/949");
-    terminal.after("", "[2 Race]");
+    terminal.after(&mouse(65, [40, 10]), " 1/949");
+    terminal.after(&mouse(0, terminal.place_of("2 Race")), "‖ 0/949");
     let row = terminal.place_of("0/949")[1];
     terminal.after(&(mouse(0, [50, row]) + &mouse(32, [79, 3])), "949/949");
     terminal.after(&mouse(0, terminal.place_of("q quit")), "");

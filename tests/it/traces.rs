@@ -147,13 +147,17 @@ fn a_damaged_or_newer_trace_is_refused_and_nothing_else_is_replaced() {
         .assert_says(1, "never replaced");
     let trace = scratch.write("kept", &whole);
     run_words("scan --sample large --save-trace", &[&trace]).assert_says(1, "--force");
-    run(&["scan", &trace]).assert_says(1, "replay");
+    run(&["scan", &trace]).assert_says(2, "replay");
     assert_eq!(scratch.names(), ["bad", "heap", "kept"]);
 }
 
 /// Each with figures of the run that it was saved from.
-const KEPT: [(&str, &str); 4] =
-    [("bitmap", "simulated 696 µs with tracing simulated 504 µs"), ("chunks", "292 µs w1 adds 1 to the counter, taking block 3."), ("bench", "early-prefetch * 6.53 µs 1.67 (1.22-2.30) slower"), ("grid", "stream18 123 µs 0.83 (0.83-0.86) none 6.7")];
+const KEPT: [(&str, &str); 4] = [
+    ("bitmap", "simulated 696 µs with tracing simulated 504 µs"),
+    ("chunks", "292 µs w1 adds 1 to the counter, taking block 3."),
+    ("bench", "early-prefetch * 6.53 µs 1.67 (1.22-2.30) slower"),
+    ("grid", "stream18 123 µs 0.83 (0.83-0.86) none 6.7"),
+];
 
 #[test]
 fn traces_of_format_1_still_play() {
@@ -163,8 +167,11 @@ fn traces_of_format_1_still_play() {
         assert!(cast.ever_shows(expected), "{}", cast.screens.last().unwrap());
     }
     let trace = in_repository("tests/formats/trace-1-bitmap");
-    for (keys, expected) in [("1", "measured, untraced"), ("1 l", "measured"), ("2", "rounds, interleaved")] {
-        let screen = after_script(&format!("[[step]]\nkeys = '{keys}'"), &[trace.to_str().unwrap()]);
+    for (keys, expected) in
+        [("1", "measured, untraced"), ("1 l", "measured"), ("2", "rounds, interleaved")]
+    {
+        let screen =
+            after_script(&format!("[[step]]\nkeys = '{keys}'"), &[trace.to_str().unwrap()]);
         assert!(screen.contains(expected) && !screen.contains("n/a"), "{screen}");
     }
 }
