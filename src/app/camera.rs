@@ -60,7 +60,8 @@ impl Camera {
             terminal.width.clamp(MIN_WIDTH, MAX_SIZE.width),
             terminal.height.clamp(MIN_HEIGHT, MAX_SIZE.height),
         );
-        let style = Style { look: self.look, size, font_size: USUAL_FONT_SIZE };
+        let style =
+            Style { look: self.look, size, font_size: USUAL_FONT_SIZE, may_drop_frames: true };
         let film = Film::new(WholeFile::create(&path, false)?, format, style)?;
         Ok((path, film))
     }

@@ -23,6 +23,8 @@ use crate::text::{grouped, shown, size};
 use crate::ui::Screen;
 use crate::work::{Measuring, SharedRunner, Start, Untimed};
 
+const USUAL_FPS: u32 = 10;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Its ending picks the format: .gif, .svg or .cast, or .png or .txt for the last frame
@@ -43,9 +45,9 @@ pub struct Args {
     /// In pixels, for .gif, .svg and .png
     #[arg(long, value_name = "N", default_value_t = USUAL_FONT_SIZE, value_parser = values::number::<u16>(8..=48))]
     font_size: u16,
-    /// Frames a second
-    #[arg(long, alias = "frame-rate", value_name = "N", default_value = "10", value_parser = values::number::<u32>(1..=50))]
-    fps: u32,
+    /// Frames a second [default: 10, or fewer where a GIF would grow large]
+    #[arg(long, alias = "frame-rate", value_name = "N", value_parser = values::number::<u32>(1..=50))]
+    fps: Option<u32>,
     /// 2 is twice as fast, and 0.5 half
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = values::speed)]
     speed: f64,
@@ -92,10 +94,13 @@ pub fn run(args: Args) -> Result<Status> {
             None => script.rehearse(lesson, &Start::all_seeded(&starts), &Untimed),
         }?;
     }
+    if replay.is_none() && !args.measure && args.screens.screen == Some(Screen::Bench) {
+        tell("warning: Bench shows times, so it is nearly empty; add --measure, or record a trace");
+    }
     let lesson = lesson.unwrap_or_else(|| args.one_screen(starts[0].as_ref()));
     let starts =
         starts.into_iter().chain(std::iter::repeat(None)).take(lesson.steps.len()).collect();
-    let pace = Pace { frames_a_second: args.fps, speed: args.speed };
+    let pace = Pace { frames_a_second: args.fps.unwrap_or(USUAL_FPS), speed: args.speed };
     if lesson.least_length().div_f64(args.speed) > MAX_LENGTH {
         bail!(UsageError(
             "the recording would last over an hour; shorten it, or raise --speed".into()
@@ -127,8 +132,12 @@ impl Args {
                 shown(&self.out)
             ))
         })?;
-        let style =
-            Style { look: self.look.for_recording(), size: self.size, font_size: self.font_size };
+        let style = Style {
+            look: self.look.for_recording(),
+            size: self.size,
+            font_size: self.font_size,
+            may_drop_frames: self.fps.is_none(),
+        };
         let [width, height] = style.pixels();
         if matches!(format, Format::Gif | Format::Png) && width * height > MAX_PIXELS {
             return Err(UsageError(format!(

@@ -13,6 +13,8 @@ use crate::look::{Ink, Look};
 
 /// Hides the cursor, and clears the screen.
 const OPENING: &str = "\x1b[?25l\x1b[2J";
+/// Shows the cursor.
+const CLOSING: &str = "\x1b[?25h";
 
 pub struct Cast {
     output: Output,
@@ -65,9 +67,14 @@ impl Encoder for Cast {
     }
 
     fn finish(mut self: Box<Self>) -> io::Result<()> {
-        // A player stops at the last event, so this one holds the last frame until its end.
-        let last_row = self.shown.as_ref().map_or(1, |frame| frame.area.height);
-        self.event(self.end, &format!("\x1b[{last_row};999H\x1b[?25h"))?;
+        // A player stops at the last event, so this one holds the last frame until its end. It
+        // draws the last cell again, which sends the shell's prompt to a new line.
+        let mut sent = Vec::new();
+        let corner = self.shown.iter().flat_map(|frame| {
+            frame.area.positions().last().map(|corner| (corner.x, corner.y, &frame[corner]))
+        });
+        CrosstermBackend::new(&mut sent).draw(corner)?;
+        self.event(self.end, &(String::from_utf8_lossy(&sent) + CLOSING))?;
         self.output.flush()
     }
 }

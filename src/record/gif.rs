@@ -9,13 +9,23 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::raster::{Raster, TRANSPARENT};
-use super::{Encoder, Output, Style};
+use super::{Encoder, Output, SHORTEST_FRAME, Style};
+
+/// Bytes a second for each pixel, which keeps 30 s at the usual size under 2 MB.
+const ALLOWANCE: f64 = 0.11;
+/// The first frame is whole, so it is allowed this many seconds' bytes.
+const HEAD_START: f64 = 1.5;
+/// A frame that stays this long is never left out.
+const PAUSE: Duration = Duration::from_millis(300);
 
 pub struct Gif {
     encoder: gif::Encoder<Output>,
     style: Style,
     raster: Raster,
     shown: Option<Buffer>,
+    /// The latest frame, if it was left out.
+    left_out: Option<Buffer>,
+    bytes: usize,
 }
 
 impl Gif {
@@ -25,7 +35,7 @@ impl Gif {
         let mut encoder =
             gif::Encoder::new(output, width, height, &raster.palette()).map_err(io_error)?;
         encoder.set_repeat(Repeat::Infinite).map_err(io_error)?;
-        Ok(Self { encoder, style, raster, shown: None })
+        Ok(Self { encoder, style, raster, shown: None, left_out: None, bytes: 0 })
     }
 
     fn whole(&mut self, frame: &Buffer) -> Frame<'static> {
@@ -50,10 +60,8 @@ impl Gif {
             ..Frame::default()
         }
     }
-}
 
-impl Encoder for Gif {
-    fn frame(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
+    fn write(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
         // Each end is rounded, and not the length, so that no error adds up.
         let mut hundredths = shown.end.as_millis() / 10 - shown.start.as_millis() / 10;
         while hundredths > 0 {
@@ -62,14 +70,35 @@ impl Encoder for Gif {
                 Some(before) => self.changes(&before, frame),
                 None => self.whole(frame),
             };
-            let picture = Frame { delay, dispose: DisposalMethod::Keep, ..picture };
-            self.encoder.write_frame(&picture).map_err(io_error)?;
+            let mut picture = Frame { delay, dispose: DisposalMethod::Keep, ..picture };
+            picture.make_lzw_pre_encoded();
+            self.bytes += picture.buffer.len();
+            self.encoder.write_lzw_pre_encoded_frame(&picture).map_err(io_error)?;
             hundredths -= u128::from(delay);
         }
         Ok(())
     }
 
-    fn finish(self: Box<Self>) -> io::Result<()> {
+    fn is_too_large(&self, so_far: Duration) -> bool {
+        let pixels = self.style.pixels().iter().product::<usize>() as f64;
+        self.bytes as f64 > ALLOWANCE * pixels * (so_far.as_secs_f64() + HEAD_START)
+    }
+}
+
+impl Encoder for Gif {
+    fn frame(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
+        let is_spare = self.style.may_drop_frames
+            && shown.end - shown.start < PAUSE
+            && self.is_too_large(shown.start);
+        let held = self.shown.as_ref().filter(|_| is_spare).cloned();
+        self.left_out = held.is_some().then(|| frame.clone());
+        self.write(held.as_ref().unwrap_or(frame), shown)
+    }
+
+    fn finish(mut self: Box<Self>) -> io::Result<()> {
+        if let Some(last) = self.left_out.take() {
+            self.write(&last, Duration::ZERO..SHORTEST_FRAME)?;
+        }
         self.encoder.into_inner().map_err(io_error)?.flush()
     }
 }

@@ -64,6 +64,8 @@ pub struct Style {
     pub size: Size,
     /// In pixels.
     pub font_size: u16,
+    /// Whether a GIF may leave frames out of a busy stretch, to stay small.
+    pub may_drop_frames: bool,
 }
 
 impl Style {

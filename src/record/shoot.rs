@@ -14,6 +14,9 @@ use crate::work::Runner;
 
 pub const MAX_LENGTH: Duration = Duration::from_secs(3600);
 
+/// Steps end on whole frames, which takes a recording of just the limit a little past it.
+const ROUNDING: Duration = Duration::from_secs(10);
+
 #[derive(Clone, Copy)]
 pub struct Pace {
     pub frames_a_second: u32,
@@ -42,7 +45,7 @@ pub fn shoot(
     loop {
         let at = Duration::from_secs(frame) / pace.frames_a_second;
         ensure!(
-            at <= MAX_LENGTH,
+            at <= MAX_LENGTH + ROUNDING,
             "the recording would last over an hour; shorten it, or raise --speed"
         );
         stage.settle(runner, progress)?;

@@ -57,8 +57,8 @@ impl Areas {
         }
         let shared = area.height - 3;
         let caption = caption.map_or(0, |it| it.height(area.width).min(shared - SHORTEST_BODY));
-        // A caption takes the sentence's rows before any of the panels'.
-        let sentence = if shared - caption >= USUAL_BODY + 2 { 2 } else { 0 };
+        // A caption does the sentence's job, and the sentence could give an answer away.
+        let sentence = if caption == 0 { 2 } else { 0 };
         let heights = [Length(1), Fill(1), Length(sentence), Length(1), Length(caption), Length(1)];
         let [tabs, body, sentence, status, caption, hints] = Layout::vertical(heights).areas(area);
         let [tabs, sentence, status, hints] =

@@ -11,7 +11,7 @@ use crate::scan::bitmap::STAND_IN_READ_DELAY;
 use crate::source::table::Table;
 use crate::ui::{Absent, Job, News, Setup, Task};
 
-/// Enough for chunks of eight blocks, whatever the size of this machine's cache.
+/// Enough for chunks of four blocks, whatever the size of this machine's cache.
 const SEEDED_LARGE_ROWS: u64 = 1_500_000;
 const WITHHELD: &str = "not timed without --measure";
 

@@ -47,10 +47,22 @@ fn speed_divides_a_lessons_length() {
 
 #[test]
 fn a_thirty_second_gif_is_under_two_megabytes() {
-    for screen in ["page", "race", "workers"] {
-        let gif = record("gif", &["--size", "100x30", "--screen", screen, "--duration", "30s"]);
-        assert!(gif.len() < 2_000_000, "{screen}: {}", gif.len());
+    // The second changes most of its text in every frame.
+    for screen in [&["--screen", "page"][..], &["--screen", "workers", "--scan", "seq"]] {
+        let args = [screen, &["--size", "100x30", "--duration", "30s"]].concat();
+        let gif = record("gif", &args);
+        let (last, frames, hundredths) = Picture::of_gif(&gif);
+        assert!(gif.len() < 2_000_000 && frames > 250, "{screen:?}: {} in {frames}", gif.len());
+        assert!(
+            (2990..3030).contains(&hundredths) && last == Picture::of_png(&record("png", &args))
+        );
     }
+}
+
+#[test]
+fn a_recording_may_last_just_the_hour() {
+    let cast = record("cast", &["--screen", "table", "--duration", "60min", "--fps", "1"]);
+    assert!(Cast::play(&cast).seconds >= 3600.0);
 }
 
 #[test]

@@ -31,7 +31,7 @@ impl ChunksScreen {
             Layout::vertical([Length(sizes), Length(lanes), Fill(1), Length(summary)]).areas(area);
         sizes::render(&self.log, step, density, top, canvas);
         lanes::render(&self.log, step, density, middle, canvas);
-        if rest.height >= density.height(1) && !canvas.is_presenting {
+        if rest.height >= density.height(1) {
             self.render_latest(step, density, rest, canvas);
         }
         self.render_summary(density, bottom, canvas);

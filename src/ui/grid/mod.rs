@@ -17,7 +17,7 @@ use super::keys::Action;
 use super::panel::draw_wrapped;
 use super::{Ground, Lineup, Scene, Setup, Task, theme};
 use crate::bench::bitmap::sheet::{Sheet, sheets};
-use crate::bench::bitmap::{Against, Grid, Results};
+use crate::bench::bitmap::{Against, Grid, Results, prose};
 use crate::progress::Progress;
 use crate::text::size;
 
@@ -153,12 +153,11 @@ impl GridScreen {
                 self.sentence(grid, sheet, canvas.discretion)
             }
             Err(reason) => {
-                draw_wrapped(
-                    format!("n/a: {}.", canvas.discretion.warning(reason)),
-                    density.frame(area, canvas, "Bitmap grid", ""),
-                    canvas,
-                );
-                Line::default()
+                let about = "This screen times the bitmap scan's variants against each other, over a grid \
+                             of tables, workers and effective_io_concurrency.";
+                let inside = density.frame(area, canvas, "Bitmap grid", "");
+                draw_wrapped(format!("{about}\n\n{}", prose::QUOTED), inside, canvas);
+                Line::styled(format!("n/a: {}.", canvas.discretion.warning(reason)), theme::NOW)
             }
         };
         let (name, context) = (Some("bitmap".into()), "Plageman's experiment".into());

@@ -14,8 +14,7 @@ use crate::trace::page_state::LineState;
 use crate::ui::panel::shortened;
 use crate::ui::theme;
 
-/// Under a caption, space belongs to the lesson.
-pub fn of(view: &View, is_captioned: bool) -> Line<'static> {
+pub fn of(view: &View) -> Line<'static> {
     let screen = view.screen;
     if let Some(line) = screen.interjection() {
         return line;
@@ -45,8 +44,6 @@ pub fn of(view: &View, is_captioned: bool) -> Line<'static> {
         {
             view.discretion.note(warning)
         }
-        _ if view.step == 0 && is_captioned => introduction(view).into(),
-        _ if view.is_at_end() && is_captioned => happening(view).into(),
         _ if view.step == 0 => Line::from_iter([
             Span::styled("Press space to play. ", theme::NOW),
             introduction(view).into(),

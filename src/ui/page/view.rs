@@ -101,7 +101,7 @@ impl PageScreen {
         Captions {
             name: Some(self.scene.subject.source.name.clone()),
             context: format!("{} · {scan}", self.position()),
-            sentence: sentence::of(&view, canvas.is_captioned),
+            sentence: sentence::of(&view),
             status: Line::from_iter([position, format!("{note} ").into()]),
         }
     }
