@@ -5,15 +5,14 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, Target};
+use super::chrome::MIN_WIDTH;
 use super::discretion::Discretion;
 use super::panel::{Density, Panel, draw, shortened};
 use super::theme;
 
 /// All that the smallest terminal has room for.
 pub const CAPTION_LINES: usize = 5;
-/// The same words take fewer lines on a terminal this wide.
-const WIDE: u16 = 130;
-const WIDE_CAPTION_LINES: usize = 3;
+const FEWEST_CAPTION_LINES: usize = 3;
 
 #[derive(Clone, Default)]
 pub struct Overlay {
@@ -55,8 +54,8 @@ impl Caption {
 
     /// With its rule. Short captions get the usual room too, so that the panels do not jump.
     pub(super) fn height(&self, width: u16) -> u16 {
-        let usual = if width >= WIDE { WIDE_CAPTION_LINES } else { CAPTION_LINES };
-        1 + self.lines_at(width).max(usual) as u16
+        let usual = CAPTION_LINES * usize::from(MIN_WIDTH) / usize::from(width);
+        1 + self.lines_at(width).max(usual).max(FEWEST_CAPTION_LINES) as u16
     }
 
     fn wrapped(&self, width: u16) -> Vec<String> {

@@ -100,3 +100,12 @@ fn a_mangled_lesson_parses_or_names_one_of_its_lines() {
         }
     }
 }
+
+#[test]
+fn the_manuals_example_and_the_readmes_script_have_no_mistake() {
+    let manual = std::fs::read_to_string(in_repository("docs/lessons.md")).unwrap();
+    let example = manual.split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    assert!(words(&after_script(example, &[])).contains("answer: No"));
+    assert!(after_script(example, &["--sample", "large"]).contains("It sees every one."));
+    run(&["lesson", in_repository("docs/demo.toml").to_str().unwrap(), "--check"]).clean();
+}
