@@ -47,7 +47,7 @@ pub fn parse(text: &str) -> Result<Lesson, Mistake> {
     let line_starts = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at + 1));
     let root = DeTable::parse(text).map_err(|error| {
         let line = line_of(&line_starts, error.span().map_or(0, |span| span.start));
-        let fix = "each line is `key = \"text\"`, `key = 3` or `[[step]]`, with straight quotes";
+        let fix = syntax_fix(text.split('\n').nth(line - 1).unwrap_or_default());
         Mistake::new(line, format!("this is not TOML: {}; {fix}", error.message().trim()))
     })?;
     let file = Section { table: root.get_ref(), line: 1, line_starts: &line_starts };
@@ -75,6 +75,18 @@ pub fn parse(text: &str) -> Result<Lesson, Mistake> {
     let title = file.text("title", |title| Ok(one_line(title)))?;
     let steps = steps.iter().map(step).collect::<Result<_, _>>()?;
     Ok(Lesson { title: title.map(|title| title.value).unwrap_or_default(), steps })
+}
+
+/// Some causes cannot be seen in the line.
+fn syntax_fix(line: &str) -> &'static str {
+    match line.trim_end_matches('\r') {
+        line if line.contains('\r') => "save it with LF or CRLF line ends",
+        line if line.starts_with("```") => "remove the lines with ```",
+        line if line.contains('\u{a0}') => {
+            "retype the line's spaces, since one is a no-break space"
+        }
+        _ => "each line is `key = \"text\"`, `key = 3` or `[[step]]`, with straight quotes",
+    }
 }
 
 fn step(section: &Section) -> Result<Step, Mistake> {

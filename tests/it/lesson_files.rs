@@ -9,6 +9,9 @@ fn a_mistake_is_told_with_its_line_and_its_fix() {
     let mistakes = [
         ("captoin = 'x'", "did you mean caption"),
         ("caption = “x”", "straight quotes"),
+        ("block =\u{a0}1", "no-break space"),
+        ("block = 1\ritem = 1", "LF or CRLF"),
+        ("```", "remove the lines"),
         ("caption = '{visble}'", "did you mean visible"),
         ("caption = '{late}'", "Workers"),
         (&long, "shorten it"),

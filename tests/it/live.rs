@@ -8,8 +8,9 @@ use pgscanviz::source::Library;
 use pgscanviz::source::server::Server;
 use serde_json::json;
 
+use crate::film::{Cast, record};
 use crate::postgres::{Postgres, Session, succeed};
-use crate::support::{Run, did_not_run, run, run_with};
+use crate::support::{Run, Scratch, did_not_run, run, run_with};
 use crate::terminal::Terminal;
 
 const PAGES: &str = "select get_raw_page('t', n) from generate_series(0, 3) n";
@@ -386,4 +387,25 @@ fn a_teacher_watches_an_update_and_a_vacuum() {
     terminal.after("r", "does not exist");
     terminal.after("q", "");
     assert!(terminal.ends_restored());
+}
+
+#[test]
+fn recordings_of_a_server_hold_neither_its_name_nor_its_rows() {
+    let Some(server) = Postgres::usual("recording") else { return };
+    let mut session = server.session("postgres");
+    session.run("create extension pageinspect; create table demo (id int, note text)");
+    session.run("insert into demo values (1, 'confidential')");
+    let (scratch, dsn) = (Scratch::new(), server.dsn());
+    let steps = ["'demo'", "enter", "i tab", "tab", "r", "5", "t"];
+    let script = String::from_iter(steps.map(|keys| format!("[[step]]\nkeys = \"{keys}\"\n")));
+    let args = ["--dsn", &dsn, "--script", &scratch.write("tour.toml", script)];
+    let [discreet, frank] = [&[][..], &["--with-values"]]
+        .map(|flag| Cast::play(&record("cast", &[&args, flag].concat())));
+    for private in ["confidential", &hex::encode("conf"), "postgres"] {
+        assert_eq!(
+            [&discreet, &frank].map(|cast| cast.ever_shows(private)),
+            [false, true],
+            "{private}"
+        );
+    }
 }
