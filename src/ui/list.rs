@@ -240,11 +240,8 @@ impl ListScreen {
             .first()
             .filter(|_| self.search.is_none() && self.selected == 0);
         let Some(entry) = self.selection() else { return "There is nothing to open.".into() };
-        let name = format!(
-            "{} in {}",
-            shortened(&entry.qualified(), 60),
-            shortened(&printable(&entry.database), 20)
-        );
+        let database = format!(" in {}", shortened(&printable(&entry.database), 20));
+        let name = shortened(&entry.qualified(), 60) + discretion.choose(&database, "");
         match warning {
             Some(warning) => discretion.note(warning),
             None if self.are_guesses => {
