@@ -2,7 +2,7 @@
 //! checksum covers the rest. Inside are the JSON and, apart from it, what is too bulky for JSON.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
@@ -13,6 +13,7 @@ use flate2::write::GzEncoder;
 use serde_json::Value;
 
 use super::{Replay, Trace};
+use crate::machine::os::open_untouched;
 use crate::source::whole_file::WholeFile;
 use crate::text::{printable, shown, size};
 
@@ -67,7 +68,7 @@ impl Trace {
 pub fn is_trace(path: &Path) -> bool {
     let mut start = [0; MAGIC.len()];
     path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && open_untouched(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && start == MAGIC.as_bytes()
 }
 
@@ -76,7 +77,7 @@ pub fn read(path: &Path) -> Result<Replay> {
     let cannot_read = || format!("cannot read {name}");
     let is_file = fs::metadata(path).with_context(cannot_read)?.is_file();
     ensure!(is_file, "{name} is not a regular file; name one that --save-trace wrote");
-    let mut input = BufReader::new(File::open(path).with_context(cannot_read)?);
+    let mut input = BufReader::new(open_untouched(path).with_context(cannot_read)?);
     let mut first_line = Vec::new();
     (&mut input).take(64).read_until(b'\n', &mut first_line).with_context(cannot_read)?;
     let Some(version) = first_line.strip_prefix(MAGIC.as_bytes()) else {
