@@ -27,7 +27,13 @@ struct Session {
 impl Session {
     fn wait_for(&mut self, text: &str) -> Result<()> {
         while !self.emulator.screen().contents().contains(text) {
-            self.emulator.process(&self.output.recv_timeout(PATIENCE)?.1);
+            let (_, bytes) = self.output.recv_timeout(PATIENCE)?;
+            self.emulator.process(&bytes);
+            // The question about its background, answered as a real terminal would.
+            if bytes.ends_with(b"\x1b[c") {
+                let colours = "\x1b]10;rgb:ff/ff/ff\x07\x1b]11;rgb:00/00/00\x07";
+                write!(self.keyboard, "{colours}\x1b[?62c")?;
+            }
             self.note_memory()?;
         }
         Ok(())
