@@ -16,7 +16,9 @@ use super::script::Script;
 use super::tracing::PrivacyOption;
 use super::{Status, UsageError, replay, values};
 use crate::lesson::{Lesson, Player, Stage};
-use crate::record::{Film, Format, MAX_LENGTH, MAX_PIXELS, Pace, Style, USUAL_FONT_SIZE, shoot};
+use crate::record::{
+    Film, Format, MAX_LENGTH, MAX_PIXELS, Pace, Style, TOO_LONG, USUAL_FONT_SIZE, shoot,
+};
 use crate::saved::{self, Replay};
 use crate::source::whole_file::WholeFile;
 use crate::text::{grouped, shown, size};
@@ -80,31 +82,26 @@ pub fn run(args: Args) -> Result<Status> {
     let trace = args.screens.source.path().filter(|path| saved::is_trace(path));
     let replay = trace.map(saved::read).transpose()?.map(Arc::new);
     let lesson = script.as_ref().map(Script::parse).transpose()?;
-    let starts = args.starts(script.as_ref().zip(lesson.as_ref()), replay.as_deref())?;
+    let mut starts = args.starts(script.as_ref().zip(lesson.as_ref()), replay.as_deref())?;
+    let lesson = lesson.unwrap_or_else(|| args.one_screen(starts[0].as_ref()));
+    starts.resize(lesson.steps.len(), None);
     let runner: SharedRunner = match &replay {
         Some(replay) => replay.clone(),
         None if args.measure => Arc::new(Measuring),
         None => Arc::new(Untimed),
     };
-    if let Some((script, lesson)) =
-        script.as_ref().zip(lesson.as_ref()).filter(|it| !it.0.is_embedded())
-    {
+    if let Some(script) = script.as_ref().filter(|script| !script.is_embedded()) {
         match replay {
-            Some(_) => script.rehearse(lesson, &starts, &*runner),
-            None => script.rehearse(lesson, &Start::all_seeded(&starts), &Untimed),
+            Some(_) => script.rehearse(&lesson, &starts, &*runner),
+            None => script.rehearse(&lesson, &Start::all_seeded(&starts), &Untimed),
         }?;
     }
     if replay.is_none() && !args.measure && args.screens.screen == Some(Screen::Bench) {
         tell("warning: Bench shows times, so it is nearly empty; add --measure, or record a trace");
     }
-    let lesson = lesson.unwrap_or_else(|| args.one_screen(starts[0].as_ref()));
-    let starts =
-        starts.into_iter().chain(std::iter::repeat(None)).take(lesson.steps.len()).collect();
     let pace = Pace { frames_a_second: args.fps.unwrap_or(USUAL_FPS), speed: args.speed };
     if lesson.least_length().div_f64(args.speed) > MAX_LENGTH {
-        bail!(UsageError(
-            "the recording would last over an hour; shorten it, or raise --speed".into()
-        ));
+        bail!(UsageError(TOO_LONG.into()));
     }
     let length = with_progress_bar("recording", 0, |progress| {
         let mut stage = Stage::of_lesson(Player::new(lesson, starts));
@@ -176,7 +173,6 @@ impl Args {
                 *subject = self.screens.placed.machine.on_kernel(subject.clone());
             }
         }
-        starts.resize(script.map_or(1, |(_, lesson)| lesson.steps.len()), None);
         Ok(starts)
     }
 

@@ -136,14 +136,22 @@ pub fn blocks(text: &str) -> Result<RangeInclusive<BlockNumber>, String> {
     }
 }
 
+fn split_at_unit(text: &str) -> (&str, &str) {
+    text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()))
+}
+
+/// A number, and the unit that follows it.
+fn quantity(text: &str) -> Option<(f64, &str)> {
+    let (amount, unit) = split_at_unit(text);
+    Some((amount.trim().parse().ok()?, unit))
+}
+
 pub fn delay(text: &str) -> Result<Duration, String> {
-    let text = tidy(text);
-    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let seconds = match (amount.trim().parse::<f64>(), unit) {
-        (Ok(0.0), "") => Some(0.0),
-        (Ok(amount), "us" | "µs" | "μs") => Some(amount / 1e6),
-        (Ok(amount), "ms") => Some(amount / 1e3),
-        (Ok(amount), "s") => Some(amount),
+    let seconds = match quantity(&tidy(text)) {
+        Some((0.0, "")) => Some(0.0),
+        Some((amount, "us" | "µs" | "μs")) => Some(amount / 1e6),
+        Some((amount, "ms")) => Some(amount / 1e3),
+        Some((amount, "s")) => Some(amount),
         _ => None,
     };
     (seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
@@ -182,15 +190,12 @@ pub fn speed(text: &str) -> Result<f64, String> {
 
 /// Of a recording. A bare number is seconds.
 pub fn length(text: &str) -> Result<Duration, String> {
-    let text = tidy(text);
-    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = match unit {
-        "" | "s" | "sec" | "seconds" => Some(1.0),
-        "m" | "min" | "minutes" => Some(60.0),
-        "h" => Some(3600.0),
+    let seconds = match quantity(&tidy(text)) {
+        Some((amount, "" | "s" | "sec" | "seconds")) => Some(amount),
+        Some((amount, "m" | "min" | "minutes")) => Some(amount * 60.0),
+        Some((amount, "h")) => Some(amount * 3600.0),
         _ => None,
     };
-    let seconds = unit.zip(amount.trim().parse::<f64>().ok()).map(|(unit, amount)| unit * amount);
     let seconds = seconds.filter(|seconds| (1.0..=MAX_LENGTH.as_secs_f64()).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("give a time from 1s to 60min, such as 10s".into())
 }
@@ -199,7 +204,7 @@ pub fn length(text: &str) -> Result<Duration, String> {
 /// server, kB is 1,024 bytes and the result is rounded.
 fn size_in(unit: f64, text: &str) -> Option<f64> {
     let text = tidy(text).replace(['\'', '"'], "");
-    let (amount, suffix) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let (amount, suffix) = split_at_unit(&text);
     let bytes = match suffix.trim_end() {
         "" => unit,
         "b" => 1.0,

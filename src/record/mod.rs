@@ -23,7 +23,7 @@ use ratatui::layout::Size;
 use unicode_width::UnicodeWidthStr;
 
 pub use self::font::can_draw;
-pub use self::shoot::{MAX_LENGTH, Pace, frame_of, shoot};
+pub use self::shoot::{MAX_LENGTH, Pace, TOO_LONG, frame_of, shoot};
 use crate::look::Look;
 use crate::source::whole_file::WholeFile;
 

@@ -13,6 +13,7 @@ use crate::ui::{Discretion, Overlay};
 use crate::work::Runner;
 
 pub const MAX_LENGTH: Duration = Duration::from_secs(3600);
+pub const TOO_LONG: &str = "the recording would last over an hour; shorten it, or raise --speed";
 
 /// Steps end on whole frames, which takes a recording of just the limit a little past it.
 const ROUNDING: Duration = Duration::from_secs(10);
@@ -44,10 +45,7 @@ pub fn shoot(
     let mut frame = 0;
     loop {
         let at = Duration::from_secs(frame) / pace.frames_a_second;
-        ensure!(
-            at <= MAX_LENGTH + ROUNDING,
-            "the recording would last over an hour; shorten it, or raise --speed"
-        );
+        ensure!(at <= MAX_LENGTH + ROUNDING, TOO_LONG);
         stage.settle(runner, progress)?;
         let is_over = stage.turn_when_seen();
         stage.settle(runner, progress)?;

@@ -15,7 +15,7 @@ use crate::scan::Scene;
 use crate::scan::seq::{Plan, Strategy};
 use crate::source::whole_file::WholeFile;
 use crate::text::VERSION;
-use crate::ui::{Discretion, Ground, Job, News, Task};
+use crate::ui::{Discretion, Ground, Job, News, Screen, Task};
 use crate::work::{Runner, perform};
 
 pub struct Keeper {
@@ -102,13 +102,9 @@ impl Keeper {
                 News::ExperimentEnded(Ok(results)),
             ) => {
                 let rows = generated.map(|table| table.rows);
-                self.keep_experiment(plans, rows, *design, results, &told.doubts);
                 // Race alone does without the load times.
-                self.kept()
-                    .1
-                    .trial
-                    .iter_mut()
-                    .for_each(|trial| trial.is_race = !method.times_loads);
+                let screen = if method.times_loads { Screen::Bench } else { Screen::Race };
+                self.keep_experiment(screen, plans, rows, *design, results, &told.doubts);
             }
             (Task::Grid(grid), News::GridEnded(Ok(results))) => {
                 self.keep_grid(grid, results, &told.doubts)
@@ -120,6 +116,7 @@ impl Keeper {
     /// `generated` is the rows of `large`, if it ran on that.
     pub fn keep_experiment(
         &self,
+        screen: Screen,
         plans: &[Plan],
         generated: Option<u64>,
         design: Design,
@@ -127,6 +124,7 @@ impl Keeper {
         doubts: &[String],
     ) {
         let mut trial = SavedTrial::of(plans, generated, results);
+        trial.is_race = screen == Screen::Race;
         (trial.is_the_messages, trial.doubts) = (design == Design::Message, self.told(doubts));
         if results.rounds() > 0 {
             self.keep(Kind::Trial, |runs| runs.trial = Some(trial));

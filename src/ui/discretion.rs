@@ -53,6 +53,11 @@ impl Discretion {
         }
     }
 
+    /// Under "Reading these figures".
+    pub(super) fn doubt(self, warning: &str) -> Line<'static> {
+        Line::styled(format!("Warning: {}.", self.warning(warning)), theme::WAITING)
+    }
+
     pub(super) fn note(self, warning: &str) -> Line<'static> {
         theme::note(self.warning(warning))
     }

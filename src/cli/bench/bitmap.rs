@@ -9,9 +9,8 @@ use clap::builder::PossibleValue;
 
 use super::shelf::ShelfOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document};
-use crate::bench::bitmap::Results;
 use crate::bench::bitmap::{
-    Against, Cell, Grid, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
+    Against, Cell, Grid, Results, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
     USUAL_ROWS, USUAL_VARIANTS, USUAL_WORKERS, Workload, data, message_matches, prose,
 };
 use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
@@ -26,12 +25,11 @@ use crate::cli::{Status, UsageError, values};
 use crate::heap::dataset::Dataset;
 use crate::machine::uring::Ring;
 use crate::progress::Cancelled;
-use crate::query::Query;
-use crate::query::Select;
-use crate::scan::Subject;
+use crate::query::{Query, Select};
+use crate::saved::Keeper;
 use crate::scan::bitmap::{Cache, MAX_EIC, Settings, Variant};
 use crate::scan::seq::Strategy;
-use crate::scan::{MAX_WORKERS, Scene};
+use crate::scan::{MAX_WORKERS, Scene, Subject};
 use crate::source::samples::SAMPLES;
 
 /// Several times the thread's whole grid.
@@ -142,20 +140,15 @@ fn or_usual<T: Copy + PartialEq>(named: &[T], usual: &[T]) -> Vec<T> {
 
 fn save_trace(args: &Args, grid: &Grid, results: &Results) -> Result<()> {
     let scene = match &grid.tables {
-        Tables::Named(scene) => Scene::clone(scene),
+        Tables::Named(scene) => Arc::clone(scene),
         Tables::Generated(_) => {
             let subject = Subject::new(SAMPLES[0].open()?);
-            Scene {
-                query: Query::new(
-                    &subject.source.columns,
-                    &Default::default(),
-                    &Default::default(),
-                )?,
-                subject,
-            }
+            let query =
+                Query::new(&subject.source.columns, &Select::default(), &Default::default())?;
+            Arc::new(Scene { subject, query })
         }
     };
-    let Some(keeper) = args.trace.keeper(&scene, args.privacy.discretion()) else { return Ok(()) };
+    let keeper = Keeper::new(scene, args.privacy.discretion());
     keeper.keep_grid(grid, results, &[grid.early_warnings(), results.warnings()].concat());
     args.trace.save(&keeper, Strategy::usual())
 }

@@ -1,5 +1,7 @@
 //! `pgscanviz bench seq`.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::shelf::ShelfOptions;
@@ -20,10 +22,12 @@ use crate::cli::{Status, UsageError, values};
 use crate::machine::numa::Policy;
 use crate::progress::Cancelled;
 use crate::query::Select;
+use crate::saved::Keeper;
 use crate::scan::Scene;
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::source::Placement;
 use crate::source::table::{self, Table};
+use crate::ui::Screen;
 
 /// What `--sweep` compares when no strategies are named: the baseline, and the untried idea.
 const SWEPT_BY_DEFAULT: [&str; 2] = ["forward", "early-prefetch"];
@@ -94,7 +98,9 @@ fn measure(args: &Args) -> Result<Status> {
     let experiment = args.experiment()?;
     experiment.early_warnings().iter().for_each(|warning| warn(warning));
     let results = with_progress_bar("timing", 0, |progress| experiment.run(progress, None))?;
-    args.save_trace(&experiment, &results)?;
+    if args.trace.is_asked_for() {
+        args.save_trace(&experiment, &results)?;
+    }
     report(args.output.format, &experiment, &results)?;
     results.warnings().iter().for_each(|warning| warn(warning));
     let status = caveats(&results.outcome, &experiment.subject.source)?;
@@ -107,15 +113,14 @@ impl Args {
             (!self.source.is_named()).then(|| self.rows.unwrap_or_else(message::default_rows));
         let mut scene =
             Scene { subject: experiment.subject.clone(), query: experiment.queries[0].clone() };
-        if let Some(rows) = rows.filter(|_| self.trace.is_asked_for()) {
+        if let Some(rows) = rows {
             // The experiment's own pages may be blank until they are laid out.
             scene.subject.source = Table::large(rows.min(ROWS_TO_SHOW)).in_memory()?;
         }
-        let Some(keeper) = self.trace.keeper(&scene, self.privacy.discretion()) else {
-            return Ok(());
-        };
+        let keeper = Keeper::new(Arc::new(scene), self.privacy.discretion());
         let doubts = [experiment.early_warnings(), results.warnings()].concat();
-        keeper.keep_experiment(&experiment.plans, rows, experiment.design, results, &doubts);
+        let Experiment { plans, design, .. } = experiment;
+        keeper.keep_experiment(Screen::Bench, plans, rows, *design, results, &doubts);
         self.trace.save(&keeper, Strategy::usual())
     }
 

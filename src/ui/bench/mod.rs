@@ -15,7 +15,7 @@ use super::chrome::Captions;
 use super::keys::Action;
 use super::panel::{Density, draw_wrapped};
 use super::trial::Trial;
-use super::{Scene, Screen, Setup, Task, theme};
+use super::{Scene, Screen, Setup, Task};
 use crate::bench::latency::DISTURBANCE;
 use crate::bench::seq::{Design, Method, Results, SiteResults, prose};
 use crate::bench::stats::Difference;
@@ -121,9 +121,7 @@ impl BenchScreen {
                 "The quoted figures are for the message's own table. Press t to run on that.";
             draw_wrapped(note, density.frame(left, canvas, message::TITLE, ""), canvas);
         }
-        let doubts = (self.trial.doubts.iter()).map(|doubt| {
-            Line::styled(format!("Warning: {}.", canvas.discretion.warning(doubt)), theme::WAITING)
-        });
+        let doubts = self.trial.doubts.iter().map(|doubt| canvas.discretion.doubt(doubt));
         let notes: Vec<Line> =
             doubts.chain([prose::LEFT_OUT, DISTURBANCE].map(Line::raw)).collect();
         draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);

@@ -97,9 +97,7 @@ pub fn render(
         );
     }
     if lower.height > density.height(1) {
-        let doubts = screen.doubts.iter().map(|doubt| {
-            Line::styled(format!("Warning: {}.", canvas.discretion.warning(doubt)), theme::WAITING)
-        });
+        let doubts = screen.doubts.iter().map(|doubt| canvas.discretion.doubt(doubt));
         let notes: Vec<Line> =
             [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(doubts).collect();
         draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);
