@@ -13,6 +13,8 @@ mod damage;
 mod driver;
 mod equivalence;
 mod film;
+mod fuzzed;
+mod fuzzing;
 mod generated;
 mod lesson_files;
 mod lessons;

@@ -1,0 +1,60 @@
+//! A lesson's text. One that is accepted is played, with a small table for each step that opens one.
+
+use std::sync::LazyLock;
+
+use pgscanviz::heap::BlockNumber;
+use pgscanviz::lesson::{EMBEDDED, Mistake, Player, Stage, parse, rehearse};
+use pgscanviz::progress::Progress;
+use pgscanviz::query::{Query, Select};
+use pgscanviz::scan::{Scene, Subject};
+use pgscanviz::source::samples::SAMPLES;
+use pgscanviz::text::{acts_on_a_terminal, decoded};
+use pgscanviz::work::Start;
+
+use super::screens::{UNTIMED, draw, start};
+
+const MOST_STEPS_PLAYED: usize = 3;
+
+pub fn seeds() -> Vec<Vec<u8>> {
+    let own = [
+        "format = 1\ntitle = 'T'\n[[step]]\nblock = 3\nitem = 14\nkeys = \"i s left*2 '7' enter\"\n\
+         highlight = 'verdicts'\ncaption = '{verdict} {{x}}'",
+        "[[step]]\nkeys = '3 c'\nplay = '40%'\nseconds = 2\npace = '1 s'\nwait = 0\nask = '{table}?'\n\
+         choices = ['a', 2]\nanswer = 1\ncaption = 'x'\n[[step.case]]\nwhen = \"2.late >= late and variant <> 'pg16'\"\n\
+         caption = '{2.mean_lead}'\nanswer = 2",
+        "[[step]]\nseek = 'pass 2'\n[[step]]\nopen = '--screen \"race\"'\nkeys = '2 a'\nplay = true",
+    ];
+    let steps = EMBEDDED.iter().flat_map(|lesson| lesson.text.split("[[step]]").skip(1));
+    steps
+        .map(|step| format!("[[step]]{step}"))
+        .chain(own.map(String::from))
+        .map(Vec::from)
+        .collect()
+}
+
+pub fn check(input: &[u8]) -> bool {
+    static START: LazyLock<Start> = LazyLock::new(|| {
+        let source = SAMPLES[0].open().unwrap().within(Some(&(BlockNumber(3)..=BlockNumber(3))));
+        let subject = Subject::new(source.unwrap());
+        let columns = &subject.source.columns;
+        let query = Query::new(columns, &Select::count_and_sum(columns), &Default::default());
+        start(Scene { query: query.unwrap(), subject })
+    });
+
+    let text = decoded(input);
+    let check_mistake = |mistake: &Mistake| {
+        assert!((1..=text.split('\n').count()).contains(&mistake.line), "{mistake}");
+        assert!(!mistake.words.contains(acts_on_a_terminal));
+    };
+    let Ok(mut lesson) = parse(&text).inspect_err(check_mistake) else { return false };
+    lesson.steps.truncate(MOST_STEPS_PLAYED);
+    let opens = |(number, step): (usize, &pgscanviz::lesson::Step)| {
+        (number == 0 || step.open.is_some()).then(|| START.clone())
+    };
+    let starts = Vec::from_iter(lesson.steps.iter().enumerate().map(opens));
+    draw(&Stage::of_lesson(Player::new(lesson.clone(), starts.clone())), input.len() % 8 == 0);
+    if let Err(error) = rehearse(lesson, starts, &UNTIMED, &Progress::default()) {
+        check_mistake(error.downcast_ref().unwrap());
+    }
+    true
+}

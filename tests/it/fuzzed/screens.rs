@@ -1,0 +1,74 @@
+//! Drawing whatever an input gave.
+
+use crossterm::event::KeyCode;
+use pgscanviz::lesson::Stage;
+use pgscanviz::progress::Progress;
+use pgscanviz::scan::Scene;
+use pgscanviz::scan::bitmap::{Settings, WorkMem};
+use pgscanviz::scan::seq::{Plan, STRATEGIES, Strategy};
+use pgscanviz::source::table::Table;
+use pgscanviz::text::acts_on_a_terminal;
+use pgscanviz::ui::{Absent, Ground, Job, Lineup, News, Screen, Setup, Task};
+use pgscanviz::work::{Runner, Start, Untimed};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+/// Leaves out the Workers screen's examples, which are slow and read no input.
+pub struct Quick<'a>(pub &'a dyn Runner);
+
+pub const UNTIMED: Quick = Quick(&Untimed);
+
+impl Runner for Quick<'_> {
+    fn run(&self, job: &Job, tell: &mut dyn FnMut(News)) {
+        match job.task {
+            Task::RunWorkers(Lineup { ground: Ground::Example(_), .. }, _) => {
+                tell(job.task.failed(Absent("too slow".into()).into()))
+            }
+            _ => self.0.run(job, tell),
+        }
+    }
+}
+
+pub fn start(scene: Scene) -> Start {
+    let side = Settings { workers: 2, eic: 4, schedule_seed: Some(1), ..Settings::default() };
+    let setup = Setup {
+        screen: Screen::Page,
+        plans: STRATEGIES.iter().map(Plan::from).collect(),
+        strategy: Strategy::usual(),
+        racers: Strategy::usual_rivals(Strategy::usual()),
+        scan: None,
+        bitmap: Lineup { ground: Ground::Own, work_mem: WorkMem::USUAL, sides: vec![side] },
+        grid: Err("there is none".into()),
+        cores: None,
+        large: Table::large(500),
+        huge_pages: false,
+        catalog: None,
+        example: None,
+        saved: Default::default(),
+    };
+    Start { scene, setup }
+}
+
+/// Draws a frame after each word of `keys`, in which `$` is End, `>` is → and `_` is Tab.
+pub fn tour(mut stage: Stage, runner: &dyn Runner, keys: &str, is_roomy: bool) {
+    for word in keys.split(' ') {
+        for key in word.chars() {
+            let code = match key {
+                '$' => KeyCode::End,
+                '>' => KeyCode::Right,
+                '_' => KeyCode::Tab,
+                other => KeyCode::Char(other),
+            };
+            stage.press(code.into());
+            stage.settle(runner, &Progress::default()).unwrap();
+        }
+        draw(&stage, is_roomy);
+    }
+}
+
+pub fn draw(stage: &Stage, is_roomy: bool) {
+    let (width, height) = if is_roomy { (130, 44) } else { (80, 24) };
+    let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
+    stage.ui.render(&mut buffer, &stage.overlay());
+    assert!(!buffer.content.iter().any(|cell| cell.symbol().contains(acts_on_a_terminal)));
+}
