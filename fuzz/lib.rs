@@ -21,7 +21,7 @@ macro_rules! target {
     ($name:ident) => {
         libfuzzer_sys::fuzz_target!(
             init: $crate::sow(stringify!($name)),
-            |input: &[u8]| _ = $crate::fuzzed::$name::check(input)
+            |input: &[u8]| { $crate::fuzzed::$name::check(input); }
         );
     };
 }

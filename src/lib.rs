@@ -1,6 +1,7 @@
 //! The insides of the `pgscanviz` program. This library exists only for the project's own tests:
 //! it is not an API, and anything in it may change. The supported interface is the command line.
 #![doc(hidden)]
+#![deny(unsafe_code)]
 
 pub mod app;
 pub mod bench;

@@ -9,27 +9,29 @@ mod jobs;
 mod terminal;
 
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use crossterm::event::{self, Event};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 pub use self::camera::Camera;
 use self::console::Console;
 use self::terminal::TakenTerminal;
 use crate::lesson::Stage;
 use crate::look::Look;
-use crate::ui::News;
+use crate::machine::signals::{self, Ending, Signal};
+use crate::ui::{self, News};
 use crate::work::SharedRunner;
 
 const FRAME: Duration = Duration::from_millis(33);
+/// A shell's `kill` wakes a paused job, whose signal needs a moment to come through.
+const SIGNAL_DELAY: Duration = Duration::from_millis(100);
 
 enum Message {
     Input(std::io::Result<Event>),
-    Signal(i32),
+    Signal(Signal),
     News(u64, News),
     JobPanicked(String),
 }
@@ -43,64 +45,112 @@ pub struct Session {
 
 /// Runs until the user quits or a signal arrives, and returns the signal. However it ends, the
 /// terminal is restored and a recording is finished.
-pub fn run(session: Session, camera: &mut Camera) -> Result<Option<i32>> {
+pub fn run(session: Session, camera: &mut Camera) -> Result<Option<Ending>> {
     let (sender, messages) = mpsc::channel();
-    let mut signals =
-        Signals::new([SIGINT, SIGTERM, SIGHUP]).context("cannot listen for signals")?;
-    let mut terminal = TakenTerminal::take(sender.clone(), session.has_mouse)
+    let ending = Arc::new(OnceLock::new());
+    let tell = {
+        let (sender, ending) = (sender.clone(), Arc::clone(&ending));
+        move |signal| {
+            if let Signal::End(first) = signal {
+                let _ = ending.set(first);
+            }
+            sender.send(Message::Signal(signal)).is_ok()
+        }
+    };
+    let _listening = signals::listen(tell.clone());
+    let terminal = TakenTerminal::take(sender.clone(), session.has_mouse)
         .context("cannot set up the terminal")?;
-    let (on_signal, on_input) = (sender.clone(), sender.clone());
-    thread::spawn(move || {
-        signals.forever().try_for_each(|signal| on_signal.send(Message::Signal(signal)).ok())
-    });
+    thread::spawn(move || terminal::wait_for_hang_up() && tell(Signal::End(Ending::HANG_UP)));
+    let on_input = sender.clone();
     thread::spawn(move || while on_input.send(Message::Input(event::read())).is_ok() {});
 
     let console = Console::new(session.stage, camera, session.look);
-    let ending = event_loop(console, &session.runner, &mut terminal, &sender, &messages);
-    drop(terminal);
-    camera.stop().and(ending)
+    let event_loop = EventLoop { console, terminal, sender, messages: &messages, ending: &ending };
+    let ended = event_loop.run(&session.runner);
+    camera.stop().and(ended).map(|()| ending.get().copied())
 }
 
-fn event_loop(
-    mut console: Console,
-    runner: &SharedRunner,
-    terminal: &mut TakenTerminal,
-    sender: &Sender<Message>,
-    messages: &Receiver<Message>,
-) -> Result<Option<i32>> {
-    let mut job_thread = None;
-    loop {
-        console.draw(terminal).context("cannot draw on the terminal")?;
-        let (drawn, was_animating) = (Instant::now(), console.stage.is_animating());
-        let mut wait = was_animating.then_some(FRAME);
+struct EventLoop<'a> {
+    console: Console<'a>,
+    terminal: TakenTerminal,
+    sender: Sender<Message>,
+    messages: &'a Receiver<Message>,
+    /// Set as soon as it comes, ahead of any messages that are waiting.
+    ending: &'a OnceLock<Ending>,
+}
+
+impl EventLoop<'_> {
+    fn run(mut self, runner: &SharedRunner) -> Result<()> {
+        let mut job_thread = None;
         loop {
-            if let Some(job) = console.stage.ui.next_job() {
-                job_thread = Some(jobs::start(job, runner.clone(), job_thread, sender.clone()));
-            }
-            let message = match wait {
-                Some(wait) => messages.recv_timeout(wait.saturating_sub(drawn.elapsed())).ok(),
-                None => messages.recv().ok(),
-            };
-            // News is gathered until the frame is due. Input is answered at once.
-            wait = wait.or(Some(FRAME));
-            match message {
-                None => break,
-                Some(Message::News(job, news)) => console.stage.receive(job, news),
-                Some(Message::Signal(signal)) => return Ok(Some(signal)),
-                Some(Message::JobPanicked(panic)) => {
-                    bail!("a background job failed, which is a bug; please report it: {panic}")
+            self.console.draw(&mut self.terminal).context("cannot draw on the terminal")?;
+            let (mut drawn, was_animating) = (Instant::now(), self.console.stage.is_animating());
+            let mut wait = was_animating.then_some(FRAME);
+            loop {
+                if let Some(job) = self.console.stage.ui.next_job() {
+                    job_thread =
+                        Some(jobs::start(job, runner.clone(), job_thread, self.sender.clone()));
                 }
-                Some(Message::Input(input)) => {
-                    console.take(input.context("cannot read the terminal")?);
-                    wait = Some(Duration::ZERO);
+                let message = match wait {
+                    Some(wait) => {
+                        self.messages.recv_timeout(wait.saturating_sub(drawn.elapsed())).ok()
+                    }
+                    None => self.messages.recv().ok(),
+                };
+                let Some(message) = message else { break };
+                // News is gathered until the frame is due. Input is answered at once.
+                let is_news = matches!(message, Message::News(..));
+                wait = if is_news { wait.or(Some(FRAME)) } else { Some(Duration::ZERO) };
+                if self.take(message)? {
+                    drawn = Instant::now();
+                }
+                if self.console.stage.ui.has_quit() || self.ending.get().is_some() {
+                    return Ok(());
                 }
             }
-            if console.stage.ui.has_quit() {
-                return Ok(None);
+            if was_animating {
+                self.console.stage.tick(drawn.elapsed());
             }
         }
-        if was_animating {
-            console.stage.tick(drawn.elapsed());
+    }
+
+    /// Returns whether the program has been paused.
+    fn take(&mut self, message: Message) -> Result<bool> {
+        match message {
+            Message::News(job, news) => self.console.stage.receive(job, news),
+            Message::JobPanicked(panic) => {
+                bail!("a background job failed, which is a bug; please report it: {panic}")
+            }
+            Message::Input(Ok(Event::Key(key))) if ui::is_suspend(key) => {
+                terminal::give_back();
+                signals::pause_the_others();
+                return self.pause();
+            }
+            Message::Input(input) => self.console.take(input.context("cannot read the terminal")?),
+            Message::Signal(Signal::Pause) => return self.pause(),
+            Message::Signal(Signal::Resume) => return self.resume(),
+            Message::Signal(Signal::End(_)) => {}
         }
+        Ok(false)
+    }
+
+    fn pause(&mut self) -> Result<bool> {
+        terminal::give_back();
+        signals::pause();
+        self.resume()
+    }
+
+    /// In the background it has nothing to do, so after `bg` it pauses again.
+    fn resume(&mut self) -> Result<bool> {
+        while terminal::is_another_jobs() {
+            thread::sleep(SIGNAL_DELAY);
+            if self.ending.get().is_some() {
+                return Ok(true);
+            } else if terminal::is_another_jobs() {
+                signals::pause();
+            }
+        }
+        self.terminal.take_again().context("cannot set up the terminal")?;
+        Ok(true)
     }
 }

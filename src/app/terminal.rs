@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, Stdout};
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
 use std::{panic, thread};
 
@@ -9,11 +10,13 @@ use crossterm::cursor::Show;
 use crossterm::execute;
 use crossterm::style::{Print, force_color_output};
 use crossterm::terminal::{
-    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::termios::{LocalModes, tcgetattr, tcgetpgrp};
 
 use super::Message;
 use crate::machine::bus_error;
@@ -22,47 +25,82 @@ use crate::machine::bus_error;
 const MOUSE_ON: &str = "\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l";
 
-/// Ratatui's own clean-up is skipped: it prints when it fails, which panics once the terminal
-/// has gone away.
-pub(super) struct TakenTerminal(ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+pub(super) struct TakenTerminal {
+    /// Ratatui's own clean-up is skipped: it prints when it fails, which panics once the terminal
+    /// has gone away.
+    screen: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    has_mouse: bool,
+}
 
 impl TakenTerminal {
     /// A panic on another thread is sent to `messages`, since printing it would be drawn over.
     pub fn take(messages: Sender<Message>, has_mouse: bool) -> io::Result<Self> {
         let (print_panic, drawing_thread) = (panic::take_hook(), thread::current().id());
         panic::set_hook(Box::new(move |panic| {
-            if thread::current().id() == drawing_thread {
-                restore();
+            let is_drawing = thread::current().id() == drawing_thread;
+            if is_drawing {
+                give_back();
+            }
+            if is_drawing || messages.send(Message::JobPanicked(panic.to_string())).is_err() {
                 print_panic(panic);
-            } else {
-                let _ = messages.send(Message::JobPanicked(panic.to_string()));
             }
         }));
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
-        let terminal = Self(ManuallyDrop::new(Terminal::new(backend)?));
+        let mut terminal = Self { screen: ManuallyDrop::new(Terminal::new(backend)?), has_mouse };
         bus_error::remember_terminal();
-        enable_raw_mode()?;
-        execute!(io::stdout(), EnterAlternateScreen, Print(if has_mouse { MOUSE_ON } else { "" }))?;
+        terminal.take_again()?;
         // The look has already decided about NO_COLOR, and --colours may overrule it.
         force_color_output(true);
         Ok(terminal)
     }
 
+    /// After a pause, in which a shell may have changed its modes and written over it.
+    pub fn take_again(&mut self) -> io::Result<()> {
+        if tcgetattr(io::stdout())?.local_modes.contains(LocalModes::ICANON) {
+            disable_raw_mode()?;
+        }
+        enable_raw_mode()?;
+        if !IS_TAKEN.swap(true, Relaxed) {
+            execute!(io::stdout(), EnterAlternateScreen)?;
+        }
+        // This forgets the last frame, so that the next is drawn whole.
+        self.screen.swap_buffers();
+        execute!(
+            io::stdout(),
+            Clear(ClearType::All),
+            Print(if self.has_mouse { MOUSE_ON } else { "" })
+        )
+    }
+
     pub fn draw(&mut self, draw: impl FnOnce(&mut Buffer)) -> io::Result<()> {
-        self.0.draw(|frame| draw(frame.buffer_mut())).map(drop)
+        self.screen.draw(|frame| draw(frame.buffer_mut())).map(drop)
     }
 }
 
 impl Drop for TakenTerminal {
     fn drop(&mut self) {
-        if !thread::panicking() {
-            restore();
-        }
+        give_back();
     }
 }
 
 /// Errors are ignored: they mean that there is no terminal left to restore.
-fn restore() {
-    let _ = disable_raw_mode();
-    let _ = execute!(io::stdout(), Print(MOUSE_OFF), LeaveAlternateScreen, Show);
+pub(super) fn give_back() {
+    if IS_TAKEN.swap(false, Relaxed) {
+        let _ = disable_raw_mode();
+        let _ = execute!(io::stdout(), Print(MOUSE_OFF), LeaveAlternateScreen, Show);
+    }
+}
+
+pub(super) fn is_another_jobs() -> bool {
+    tcgetpgrp(io::stdout()).is_ok_and(|group| group != rustix::process::getpgrp())
+}
+
+/// SIGHUP does not come under nohup or setsid. Returns false on a system that cannot tell.
+pub(super) fn wait_for_hang_up() -> bool {
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::HUP)];
+    let _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+    watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR)
 }

@@ -8,11 +8,12 @@ use serde::Serialize;
 
 use super::latency::Scale;
 use crate::machine::counters::{self, Counters};
+use crate::machine::cpu::{CAN_PREFETCH, CacheLine};
 use crate::machine::host::{self, CpuUse};
 use crate::machine::lanes::Kernel;
 use crate::machine::numa::{self, Policy, Topology};
-use crate::machine::uring::Ring;
-use crate::machine::{memory, os, page_cache};
+use crate::machine::os::Ring;
+use crate::machine::{IS_PORTABLE, lacks, memory, os};
 use crate::source::shelf::Shelf;
 use crate::text::{printable, size};
 
@@ -46,6 +47,14 @@ fn check(name: &str, otherwise: State, found: Result<String, String>) -> Check {
     Check { name: name.into(), state, detail: found.unwrap_or_else(|reason| reason) }
 }
 
+fn of_linux(name: &str, otherwise: State, find: impl FnOnce() -> Result<String, String>) -> Check {
+    if IS_PORTABLE {
+        check(name, State::Missing, Err(lacks("it")))
+    } else {
+        check(name, otherwise, find())
+    }
+}
+
 /// Pins the calling thread.
 pub fn examine() -> Vec<Check> {
     use State::{Doubtful, Missing};
@@ -56,16 +65,17 @@ pub fn examine() -> Vec<Check> {
     };
     let kernels: Vec<_> = Kernel::available().into_iter().map(Kernel::name).collect();
     let cpu = os::pin_this_thread(None);
-    let pinning = match &cpu {
-        Ok(cpu) => Ok(format!("this thread is on CPU {cpu}; --cpu chooses another")),
-        Err(error) => Err(format!("sched_setaffinity failed: {error}")),
-    };
+    let pinning =
+        cpu.clone().map(|cpu| format!("this thread is on CPU {cpu}; --cpu chooses another"));
+    let prefetch = CAN_PREFETCH.then(|| "this CPU's instruction is used".into());
     let mut checks = vec![
         check("build", Doubtful, build),
         check("simd kernels", Missing, Ok(kernels.join(", "))),
+        check("prefetch", Missing, prefetch.ok_or("it needs x86-64 or aarch64".into())),
+        check("cache line", Doubtful, cache_line()),
         check("pinning", Missing, pinning),
-        check("load", Doubtful, load()),
-        check("CPU frequency", Doubtful, frequency()),
+        of_linux("load", Doubtful, load),
+        of_linux("CPU frequency", Doubtful, frequency),
     ];
     let mut counters = Counters::standard();
     let (scale, counts) = counters.count(Scale::calibrate);
@@ -76,7 +86,7 @@ pub fn examine() -> Vec<Check> {
         checks.push(check(name, Missing, counted.ok_or(gap.unwrap_or(idle.into()))));
     }
     checks.push(check("timed loads", Missing, scale.map(|scale| scale.text())));
-    checks.push(check("huge pages", Missing, huge_pages()));
+    checks.push(of_linux("huge pages", Missing, huge_pages));
     let topology = Topology::seen_from(cpu.unwrap_or(0));
     for policy in [Policy::Local, Policy::Remote, Policy::Interleave] {
         checks.push(check(
@@ -85,12 +95,26 @@ pub fn examine() -> Vec<Check> {
             landing(&topology, policy),
         ));
     }
-    checks.push(check("cold runs", Missing, cold_runs()));
+    checks.push(of_linux("cold runs", Missing, cold_runs));
+    let advice = os::TAKES_ADVICE.then(|| "bitmap scans call posix_fadvise".into());
+    let stand_in = lacks("it") + "; Workers and the lessons use a simulated read delay";
+    checks.push(check("advice", Missing, advice.ok_or(stand_in)));
     let ring = Ring::new(1).map(|_| "a ring was set up, so stream-uring can run".into());
     checks.push(check("io_uring", Missing, ring));
     let room = host::available_memory().map(|bytes| format!("{} for private copies", size(bytes)));
-    checks.push(check("free memory", Missing, room.ok_or("the kernel does not say".into())));
+    checks.push(of_linux("free memory", Missing, || room.ok_or("the kernel does not say".into())));
     checks
+}
+
+fn cache_line() -> Result<String, String> {
+    let used = CacheLine::here().bytes() as u64;
+    match host::cache_line() {
+        Some(told) if told == used => Ok(format!("{told} bytes")),
+        Some(told) => Err(format!("{told} bytes, for which the scans go by {used}")),
+        None => Err(format!(
+            "the system does not say, so {used} bytes is assumed; --cache-line sets it"
+        )),
+    }
 }
 
 fn load() -> Result<String, String> {
@@ -126,7 +150,7 @@ fn cold_runs() -> Result<String, String> {
         .and_then(|mut file| file.write_all(&[1; 1 << 16]).map(|()| file));
     let trial =
         trial.map_err(|error| format!("the cache folder takes no file: {error}; use --dir"))?;
-    page_cache::evict(&[&trial], 0)?;
+    os::evict(&[&trial], 0)?;
     Ok("a trial file in the cache folder left the OS cache".into())
 }
 

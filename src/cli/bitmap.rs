@@ -19,7 +19,7 @@ use crate::query::Select;
 use crate::saved::Keeper;
 use crate::scan::Scene;
 use crate::scan::bitmap::{
-    Account, Finding, Prepass, RecheckFlag, Report, Settings, SharedScan, Variant, Work,
+    Account, Finding, NO_ADVICE, Prepass, RecheckFlag, Report, Settings, SharedScan, Variant, Work,
 };
 use crate::scan::seq::Strategy;
 use crate::scan::worker_name;
@@ -116,6 +116,9 @@ pub fn run(args: Args) -> Result<Status> {
     report
         .not_cold
         .inspect(|why| warn(&format!("the scan was not cold, so it has no time: {why}")));
+    if report.lacked_advice {
+        warn(&format!("the scan has no time: {NO_ADVICE}, as with --read-delay 500us"));
+    }
     report
         .not_warm
         .into_iter()
@@ -169,7 +172,7 @@ impl Printed<'_> {
             "out_of_sync": statistics.out_of_sync,
             "mean_counter": self.means()[0],
             "mean_lead": statistics.mean_lead(),
-            "seconds": report.time().map(|time| time.as_secs_f64()),
+            "seconds": report.time().ok().map(|time| time.as_secs_f64()),
             "provenance": settings.provenance(),
         })
     }
@@ -198,6 +201,7 @@ impl Printed<'_> {
             "work_mem": prepass.work_mem.to_string(),
             "cache": settings.cache.name(),
             "not_cold": report.not_cold,
+        "lacked_advice": report.lacked_advice,
             "schedule_seed": settings.schedule_seed,
             "read_calls": statistics.read_calls,
             "skipped_pages": statistics.skipped_pages,
@@ -218,7 +222,7 @@ impl Printed<'_> {
         let (statistics, is_stream) = (report.statistics, settings.variant.is_stream());
         let count = |label, count: u64, is_shown: bool| is_shown.then(|| (label, grouped(count)));
         let believed = if is_stream { "mean distance" } else { "mean prefetch_pages" };
-        let time = report.time().map_or("n/a (not cold)".into(), duration);
+        let time = report.time().map_or_else(|why| format!("n/a ({why})"), duration);
         let rows = [
             count("exact pages", statistics.exact_pages, true),
             count("lossy pages", statistics.lossy_pages, true),

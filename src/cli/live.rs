@@ -65,8 +65,8 @@ impl LiveOptions {
             app::run(Session { stage, runner, look, has_mouse: !self.no_mouse }, &mut camera);
         camera.saved.iter().for_each(|path| tell(&format!("saved {}", shown(path))));
         afterwards()?;
-        if let Some(signal) = ending? {
-            signal_hook::low_level::emulate_default_handler(signal)?;
+        if let Some(ending) = ending? {
+            ending.carry_out();
         }
         Ok(Status::Done)
     }

@@ -7,6 +7,7 @@ use terminal_colorsaurus::{QueryOptions, ThemeMode};
 
 use super::values;
 use crate::look::{Depth, Look};
+use crate::machine::signals;
 
 /// A terminal that cannot tell its background says so at once; this is for a slow link.
 const QUERY_TIMEOUT: Duration = Duration::from_millis(400);
@@ -97,6 +98,7 @@ fn is_utf8_locale() -> bool {
 }
 
 fn has_light_background() -> Option<bool> {
+    let _kept = signals::keep_modes(std::io::stdout());
     let mut options = QueryOptions::default();
     options.timeout = QUERY_TIMEOUT;
     let told = terminal_colorsaurus::theme_mode(options).ok().map(|mode| mode == ThemeMode::Light);

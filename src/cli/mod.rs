@@ -3,12 +3,16 @@
 mod bench;
 mod bitmap;
 mod bitmap_options;
+mod completions;
 mod doctor;
+mod examples;
 mod generate;
 mod inspect;
 mod lesson;
+mod licences;
 mod live;
 mod look_options;
+mod man;
 mod options;
 mod output;
 mod paste;
@@ -32,17 +36,16 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::output::tell;
-use crate::machine::bus_error;
+use crate::machine::{bus_error, signals};
 use crate::progress::Cancelled;
 use crate::query::QueryError;
 
 /// Watch PostgreSQL's heap scans run, on real heap files.
 ///
 /// With no command, opens the visualizer on SOURCE, or on a bundled sample.
-/// New to this? pgscanviz lesson 1.
-/// Your own table: pgscanviz DATADIR --table orders, or pgscanviz --dsn DSN --table orders.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, max_term_width = 100)]
+#[command(after_help = examples::WATCH)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -54,26 +57,45 @@ struct Cli {
 enum Command {
     /// List the lessons, or open one
     #[command(alias = "lessons")]
+    #[command(after_help = examples::LESSON)]
     Lesson(Box<lesson::Args>),
     /// Record a screen, a lesson, a script or a trace as a GIF, an SVG, a cast or a still
+    #[command(after_help = examples::RECORD)]
     Record(Box<record::Args>),
     /// Play a run that was saved with --save-trace
+    #[command(after_help = examples::REPLAY)]
     Replay(replay::Args),
     /// List line pointers and tuple headers, as pageinspect does
+    #[command(after_help = examples::INSPECT)]
     Inspect(inspect::Args),
     /// Run a sequential scan and print its result
+    #[command(after_help = examples::SCAN)]
     Scan(scan::Args),
     /// Run a bitmap heap scan and print its result and counters
+    #[command(after_help = examples::BITMAP)]
     Bitmap(bitmap::Args),
     /// Time strategies or variants side by side
     #[command(subcommand)]
+    #[command(after_help = examples::BENCH)]
     Bench(Box<bench::Kind>),
     /// List the tables in a data directory or on a server
+    #[command(after_help = examples::TABLES)]
     Tables(tables::Args),
     /// Write a heap file
+    #[command(after_help = examples::GEN)]
     Gen(generate::Args),
     /// Say what this machine can measure, and how to enable the rest
+    #[command(after_help = examples::DOCTOR)]
     Doctor(output::FormatOption),
+    /// Print a shell's completion script
+    #[command(after_help = examples::COMPLETIONS, alias = "completion")]
+    Completions(completions::Args),
+    /// Print the manual page, or write one for each command
+    #[command(after_help = examples::MAN)]
+    Man(man::Args),
+    /// Print the licences of the program and of what it embeds
+    #[command(after_help = examples::LICENCES, aliases = ["licenses", "licence", "license"])]
+    Licences,
 }
 
 /// The exit statuses.
@@ -94,6 +116,7 @@ struct UsageError(String);
 
 pub fn main() -> ExitCode {
     bus_error::explain_from_now_on();
+    signals::survive_the_file_size_limit();
     let status = match Cli::try_parse() {
         Ok(cli) => run(cli).unwrap_or_else(|error| report(&error)),
         // Clap's message repeats what was typed, so it is not printed raw.
@@ -119,6 +142,9 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Some(Command::Tables(args)) => tables::run(args),
         Some(Command::Gen(args)) => generate::run(args),
         Some(Command::Doctor(output)) => doctor::run(output),
+        Some(Command::Completions(args)) => completions::run(args),
+        Some(Command::Man(args)) => man::run(args),
+        Some(Command::Licences) => licences::run(),
     }
 }
 

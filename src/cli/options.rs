@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::output::warn;
 use super::{UsageError, values};
 use crate::heap::checksum::Check;
+use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
 use crate::machine::numa::Binding;
 use crate::mvcc::Snapshot;
@@ -126,11 +127,15 @@ pub struct MachineOptions {
     /// The instructions that simd uses [default: the widest that this CPU has]
     #[arg(long, value_parser = values::kernel())]
     kernel: Option<Kernel>,
+    /// The cache line that prefetches and screens go by [default: this machine's; 64 in a recording]
+    #[arg(long, value_name = "BYTES", value_parser = values::choice::<CacheLine>())]
+    cache_line: Option<CacheLine>,
 }
 
 impl MachineOptions {
-    pub fn on_kernel(&self, subject: Subject) -> Subject {
-        Subject { kernel: self.kernel.unwrap_or(subject.kernel), ..subject }
+    pub fn on_cpu(&self, subject: Subject) -> Subject {
+        let cache_line = self.cache_line.unwrap_or(subject.cache_line);
+        Subject { kernel: self.kernel.unwrap_or(subject.kernel), cache_line, ..subject }
     }
 
     pub fn asks_for_huge_pages(&self) -> bool {
@@ -150,7 +155,7 @@ pub struct PlacedOptions {
 
 impl PlacedOptions {
     pub fn apply(&self, subject: Subject) -> Result<Subject> {
-        let subject = self.machine.on_kernel(subject);
+        let subject = self.machine.on_cpu(subject);
         if self.placement == Placement::File {
             return Ok(subject);
         }

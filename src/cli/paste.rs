@@ -1,11 +1,12 @@
 //! Reading a page from standard input, also when that is the terminal.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal, Read, Write};
 
 use anyhow::Result;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 
 use super::output::tell;
+use crate::machine::signals;
 use crate::progress::Cancelled;
 use crate::source::pasted::{MAX_BYTES, check_length, read_all};
 
@@ -18,6 +19,7 @@ pub fn read_standard_input() -> Result<Vec<u8>> {
         return read_all(input);
     }
     // In its usual mode a terminal cuts lines at 4,096 bytes, which is a quarter of a page in hex.
+    let _kept = signals::keep_modes(io::stdin());
     enable_raw_mode()?;
     tell("Paste the output of get_raw_page, then press Ctrl-D. It is not echoed.");
     let mut pasted = Vec::new();
@@ -27,7 +29,7 @@ pub fn read_standard_input() -> Result<Vec<u8>> {
         [CTRL_C, CTRL_D].contains(&byte)
     });
     disable_raw_mode()?;
-    eprint!("\r");
+    let _ = io::stderr().write_all(b"\r");
     check_length(pasted.len())?;
     pasted.pop_if(|_| ending.is_some());
     if ending == Some(CTRL_C) { Err(Cancelled.into()) } else { Ok(pasted) }

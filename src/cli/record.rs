@@ -170,7 +170,7 @@ impl Args {
         if replay.is_none() && !self.measure {
             starts = Start::all_seeded(&starts);
             for subject in starts.iter_mut().flatten().map(|start| &mut start.scene.subject) {
-                *subject = self.screens.placed.machine.on_kernel(subject.clone());
+                *subject = self.screens.placed.machine.on_cpu(subject.clone());
             }
         }
         Ok(starts)

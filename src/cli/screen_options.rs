@@ -11,7 +11,7 @@ use super::source::SourceOptions;
 use super::{UsageError, values};
 use crate::bench::bitmap::{Grid, Tables, USUAL_ROWS};
 use crate::bench::seq::message;
-use crate::machine::host;
+use crate::machine::{host, os};
 use crate::scan::bitmap::{Cache, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant};
 use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::source::shelf::Shelf;
@@ -116,7 +116,7 @@ impl ScreenOptions {
     fn lineup(&self, is_sample: bool) -> Result<Lineup, UsageError> {
         let mut usual = Settings { workers: 4, eic: 8, ..Settings::default() };
         // A sample lies in the OS cache, where advice would have no wait to hide.
-        if is_sample && self.workers.cache == Cache::Warm {
+        if is_sample && self.workers.cache == Cache::Warm || !os::TAKES_ADVICE {
             usual.read_delay = STAND_IN_READ_DELAY;
         }
         let settings = self.workers.apply(&self.bitmap, usual);

@@ -1,8 +1,7 @@
-//! The calling thread's performance counters, through `perf_event_open`. User mode only.
+//! The calling thread's performance counters. User mode only.
 
-use std::io;
-
-use super::host::{self, Processor};
+use super::host::Processor;
+use super::system::counters as system;
 
 /// As `perf stat` spells them. Every array of counts is in this order.
 pub const NAMES: [&str; 5] =
@@ -47,10 +46,10 @@ impl EventCode {
 
 /// A counter's value, with the nanoseconds for which it was wanted and really counted.
 #[derive(Clone, Copy, Debug, Default)]
-struct Reading {
-    count: u64,
-    enabled: u64,
-    running: u64,
+pub(super) struct Reading {
+    pub count: u64,
+    pub enabled: u64,
+    pub running: u64,
 }
 
 /// What a counter counted over some work.
@@ -79,7 +78,7 @@ impl Counters {
     }
 
     pub fn open(events: [EventCode; 5]) -> Self {
-        Self(events.map(|event| system::open(event).map_err(|error| explain(&error))))
+        Self(events.map(system::open))
     }
 
     /// For each counter that could not be opened, the reason and the remedy.
@@ -93,63 +92,6 @@ impl Counters {
         let result = work();
         let after = read();
         (result, std::array::from_fn(|n| after[n]?.since(before[n]?)))
-    }
-}
-
-fn explain(error: &io::Error) -> String {
-    use rustix::io::Errno;
-    let paranoia = host::setting("/proc/sys/kernel/perf_event_paranoid");
-    match (Errno::from_io_error(error), paranoia.and_then(|level| level.parse::<i32>().ok())) {
-        (Some(Errno::ACCESS | Errno::PERM), Some(level @ 3..)) => format!(
-            "kernel.perf_event_paranoid is {level}; allow it with sysctl kernel.perf_event_paranoid=2"
-        ),
-        (Some(Errno::ACCESS | Errno::PERM), _) => {
-            "perf_event_open is forbidden here; a container needs --cap-add PERFMON".into()
-        }
-        (Some(Errno::NOSYS), _) => "this kernel has no perf_event_open".into(),
-        (Some(Errno::NOENT | Errno::NODEV | Errno::OPNOTSUPP | Errno::INVAL), _) => {
-            if Processor::describe().is_virtual {
-                "this virtual machine offers no such counter; enable its virtual PMU, or use bare metal"
-            } else {
-                "this CPU, or its driver, has no such counter"
-            }
-            .into()
-        }
-        _ => format!("perf_event_open failed: {error}"),
-    }
-}
-
-#[cfg(target_os = "linux")]
-mod system {
-    pub use perf_event::Counter;
-    use perf_event::events::Raw;
-    use perf_event::{Builder, ReadFormat};
-
-    use super::{EventCode, Reading};
-
-    pub fn open(event: EventCode) -> std::io::Result<Counter> {
-        let mut builder = Builder::new(Raw::new(event.config));
-        builder.attrs_mut().type_ = event.kind;
-        let times = ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
-        builder.read_format(times).enabled(true).build()
-    }
-
-    pub fn read(counter: &mut Counter) -> Option<Reading> {
-        let read = counter.read_count_and_time().ok()?;
-        Some(Reading { count: read.count, enabled: read.time_enabled, running: read.time_running })
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod system {
-    pub enum Counter {}
-
-    pub fn open(_: super::EventCode) -> std::io::Result<Counter> {
-        Err(rustix::io::Errno::NOSYS.into())
-    }
-
-    pub fn read(counter: &mut Counter) -> Option<super::Reading> {
-        match *counter {}
     }
 }
 

@@ -1,7 +1,32 @@
-//! Instructions that Rust has no portable spelling for.
+//! Cache lines, and asking for one early.
 
-/// Bytes in a cache line.
-pub const CACHE_LINE: usize = 64;
+use serde::{Deserialize, Serialize};
+
+use super::host;
+
+/// The sizes that the scans and the screens are made for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum CacheLine {
+    /// As on x86-64 and most Arm servers
+    #[default]
+    #[value(name = "64")]
+    Usual = 64,
+    /// As on Apple silicon and POWER
+    #[value(name = "128")]
+    Wide = 128,
+}
+
+impl CacheLine {
+    /// The nearest to this machine's, or the usual one if it does not tell.
+    pub fn here() -> Self {
+        if host::cache_line() >= Some(Self::Wide as u64) { Self::Wide } else { Self::Usual }
+    }
+
+    #[inline(always)]
+    pub const fn bytes(self) -> usize {
+        self as usize
+    }
+}
 
 /// Asks the CPU to bring byte `at` of `bytes` into every cache level, as `__builtin_prefetch`
 /// does. `at` may lie past the end: a prefetch never faults.
@@ -29,6 +54,18 @@ fn ask<const STOPS_AT_L2: bool>(bytes: &[u8], at: usize) {
             _mm_prefetch::<_MM_HINT_T0>(address.cast());
         }
     }
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: every aarch64 CPU has the instruction, and it reads nothing that the program can see.
+    unsafe {
+        use std::arch::asm;
+        if STOPS_AT_L2 {
+            asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+        } else {
+            asm!("prfm pldl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+        }
+    }
     let _ = address;
 }
+
+/// If not, a prefetch does nothing.
+pub const CAN_PREFETCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));

@@ -1,11 +1,24 @@
-//! What this machine is, from the kernel's text files. Whatever they do not say is `None`.
+//! What this machine is, as its kernel tells. Whatever that does not say is `None`.
 
-use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde::Serialize;
 
-const CPU_INFO: &str = "/proc/cpuinfo";
+use super::system;
+
+pub(super) const CPU_INFO: &str = "/proc/cpuinfo";
+
+/// Those that each system is asked for in its own way.
+#[derive(Default)]
+pub(super) struct Facts {
+    pub cpu: Option<String>,
+    pub os_release: Option<String>,
+    pub cache_sizes: [Option<u64>; 3],
+    pub cache_line: Option<u64>,
+}
+
+static FACTS: LazyLock<Facts> = LazyLock::new(system::facts);
 
 /// For labelling results.
 #[derive(Clone, Debug, Serialize)]
@@ -23,11 +36,11 @@ impl Host {
     /// Call it before pinning: a pinned thread sees one core.
     pub fn describe() -> Self {
         Self {
-            cpu: field(CPU_INFO, "model name"),
+            cpu: FACTS.cpu.clone(),
             cores: cores(),
             last_level_cache_bytes: cache_sizes().into_iter().flatten().max(),
             os: std::env::consts::OS,
-            os_release: setting("/proc/sys/kernel/osrelease"),
+            os_release: FACTS.os_release.clone(),
             arch: std::env::consts::ARCH,
             is_virtual: Processor::describe().is_virtual,
         }
@@ -72,13 +85,12 @@ impl Processor {
 
 /// The bytes of data that the L1, L2 and L3 caches hold.
 pub fn cache_sizes() -> [Option<u64>; 3] {
-    ["1", "2", "3"].map(|level| {
-        fs::read_dir("/sys/devices/system/cpu/cpu0/cache").ok()?.flatten().find_map(|cache| {
-            let about = |name| setting(cache.path().join(name));
-            let is_wanted = about("level")? == level && about("type")? != "Instruction";
-            is_wanted.then(|| kibibytes(&about("size")?))?
-        })
-    })
+    FACTS.cache_sizes
+}
+
+/// In bytes.
+pub fn cache_line() -> Option<u64> {
+    FACTS.cache_line
 }
 
 /// Bytes that could be allocated now without swapping, or passing a container's limit.
@@ -114,14 +126,14 @@ impl CpuUse {
     }
 }
 
-/// A small file's text, without the space around it.
+/// The text of one of Linux's own files, without the space around it.
 pub fn setting(path: impl AsRef<Path>) -> Option<String> {
-    Some(fs::read_to_string(path).ok()?.trim().to_owned())
+    system::setting(path.as_ref())
 }
 
 /// The value on the first `name: value` line of a file.
 pub(super) fn field(path: &str, name: &str) -> Option<String> {
-    fs::read_to_string(path).ok()?.lines().find_map(|line| {
+    setting(path)?.lines().find_map(|line| {
         let (key, value) = line.split_once(':')?;
         (key.trim() == name).then(|| value.trim().to_owned())
     })

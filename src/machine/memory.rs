@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use memmap2::{Mmap, MmapMut, UncheckedAdvice};
 
-use super::host;
+use super::{host, system};
 
 /// Maps a whole file for reading.
 pub(super) fn map_file(file: &File) -> io::Result<Mmap> {
@@ -62,14 +62,7 @@ impl Mapping {
 /// Page-aligned zeroed memory. Huge pages are a request that the kernel may decline.
 pub fn private_area(length: usize, huge_pages: bool) -> io::Result<MmapMut> {
     let area = MmapMut::map_anon(length)?;
-    #[cfg(target_os = "linux")]
-    {
-        use memmap2::Advice::{HugePage, NoHugePage};
-        // This fails only on kernels built without huge pages.
-        let _ = area.advise(if huge_pages { HugePage } else { NoHugePage });
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = huge_pages;
+    system::ask_for_huge_pages(&area, huge_pages);
     Ok(area)
 }
 

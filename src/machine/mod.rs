@@ -1,4 +1,9 @@
-//! The hardware and the operating system: instructions, counters, memory, pinning, I/O.
+//! The hardware and the operating system: instructions, counters, memory, pinning, I/O, signals.
+//!
+//! All `unsafe` is here, behind safe functions, and so is every choice by platform. The `portable`
+//! feature chooses as a machine with neither Linux nor x86-64 would.
+
+#![allow(unsafe_code)]
 
 pub mod bus_error;
 pub mod counters;
@@ -8,7 +13,21 @@ pub mod lanes;
 pub mod memory;
 pub mod numa;
 pub mod os;
-pub mod page_cache;
+pub mod signals;
 pub mod strided;
 pub mod timed_load;
-pub mod uring;
+
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
+#[path = "linux/mod.rs"]
+mod system;
+#[cfg(not(all(target_os = "linux", not(feature = "portable"))))]
+#[path = "portable.rs"]
+mod system;
+
+pub use system::IS_PORTABLE;
+
+/// Why something that only Linux has is `n/a` here.
+pub fn lacks(what: &str) -> String {
+    let remedy = if cfg!(target_os = "linux") { "a build without `portable`" } else { "Linux" };
+    format!("{what} needs {remedy}")
+}

@@ -7,10 +7,9 @@ use std::path::Path;
 use memmap2::MmapMut;
 use serde::{Deserialize, Serialize};
 
-use super::host;
+use super::system::numa as system;
+use super::{IS_PORTABLE, host, lacks};
 
-/// Linux's own limit on nodes.
-const MAX_NODES: usize = 1024;
 /// Addresses whose node is asked for. Enough to see a stray percent.
 const PROBES: usize = 4096;
 
@@ -50,13 +49,16 @@ const NODES: &str = "/sys/devices/system/node";
 
 impl Topology {
     pub fn seen_from(cpu: usize) -> Self {
+        if IS_PORTABLE {
+            return Self { own: None, nodes: Vec::new() };
+        }
         let allowed = host::field("/proc/self/status", "Mems_allowed_list");
         Self::read(Path::new(NODES), cpu as u32, allowed.as_deref())
     }
 
     /// `folder` is laid out as `/sys/devices/system/node` is.
     pub fn read(folder: &Path, cpu: u32, allowed: Option<&str>) -> Self {
-        let text = |name: &str| host::setting(folder.join(name)).unwrap_or_default();
+        let text = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap_or_default();
         let online = numbers(&text("online"));
         let own = (online.iter().copied())
             .find(|node| numbers(&text(&format!("node{node}/cpulist"))).contains(&cpu));
@@ -93,6 +95,9 @@ impl Topology {
 
     /// Like [`Self::binding`], but also tries it on a page of memory.
     pub fn working_binding(&self, policy: Policy) -> Result<Binding, String> {
+        if IS_PORTABLE && policy != Policy::Default {
+            return Err(lacks("a NUMA policy"));
+        }
         let binding = self.binding(policy)?;
         match MmapMut::map_anon(1).and_then(|mut area| binding.apply(&mut area)) {
             Ok(()) => Ok(binding),
@@ -163,65 +168,4 @@ pub fn shares_of(area: &[u8]) -> Option<Shares> {
         *shares.entry(node).or_default() += 1.0 / PROBES as f64;
     }
     Some(shares)
-}
-
-#[cfg(target_os = "linux")]
-mod system {
-    use std::io;
-    use std::ptr::null;
-
-    use libc::{c_int, c_long, c_ulong};
-
-    const MASK_BITS: usize = c_ulong::BITS as usize;
-
-    fn checked(result: c_long) -> io::Result<()> {
-        if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-    }
-
-    pub fn bind(area: &mut [u8], interleave: bool, nodes: &[u32]) -> io::Result<()> {
-        let mut mask: [c_ulong; _] = [0; super::MAX_NODES / MASK_BITS];
-        for node in nodes.iter().map(|&node| node as usize) {
-            *mask.get_mut(node / MASK_BITS).ok_or(io::ErrorKind::InvalidInput)? |=
-                1 << (node % MASK_BITS);
-        }
-        let mode = c_long::from(if interleave { libc::MPOL_INTERLEAVE } else { libc::MPOL_BIND });
-        // The kernel reads one bit fewer than it is told to.
-        let (start, bits) = (area.as_mut_ptr(), super::MAX_NODES + 1);
-        // SAFETY: the kernel reads only the mask. It changes where `area` lies, not what it holds.
-        checked(unsafe {
-            libc::syscall(libc::SYS_mbind, start, area.len(), mode, mask.as_ptr(), bits, 0_usize)
-        })
-    }
-
-    /// Negative for an address that is not in memory.
-    pub fn nodes_of(addresses: &[&u8]) -> io::Result<Vec<c_int>> {
-        let mut nodes = vec![-1; addresses.len()];
-        let (count, pages, out) = (addresses.len(), addresses.as_ptr(), nodes.as_mut_ptr());
-        // SAFETY: with no target nodes nothing moves, and both arrays have `count` entries.
-        checked(unsafe {
-            libc::syscall(
-                libc::SYS_move_pages,
-                0_usize,
-                count,
-                pages,
-                null::<c_int>(),
-                out,
-                0_usize,
-            )
-        })?;
-        Ok(nodes)
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod system {
-    use std::io;
-
-    pub fn bind(_: &mut [u8], _: bool, _: &[u32]) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn nodes_of(_: &[&u8]) -> io::Result<Vec<i32>> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
 }

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug)]
 pub struct LoadClock(());
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
 impl LoadClock {
     pub fn new() -> Result<Self, &'static str> {
         Ok(Self(()))
@@ -45,16 +45,19 @@ impl LoadClock {
         use std::arch::x86_64::{_mm_clflush, _mm_mfence};
         // SAFETY: SSE2 is part of x86-64, and each address comes from a valid reference.
         unsafe {
-            bytes.iter().step_by(super::cpu::CACHE_LINE).for_each(|byte| _mm_clflush(byte));
+            bytes
+                .iter()
+                .step_by(super::cpu::CacheLine::Usual.bytes())
+                .for_each(|byte| _mm_clflush(byte));
             _mm_mfence();
         }
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(all(target_arch = "x86_64", not(feature = "portable"))))]
 impl LoadClock {
     pub fn new() -> Result<Self, &'static str> {
-        Err("only x86-64 gives programs a clock fine enough to time one load")
+        Err("timing one load needs the cycle clock of x86-64, which this build does not use")
     }
 
     pub fn ticks(self) -> u64 {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::LazyLock;
 
-use swash::FontRef;
+use itertools::Itertools;
+use swash::{FontRef, StringId};
 
 use super::shapes;
 
@@ -18,6 +19,12 @@ pub static FACES: LazyLock<[FontRef<'static>; 2]> = LazyLock::new(|| {
     [dejavu::sans_mono::regular(), dejavu::sans_mono::bold()]
         .map(|bytes| FontRef::from_index(bytes, 0).expect("the embedded font is sound"))
 });
+
+/// Its copyright and its licence, as the font itself states them.
+pub fn notice() -> String {
+    let text = |id| FACES[0].localized_strings().find_by_id(id, None);
+    [StringId::Copyright, StringId::License].into_iter().filter_map(text).join("\n")
+}
 
 /// A position in [`FACES`]. The bold face lacks some of the regular one's glyphs.
 pub fn face_for(glyph: char, is_bold: bool) -> Option<usize> {

@@ -22,7 +22,7 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Size;
 use unicode_width::UnicodeWidthStr;
 
-pub use self::font::can_draw;
+pub use self::font::{can_draw, notice as font_notice};
 pub use self::shoot::{MAX_LENGTH, Pace, TOO_LONG, frame_of, shoot};
 use crate::look::Look;
 use crate::source::whole_file::WholeFile;

@@ -9,6 +9,7 @@ use crate::heap::checksum::Checksums;
 use crate::heap::encoding::Encoding;
 use crate::heap::types::{Kind, Type};
 use crate::heap::{BlockNumber, Geometry, ItemNumber, LinePointer, Page};
+use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
 use crate::mvcc::{Excerpt, NoSegments};
 use crate::query::{Column, Columns, Query, Select, Where};
@@ -33,6 +34,8 @@ pub struct TableExcerpt {
     verifies: bool,
     /// Whether simd took 16 pointers at a time, and not 8.
     has_wide_kernel: bool,
+    #[serde(default)]
+    cache_line: CacheLine,
     is_built_in: bool,
     /// The aggregates that the runs computed.
     select: String,
@@ -73,6 +76,7 @@ impl TableExcerpt {
             checksums: if has_values { source.checksums } else { Checksums::Stripped },
             verifies: subject.verifies,
             has_wide_kernel: matches!(subject.kernel.portable_twin(), Kernel::PortableWide),
+            cache_line: subject.cache_line,
             is_built_in: source.is_built_in(),
             select: query.labels.join(", "),
             values: has_values.then(|| Values {
@@ -126,6 +130,7 @@ impl TableExcerpt {
         let subject = Subject {
             snapshot: self.snapshot.as_deref().map(str::parse).transpose()?,
             kernel: if self.has_wide_kernel { Kernel::PortableWide } else { Kernel::Portable },
+            cache_line: self.cache_line,
             verifies: self.verifies,
             source,
         };

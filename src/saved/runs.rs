@@ -118,6 +118,8 @@ pub struct SavedSide {
     elapsed: Duration,
     not_cold: Option<String>,
     not_warm: Option<String>,
+    #[serde(default)]
+    lacked_advice: bool,
 }
 
 impl SavedWorkers {
@@ -179,6 +181,7 @@ impl SavedSide {
             elapsed: report.elapsed,
             not_cold: told(&report.not_cold),
             not_warm: told(&report.not_warm),
+            lacked_advice: report.lacked_advice,
         }
     }
 
@@ -215,6 +218,7 @@ impl SavedSide {
             elapsed: self.elapsed,
             not_cold: self.not_cold.clone(),
             not_warm: self.not_warm.clone(),
+            lacked_advice: self.lacked_advice,
         };
         RecordedRun { report, dropped: self.dropped }
     }

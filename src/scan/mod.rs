@@ -13,6 +13,7 @@ pub use crew::{MAX_WORKERS, worker_name};
 pub use outcome::{DamageReport, Outcome};
 
 use crate::heap::{Damage, Page};
+use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
 use crate::mvcc::{Judge, Snapshot};
 use crate::query::Query;
@@ -24,6 +25,7 @@ pub struct Subject {
     pub source: Source,
     pub snapshot: Option<Snapshot>,
     pub kernel: Kernel,
+    pub cache_line: CacheLine,
     /// Whether a page that fails its checksum counts as damaged.
     pub verifies: bool,
 }
@@ -35,7 +37,13 @@ impl Subject {
             Origin::Server(snapshot) => Some(snapshot.clone()),
             _ => None,
         };
-        Self { source, snapshot, kernel: Kernel::best(), verifies: false }
+        Self {
+            source,
+            snapshot,
+            kernel: Kernel::best(),
+            cache_line: CacheLine::here(),
+            verifies: false,
+        }
     }
 
     #[inline(always)]
@@ -46,6 +54,11 @@ impl Subject {
             return Err(damage);
         }
         Page::new(self.source.relation.page(index))
+    }
+
+    /// Another table, on the same kernel and cache lines.
+    pub fn with_source(&self, source: Source) -> Self {
+        Self { kernel: self.kernel, cache_line: self.cache_line, ..Self::new(source) }
     }
 
     /// The same in all but its pages.

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::Relation;
-use crate::machine::uring::Ring;
-use crate::machine::{os, page_cache};
+use crate::machine::os;
+use crate::machine::os::Ring;
 
 /// A file for each of a relation's segments.
 pub struct RelationFiles<'a> {
@@ -38,7 +38,7 @@ impl<'a> RelationFiles<'a> {
     /// Drops the files from the OS cache. Says why, if more than `tolerated` bytes stay.
     pub fn evict(&self, tolerated: u64) -> Result<(), String> {
         self.relation.unmap(0..self.relation.pages());
-        page_cache::evict(&Vec::from_iter(self.files.iter().map(|file| &**file)), tolerated)
+        os::evict(&Vec::from_iter(self.files.iter().map(|file| &**file)), tolerated)
     }
 
     pub fn reader(&self) -> RelationReader<'_> {

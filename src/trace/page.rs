@@ -3,6 +3,7 @@
 use super::page_state::PageState;
 use crate::heap::checksum::Check;
 use crate::heap::{BlockNumber, Damage, Geometry, ItemNumber, LinePointer, Page, Tuple};
+use crate::machine::cpu::CacheLine;
 use crate::mvcc::Verdict;
 use crate::query::Query;
 use crate::scan::bitmap::{Prepass, replay_block};
@@ -33,6 +34,7 @@ impl Probe<Event> for Recording {
 pub struct PageTrace {
     pub block: BlockNumber,
     pub geometry: Geometry,
+    cache_line: CacheLine,
     /// Why the scan stopped, if it did not reach the end.
     pub damage: Option<Damage>,
     pub checksum: Check,
@@ -80,9 +82,21 @@ impl PageTrace {
             }
         }
         let (block, geometry) = (relation.block(index), relation.geometry());
-        let end = PageState::fold(geometry, &recording.events);
+        let cache_line = subject.cache_line;
+        let end = PageState::fold(geometry, cache_line, &recording.events);
         let checksum = subject.source.checksums.check(&bytes, block);
-        Self { block, geometry, damage, checksum, outcome, end, bytes, verdicts, recording }
+        Self {
+            block,
+            geometry,
+            cache_line,
+            damage,
+            checksum,
+            outcome,
+            end,
+            bytes,
+            verdicts,
+            recording,
+        }
     }
 
     /// `None` if its header is damaged.
@@ -136,7 +150,7 @@ impl PageTrace {
     }
 
     pub fn state_at(&self, step: usize) -> PageState {
-        PageState::fold(self.geometry, self.through(step))
+        PageState::fold(self.geometry, self.cache_line, self.through(step))
     }
 
     fn through(&self, step: usize) -> &[Event] {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::heap::{Geometry, ItemNumber, LinePointer, Tuple};
-use crate::machine::cpu::CACHE_LINE;
+use crate::machine::cpu::CacheLine;
 use crate::scan::seq::{Event, Prefetch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,8 @@ pub struct PageState {
     pub items: Vec<ItemState>,
     /// By cache line: this page's, then those of any later page that was prefetched.
     pub lines: Vec<LineState>,
+    /// The bytes in one.
+    pub cache_line: usize,
     /// Reads of line pointers and tuples, in order.
     pub accesses: Vec<Access>,
     pub prefetches: Vec<IssuedPrefetch>,
@@ -60,10 +62,11 @@ pub struct PageState {
 }
 
 impl PageState {
-    pub(super) fn fold(geometry: Geometry, events: &[Event]) -> Self {
+    pub(super) fn fold(geometry: Geometry, cache_line: CacheLine, events: &[Event]) -> Self {
         let mut state = Self {
             items: vec![ItemState::Unread; geometry.max_items()],
-            lines: vec![LineState::Untouched; geometry.page_size() / CACHE_LINE],
+            lines: vec![LineState::Untouched; geometry.page_size() / cache_line.bytes()],
+            cache_line: cache_line.bytes(),
             accesses: Vec::new(),
             prefetches: Vec::new(),
             slots: vec![None; geometry.max_items()],
@@ -90,7 +93,7 @@ impl PageState {
                 self.read(LinePointer::address(item), LinePointer::SIZE, Reader::PageStep);
             }
             Event::Prefetch(prefetch) => {
-                let index = prefetch.address / CACHE_LINE;
+                let index = prefetch.address / self.cache_line;
                 self.lines.resize(self.lines.len().max(index + 1), LineState::Untouched);
                 let line = &mut self.lines[index];
                 self.prefetches.push(IssuedPrefetch { prefetch, found: *line });
@@ -113,7 +116,7 @@ impl PageState {
 
     fn read(&mut self, address: usize, length: usize, reader: Reader) {
         self.accesses.push(Access { address, reader });
-        self.lines[address / CACHE_LINE..(address + length).div_ceil(CACHE_LINE)]
+        self.lines[address / self.cache_line..(address + length).div_ceil(self.cache_line)]
             .fill(LineState::InUse);
     }
 }

@@ -140,8 +140,9 @@ impl Areas {
 
 pub(super) fn render_too_small(canvas: &mut Canvas) {
     let area = canvas.area;
+    // What matters most comes first, since the rest may not fit.
     let notice = format!(
-        "The terminal is too small: {}×{}. Enlarge it to {MIN_WIDTH}×{MIN_HEIGHT}, or press q to quit.",
+        "Too small: {}×{}. Enlarge the terminal to {MIN_WIDTH}×{MIN_HEIGHT}, or press q to quit.",
         area.width, area.height
     );
     draw_wrapped(notice, area, canvas);

@@ -59,7 +59,7 @@ fn introduction(mode: Mode) -> &'static str {
         Mode::Page => {
             "A page holds rows (tuples) and a list of line pointers to them. A scan tests which tuples its \
              snapshot may see, and lists those in the array rs_vistuples for the query. Memory arrives in \
-             64-byte cache lines, and a prefetch asks for one early. Strategies differ in their order and in \
+             whole cache lines, and a prefetch asks for one early. Strategies differ in their order and in \
              what they prefetch."
         }
         Mode::Item => {

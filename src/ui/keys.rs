@@ -284,6 +284,11 @@ pub(super) fn name(code: KeyCode) -> String {
 }
 
 /// In raw mode Ctrl-C is a key like any other.
-pub fn is_interrupt(key: KeyEvent) -> bool {
+pub(super) fn is_interrupt(key: KeyEvent) -> bool {
     key.code == Char('c') && key.modifiers.contains(KeyModifiers::CONTROL)
+}
+
+/// And so is Ctrl-Z.
+pub fn is_suspend(key: KeyEvent) -> bool {
+    key.code == Char('z') && key.modifiers == KeyModifiers::CONTROL
 }

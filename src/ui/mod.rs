@@ -45,7 +45,7 @@ pub use chrome::{MIN_HEIGHT, MIN_WIDTH};
 pub use discretion::Discretion;
 pub use figures::{FIGURES, Figure, Value};
 pub use job::{Absent, Job, News, PageLoads, Task};
-pub use keys::{is_interrupt, plain};
+pub use keys::{is_suspend, plain};
 pub use opening::{Catalog, Tables};
 pub use overlay::{CAPTION_LINES, Caption, Hint, Overlay};
 pub use panel::{Panel, shortened};

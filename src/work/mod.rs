@@ -5,6 +5,7 @@ mod perform;
 use std::sync::Arc;
 
 pub use self::perform::perform;
+use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
 use crate::scan::Scene;
 use crate::scan::bitmap::STAND_IN_READ_DELAY;
@@ -63,6 +64,7 @@ impl Start {
     /// Without all that depends on the machine or on its threads' timing.
     pub fn seeded(mut self) -> Self {
         self.scene.subject.kernel = Kernel::Portable;
+        self.scene.subject.cache_line = CacheLine::Usual;
         for side in self.setup.bitmap.sides.iter_mut().filter(|side| side.schedule_seed.is_none()) {
             side.schedule_seed = Some(1);
             if side.read_delay.is_zero() {

@@ -94,7 +94,7 @@ fn ground(job: &Job, generated: Option<Table>) -> Result<(Subject, Query)> {
     let source = table.blank()?;
     let query =
         Query::new(&source.columns, &Select::count_and_sum(&source.columns), &Where::default())?;
-    Ok((Subject { kernel: subject.kernel, ..Subject::new(source) }, query))
+    Ok((subject.with_source(source), query))
 }
 
 fn run_chunks(

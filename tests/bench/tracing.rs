@@ -44,7 +44,7 @@ fn main() -> Result<()> {
         let mut times = [Vec::new(), Vec::new()];
         // The order changes each round: untraced, traced, traced, untraced.
         for is_traced in (1..=2 * ROUNDS).map(|turn| turn & 2 != 0) {
-            let time = scan(settings, is_traced)?.time().context("the scan was not cold")?;
+            let time = scan(settings, is_traced)?.time().ok().context("the scan was not cold")?;
             times[usize::from(is_traced)].push(time.as_secs_f64());
         }
         let [untraced, traced] = times;

@@ -91,7 +91,7 @@ fn on_an_invented_machine(mut experiment: Experiment) -> Experiment {
         is_virtual: false,
         ..Host::describe()
     };
-    experiment.rig = Rig { host, cpu: Some(1), numa_nodes: 1, ..experiment.rig };
+    experiment.rig = Rig { host, cpu: Some(1), numa_nodes: Some(1), ..experiment.rig };
     experiment
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use pgscanviz::heap::dataset::{Dataset, Shape};
-use pgscanviz::machine::uring::Ring;
+use pgscanviz::machine::os::Ring;
 use pgscanviz::progress::Progress;
 use pgscanviz::query::Query;
 use pgscanviz::scan::bitmap::{Event, Prepass, Report, Settings, SharedScan, Variant, WorkMem};

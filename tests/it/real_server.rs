@@ -111,9 +111,7 @@ fn the_cold_comparison_with_a_server_runs() {
     if !can_trace.is_ok_and(|status| status.success()) {
         return did_not_run("the cold comparison script", "strace cannot run");
     }
-    if let Err(why) =
-        page_cache::evict(&[&std::fs::File::open(scratch.write("t", "x")).unwrap()], 0)
-    {
+    if let Err(why) = os::evict(&[&std::fs::File::open(scratch.write("t", "x")).unwrap()], 0) {
         return did_not_run("the cold comparison script", &why);
     }
     let output = script("tests/bench/bitmap-versus-postgres.sh", &["50000", "1"]);

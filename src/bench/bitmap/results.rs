@@ -8,7 +8,7 @@ use crate::bench::interleave::{Heat, Sample};
 use crate::bench::stats::{self, Difference, Ratio};
 use crate::bench::warnings;
 use crate::scan::Outcome;
-use crate::scan::bitmap::Statistics;
+use crate::scan::bitmap::{NO_ADVICE, Statistics};
 use crate::text::counted;
 
 #[derive(Clone, Debug)]
@@ -68,7 +68,7 @@ impl Comparison {
 
 #[derive(Clone, Debug, Default)]
 pub struct Results {
-    /// For each of the grid's: `None` until it has run, and an error if it could not be made cold.
+    /// For each of the grid's: `None` until it has run, and an error if it could not be timed.
     pub cells: Vec<Option<Result<Arc<Comparison>, String>>>,
     /// Of the first table that was scanned, for its damage and its assumptions.
     pub outcome: Option<Outcome>,
@@ -97,8 +97,12 @@ impl Results {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let not_cold = self.cells.iter().flatten().find_map(|cell| cell.as_ref().err());
+        let reasons = self.cells.iter().flatten().filter_map(|cell| cell.as_ref().err());
+        let not_cold = reasons.clone().find(|why| *why != NO_ADVICE);
         let not_cold = not_cold.map(|why| format!("cold cells are n/a: {why}"));
+        let not_advised = reasons.clone().find(|why| *why == NO_ADVICE);
+        let not_advised = not_advised
+            .map(|why| format!("cells that advise are n/a: {why}, as with --read-delay 500us"));
         let left = self.cells.iter().filter(|cell| cell.is_none()).count() as u64;
         let unreached = (left > 0 && !self.is_interrupted).then(|| {
             format!(
@@ -113,7 +117,7 @@ impl Results {
             )
         });
         let fewest = self.comparisons().map(Comparison::rounds).min();
-        [not_cold, not_warm, unreached, fewest.and_then(warnings::few_rounds)]
+        [not_cold, not_advised, not_warm, unreached, fewest.and_then(warnings::few_rounds)]
             .into_iter()
             .flatten()
             .collect()

@@ -11,7 +11,7 @@ use super::{Cell, Comparison, Grid, Results, Workload};
 use crate::bench::interleave::{Contest, Heat};
 use crate::bench::stats::ENOUGH_ROUNDS;
 use crate::progress::{Cancelled, Progress};
-use crate::scan::bitmap::{Cache, Prepass, SharedScan, Statistics};
+use crate::scan::bitmap::{Cache, NO_ADVICE, Prepass, SharedScan, Statistics};
 use crate::scan::{Outcome, Scene};
 
 /// Roughly how much longer a cold block takes than a cached one.
@@ -110,7 +110,7 @@ fn cost(cell: &Cell) -> f64 {
 /// Why a cell's heat was broken off.
 enum Stop {
     Failed(anyhow::Error),
-    NotCold(String),
+    Untimed(String),
 }
 
 /// The contestants are the variants, and then the first again.
@@ -163,7 +163,7 @@ impl<'a> Scans<'a> {
         results.cells_not_warm += u64::from(self.runs_not_warm > self.runs / 10);
         match self.stop {
             Some(Stop::Failed(error)) => return Err(error),
-            Some(Stop::NotCold(why)) => results.cells[number] = Some(Err(why)),
+            Some(Stop::Untimed(why)) => results.cells[number] = Some(Err(why)),
             None => {
                 results.cells[number] =
                     Comparison::of(heat, &self.statistics).map(Arc::new).map(Ok);
@@ -173,7 +173,7 @@ impl<'a> Scans<'a> {
         Ok(())
     }
 
-    /// Returns why it was not cold, if it should have been.
+    /// Returns why it has no time, if it has none.
     fn scan(&mut self, contestant: usize) -> Result<Option<String>> {
         let Prepared { scene, prepass, outcome } = self.prepared;
         let variant = self.grid.variants[contestant % self.grid.variants.len()];
@@ -190,7 +190,7 @@ impl<'a> Scans<'a> {
         self.runs += 1;
         let is_warm_up = self.runs <= self.statistics.len();
         self.runs_not_warm += usize::from(report.not_warm.is_some() && !is_warm_up);
-        Ok(report.not_cold)
+        Ok(report.not_cold.or(report.lacked_advice.then(|| NO_ADVICE.into())))
     }
 }
 
@@ -201,7 +201,7 @@ impl Contest for Scans<'_> {
         }
         self.stop = match self.scan(contestant) {
             Ok(None) => return Ok(()),
-            Ok(Some(why)) => Some(Stop::NotCold(why)),
+            Ok(Some(why)) => Some(Stop::Untimed(why)),
             Err(error) => (!error.is::<Cancelled>()).then_some(Stop::Failed(error)),
         };
         Err(Cancelled)

@@ -13,7 +13,7 @@ pub use scans::Histogram;
 
 use serde::{Deserialize, Serialize};
 
-use crate::machine::cpu::CACHE_LINE;
+use crate::machine::cpu::CacheLine;
 use crate::machine::timed_load::LoadClock;
 use crate::machine::{host, memory};
 use crate::scan::seq::TimedLoad;
@@ -145,7 +145,9 @@ fn nanos(loads: &[TimedLoad], nanos_a_tick: f64) -> Vec<f64> {
 fn loads_from(clock: LoadClock, area: &[u8], flushed: bool) -> Vec<TimedLoad> {
     let mut rng = fastrand::Rng::with_seed(0);
     for _ in 0..4 {
-        std::hint::black_box(area.iter().step_by(CACHE_LINE).fold(0, |seen, byte| seen ^ byte));
+        std::hint::black_box(
+            area.iter().step_by(CacheLine::Usual.bytes()).fold(0, |seen, byte| seen ^ byte),
+        );
     }
     let load = |_| {
         let at = rng.usize(..area.len() / 4096 * 4096);

@@ -73,6 +73,7 @@ impl Data<'_> {
             "command": command,
             "machine": rig.host,
             "kernel": subject.kernel.name(),
+            "cache_line": subject.cache_line.bytes(),
             "table": subject.source.name,
             "pages": subject.source.relation.pages(),
             "rounds": results.rounds(),

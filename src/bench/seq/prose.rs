@@ -60,13 +60,11 @@ fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
         if plans[0].is_backward { ", scanning backward" } else { "" },
         if results.is_interrupted { "; interrupted" } else { "" },
     );
+    let nodes = rig.numa_nodes.map(|nodes| format!(", {}", counted(nodes as u64, "NUMA node")));
     let mut facts = vec![
         ("command", command.into()),
         ("version", format!("pgscanviz {VERSION}, {} kernel", subject.kernel.name())),
-        (
-            "machine",
-            format!("{}, {}", rig.host.text(), counted(rig.numa_nodes as u64, "NUMA node")),
-        ),
+        ("machine", rig.host.text() + &nodes.unwrap_or_default()),
         (
             "table",
             format!("{}: {pages} ({}), {hints}", subject.source.name, size(relation.bytes())),
@@ -138,7 +136,7 @@ fn load_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
     let mut shown = Vec::new();
     for (site, total) in results.measured().filter(|(site, _)| !site.loads.is_empty()) {
         // On one node every policy gives the same memory, so one histogram stands for all.
-        if experiment.rig.numa_nodes < 2 && shown.contains(&site.site.placement) {
+        if experiment.rig.numa_nodes < Some(2) && shown.contains(&site.site.placement) {
             continue;
         }
         shown.push(site.site.placement);
@@ -190,7 +188,7 @@ fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
             "Counters were multiplexed, so counts are scaled.",
         ),
         (
-            is_interleaved && experiment.rig.numa_nodes == 1,
+            is_interleaved && experiment.rig.numa_nodes == Some(1),
             "On one node, interleaved memory is local memory.",
         ),
     ];

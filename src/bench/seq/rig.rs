@@ -33,7 +33,8 @@ pub struct Rig {
     pub host: Host,
     /// `None` if threads cannot be pinned here.
     pub cpu: Option<usize>,
-    pub numa_nodes: usize,
+    /// `None` if the system shows none.
+    pub numa_nodes: Option<usize>,
     pub sites: Vec<Site>,
 }
 
@@ -47,13 +48,14 @@ impl Rig {
     pub fn prepare(method: Method, bytes: u64) -> Result<Self> {
         // On a thread of its own, so that the caller's stays free to move.
         let pinned = thread::scope(|scope| scope.spawn(|| pin_this_thread(method.cpu)).join());
-        let cpu = pinned.ok().and_then(Result::ok);
-        if let (Some(asked), None) = (method.cpu, cpu) {
-            bail!("cannot run on CPU {asked}; `taskset -cp $$` lists those that you may use");
+        let pinned = pinned.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        if let (Some(_), Err(reason)) = (method.cpu, &pinned) {
+            bail!("{reason}");
         }
+        let cpu = pinned.clone().ok();
         let topology = Topology::seen_from(cpu.unwrap_or(0));
-        let binding = |policy| match (policy, cpu) {
-            (Policy::Local | Policy::Remote, None) => Err("threads cannot be pinned here".into()),
+        let binding = |policy| match (policy, &pinned) {
+            (Policy::Local | Policy::Remote, Err(reason)) => Err(reason.clone()),
             _ => topology.working_binding(policy),
         };
         let policies = method.policies.clone().unwrap_or(message::POLICIES.into());
@@ -81,6 +83,7 @@ impl Rig {
             &layouts,
             "ask for fewer --rows, for one --memory policy, or for --placement file",
         )?;
-        Ok(Self { method, host: Host::describe(), cpu, numa_nodes: topology.node_count(), sites })
+        let numa_nodes = Some(topology.node_count()).filter(|&nodes| nodes > 0);
+        Ok(Self { method, host: Host::describe(), cpu, numa_nodes, sites })
     }
 }

@@ -73,7 +73,7 @@ impl Experiment {
         watcher: Option<&'a mut dyn FnMut(Update)>,
     ) -> Result<Results> {
         if let Some(cpu) = self.rig.cpu {
-            pin_this_thread(Some(cpu))?;
+            pin_this_thread(Some(cpu)).map_err(anyhow::Error::msg)?;
         }
         let parts = self.parts();
         let mut run = Run {

@@ -3,6 +3,7 @@
 use super::{Experiment, Results};
 use crate::bench::doctor::BUSY;
 use crate::bench::warnings::{debug_build, few_rounds};
+use crate::machine::cpu::CAN_PREFETCH;
 use crate::text::{counted, size};
 
 /// The kernel counts load in hundredths of a second, so a shorter run tells nothing.
@@ -20,7 +21,10 @@ impl Experiment {
                 size(4 * cache)
             )
         });
-        [debug_build(), small].into_iter().flatten().collect()
+        let no_prefetch = (!CAN_PREFETCH).then(|| {
+            "on this CPU the strategies issue no prefetches; use x86-64 or aarch64".into()
+        });
+        [debug_build(), no_prefetch, small].into_iter().flatten().collect()
     }
 }
 

@@ -23,7 +23,7 @@ use crate::cli::source::SourceOptions;
 use crate::cli::tracing::{PrivacyOption, TraceOptions};
 use crate::cli::{Status, UsageError, values};
 use crate::heap::dataset::Dataset;
-use crate::machine::uring::Ring;
+use crate::machine::os::Ring;
 use crate::progress::Cancelled;
 use crate::query::{Query, Select};
 use crate::saved::Keeper;

@@ -7,7 +7,7 @@ mod shelf;
 use anyhow::{Result, ensure};
 
 use super::output::print;
-use super::{Status, secrets, values};
+use super::{Status, examples, secrets, values};
 use crate::bench::document::{self, Block, Style};
 use crate::source::Source;
 use crate::text::printable;
@@ -18,11 +18,13 @@ pub enum Kind {
     ///
     /// With no SOURCE and no query, reruns the experiment of Freund's message: its three queries
     /// on a generated `large`, under each memory policy, beside the figures that he gave.
+    #[command(after_help = examples::BENCH_SEQ)]
     Seq(seq::Args),
     /// Time bitmap variants in turns, cold and warm, over a grid of settings
     ///
     /// With no SOURCE, runs the grid of Plageman's thread on generated tables. The default part of
     /// it takes under three minutes, and 1 GB in --dir.
+    #[command(after_help = examples::BENCH_BITMAP)]
     Bitmap(bitmap::Args),
 }
 

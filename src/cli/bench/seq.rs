@@ -157,7 +157,7 @@ impl Args {
             (None, None) => self.shelf.open(&Table::large(rows))?,
         };
         super::require_pages(&source)?;
-        let subject = self.machine.on_kernel(self.query.subject(source)?);
+        let subject = self.machine.on_cpu(self.query.subject(source)?);
         let queries = match design {
             Design::Message => message::queries(&subject.source.columns)?,
             _ => vec![self.query.query(&subject, default)?],

@@ -82,7 +82,7 @@ impl Kernel {
     pub fn available() -> Vec<Self> {
         let mut kernels = Vec::new();
         #[cfg(target_arch = "x86_64")]
-        {
+        if !cfg!(feature = "portable") {
             kernels.extend(avx512::Avx512::detect().map(Self::Avx512));
             kernels.extend(avx2::Avx2::detect().map(Self::Avx2));
         }

@@ -16,7 +16,7 @@ const SPINS_BEFORE_SLEEPING: u32 = 1000;
 /// `MIN_DELAY_USEC`. So long a wait means that the holder has lost its core.
 const SLEEP: Duration = Duration::from_millis(1);
 
-#[repr(align(64))]
+#[repr(align(128))]
 pub(super) struct Counters {
     locked: AtomicBool,
     pages: AtomicI32,

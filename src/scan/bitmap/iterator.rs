@@ -7,8 +7,8 @@ use super::witness::Witness;
 use super::{Event, Lock};
 use crate::scan::Probe;
 
-/// Aligned so that the two iterators and the counters do not share a cache line.
-#[repr(align(64))]
+/// Aligned so that the two iterators and the counters do not share even a wide cache line.
+#[repr(align(128))]
 pub(super) struct SharedIterator {
     /// A sleeping lock, like the lightweight lock in `tbm_shared_iterate`.
     lock: Mutex<()>,

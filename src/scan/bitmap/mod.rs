@@ -31,7 +31,7 @@ pub use block::replay_block;
 pub use build::{Prepass, Selection, TidBitmap, WorkMem};
 pub use event::{Event, Fault, Launch, Lock};
 pub use finding::Finding;
-pub use report::{Account, Report, Statistics};
+pub use report::{Account, NO_ADVICE, Report, Statistics};
 pub use settings::{
     Cache, MAX_EIC, MAX_IO_COMBINE_LIMIT, RecheckFlag, STAND_IN_READ_DELAY, Settings,
 };

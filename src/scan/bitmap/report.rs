@@ -10,6 +10,8 @@ use crate::machine::os::ThreadUsage;
 use crate::query::Query;
 use crate::scan::Outcome;
 
+pub const NO_ADVICE: &str = "this system takes no advice; a read delay can stand in for the disk";
+
 #[derive(Clone, Debug)]
 pub struct Report {
     pub outcome: Outcome,
@@ -23,6 +25,8 @@ pub struct Report {
     pub not_cold: Option<String>,
     /// Why a scan that should have been warm was slower than that.
     pub not_warm: Option<String>,
+    /// Its advice reached neither a kernel nor a read delay, so its times mean nothing.
+    pub lacked_advice: bool,
 }
 
 impl Report {
@@ -35,6 +39,7 @@ impl Report {
             elapsed: Duration::ZERO,
             not_cold: None,
             not_warm: None,
+            lacked_advice: false,
         }
     }
 
@@ -45,14 +50,19 @@ impl Report {
         self.tids.extend(part.tids);
     }
 
-    pub fn time(&self) -> Option<Duration> {
-        self.not_cold.is_none().then_some(self.elapsed)
+    /// Or, in two words, why it has none.
+    pub fn time(&self) -> Result<Duration, &'static str> {
+        match self {
+            Self { not_cold: Some(_), .. } => Err("not cold"),
+            Self { lacked_advice: true, .. } => Err("no advice"),
+            _ => Ok(self.elapsed),
+        }
     }
 
     /// `None` also for locks under a seeded schedule, whose steps never overlap.
     pub fn spent(&self, account: &Account, work: Work, settings: Settings) -> Option<Duration> {
         let is_lock = matches!(work, Work::Spinning | Work::Sleeping);
-        self.time().filter(|_| !is_lock || settings.schedule_seed.is_none())?;
+        self.time().ok().filter(|_| !is_lock || settings.schedule_seed.is_none())?;
         Some(account.spent[work as usize])
     }
 }

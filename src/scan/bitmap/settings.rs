@@ -107,7 +107,11 @@ impl Settings {
 
     /// Where the scan's times, and the order of its workers' steps, come from.
     pub fn provenance(self) -> &'static str {
-        if self.has_delay() || self.schedule_seed.is_some() { "simulated" } else { "measured" }
+        if self.is_simulated() { "simulated" } else { "measured" }
+    }
+
+    pub(super) fn is_simulated(self) -> bool {
+        self.has_delay() || self.schedule_seed.is_some()
     }
 
     fn has_delay(self) -> bool {

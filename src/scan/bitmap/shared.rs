@@ -10,6 +10,7 @@ use super::iterator::SharedIterator;
 use super::pool::{Pool, ReadDelay};
 use super::worker::Worker;
 use super::{Cache, Event, Prepass, Report, Settings, schedule, threads};
+use crate::machine::os;
 use crate::progress::Progress;
 use crate::query::Query;
 use crate::scan::{Clock, NoProbe, Probe, Subject};
@@ -107,6 +108,8 @@ impl<'a> SharedScan<'a> {
         whole.outcome.damage = self.prepass.damage.clone();
         parts.into_iter().for_each(|part| whole.absorb(part));
         whole.tids.sort_unstable();
+        whole.lacked_advice =
+            !os::TAKES_ADVICE && whole.statistics.advice_calls > 0 && !self.settings.is_simulated();
         let usages = whole.accounts.iter().filter_map(|account| account.usage);
         let from_disk: u64 = usages.map(|usage| usage.disk_bytes).sum();
         whole.not_warm = (self.settings.cache == Cache::Warm && from_disk > self.tolerated_bytes())

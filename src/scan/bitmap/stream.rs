@@ -23,7 +23,7 @@ use anyhow::{Result, anyhow};
 
 use super::worker::{Desk, Flow};
 use super::{Event, Launch, Settings, SharedScan, Work};
-use crate::machine::uring::Ring;
+use crate::machine::os::Ring;
 use crate::scan::Probe;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

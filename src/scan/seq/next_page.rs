@@ -8,7 +8,7 @@ use super::consumer::consume;
 use super::forward::page_step_with;
 use super::{Aim, Algorithm, Distance, Event, Op, Pass, Prefetch, ScanState};
 use crate::heap::{Damaged, LinePointer, Page};
-use crate::machine::cpu::{CACHE_LINE, prefetch};
+use crate::machine::cpu::prefetch;
 use crate::scan::{Probe, emit_step};
 
 pub struct NextPage;
@@ -47,7 +47,7 @@ impl Algorithm for NextPage {
         probe: &mut P,
     ) -> Result<(), Damaged> {
         let pages_ahead = usize::from(state.distance);
-        let later = state.page_ahead(pages_ahead);
+        let (later, line) = (state.page_ahead(pages_ahead), state.cache_line);
         let per_item = later.len().div_ceil(page.lines().max(1));
         let (mut asked, mut due) = (0, 0);
         let prefetch_share = |item, _, probe: &mut P| {
@@ -55,13 +55,13 @@ impl Algorithm for NextPage {
             due = later.len().min(due + per_item);
             while asked < due {
                 prefetch(later, asked);
-                asked += CACHE_LINE;
+                asked += line;
             }
             let event = |at| {
                 let (address, from) = (pages_ahead * later.len() + at, LinePointer::address(item));
                 Event::Prefetch(Prefetch { aim: Aim::LaterPage, address, from })
             };
-            emit_step(probe, (start..asked).step_by(CACHE_LINE).map(event));
+            emit_step(probe, (start..asked).step_by(line).map(event));
         };
         page_step_with(state, page, [&ALL_VISIBLE, &TESTING], prefetch_share, probe)?;
         consume::<false, P>(state, page, probe)

@@ -16,6 +16,8 @@ pub(super) struct ScanState<'a> {
     pub query: &'a Query,
     pub judge: Judge<'a>,
     pub kernel: Kernel,
+    /// In bytes.
+    pub cache_line: usize,
     /// In the unit that the strategy declares. 0 means no prefetch.
     pub distance: u16,
     pub is_backward: bool,
@@ -59,6 +61,7 @@ impl<'a> Scanner<'a> {
             query,
             judge: subject.judge(),
             kernel: subject.kernel,
+            cache_line: subject.cache_line.bytes(),
             distance: distance.unwrap_or(0),
             is_backward,
             batch: [LinePointer(0); SLOTS],

@@ -6,6 +6,7 @@ mod run;
 use std::fmt;
 
 use super::{Mode, Ui};
+use crate::heap::LinePointer;
 use crate::text::grouped;
 
 /// A figure that could not be measured is the word `n/a`.
@@ -101,6 +102,12 @@ static ANYWHERE: &[Figure] = &[
     figure("blocks", "its blocks", |ui, _| Some(ui.scene.subject.source.relation.pages().into())),
     figure("page_size", "the bytes in one", |ui, _| {
         Some(ui.scene.subject.source.relation.geometry().page_size().into())
+    }),
+    figure("cache_line", "the bytes in a cache line", |ui, _| {
+        Some(ui.scene.subject.cache_line.bytes().into())
+    }),
+    figure("per_line", "the line pointers in one", |ui, _| {
+        Some((ui.scene.subject.cache_line.bytes() / LinePointer::SIZE).into())
     }),
     figure("snapshot", "as xmin:xmax:running, or none", |ui, _| {
         Some(ui.scene.subject.snapshot.as_ref().map_or("none".into(), |it| it.to_string().into()))

@@ -31,7 +31,7 @@ pub static OF_RUN: &[Figure] = &[
     }),
     figure("time", "the run's time, with (measured) or (simulated) after it", |ui, n| {
         let label = side(ui, n)?.settings.provenance();
-        of_report(ui, n, |it| it.time().map_or_else(Value::missing, |time| Value {
+        of_report(ui, n, |it| it.time().ok().map_or_else(Value::missing, |time| Value {
             text: format!("{} ({label})", duration(time)),
             number: Some(time.as_secs_f64()),
         }))

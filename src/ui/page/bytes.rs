@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use super::latency;
 use super::view::View;
 use crate::heap::{ItemNumber, LinePointer};
-use crate::machine::cpu::CACHE_LINE;
+use crate::machine::cpu::CacheLine;
 use crate::trace::page_state::LineState;
 use crate::ui::canvas::Canvas;
 use crate::ui::panel::{Density, Panel, draw};
@@ -24,8 +24,8 @@ const READ: Mark = mark("▆", theme::MEMORY, "read");
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Bytes, area);
     let page_size = view.trace.geometry.page_size();
-    let cell_size = CACHE_LINE.max(page_size / MOST_CELLS);
-    let unit = match cell_size / CACHE_LINE {
+    let cell_size = view.state.cache_line.max(page_size / MOST_CELLS);
+    let unit = match cell_size / view.state.cache_line {
         1 => "a cache line".into(),
         lines => format!("{lines} cache lines"),
     };
@@ -42,7 +42,9 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     };
     let inside = view.density.frame(area, canvas, "Page bytes", detail);
 
-    let per_row = if is_roomy { MOST_CELLS / 4 } else { MOST_CELLS / 2 };
+    // Wide lines give wide cells, in as many rows.
+    let room = page_size.max(MOST_CELLS * CacheLine::Usual.bytes()) / cell_size;
+    let per_row = if is_roomy { room / 4 } else { room / 2 };
     let cell_width = ((usize::from(inside.width) - LABEL_WIDTH - 1) / per_row).max(1);
     let row = |start: usize| {
         let label = Span::styled(format!("{start:>LABEL_WIDTH$} "), theme::FAINT);
@@ -75,7 +77,10 @@ fn cell(view: &View, bytes: std::ops::Range<usize>) -> Mark {
     }
     let lower = LinePointer::address(ItemNumber(view.trace.lines() as u16 + 1));
     let upper = view.trace.page().map_or(usize::MAX, |page| page.upper());
-    let state = view.state.lines[bytes.start / CACHE_LINE..bytes.end / CACHE_LINE].iter().max();
+    let state = view.state.lines
+        [bytes.start / view.state.cache_line..bytes.end / view.state.cache_line]
+        .iter()
+        .max();
     // Among load times, the mark of a read line would pass for a slow load.
     match state.filter(|_| latency::known(view).is_none()) {
         Some(LineState::InUse) => READ,

@@ -6,7 +6,6 @@ use ratatui::text::{Line, Span};
 use super::latency;
 use super::view::View;
 use crate::heap::{ItemNumber, LinePointer, Page};
-use crate::machine::cpu::CACHE_LINE;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::trace::page_state::ItemState;
 use crate::ui::canvas::{Canvas, Target};
@@ -17,7 +16,6 @@ use crate::ui::theme::{
     level_mark, mark,
 };
 
-const PER_LINE: usize = CACHE_LINE / LinePointer::SIZE;
 /// The page header takes the room of this many pointers in the first cache line.
 const HEADER_CELLS: usize = Page::HEADER_SIZE / LinePointer::SIZE;
 const LABEL_WIDTH: usize = 4;
@@ -25,13 +23,18 @@ const LABEL_WIDTH: usize = 4;
 const UNREAD: Mark = mark("·", theme::FAINT, "unread");
 const SEEN: Mark = mark("○", theme::MEMORY, "read");
 
+fn per_line(view: &View) -> usize {
+    view.state.cache_line / LinePointer::SIZE
+}
+
 /// The columns that one pointer takes, and the pointers in a row.
 fn shape(view: &View, width: u16) -> (usize, usize) {
     // The gap after a row's last pointer may be cut off.
     let cell = if view.density == Density::Roomy { 2 } else { 1 };
     (
         cell,
-        ((usize::from(width) + cell - 1 - LABEL_WIDTH) / (PER_LINE * cell + 1)).max(1) * PER_LINE,
+        ((usize::from(width) + cell - 1 - LABEL_WIDTH) / (per_line(view) * cell + 1)).max(1)
+            * per_line(view),
     )
 }
 
@@ -52,7 +55,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     } else {
         String::new()
     };
-    let detail = format!("{} in all, {PER_LINE} to a cache line · ", view.trace.lines());
+    let detail = format!("{} in all, {} to a cache line · ", view.trace.lines(), per_line(view));
     let detail =
         Line::from_iter([detail.into(), theme::checksum(&view.trace.checksum), scrolled.into()]);
     view.density.frame(area, canvas, "Line pointers", detail);
@@ -62,7 +65,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         let first = item_in(row * per_row).0.max(1);
         let mut line = Line::from(Span::styled(format!("{first:>LABEL_WIDTH$}"), theme::FAINT));
         for cell in row * per_row..(row + 1) * per_row {
-            if cell.is_multiple_of(PER_LINE) {
+            if cell.is_multiple_of(per_line(view)) {
                 line.push_span(" ");
             }
             line.push_span(glyph(view, item_in(cell)));
@@ -81,7 +84,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     for (y, row) in shown.clone().enumerate() {
         for cell in 0..per_row {
             let item = item_in(row * per_row + cell);
-            let x = LABEL_WIDTH + 1 + cell / PER_LINE + cell * cell_width;
+            let x = LABEL_WIDTH + 1 + cell / per_line(view) + cell * cell_width;
             if view.trace.pointer(item).is_some() {
                 canvas.target_within(inside, [x, y, cell_width], Target::Item(item));
             }

@@ -113,7 +113,7 @@ impl Lineup {
     pub fn build(&self, own: &Arc<Scene>, progress: &Progress) -> Result<Built> {
         let scene = match &self.ground {
             Ground::Own => Arc::clone(own),
-            Ground::Example(number) => Arc::new(EXAMPLES[*number].scene()?),
+            Ground::Example(number) => Arc::new(EXAMPLES[*number].scene(&own.subject)?),
             Ground::Cell(tables, workload) => {
                 workload.open(tables, self.sides[0].skip_fetch, progress)?
             }
@@ -125,7 +125,7 @@ impl Lineup {
 }
 
 impl Example {
-    fn scene(&self) -> Result<Scene> {
+    fn scene(&self, own: &Subject) -> Result<Scene> {
         let source = match self.rows {
             Some(rows) => {
                 Table { kind: Kind::Dataset(Dataset::plain(Shape::Uniform)), rows }.in_memory()?
@@ -137,6 +137,6 @@ impl Example {
                 .open()?,
         };
         let query = Query::new(&source.columns, &Default::default(), &self.condition.parse()?)?;
-        Ok(Scene { subject: Subject::new(source), query })
+        Ok(Scene { subject: own.with_source(source), query })
     }
 }

@@ -4,7 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::view::View;
 use super::{Built, Phase, Side, WorkersScreen, steps};
-use crate::scan::bitmap::Finding;
+use crate::scan::bitmap::{Finding, NO_ADVICE};
 use crate::text::{as_sentence, counted};
 use crate::trace::fates::BlockState;
 use crate::ui::theme;
@@ -29,6 +29,8 @@ pub fn of(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
         "The recording filled up here. The scan went on, and its totals are complete.".into()
     } else if let Some(why) = runs().find_map(|run| run.report.not_cold.as_ref()) {
         doubt(&format!("the scan was not cold: {why}"))
+    } else if runs().any(|run| run.report.lacked_advice) {
+        doubt(&format!("{NO_ADVICE}, and d sets one"))
     } else if let Some(why) = runs().find_map(|run| run.report.not_warm.as_ref()) {
         doubt(why)
     } else if let Some(why) = prepass

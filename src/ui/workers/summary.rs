@@ -24,9 +24,9 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     };
     let (settings, report, figures) = (view.side.settings, &run.report, run.report.statistics);
     let time = match report.time() {
-        Some(time) if settings.schedule_seed.is_some() => format!("simulated {}", duration(time)),
-        Some(time) => format!("{} {} with tracing", settings.provenance(), duration(time)),
-        None => "time n/a: not cold".into(),
+        Ok(time) if settings.schedule_seed.is_some() => format!("simulated {}", duration(time)),
+        Ok(time) => format!("{} {} with tracing", settings.provenance(), duration(time)),
+        Err(why) => format!("time n/a: {why}"),
     };
     let believed = if view.state.is_stream { "distance" } else { "counter" };
     let means = format!(

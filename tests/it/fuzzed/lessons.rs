@@ -52,7 +52,10 @@ pub fn check(input: &[u8]) -> bool {
         (number == 0 || step.open.is_some()).then(|| START.clone())
     };
     let starts = Vec::from_iter(lesson.steps.iter().enumerate().map(opens));
-    draw(&Stage::of_lesson(Player::new(lesson.clone(), starts.clone())), input.len() % 8 == 0);
+    draw(
+        &Stage::of_lesson(Player::new(lesson.clone(), starts.clone())),
+        input.len().is_multiple_of(8),
+    );
     if let Err(error) = rehearse(lesson, starts, &UNTIMED, &Progress::default()) {
         check_mistake(error.downcast_ref().unwrap());
     }

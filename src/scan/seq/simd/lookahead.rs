@@ -21,7 +21,7 @@
 //! At another distance than 4, the quarters are spread over that many pages in the same way.
 
 use super::super::{Aim, Event, Prefetch, ScanState};
-use crate::machine::cpu::{CACHE_LINE, prefetch, prefetch_to_l2};
+use crate::machine::cpu::{prefetch, prefetch_to_l2};
 use crate::machine::lanes::Lanes;
 use crate::scan::{Probe, emit_step};
 
@@ -29,7 +29,7 @@ const STREAMS: usize = 4;
 /// A unit of work is worth only a few bytes, so shares are kept in fractions of one.
 const FINE: usize = 256;
 /// Bytes of each stream: in all, about as many lines as a CPU can wait for at once.
-const BRIDGE: usize = 4 * CACHE_LINE;
+const BRIDGE: usize = 256;
 
 #[inline(always)]
 fn pages_ahead(distance: usize, stream: usize) -> usize {
@@ -43,6 +43,7 @@ pub(super) struct Lookahead<'a> {
     /// Instead, the first two streams are whole pages: the one at the distance, and the next.
     is_whole: bool,
     distance: usize,
+    cache_line: usize,
     /// 0 at distance 0, and on the relation's last pages, where little is left to prefetch.
     stream_size: usize,
     /// Bytes of each stream that have been asked for.
@@ -67,7 +68,8 @@ impl<'a> Lookahead<'a> {
                 *stream = &state.page_ahead(pages_ahead(distance, n))[n * stream_size..];
             }
         }
-        Self { streams, is_whole, distance, stream_size, asked: 0, due: 0, per_unit: 0 }
+        let cache_line = state.cache_line;
+        Self { streams, is_whole, distance, cache_line, stream_size, asked: 0, due: 0, per_unit: 0 }
     }
 
     /// Asks for enough to keep memory busy through some work that has no loop to put shares in.
@@ -100,8 +102,8 @@ impl<'a> Lookahead<'a> {
     #[inline(always)]
     fn ask_up_to<P: Probe<Event> + ?Sized>(&mut self, end: usize, from: usize, probe: &mut P) {
         let start = self.asked;
-        let Self { streams, is_whole, distance, stream_size, .. } = *self;
-        let lines = |at: usize| (0..STREAMS).map(move |n| at * STREAMS + n * CACHE_LINE);
+        let Self { streams, is_whole, distance, cache_line, stream_size, .. } = *self;
+        let lines = |at: usize| (0..STREAMS).map(move |n| at * STREAMS + n * cache_line);
         while self.asked < end {
             if is_whole {
                 lines(self.asked).for_each(|line| prefetch_to_l2(streams[0], line));
@@ -109,7 +111,7 @@ impl<'a> Lookahead<'a> {
             } else {
                 streams.into_iter().for_each(|stream| prefetch(stream, self.asked));
             }
-            self.asked += CACHE_LINE;
+            self.asked += cache_line;
         }
         let page_size = STREAMS * stream_size;
         let round = |at: usize| {
@@ -120,6 +122,6 @@ impl<'a> Lookahead<'a> {
             whole.filter(move |_| is_whole).chain(quarters.filter(move |_| !is_whole))
         };
         let event = |address| Event::Prefetch(Prefetch { aim: Aim::LaterPage, address, from });
-        emit_step(probe, (start..self.asked).step_by(CACHE_LINE).flat_map(round).map(event));
+        emit_step(probe, (start..self.asked).step_by(cache_line).flat_map(round).map(event));
     }
 }

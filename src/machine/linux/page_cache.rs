@@ -3,7 +3,6 @@
 use std::fs::File;
 
 /// Says why, with a remedy, if more than `tolerated` bytes stay.
-#[cfg(target_os = "linux")]
 pub fn evict(files: &[&File], tolerated: u64) -> Result<(), String> {
     use rustix::fs::{Advice, fadvise};
     const ATTEMPTS: u32 = 4;
@@ -31,12 +30,6 @@ pub fn evict(files: &[&File], tolerated: u64) -> Result<(), String> {
     Err(explain(files[0], left))
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn evict(_: &[&File], _: u64) -> Result<(), String> {
-    Err("this system cannot drop a file from its cache; use Linux".into())
-}
-
-#[cfg(target_os = "linux")]
 fn explain(file: &File, left: u64) -> String {
     use std::os::unix::fs::MetadataExt;
     const IN_MEMORY: [u32; 2] = [libc::TMPFS_MAGIC as u32, 0x8584_58F6];
@@ -58,9 +51,8 @@ fn explain(file: &File, left: u64) -> String {
 }
 
 /// As `mincore` has it.
-#[cfg(target_os = "linux")]
-pub fn cached_bytes(file: &File) -> std::io::Result<u64> {
-    let map = super::memory::map_file(file)?;
+fn cached_bytes(file: &File) -> std::io::Result<u64> {
+    let map = crate::machine::memory::map_file(file)?;
     let page_size = rustix::param::page_size();
     let mut flags = vec![0_u8; map.len().div_ceil(page_size)];
     // SAFETY: the range is a whole mapping, and `flags` has a byte for each of its pages.

@@ -1,0 +1,125 @@
+//! The signals that end or pause the program. One thread receives them all. It tells whoever is
+//! listening, and does what a signal would have done if nobody takes it.
+
+use std::os::fd::AsFd;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::{mem, ptr, thread};
+
+use libc::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ};
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::{emulate_default_handler, raise};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    End(Ending),
+    Pause,
+    Resume,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ending(i32);
+
+impl Ending {
+    pub const HANG_UP: Self = Self(SIGHUP);
+
+    /// Ends the program, so that its parent sees which signal did.
+    pub fn carry_out(self) {
+        let _ = emulate_default_handler(self.0);
+    }
+}
+
+/// Returns whether it has taken the signal.
+type Listener = Box<dyn Fn(Signal) -> bool + Send>;
+
+fn listener() -> MutexGuard<'static, Option<Listener>> {
+    static LISTENER: Mutex<Option<Listener>> = Mutex::new(None);
+    LISTENER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// When it is dropped, the listener before it is back.
+#[must_use]
+pub struct Listening(Option<Listener>);
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        *listener() = self.0.take();
+    }
+}
+
+pub fn listen(take: impl Fn(Signal) -> bool + Send + 'static) -> Listening {
+    static RECEIVER: Once = Once::new();
+    let listening = Listening(listener().replace(Box::new(take)));
+    RECEIVER.call_once(|| {
+        // nohup has asked for it to be ignored.
+        let hang_up = (swap_action(SIGHUP, None).sa_sigaction != libc::SIG_IGN).then_some(SIGHUP);
+        let numbers = [SIGINT, SIGTERM, SIGQUIT, SIGTSTP, SIGCONT].into_iter().chain(hang_up);
+        // Without it the signals still work, only less tidily.
+        if let Ok(mut signals) = Signals::new(numbers) {
+            thread::spawn(move || signals.forever().for_each(deliver));
+        }
+    });
+    listening
+}
+
+fn deliver(number: i32) {
+    let signal = match number {
+        SIGTSTP => Signal::Pause,
+        SIGCONT => Signal::Resume,
+        _ => Signal::End(Ending(number)),
+    };
+    let is_taken = listener().as_ref().is_some_and(|take| take(signal));
+    match signal {
+        Signal::End(ending) if !is_taken => ending.carry_out(),
+        Signal::Pause if !is_taken => pause(),
+        _ => {}
+    }
+}
+
+/// For work that changes a terminal's modes: a signal that ends the program first puts them back.
+pub fn keep_modes(terminal: impl AsFd + Send + 'static) -> Listening {
+    let modes = tcgetattr(&terminal);
+    listen(move |signal| {
+        if let (Signal::End(_), Ok(modes)) = (signal, &modes) {
+            let _ = tcsetattr(&terminal, OptionalActions::Now, modes);
+        }
+        false
+    })
+}
+
+/// Returns once the program is resumed; or at once, if there is no shell that could resume it.
+pub fn pause() {
+    with_handler(SIGTSTP, libc::SIG_DFL, || _ = raise(SIGTSTP));
+}
+
+/// Pauses the rest of the shell's job, as Ctrl-Z does outside raw mode.
+pub fn pause_the_others() {
+    let pause = || rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
+    with_handler(SIGTSTP, libc::SIG_IGN, || _ = pause());
+}
+
+/// A write past `ulimit -f` then fails like one to a full disk, and its file is cleaned up.
+pub fn survive_the_file_size_limit() {
+    swap_action(SIGXFSZ, Some(action_of(libc::SIG_IGN)));
+}
+
+fn with_handler(number: i32, handler: libc::sighandler_t, work: impl FnOnce()) {
+    let usual = swap_action(number, Some(action_of(handler)));
+    work();
+    swap_action(number, Some(usual));
+}
+
+fn action_of(handler: libc::sighandler_t) -> libc::sigaction {
+    // SAFETY: zeros are a valid `sigaction`, with no flags and an empty mask.
+    let mut action: libc::sigaction = unsafe { mem::zeroed() };
+    action.sa_sigaction = handler;
+    action
+}
+
+fn swap_action(number: i32, new: Option<libc::sigaction>) -> libc::sigaction {
+    let mut old = action_of(libc::SIG_DFL);
+    // SAFETY: both pointers are valid or null. This file passes only SIG_DFL, SIG_IGN, and actions
+    // that the same call has returned for that signal.
+    unsafe { libc::sigaction(number, new.as_ref().map_or(ptr::null(), ptr::from_ref), &mut old) };
+    old
+}
