@@ -48,6 +48,11 @@ pub fn nearest<N: AsRef<str>, T>(typed: &str, candidates: impl Iterator<Item = (
     near.sorted_by_key(|&(distance, _)| distance).take(MOST).map(|(_, item)| item).collect()
 }
 
+/// Without the space, or the byte order mark, that a paste leaves around it.
+pub fn trimmed(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+}
+
 /// A file's text: UTF-8, or the UTF-16 that some Windows tools save.
 pub fn decoded(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
@@ -76,7 +81,8 @@ pub fn counted(n: u64, noun: &str) -> String {
 
 /// For text that starts with an ASCII letter or digit.
 pub fn as_sentence(text: &str) -> String {
-    text[..1].to_uppercase() + &text[1..] + "."
+    let mut rest = text.chars();
+    rest.next().map_or(String::new(), |first| format!("{}{}.", first.to_uppercase(), rest.as_str()))
 }
 
 /// A mean over the blocks that a bitmap scan claimed.
@@ -100,7 +106,7 @@ pub fn duration(time: Duration) -> String {
 }
 
 pub fn seconds(seconds: f64) -> String {
-    duration(Duration::from_secs_f64(seconds))
+    Duration::try_from_secs_f64(seconds).map_or("n/a".into(), duration)
 }
 
 /// A JSON value as a CSV field.
@@ -110,6 +116,19 @@ pub fn field(value: &Value) -> String {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     }
+}
+
+/// `text`, cut to `width` columns with an ellipsis if need be.
+pub fn shortened(text: &str, width: usize) -> String {
+    if display_width(text) <= width {
+        return text.to_owned();
+    }
+    let mut used = 1;
+    let fits = |c: &char| {
+        used += display_width(c.encode_utf8(&mut [0; 4]));
+        used <= width
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
 }
 
 /// `text` after an ASCII `label`, wrapped so that its later lines start under its first.

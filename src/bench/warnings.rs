@@ -3,6 +3,9 @@
 use super::stats::ENOUGH_ROUNDS;
 use crate::text::counted;
 
+pub const RUNS_DIFFER: &str =
+    "runs gave different results; if a server is writing to the file, copy it first";
+
 pub fn debug_build() -> Option<String> {
     cfg!(debug_assertions)
         .then(|| "this is a debug build, whose times mean little; use cargo run --release".into())

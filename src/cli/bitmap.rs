@@ -13,7 +13,7 @@ use super::output::{FormatOption, caveats, print_result, stdout, warn};
 use super::progress_bar::with_progress_bar;
 use super::source::SourceOptions;
 use super::tracing::{PrivacyOption, TraceOptions, run_kept};
-use super::{Status, UsageError, values};
+use super::{Status, UsageError, choices};
 use crate::machine::host;
 use crate::query::Select;
 use crate::saved::Keeper;
@@ -29,10 +29,10 @@ use crate::ui::{Built, Ground, Lineup, News, Task};
 #[derive(clap::Args)]
 pub struct Args {
     /// The order of a worker's steps
-    #[arg(long, value_parser = values::choice::<Variant>(), default_value = "pg16")]
+    #[arg(long, value_parser = choices::of::<Variant>(), default_value = "pg16")]
     variant: Variant,
     /// With --skip-fetch, whose recheck flag decides whether to advise a page [default: prefetched]
-    #[arg(long, value_name = "PAGE", value_parser = values::choice::<RecheckFlag>())]
+    #[arg(long, value_name = "PAGE", value_parser = choices::of::<RecheckFlag>())]
     recheck_flag: Option<RecheckFlag>,
     /// Print only the result's TIDs, one a line, rising
     #[arg(long, conflicts_with = "save_trace")]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::values;
+use super::{choices, values};
 use crate::scan::MAX_WORKERS;
 use crate::scan::bitmap::{Cache, MAX_EIC, STAND_IN_READ_DELAY, Settings, WorkMem};
 
@@ -49,7 +49,7 @@ pub struct WorkerOptions {
     #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
     eic: Option<u16>,
     /// Where the blocks are when the scan starts
-    #[arg(long, default_value = "warm", value_parser = values::choice::<Cache>())]
+    #[arg(long, default_value = "warm", value_parser = choices::of::<Cache>())]
     pub cache: Cache,
     /// Simulate the workers' turns, the same way each time. --read-delay then defaults to 500us
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=u64::MAX))]

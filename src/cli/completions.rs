@@ -5,12 +5,12 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::output::print;
-use super::{Cli, Status, values};
+use super::{Cli, Status, choices};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The shell to complete in
-    #[arg(value_parser = values::choice::<Shell>())]
+    #[arg(value_parser = choices::of::<Shell>())]
     shell: Shell,
 }
 

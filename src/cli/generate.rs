@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::output::tell;
 use super::progress_bar::with_progress_bar;
-use super::{Status, UsageError, values};
+use super::{Status, UsageError, choices, values};
 use crate::heap::churn::{Churn, Share};
 use crate::heap::dataset::{Dataset, Shape};
 use crate::source::generate::write;
@@ -33,7 +33,7 @@ enum Kind {
 #[derive(clap::Args)]
 pub struct Args {
     /// Which table
-    #[arg(value_parser = values::choice::<Kind>())]
+    #[arg(value_parser = choices::of::<Kind>())]
     kind: Kind,
     /// How many live rows; Freund used 50,000,000, and Plageman 100,000,000
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=MAX_ROWS))]

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::look_options::LookOptions;
 use super::output::tell;
 use super::tracing::PrivacyOption;
-use super::{Status, UsageError, values};
+use super::{Status, UsageError, choices};
 use crate::app::{self, Camera, Session};
 use crate::lesson::Stage;
 use crate::look::{Depth, Look};
@@ -28,7 +28,7 @@ pub struct LiveOptions {
     no_mouse: bool,
     /// The format that the R key records in
     #[arg(long, value_name = "FORMAT", default_value = "gif", help_heading = "Saving")]
-    #[arg(value_parser = values::moving_format())]
+    #[arg(value_parser = choices::moving_format())]
     record_as: Format,
     /// Where the R and P keys put their files
     #[arg(long, value_name = "DIR", default_value = ".", help_heading = "Saving")]

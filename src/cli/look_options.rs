@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use terminal_colorsaurus::{QueryOptions, ThemeMode};
 
-use super::values;
+use super::choices;
 use crate::look::{Depth, Look};
 use crate::machine::signals;
 
@@ -31,11 +31,11 @@ enum Theme {
 #[command(next_help_heading = "Looks")]
 pub struct LookOptions {
     /// A dark or a light theme also paints the background
-    #[arg(long, default_value = "auto", value_parser = values::choice::<Theme>())]
+    #[arg(long, default_value = "auto", value_parser = choices::of::<Theme>())]
     theme: Theme,
     /// How many colours to use [default: as NO_COLOR, COLORTERM and TERM say; full in a recording]
     #[arg(long, aliases = ["colors", "color", "colour"], value_name = "DEPTH")]
-    #[arg(value_parser = values::choice::<Depth>())]
+    #[arg(value_parser = choices::of::<Depth>())]
     colours: Option<Depth>,
     /// Draw with ASCII characters only [default: where the locale is not UTF-8]
     #[arg(long)]

@@ -3,6 +3,7 @@
 mod bench;
 mod bitmap;
 mod bitmap_options;
+mod choices;
 mod completions;
 mod doctor;
 mod examples;

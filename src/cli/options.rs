@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::output::warn;
-use super::{UsageError, values};
+use super::{UsageError, choices, values};
 use crate::heap::checksum::Check;
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
@@ -122,13 +122,13 @@ enum Switch {
 #[command(next_help_heading = "Memory and CPU")]
 pub struct MachineOptions {
     /// Whether a private copy asks for huge pages
-    #[arg(long, default_value = "on", value_name = "SWITCH", value_parser = values::choice::<Switch>())]
+    #[arg(long, default_value = "on", value_name = "SWITCH", value_parser = choices::of::<Switch>())]
     huge_pages: Switch,
     /// The instructions that simd uses [default: the widest that this CPU has]
-    #[arg(long, value_parser = values::kernel())]
+    #[arg(long, value_parser = choices::kernel())]
     kernel: Option<Kernel>,
     /// The cache line that prefetches and screens go by [default: this machine's; 64 in a recording]
-    #[arg(long, value_name = "BYTES", value_parser = values::choice::<CacheLine>())]
+    #[arg(long, value_name = "BYTES", value_parser = choices::of::<CacheLine>())]
     cache_line: Option<CacheLine>,
 }
 
@@ -149,7 +149,7 @@ pub struct PlacedOptions {
     #[command(flatten)]
     pub machine: MachineOptions,
     /// Where the pages lie while they are scanned
-    #[arg(long, default_value = "file", value_parser = values::choice::<Placement>())]
+    #[arg(long, default_value = "file", value_parser = choices::of::<Placement>())]
     placement: Placement,
 }
 
@@ -187,7 +187,7 @@ impl PlanOptions {
         {
             warn(&format!(
                 "--distance does nothing here; these strategies have one: {}",
-                values::strategies_with_a_distance()
+                choices::strategies_with_a_distance()
             ));
         }
         let plan = |&strategy: &&'static Strategy| {

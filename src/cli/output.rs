@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Status, values};
+use super::{Status, choices};
 use crate::heap::checksum::Checksums;
 use crate::query::Query;
 use crate::scan::{DamageReport, Outcome};
@@ -24,7 +24,7 @@ pub enum Format {
 #[command(next_help_heading = "Output")]
 pub struct FormatOption {
     /// How to print the result
-    #[arg(long, default_value = "table", value_parser = values::choice::<Format>())]
+    #[arg(long, default_value = "table", value_parser = choices::of::<Format>())]
     pub format: Format,
 }
 

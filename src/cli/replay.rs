@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::live::{self, LiveOptions};
 use super::output::print;
-use super::{Status, values};
+use super::{Status, choices};
 use crate::lesson::Stage;
 use crate::saved::{self, Replay};
 use crate::ui::{Screen, Ui};
@@ -18,7 +18,7 @@ pub struct Args {
     /// A file that --save-trace wrote
     trace: PathBuf,
     /// The screen to open on [default: that of the latest run]
-    #[arg(long, value_parser = values::choice::<Screen>())]
+    #[arg(long, value_parser = choices::of::<Screen>())]
     screen: Option<Screen>,
     /// Only print where it was made, and what it holds
     #[arg(long)]

@@ -11,7 +11,7 @@ use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
 use super::output::{FormatOption, caveats, print_result};
 use super::source::SourceOptions;
 use super::tracing::{PrivacyOption, TraceOptions, run_kept};
-use super::{Status, UsageError, values};
+use super::{Status, UsageError, choices, values};
 use crate::heap::{ItemNumber, Tid};
 use crate::progress::Progress;
 use crate::query::Select;
@@ -25,7 +25,7 @@ use crate::ui::{News, Task};
 #[derive(clap::Args)]
 pub struct Args {
     /// The page step to use
-    #[arg(long, default_value = "simd", value_parser = values::strategy())]
+    #[arg(long, default_value = "simd", value_parser = choices::strategy())]
     strategy: &'static Strategy,
     #[command(flatten)]
     plan: PlanOptions,

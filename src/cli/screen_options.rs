@@ -8,7 +8,7 @@ use super::bitmap_options::{BitmapOptions, WorkerOptions};
 use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
 use super::scene::{self, Recipe};
 use super::source::SourceOptions;
-use super::{UsageError, values};
+use super::{UsageError, choices, values};
 use crate::bench::bitmap::{Grid, Tables, USUAL_ROWS};
 use crate::bench::seq::message;
 use crate::machine::{host, os};
@@ -24,22 +24,22 @@ use crate::work::Start;
 #[derive(Clone, clap::Args)]
 pub struct ScreenOptions {
     /// The screen to open on [default: page]
-    #[arg(long, value_parser = values::choice::<Screen>())]
+    #[arg(long, value_parser = choices::of::<Screen>())]
     pub screen: Option<Screen>,
     /// Open Workers on one of its four regressions; 1 is the late decrement
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(1..=EXAMPLE_COUNT as u64))]
     example: Option<usize>,
     /// The strategy that the Page screen opens with
-    #[arg(long, default_value = Strategy::usual().name, value_parser = values::strategy())]
+    #[arg(long, default_value = Strategy::usual().name, value_parser = choices::strategy())]
     strategy: &'static Strategy,
     /// The two to four that the Race screen opens with [default: forward, --strategy and simd]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::strategy())]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::strategy())]
     #[arg(hide_possible_values = true)]
     strategies: Vec<&'static Strategy>,
     #[command(flatten)]
     plan: PlanOptions,
     /// The kind of scan that Workers and Bench open with [default: bitmap on Workers, seq on Bench]
-    #[arg(long, value_parser = values::choice::<ScanKind>())]
+    #[arg(long, value_parser = choices::of::<ScanKind>())]
     scan: Option<ScanKind>,
     /// The bitmap scan's variant, or two to show side by side
     #[arg(
@@ -49,11 +49,11 @@ pub struct ScreenOptions {
         value_delimiter = ',',
         default_value = "pg16"
     )]
-    #[arg(value_parser = values::choice::<Variant>())]
+    #[arg(value_parser = choices::of::<Variant>())]
     variant: Vec<Variant>,
     /// With --skip-fetch, whose recheck flag decides whether to advise a page; or both, side by side
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "prefetched")]
-    #[arg(value_parser = values::choice::<RecheckFlag>())]
+    #[arg(value_parser = choices::of::<RecheckFlag>())]
     recheck_flag: Vec<RecheckFlag>,
     /// Where Bench keeps the bitmap grid's tables [default: pgscanviz in your cache folder]
     #[arg(long, value_name = "DIR")]
@@ -81,6 +81,8 @@ impl ScreenOptions {
             verifies: self.verify.verify,
             skip_fetch: self.bitmap.skip_fetch,
         };
+        // Wrong options are refused before a fetch, which may be long.
+        let (racers, _) = (self.racers()?, self.lineup(false)?);
         let (scene, catalog) = scene::open(&self.source, recipe)?;
         let usual_screen = if self.example.is_some() { Screen::Workers } else { Screen::Page };
         let setup = Setup {
@@ -88,7 +90,7 @@ impl ScreenOptions {
             plans: self.plan.plans(&Vec::from_iter(STRATEGIES)),
             strategy: self.strategy,
             bitmap: self.lineup(scene.subject.source.is_sample())?,
-            racers: self.racers()?,
+            racers,
             scan: self.scan,
             grid: (Shelf::new(self.dir.as_deref()))
                 .map(|shelf| Grid::usual(Tables::Generated(shelf), USUAL_ROWS))

@@ -11,8 +11,7 @@ use super::progress_bar::with_plain_progress_bar;
 use super::screen_options::ScreenOptions;
 use super::{UsageError, secrets, values};
 use crate::lesson::{self, EMBEDDED, Embedded, Lesson, Lined, MAX_BYTES, Mistake, rehearse};
-use crate::text::{decoded, nearest, printable, shown, size};
-use crate::ui::shortened;
+use crate::text::{decoded, nearest, printable, shortened, shown, size};
 use crate::work::{Runner, Start};
 
 pub struct Script {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::output::warn;
 use super::progress_bar::with_plain_progress_bar;
-use super::{UsageError, paste, values};
+use super::{UsageError, choices, paste, values};
 use crate::heap::BlockNumber;
 use crate::heap::encoding::Encoding;
 use crate::progress::Progress;
@@ -72,7 +72,7 @@ pub struct SourceOptions {
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
     /// A bundled table, in place of SOURCE
-    #[arg(long, value_name = "NAME", value_parser = values::sample())]
+    #[arg(long, value_name = "NAME", value_parser = choices::sample())]
     #[arg(conflicts_with_all = ["source", "first_block", "pgdata", "dsn", "db", "table"])]
     sample: Option<&'static Sample>,
     /// Only one block, such as 3, or a range, such as 3-9 [default: all]

@@ -1,87 +1,24 @@
-//! Reading the values of options, however they are cased or spaced.
+//! Reading numbers, sizes, times and ranges in options, however they are cased or spaced.
 
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::time::Duration;
 
-use clap::ValueEnum;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ratatui::layout::Size;
 
 use crate::heap::BlockNumber;
 use crate::heap::churn::Share;
 use crate::heap::encoding::Encoding;
-use crate::machine::lanes::Kernel;
-use crate::record::{Format, MAX_LENGTH, MAX_SIZE};
+use crate::record::{MAX_LENGTH, MAX_SIZE};
 use crate::scan::bitmap::{MAX_IO_COMBINE_LIMIT, WorkMem};
-use crate::scan::seq::{MAX_DISTANCE, STRATEGIES, Strategy};
-use crate::source::samples::{SAMPLES, Sample};
-use crate::text::grouped;
+use crate::scan::seq::MAX_DISTANCE;
+use crate::text::{grouped, trimmed};
 use crate::ui::{MIN_HEIGHT, MIN_WIDTH};
 
 const MAX_DELAY: Duration = Duration::from_secs(10);
 
 pub fn tidy(text: &str) -> String {
-    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_lowercase()
-}
-
-/// One of a list of names, which help and errors show.
-#[derive(Clone)]
-pub struct Choice<T>(pub Vec<(PossibleValue, T)>);
-
-impl<T: Clone + Send + Sync + 'static> TypedValueParser for Choice<T> {
-    type Value = T;
-
-    fn parse_ref(
-        &self,
-        command: &clap::Command,
-        arg: Option<&clap::Arg>,
-        typed: &std::ffi::OsStr,
-    ) -> Result<T, clap::Error> {
-        let typed = tidy(&typed.to_string_lossy()).replace('_', "-");
-        let names = PossibleValuesParser::new(self.0.iter().map(|(name, _)| name.clone()));
-        let accepted = names.parse_ref(command, arg, typed.as_ref())?;
-        let chosen = self.0.iter().find(|(name, _)| name.matches(&accepted, false));
-        chosen
-            .map(|(_, value)| value.clone())
-            .ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidValue))
-    }
-
-    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(self.0.iter().map(|(name, _)| name.clone())))
-    }
-}
-
-pub fn choice<T: ValueEnum>() -> Choice<T> {
-    Choice(
-        T::value_variants()
-            .iter()
-            .filter_map(|value| Some((value.to_possible_value()?, value.clone())))
-            .collect(),
-    )
-}
-
-pub fn strategy() -> Choice<&'static Strategy> {
-    let name = |strategy: &Strategy| {
-        let label = if strategy.is_reconstruction { " (a reconstruction)" } else { "" };
-        let help = format!("{}{label}", strategy.summary);
-        PossibleValue::new(strategy.name).aliases(strategy.alias).help(help)
-    };
-    Choice(STRATEGIES.iter().map(|strategy| (name(strategy), strategy)).collect())
-}
-
-pub fn strategies_with_a_distance() -> String {
-    let with_one = STRATEGIES.iter().filter(|strategy| strategy.distance.is_some());
-    with_one.map(|strategy| strategy.name).collect::<Vec<_>>().join(", ")
-}
-
-pub fn sample() -> Choice<&'static Sample> {
-    Choice(
-        SAMPLES
-            .iter()
-            .map(|sample| (PossibleValue::new(sample.name).help(sample.summary), sample))
-            .collect(),
-    )
+    trimmed(text).to_lowercase()
 }
 
 pub fn encoding(text: &str) -> Result<Encoding, String> {
@@ -89,16 +26,6 @@ pub fn encoding(text: &str) -> Result<Encoding, String> {
     Encoding::all().find(|encoding| plain(encoding.name) == plain(text)).ok_or_else(|| {
         "give the name that `SHOW server_encoding` prints, such as UTF8, LATIN1 or WIN1251".into()
     })
-}
-
-/// Offers only what this CPU can run.
-pub fn kernel() -> Choice<Kernel> {
-    Choice(
-        Kernel::available()
-            .into_iter()
-            .map(|kernel| (PossibleValue::new(kernel.name()), kernel))
-            .collect(),
-    )
 }
 
 /// A whole number, with or without separators between its thousands.
@@ -157,10 +84,6 @@ pub fn delay(text: &str) -> Result<Duration, String> {
     (seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
         .filter(|&delay| delay <= MAX_DELAY)
         .ok_or_else(|| "give a time of up to 10s with its unit, such as 500us or 2ms".into())
-}
-
-pub fn moving_format() -> Choice<Format> {
-    Choice(choice::<Format>().0.into_iter().filter(|(_, format)| !format.is_still()).collect())
 }
 
 pub fn screen_size(text: &str) -> Result<Size, String> {

@@ -1,4 +1,8 @@
 //! PostgreSQL's page checksum: 32 interleaved FNV-like hashes, folded together.
+//!
+//! The page is read as rows of 32 words, and each column feeds its own hash, so a compiler can do a
+//! row in a few vector instructions. Two rows of zeros then mix the last words in. The block number
+//! enters last, so a sound page in the wrong place fails too.
 
 use serde::{Deserialize, Serialize};
 

@@ -5,13 +5,16 @@
 pub mod checksum;
 pub mod churn;
 pub mod column;
+mod damage;
 pub mod dataset;
 pub mod encoding;
+mod geometry;
 pub mod identify;
 mod ids;
 pub mod large;
 mod page;
 mod pglz;
+mod pointer;
 mod tuple;
 pub mod types;
 pub mod value;
@@ -19,8 +22,11 @@ pub mod varlena;
 pub mod visibility_map;
 pub mod writer;
 
+pub use damage::{Damage, Damaged};
+pub use geometry::Geometry;
 pub use ids::{BlockNumber, ItemNumber, MultiXactId, Tid, Xid};
-pub use page::{Damage, Damaged, Geometry, LinePointer, Page, PointerState};
+pub use page::Page;
+pub use pointer::{LinePointer, PointerState};
 pub use tuple::{Infomask, Infomask2, Tuple};
 
 /// The `N` bytes at `at`, which the caller knows to be in range.

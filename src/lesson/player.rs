@@ -10,7 +10,8 @@ use std::time::Duration;
 use crossterm::event::KeyCode;
 
 use super::{Case, Condition, Cue, Lesson, Lined, Mistake, Place, Step, Template};
-use crate::ui::{Caption, Overlay, Ui, shortened};
+use crate::text::shortened;
+use crate::ui::{Caption, Overlay, Ui};
 use crate::work::Start;
 
 /// A run is played faster than its screen would, if it would take longer than this.

@@ -13,7 +13,9 @@ use super::{IS_PORTABLE, host, lacks};
 /// Addresses whose node is asked for. Enough to see a stray percent.
 const PROBES: usize = 4096;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize,
+)]
 pub enum Policy {
     /// Wherever the kernel puts it
     #[default]

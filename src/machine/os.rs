@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::system;
 pub use super::system::{
-    Ring, advise_will_need, evict, lower_priority, open_untouched, pin_this_thread, reopen,
+    Ring, advise_will_need, cached_bytes, evict, lower_priority, open_untouched, pin_this_thread,
+    reopen,
 };
 
 /// If not, [`advise_will_need`] does nothing.

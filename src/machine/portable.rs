@@ -80,6 +80,10 @@ pub fn evict(_: &[&File], _tolerated: u64) -> Result<(), String> {
     Err(lacks("dropping a file from the OS cache"))
 }
 
+pub fn cached_bytes(_: &File) -> io::Result<u64> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub enum Ring {}
 
 impl Ring {

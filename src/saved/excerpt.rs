@@ -147,7 +147,7 @@ impl TableExcerpt {
 impl Values {
     fn columns(&self) -> Result<Columns> {
         let mut list = self.columns.clone();
-        for Type { storage, kind, .. } in list.iter_mut().map(|column| &mut column.data_type) {
+        for Column { data_type: Type { storage, kind, .. }, missing, .. } in &mut list {
             let has_length =
                 storage.length.is_none_or(|length| (1..=i16::MAX as usize).contains(&length));
             ensure!(
@@ -155,6 +155,8 @@ impl Values {
                 "a column has no layout"
             );
             // Decoding a value relies on its length.
+            let lengths = missing.as_ref().map(Vec::len).zip(storage.length);
+            ensure!(lengths.is_none_or(|(own, due)| own == due), "a column's default is unsound");
             if !Type::spellings()
                 .any(|(_, it)| (it.kind, it.storage.length) == (*kind, storage.length))
             {

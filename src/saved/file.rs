@@ -22,6 +22,8 @@ const FORMAT: u32 = 1;
 /// Unpacked. Two runs of the most events that are kept take about 120 MB.
 const MAX_BYTES: u64 = 512 << 20;
 const MAX_JSON_BYTES: usize = 32 << 20;
+/// Above any count of blocks, bytes or cycles in one run, and far below what overflows.
+const MAX_NUMBER: f64 = 1e15;
 const STATUS_PREFIX: &str = "pg_";
 
 type Bulk = BTreeMap<String, Vec<u8>>;
@@ -110,7 +112,7 @@ fn unpack(mut input: impl BufRead) -> Result<Trace> {
     let (json, mut bulk): (&str, Bulk) = postcard::from_bytes(&payload)?;
     ensure!(json.len() <= MAX_JSON_BYTES, "its description is too long");
     let mut json: Value = serde_json::from_str(json)?;
-    make_printable(&mut json);
+    make_harmless("", &mut json)?;
     let mut trace: Trace = serde_json::from_value(json)?;
     for (name, bytes) in trace.bulky() {
         *bytes = bulk.remove(&name).with_context(|| format!("its {name} are missing"))?;
@@ -120,12 +122,19 @@ fn unpack(mut input: impl BufRead) -> Result<Trace> {
     Ok(trace)
 }
 
-/// A trace may come from anyone, and its texts go to a terminal.
-fn make_printable(value: &mut Value) {
+/// A trace may come from anyone. Its texts go to a terminal, and its numbers into sums.
+fn make_harmless(name: &str, value: &mut Value) -> Result<()> {
     match value {
         Value::String(text) => *text = printable(text),
-        Value::Array(values) => values.iter_mut().for_each(make_printable),
-        Value::Object(fields) => fields.values_mut().for_each(make_printable),
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        Value::Array(values) => values.iter_mut().try_for_each(|it| make_harmless(name, it))?,
+        Value::Object(fields) => {
+            fields.iter_mut().try_for_each(|(name, it)| make_harmless(name, it))?
+        }
+        Value::Number(number) => {
+            let is_small = number.as_f64().is_some_and(|number| number.abs() < MAX_NUMBER);
+            ensure!(is_small || name.ends_with("seed"), "its {name} cannot be {number}");
+        }
+        Value::Null | Value::Bool(_) => {}
     }
+    Ok(())
 }

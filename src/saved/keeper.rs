@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::excerpt::{MOST_PAGES, TableExcerpt};
 use super::runs::{Packed, SavedChunks, SavedSide, SavedWorkers};
-use super::times::{SavedGrid, SavedLoads, SavedPlan, SavedTimings, SavedTrial};
-use super::{Kind, Runs, Trace};
+use super::times::{SavedLoads, SavedPlan, SavedTimings};
+use super::{Kind, Runs, SavedGrid, SavedTrial, Trace};
 use crate::bench::bitmap::{self as grid, Grid};
 use crate::bench::seq::{Design, Results};
 use crate::machine::host::Host;

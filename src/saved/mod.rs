@@ -2,23 +2,27 @@
 //!
 //! A trace answers the screens' jobs in place of this machine, so the screens that replay it
 //! are the ones that showed it live. The names of the fields here, and of the types that they
-//! hold, are the file's format: docs/recording.md.
+//! hold, are the file's format: docs/formats.md.
 
 mod excerpt;
 mod file;
+mod grid;
 mod keeper;
 mod replay;
 mod runs;
 mod times;
+mod trial;
 
 use serde::{Deserialize, Serialize};
 
 use self::excerpt::TableExcerpt;
 pub use self::file::{is_trace, read};
+use self::grid::SavedGrid;
 pub use self::keeper::Keeper;
 pub use self::replay::Replay;
 use self::runs::{SavedChunks, SavedWorkers};
-use self::times::{SavedGrid, SavedLoads, SavedTimings, SavedTrial};
+use self::times::{SavedLoads, SavedTimings};
+use self::trial::SavedTrial;
 
 /// The latest run of each kind, all on one table.
 #[derive(Clone, Serialize, Deserialize)]

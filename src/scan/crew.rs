@@ -17,6 +17,11 @@ pub fn worker_name(number: usize) -> String {
     if number == 0 { "leader".into() } else { format!("w{number}") }
 }
 
+/// As the first words of a sentence.
+pub fn worker_title(number: usize) -> String {
+    if number == 0 { "The leader".into() } else { worker_name(number) }
+}
+
 #[derive(Default)]
 pub(super) struct Crew {
     /// Held shut until every thread exists, so that the time leaves out their creation.

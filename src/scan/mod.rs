@@ -9,7 +9,7 @@ mod page_event;
 pub mod seq;
 
 pub use clock::Clock;
-pub use crew::{MAX_WORKERS, worker_name};
+pub use crew::{MAX_WORKERS, worker_name, worker_title};
 pub use outcome::{DamageReport, Outcome};
 
 use crate::heap::{Damage, Page};

@@ -64,8 +64,12 @@ pub fn write(table: &Table, out: &Path, replace: bool, progress: &Progress) -> R
         fs::remove_file(segment_path(out, stale)).with_context(cannot_write)?;
     }
     // The first segment goes last: while it is absent, the table does not exist.
+    let mut kept = Vec::new();
     for (temporary, path) in finished.into_iter().rev() {
-        temporary.persist(path).with_context(cannot_write)?;
+        // On a full disk even a new name can fail.
+        let undo = |_: &_| kept.iter().for_each(|path| _ = fs::remove_file(path));
+        temporary.persist(&path).inspect_err(undo).with_context(cannot_write)?;
+        kept.push(path);
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::machine::{host, memory};
 use crate::progress::Progress;
 use crate::text::size;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Placement {
     /// The mapping of the file itself
     File,

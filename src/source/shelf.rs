@@ -11,7 +11,7 @@ use crate::heap::dataset::Dataset;
 use crate::progress::Progress;
 use crate::text::shown;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shelf(PathBuf);
 
 impl Shelf {

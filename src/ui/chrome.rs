@@ -7,8 +7,9 @@ use ratatui::widgets::Widget;
 
 use super::canvas::{Canvas, Target, Timeline};
 use super::overlay::Caption;
-use super::panel::{Panel, draw, draw_wrapped, shortened};
+use super::panel::{Panel, draw, draw_wrapped};
 use super::{Screen, theme};
+use crate::text::shortened;
 
 pub const MIN_WIDTH: u16 = 80;
 pub const MIN_HEIGHT: u16 = 24;

@@ -9,9 +9,8 @@ use ratatui::widgets::Widget;
 
 use super::canvas::{Canvas, Target};
 use super::overlay::{Hint, Overlay};
-use super::panel::shortened;
 use super::{Mode, keys, theme};
-use crate::text::printable;
+use crate::text::{printable, shortened};
 
 const KEYS_SHOWN: usize = 6;
 

@@ -14,12 +14,12 @@ use super::chrome::Captions;
 use super::discretion::Discretion;
 use super::job::Phase;
 use super::keys::Action;
-use super::panel::{draw_wrapped, shortened, window};
+use super::panel::{draw_wrapped, window};
 use super::prompt::{Prompt, Typed};
 use super::{Catalog, Task, theme};
 use crate::progress::Progress;
 use crate::source::listing::{Entry, Listing};
-use crate::text::{counted, grouped, nearest, printable, size};
+use crate::text::{counted, grouped, nearest, printable, shortened, size};
 
 const LEAP: isize = 15;
 

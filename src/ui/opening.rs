@@ -6,12 +6,11 @@ use anyhow::Result;
 use ratatui::text::{Line, Span};
 
 use super::job::Phase;
-use super::panel::shortened;
 use super::{Task, theme};
 use crate::progress::Progress;
 use crate::scan::Scene;
 use crate::source::listing::{Entry, Listing};
-use crate::text::grouped;
+use crate::text::{grouped, shortened};
 
 /// A data directory or a server. Its methods may be slow, so only jobs call them.
 pub trait Tables: Send + Sync {

@@ -7,8 +7,9 @@ use ratatui::text::{Line, Span};
 use super::canvas::{Canvas, Target};
 use super::chrome::MIN_WIDTH;
 use super::discretion::Discretion;
-use super::panel::{Density, Panel, draw, shortened};
+use super::panel::{Density, Panel, draw};
 use super::theme;
+use crate::text::shortened;
 
 /// All that the smallest terminal has room for.
 pub const CAPTION_LINES: usize = 5;

@@ -107,20 +107,6 @@ pub fn window(total: usize, shown: usize, focus: usize) -> std::ops::Range<usize
     start..total.min(start + shown)
 }
 
-/// `text`, cut to `width` columns with an ellipsis if need be.
-pub fn shortened(text: &str, width: usize) -> String {
-    use textwrap::core::display_width;
-    if display_width(text) <= width {
-        return text.to_owned();
-    }
-    let mut used = 1;
-    let fits = |c: &char| {
-        used += display_width(c.encode_utf8(&mut [0; 4]));
-        used <= width
-    };
-    text.chars().take_while(fits).chain(['…']).collect()
-}
-
 /// A rule with a title, across the top of a part of a panel. Returns the area below it.
 pub fn subheading(title: &str, area: Rect, canvas: &mut Canvas) -> Rect {
     let rule = Block::new().borders(Borders::TOP).border_style(theme::FAINT);

@@ -43,7 +43,7 @@ pub fn perform(job: &Job, mut tell: impl FnMut(News)) {
             let watch = |results: &bitmap::Results| tell(News::Cells(results.clone()));
             let results = grid.run(Instant::now(), &job.progress, watch);
             if let Ok(results) = &results {
-                tell(News::Doubts([grid.early_warnings(), results.warnings()].concat()));
+                tell(News::Doubts(grid.all_warnings(results)));
             }
             News::GridEnded(results)
         }
@@ -142,6 +142,6 @@ fn run_experiment(
     tell(News::Doubts(experiment.early_warnings()));
     let results =
         experiment.run(&job.progress, Some(&mut |update| tell(News::Measured(update))))?;
-    tell(News::Doubts([experiment.early_warnings(), results.warnings()].concat()));
+    tell(News::Doubts(experiment.all_warnings(&results)));
     Ok(results)
 }

@@ -20,7 +20,7 @@ pub fn json(grid: &Grid, results: &Results, command: &str) -> Value {
         "work_mem": grid.work_mem.to_string(),
         "interrupted": results.is_interrupted,
         "results": rows(grid, results),
-        "warnings": ([grid.early_warnings(), results.warnings()].concat()),
+        "warnings": grid.all_warnings(results),
         "note": prose::LEFT_OUT,
     })
 }

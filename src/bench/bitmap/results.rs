@@ -130,6 +130,10 @@ impl Grid {
         self.settings_of(busiest, self.variants[0]).crowding(self.host.cores)
     }
 
+    pub fn all_warnings(&self, results: &Results) -> Vec<String> {
+        [self.early_warnings(), results.warnings()].concat()
+    }
+
     /// Those that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<String> {
         let refusals =

@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use super::{Cell, Comparison, Grid, Results, Workload};
 use crate::bench::interleave::{Contest, Heat};
 use crate::bench::stats::ENOUGH_ROUNDS;
+use crate::bench::warnings::RUNS_DIFFER;
 use crate::progress::{Cancelled, Progress};
 use crate::scan::bitmap::{Cache, NO_ADVICE, Prepass, SharedScan, Statistics};
 use crate::scan::{Outcome, Scene};
@@ -183,7 +184,7 @@ impl<'a> Scans<'a> {
         let report = scan.run_untraced(self.progress)?;
         ensure!(
             *outcome.get_or_insert_with(|| report.outcome.clone()) == report.outcome,
-            "runs gave different results; if a server is writing to the file, copy it first"
+            RUNS_DIFFER
         );
         self.statistics[contestant] = report.statistics;
         self.timed += report.elapsed;

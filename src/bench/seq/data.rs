@@ -89,7 +89,7 @@ impl Data<'_> {
             "totals": totals.collect::<Vec<_>>(),
             "counters_unavailable": gaps.collect::<serde_json::Map<_, _>>(),
             "latency": self.latency(),
-            "warnings": ([experiment.early_warnings(), results.warnings()].concat()),
+            "warnings": experiment.all_warnings(results),
             "note": super::prose::LEFT_OUT,
         })
     }

@@ -11,6 +11,7 @@ use crate::bench::interleave::{self, Contest, Heat};
 use crate::bench::latency::{Histogram, Scale};
 use crate::bench::plain_read::plain_read;
 use crate::bench::stats::FEWEST_ROUNDS;
+use crate::bench::warnings::RUNS_DIFFER;
 use crate::machine::counters::Counters;
 use crate::machine::host::CpuUse;
 use crate::machine::os::{pin_this_thread, thread_cpu_time};
@@ -93,10 +94,7 @@ impl Experiment {
             Err(error) if !error.is::<Cancelled>() => return Err(error),
             ended => ended.is_err(),
         };
-        ensure!(
-            run.all_agree,
-            "runs gave different results; if a server is writing to the file, copy it first"
-        );
+        ensure!(run.all_agree, RUNS_DIFFER);
         Ok(Results { is_interrupted, ..run.results() })
     }
 

@@ -12,6 +12,10 @@ const SHORTEST_FOR_LOAD: f64 = 1.0;
 const STOLEN: f64 = 0.03;
 
 impl Experiment {
+    pub fn all_warnings(&self, results: &Results) -> Vec<String> {
+        [self.early_warnings(), results.warnings()].concat()
+    }
+
     /// Those that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<String> {
         let bytes = self.subject.source.relation.bytes();

@@ -1,5 +1,6 @@
 //! `pgscanviz bench bitmap`.
 
+use std::hash::Hash;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::time::Instant;
@@ -21,7 +22,7 @@ use crate::cli::output::{caveats, name_damage, print_csv, print_json, tell, warn
 use crate::cli::progress_bar::with_progress_bar;
 use crate::cli::source::SourceOptions;
 use crate::cli::tracing::{PrivacyOption, TraceOptions};
-use crate::cli::{Status, UsageError, values};
+use crate::cli::{Status, UsageError, choices, values};
 use crate::heap::dataset::Dataset;
 use crate::machine::os::Ring;
 use crate::progress::Cancelled;
@@ -35,7 +36,7 @@ use crate::source::samples::SAMPLES;
 /// Several times the thread's whole grid.
 const MAX_CELLS: usize = 10_000;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Matches {
     Width(u64),
     All,
@@ -44,10 +45,10 @@ enum Matches {
 #[derive(clap::Args)]
 pub struct Args {
     /// Lists are separated by commas [default: pg16,late-decrement,early-decrement,stream18]
-    #[arg(long, alias = "variant", value_name = "LIST", value_delimiter = ',', value_parser = values::choice::<Variant>())]
+    #[arg(long, alias = "variant", value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Variant>())]
     variants: Vec<Variant>,
     /// What each variant's time is compared with
-    #[arg(long, default_value = "first", value_name = "WHICH", value_parser = values::choice::<Against>())]
+    #[arg(long, default_value = "first", value_name = "WHICH", value_parser = choices::of::<Against>())]
     against: Against,
     /// The tables to generate [default: uniform,linear,cyclic]
     #[arg(long, alias = "dataset", value_name = "LIST", value_delimiter = ',', value_parser = dataset())]
@@ -64,7 +65,7 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
     eic: Vec<u16>,
     /// Where the blocks are when a scan starts [default: cold,warm; for a file of yours, warm]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::choice::<Cache>())]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Cache>())]
     cache: Vec<Cache>,
     /// Timed runs of each variant in each cell [default: 11, or in the default grid as many as fit]
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(FEWEST_ROUNDS as u64..=1000))]
@@ -89,8 +90,10 @@ pub struct Args {
     privacy: PrivacyOption,
 }
 
-fn dataset() -> values::Choice<Dataset> {
-    values::Choice(Dataset::ALL.map(|dataset| (PossibleValue::new(dataset.name()), dataset)).into())
+fn dataset() -> choices::Choice<Dataset> {
+    choices::Choice(
+        Dataset::ALL.map(|dataset| (PossibleValue::new(dataset.name()), dataset)).into(),
+    )
 }
 
 fn matches(text: &str) -> Result<Matches, String> {
@@ -122,7 +125,7 @@ fn measure(args: &Args) -> Result<Status> {
         format => {
             let has_colour = format == Format::Table && io::stdout().is_terminal();
             let blocks = prose::report(&grid, &results, command, has_colour);
-            print_document(format, blocks, [grid.early_warnings(), results.warnings()])?;
+            print_document(format, blocks, grid.all_warnings(&results))?;
         }
     }
     results.warnings().iter().for_each(|warning| warn(warning));
@@ -134,7 +137,7 @@ fn measure(args: &Args) -> Result<Status> {
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 
-fn or_usual<T: Copy + PartialEq>(named: &[T], usual: &[T]) -> Vec<T> {
+fn or_usual<T: Copy + Eq + Hash>(named: &[T], usual: &[T]) -> Vec<T> {
     distinct(if named.is_empty() { usual } else { named })
 }
 
@@ -149,7 +152,7 @@ fn save_trace(args: &Args, grid: &Grid, results: &Results) -> Result<()> {
         }
     };
     let keeper = Keeper::new(scene, args.privacy.discretion());
-    keeper.keep_grid(grid, results, &[grid.early_warnings(), results.warnings()].concat());
+    keeper.keep_grid(grid, results, &grid.all_warnings(results));
     args.trace.save(&keeper, Strategy::usual())
 }
 

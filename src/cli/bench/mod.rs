@@ -4,10 +4,13 @@ mod bitmap;
 mod seq;
 mod shelf;
 
+use std::hash::Hash;
+
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use super::output::print;
-use super::{Status, examples, secrets, values};
+use super::{Status, choices, examples, secrets};
 use crate::bench::document::{self, Block, Style};
 use crate::source::Source;
 use crate::text::printable;
@@ -44,7 +47,7 @@ enum Format {
 #[command(next_help_heading = "Output")]
 struct FormatOption {
     /// How to print the results
-    #[arg(long, default_value = "table", value_parser = values::choice::<Format>())]
+    #[arg(long, default_value = "table", value_parser = choices::of::<Format>())]
     format: Format,
 }
 
@@ -64,11 +67,7 @@ fn require_pages(source: &Source) -> Result<()> {
     Ok(())
 }
 
-fn print_document(
-    format: Format,
-    mut blocks: Vec<Block>,
-    warnings: [Vec<String>; 2],
-) -> Result<()> {
+fn print_document(format: Format, mut blocks: Vec<Block>, warnings: Vec<String>) -> Result<()> {
     let style = match format {
         Format::Markdown => Style::Markdown,
         Format::Email => Style::Email,
@@ -76,19 +75,13 @@ fn print_document(
     };
     // These are made to be pasted elsewhere, where stderr does not follow.
     if style != Style::Terminal {
-        blocks.extend(
-            warnings.iter().flatten().map(|text| Block::Paragraph(format!("Warning: {text}."))),
-        );
+        blocks.extend(warnings.iter().map(|text| Block::Paragraph(format!("Warning: {text}."))));
     }
     print(&document::set(&blocks, style))
 }
 
-fn distinct<T: Copy + PartialEq>(list: &[T]) -> Vec<T> {
-    list.iter()
-        .enumerate()
-        .filter(|&(n, item)| !list[..n].contains(item))
-        .map(|(_, &item)| item)
-        .collect()
+fn distinct<T: Copy + Eq + Hash>(list: &[T]) -> Vec<T> {
+    list.iter().copied().unique().collect()
 }
 
 /// The command as a shell would take it again, but for any DSN.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::shelf::ShelfOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document};
@@ -18,7 +19,7 @@ use crate::cli::progress_bar::with_progress_bar;
 use crate::cli::source::SourceOptions;
 use crate::cli::tracing::{PrivacyOption, TraceOptions};
 use crate::cli::values::Sweep;
-use crate::cli::{Status, UsageError, values};
+use crate::cli::{Status, UsageError, choices, values};
 use crate::machine::numa::Policy;
 use crate::progress::Cancelled;
 use crate::query::Select;
@@ -46,7 +47,7 @@ enum Hints {
 #[derive(clap::Args)]
 pub struct Args {
     /// Separated by commas; the first is the baseline [default: all]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::strategy())]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::strategy())]
     strategies: Vec<&'static Strategy>,
     /// Plot time against prefetch distance: distance=0..64, distance=0..64:8 or distance=1,2,4
     #[arg(long, value_name = "SWEEP", conflicts_with = "distance")]
@@ -70,16 +71,16 @@ pub struct Args {
     machine: MachineOptions,
     /// Where the pages lie while they are scanned; a list compares several
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "in-order")]
-    #[arg(value_parser = values::choice::<Placement>())]
+    #[arg(value_parser = choices::of::<Placement>())]
     placement: Vec<Placement>,
     /// NUMA policies for the private copies [default: for the message's experiment, its three]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::choice::<Policy>())]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Policy>())]
     memory: Vec<Policy>,
     /// The CPU to pin the scan to [default: the one that it starts on]
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(0..=u16::MAX.into()))]
     cpu: Option<usize>,
     /// Hint bits
-    #[arg(long, default_value = "set", value_parser = values::choice::<Hints>())]
+    #[arg(long, default_value = "set", value_parser = choices::of::<Hints>())]
     hints: Hints,
     #[command(flatten)]
     output: FormatOption,
@@ -118,7 +119,7 @@ impl Args {
             scene.subject.source = Table::large(rows.min(ROWS_TO_SHOW)).in_memory()?;
         }
         let keeper = Keeper::new(Arc::new(scene), self.privacy.discretion());
-        let doubts = [experiment.early_warnings(), results.warnings()].concat();
+        let doubts = experiment.all_warnings(results);
         let Experiment { plans, design, .. } = experiment;
         keeper.keep_experiment(Screen::Bench, plans, rows, *design, results, &doubts);
         self.trace.save(&keeper, Strategy::usual())
@@ -174,14 +175,14 @@ impl Args {
         let plans = self.plan.plans(&strategies);
         let Some(Sweep(distances)) = &self.sweep else { return Ok(plans) };
         if plans.iter().all(|plan| plan.distance.is_none()) {
-            let names = values::strategies_with_a_distance();
+            let names = choices::strategies_with_a_distance();
             return Err(UsageError(format!(
                 "--sweep needs a strategy that has a distance: {names}"
             )));
         }
         let swept =
             plans.iter().flat_map(|plan| distances.iter().map(|&d| plan.at_distance(Some(d))));
-        Ok(distinct(&Vec::from_iter(swept)))
+        Ok(swept.unique_by(|plan| plan.label()).collect())
     }
 
     fn method(&self, design: Design) -> Result<Method, UsageError> {
@@ -218,7 +219,7 @@ fn report(format: Format, experiment: &Experiment, results: &Results) -> Result<
         Format::Json => print_json(&data.json()),
         Format::Csv => print_csv(data.csv()),
         _ => {
-            let warnings = [experiment.early_warnings(), results.warnings()];
+            let warnings = experiment.all_warnings(results);
             print_document(format, prose::report(experiment, results, command), warnings)
         }
     }

@@ -7,6 +7,9 @@ use bigdecimal::{BigDecimal, ToPrimitive};
 
 use crate::heap::Damaged;
 
+/// 131,072 decimal digits before the point, and 16,383 after. The work grows with their square.
+const MOST_DIGITS: usize = 32_768 + 4096;
+
 /// In PostgreSQL's order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Numeric {
@@ -31,6 +34,9 @@ impl Numeric {
             0x8000.. => (header & 0x2000 != 0, header >> 7 & 0x3F, header.cast_signed() << 9 >> 9),
             _ => (header >= 0x4000, header & 0x3FFF, words.next().ok_or(Damaged)?.cast_signed()),
         };
+        if words.len() > MOST_DIGITS {
+            return Err(Damaged);
+        }
         let stored_scale = 4 * (words.len() as i64 - 1 - i64::from(weight));
         let digits = words.try_fold(BigInt::ZERO, |sum, digit| {
             if digit < 10_000 { Ok(sum * 10_000 + digit) } else { Err(Damaged) }
@@ -69,5 +75,16 @@ impl fmt::Display for Numeric {
             Self::Infinity => f.write_str("Infinity"),
             Self::NaN => f.write_str("NaN"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn more_digits_than_a_server_stores_are_damage() {
+        let zeros = |digits: usize| Numeric::decode(&vec![0; 4 + 2 * digits]);
+        assert!(zeros(MOST_DIGITS).is_ok() && zeros(MOST_DIGITS + 1).is_err());
     }
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 use memmap2::{Advice, MmapMut};
 use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 
-pub use self::page_cache::evict;
+pub use self::page_cache::{cached_bytes, evict};
 pub use self::uring::Ring;
 use super::host::{self, Facts};
 use super::os::ThreadUsage;

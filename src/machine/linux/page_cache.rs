@@ -51,7 +51,7 @@ fn explain(file: &File, left: u64) -> String {
 }
 
 /// As `mincore` has it.
-fn cached_bytes(file: &File) -> std::io::Result<u64> {
+pub fn cached_bytes(file: &File) -> std::io::Result<u64> {
     let map = crate::machine::memory::map_file(file)?;
     let page_size = rustix::param::page_size();
     let mut flags = vec![0_u8; map.len().div_ceil(page_size)];

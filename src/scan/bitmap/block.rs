@@ -1,6 +1,14 @@
 //! The block that a worker is on: finding its visible tuples, and handing them to the query.
 //!
-//! There is no all-visible shortcut here.
+//! An *exact* entry lists items, each the root of a HOT chain with at most one visible version. A
+//! *lossy* one lists none, so every tuple is tested, and the condition is checked again.
+//!
+//! ```text
+//! exact, items 3 and 8    3 → 40 → 52 ✓      8 ✓
+//! lossy                   1 ✓  2 ✗  3 skipped  4 ✓  …   then recheck
+//! ```
+//!
+//! Unlike a sequential scan, neither has a shortcut for an all-visible page.
 
 use std::ops::Range;
 

@@ -4,6 +4,14 @@
 //! batch and packs the visible items into the array. Unlike in `reverse`, both run first to last,
 //! so the headers are still read at falling addresses. The server also gains by writing hint bits
 //! once for the batch, which a scan that never writes cannot show.
+//!
+//! With five items, of which 2 is dead and 4 is not visible:
+//!
+//! ```text
+//! describe  1 3 4 5      pointers only
+//! test      1 3 4 5      headers only
+//! array     1 3 5
+//! ```
 
 use super::consumer::consume;
 use super::forward::{accept_all, test};

@@ -1,4 +1,8 @@
 //! Walking `rs_vistuples` a tuple at a time, as `heapgettup_pagemode` and the executor do.
+//!
+//! Neighbours mostly have one *shape*: the same columns are NULL, so the others lie at the same
+//! offsets. The query is worked out for the first tuple's shape, and each later one needs only a
+//! comparison of its flags. A tuple of another shape has its columns walked one by one.
 
 use super::prefetches::prefetch_tuple;
 use super::{Event, Op, Pass, ScanState};

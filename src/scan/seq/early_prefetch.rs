@@ -3,6 +3,10 @@
 //! The prefetch then comes before a header's *first* read, on all-visible pages and others alike.
 //! There is no original code. Here each pointer prefetches the tuple of a later one, so the first
 //! tuples of a page, which nothing precedes, are never prefetched.
+//!
+//! ```text
+//! page step   prefetch 2, test 1;  prefetch 3, test 2;  test 3
+//! ```
 
 use super::consumer::consume;
 use super::forward::page_step_with;

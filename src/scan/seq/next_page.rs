@@ -3,6 +3,11 @@
 //! The other prefetches stay within one page. In `shared_buffers` the next page can lie anywhere,
 //! so the CPU cannot guess it, but the scan knows. A CPU tracks only a few dozen misses at once,
 //! so the page's cache lines are dealt out over the loop rather than asked for in one burst.
+//!
+//! ```text
+//! this page   item 1   item 2   item 3   …   item 185
+//! next page   line 0   line 1   line 2   …   line 127
+//! ```
 
 use super::consumer::consume;
 use super::forward::page_step_with;

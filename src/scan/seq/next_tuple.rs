@@ -2,6 +2,11 @@
 //!
 //! It can only help on all-visible pages. Elsewhere the visibility test has just read every
 //! header, so each prefetch names a line that is already in the cache.
+//!
+//! ```text
+//! page step   test 1, test 3, test 5
+//! consumer    take 1, prefetch 3;  take 3, prefetch 5;  take 5
+//! ```
 
 use super::consumer::consume;
 use super::{Algorithm, Distance, Event, ScanState, forward};

@@ -1,4 +1,8 @@
 //! Freund's page step with Rowley's consumer.
+//!
+//! The two touch different loops, so they combine: `reverse` reads the headers upward, and the
+//! consumer, which still goes down the page, prefetches its next tuple as in `next-tuple`. The
+//! prefetch finds that header in the cache, except on an all-visible page.
 
 use super::consumer::consume;
 use super::{Algorithm, Distance, Event, ScanState, reverse};

@@ -2,6 +2,10 @@
 //!
 //! While one tuple is tested, the one due next is prefetched. He saw no gain from it: the
 //! addresses already rise, so the CPU's own prefetcher is usually ahead of this one.
+//!
+//! ```text
+//! test   prefetch 4, test 5;  prefetch 3, test 4;  …  test 1
+//! ```
 
 use super::consumer::consume;
 use super::{Algorithm, Distance, Event, ScanState, reverse};

@@ -9,7 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use percent_encoding::percent_decode_str;
 
-use crate::text::{decoded, nearest, printable, shown};
+use crate::text::{decoded, nearest, printable, shown, trimmed};
 
 /// Each keyword, with its environment variable.
 const KEYWORDS: [(&str, &str); 24] = [
@@ -65,13 +65,9 @@ pub(super) struct Conninfo(HashMap<String, String>);
 
 /// Whether `text` is meant as a DSN, though it was given as something else.
 pub fn looks_like_dsn(text: &str) -> bool {
-    let first_keyword = text.split_once('=').map(|(keyword, _)| tidy(keyword).to_lowercase());
-    uri_body(tidy(text)).is_some()
+    let first_keyword = text.split_once('=').map(|(keyword, _)| trimmed(keyword).to_lowercase());
+    uri_body(trimmed(text)).is_some()
         || first_keyword.is_some_and(|first| KEYWORDS.iter().any(|(keyword, _)| *keyword == first))
-}
-
-fn tidy(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
 }
 
 fn uri_body(text: &str) -> Option<&str> {
@@ -128,7 +124,7 @@ impl Conninfo {
 
     fn parse(dsn: &str) -> Result<Self> {
         ensure!(dsn.len() <= MAX_LENGTH, "it is longer than the limit of {MAX_LENGTH} bytes");
-        let dsn = tidy(dsn);
+        let dsn = trimmed(dsn);
         let is_wrapped = |quote| dsn.strip_prefix(quote)?.strip_suffix(quote);
         let dsn = is_wrapped('"').or_else(|| is_wrapped('\'')).unwrap_or(dsn);
         let mut info = Self::default();

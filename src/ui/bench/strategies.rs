@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 use super::BenchScreen;
 use crate::bench::seq::tables::{CONTROL_KEY, site_title, strategy_rows};
 use crate::bench::stats::Difference;
-use crate::text::columns;
+use crate::text::{columns, shortened};
 use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped, shortened};
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme;
 
 pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {

@@ -8,13 +8,13 @@ use ratatui::text::Line;
 
 use super::{ChunksScreen, lanes, sizes};
 use crate::scan::seq::parallel::{Chunk, Claimer, RAMP_DOWN_CHUNKS};
-use crate::scan::worker_name;
-use crate::text::{counted, duration, grouped};
+use crate::scan::worker_title;
+use crate::text::{counted, duration, grouped, shortened};
 use crate::trace::recorder::Record;
 use crate::ui::canvas::Canvas;
 use crate::ui::chrome::Captions;
 use crate::ui::job::Phase;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped, shortened};
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme;
 use crate::ui::workers::doubts;
 
@@ -115,8 +115,7 @@ impl ChunksScreen {
 
     fn claim(&self, step: usize) -> String {
         let Record { worker, event: chunk, .. } = self.log.claims()[step - 1];
-        let name =
-            format!("{}{}", if worker == 0 { "The " } else { "" }, worker_name(worker.into()));
+        let name = worker_title(worker.into());
         let (pages, size) = (chunk.within(self.log.pages), counted(chunk.size, "block"));
         let [first, last] =
             [pages.start, pages.end.saturating_sub(1)].map(|index| self.block(index));

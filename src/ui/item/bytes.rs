@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::Item;
 use crate::heap::Tuple;
 use crate::query::Role;
-use crate::ui::panel::shortened;
+use crate::text::shortened;
 use crate::ui::theme;
 
 /// A longer field is drawn in pieces.

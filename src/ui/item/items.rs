@@ -6,10 +6,11 @@ use ratatui::text::{Line, Span};
 use super::Item;
 use super::snapshot::SnapshotEditor;
 use crate::heap::ItemNumber;
+use crate::text::shortened;
 use crate::ui::canvas::{Canvas, Target};
 use crate::ui::changes::{legend_with, mark_of};
 use crate::ui::chrome::USUAL_BODY;
-use crate::ui::panel::{Density, Panel, draw, shortened, window};
+use crate::ui::panel::{Density, Panel, draw, window};
 use crate::ui::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNUSED, VISIBLE};
 
 const GROUP: usize = 10;

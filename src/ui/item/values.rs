@@ -6,8 +6,7 @@ use super::Item;
 use crate::heap::Tuple;
 use crate::heap::varlena::Varlena;
 use crate::query::{Cell, Role};
-use crate::text::{counted, grouped, printable};
-use crate::ui::panel::shortened;
+use crate::text::{counted, grouped, printable, shortened};
 use crate::ui::theme;
 
 /// A value is cut after this many lines.

@@ -4,9 +4,8 @@ use crossterm::event::{KeyCode, KeyEvent};
 
 use super::PageScreen;
 use crate::heap::{BlockNumber, ItemNumber, Tid};
-use crate::text::printable;
+use crate::text::{printable, shortened};
 use crate::trace::versions::{Version, versions};
-use crate::ui::panel::shortened;
 use crate::ui::prompt::Typed;
 
 impl PageScreen {

@@ -7,8 +7,9 @@ use super::latency;
 use super::view::View;
 use crate::heap::{LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
+use crate::text::shortened;
 use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw_wrapped, shortened};
+use crate::ui::panel::{Density, Panel, draw_wrapped};
 use crate::ui::theme;
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {

@@ -9,9 +9,8 @@ use crate::heap::{ItemNumber, Tuple};
 use crate::scan::Scene;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::source::Origin;
-use crate::text::counted;
+use crate::text::{counted, shortened};
 use crate::trace::page_state::LineState;
-use crate::ui::panel::shortened;
 use crate::ui::theme;
 
 pub fn of(view: &View) -> Line<'static> {

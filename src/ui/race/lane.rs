@@ -6,11 +6,11 @@ use ratatui::text::{Line, Span};
 
 use crate::bench::seq::tables::plan_name;
 use crate::scan::seq::Event;
-use crate::text::counted;
+use crate::text::{counted, shortened};
 use crate::trace::page_state::{ItemState, LineState};
 use crate::ui::canvas::Canvas;
 use crate::ui::page::{View, code, plot, sentence};
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped, shortened};
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme;
 
 pub fn render(view: &View, is_selected: bool, area: Rect, canvas: &mut Canvas) {

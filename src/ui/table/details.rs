@@ -10,10 +10,10 @@ use crate::heap::PointerState;
 use crate::heap::checksum::Check;
 use crate::query::{Column, Role};
 use crate::source::Source;
-use crate::text::{columns, counted, printable};
+use crate::text::{columns, counted, printable, shortened};
 use crate::trace::survey::{Measure, PageFacts};
 use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped, shortened};
+use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
 use crate::ui::theme;
 
 const RANKED_BY: [Measure; 4] = [Measure::Dead, Measure::Fill, Measure::Disorder, Measure::Hot];

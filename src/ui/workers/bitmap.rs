@@ -9,10 +9,10 @@ use ratatui::text::{Line, Span};
 use super::view::View;
 use super::{Built, WorkersScreen};
 use crate::scan::bitmap::{Selection, Variant};
-use crate::text::{counted, grouped};
+use crate::text::{counted, grouped, shortened};
 use crate::trace::fates::BlockState;
 use crate::ui::canvas::{Canvas, Target};
-use crate::ui::panel::{Density, Panel, draw, shortened, window};
+use crate::ui::panel::{Density, Panel, draw, window};
 use crate::ui::theme::{self, Mark, mark};
 
 const EXACT: Mark = mark("·", theme::FAINT, "exact");

@@ -5,12 +5,12 @@ use ratatui::text::{Line, Span};
 
 use super::view::View;
 use crate::scan::bitmap::{Event, Fault, Launch, Lock};
-use crate::scan::worker_name;
-use crate::text::{counted, duration};
+use crate::scan::worker_title;
+use crate::text::{counted, duration, shortened};
 use crate::trace::recorder::Record;
 use crate::trace::run_state::RunState;
 use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, draw, shortened};
+use crate::ui::panel::{Density, draw};
 use crate::ui::theme;
 
 /// The latest steps, newest last.
@@ -142,5 +142,5 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
             format!("will now look {} ahead", counted(distance.into(), "block"))
         }
     };
-    format!("{}{} {action}.", if worker == 0 { "The " } else { "" }, worker_name(worker))
+    format!("{} {action}.", worker_title(worker))
 }

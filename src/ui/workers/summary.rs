@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 use super::view::View;
 use super::{Phase, WorkersScreen};
 use crate::scan::Outcome;
-use crate::text::{counted, duration, grouped, mean};
+use crate::text::{counted, duration, grouped, mean, shortened};
 use crate::ui::canvas::Canvas;
-use crate::ui::panel::{draw, shortened};
+use crate::ui::panel::draw;
 use crate::ui::theme;
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {

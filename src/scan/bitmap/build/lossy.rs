@@ -4,19 +4,21 @@
 //! which some page is lossy. When `work_mem` is full it walks the buckets, making pages lossy until
 //! half is free. So the outcome depends on the order of the TIDs and on where each key lies, and
 //! the table is rebuilt here bucket for bucket, though with keys only.
+//!
+//! ```text
+//! before  3: items 1, 7    9: item 2    40: item 5    300: item 4      4 entries
+//! after   0: pages 3, 9, 40, all lossy                300: item 4      2 entries
+//! ```
 
 use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::simplehash::RobinHood;
 use crate::heap::BlockNumber;
 
 const CHUNK_BLOCKS: u32 = 256;
-const FIRST_BUCKETS: usize = 256;
-/// `simplehash.h` grows a table early when a probe or a shift runs longer than these.
-const LONGEST_PROBE: usize = 25;
-const LONGEST_SHIFT: usize = 150;
 
 /// `work_mem`, in kilobytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -51,7 +53,7 @@ pub(super) struct PageTable {
 
 impl PageTable {
     pub fn new(work_mem: WorkMem) -> Self {
-        let keys = RobinHood { buckets: vec![None; FIRST_BUCKETS], members: 0 };
+        let keys = RobinHood::new();
         Self { keys, chunks: HashMap::new(), max_entries: work_mem.max_entries(), lossify_start: 0 }
     }
 
@@ -104,106 +106,6 @@ impl PageTable {
         let bits = self.chunks.entry(block - bit).or_insert([was_exact_page.into(), 0, 0, 0]);
         bits[bit as usize / 64] |= 1 << (bit % 64);
     }
-}
-
-/// Open addressing in which a key far from its home bucket displaces one that is nearer to its own.
-struct RobinHood {
-    /// A power of two of them.
-    buckets: Vec<Option<u32>>,
-    members: usize,
-}
-
-impl RobinHood {
-    fn wrap(&self, bucket: usize) -> usize {
-        bucket & (self.buckets.len() - 1)
-    }
-
-    fn home(&self, key: u32) -> usize {
-        self.wrap(murmur(key) as usize)
-    }
-
-    fn displacement(&self, bucket: usize) -> Option<usize> {
-        Some(self.wrap(bucket.wrapping_sub(self.home(self.buckets[bucket]?))))
-    }
-
-    /// How many buckets from this one on are occupied.
-    fn run_from(&self, bucket: usize) -> usize {
-        (bucket..).take_while(|&bucket| self.buckets[self.wrap(bucket)].is_some()).count()
-    }
-
-    /// Returns whether the key was there already.
-    fn insert(&mut self, key: u32) -> bool {
-        let mut must_grow = self.members >= self.buckets.len() * 9 / 10;
-        loop {
-            if must_grow {
-                self.grow();
-            }
-            match self.try_insert(key) {
-                Some(was_there) => return was_there,
-                None => must_grow = true,
-            }
-        }
-    }
-
-    /// `None` if the table is to grow first.
-    fn try_insert(&mut self, key: u32) -> Option<bool> {
-        let may_grow = self.members * 10 >= self.buckets.len();
-        let (mut bucket, mut steps) = (self.home(key), 0);
-        while self.displacement(bucket).is_some_and(|displacement| steps <= displacement) {
-            if self.buckets[bucket] == Some(key) {
-                return Some(true);
-            }
-            (bucket, steps) = (self.wrap(bucket + 1), steps + 1);
-            if steps > LONGEST_PROBE && may_grow {
-                return None;
-            }
-        }
-        let run = self.run_from(bucket);
-        if run > LONGEST_SHIFT + 1 && may_grow {
-            return None;
-        }
-        let mut carried = Some(key);
-        for bucket in bucket..=bucket + run {
-            let bucket = self.wrap(bucket);
-            std::mem::swap(&mut carried, &mut self.buckets[bucket]);
-        }
-        self.members += 1;
-        Some(false)
-    }
-
-    fn grow(&mut self) {
-        let length = self.buckets.len();
-        let start = (0..length).find(|&bucket| self.displacement(bucket).unwrap_or(0) == 0);
-        let mut old = std::mem::replace(&mut self.buckets, vec![None; length * 2]);
-        old.rotate_left(start.unwrap_or(0));
-        for key in old.into_iter().flatten() {
-            let bucket = self.wrap(self.home(key) + self.run_from(self.home(key)));
-            self.buckets[bucket] = Some(key);
-        }
-    }
-
-    /// The key is there. Those after it move back toward their homes.
-    fn delete(&mut self, key: u32) {
-        let mut bucket = self.home(key);
-        while self.buckets[bucket] != Some(key) {
-            bucket = self.wrap(bucket + 1);
-        }
-        while self.displacement(self.wrap(bucket + 1)).is_some_and(|displacement| displacement > 0)
-        {
-            let next = self.wrap(bucket + 1);
-            self.buckets.swap(bucket, next);
-            bucket = next;
-        }
-        self.buckets[bucket] = None;
-        self.members -= 1;
-    }
-}
-
-/// `murmurhash32`.
-fn murmur(key: u32) -> u32 {
-    let mixed = (key ^ key >> 16).wrapping_mul(0x85EB_CA6B);
-    let mixed = (mixed ^ mixed >> 13).wrapping_mul(0xC2B2_AE35);
-    mixed ^ mixed >> 16
 }
 
 #[cfg(test)]

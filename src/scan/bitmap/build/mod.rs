@@ -5,6 +5,7 @@
 
 mod index_order;
 mod lossy;
+mod simplehash;
 mod tidbitmap;
 
 use anyhow::{Context, Result};

@@ -2,6 +2,12 @@
 //!
 //! When all tuples have one shape, a column lies at the same place in each, or is NULL in each.
 //! So a condition or a sum is one tight loop over the page's tuples, or no loop at all.
+//!
+//! ```text
+//! a < 5       3  9  1  7      one loop
+//! rejected    ·  ✗  ·  ✗
+//! sum(b)     10  0 30  0      one loop, in which a rejected row adds 0
+//! ```
 
 use std::ops::Range;
 

@@ -2,6 +2,11 @@
 //!
 //! Each of its pointers is the one before, less a constant. Comparing them with that series
 //! replaces decoding, checking and listing them.
+//!
+//! ```text
+//! item      1     2     3     4
+//! lp_off  8152  8112  8072  8032      each 40 lower, all with lp_len 40
+//! ```
 
 use super::super::{Event, Op, Pass};
 use super::places::Places;

@@ -2,6 +2,11 @@
 //!
 //! The first tuple is judged by the full rules. The others are only compared with it, in the
 //! header fields on which that verdict and the places of the columns depend.
+//!
+//! ```text
+//! flags   first 0901   0901  0901  0901   all alike: every item is visible
+//!         first 0901   0901  0501  …      one differs: `mixed` starts the page again
+//! ```
 
 use std::ops::Range;
 
