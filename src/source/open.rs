@@ -170,7 +170,8 @@ fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
     let Ok(about) = fs::metadata(path) else { return Ok(None) };
     if about.file_type().is_fifo() {
         // Opened without waiting, in case nothing will ever write to it.
-        let pipe = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+        let at_once = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
+        let pipe = File::options().read(true).custom_flags(at_once).open(path)?;
         rustix::fs::fcntl_setfl(&pipe, rustix::fs::OFlags::empty())?;
         let input = pasted::read_all(pipe)?;
         ensure!(!input.is_empty(), "it is a pipe with nothing in it; {}", pasted::HOW);

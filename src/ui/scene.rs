@@ -123,8 +123,8 @@ impl Ui {
         let words = match summary(self.page.changes()) {
             _ if !is_earlier_fetch => "Read again. Changes are marked only in a table from a server.".into(),
             _ if self.screen == super::Screen::Table => "Fetched again. c jumps to the blocks that changed.".into(),
-            Some(changes) => format!("Fetched again. On this page: {changes}. 5 maps all the changes."),
-            None => "Fetched again. Nothing on this page has changed; 5, then c, finds the blocks that have.".into(),
+            Some(changes) => format!("Fetched again. On this page: {changes}. Press 5 for a map of all changes."),
+            None => "Fetched again. Nothing on this page has changed. Press 5, then c, to find the blocks that have.".into(),
         };
         self.notice = Some(Notice::Told(words));
     }

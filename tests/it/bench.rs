@@ -20,7 +20,9 @@ use pgscanviz::source::table::Table;
 use pgscanviz::source::{Landing, Placement};
 use serde_json::{Value, json};
 
-use crate::support::{PROGRAM, Run, Scratch, query, run, sample, sample_bytes, strategy};
+use crate::support::{
+    PROGRAM, Run, Scratch, has_linux, query, run, sample, sample_bytes, strategy,
+};
 
 /// `words` are split at spaces.
 fn bench(words: &str, more: &[&str]) -> Run {
@@ -303,7 +305,9 @@ fn what_cannot_work_is_refused_before_anything_is_written() {
     let scratch = Scratch::new();
     let refuses =
         |words, status, says| bench(words, &["--dir", &scratch.path("")]).assert_says(status, says);
-    refuses("--rows 100,000,000,000", 1, "of memory is available");
+    if has_linux("the test of a table larger than memory") {
+        refuses("--rows 100,000,000,000", 1, "of memory is available");
+    }
     refuses("--rows 100,000,000,000 --placement file", 1, "free");
     refuses("--select sum(z)", 2, "z");
     refuses("--strategies forward,fastest", 2, "early-prefetch");

@@ -16,7 +16,7 @@ use pgscanviz::source::shelf::Shelf;
 use serde_json::Value;
 
 use crate::bitmap_runs::{Bitmap, scheduled};
-use crate::support::{Scratch, in_repository, run_words};
+use crate::support::{Scratch, has_linux, in_repository, run_words};
 
 /// The usual grid, on a machine that is the same everywhere.
 pub fn usual_grid(folder: &str, rows: u64) -> Grid {
@@ -89,6 +89,9 @@ fn only_cells_beyond_the_noise_get_a_colour_and_a_bare_sign() {
 
 #[test]
 fn every_cell_of_a_grid_is_timed_and_its_ratio_is_one_of_medians() {
+    if !has_linux("the test of a timed grid") {
+        return;
+    }
     let scratch = Scratch::on_disk();
     let bench = |words: &str| {
         let grid = "--rows 20000 --datasets uniform,cyclic-fuzz --matches 2,8 --workers 0,2 --eic 0,8 --cache warm,resident";

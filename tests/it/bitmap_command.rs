@@ -3,12 +3,12 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use pgscanviz::machine::{host, page_cache};
+use pgscanviz::machine::{host, os};
 use serde_json::Value;
 
 use crate::bitmap_runs::variants;
 use crate::support::{
-    PAGE, Run, Scratch, did_not_run, in_repository, run, run_words, sample_bytes,
+    PAGE, Run, Scratch, did_not_run, has_linux, in_repository, run, run_words, sample_bytes,
 };
 
 fn bitmap(file: &str, filter: &str, words: &str) -> Run {
@@ -47,11 +47,14 @@ fn exact_lossy_and_removed_counts_equal_explains() {
 
 #[test]
 fn a_cold_scan_finds_the_file_out_of_the_cache_and_leaves_it_unchanged() {
+    if !has_linux("the test of a cold scan") {
+        return;
+    }
     let scratch = Scratch::on_disk();
     let file = scratch.path("t");
     run(&["gen", "linear", "--rows", "100000", "--out", &file]).assert_says(0, "wrote");
     let before = (fs::read(&file).unwrap(), fs::metadata(&file).unwrap().modified().unwrap());
-    let cached = || page_cache::cached_bytes(&File::open(&file).unwrap()).unwrap();
+    let cached = || os::cached_bytes(&File::open(&file).unwrap()).unwrap();
     assert!(bitmap(&file, "a = 500", "--cache warm").clean().json()["seconds"].is_f64());
     assert!(cached() > 2000 * PAGE as u64);
     let cold = bitmap(&file, "a = 500", "--cache cold").json();
@@ -66,6 +69,9 @@ fn a_cold_scan_finds_the_file_out_of_the_cache_and_leaves_it_unchanged() {
 
 #[test]
 fn on_tmpfs_a_cold_scan_has_its_rows_but_no_time() {
+    if !has_linux("the test of tmpfs") {
+        return;
+    }
     let Ok(folder) = tempfile::tempdir_in("/dev/shm") else {
         return did_not_run("the test on tmpfs", "/dev/shm takes no files");
     };
@@ -158,6 +164,9 @@ fn a_read_stops_at_the_end_of_a_segment() {
 
 #[test]
 fn figures_say_where_they_came_from_and_too_many_workers_are_warned_of() {
+    if !has_linux("the test of a real bitmap scan's times") {
+        return;
+    }
     let file = in_repository("sample-data/bitmap.heap");
     let scan = |words: &str| bitmap(file.to_str().unwrap(), "a < 50", words);
     let [seeded, again] = [(); 2].map(|()| scan("--workers 64 --schedule-seed 5"));

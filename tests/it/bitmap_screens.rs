@@ -11,7 +11,7 @@ use pgscanviz::work::perform;
 
 use crate::bitmap_bench::usual_grid;
 use crate::driver::{Driver, setup};
-use crate::support::{Scratch, in_repository, query, sample};
+use crate::support::{Scratch, has_linux, in_repository, query, sample};
 
 #[test]
 fn workers_at_both_sizes() {
@@ -191,6 +191,9 @@ fn the_grid_waits_to_be_asked_before_it_writes_its_tables() {
 
 #[test]
 fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
+    if !has_linux("the test of a real grid's screen") {
+        return;
+    }
     let (scratch, subject) = (Scratch::on_disk(), sample("large"));
     let mut grid = Grid { rounds: 3, ..usual_grid(&scratch.path(""), 3000) };
     grid.cells.retain(|cell| (cell.cache, cell.workers, cell.eic) == (Cache::Warm, 4, 8));

@@ -18,7 +18,7 @@ use pgscanviz::trace::timeline::Timeline;
 
 use crate::bitmap_runs::{Bitmap, scheduled, variants};
 use crate::support::{
-    PAGE, Scratch, did_not_run, in_repository, run_json, sample_bytes, seeds, settings,
+    PAGE, Scratch, did_not_run, has_linux, in_repository, run_json, sample_bytes, seeds, settings,
 };
 
 /// Far below PostgreSQL's least, so that a sample's bitmap turns lossy.
@@ -437,5 +437,7 @@ fn a_wait_for_a_held_lock_is_charged_to_spinning_or_to_sleeping() {
     }
     // The iterator hands each block to one worker, so none waits for another's read.
     assert!(!waits.lock().unwrap().contains(&Event::Contend(Lock::Block)));
-    assert!(report.accounts.iter().any(|account| account.usage.unwrap().voluntary > 0));
+    if has_linux("the test of context switches") {
+        assert!(report.accounts.iter().any(|account| account.usage.unwrap().voluntary > 0));
+    }
 }

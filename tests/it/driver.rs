@@ -6,6 +6,7 @@ use crossterm::event::KeyCode::{self, *};
 use pgscanviz::bench::bitmap::USUAL_ROWS;
 use pgscanviz::bench::per_tuple::PerTuple;
 use pgscanviz::bench::seq::message;
+use pgscanviz::machine::cpu::CacheLine;
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::scan::bitmap::{Variant, WorkMem};
 use pgscanviz::scan::seq::parallel::Report;
@@ -13,8 +14,8 @@ use pgscanviz::scan::seq::{Plan, STRATEGIES};
 use pgscanviz::scan::{Outcome, Scene, Subject};
 use pgscanviz::source::table;
 use pgscanviz::trace::recorder::RecordedRun;
-use pgscanviz::ui::{Ground, Lineup, News, Overlay, Screen, Setup, Task, Ui};
-use pgscanviz::work::perform;
+use pgscanviz::ui::{Ground, Job, Lineup, News, Overlay, Screen, Setup, Task, Ui};
+use pgscanviz::work::{Runner, perform};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
@@ -54,27 +55,11 @@ pub fn text_of(buffer: &Buffer) -> String {
         .collect()
 }
 
-impl Driver {
-    pub fn of(scene: Scene) -> Self {
-        let mut driver = Self(Ui::new(scene, &setup(Screen::Page)));
-        driver.run_jobs();
-        driver
-    }
+/// Makes up whatever would have to be timed.
+pub struct Invented;
 
-    pub fn new(subject: Subject, select: &str, filter: &str) -> Self {
-        // The portable kernel, so that simd's steps are the same on every CPU.
-        Self::of(Scene {
-            query: query(&subject, select, filter),
-            subject: Subject { kernel: Kernel::Portable, ..subject },
-        })
-    }
-
-    pub fn sample(name: &str, filter: &str) -> Self {
-        Self::new(sample(name), "count(*), sum(a)", filter)
-    }
-
-    pub fn run_jobs(&mut self) {
-        let Some(job) = self.0.next_job() else { return };
+impl Runner for Invented {
+    fn run(&self, job: &Job, tell: &mut dyn FnMut(News)) {
         let Scene { subject, query } = &*job.scene;
         let news = match job.task.clone() {
             Task::TimeStrategies(_) => {
@@ -99,13 +84,35 @@ impl Driver {
                 let policies = method.policies.unwrap_or(message::POLICIES.into());
                 vec![News::ExperimentEnded(Ok(Box::new(invented(plans.len(), &policies, 1))))]
             }
-            _ => {
-                let mut news = Vec::new();
-                perform(&job, |more| news.push(more));
-                news
-            }
+            _ => return perform(job, tell),
         };
-        news.into_iter().for_each(|news| self.0.receive(job.id, news));
+        news.into_iter().for_each(tell);
+    }
+}
+
+impl Driver {
+    pub fn of(scene: Scene) -> Self {
+        let mut driver = Self(Ui::new(scene, &setup(Screen::Page)));
+        driver.run_jobs();
+        driver
+    }
+
+    pub fn new(subject: Subject, select: &str, filter: &str) -> Self {
+        // So that the steps are the same on every CPU.
+        let (kernel, cache_line) = (Kernel::Portable, CacheLine::Usual);
+        Self::of(Scene {
+            query: query(&subject, select, filter),
+            subject: Subject { kernel, cache_line, ..subject },
+        })
+    }
+
+    pub fn sample(name: &str, filter: &str) -> Self {
+        Self::new(sample(name), "count(*), sum(a)", filter)
+    }
+
+    pub fn run_jobs(&mut self) {
+        let Some(job) = self.0.next_job() else { return };
+        Invented.run(&job, &mut |news| self.0.receive(job.id, news));
     }
 
     pub fn press(&mut self, key: KeyCode, times: usize) -> &mut Self {

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use pgscanviz::heap::identify::identify;
 use pgscanviz::heap::{Geometry, ItemNumber, Page};
+use pgscanviz::machine::cpu::CacheLine;
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::machine::timed_load::LoadClock;
 use pgscanviz::mvcc::{Hinted, NoSegments};
@@ -55,6 +56,7 @@ fn every_strategy_and_kernel_equals_the_naive_scan() {
         let table = random_table(seed);
         let expected = naive::scan(&table);
         let mut subject = table.subject(Kernel::Portable);
+        subject.cache_line = [CacheLine::Usual, CacheLine::Wide][seed as usize / 2 % 2];
         let query = table.query(&subject);
         let first = scan(&subject, &query, &STRATEGIES[0]);
         assert_eq!(first.totals.values(&query), expected.values, "seed {seed}");

@@ -7,7 +7,7 @@ use pgscanviz::machine::memory::private_area;
 use pgscanviz::machine::numa::{Binding, Policy, Topology, shares_of};
 use pgscanviz::machine::os::pin_this_thread;
 
-use crate::support::{Scratch, did_not_run, run, run_json};
+use crate::support::{Scratch, did_not_run, has_linux, run, run_json};
 
 #[test]
 fn software_events_are_counted_where_hardware_ones_would_be() {
@@ -76,6 +76,9 @@ fn pages_on_the_wrong_nodes_are_noticed() {
 
 #[test]
 fn the_kernel_itself_reports_the_policy_that_was_asked_for() {
+    if !has_linux("the test of NUMA policies") {
+        return;
+    }
     let topology = Topology::seen_from(pin_this_thread(None).unwrap());
     for (policy, word) in [(Policy::Local, "bind"), (Policy::Interleave, "interleave")] {
         let binding = match topology.working_binding(policy) {

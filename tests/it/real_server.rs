@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::atomic::AtomicU64;
 
 use pgscanviz::heap::{Page, dataset, large};
-use pgscanviz::machine::page_cache;
+use pgscanviz::machine::os;
 use pgscanviz::mvcc::Hinted;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::seq::parallel::Claimer;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use pgscanviz::record::can_draw;
 
 use crate::film::{Cast, Picture, after_script, last_frame, record, try_record};
-use crate::support::{Scratch, in_repository, run, run_with, sample_bytes};
+use crate::support::{Scratch, in_repository, run_with, sample_bytes};
 
 const RUN: [&str; 4] = ["--example", "1", "--duration", "3s"];
 
@@ -227,34 +227,6 @@ fn a_file_appears_whole_or_not_at_all_and_is_replaced_only_by_force() {
     let heap = scratch.write("table.png", sample_bytes("large"));
     assert_ne!(try_record(&heap, &[&heap, "--force"]).status, 0);
     assert_eq!(std::fs::read(&heap).unwrap(), sample_bytes("large"));
-
-    // A limit on a file's size stands in for a full disk.
-    let record = format!(
-        "trap '' XFSZ; ulimit -f 40; exec '{}' record -o '{}'",
-        crate::support::PROGRAM,
-        scratch.path("cut.gif")
-    );
-    let cut = std::process::Command::new("sh").args(["-c", &record]).output().unwrap();
-    assert_eq!(cut.status.code(), Some(1), "{cut:?}");
+    try_record(&scratch.path("x.mp4"), &[]).assert_says(2, "use .gif");
     assert_eq!(scratch.names(), ["demo.txt", "s.toml", "table.png"]);
-}
-
-#[test]
-fn what_is_past_a_limit_is_refused_at_once() {
-    let scratch = Scratch::new();
-    let gif = scratch.path("x.gif");
-    let long = scratch.write("long.toml", "[[step]]\nwait = 3000\n[[step]]\nwait = 3000");
-    let refused: [(&[&str], &str); 6] = [
-        (&["--size", "79x24"], "80x24"),
-        (&["--size", "400x150", "--font-size", "48"], "lower --size"),
-        (&["--fps", "0"], "50"),
-        (&["--speed", "0"], "0.1"),
-        (&["--duration", "61min"], "60min"),
-        (&["--script", &long], "over an hour"),
-    ];
-    for (args, words) in refused {
-        try_record(&gif, args).assert_says(2, words);
-    }
-    run(&["record", "-o", &scratch.path("x.mp4")]).assert_says(2, "use .gif");
-    assert_eq!(scratch.names(), ["long.toml"]);
 }

@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use crossterm::event::KeyCode::{self, *};
+use crossterm::event::KeyCode::*;
 use pgscanviz::bench::seq::Update;
-use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::scan::{Scene, Subject};
 use pgscanviz::source::{Source, table};
 use pgscanviz::ui::{News, Screen, Setup, Task, Ui};
 use pgscanviz::work::perform;
 
 use crate::driver::{Driver, setup};
-use crate::model::table::Table;
 use crate::support::{Scratch, query, sample, sample_bytes};
 
 #[test]
@@ -230,34 +228,5 @@ fn empty_damaged_and_unhinted_files_say_what_they_are() {
         .type_in("g0\n")
         .shows("damaged: pd_flags");
     driver.type_in("3").shows("1 damaged page skipped");
-    assert!(driver.picture(79, 24).contains("too small"));
-}
-
-#[test]
-fn random_keys_on_random_tables_at_random_sizes_always_give_a_whole_screen() {
-    let keys: Vec<KeyCode> = (" []sSeg12334wWiIr+-?0,dDblaxmnNtpvVczZokf55ih<>:".chars().map(Char))
-        .chain([
-            Left, Right, Right, Up, Down, Home, End, PageUp, PageDown, PageDown, Enter, Esc, Tab,
-        ])
-        .collect();
-    for seed in 0..40 {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let mut table = Table::random(&mut rng);
-        table.damage(&mut rng);
-        let subject = table.subject(Kernel::best());
-        let mut driver = Driver::of(Scene { query: table.query(&subject), subject });
-        for _ in 0..100 {
-            driver
-                .press(keys[rng.usize(..keys.len())], 1)
-                .0
-                .tick(Duration::from_millis(rng.u64(..3000)));
-            let (width, height) =
-                [(80, 24), (130, 44), (rng.u16(1..220), rng.u16(1..70))][rng.usize(..3)];
-            let picture = driver.picture(width, height);
-            assert!(
-                width < 80 || height < 24 || picture.contains("quit"),
-                "seed {seed}:\n{picture}"
-            );
-        }
-    }
+    assert!(driver.picture(79, 24).contains("Too small"));
 }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use assert_cmd::Command;
+use pgscanviz::machine::IS_PORTABLE;
+use pgscanviz::machine::cpu::CacheLine;
 use pgscanviz::query::Query;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::bitmap::Settings;
@@ -32,8 +34,8 @@ impl Run {
     /// The output of a run that had nothing to complain of, unless it was this machine's state.
     #[track_caller]
     pub fn clean(self) -> Self {
-        let is_about_machine =
-            |line: &&str| line.contains("outnumber") || line.contains("a warm scan had to read");
+        let of_machine = ["outnumber", "a warm scan had to read", "this system takes no advice"];
+        let is_about_machine = |line: &&str| of_machine.iter().any(|words| line.contains(words));
         let complaint = self.stderr.lines().find(|line| !is_about_machine(line));
         assert_eq!((self.status, complaint), (0, None));
         self
@@ -129,12 +131,22 @@ pub fn needed_variable(name: &str, test: &str) -> Option<String> {
     value
 }
 
+/// Whether the build uses Linux's own services. If not, says that `test` did not run.
+pub fn has_linux(test: &str) -> bool {
+    if IS_PORTABLE {
+        did_not_run(test, "this is the portable build");
+    }
+    !IS_PORTABLE
+}
+
 pub fn events(trace: &PageTrace) -> impl Iterator<Item = Event> {
     (1..=trace.steps()).flat_map(|step| trace.step(step)).copied()
 }
 
+/// With the usual cache line, so that the steps are the same on every CPU.
 pub fn sample(name: &str) -> Subject {
-    Subject::new(SAMPLES.iter().find(|sample| sample.name == name).unwrap().open().unwrap())
+    let source = SAMPLES.iter().find(|sample| sample.name == name).unwrap().open().unwrap();
+    Subject { cache_line: CacheLine::Usual, ..Subject::new(source) }
 }
 
 pub fn strategy(name: &str) -> &'static Strategy {

@@ -28,7 +28,7 @@ fn of_file(bytes: &[u8]) -> Driver {
     )))
 }
 
-fn of_every_type() -> Driver {
+pub fn of_every_type() -> Driver {
     let mut source =
         Source::pasted("page".into(), recorded("wrapped.txt").as_bytes(), None, None).unwrap();
     source
@@ -197,7 +197,7 @@ impl Tables for Growing {
     }
 }
 
-fn at_the_list() -> Driver {
+pub fn at_the_list() -> Driver {
     let tables = Arc::new(Growing::default());
     let catalog = Catalog {
         name: "shop".into(),
@@ -248,32 +248,4 @@ fn fetching_again_marks_what_changed() {
     driver.shows("Fetching public.large: 0 of 10 pages").press(Esc, 1).shows("Block 1 is number 1");
     assert!(job.progress.check().is_err());
     Driver::sample("large", "").type_in("r").shows("opened by name");
-}
-
-#[test]
-fn random_keys_in_the_list_and_the_inspector_always_give_a_whole_screen() {
-    let keys = Vec::from_iter(
-        "115iit/eslr<>vV[]9:gdxc"
-            .chars()
-            .map(Char)
-            .chain([Enter, Enter, Esc, Tab, Left, Right, Down, Up, End, PageDown, Backspace]),
-    );
-    for seed in crate::support::seeds(30) {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let mut driver = if seed % 2 == 0 { at_the_list() } else { of_every_type() };
-        if seed % 4 == 0 {
-            driver.type_in("large\n");
-        }
-        for _ in 0..150 {
-            driver.press(keys[rng.usize(..keys.len())], 1);
-            let (width, height) =
-                [(80, 24), (130, 44), (rng.u16(80..250), rng.u16(24..70))][rng.usize(..3)];
-            let picture = driver.picture(width, height);
-            assert!(
-                picture.contains("quit")
-                    && !picture.contains(|c: char| c.is_control() && c != '\n'),
-                "seed {seed}:\n{picture}"
-            );
-        }
-    }
 }

@@ -5,12 +5,15 @@ use std::num::NonZeroU16;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use portable_pty::{Child, CommandBuilder, ExitStatus, MasterPty, PtySize, native_pty_system};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::PROGRAM;
 
 /// Only a limit on hanging; nothing here is timed.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+pub const BLACK: Option<&str> = Some("0000/0000/0000");
 
 fn cells(count: u16) -> NonZeroU16 {
     NonZeroU16::new(count).unwrap()
@@ -24,11 +27,14 @@ pub struct Terminal {
     emulator: vt100::Parser,
     /// The answer to a question about them.
     colours: String,
+    pub patience: Duration,
+    /// Whether its alternate screen has ever been asked for.
+    pub was_taken: bool,
 }
 
 impl Terminal {
     pub fn start(args: &[&str]) -> Self {
-        Self::on_background(Some("0000/0000/0000"), args, &[])
+        Self::on_background(BLACK, args, &[])
     }
 
     /// With no `background`, it is a terminal that cannot tell its colours.
@@ -37,11 +43,17 @@ impl Terminal {
         args: &[&str],
         variables: &[(&str, &str)],
     ) -> Self {
+        Self::running(background, &[&[PROGRAM], args].concat(), variables)
+    }
+
+    /// Of any program, which `words` begin with.
+    pub fn running(background: Option<&str>, words: &[&str], variables: &[(&str, &str)]) -> Self {
         let pair = native_pty_system()
             .openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() })
             .unwrap();
-        let mut command = CommandBuilder::new(PROGRAM);
-        command.args(args);
+        let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
+        let servers = std::env::vars().filter(|(name, _)| name.starts_with("PG"));
+        servers.for_each(|(name, _)| command.env_remove(name));
         ["NO_COLOR", "COLORTERM", "COLORFGBG"]
             .into_iter()
             .for_each(|name| command.env_remove(name));
@@ -64,6 +76,8 @@ impl Terminal {
             keyboard,
             output,
             emulator: vt100::Parser::new(cells(24), cells(80), 0),
+            patience: PATIENCE,
+            was_taken: false,
             colours: background.map_or(String::new(), |it| {
                 format!("\x1b]10;rgb:8888/8888/8888\x07\x1b]11;rgb:{it}\x07")
             }),
@@ -71,12 +85,13 @@ impl Terminal {
     }
 
     #[track_caller]
-    fn wait_until(&mut self, is_ready: impl Fn(&vt100::Screen) -> bool) {
-        let deadline = Instant::now() + PATIENCE;
+    pub fn wait_until(&mut self, is_ready: impl Fn(&vt100::Screen) -> bool) {
+        let deadline = Instant::now() + self.patience;
         while !is_ready(self.emulator.screen()) {
             match self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(bytes) => {
                     self.emulator.process(&bytes);
+                    self.was_taken |= String::from_utf8_lossy(&bytes).contains("\x1b[?1049h");
                     // The question ends by asking for the device's attributes.
                     if bytes.ends_with(b"\x1b[c") {
                         write!(self.keyboard, "{}\x1b[?62c", self.colours).unwrap();
@@ -96,6 +111,26 @@ impl Terminal {
         self.wait_until(|screen| screen.contents().contains(expected));
     }
 
+    pub fn resize(&mut self, columns: u16, rows: u16) {
+        self.emulator.screen_mut().set_size(cells(rows), cells(columns));
+        self.pty.resize(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        let id = Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap();
+        kill_process(id, signal).unwrap();
+    }
+
+    pub fn is_in_line_mode(&self) -> bool {
+        format!("{:?}", self.pty.get_termios().unwrap().local_flags).contains("ICANON")
+    }
+
+    #[track_caller]
+    pub fn wait_until_restored(&mut self) {
+        self.wait_until(|screen| !screen.alternate_screen() && !screen.hide_cursor());
+        assert_eq!(self.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    }
+
     pub fn screen(&self) -> &vt100::Screen {
         self.emulator.screen()
     }
@@ -107,14 +142,18 @@ impl Terminal {
         rows.find_map(|(y, row)| Some([row[..row.find(text)?].chars().count(), y])).unwrap()
     }
 
+    #[track_caller]
+    pub fn ending(mut self) -> ExitStatus {
+        self.wait_until_restored();
+        let status = self.child.wait().unwrap();
+        assert!(self.is_in_line_mode());
+        status
+    }
+
     /// Returns whether the program exited with status 0.
-    pub fn ends_restored(mut self) -> bool {
-        self.wait_until(|screen| !screen.alternate_screen() && !screen.hide_cursor());
-        assert_eq!(self.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
-        let succeeded = self.child.wait().unwrap().success();
-        let modes = format!("{:?}", self.pty.get_termios().unwrap().local_flags);
-        assert!(modes.contains("ICANON"), "{modes}");
-        succeeded
+    #[track_caller]
+    pub fn ends_restored(self) -> bool {
+        self.ending().success()
     }
 }
 
@@ -124,43 +163,4 @@ impl Drop for Terminal {
             let _ = self.child.kill();
         }
     }
-}
-
-#[test]
-fn a_newcomers_first_minute() {
-    let mut terminal = Terminal::start(&[]);
-    terminal.after("", "Press space to play");
-    terminal.after("", "measured, untraced");
-    terminal.after("\x1b[C\x1b[C", "5 items ahead, +20 B");
-    terminal.after("++++++ ", "Done:");
-    terminal.after("s", "reverse+next-tuple");
-    terminal.after("\x1b[B", "Item (");
-    terminal.after("2", "Press r");
-    terminal.after("r", "11 rounds, interleaved");
-    terminal.after("3", "with tracing");
-    terminal.after("w", "leader + 6");
-    terminal.after("", "with tracing");
-    terminal.after("\x1b[F", "‖");
-
-    terminal.emulator.screen_mut().set_size(cells(48), cells(160));
-    terminal.pty.resize(PtySize { rows: 48, cols: 160, ..PtySize::default() }).unwrap();
-    terminal.after("", "Latest steps");
-    terminal.after("m", "all workers ended");
-    terminal.after("4", "31.612");
-    terminal.after("q", "");
-    assert!(terminal.ends_restored());
-}
-
-#[test]
-fn ctrl_c_and_sigterm_restore_the_terminal() {
-    let mut terminal = Terminal::start(&[]);
-    terminal.after("", "Press space");
-    terminal.after("\x03", "");
-    assert!(terminal.ends_restored());
-
-    let mut terminal = Terminal::start(&[]);
-    terminal.after("", "Press space");
-    let kill = format!("kill -TERM {}", terminal.child.process_id().unwrap());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    assert!(!terminal.ends_restored());
 }

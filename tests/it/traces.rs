@@ -8,7 +8,7 @@ use flate2::write::GzEncoder;
 use pgscanviz::scan::bitmap::Variant;
 
 use crate::film::{Cast, after_script, last_frame, record, try_record, words};
-use crate::support::{Run, Scratch, in_repository, run, run_words, sample_bytes, seeds};
+use crate::support::{Run, Scratch, has_linux, in_repository, run, run_words, sample_bytes, seeds};
 
 const FIRST_LINE: &[u8] = b"pgscanviz trace 1\n";
 
@@ -56,6 +56,9 @@ fn a_replay_draws_what_the_run_itself_draws() {
 
 #[test]
 fn a_real_run_keeps_its_machine_and_its_figures() {
+    if !has_linux("the test of a real bitmap scan's trace") {
+        return;
+    }
     let scratch = Scratch::new();
     let command = "bitmap --sample bitmap --where a<9 --workers 2 --eic 4 --format json";
     let (trace, told) = save(&scratch, command, &[]);
@@ -79,7 +82,7 @@ fn a_real_run_keeps_its_machine_and_its_figures() {
 fn each_kind_of_run_opens_on_its_own_screen() {
     let scratch = Scratch::new();
     let grid = format!(
-        "bench bitmap --rows 3000 --datasets linear --matches 4 --workers 0 --eic 1 --cache warm --rounds 3 --dir {}",
+        "bench bitmap --rows 3000 --datasets linear --matches 4 --workers 0 --eic 0 --cache warm --rounds 3 --dir {}",
         scratch.path("tables")
     );
     let kinds = [

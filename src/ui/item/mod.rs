@@ -173,7 +173,7 @@ impl ItemScreen {
         let number = item.number;
         let differences = item.page.differences(number);
         match item.tuple {
-            _ if !differences.is_empty() => format!("At the fetch before: {}.", differences.join("; ")).into(),
+            _ if !differences.is_empty() => format!("Since the last fetch: {}.", differences.join("; ")).into(),
             None => format!("Item {number} {}.", without_tuple(item.pointer)).into(),
             Some((_, verdict)) if item.trace.is_all_visible() && !verdict.is_visible() => {
                 "This snapshot would not see it, but scans return it: VACUUM has marked the page all-visible.".into()

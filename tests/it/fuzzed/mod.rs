@@ -9,7 +9,7 @@ pub mod pages;
 pub mod pasted;
 pub mod pglz;
 pub mod queries;
-mod screens;
+pub mod screens;
 pub mod status;
 pub mod traces;
 

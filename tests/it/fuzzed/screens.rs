@@ -13,7 +13,7 @@ use pgscanviz::work::{Runner, Start, Untimed};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-/// Leaves out the Workers screen's examples, which are slow and read no input.
+/// Leaves out the Workers screen's generated tables, which are slow and read no input.
 pub struct Quick<'a>(pub &'a dyn Runner);
 
 pub const UNTIMED: Quick = Quick(&Untimed);
@@ -21,7 +21,7 @@ pub const UNTIMED: Quick = Quick(&Untimed);
 impl Runner for Quick<'_> {
     fn run(&self, job: &Job, tell: &mut dyn FnMut(News)) {
         match job.task {
-            Task::RunWorkers(Lineup { ground: Ground::Example(_), .. }, _) => {
+            Task::RunWorkers(Lineup { ground: Ground::Example(_) | Ground::Cell(..), .. }, _) => {
                 tell(job.task.failed(Absent("too slow".into()).into()))
             }
             _ => self.0.run(job, tell),

@@ -41,7 +41,7 @@ impl Contents {
     }
 }
 
-/// Cut to one page and to the status of its transactions, for speed.
+/// Cut to one page, the status of its transactions and two rounds, for speed.
 static KEPT: LazyLock<[Contents; 4]> = LazyLock::new(|| {
     let files: [&[u8]; 4] = [
         include_bytes!("../../formats/trace-1-bitmap"),
@@ -49,13 +49,25 @@ static KEPT: LazyLock<[Contents; 4]> = LazyLock::new(|| {
         include_bytes!("../../formats/trace-1-bench"),
         include_bytes!("../../formats/trace-1-grid"),
     ];
-    files.map(Contents::of).map(|Contents(json, mut bulk)| {
+    files.map(Contents::of).map(|Contents(mut json, mut bulk)| {
+        cut_rounds(&mut json, false);
         bulk.get_mut("pages").unwrap().truncate(8192);
         let status = bulk.iter_mut().filter(|(name, _)| name.starts_with("pg_"));
         status.for_each(|(_, bytes)| bytes.truncate(256));
         Contents(json, bulk)
     })
 });
+
+fn cut_rounds(value: &mut Value, is_seconds: bool) {
+    match value {
+        Value::Array(rounds) if is_seconds && rounds[0].is_number() => rounds.truncate(2),
+        Value::Array(items) => items.iter_mut().for_each(|it| cut_rounds(it, is_seconds)),
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, it)| cut_rounds(it, name == "seconds"))
+        }
+        _ => {}
+    }
+}
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let tours = |kept| (0..TOURS.len() as u8).map(move |tour| vec![kept, tour, 0]);

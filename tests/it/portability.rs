@@ -1,0 +1,114 @@
+//! Other machines: wider cache lines, and what a build without Linux's services says instead.
+
+use pgscanviz::machine::IS_PORTABLE;
+use pgscanviz::machine::cpu::CacheLine;
+use pgscanviz::scan::Subject;
+use pgscanviz::trace::page::PageTrace;
+use serde_json::Value;
+
+use crate::film::{after_script, last_frame, words};
+use crate::support::{Scratch, did_not_run, query, run, run_json, run_words, sample, strategy};
+
+#[test]
+fn prefetches_go_by_the_cache_line() {
+    // A page is 8,192 bytes, and this one's 185 pointers take 740.
+    for (cache_line, of_page, of_pointers) in
+        [(CacheLine::Usual, 128, 12), (CacheLine::Wide, 64, 6)]
+    {
+        let subject = Subject { cache_line, ..sample("large") };
+        let prefetches = |name| {
+            let query = query(&subject, "sum(a)", "");
+            PageTrace::record(&subject, &query, strategy(name), 3).end.prefetches.len()
+        };
+        assert_eq!(
+            [prefetches("next-page"), prefetches("reverse-unrolled")],
+            [of_page, of_pointers]
+        );
+    }
+}
+
+#[test]
+fn screens_lessons_and_traces_follow_the_cache_line() {
+    let screen = last_frame(&["--sample", "large", "--cache-line", "128"]);
+    assert!(screen.contains("32 to a cache line") && screen.contains("128 B a cell"), "{screen}");
+    let script = "[[step]]\ncaption = 'so {cache_line} and {per_line}.'";
+    assert!(after_script(script, &["--cache-line", "128"]).contains("so 128 and 32."));
+    assert!(after_script(script, &[]).contains("so 64 and 16."));
+    for lesson in 1..=6 {
+        run_words(&format!("lesson {lesson} --check --cache-line 128"), &[]).clean();
+    }
+    let scratch = Scratch::new();
+    let trace = scratch.path("run");
+    run_words("scan --sample large --cache-line 128 --save-trace", &[&trace]).assert_says(0, "");
+    assert!(last_frame(&[&trace]).contains("32 to a cache line"));
+}
+
+#[test]
+fn the_cache_line_is_the_one_that_the_system_reports() {
+    let asked = std::process::Command::new("getconf").arg("LEVEL1_DCACHE_LINESIZE").output();
+    let reported = asked.ok().and_then(|it| String::from_utf8(it.stdout).ok()?.trim().parse().ok());
+    match reported {
+        Some(bytes @ (64_usize | 128)) if !IS_PORTABLE => {
+            assert_eq!(CacheLine::here().bytes(), bytes)
+        }
+        _ => did_not_run("the test of the cache line's size", "getconf or this build cannot tell"),
+    }
+}
+
+fn is_portable(test: &str) -> bool {
+    if !IS_PORTABLE {
+        did_not_run(&format!("the test of {test}"), "it needs `--features portable`");
+    }
+    IS_PORTABLE
+}
+
+#[test]
+fn doctor_names_what_only_linux_has() {
+    if !is_portable("the portable doctor") {
+        return;
+    }
+    let report = run_json(&["doctor"]).json();
+    for name in ["cycles", "task-clock", "local memory", "io_uring", "advice", "cold runs"] {
+        let check = report["checks"].as_array().unwrap().iter().find(|it| it["name"] == name);
+        let check = check.unwrap_or_else(|| panic!("{name} is not in {report}"));
+        let detail = check["detail"].as_str().unwrap();
+        assert!(check["state"] == "n/a" && detail.contains(" needs "), "{check}");
+    }
+}
+
+#[test]
+fn without_advice_a_time_is_simulated_or_withheld() {
+    if !is_portable("scans without advice") {
+        return;
+    }
+    let scan = |options| {
+        run_words(&format!("bitmap --sample bitmap --where a<9 --format json {options}"), &[])
+    };
+    let [advising, delayed, plain] = ["--eic 8", "--eic 8 --read-delay 10us", "--eic 0"].map(scan);
+    advising.assert_says(0, "--read-delay");
+    let [advising, delayed, plain] = [advising, delayed, plain].map(|run| run.json());
+    assert_eq!((&advising["seconds"], &advising["lacked_advice"]), (&Value::Null, &true.into()));
+    assert!(delayed["seconds"].is_number() && delayed["provenance"] == "simulated");
+    assert!(plain["seconds"].is_number() && plain["provenance"] == "measured");
+    assert!(advising["rows"] == plain["rows"] && plain["rows"].as_u64() > Some(0));
+    scan("--variant stream-uring").assert_says(1, "io_uring cannot be used: it needs");
+
+    let own_file = ["sample-data/bitmap.heap", "--screen", "workers", "--measure"];
+    let screen = words(&last_frame(&[&own_file[..], &["--duration", "1s"]].concat()));
+    assert!(screen.contains("simulated") && screen.contains("500 µs"), "{screen}");
+    for lesson in ["7", "8", "9", "10"] {
+        run(&["lesson", lesson, "--check"]).clean();
+    }
+}
+
+#[test]
+fn a_portable_benchmark_has_times_and_no_counters() {
+    if !is_portable("the portable benchmark") {
+        return;
+    }
+    let report = run_json(&["bench", "seq", "--sample", "large", "--rounds", "3"]).json();
+    let first = &report["results"][0];
+    assert!(first["median_seconds"].as_f64() > Some(0.0) && first["counters"]["cycles"].is_null());
+    assert!(report["counters_unavailable"].to_string().contains(" needs "), "{report}");
+    assert!(report["numa_nodes"].is_null() && report["pinned"] == false, "{report}");
+}
