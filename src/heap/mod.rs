@@ -27,7 +27,7 @@ pub use geometry::Geometry;
 pub use ids::{BlockNumber, ItemNumber, MultiXactId, Tid, Xid};
 pub use page::Page;
 pub use pointer::{LinePointer, PointerState};
-pub use tuple::{Infomask, Infomask2, Tuple};
+pub use tuple::{Infomask, Tuple};
 
 /// The `N` bytes at `at`, which the caller knows to be in range.
 #[inline(always)]

@@ -14,9 +14,9 @@ mod tokens;
 mod type_name;
 
 pub use columns::{Cell, Collation, Column, Columns, Role};
-pub use evaluate::{Subtotal, Totals};
+pub use evaluate::Totals;
 pub use parse::{Select, Where};
-pub use plan::{Aggregate, Condition, Fold, Query, Test};
+pub use plan::{Aggregate, Fold, Query, Test};
 pub use row::Row;
 pub use shaped::{Field, RangeTest, Shaped};
 pub use table_name::{name_parts, qualified};

@@ -16,7 +16,7 @@ use std::time::Duration;
 use itertools::iproduct;
 use serde::{Deserialize, Serialize};
 
-pub use results::{Comparison, Results, Timing};
+pub use results::{Comparison, Results};
 pub use workload::{Workload, message_matches};
 
 use super::stats::USUAL_ROUNDS;

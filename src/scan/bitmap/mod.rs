@@ -28,7 +28,7 @@ mod witness;
 mod worker;
 
 pub use block::replay_block;
-pub use build::{Prepass, Selection, TidBitmap, WorkMem};
+pub use build::{Prepass, Selection, WorkMem};
 pub use event::{Event, Fault, Launch, Lock};
 pub use finding::Finding;
 pub use report::{Account, NO_ADVICE, Report, Statistics};
