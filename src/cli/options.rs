@@ -133,6 +133,12 @@ pub struct MachineOptions {
 }
 
 impl MachineOptions {
+    /// Takes from `given` what is not set here.
+    pub fn inherit(&mut self, given: &Self) {
+        self.kernel = self.kernel.or(given.kernel);
+        self.cache_line = self.cache_line.or(given.cache_line);
+    }
+
     pub fn on_cpu(&self, subject: Subject) -> Subject {
         let cache_line = self.cache_line.unwrap_or(subject.cache_line);
         Subject { kernel: self.kernel.unwrap_or(subject.kernel), cache_line, ..subject }

@@ -87,7 +87,8 @@ impl Script {
             ));
         }
         let start = |(step, open): (usize, Option<(usize, ScreenOptions)>)| match open {
-            Some((line, options)) => {
+            Some((line, mut options)) => {
+                options.placed.machine.inherit(&given.placed.machine);
                 let start =
                     options.start().map_err(|error| Mistake::new(line, format!("{error:#}")));
                 start.map(Some).map_err(|mistake| self.explained(mistake.into()))

@@ -14,6 +14,8 @@ use crate::work::Runner;
 
 /// Between looks at whether a job has been cancelled.
 const PATIENCE: Duration = Duration::from_millis(100);
+/// Beyond this a job waits, since a trace can tell its events faster than they are taken.
+const QUEUED_NEWS: usize = 16;
 
 const fn hint(label: &'static str, meaning: &'static str, key: KeyCode) -> Hint {
     Hint { label, meaning, key: Some(key) }
@@ -151,8 +153,8 @@ impl Stage {
     /// Does every job that is due, and waits for it. Cancelling `progress` stops the job too.
     pub fn settle(&mut self, runner: &dyn Runner, progress: &Progress) -> Result<(), Cancelled> {
         while let Some(job) = self.ui.next_job() {
-            let (sender, arriving) = mpsc::channel();
             thread::scope(|scope| {
+                let (sender, arriving) = mpsc::sync_channel(QUEUED_NEWS);
                 // On a thread of its own, since an experiment pins the one that it runs on.
                 let job = &job;
                 scope.spawn(move || runner.run(job, &mut |news| _ = sender.send(news)));

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -49,21 +49,30 @@ impl Trace {
         let mut bulk: Bulk = std::mem::take(&mut self.table.status.segments);
         bulk.extend(self.bulky().into_iter().map(|(name, bytes)| (name, std::mem::take(bytes))));
         let json = serde_json::to_string(&self)?;
-        let payload = postcard::to_stdvec(&(&json, bulk))?;
+        let bytes = postcard::experimental::serialized_size(&(&json, &bulk))?;
         ensure!(
-            payload.len() as u64 <= MAX_BYTES && json.len() <= MAX_JSON_BYTES,
+            bytes as u64 <= MAX_BYTES && json.len() <= MAX_JSON_BYTES,
             "the trace would pass its limit of {}; run on fewer --blocks",
             size(MAX_BYTES)
         );
         let mut output = BufWriter::new(file.writer()?);
         let written = writeln!(output, "{MAGIC}{FORMAT}").and_then(|()| {
             let mut packer = GzEncoder::new(output, Compression::new(3));
-            packer.write_all(&payload)?;
+            write_in_parts(&mut packer, &json, &bulk)?;
             packer.finish()?.flush()
         });
         written.with_context(|| file.failure())?;
         file.keep()
     }
+}
+
+/// What postcard makes of `(json, bulk)`, with no second copy of the bulk in memory.
+fn write_in_parts(output: &mut impl Write, json: &str, bulk: &Bulk) -> io::Result<()> {
+    output.write_all(&postcard::to_stdvec(&(json, bulk.len())).map_err(io::Error::other)?)?;
+    bulk.iter().try_for_each(|(name, bytes)| {
+        output.write_all(&postcard::to_stdvec(&(name, bytes.len())).map_err(io::Error::other)?)?;
+        output.write_all(bytes)
+    })
 }
 
 /// Only a regular file is looked into, since reading would use a pipe up.
@@ -109,16 +118,18 @@ fn unpack(mut input: impl BufRead) -> Result<Trace> {
     GzDecoder::new(&mut input).take(MAX_BYTES + 1).read_to_end(&mut payload)?;
     ensure!(payload.len() as u64 <= MAX_BYTES, "it unpacks to more than {}", size(MAX_BYTES));
     ensure!(input.fill_buf()?.is_empty(), "something follows its end");
-    let (json, mut bulk): (&str, Bulk) = postcard::from_bytes(&payload)?;
+    payload.shrink_to_fit();
+    let (json, mut bulk): (&str, BTreeMap<&str, &[u8]>) = postcard::from_bytes(&payload)?;
     ensure!(json.len() <= MAX_JSON_BYTES, "its description is too long");
     let mut json: Value = serde_json::from_str(json)?;
     make_harmless("", &mut json)?;
     let mut trace: Trace = serde_json::from_value(json)?;
     for (name, bytes) in trace.bulky() {
-        *bytes = bulk.remove(&name).with_context(|| format!("its {name} are missing"))?;
+        *bytes = bulk.remove(&*name).with_context(|| format!("its {name} are missing"))?.into();
     }
     bulk.retain(|name, _| name.starts_with(STATUS_PREFIX));
-    trace.table.status.segments = bulk;
+    trace.table.status.segments =
+        bulk.into_iter().map(|(name, bytes)| (name.into(), bytes.into())).collect();
     Ok(trace)
 }
 

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::Result;
 
 use super::excerpt::{MOST_PAGES, TableExcerpt};
-use super::runs::{Packed, SavedChunks, SavedSide, SavedWorkers};
+use super::packed::Packed;
+use super::runs::{SavedChunks, SavedSide, SavedWorkers};
 use super::times::{SavedLoads, SavedPlan, SavedTimings};
 use super::{Kind, Runs, SavedGrid, SavedTrial, Trace};
 use crate::bench::bitmap::{self as grid, Grid};
@@ -83,7 +84,8 @@ impl Keeper {
             (_, News::Events(_, records)) => told.events.extend(records),
             (_, News::Claims(records)) => told.events.extend(records),
             (Task::RunWorkers(lineup, _), News::SideEnded(side, run)) => {
-                let events = std::mem::take(&mut told.events);
+                let mut events = std::mem::take(&mut told.events);
+                events.bytes.shrink_to_fit();
                 let side = SavedSide::of(lineup.sides[*side], events, run, self.discretion);
                 if let Some(workers) = &mut told.workers {
                     workers.sides.push(side);

@@ -8,6 +8,7 @@ mod excerpt;
 mod file;
 mod grid;
 mod keeper;
+mod packed;
 mod replay;
 mod runs;
 mod times;

@@ -33,7 +33,9 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub(super) fn new(trace: Trace) -> Result<Self> {
+    pub(super) fn new(mut trace: Trace) -> Result<Self> {
+        let mut sides = trace.runs.workers.iter_mut().flat_map(|workers| &mut workers.sides);
+        sides.try_for_each(|side| side.events.deflate())?;
         let (scene, runs) = (trace.table.scene()?, &trace.runs);
         runs.chunks.iter().try_for_each(|chunks| chunks.check(trace.table.whole_pages as usize))?;
         let built =

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::packed::{MAX_NANOS, Packed};
 use super::times::SavedPlan;
 use crate::heap::{BlockNumber, Damage, Geometry};
 use crate::query::Query;
@@ -17,51 +17,9 @@ use crate::scan::bitmap::{
 use crate::scan::seq::parallel::{self, Chunk};
 use crate::scan::{Outcome, Scene};
 use crate::source::table::Table;
-use crate::trace::recorder::{MAX_EVENTS, Record, RecordedRun};
+use crate::trace::recorder::{Record, RecordedRun};
 use crate::trace::run_state::RunState;
 use crate::ui::{Built, Discretion, MAX_WORKERS};
-
-/// Records are unpacked this many at a time, since they are larger than their packed form.
-const BATCH: usize = 1 << 16;
-/// Some 50 days, which keeps every sum of times in range.
-const MAX_NANOS: u64 = 1 << 52;
-
-/// Records in postcard, each with its time as a difference from the one before.
-#[derive(Clone, Default)]
-pub struct Packed {
-    pub bytes: Vec<u8>,
-    latest: u64,
-}
-
-impl Packed {
-    pub fn extend<E: Serialize>(&mut self, records: &[Record<E>]) {
-        for Record { nanos, worker, event } in records {
-            let gap = nanos.wrapping_sub(std::mem::replace(&mut self.latest, *nanos)).cast_signed();
-            postcard::to_io(&(gap, worker, event), &mut self.bytes)
-                .expect("memory takes any write");
-        }
-    }
-
-    pub fn unpack<E: DeserializeOwned>(
-        &self,
-        mut take: impl FnMut(Vec<Record<E>>) -> Result<()>,
-    ) -> Result<()> {
-        let (mut rest, mut nanos, mut batch) = (&self.bytes[..], 0_u64, Vec::new());
-        for count in 1.. {
-            if rest.is_empty() {
-                break;
-            }
-            let ((gap, worker, event), after) = postcard::take_from_bytes::<(i64, u8, E)>(rest)?;
-            (rest, nanos) = (after, nanos.wrapping_add_signed(gap));
-            ensure!(count <= MAX_EVENTS && nanos <= MAX_NANOS, "its events pass their limits");
-            batch.push(Record { nanos, worker, event });
-            if batch.len() == BATCH {
-                take(std::mem::take(&mut batch))?;
-            }
-        }
-        take(batch)
-    }
-}
 
 /// An outcome, less its aggregates.
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,8 +6,9 @@ use pgscanviz::scan::Subject;
 use pgscanviz::trace::page::PageTrace;
 use serde_json::Value;
 
-use crate::film::{after_script, last_frame, words};
+use crate::film::{Cast, after_script, last_frame, record, words};
 use crate::support::{Scratch, did_not_run, query, run, run_json, run_words, sample, strategy};
+use crate::terminal::Terminal;
 
 #[test]
 fn prefetches_go_by_the_cache_line() {
@@ -34,9 +35,11 @@ fn screens_lessons_and_traces_follow_the_cache_line() {
     let script = "[[step]]\ncaption = 'so {cache_line} and {per_line}.'";
     assert!(after_script(script, &["--cache-line", "128"]).contains("so 128 and 32."));
     assert!(after_script(script, &[]).contains("so 64 and 16."));
-    for lesson in 1..=6 {
-        run_words(&format!("lesson {lesson} --check --cache-line 128"), &[]).clean();
-    }
+    let distance =
+        Cast::play(&record("cast", &["--lesson", "5", "--cache-line", "128", "--fps", "1"]));
+    assert!(distance.ever_shows("each group of 32 pointers"));
+    let mut terminal = Terminal::start(&["lesson", "5", "--cache-line", "128"]);
+    terminal.after("", "32 to a cache line");
     let scratch = Scratch::new();
     let trace = scratch.path("run");
     run_words("scan --sample large --cache-line 128 --save-trace", &[&trace]).assert_says(0, "");
