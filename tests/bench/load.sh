@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs each job at its usual size and at ten times that, under a cap on its memory.
 #
-#   tests/bench/load.sh [ROWS]
+#   tests/bench/load.sh [ROWS] [SECONDS OF PLAYBACK]
 #
 # Ten times the usual 50000000 rows is 21 GiB, which is written in TMPDIR. PGSCANVIZ names the program,
 # if it is not target/release/pgscanviz. It needs Linux and GNU time.
@@ -9,6 +9,7 @@ set -euo pipefail
 export LC_ALL=C
 program=${PGSCANVIZ:-$(cd "$(dirname "$0")/../.." && pwd)/target/release/pgscanviz}
 rows=${1:-50000000}
+seconds=${2:-360}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -42,11 +43,11 @@ for times in 1 10; do
     measure "traced bitmap scan" 200 bitmap t --blocks 0-$((rows * times / 352)) --where 'a >= 0' \
         --workers 4 --eic 8 --save-trace run --force
     measure "its replay" 200 record run --out still.txt --force
-    rm t
+    rm -f t run
 
     for ending in gif svg cast; do
         measure "playback to $ending" 100 \
-            record --example 1 --duration "$((times * 6))min" --out "film.$ending" --force
+            record --example 1 --duration "$((seconds * times))s" --out "film.$ending" --force
     done
 done
 

@@ -194,14 +194,13 @@ fn every_command_in_the_manual_that_builds() {
     let (clone, own_home) = (reader.home.path("clone"), std::env::var("HOME").unwrap());
     succeed(Command::new("git").args(["clone", "-q", env!("CARGO_MANIFEST_DIR"), &clone]));
     let kept = |name, usual| (name, std::env::var(name).unwrap_or(format!("{own_home}/{usual}")));
-    let target = format!("{}/manual", env!("CARGO_TARGET_TMPDIR"));
     reader.variables.extend([
         kept("CARGO_HOME", ".cargo"),
         kept("RUSTUP_HOME", ".rustup"),
         ("URL", format!("file://{clone}")),
         ("CARGO_INSTALL_ROOT", reader.home.path("installed")),
         ("PGSCANVIZ", reader.home.path("installed/bin/pgscanviz")),
-        ("CARGO_TARGET_DIR", target),
+        ("CARGO_TARGET_DIR", reader.home.path("target")),
         ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0".into()),
         ("CARGO_PROFILE_RELEASE_LTO", "off".into()),
         ("CARGO_PROFILE_DEV_OPT_LEVEL", "0".into()),
