@@ -2,8 +2,9 @@
 //! checksum covers the rest. Inside are the JSON and, apart from it, what is too bulky for JSON.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -103,7 +104,10 @@ pub fn read(path: &Path) -> Result<Replay> {
         )
     };
     match String::from_utf8_lossy(version).trim().parse::<u32>() {
-        Ok(FORMAT) => unpack(input).and_then(Replay::new).map_err(damaged),
+        Ok(FORMAT) => {
+            let contents = check_stated_size(input.get_ref()).and_then(|()| unpack(input));
+            contents.and_then(Replay::new).map_err(damaged)
+        }
         Ok(newer) if newer > FORMAT => {
             bail!(
                 "{name} has trace format {newer}, and this pgscanviz reads up to {FORMAT}; upgrade it"
@@ -111,6 +115,18 @@ pub fn read(path: &Path) -> Result<Replay> {
         }
         _ => Err(damaged(anyhow!("its first line has no version"))),
     }
+}
+
+/// Gzip ends with the size of its contents. That may be false, so [`unpack`] counts too.
+fn check_stated_size(file: &File) -> Result<()> {
+    let mut stated = [0; 4];
+    file.read_exact_at(&mut stated, file.metadata()?.len().saturating_sub(4))?;
+    ensure!(
+        u64::from(u32::from_le_bytes(stated)) <= MAX_BYTES,
+        "its end is wrong, or it passes the limit of {}",
+        size(MAX_BYTES)
+    );
+    Ok(())
 }
 
 fn unpack(mut input: impl BufRead) -> Result<Trace> {

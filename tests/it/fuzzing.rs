@@ -1,4 +1,4 @@
-//! The fuzzers' checks on their seeds and on seeded changes to them, and what fuzzing has found.
+//! The fuzzers' checks on their seeds and on seeded changes to them, and traces made to mislead.
 
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! The manual's table of limits: one past each is refused before any work.
 
-use crate::support::{Scratch, in_repository, run_with};
+use crate::support::{Scratch, in_repository, run_with, sample_bytes};
 
 /// With a source that does not exist, a refusal shows that nothing was opened first.
 #[test]
@@ -11,6 +11,10 @@ fn one_past_each_limit_is_refused_with_the_limit_that_the_manual_gives() {
     scratch.write("big.toml", steps(1) + &"#".repeat(1 << 20));
     scratch.write("keys.toml", "[[step]]\nkeys = 'right*1001'");
     scratch.write("slow.toml", "[[step]]\nwait = 3000\n[[step]]\nwait = 601");
+    scratch.write("table", sample_bytes("large"));
+    scratch.write("table.pgscanviz.json", " ".repeat((1 << 20) + 1));
+    let stated_size = ((512_u32 << 20) + 1).to_le_bytes();
+    scratch.write("trace", [&b"pgscanviz trace 1\n"[..], &stated_size].concat());
     let columns = Vec::from_iter((0..1601).map(|number| format!("c{number} int"))).join(",");
     let nested = format!("{}a>1{}", "(".repeat(33), ")".repeat(33));
     let many = |term, joint| vec![term; 257].join(joint);
@@ -36,6 +40,9 @@ fn one_past_each_limit_is_refused_with_the_limit_that_the_manual_gives() {
         (format!("scan absent --where '{}'", many("a>1", " and ")), "256"),
         (format!("scan absent --where {nested}"), "32"),
         (format!("tables --dsn dbname={}", "a".repeat(100_000)), "100,000"),
+        ("scan table".into(), "1 MiB"),
+        ("scan -".into(), "64 MiB"),
+        ("replay trace --about".into(), "512 MiB"),
         ("lesson steps.toml --check".into(), "500"),
         ("lesson big.toml --check".into(), "1 MiB"),
         ("lesson keys.toml --check".into(), "1,000"),
@@ -56,7 +63,8 @@ fn one_past_each_limit_is_refused_with_the_limit_that_the_manual_gives() {
     for (line, limit) in cases {
         let words = shlex::split(&line).unwrap();
         let words = Vec::from_iter(words.iter().map(String::as_str));
-        let run = run_with(&words, |command| command.current_dir(scratch.path("")));
+        let input = vec![b'0'; if line == "scan -" { (64 << 20) + 1 } else { 0 }];
+        let run = run_with(&words, |it| it.current_dir(scratch.path("")).write_stdin(input));
         // The limit must be in the reason, which follows any quoted value.
         let reason = run.stderr.rsplit("': ").next().unwrap().replace(',', "");
         let is_named = reason.contains(&limit.replace(',', "")) && !reason.contains("absent");
