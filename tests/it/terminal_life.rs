@@ -58,6 +58,14 @@ fn any_size_will_do_at_any_moment() {
     }
     terminal.resize(81, 25);
     terminal.after("1", "Press space");
+    // A key that comes together with a resize is not left waiting for the next.
+    for round in 0..40 {
+        terminal.signal(Signal::STOP);
+        terminal.resize(90 + round, 25);
+        terminal.after(["5", "1"][usize::from(round % 2)], "");
+        terminal.signal(Signal::CONT);
+        terminal.after("", ["[5 Table]", "[1 Page]"][usize::from(round % 2)]);
+    }
     terminal.resize(1, 1);
     terminal.after("q", "");
     assert!(terminal.ends_restored());
