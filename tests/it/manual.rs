@@ -130,7 +130,8 @@ impl Reader {
         if needs_server && self.server.is_none() {
             return;
         }
-        let script = format!("cd '{folder}'; {}; printf '\\nended with %s.' $?", shrunk(line));
+        let script =
+            format!("cd '{folder}'; {}; printf '\\nended with %s.' $?; read", shrunk(line));
         let variables = Vec::from_iter(self.variables.iter().map(|it| (it.0, it.1.as_str())));
         let mut terminal =
             Terminal::running(BLACK, &["bash", "-o", "pipefail", "-c", &script], &variables);

@@ -65,8 +65,11 @@ impl Terminal {
         let mut reader = pair.master.try_clone_reader().unwrap();
         std::thread::spawn(move || {
             let mut bytes = [0; 4096];
-            while let Ok(count @ 1..) = reader.read(&mut bytes) {
-                let _ = sender.send(bytes[..count].to_vec());
+            // A read can report the end just ahead of the program's last bytes.
+            for _ in 0..2 {
+                while let Ok(count @ 1..) = reader.read(&mut bytes) {
+                    let _ = sender.send(bytes[..count].to_vec());
+                }
             }
         });
         let keyboard = pair.master.take_writer().unwrap();
