@@ -20,4 +20,6 @@ pub mod source;
 pub mod text;
 pub mod trace;
 pub mod ui;
+pub mod warning;
 pub mod work;
+pub mod writing;

@@ -13,7 +13,8 @@ select pg_relation_filepath(:'name') as path,
 
 select jsonb_pretty(jsonb_build_object(
     'format', 1,
-    'columns', string_agg(attname || ' ' || typname, ', ' order by attnum)))
+    'columns', string_agg(attname || ' ' || typname, ', ' order by attnum),
+    'horizon', (select min(txid_snapshot_xmin(snapshot::txid_snapshot)) from snapshots)))
 from pg_attribute join pg_type on pg_type.oid = atttypid
 where attrelid = :'name'::regclass and attnum > 0
 \g :description

@@ -12,9 +12,9 @@ use ratatui::layout::Size;
 use crate::lesson::Stage;
 use crate::look::Look;
 use crate::record::{Film, Format, MAX_LENGTH, MAX_SIZE, Style, USUAL_FONT_SIZE, frame_of};
-use crate::source::whole_file::WholeFile;
 use crate::text::shown;
 use crate::ui::{Discretion, MIN_HEIGHT, MIN_WIDTH};
+use crate::writing::WholeFile;
 
 /// Frames that wait to be encoded. Beyond them, the screen waits.
 const QUEUED_FRAMES: usize = 8;

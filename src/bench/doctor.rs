@@ -16,6 +16,7 @@ use crate::machine::os::Ring;
 use crate::machine::{IS_PORTABLE, lacks, memory, os};
 use crate::source::shelf::Shelf;
 use crate::text::{printable, size};
+use crate::writing::scratch_file_in;
 
 /// Several huge pages, so that some lie wholly inside it and an interleaving shows.
 const TRIAL_BYTES: usize = 32 << 20;
@@ -146,8 +147,8 @@ fn cold_runs() -> Result<String, String> {
     let shelf = Shelf::new(None).map_err(|error| error.to_string())?;
     let folder =
         shelf.folder().ancestors().find(|folder| folder.is_dir()).unwrap_or(shelf.folder());
-    let trial = tempfile::tempfile_in(folder)
-        .and_then(|mut file| file.write_all(&[1; 1 << 16]).map(|()| file));
+    let trial = scratch_file_in(folder)
+        .and_then(|mut file| Ok(file.write_all(&[1; 1 << 16]).map(|()| file)?));
     let trial =
         trial.map_err(|error| format!("the cache folder takes no file: {error}; use --dir"))?;
     os::evict(&[&trial], 0)?;

@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::answer::InexactOption;
 use super::bitmap_options::{BitmapOptions, WorkerOptions};
 use super::options::{QueryOptions, VerifyOption};
-use super::output::{FormatOption, caveats, print_result, stdout, warn};
+use super::output::{FormatOption, stdout, warn};
 use super::progress_bar::with_progress_bar;
 use super::source::SourceOptions;
 use super::tracing::{PrivacyOption, TraceOptions, run_kept};
@@ -19,12 +20,13 @@ use crate::query::Select;
 use crate::saved::Keeper;
 use crate::scan::Scene;
 use crate::scan::bitmap::{
-    Account, Finding, NO_ADVICE, Prepass, RecheckFlag, Report, Settings, SharedScan, Variant, Work,
+    Account, Finding, Prepass, RecheckFlag, Report, Settings, SharedScan, Variant, Work,
 };
 use crate::scan::seq::Strategy;
 use crate::scan::worker_name;
 use crate::text::{as_sentence, columns, counted, duration, grouped, hanging, mean};
 use crate::ui::{Built, Ground, Lineup, News, Task};
+use crate::warning::{Kind, Warning};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,6 +52,8 @@ pub struct Args {
     #[command(flatten)]
     output: FormatOption,
     #[command(flatten)]
+    inexact: InexactOption,
+    #[command(flatten)]
     trace: TraceOptions,
     #[command(flatten)]
     privacy: PrivacyOption,
@@ -70,9 +74,8 @@ pub fn run(args: Args) -> Result<Status> {
     if let Some(flag) = args.recheck_flag {
         settings.recheck_flag = flag;
         if !settings.uses_recheck_flag() {
-            warn(
-                "--recheck-flag does nothing here; it needs --skip-fetch and a variant with two iterators",
-            );
+            let remedy = "it needs --skip-fetch and a variant with two iterators";
+            warn(&Warning::new(Kind::UnusedOption, "--recheck-flag does nothing here", remedy));
         }
     }
     args.trace.check_workers(settings.workers)?;
@@ -80,10 +83,7 @@ pub fn run(args: Args) -> Result<Status> {
     let prepass = with_progress_bar("building the bitmap", pages, |progress| {
         Prepass::run(&subject, &query, args.bitmap.work_mem, progress)
     })?;
-    prepass
-        .skip_fetch_doubt(&subject, &query)
-        .filter(|_| settings.skip_fetch)
-        .inspect(|doubt| warn(doubt));
+    prepass.skip_fetch_warning(&subject, &query).filter(|_| settings.skip_fetch).inspect(warn);
     let scene = Arc::new(Scene { subject: subject.clone(), query: query.clone() });
     let built = Arc::new(Built { scene, prepass });
     let (prepass, clock) = (&built.prepass, settings.clock());
@@ -97,34 +97,25 @@ pub fn run(args: Args) -> Result<Status> {
             .keeping_tids(args.tids)
             .run_untraced(&Default::default())?,
     };
+    let answer = args.inexact.judge(&subject, &query, &report.outcome)?;
     if args.tids {
         let mut out = stdout();
-        report.tids.iter().try_for_each(|tid| writeln!(out, "{tid}"))?;
+        report
+            .tids
+            .iter()
+            .filter(|_| answer.is_shown())
+            .try_for_each(|tid| writeln!(out, "{tid}"))?;
         out.flush()?;
-        return caveats(&report.outcome, &subject.source);
+        return Ok(answer.conclude());
     }
 
-    let printed = Printed { settings, prepass, report: &report };
+    let copy = settings.copy_warning(&subject.source);
+    let (is_traced, is_copy) = (args.trace.is_asked_for(), copy.is_some());
+    report.warnings().chain(copy).chain(settings.crowding(host::cores())).for_each(|it| warn(&it));
+    let printed = Printed { settings, prepass, report: &report, is_traced, is_copy };
     let fields = [printed.fields(), printed.json_only()];
-    let status = print_result(
-        args.output.format,
-        (&subject.source, &query),
-        &report.outcome,
-        fields,
-        &printed.prose(),
-    );
-    report
-        .not_cold
-        .inspect(|why| warn(&format!("the scan was not cold, so it has no time: {why}")));
-    if report.lacked_advice {
-        warn(&format!("the scan has no time: {NO_ADVICE}, as with --read-delay 500us"));
-    }
-    report
-        .not_warm
-        .into_iter()
-        .chain(settings.crowding(host::cores()))
-        .for_each(|doubt| warn(&doubt));
-    status
+    answer.print(args.output.format, fields, &printed.prose(&answer.rows_text()))?;
+    Ok(answer.conclude())
 }
 
 fn traced(keeper: &Keeper, built: &Arc<Built>, settings: Settings) -> Result<Report> {
@@ -139,7 +130,7 @@ fn traced(keeper: &Keeper, built: &Arc<Built>, settings: Settings) -> Result<Rep
         }
     }
     if settings.schedule_seed.is_none() {
-        warn("the scan was traced, which its time includes");
+        warn(&TraceOptions::time_warning());
     }
     report.context("the scan gave no result, which is a bug")
 }
@@ -148,6 +139,9 @@ struct Printed<'a> {
     settings: Settings,
     prepass: &'a Prepass,
     report: &'a Report,
+    is_traced: bool,
+    /// Whether it read a temporary copy of the pages, which have no file here.
+    is_copy: bool,
 }
 
 impl Printed<'_> {
@@ -178,7 +172,7 @@ impl Printed<'_> {
     }
 
     fn json_only(&self) -> Value {
-        let Self { settings, prepass, report } = *self;
+        let Self { settings, prepass, report, .. } = *self;
         let statistics = report.statistics;
         let worker = |account: &Account| {
             let mut fields = json!({
@@ -201,7 +195,9 @@ impl Printed<'_> {
             "work_mem": prepass.work_mem.to_string(),
             "cache": settings.cache.name(),
             "not_cold": report.not_cold,
-        "lacked_advice": report.lacked_advice,
+            "traced": self.is_traced,
+            "temporary_copy": self.is_copy,
+            "lacked_advice": report.lacked_advice,
             "schedule_seed": settings.schedule_seed,
             "read_calls": statistics.read_calls,
             "skipped_pages": statistics.skipped_pages,
@@ -217,8 +213,8 @@ impl Printed<'_> {
         as_sentence(&Finding::of(self.settings, &self.report.statistics).text)
     }
 
-    fn prose(&self) -> String {
-        let Self { settings, prepass, report } = *self;
+    fn prose(&self, rows_text: &str) -> String {
+        let Self { settings, prepass, report, .. } = *self;
         let (statistics, is_stream) = (report.statistics, settings.variant.is_stream());
         let count = |label, count: u64, is_shown: bool| is_shown.then(|| (label, grouped(count)));
         let believed = if is_stream { "mean distance" } else { "mean prefetch_pages" };
@@ -242,7 +238,7 @@ impl Printed<'_> {
             rows.into_iter().flatten().map(|(label, value)| vec![format!("  {label}"), value]);
         let heading = format!(
             "{}, by {}{} with the leader and {}, eic {}, work_mem {}",
-            counted(report.outcome.totals.rows, "row"),
+            rows_text,
             settings.variant.name(),
             if settings.variant.is_reconstruction() { " (a reconstruction)" } else { "" },
             counted(settings.workers as u64, "worker"),
@@ -250,10 +246,12 @@ impl Printed<'_> {
             prepass.work_mem,
         );
         format!(
-            "{}{}, {}:\n{}\n{}\n{}",
+            "{}{}{}, {}{}:\n{}\n{}\n{}",
             hanging("", &heading, 80),
             settings.provenance(),
+            if self.is_traced && settings.schedule_seed.is_none() { " with tracing" } else { "" },
             if report.not_cold.is_some() { "not cold".into() } else { settings.conditions() },
+            if self.is_copy { ", on a temporary copy on this machine" } else { "" },
             columns(&Vec::from_iter(rows)),
             self.accounts(),
             hanging("", &self.finding(), 80).trim_end(),

@@ -13,9 +13,6 @@ use crate::source::generate::write;
 use crate::source::table::{self, Table};
 use crate::text::{counted, shown, size};
 
-/// At most 31 TiB, which is inside PostgreSQL's limit on a table.
-pub const MAX_ROWS: u64 = 100_000_000_000;
-
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
     /// The table of Freund's benchmark: a counts from 1, b is 0, c is NULL
@@ -36,7 +33,7 @@ pub struct Args {
     #[arg(value_parser = choices::of::<Kind>())]
     kind: Kind,
     /// How many live rows; Freund used 50,000,000, and Plageman 100,000,000
-    #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=MAX_ROWS))]
+    #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=Table::MAX_ROWS))]
     rows: u64,
     /// The file to write. Past 1 GiB it goes on in FILE.1, FILE.2 and so on
     #[arg(long, value_name = "FILE")]
@@ -44,7 +41,7 @@ pub struct Args {
     /// Seeds random choices, of which large has none
     #[arg(long, value_name = "N", default_value = "0", value_parser = values::number::<u64>(0..=u64::MAX))]
     seed: u64,
-    /// Replace FILE and its segments if they exist
+    /// Replace FILE, and the segments, map and description that gen wrote with it
     #[arg(long)]
     force: bool,
     /// Add up to 1% of the range of a to each value, which blurs the runs

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Status;
 use super::live::{self, LiveOptions};
-use super::output::print;
+use super::output::{print, warn};
 use super::screen_options::ScreenOptions;
 use super::script::Script;
 use crate::lesson::{self, EMBEDDED, Player, Stage};
@@ -46,14 +46,20 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let lesson = script.parse()?;
     let starts = script.starts(&lesson, &args.screens)?;
-    if args.check || !script.is_embedded() {
-        script.rehearse(&lesson, &Start::all_seeded(&starts), &Untimed)?;
-    }
+    let doubts = match args.check || !script.is_embedded() {
+        true => script.rehearse(&lesson, &Start::all_seeded(&starts), &Untimed)?,
+        false => Vec::new(),
+    };
     if args.check {
-        let verdict = format!(
-            "No mistake was found in its {}.\n",
-            counted(lesson.steps.len() as u64, "step")
-        );
+        doubts.iter().for_each(warn);
+        let steps = counted(lesson.steps.len() as u64, "step");
+        let verdict = match doubts.first() {
+            None => format!("No mistake was found in its {steps}.\n"),
+            Some(doubt) => format!(
+                "No mistake was found in its {steps}, but its results are not exact, and show as n/a: {}.\n",
+                printable(&doubt.cause)
+            ),
+        };
         return print(&verdict).map(|()| Status::Done);
     }
     live::require_terminal(args.screens.source.is_standard_input())?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Command, CommandFactory};
@@ -11,14 +11,15 @@ use clap_mangen::roff::{Roff, roman};
 
 use super::output::{print, tell};
 use super::{Cli, Status};
-use crate::source::whole_file::WholeFile;
 use crate::text::{VERSION, counted, shown};
+use crate::writing::{self, WholeFile};
 
-const EXIT_STATUSES: [(&str, &str); 5] = [
+const EXIT_STATUSES: [(&str, &str); 6] = [
     ("0", "Done, or the output pipe was closed."),
     ("1", "Error."),
     ("2", "Wrong usage, which includes the visualizer without a terminal."),
     ("3", "Done, but pages were damaged or failed their checksum."),
+    ("4", "The scan ran, but its answer cannot be known for certain, so it is withheld."),
     ("130", "Interrupted."),
 ];
 
@@ -27,24 +28,35 @@ pub struct Args {
     /// Write a page for every command into this folder, in place of printing the main one
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Replace pages that are there already and differ, as after an upgrade
+    #[arg(long, requires = "out")]
+    force: bool,
 }
 
 pub fn run(args: Args) -> Result<Status> {
     let mut program = Cli::command().disable_help_subcommand(true);
     program.build();
     let Some(folder) = &args.out else { return print(&page(&program)?).map(|()| Status::Done) };
-    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", shown(folder)))?;
-    let count = write_pages(&program, folder)?;
-    tell(&format!("wrote {} to {}", counted(count, "page"), shown(folder)));
+    writing::create_folder(folder)?;
+    let commands = with_subcommands(&program);
+    // None is written unless all may be.
+    let mut files = Vec::new();
+    for command in &commands {
+        let (path, page) =
+            (folder.join(Man::new((*command).clone()).get_filename()), page(command)?);
+        if !(path.is_file() && fs::read(&path).is_ok_and(|existing| existing == page.as_bytes())) {
+            let file = WholeFile::create(&path, args.force)?;
+            file.writer()?.write_all(page.as_bytes()).with_context(|| file.failure())?;
+            files.push(file);
+        }
+    }
+    files.into_iter().try_for_each(WholeFile::keep)?;
+    tell(&format!("wrote {} to {}", counted(commands.len() as u64, "page"), shown(folder)));
     Ok(Status::Done)
 }
 
-/// Returns how many.
-fn write_pages(command: &Command, folder: &Path) -> Result<u64> {
-    let file = WholeFile::create(&folder.join(Man::new(command.clone()).get_filename()), true)?;
-    file.writer()?.write_all(page(command)?.as_bytes()).with_context(|| file.failure())?;
-    file.keep()?;
-    command.get_subcommands().try_fold(1, |count, inner| Ok(count + write_pages(inner, folder)?))
+fn with_subcommands(command: &Command) -> Vec<&Command> {
+    [command].into_iter().chain(command.get_subcommands().flat_map(with_subcommands)).collect()
 }
 
 fn page(command: &Command) -> Result<String> {

@@ -1,5 +1,6 @@
 //! The command line: a file for each command, which parses, calls and prints.
 
+mod answer;
 mod bench;
 mod bitmap;
 mod bitmap_options;
@@ -10,6 +11,7 @@ mod examples;
 mod generate;
 mod inspect;
 mod lesson;
+mod lesson_open;
 mod licences;
 mod live;
 mod look_options;
@@ -106,6 +108,8 @@ enum Status {
     Error = 1,
     Usage = 2,
     DoneWithDamage = 3,
+    /// The scan ran, but its answer cannot be known for certain.
+    Withheld = 4,
     /// What a shell reports for a program that Ctrl-C ended.
     Interrupted = 130,
 }

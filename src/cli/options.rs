@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::output::warn;
+use super::progress_bar::with_plain_progress_bar;
 use super::{UsageError, choices, values};
-use crate::heap::checksum::Check;
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
 use crate::machine::numa::Binding;
@@ -14,6 +14,7 @@ use crate::query::{Columns, Query, Select, Where};
 use crate::scan::Subject;
 use crate::scan::seq::{MAX_DISTANCE, Plan, Strategy};
 use crate::source::{Layout, Placement, Source, check_room};
+use crate::warning::{Kind, Warning};
 
 /// How tuples are read and judged.
 #[derive(Clone, Default, clap::Args)]
@@ -32,8 +33,7 @@ impl RowOptions {
         if let Some(columns) = &self.columns {
             source.declare_columns(columns.clone())?;
         }
-        let subject = Subject::new(source);
-        Ok(Subject { snapshot: self.snapshot.clone().or(subject.snapshot), ..subject })
+        Ok(Subject::new(source).under(self.snapshot.clone(), usize::MAX))
     }
 }
 
@@ -83,33 +83,47 @@ impl QueryOptions {
 
     pub fn query(&self, subject: &Subject, default: Select) -> Result<Query, UsageError> {
         let query = self.resolve(subject, default)?;
-        query.warnings.iter().for_each(|warning| warn(warning));
+        subject.warnings(&query).iter().for_each(warn);
         Ok(query)
     }
 }
 
 #[derive(Clone, clap::Args)]
 pub struct VerifyOption {
-    /// Verify each page's checksum, and count one that fails as damaged
-    #[arg(long, help_heading = "Source")]
-    pub verify: bool,
+    /// Verify checksums before any timing, and count a page that fails as damaged [default: on]
+    #[arg(long, value_name = "SWITCH", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "on", value_parser = choices::of::<Switch>(), help_heading = "Source")]
+    verify: Option<Switch>,
 }
 
 impl VerifyOption {
-    /// Says so if there turn out to be no checksums to verify.
+    pub fn is_on(&self) -> bool {
+        self.verify != Some(Switch::Off)
+    }
+
+    /// Takes from `given` what is not set here.
+    pub fn inherit(&mut self, given: &Self) {
+        self.verify = self.verify.or(given.verify);
+    }
+
+    /// If it was asked for, says so where there turn out to be no checksums to verify.
     pub fn apply(&self, subject: Subject) -> Subject {
         const PAGES_TRIED: usize = 16;
         let source = &subject.source;
-        let tried = source.relation.spread(PAGES_TRIED).filter(|_| self.verify);
-        let reasons = tried.map(|index| match source.checksum(index) {
-            Check::Unavailable(reason) => Some(reason),
-            _ => None,
-        });
+        let tried = source.relation.spread(PAGES_TRIED).filter(|_| self.verify == Some(Switch::On));
+        let reasons = tried.map(|index| source.checksum(index).reason());
         if let Some([reason, ..]) = reasons.collect::<Option<Vec<_>>>().as_deref() {
-            warn(&format!("checksums are n/a: {reason}"));
+            warn(&Warning::new(Kind::UnusedOption, format!("checksums are n/a: {reason}"), ""));
         }
-        Subject { verifies: self.verify, ..subject }
+        Subject { verifies: self.is_on(), ..subject }
     }
+}
+
+pub fn verify_with_progress(subject: &Subject) -> Result<()> {
+    with_plain_progress_bar("verifying checksums", |progress| {
+        progress.set_total(subject.source.relation.pages() as u64);
+        Ok(subject.verify(progress)?)
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -191,10 +205,9 @@ impl PlanOptions {
     pub fn plans(&self, strategies: &[&'static Strategy]) -> Vec<Plan> {
         if self.distance.is_some() && strategies.iter().all(|strategy| strategy.distance.is_none())
         {
-            warn(&format!(
-                "--distance does nothing here; these strategies have one: {}",
-                choices::strategies_with_a_distance()
-            ));
+            let remedy =
+                format!("these strategies have one: {}", choices::strategies_with_a_distance());
+            warn(&Warning::new(Kind::UnusedOption, "--distance does nothing here", remedy));
         }
         let plan = |&strategy: &&'static Strategy| {
             Plan { is_backward: self.backward, ..strategy.into() }.at_distance(self.distance)

@@ -9,7 +9,7 @@ use crossterm::event::KeyCode;
 use ratatui::layout::Size;
 
 use super::look_options::LookOptions;
-use super::output::tell;
+use super::output::{tell, warn};
 use super::progress_bar::with_progress_bar;
 use super::screen_options::ScreenOptions;
 use super::script::Script;
@@ -20,10 +20,11 @@ use crate::record::{
     Film, Format, MAX_LENGTH, MAX_PIXELS, Pace, Style, TOO_LONG, USUAL_FONT_SIZE, shoot,
 };
 use crate::saved::{self, Replay};
-use crate::source::whole_file::WholeFile;
 use crate::text::{grouped, shown, size};
 use crate::ui::Screen;
+use crate::warning::Warning;
 use crate::work::{Measuring, SharedRunner, Start, Untimed};
+use crate::writing::WholeFile;
 
 const USUAL_FPS: u32 = 10;
 
@@ -97,7 +98,10 @@ pub fn run(args: Args) -> Result<Status> {
         }?;
     }
     if replay.is_none() && !args.measure && args.screens.screen == Some(Screen::Bench) {
-        tell("warning: Bench shows times, so it is nearly empty; add --measure, or record a trace");
+        warn(&Warning::timing(
+            "Bench shows times, so it is nearly empty",
+            "add --measure, or record a trace",
+        ));
     }
     let pace = Pace { frames_a_second: args.fps.unwrap_or(USUAL_FPS), speed: args.speed };
     if lesson.least_length().div_f64(args.speed) > MAX_LENGTH {

@@ -7,17 +7,20 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
-use super::output::{FormatOption, caveats, print_result};
+use super::answer::{Answer, InexactOption};
+use super::options::{
+    PlacedOptions, PlanOptions, QueryOptions, VerifyOption, verify_with_progress,
+};
+use super::output::{FormatOption, warn};
 use super::source::SourceOptions;
 use super::tracing::{PrivacyOption, TraceOptions, run_kept};
 use super::{Status, UsageError, choices, values};
 use crate::heap::{ItemNumber, Tid};
 use crate::progress::Progress;
-use crate::query::Select;
+use crate::query::{Query, Select};
 use crate::scan::seq::parallel::{Report, scan_in_parallel};
 use crate::scan::seq::{Event, Plan, STRATEGIES, Scanner, Strategy};
-use crate::scan::{MAX_WORKERS, NoProbe, Probe, Scene};
+use crate::scan::{MAX_WORKERS, NoProbe, Probe, Scene, Subject};
 use crate::source::Relation;
 use crate::text::{counted, duration, grouped};
 use crate::ui::{News, Task};
@@ -47,6 +50,8 @@ pub struct Args {
     #[command(flatten)]
     output: FormatOption,
     #[command(flatten)]
+    inexact: InexactOption,
+    #[command(flatten)]
     trace: TraceOptions,
     #[command(flatten)]
     privacy: PrivacyOption,
@@ -63,34 +68,34 @@ pub fn run(args: Args) -> Result<Status> {
     let plan = args.plan.plans(&[args.strategy])[0];
     let subject = args.verify.apply(args.query.subject(args.source.open()?)?);
     let query = args.query.query(&subject, Select::default())?;
+    verify_with_progress(&subject)?;
     let subject = args.machine.apply(subject)?;
     let relation = &subject.source.relation;
-    let scan = |scanner: &mut Scanner, indexes| {
-        if args.tids {
-            return print_tids(scanner, relation, indexes);
-        }
-        scanner.scan(indexes);
-        Ok(())
-    };
     let scene = Scene { subject: subject.clone(), query: query.clone() };
     let keeper = args.trace.keeper(&scene, args.privacy.discretion());
-    let report = if let Some(keeper) = keeper.as_ref().filter(|_| !plan.is_backward) {
+    let tracer = keeper.as_ref().filter(|_| !plan.is_backward);
+    let report = if let Some(keeper) = tracer {
         let task = Task::RunChunks { plan, workers: args.workers, generated: None, seed: None };
         let Some(News::ChunksEnded(run)) = run_kept(keeper, task).pop() else {
             bail!("the scan gave no result, which is a bug");
         };
+        warn(&TraceOptions::time_warning());
         run?.report
-    } else if args.workers > 0 {
-        let probes = (0..=args.workers).map(|_| NoProbe);
-        scan_in_parallel(&subject, &query, plan, probes, &Progress::default(), scan)?
     } else {
-        let (mut scanner, start) = (Scanner::new(&subject, &query, plan), Instant::now());
-        scan(&mut scanner, 0..relation.pages())?;
-        let (elapsed, shares) = (start.elapsed(), vec![relation.pages() as u64]);
-        Report { outcome: scanner.finish(), elapsed, shares }
+        untraced(&subject, &query, plan, args.workers, |scanner, indexes| {
+            scanner.scan(indexes);
+            Ok(())
+        })?
     };
+    let answer = args.inexact.judge(&subject, &query, &report.outcome)?;
     if args.tids {
-        return caveats(&report.outcome, &subject.source);
+        // A second scan, since only the end of the first shows whether any may be printed.
+        if answer.is_shown() {
+            untraced(&subject, &query, plan, args.workers, |scanner, indexes| {
+                print_tids(scanner, relation, indexes)
+            })?;
+        }
+        return Ok(answer.conclude());
     }
     if let Some(keeper) = &keeper {
         let mut plans = Vec::from_iter(
@@ -111,18 +116,42 @@ pub fn run(args: Args) -> Result<Status> {
         "backward": plan.is_backward,
         "workers": args.workers,
         "pages_by_worker": report.shares,
+        "traced": tracer.is_some(),
     });
-    let prose = prose(plan, relation, &report);
-    print_result(
+    answer.print(
         args.output.format,
-        (&subject.source, &query),
-        &report.outcome,
         [fields, json_only],
-        &prose,
-    )
+        &prose(plan, relation, &report, &answer, tracer.is_some()),
+    )?;
+    Ok(answer.conclude())
 }
 
-fn prose(plan: Plan, relation: &Relation, report: &Report) -> String {
+/// `scan` is given the pages a part at a time.
+fn untraced(
+    subject: &Subject,
+    query: &Query,
+    plan: Plan,
+    workers: usize,
+    scan: impl Fn(&mut Scanner, Range<usize>) -> Result<()> + Sync,
+) -> Result<Report> {
+    if workers > 0 {
+        let probes = (0..=workers).map(|_| NoProbe);
+        return scan_in_parallel(subject, query, plan, probes, &Progress::default(), scan);
+    }
+    let pages = subject.source.relation.pages();
+    let (mut scanner, start) = (Scanner::new(subject, query, plan), Instant::now());
+    scan(&mut scanner, 0..pages)?;
+    let elapsed = start.elapsed();
+    Ok(Report { outcome: scanner.finish(), elapsed, shares: vec![pages as u64] })
+}
+
+fn prose(
+    plan: Plan,
+    relation: &Relation,
+    report: &Report,
+    answer: &Answer,
+    is_traced: bool,
+) -> String {
     let details: Vec<String> = [
         plan.strategy.is_reconstruction.then(|| "a reconstruction".into()),
         plan.distance_text().filter(|_| !plan.has_usual_distance()),
@@ -133,7 +162,7 @@ fn prose(plan: Plan, relation: &Relation, report: &Report) -> String {
     .collect();
     let mut text = format!(
         "{} from {}, by {}",
-        counted(report.outcome.totals.rows, "row"),
+        answer.rows_text(),
         counted(relation.pages() as u64, "page"),
         plan.strategy.name
     );
@@ -148,7 +177,8 @@ fn prose(plan: Plan, relation: &Relation, report: &Report) -> String {
         text += &format!("\n{}", textwrap::fill(&shares, 80));
     }
     let (time, placement) = (duration(report.elapsed), relation.placement().name());
-    text + &format!("\nmeasured: {time} (one run, placement {placement})")
+    let how = if is_traced { "measured with tracing" } else { "measured" };
+    text + &format!("\n{how}: {time} (one run, placement {placement})")
 }
 
 struct AcceptedItems(Vec<ItemNumber>);

@@ -50,15 +50,15 @@ impl Tables for NamedTables {
         self.library.list(true)
     }
 
-    fn open(&self, listing: &Listing, entry: &Entry, progress: &Progress) -> Result<Scene> {
-        let is_other = |named: &Entry| {
-            (&named.database, named.qualified()) != (&entry.database, entry.qualified())
-        };
+    /// The catalogs are read afresh, since the table may have another file or other columns by now.
+    fn open(&self, entry: &Entry, progress: &Progress) -> Result<Scene> {
         let (mut recipe, mut blocks) = (self.recipe.clone(), self.source.blocks.as_ref());
-        if self.named.as_ref().is_some_and(is_other) {
+        if self.named.as_ref().is_some_and(|named| !named.has_name_of(entry)) {
             (recipe.query, blocks) = (QueryOptions::default(), None);
         }
-        recipe.scene(self.source.encoded(self.library.open(listing, entry, blocks, progress)?))
+        let listing = self.library.list(false)?;
+        let source = self.library.open(&listing, listing.find_again(entry)?, blocks, progress)?;
+        recipe.scene(self.source.encoded(source))
     }
 }
 
@@ -68,7 +68,7 @@ pub fn open(source: &SourceOptions, recipe: Recipe) -> Result<(Scene, Option<Cat
         let source = source.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)?;
         return Ok((recipe.scene(source)?, None));
     };
-    let (name, listing) = (library.name(), library.list(false)?);
+    let listing = library.list(false)?;
     let named = source.find(&listing)?.cloned();
     let scene = match &named {
         Some(entry) => recipe.scene(source.open_entry(&library, &listing, entry)?)?,
@@ -80,5 +80,5 @@ pub fn open(source: &SourceOptions, recipe: Recipe) -> Result<(Scene, Option<Cat
     };
     let current = named.clone();
     let tables = Arc::new(NamedTables { library, source: source.clone(), recipe, named });
-    Ok((scene, Some(Catalog { name, tables, listing: Arc::new(listing), current })))
+    Ok((scene, Some(Catalog { tables, listing: Arc::new(listing), current })))
 }

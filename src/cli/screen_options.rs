@@ -57,15 +57,15 @@ pub struct ScreenOptions {
     recheck_flag: Vec<RecheckFlag>,
     /// Where Bench keeps the bitmap grid's tables [default: pgscanviz in your cache folder]
     #[arg(long, value_name = "DIR")]
-    pub dir: Option<PathBuf>,
+    dir: Option<PathBuf>,
     #[command(flatten)]
     pub source: SourceOptions,
     #[command(flatten)]
-    verify: VerifyOption,
+    pub verify: VerifyOption,
     #[command(flatten)]
     pub query: QueryOptions,
     #[command(flatten)]
-    workers: WorkerOptions,
+    pub workers: WorkerOptions,
     #[command(flatten)]
     bitmap: BitmapOptions,
     #[command(flatten)]
@@ -78,7 +78,7 @@ impl ScreenOptions {
         let recipe = Recipe {
             query,
             placed,
-            verifies: self.verify.verify,
+            verifies: self.verify.is_on(),
             skip_fetch: self.bitmap.skip_fetch,
         };
         // Wrong options are refused before a fetch, which may be long.

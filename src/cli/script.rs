@@ -5,13 +5,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use clap::Parser;
 
 use super::progress_bar::with_plain_progress_bar;
 use super::screen_options::ScreenOptions;
-use super::{UsageError, secrets, values};
+use super::{UsageError, lesson_open, values};
 use crate::lesson::{self, EMBEDDED, Embedded, Lesson, Lined, MAX_BYTES, Mistake, rehearse};
 use crate::text::{decoded, nearest, printable, shortened, shown, size};
+use crate::warning::Warning;
 use crate::work::{Runner, Start};
 
 pub struct Script {
@@ -20,13 +20,7 @@ pub struct Script {
     path: Option<PathBuf>,
 }
 
-/// A step's `open`.
-#[derive(Parser)]
-#[command(name = "open", no_binary_name = true, disable_help_flag = true)]
-struct Open {
-    #[command(flatten)]
-    screens: ScreenOptions,
-}
+const NO_GRID: &str = "a lesson never runs the grid, which writes tables and evicts them";
 
 impl Script {
     /// A lesson's name or number, or a file.
@@ -77,6 +71,7 @@ impl Script {
             for (_, own) in open.iter_mut().filter(|(_, own)| !own.source.is_named()) {
                 own.source.inherit(&given.source);
                 own.query.inherit(&given.query);
+                own.verify.inherit(&given.verify);
                 uses_given = true;
             }
             options.push(open);
@@ -95,51 +90,30 @@ impl Script {
             }
             None => (step == 0).then(|| given.start()).transpose(),
         };
-        options.into_iter().enumerate().map(start).collect()
+        let mut starts = options.into_iter().enumerate().map(start).collect::<Result<Vec<_>>>()?;
+        // Merely showing the grid runs it, if its tables are there.
+        starts.iter_mut().flatten().for_each(|start| start.setup.grid = Err(NO_GRID.into()));
+        Ok(starts)
     }
 
     fn options(
         &self,
         Lined { line, value: words }: &Lined<Vec<String>>,
     ) -> Result<ScreenOptions, Mistake> {
-        let words =
-            words.iter().skip(usize::from(words.first().is_some_and(|word| word == "pgscanviz")));
-        let mut options =
-            Open::try_parse_from(words).map(|open| open.screens).map_err(|error| {
-                let told = secrets::hidden_in(&error);
-                let lines = told
-                    .lines()
-                    .map(str::trim)
-                    .take_while(|line| !line.starts_with("Usage") && !line.starts_with("For more"));
-                let told = Vec::from_iter(lines.filter(|line| !line.is_empty())).join("; ");
-                Mistake::new(
-                    *line,
-                    format!(
-                        "{}; open takes the options of `pgscanviz --help`",
-                        told.trim_start_matches("error: ")
-                    ),
-                )
-            })?;
-        // A lesson may come from anyone, so it reaches no server and writes nowhere.
-        if options.source.is_server() || options.source.is_standard_input() || options.dir.is_some()
-        {
-            return Err(Mistake::new(
-                *line,
-                "open takes no server, standard input or --dir; give those on the command line",
-            ));
-        }
+        let mut options = lesson_open::parse(words).map_err(|words| Mistake::new(*line, words))?;
         options
             .source
             .resolve_in(self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")));
         Ok(options)
     }
 
+    /// Returns the reasons why any step's screen is not exact.
     pub fn rehearse(
         &self,
         lesson: &Lesson,
         starts: &[Option<Start>],
         runner: &dyn Runner,
-    ) -> Result<()> {
+    ) -> Result<Vec<Warning>> {
         let rehearsal = with_plain_progress_bar("checking", |progress| {
             rehearse(lesson.clone(), starts.into(), runner, progress)
         });

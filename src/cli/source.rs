@@ -16,7 +16,7 @@ use crate::source::listing::{Entry, Listing};
 use crate::source::samples::Sample;
 use crate::source::server::{Server, looks_like_dsn};
 use crate::source::{Blocks, Library, Source};
-use crate::text::{printable, shown};
+use crate::text::shown;
 
 /// Where tables are.
 #[derive(Clone, clap::Args)]
@@ -68,7 +68,7 @@ impl PlaceOptions {
 pub struct SourceOptions {
     #[command(flatten)]
     place: PlaceOptions,
-    /// The table, by SQL's rules: orders, public.orders or '"Sales"."Order Lines"'
+    /// The table, by SQL's rules: orders, public.orders, '"Sales"."Order Lines"' or 'ONLY parent'
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
     /// A bundled table, in place of SOURCE
@@ -159,7 +159,7 @@ impl SourceOptions {
 
     /// `None` without `--table`. The listing's warnings come first, as they may explain a failure.
     pub fn find<'a>(&self, listing: &'a Listing) -> Result<Option<&'a Entry>> {
-        listing.warnings.iter().for_each(|warning| warn(warning));
+        listing.warnings.iter().for_each(warn);
         self.table.as_deref().map(|name| listing.find(name)).transpose()
     }
 
@@ -175,7 +175,7 @@ impl SourceOptions {
             Library::Server(_) => with_plain_progress_bar("fetching pages", open),
             Library::Directory { .. } => open(&Progress::default()),
         }?;
-        Ok(self.announced(source, &listing.warnings))
+        Ok(self.announced(source))
     }
 
     /// `None` if the user named nothing.
@@ -183,7 +183,7 @@ impl SourceOptions {
         if let Some(library) = self.library()? {
             let listing = library.list(false)?;
             let Some(entry) = self.find(&listing)? else {
-                let name = printable(&library.name());
+                let name = &listing.name;
                 bail!(UsageError(format!(
                     "name a table of {name} with --table; `pgscanviz tables` lists them"
                 )));
@@ -209,7 +209,7 @@ impl SourceOptions {
             }
             (None, None) => return Ok(None),
         };
-        Ok(Some(self.announced(source.within(self.blocks.as_ref())?, &[])))
+        Ok(Some(self.announced(source.within(self.blocks.as_ref())?)))
     }
 
     pub fn open(&self) -> Result<Source> {
@@ -219,16 +219,14 @@ impl SourceOptions {
     }
 
     pub fn encoded(&self, mut source: Source) -> Source {
-        source.columns.encoding = self.encoding.unwrap_or(source.columns.encoding);
+        if let Some(encoding) = self.encoding {
+            (source.columns.encoding, source.columns.is_encoding_known) = (encoding, true);
+        }
         source
     }
 
-    fn announced(&self, source: Source, already_given: &[String]) -> Source {
-        source
-            .warnings
-            .iter()
-            .filter(|warning| !already_given.contains(warning))
-            .for_each(|warning| warn(warning));
+    fn announced(&self, source: Source) -> Source {
+        source.warnings.iter().for_each(warn);
         self.encoded(source)
     }
 }

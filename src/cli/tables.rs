@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Status;
-use super::output::{Format, FormatOption, print, print_csv, print_json, warn};
+use super::output::{Format, FormatOption, print, print_csv, print_json, warn, warnings_so_far};
 use super::source::PlaceOptions;
 use crate::source::listing::Entry;
 use crate::text::{
@@ -32,7 +32,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let library = args.place.library()?.ok_or_else(|| args.place.lacks_a_library("`tables`"))?;
     let listing = library.list(true)?;
-    listing.warnings.iter().for_each(|warning| warn(warning));
+    listing.warnings.iter().for_each(warn);
     let by_oid: HashMap<_, _> =
         listing.entries.iter().map(|entry| ((&entry.database, entry.oid), entry)).collect();
     let parent = |entry: &Entry| by_oid.get(&(&entry.database, *entry.parents.first()?)).copied();
@@ -55,7 +55,9 @@ pub fn run(args: Args) -> Result<Status> {
         Format::Json => {
             let object = |entry| Value::from_iter(FIELDS.into_iter().zip(values(entry)));
             let tables = Vec::from_iter(tables.into_iter().map(object));
-            print_json(&json!({ "format": JSON_FORMAT, "tables": tables }))
+            print_json(
+                &json!({ "format": JSON_FORMAT, "tables": tables, "warnings": warnings_so_far() }),
+            )
         }
         Format::Csv => {
             let row = |entry| values(entry).map(|value| csv_text(&field(&value)));
@@ -68,7 +70,7 @@ pub fn run(args: Args) -> Result<Status> {
         }
         Format::Table if tables.is_empty() => print(&format!(
             "{} has no tables of its own; --system lists its catalogs.\n",
-            library.name()
+            listing.name
         )),
         Format::Table => {
             let row = |entry: &&Entry| {

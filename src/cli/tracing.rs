@@ -12,10 +12,11 @@ use super::source::SourceOptions;
 use crate::saved::{self, Keeper};
 use crate::scan::Scene;
 use crate::scan::seq::Strategy;
-use crate::source::whole_file::WholeFile;
 use crate::text::shown;
 use crate::ui::{Discretion, Job, MAX_WORKERS, News, Task};
+use crate::warning::Warning;
 use crate::work::Runner;
+use crate::writing::WholeFile;
 
 #[derive(clap::Args)]
 pub struct PrivacyOption {
@@ -64,6 +65,11 @@ impl TraceOptions {
             "a trace is shown on the Workers screen, so it has at most {MAX_WORKERS} --workers"
         );
         (workers <= MAX_WORKERS || !self.is_asked_for()).then_some(()).ok_or(UsageError(problem))
+    }
+
+    /// For a run that is saved, and so traced.
+    pub fn time_warning() -> Warning {
+        Warning::timing("the scan was traced, which its time includes", "")
     }
 
     pub fn keeper(&self, scene: &Scene, discretion: Discretion) -> Option<Keeper> {

@@ -144,9 +144,9 @@ fn size_in(unit: f64, text: &str) -> Option<f64> {
 pub fn work_mem(text: &str) -> Result<WorkMem, String> {
     let allowed = f64::from(WorkMem::LEAST.0)..=f64::from(WorkMem::MOST.0);
     let kilobytes = size_in(1024.0, text).filter(|kilobytes| allowed.contains(kilobytes));
-    kilobytes.map(|kilobytes| WorkMem(kilobytes as u32)).ok_or_else(|| {
-        format!("give a size from {} to under 2TB, such as 128kB or 4MB", WorkMem::LEAST)
-    })
+    kilobytes
+        .map(|kilobytes| WorkMem(kilobytes as u32))
+        .ok_or_else(|| format!("give a size from {} to 2TB, such as 128kB or 4MB", WorkMem::LEAST))
 }
 
 /// In blocks of 8 kB.
@@ -239,7 +239,8 @@ mod tests {
         for text in ["4MB", "4096", "4,096kB", " '4 mb'\r", "4194304B", "0.00390625GB"] {
             assert_eq!(work_mem(text), Ok(WorkMem(4096)), "{text}");
         }
-        for text in ["63kB", "4", "2TB", "-4MB", "4 bits", "nan", "1,5MB", ""] {
+        assert_eq!(work_mem("2TB").map(|most| most.to_string()).as_deref(), Ok("2TB"));
+        for text in ["63kB", "4", "3TB", "-4MB", "4 bits", "nan", "1,5MB", ""] {
             assert!(work_mem(text).is_err(), "{text}");
         }
         assert_eq!(

@@ -35,9 +35,6 @@ pub fn checksum(page: &[u8], block: BlockNumber) -> u16 {
     (lanes.iter().fold(block.0, |folded, lane| folded ^ lane) % 65535 + 1) as u16
 }
 
-pub const STALE_OR_DAMAGED: &str =
-    "it does not match, but a page dumped from memory carries a stale one";
-
 /// What is known of a relation's checksums.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Checksums {
@@ -57,6 +54,8 @@ pub enum Checksums {
 pub enum Check {
     Verified,
     Failed(Damage),
+    /// It does not match, on a page that may have been dumped from memory.
+    StaleOrDamaged,
     /// With the reason.
     Unavailable(&'static str),
 }
@@ -64,6 +63,10 @@ pub enum Check {
 impl Checksums {
     pub fn for_a_dumped_page(self) -> Self {
         if self == Self::Off { self } else { Self::Dumped }
+    }
+
+    pub fn can_fail(self) -> bool {
+        matches!(self, Self::On | Self::Unknown)
     }
 
     pub fn check(self, page: &[u8], block: BlockNumber) -> Check {
@@ -76,7 +79,7 @@ impl Checksums {
             Self::Unknown | Self::Dumped if stored == 0 => "none is set, as with checksums off",
             _ => match checksum(page, block) {
                 computed if computed == stored => return Check::Verified,
-                _ if self == Self::Dumped => STALE_OR_DAMAGED,
+                _ if self == Self::Dumped => return Check::StaleOrDamaged,
                 computed => return Check::Failed(Damage::Checksum { stored, computed }),
             },
         })
@@ -88,7 +91,18 @@ impl Check {
         match self {
             Self::Verified => "checksum ok",
             Self::Failed(_) => "checksum FAILED",
-            Self::Unavailable(_) => "checksum n/a",
+            Self::StaleOrDamaged | Self::Unavailable(_) => "checksum n/a",
+        }
+    }
+
+    /// Why the page was not verified, if it was not.
+    pub fn reason(&self) -> Option<&'static str> {
+        match self {
+            Self::Verified | Self::Failed(_) => None,
+            Self::StaleOrDamaged => {
+                Some("it does not match, but a page dumped from memory carries a stale one")
+            }
+            Self::Unavailable(reason) => Some(reason),
         }
     }
 

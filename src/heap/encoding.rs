@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
 use encoding_rs::{self as web, DecoderResult};
 
@@ -88,6 +89,26 @@ impl Encoding {
             (0xBE, "KOI8U") => Some('╬'),
             _ => None,
         }
+    }
+
+    /// Whether the server reads these bytes as [`Self::decode`] does, and stores that text as them.
+    /// In the EUC encodings that holds for the standard's letters, but not for symbols or for the
+    /// characters that vendors added.
+    pub fn is_sure_of(self, bytes: &[u8]) -> bool {
+        let rows: &[RangeInclusive<u8>] = match self.name {
+            "EUC_JP" => &[0xA3..=0xA7, 0xB0..=0xF4],
+            "EUC_CN" => &[0xA4..=0xA5, 0xA7..=0xA7, 0xB0..=0xF7],
+            "EUC_KR" => &[0xAA..=0xAC, 0xB0..=0xC8, 0xCA..=0xFD],
+            _ => return self.table.is_some() || bytes.is_ascii(),
+        };
+        let wide = Vec::from_iter(bytes.iter().filter(|byte| !byte.is_ascii()));
+        let text = self.decode(bytes);
+        // The web's tables fill the cells that a standard leaves empty with private-use characters.
+        let is_private = |character| ('\u{E000}'..='\u{F8FF}').contains(&character);
+        wide.chunks(2).all(
+            |pair| matches!(pair, [row, 0xA1..=0xFE] if rows.iter().any(|rows| rows.contains(row))),
+        ) && !text.chars().any(is_private)
+            && self.encode(&text).as_deref() == Some(bytes)
     }
 
     /// `None` if the encoding lacks one of the characters.

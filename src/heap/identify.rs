@@ -1,5 +1,6 @@
 //! Telling a heap file from other files, and finding its page size.
 
+use super::packed::{Packed, recognise};
 use super::page::is_zero;
 use super::{Geometry, Page, u16_at, u32_at};
 
@@ -18,6 +19,15 @@ pub enum NotHeap {
     UnknownMethod(usize),
     #[error("is not a PostgreSQL heap file: it has no page header")]
     NoHeader,
+    #[error("is {}", .0.kind)]
+    Packed(&'static Packed),
+}
+
+impl NotHeap {
+    /// The next step, where this kind of file has its own.
+    pub fn remedy(&self) -> Option<&'static str> {
+        if let Self::Packed(packed) = self { Some(packed.remedy) } else { None }
+    }
 }
 
 /// How much non-zero data to search for a heap page before giving up.
@@ -26,6 +36,12 @@ const SEARCH_LIMIT: usize = 1 << 20;
 /// The geometry of the first heap page in `file`, or `None` if it is all zeros. Looks past the
 /// first page, so that damage there does not condemn the file.
 pub fn identify(file: &[u8]) -> Result<Option<Geometry>, NotHeap> {
+    // A real page may start with any signature, and an archive may hold real pages further on.
+    if let Some(packed) =
+        recognise(file).filter(|_| classify(file, 0).is_none_or(|it| it.1.is_err()))
+    {
+        return Err(NotHeap::Packed(packed));
+    }
     let step = Geometry::SMALLEST.page_size();
     let used = file.chunks(step).enumerate().filter(|(_, chunk)| !is_zero(chunk));
     let mut refusal = None;

@@ -69,6 +69,11 @@ impl<'a> Page<'a> {
         self.bytes
     }
 
+    /// The end of the last WAL record that changed it, which is stored with its high half first.
+    pub fn lsn(self) -> u64 {
+        u64::from(u32_at(self.bytes, 0)) << 32 | u64::from(u32_at(self.bytes, 4))
+    }
+
     /// The number of line pointers, in any state.
     #[inline(always)]
     pub fn lines(self) -> usize {

@@ -28,6 +28,8 @@ pub enum Kind {
     Timestamp,
     TimestampTz,
     Interval,
+    /// The oid of one of its type's labels.
+    Enum,
     /// Shown as hex.
     Other,
 }
@@ -35,6 +37,11 @@ pub enum Kind {
 impl Kind {
     pub fn is_text(self) -> bool {
         matches!(self, Self::Text | Self::PaddedText | Self::Name)
+    }
+
+    /// Whether a value prints as text that a user wrote.
+    pub fn is_users_text(self) -> bool {
+        self.is_text() || matches!(self, Self::Document | Self::Enum)
     }
 
     /// The width of the integer that is stored, if values compare as those integers do.
@@ -53,6 +60,9 @@ pub struct Type {
     pub name: String,
     pub storage: Storage,
     pub kind: Kind,
+    /// An enum's, in their order, each with its oid.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<(u32, String)>,
 }
 
 const fn fixed(length: usize, alignment: usize) -> Storage {
@@ -120,18 +130,25 @@ impl Type {
             names.split(',').map(move |name| (name, name, storage, Kind::Other))
         });
         decoded.chain(undecoded).map(|(spelling, name, storage, kind)| {
-            (spelling, Self { name: name.into(), storage, kind })
+            (spelling, Self { name: name.into(), storage, kind, labels: Vec::new() })
         })
     }
 
     /// A type as a catalog describes it. For a domain, `base_oid` is that of the type beneath it.
-    pub fn from_catalog(name: String, base_oid: u32, storage: Storage) -> Self {
+    pub fn from_catalog(
+        name: String,
+        base_oid: u32,
+        storage: Storage,
+        labels: Vec<(u32, String)>,
+    ) -> Self {
         let known = DECODED.iter().find(|known| (known.0, known.2) == (base_oid, storage));
-        Self { name, storage, kind: known.map_or(Kind::Other, |known| known.3) }
+        let other =
+            if !labels.is_empty() && storage == fixed(4, 4) { Kind::Enum } else { Kind::Other };
+        Self { name, storage, kind: known.map_or(other, |known| known.3), labels }
     }
 
     pub fn array(&self) -> Self {
         let storage = varlena(self.storage.alignment.max(4));
-        Self { name: format!("{}[]", self.name), storage, kind: Kind::Other }
+        Self { name: format!("{}[]", self.name), storage, kind: Kind::Other, labels: Vec::new() }
     }
 }

@@ -199,6 +199,11 @@ impl Player {
                     "the key {code} does nothing on this screen; ? lists those that do"
                 ));
             }
+            Cue::Key(code) if !ui.lets_a_lesson_press(code.into()) => {
+                return Err(format!(
+                    "a lesson may not press {code} here, since it could write or evict files; leave it out"
+                ));
+            }
             Cue::Key(code) => {
                 ui.press(code.into());
                 self.delay = if is_hurried { Duration::ZERO } else { self.current().pace };

@@ -11,19 +11,22 @@ use super::player::fill;
 use super::{Lesson, Mistake, Player, Stage};
 use crate::progress::Progress;
 use crate::ui::{CAPTION_LINES, Caption, MIN_HEIGHT, MIN_WIDTH};
+use crate::warning::Warning;
 use crate::work::{Runner, Start};
 
 /// Longer than any cue can take.
 const LEAP: Duration = Duration::from_secs(4000);
 
-/// On the smallest terminal. Every case is tried, whether it holds or not.
+/// On the smallest terminal. Every case is tried, whether it holds or not. Returns the reasons why
+/// any step's screen is not exact.
 pub fn rehearse(
     lesson: Lesson,
     starts: Vec<Option<Start>>,
     runner: &dyn Runner,
     progress: &Progress,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Vec<Warning>> {
     let mut stage = Stage::of_lesson(Player::new(lesson, starts));
+    let mut doubts = Vec::new();
     while let Some(player) = stage.leader() {
         if !player.is_at_rest(&stage.ui) {
             stage.settle(runner, progress)?;
@@ -32,12 +35,13 @@ pub fn rehearse(
         }
         stage.mistake().map_or(Ok(()), Err)?;
         check(&stage, player)?;
+        doubts.extend(stage.ui.doubts());
         if player.is_at_last() {
             break;
         }
         stage.press(KeyCode::Right.into());
     }
-    Ok(())
+    Ok(doubts.into_iter().unique().collect())
 }
 
 fn check(stage: &Stage, player: &Player) -> Result<(), Mistake> {

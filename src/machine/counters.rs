@@ -70,7 +70,11 @@ impl Reading {
 }
 
 /// Each counter, or why it cannot be had.
-pub struct Counters([Result<system::Counter, String>; 5]);
+pub struct Counters {
+    all: [Result<system::Counter, String>; 5],
+    /// For each, whether it has counted: `None` before the first try.
+    has_counted: [Option<bool>; 5],
+}
 
 impl Counters {
     pub fn standard() -> Self {
@@ -78,20 +82,29 @@ impl Counters {
     }
 
     pub fn open(events: [EventCode; 5]) -> Self {
-        Self(events.map(system::open))
+        Self { all: events.map(system::open), has_counted: [None; 5] }
     }
 
-    /// For each counter that could not be opened, the reason and the remedy.
+    /// For each counter that could not be opened or has never counted, the reason and the remedy.
     pub fn gaps(&self) -> [Option<String>; 5] {
-        self.0.each_ref().map(|counter| counter.as_ref().err().cloned())
+        const NEVER_RAN: &str = "the kernel never ran this counter, as happens on an efficiency core; \
+                                 pin the scan to a performance core with --cpu";
+        std::array::from_fn(|n| {
+            let idle = (self.has_counted[n] == Some(false)).then(|| NEVER_RAN.into());
+            self.all[n].as_ref().err().cloned().or(idle)
+        })
     }
 
     pub fn count<T>(&mut self, work: impl FnOnce() -> T) -> (T, [Option<Count>; 5]) {
-        let mut read = || self.0.each_mut().map(|counter| system::read(counter.as_mut().ok()?));
+        let mut read = || self.all.each_mut().map(|counter| system::read(counter.as_mut().ok()?));
         let before = read();
         let result = work();
         let after = read();
-        (result, std::array::from_fn(|n| after[n]?.since(before[n]?)))
+        let counts = std::array::from_fn(|n| after[n]?.since(before[n]?));
+        for (has_counted, count) in self.has_counted.iter_mut().zip(&counts) {
+            *has_counted = Some(count.is_some() || *has_counted == Some(true));
+        }
+        (result, counts)
     }
 }
 

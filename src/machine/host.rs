@@ -97,11 +97,21 @@ pub fn cache_line() -> Option<u64> {
 pub fn available_memory() -> Option<u64> {
     let groups = setting("/proc/self/cgroup").unwrap_or_default();
     let own = groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();
-    let limit = |group: &Path| {
-        setting(Path::new("/sys/fs/cgroup").join(group).join("memory.max"))?.parse().ok()
-    };
+    let limit = |group: &Path| room_in_cgroup(&Path::new("/sys/fs/cgroup").join(group));
     let system = field("/proc/meminfo", "MemAvailable").and_then(|text| kibibytes(&text));
     Path::new(own).ancestors().filter_map(limit).chain(system).min()
+}
+
+/// Its limit less what it uses, but for cached files, which the kernel drops to make room.
+pub fn room_in_cgroup(folder: &Path) -> Option<u64> {
+    let bytes = |name| setting(folder.join(name))?.parse::<u64>().ok();
+    let statistics = setting(folder.join("memory.stat")).unwrap_or_default();
+    let cached = statistics.lines().filter_map(|line| match line.split_once(' ')? {
+        ("active_file" | "inactive_file", bytes) => bytes.parse::<u64>().ok(),
+        _ => None,
+    });
+    let used = bytes("memory.current").unwrap_or(0).saturating_sub(cached.sum());
+    Some(bytes("memory.max")?.saturating_sub(used))
 }
 
 /// Seconds since boot, summed over all CPUs.

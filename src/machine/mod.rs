@@ -10,6 +10,7 @@ pub mod counters;
 pub mod cpu;
 pub mod host;
 pub mod lanes;
+pub mod libpq;
 pub mod memory;
 pub mod numa;
 pub mod os;

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answers, FirstLook, Folder, Judge, Segments, Snapshot, Status, StatusFiles};
+use super::{
+    Answers, Description, FirstLook, Folder, Judge, Segments, Snapshot, Status, StatusFiles,
+};
 use crate::heap::{Geometry, MultiXactId, Tuple, Xid};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -15,6 +17,8 @@ pub struct Excerpt {
     pub segments: BTreeMap<String, Vec<u8>>,
     /// A server's, in place of segments.
     answers: Option<SavedAnswers>,
+    #[serde(default)]
+    description: Description,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,6 +51,10 @@ impl Segments for Excerpt {
     fn load(&self, folder: Folder, name: &str) -> Option<Vec<u8>> {
         self.segments.get(&path(folder, name)).cloned()
     }
+
+    fn has_any(&self) -> bool {
+        !self.segments.is_empty()
+    }
 }
 
 impl Excerpt {
@@ -62,19 +70,20 @@ impl Excerpt {
         }
         let copies = Arc::default();
         let copier = Copier(Arc::clone(&files.segments), Arc::clone(&copies));
-        let files = StatusFiles::new(Box::new(copier), geometry);
+        let files = StatusFiles::new(Box::new(copier), geometry).described(files.description);
         let mut judges = [snapshot, None].map(|snapshot| Judge::new(snapshot, &files));
         for tuple in tuples {
             judges.iter_mut().for_each(|judge| _ = (judge.verdict(tuple), judge.updater(tuple)));
         }
         let segments = std::mem::take(&mut *copies.lock().unwrap_or_else(PoisonError::into_inner));
-        Self { segments, answers: None }
+        Self { segments, answers: None, description: files.description }
     }
 
     pub fn into_files(self, geometry: Geometry) -> StatusFiles {
+        let description = self.description;
         match self.answers {
             Some(answers) => StatusFiles::answered(answers.restored()),
-            None => StatusFiles::new(Box::new(self), geometry),
+            None => StatusFiles::new(Box::new(self), geometry).described(description),
         }
     }
 }

@@ -6,7 +6,7 @@
 //!
 //! The server's branches for the reader's own transaction and command ids have no part here.
 
-use super::status::{Status, StatusReader, Unknown};
+use super::status::{Coverage, Status, StatusReader, Unknown};
 use super::{Deletion, Evidence, Fate, Insertion, Snapshot, StatusFiles, Verdict};
 use crate::heap::{Infomask, MultiXactId, Tuple, Xid};
 
@@ -20,12 +20,14 @@ pub struct Judge<'a> {
     status: StatusReader<'a>,
     /// The latest look-up and whether it had a hint: neighbours mostly share their transaction.
     latest: (Xid, bool, Fate),
+    /// Once it has been asked for: the oldest listed transaction that may have committed since.
+    oldest_listed_commit: Option<Option<Xid>>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(snapshot: Option<&'a Snapshot>, files: &'a StatusFiles) -> Self {
         let latest = (Xid::INVALID, false, Fate::Aborted(Evidence::ReservedId));
-        Self { snapshot, status: StatusReader::new(files), latest }
+        Self { snapshot, status: StatusReader::new(files), latest, oldest_listed_commit: None }
     }
 
     pub fn snapshot(&self) -> Option<&'a Snapshot> {
@@ -144,24 +146,80 @@ impl<'a> Judge<'a> {
         if snapshot.lists(xid) {
             return Ok(Some(Fate::RunningAtSnapshot));
         }
-        if let Some(answers) = self.status.answers() {
-            return answers.concurrency(xid, snapshot);
+        let look = self.status.answers().and_then(|answers| answers.first_look.as_ref());
+        if let Some(look) = look.filter(|look| look.snapshot == *snapshot) {
+            return look.concurrency(xid);
         }
         // The snapshot lists only top-level ids, so a savepoint's id is traced to its ancestors.
         let mut descendant = xid;
+        let mut is_top_level = false;
         for _ in 0..MAX_NESTING {
-            if !snapshot.follows_a_running(descendant) {
-                return Ok(None);
-            }
-            match self.status.parent(descendant)? {
-                None => return Ok(None),
-                Some(parent) if snapshot.lists(parent) => {
+            match snapshot.follows_a_running(descendant).then(|| self.status.parent(descendant)) {
+                Some(Ok(Some(parent))) if snapshot.lists(parent) => {
                     return Ok(Some(Fate::PartOfRunning(parent)));
                 }
-                Some(parent) => descendant = parent,
+                Some(Ok(Some(parent))) => descendant = parent,
+                found => {
+                    is_top_level = found.is_none_or(|found| {
+                        found.is_ok() && self.status.has_kept_parents(descendant, snapshot.xmax)
+                    });
+                    break;
+                }
             }
         }
-        Err(Unknown)
+        // `xmax` follows the latest id that had ended, so that one was not running.
+        let had_ended = xid.next() == snapshot.xmax && xid != snapshot.xmin;
+        // Only a committed id's fate hangs on its parent, which must then have committed too.
+        let mut has_no_parent = || {
+            is_top_level
+                || self.oldest_listed_commit(snapshot).is_none_or(|listed| !listed.precedes(xid))
+        };
+        if had_ended || !snapshot.hides_running() && has_no_parent() {
+            Ok(None)
+        } else {
+            Err(Unknown)
+        }
+    }
+
+    fn oldest_listed_commit(&mut self, snapshot: &Snapshot) -> Option<Xid> {
+        let oldest = self.oldest_listed_commit.unwrap_or_else(|| {
+            snapshot.running().iter().copied().find(|&xid| self.may_have_committed(xid))
+        });
+        *self.oldest_listed_commit.insert(oldest)
+    }
+
+    fn may_have_committed(&mut self, xid: Xid) -> bool {
+        !matches!(self.outcome(xid), Fate::Aborted(_) | Fate::Unfinished)
+    }
+
+    /// The oldest transaction that `snapshot` does not see and that may have committed. Without
+    /// one, it sees just what the latest snapshot does.
+    pub fn oldest_unseen_commit(&mut self, snapshot: &Snapshot) -> Option<Xid> {
+        /// Any more in a row that have not committed are not looked through.
+        const MOST_TRIED: usize = 100_000;
+        if snapshot.hides_running() {
+            return Some(snapshot.xmin);
+        }
+        self.oldest_listed_commit(snapshot).or_else(|| {
+            let coverage = self.status.coverage();
+            let later = std::iter::successors(Some(snapshot.xmax), |xid| Some(xid.next()));
+            let exists =
+                |xid: &Xid| !matches!(coverage, Coverage::Before(_)) || coverage.includes(*xid);
+            let mut later = later.take_while(exists).enumerate();
+            later
+                .find(|&(tried, xid)| tried == MOST_TRIED || self.may_have_committed(xid))
+                .map(|it| it.1)
+        })
+    }
+
+    /// Whether `xid` is sure to have ended by the time of the snapshot.
+    pub fn had_ended(&mut self, xid: Xid) -> bool {
+        self.concurrency(xid) == Ok(None)
+    }
+
+    /// How `xid` ended, if `pg_xact` says so or says that it never did.
+    pub fn has_committed(&mut self, xid: Xid) -> Option<bool> {
+        Some(self.outcome(xid)).filter(|fate| !fate.is_assumed()).map(Fate::took_effect)
     }
 
     /// How `xid` ended, whenever that was.
@@ -176,10 +234,14 @@ impl<'a> Judge<'a> {
             match self.status.status(xid) {
                 Ok(Status::Committed) => return Fate::Committed(Evidence::StatusFile),
                 Ok(Status::Aborted) => return Fate::Aborted(Evidence::StatusFile),
-                Ok(Status::Unfinished) => return Fate::Unfinished,
+                Ok(Status::Unfinished) if self.status.coverage().includes(xid) => {
+                    return Fate::Unfinished;
+                }
+                Ok(Status::Unfinished) => return Fate::AssumedUnfinished,
                 Ok(Status::SubCommitted) => match self.status.parent(xid) {
                     Ok(Some(parent)) => xid = parent,
-                    Ok(None) => return Fate::Unfinished,
+                    Ok(None) if self.status.coverage().includes(xid) => return Fate::Unfinished,
+                    Ok(None) => return Fate::AssumedUnfinished,
                     Err(Unknown) => break,
                 },
                 Err(Unknown) => break,

@@ -14,6 +14,6 @@ pub use excerpt::Excerpt;
 pub use hints::Hinted;
 pub use judge::Judge;
 pub use snapshot::Snapshot;
-pub use status::{Folder, NoSegments, Segments, Status, StatusFiles};
+pub use status::{Coverage, Description, Folder, NoSegments, Segments, Status, StatusFiles};
 pub use steps::Step;
 pub use verdict::{Deletion, Evidence, Fate, Insertion, Verdict};

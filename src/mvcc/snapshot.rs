@@ -33,6 +33,12 @@ impl Snapshot {
         self.running.binary_search_by_key(&age(&xid), age).is_ok()
     }
 
+    /// A primary lists its `xmin`, unless that is the asking transaction's own id. A standby
+    /// lists nothing. Either way, the text then hides some of what was running.
+    pub fn hides_running(&self) -> bool {
+        self.xmin != self.xmax && !self.lists(self.xmin)
+    }
+
     /// Whether `xid` is young enough to be a subtransaction of a running transaction.
     pub fn follows_a_running(&self, xid: Xid) -> bool {
         self.running.first().is_some_and(|oldest| oldest.precedes(xid))

@@ -9,13 +9,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::Answers;
-use crate::heap::{Geometry, MultiXactId, Xid, u32_at};
+use crate::heap::{Geometry, MultiXactId, Xid, u32_at, u64_at};
 
 const PAGES_PER_SEGMENT: usize = 32;
 /// 32 MiB of 8 KiB pages, which covers 134 million transactions.
 const CACHED_SEGMENTS: usize = 128;
 /// More than a server has backends.
-const MAX_MEMBERS: u32 = 1 << 20;
+const MAX_MEMBERS: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Folder {
@@ -42,6 +42,53 @@ impl Folder {
 /// Where status files come from.
 pub trait Segments: Send + Sync {
     fn load(&self, folder: Folder, name: &str) -> Option<Vec<u8>>;
+
+    fn has_any(&self) -> bool {
+        true
+    }
+}
+
+/// What is known of a set of status files, besides their bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Description {
+    pub coverage: Coverage,
+    /// PostgreSQL 19 widened a multixact's offset to 64 bits, and the names of the members' files.
+    pub has_wide_offsets: bool,
+}
+
+/// For which transactions the lack of an outcome in `pg_xact` means that there was none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Coverage {
+    #[default]
+    All,
+    /// Those before this id. The files were written before it was given out.
+    Before(u32),
+    /// A server's memory or its WAL may hold outcomes that the files lack.
+    None,
+}
+
+impl Coverage {
+    pub fn includes(self, xid: Xid) -> bool {
+        match self {
+            Self::All => true,
+            Self::Before(next) => xid.precedes(Xid(next)),
+            Self::None => false,
+        }
+    }
+
+    /// The first id in a segment of `pg_xact`, but never a reserved one.
+    pub fn first_in_segment(number: u32, geometry: Geometry) -> Xid {
+        let ids_a_segment = (PAGES_PER_SEGMENT * geometry.page_size() * 4) as u32;
+        Xid(number.wrapping_mul(ids_a_segment).max(Xid::FIRST_NORMAL.0))
+    }
+
+    /// Up to the last outcome in `bytes`, the newest segment of `pg_xact`, which holds `first`.
+    pub fn up_to_last_outcome(first: Xid, bytes: &[u8]) -> Self {
+        let within = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| {
+            last as u32 * 4 + (u8::BITS - bytes[last].leading_zeros()).div_ceil(2)
+        });
+        Self::Before((first.0 & !3).wrapping_add(within))
+    }
 }
 
 /// For a heap file that came without status files.
@@ -50,6 +97,10 @@ pub struct NoSegments;
 impl Segments for NoSegments {
     fn load(&self, _: Folder, _: &str) -> Option<Vec<u8>> {
         None
+    }
+
+    fn has_any(&self) -> bool {
+        false
     }
 }
 
@@ -73,6 +124,7 @@ type Segment = Option<Arc<[u8]>>;
 pub struct StatusFiles {
     pub(super) segments: Arc<dyn Segments>,
     page_size: usize,
+    pub description: Description,
     loaded: Mutex<HashMap<(Folder, usize), Segment>>,
     /// For pages from a server, which answers in the files' place.
     pub(super) answers: Option<Answers>,
@@ -83,13 +135,23 @@ impl StatusFiles {
         Self {
             segments: segments.into(),
             page_size: geometry.page_size(),
+            description: Description::default(),
             loaded: Mutex::default(),
             answers: None,
         }
     }
 
+    pub fn described(self, description: Description) -> Self {
+        Self { description, ..self }
+    }
+
     pub fn answered(answers: Answers) -> Self {
         Self { answers: Some(answers), ..Self::new(Box::new(NoSegments), Geometry::DEFAULT) }
+    }
+
+    /// False for pages that came with neither files nor a server's answers.
+    pub fn is_available(&self) -> bool {
+        self.answers.is_some() || self.segments.has_any()
     }
 
     fn segment(&self, folder: Folder, number: usize) -> Segment {
@@ -97,7 +159,9 @@ impl StatusFiles {
         if loaded.len() > CACHED_SEGMENTS {
             loaded.clear();
         }
-        let load = || self.segments.load(folder, &format!("{number:04X}")).map(Arc::from);
+        let is_long = folder == Folder::MultiMembers && self.description.has_wide_offsets;
+        let digits = if is_long { 15 } else { 4 };
+        let load = || self.segments.load(folder, &format!("{number:0digits$X}")).map(Arc::from);
         loaded.entry((folder, number)).or_insert_with(load).clone()
     }
 }
@@ -117,14 +181,24 @@ impl<'a> StatusReader<'a> {
         self.files.answers.as_ref()
     }
 
+    pub fn coverage(&self) -> Coverage {
+        self.files.description.coverage
+    }
+
     /// Two bits for each transaction.
     pub fn status(&mut self, xid: Xid) -> Result<Status, Unknown> {
         if let Some(answers) = self.answers() {
             return answers.statuses.get(&xid).copied().ok_or(Unknown);
         }
-        let byte = self.entry(Folder::Xact, xid.0 / 4, 1)?[0];
+        let byte = self.entry(Folder::Xact, (xid.0 / 4).into(), 1)?[0];
         Ok(match byte >> (xid.0 % 4 * 2) & 3 {
             0 => Status::Unfinished,
+            // It is left from the ids' last time round.
+            _ if matches!(self.coverage(), Coverage::Before(_))
+                && !self.coverage().includes(xid) =>
+            {
+                return Err(Unknown);
+            }
             1 => Status::Committed,
             2 => Status::Aborted,
             _ => Status::SubCommitted,
@@ -133,11 +207,20 @@ impl<'a> StatusReader<'a> {
 
     /// A parent that is not older than its child is damage, and following it could loop.
     pub fn parent(&mut self, xid: Xid) -> Result<Option<Xid>, Unknown> {
-        match Xid(u32_at(self.entry(Folder::Subtrans, xid.0, 4)?, 0)) {
+        match Xid(u32_at(self.entry(Folder::Subtrans, xid.0.into(), 4)?, 0)) {
             Xid::INVALID => Ok(None),
             parent if parent.is_normal() && parent.precedes(xid) => Ok(Some(parent)),
             _ => Err(Unknown),
         }
+    }
+
+    /// Whether the page of `pg_subtrans` that holds `xid` is as it was when `end` had not been
+    /// given out. A restart clears such pages, so any parent from before `end` shows that.
+    pub fn has_kept_parents(&mut self, xid: Xid, end: Xid) -> bool {
+        let per_page = (self.files.page_size / 4) as u32;
+        let first = xid.0 - xid.0 % per_page;
+        let mut earlier = (first..=first + (per_page - 1)).map(Xid).filter(|id| id.precedes(end));
+        earlier.any(|id| matches!(self.parent(id), Ok(Some(_))))
     }
 
     /// The member that updated or deleted the row; the others only locked it.
@@ -150,11 +233,13 @@ impl<'a> StatusReader<'a> {
         // Older servers record where the newest multixact ends only when they create the next.
         // Until then nothing follows its members, so an updater before the first empty slot is its own.
         let end = self.first_member(MultiXactId(multi.0.checked_add(1).unwrap_or(1)));
-        let count = end.map_or(MAX_MEMBERS, |end| end.wrapping_sub(first));
+        let last_index =
+            if self.files.description.has_wide_offsets { u64::MAX } else { u32::MAX.into() };
+        let count = end.map_or(MAX_MEMBERS, |end| end.wrapping_sub(first) & last_index);
         if count > MAX_MEMBERS {
             return Err(Unknown);
         }
-        for index in (0..count).map(|n| first.wrapping_add(n)) {
+        for index in (0..count).map(|n| first.wrapping_add(n) & last_index) {
             // Members come in groups of four: their lock modes, then their ids.
             let group = self.entry(Folder::MultiMembers, index / 4, 20)?;
             let slot = index as usize % 4;
@@ -169,16 +254,19 @@ impl<'a> StatusReader<'a> {
         Ok(None)
     }
 
-    fn first_member(&mut self, multi: MultiXactId) -> Option<u32> {
-        let entry = self.entry(Folder::MultiOffsets, multi.0, 4).ok()?;
-        Some(u32_at(entry, 0)).filter(|&index| index != 0)
+    fn first_member(&mut self, multi: MultiXactId) -> Option<u64> {
+        let index = match self.files.description.has_wide_offsets {
+            true => u64_at(self.entry(Folder::MultiOffsets, multi.0.into(), 8).ok()?, 0),
+            false => u32_at(self.entry(Folder::MultiOffsets, multi.0.into(), 4).ok()?, 0).into(),
+        };
+        Some(index).filter(|&index| index != 0)
     }
 
     /// Entry `index` of an array of `size`-byte entries, none of which straddles two pages.
     #[inline(always)]
-    fn entry(&mut self, folder: Folder, index: u32, size: usize) -> Result<&[u8], Unknown> {
+    fn entry(&mut self, folder: Folder, index: u64, size: usize) -> Result<&[u8], Unknown> {
         let page_size = self.files.page_size;
-        let per_page = (page_size / size) as u32;
+        let per_page = (page_size / size) as u64;
         let (page, within) = ((index / per_page) as usize, (index % per_page) as usize);
         let number = page / PAGES_PER_SEGMENT;
         let slot = &mut self.at_hand[folder as usize];

@@ -5,12 +5,17 @@ use crate::heap::Xid;
 
 pub struct Step {
     pub question: String,
-    pub answer: bool,
+    /// `None` where nothing can tell.
+    pub answer: Option<bool>,
     pub reason: String,
 }
 
-fn step(question: impl Into<String>, answer: bool, reason: impl Into<String>) -> Step {
-    Step { question: question.into(), answer, reason: reason.into() }
+fn step(
+    question: impl Into<String>,
+    answer: impl Into<Option<bool>>,
+    reason: impl Into<String>,
+) -> Step {
+    Step { question: question.into(), answer: answer.into(), reason: reason.into() }
 }
 
 impl Verdict {
@@ -36,10 +41,10 @@ impl Verdict {
             Deletion::OnlyLocked => (false, "t_xmax only locked the row".into()),
             Deletion::By(xid, _) => (true, format!("by t_xmax, {xid}")),
             Deletion::ByMember(multi, xid, _) => (true, format!("by {xid}, in multixact {multi}")),
-            Deletion::ByUnknownMember(multi) => {
-                (true, format!("assumed: multixact {multi} is unknown"))
-            }
+            Deletion::ByUnknownMember(multi) => (true, format!("nothing lists multixact {multi}")),
         };
+        let is_deleted =
+            (!matches!(self.deletion, Deletion::ByUnknownMember(_))).then_some(is_deleted);
         steps.push(step("Was it deleted or updated?", is_deleted, reason));
         if let Deletion::By(xid, fate) | Deletion::ByMember(_, xid, fate) = self.deletion {
             steps.extend(transaction("XMAX", xid, fate, snapshot));
@@ -50,9 +55,11 @@ impl Verdict {
 
 /// `hint` is the start of the names of its hint bits.
 fn transaction(hint: &str, xid: Xid, fate: Fate, snapshot: Option<&Snapshot>) -> Vec<Step> {
-    let ended =
-        |answer, reason: String| step(format!("Had {xid} ended by the snapshot?"), answer, reason);
-    let committed = |answer, reason: &str| step(format!("Did {xid} commit?"), answer, reason);
+    let ended = |answer: bool, reason: String| {
+        step(format!("Had {xid} ended by the snapshot?"), answer, reason)
+    };
+    let committed = |answer: bool, reason: &str| step(format!("Did {xid} commit?"), answer, reason);
+    let unknown = |asked: Step| Step { answer: None, ..asked };
     let in_time = snapshot.map(|snapshot| match fate {
         Fate::AfterSnapshot => ended(false, format!("it is not below xmax {}", snapshot.xmax)),
         Fate::RunningAtSnapshot if snapshot.lists(xid) => {
@@ -60,7 +67,7 @@ fn transaction(hint: &str, xid: Xid, fate: Fate, snapshot: Option<&Snapshot>) ->
         }
         Fate::RunningAtSnapshot => ended(false, "the server said it was running".into()),
         Fate::PartOfRunning(top) => ended(false, format!("its parent {top} is listed as running")),
-        Fate::AssumedTopLevel => ended(true, "assumed: its parent is unknown".into()),
+        Fate::AssumedTopLevel => unknown(ended(true, "its parent may have been running".into())),
         _ if xid.precedes(snapshot.xmin) => {
             ended(true, format!("it is below xmin {}", snapshot.xmin))
         }
@@ -82,7 +89,8 @@ fn transaction(hint: &str, xid: Xid, fate: Fate, snapshot: Option<&Snapshot>) ->
             Some(committed(fate.took_effect(), "its id is a reserved one"))
         }
         Fate::Unfinished => Some(committed(false, "pg_xact has no outcome for it")),
-        Fate::AssumedCommitted => Some(committed(true, "assumed: no hint bit, no pg_xact")),
+        Fate::AssumedCommitted => Some(unknown(committed(true, "no hint bit, and no pg_xact"))),
+        Fate::AssumedUnfinished => Some(unknown(committed(false, "pg_xact may be out of date"))),
         Fate::AssumedTopLevel => Some(committed(true, "by its hint bit or pg_xact")),
         Fate::AfterSnapshot | Fate::RunningAtSnapshot | Fate::PartOfRunning(_) => None,
     };

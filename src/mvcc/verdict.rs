@@ -24,6 +24,8 @@ pub enum Fate {
     Aborted(Evidence),
     /// `pg_xact` has no outcome for it.
     Unfinished,
+    /// Likewise, but `pg_xact` may be older than its outcome.
+    AssumedUnfinished,
     /// Its id is not below the snapshot's `xmax`.
     AfterSnapshot,
     RunningAtSnapshot,
@@ -34,12 +36,12 @@ pub enum Fate {
 impl Fate {
     #[inline(always)]
     pub fn took_effect(self) -> bool {
-        matches!(self, Self::Committed(_)) || self.is_assumed()
+        matches!(self, Self::Committed(_) | Self::AssumedCommitted | Self::AssumedTopLevel)
     }
 
     #[inline(always)]
-    fn is_assumed(self) -> bool {
-        matches!(self, Self::AssumedCommitted | Self::AssumedTopLevel)
+    pub(super) fn is_assumed(self) -> bool {
+        matches!(self, Self::AssumedCommitted | Self::AssumedTopLevel | Self::AssumedUnfinished)
     }
 }
 
@@ -94,21 +96,42 @@ impl Verdict {
             }
     }
 
-    /// Whether the verdict rests on a guess.
+    /// Whether it is sure that no later snapshot sees it either.
+    pub fn is_dead(self) -> bool {
+        let was_never_there = matches!(
+            self.insertion,
+            Insertion::By(_, Fate::Aborted(_))
+                | Insertion::MovedIn(_, Fate::Aborted(_))
+                | Insertion::MovedOff(..)
+        );
+        self.visibility() == Some(false) && (was_never_there || self.insertion.took_effect())
+    }
+
+    /// `None` where [`Self::is_visible`] is only a guess.
+    pub fn visibility(self) -> Option<bool> {
+        (!self.is_assumed()).then(|| self.is_visible())
+    }
+
+    /// Whether the verdict would change if a guess about a transaction were wrong.
     #[inline(always)]
     pub fn is_assumed(self) -> bool {
-        let insertion = match self.insertion {
+        let is_insertion_assumed = match self.insertion {
             Insertion::Frozen => false,
             Insertion::By(_, fate) | Insertion::MovedIn(_, fate) | Insertion::MovedOff(_, fate) => {
                 fate.is_assumed()
             }
         };
-        insertion
-            || match self.deletion {
-                Deletion::None | Deletion::Void(_) | Deletion::OnlyLocked => false,
-                Deletion::By(_, fate) | Deletion::ByMember(_, _, fate) => fate.is_assumed(),
-                Deletion::ByUnknownMember(_) => true,
+        match self.deletion {
+            Deletion::None | Deletion::Void(_) | Deletion::OnlyLocked => is_insertion_assumed,
+            // Whichever way it ended, no one else sees a row that its own inserter deleted.
+            Deletion::By(xid, fate) if matches!(self.insertion, Insertion::By(own, _) if own == xid) => {
+                !fate.took_effect() && (fate.is_assumed() || is_insertion_assumed)
             }
+            Deletion::By(_, fate) | Deletion::ByMember(_, _, fate) => {
+                fate.is_assumed() || (is_insertion_assumed && !fate.took_effect())
+            }
+            Deletion::ByUnknownMember(_) => true,
+        }
     }
 }
 
@@ -126,10 +149,11 @@ impl fmt::Display for Fate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Committed(evidence) => write!(f, "committed ({evidence})"),
-            Self::AssumedCommitted => write!(f, "is assumed committed (no hint, no pg_xact)"),
-            Self::AssumedTopLevel => write!(f, "is assumed committed in time (parent unknown)"),
+            Self::AssumedCommitted => write!(f, "may have committed (no hint, no pg_xact)"),
+            Self::AssumedTopLevel => write!(f, "may have committed in time (parent unknown)"),
             Self::Aborted(evidence) => write!(f, "rolled back ({evidence})"),
             Self::Unfinished => write!(f, "has not committed (pg_xact)"),
+            Self::AssumedUnfinished => write!(f, "may have committed since pg_xact was written"),
             Self::AfterSnapshot => write!(f, "came after the snapshot"),
             Self::RunningAtSnapshot => write!(f, "was still running at the snapshot"),
             Self::PartOfRunning(top) => {
@@ -163,10 +187,14 @@ impl fmt::Display for Verdict {
                     write!(f, "deleter {xid} in multixact {multi} {fate}")
                 }
                 Deletion::ByUnknownMember(multi) => {
-                    write!(f, "multixact {multi} is assumed to have deleted it (no pg_multixact)")
+                    write!(f, "multixact {multi} may have deleted it (no pg_multixact)")
                 }
             }?;
         }
-        write!(f, ", so it is {}", if self.is_visible() { "visible" } else { "not visible" })
+        f.write_str(match self.visibility() {
+            Some(true) => ", so it is visible",
+            Some(false) => ", so it is not visible",
+            None => ", so its visibility is unknown",
+        })
     }
 }

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use super::columns::{Collation, Column, Columns, Role};
 use super::tokens::{QueryError, Result, Token, Tokens, spelled};
 use super::type_name::type_name;
+use crate::heap::types::Kind;
 
 /// PostgreSQL's own limit.
 const MAX_COLUMNS: usize = 1600;
@@ -87,7 +88,7 @@ impl FromStr for Columns {
         if !is_statement {
             tokens.finish(next)?;
         }
-        Ok(Self { list, ..Self::default() })
+        Ok(Self { list, are_whole: is_statement || described.is_some(), ..Self::default() })
     }
 }
 
@@ -95,16 +96,24 @@ impl FromStr for Columns {
 fn from_psql_description(text: &str) -> Option<String> {
     let cells = |line: &str| {
         let mut cells = line.trim().trim_start_matches(['|', '│']).split(['|', '│']);
-        Some([cells.next()?, cells.next()?].map(|cell| cell.trim().to_owned()))
+        Some(
+            [cells.next()?, cells.next()?, cells.next().unwrap_or_default()]
+                .map(|cell| cell.trim().to_owned()),
+        )
     };
     let mut lines =
         text.split(['\n', '\r']).filter(|line| !line.is_empty()).map(|line| (line, cells(line)));
-    lines.find(|(_, cells)| cells.as_ref().is_some_and(|cells| *cells == ["Column", "Type"]))?;
+    let heading =
+        lines.find_map(|(_, cells)| cells.filter(|cells| cells[..2] == ["Column", "Type"]))?;
+    let quoted = |name: String| format!("\"{}\"", name.replace('"', "\"\""));
     let rows = lines.skip_while(|(_, cells)| cells.is_none()).map_while(|(line, cells)| {
-        let [name, data_type] = cells?;
+        let [name, data_type, collation] = cells?;
+        let has_collation = heading[2] == "Collation" && !collation.is_empty();
+        let collate =
+            if has_collation { format!(" collate {}", quoted(collation)) } else { String::new() };
         let is_virtual = line.contains("generated always as (") && !line.contains(") stored");
         let role = if is_virtual { " generated always as (0)" } else { "" };
-        Some(format!("\"{}\" {data_type}{role}", name.replace('"', "\"\"")))
+        Some(format!("{} {data_type}{collate}{role}", quoted(name)))
     });
     Some(rows.collect::<Vec<_>>().join(", "))
 }
@@ -147,6 +156,9 @@ fn table_constraint(tokens: &mut Tokens) -> Result<bool> {
 
 fn column(tokens: &mut Tokens) -> Result<Column> {
     let mut column = Column::new(tokens.name()?, type_name(tokens)?);
+    if matches!(column.data_type.kind, Kind::Text | Kind::PaddedText) {
+        column.collation = Some(Collation::unknown());
+    }
     loop {
         if tokens.eat_any(&BEFORE_A_NAME) {
             tokens.qualified_name()?;
@@ -167,13 +179,22 @@ fn column(tokens: &mut Tokens) -> Result<Column> {
             }
         } else if tokens.eat("collate") {
             let name = tokens.qualified_name()?.pop().unwrap_or_default();
-            column.collation = Collation::of(&name, true);
+            column.collation = Collation::of(&name, is_predefined(&name));
         } else if tokens.eat("default") {
             expression(tokens, &column.name)?;
         } else if !tokens.eat_any(&PLAIN_CONSTRAINTS) {
             return Ok(column);
         }
     }
+}
+
+/// Whether initdb would have made a collation of this name, as with `en_US` or `de-x-icu`. All of
+/// those are deterministic.
+fn is_predefined(collation: &str) -> bool {
+    let is_locale = collation.split_once('_').is_some_and(|(language, region)| {
+        language.len() <= 3 && region.chars().take(2).filter(char::is_ascii_uppercase).count() == 2
+    });
+    is_locale || collation.ends_with("-x-icu") || ["default", "unicode"].contains(&collation)
 }
 
 /// Passes over operands and the operators between them.

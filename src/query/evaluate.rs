@@ -128,6 +128,7 @@ impl Totals {
             Test::Compare(ways, constant) => {
                 holds(row.value(condition.column), ways, constant).is_some()
             }
+            Test::List { values, .. } => is_among(row.value(condition.column), values).is_some(),
             _ => true,
         });
         let values = query.aggregates.iter().filter_map(|aggregate| match *aggregate {
@@ -154,7 +155,15 @@ impl Totals {
             ));
         }
         let overflows = self.folded.iter().any(|folded| folded.is_out_of_range);
-        overflows.then(|| "a sum of intervals is out of range; sum fewer rows with --where".into())
+        overflows.then(|| "a sum is out of range for its type; sum fewer rows with --where".into())
+    }
+
+    /// Whether the server is sure to print each aggregate's text as [`Self::values`] does.
+    pub fn is_text_sure(&self) -> bool {
+        self.folded.iter().all(|folded| match &folded.value {
+            Some(Value::Text(text)) => text.encoding.is_sure_of(&text.bytes),
+            _ => true,
+        })
     }
 
     /// Each aggregate as psql prints it, not yet safe to show. A sum of nothing is NULL.
@@ -197,6 +206,10 @@ impl Query {
                 Test::Compare(ways, ref constant) => {
                     holds(row.value(column), ways, constant).unwrap_or(true)
                 }
+                Test::List { ref values, inside } => {
+                    !row.is_null(column)
+                        && is_among(row.value(column), values).is_none_or(|is| is == inside)
+                }
             }
         })
     }
@@ -216,5 +229,21 @@ fn holds(value: Option<&Value>, ways: &[Ordering], constant: &Value) -> Option<b
             (if_less == if_greater).then_some(if_less)
         }
         (Some(value), _) => Some(ways.contains(&value.compare(constant)?)),
+    }
+}
+
+/// `None` if it takes a value stored out of line to tell. `list` is sorted.
+#[inline(never)]
+fn is_among(value: Option<&Value>, list: &[Value]) -> Option<bool> {
+    match value {
+        None => Some(false),
+        Some(Value::OutOfLine(_)) => {
+            list.iter().try_fold(false, |_, constant| holds(value, &[Ordering::Equal], constant))
+        }
+        Some(value) => {
+            let order =
+                |constant: &Value| value.compare(constant).unwrap_or(Ordering::Less).reverse();
+            Some(list.binary_search_by(order).is_ok())
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! `--columns`, `--select` and `--where`: reading them, and evaluating them on tuples.
 
+mod coerce;
 mod columns;
 mod constant;
 mod declare;
 mod evaluate;
+mod input;
 mod moment;
 mod parse;
 mod plan;
@@ -13,11 +15,12 @@ mod table_name;
 mod tokens;
 mod type_name;
 
+pub use coerce::Session;
 pub use columns::{Cell, Collation, Column, Columns, Role};
 pub use evaluate::Totals;
 pub use parse::{Select, Where};
 pub use plan::{Aggregate, Fold, Query, Test};
-pub use row::Row;
+pub use row::{Guesses, Row};
 pub use shaped::{Field, RangeTest, Shaped};
-pub use table_name::{name_parts, qualified};
+pub use table_name::{after_only, name_parts, qualified, search_path};
 pub use tokens::QueryError;

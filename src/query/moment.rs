@@ -16,7 +16,9 @@ impl Moment {
     /// As in `2024-01-31t14:05:09.5+01:00`; `text` is in lower case.
     pub fn parse(text: &str) -> Option<Self> {
         let (text, is_bc) = text.strip_suffix("bc").map_or((text, false), |text| (text, true));
-        let (first, after) = text.split_once([' ', 't']).unwrap_or((text, ""));
+        // A zone may follow a date at once, as in `2025-03-01+00`.
+        let (first, after) = text.split_at(text.find([' ', 't', '+', 'z']).unwrap_or(text.len()));
+        let after = after.strip_prefix('t').unwrap_or(after);
         let (days, rest) =
             if first.contains(':') { (None, text) } else { (Some(date(first, is_bc)?), after) };
         let rest = rest.trim();

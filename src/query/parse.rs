@@ -4,6 +4,8 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::Itertools;
+
 use super::constant::Constant;
 use super::tokens::{QueryError, Result, Token, Tokens, spelled};
 
@@ -74,9 +76,14 @@ fn call(tokens: &mut Tokens) -> Result<Call> {
     let function = Function::ALL.into_iter().find(|f| tokens.eat(&format!("{} (", f.name())));
     let function = function
         .ok_or_else(|| tokens.expected("count(*), or count, sum, min or max of a column,"))?;
-    let call = Call::Of(function, tokens.name()?);
+    let call = Call::Of(function, column_name(tokens)?);
     tokens.expect(")")?;
     Ok(call)
+}
+
+/// There is only one table, so whatever qualifies the name is taken for it or its alias.
+fn column_name(tokens: &mut Tokens) -> Result<String> {
+    Ok(tokens.qualified_name()?.pop().unwrap_or_default())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,6 +130,8 @@ impl Operator {
 pub(super) enum Predicate {
     Compare(Operator, Constant),
     Between(Constant, Constant),
+    /// `in`, or if it is false `not in`.
+    List(bool, Vec<Constant>),
     IsNull,
     IsNotNull,
 }
@@ -153,6 +162,14 @@ impl fmt::Display for Where {
                     write!(f, "{} {constant}", operator.symbol)
                 }
                 Predicate::Between(low, high) => write!(f, "between {low} and {high}"),
+                Predicate::List(is_in, list) => {
+                    write!(
+                        f,
+                        "{}in ({})",
+                        if *is_in { "" } else { "not " },
+                        list.iter().format(", ")
+                    )
+                }
                 Predicate::IsNull => write!(f, "is null"),
                 Predicate::IsNotNull => write!(f, "is not null"),
             }?;
@@ -185,24 +202,24 @@ fn conjunction(
 }
 
 fn term(tokens: &mut Tokens) -> Result<(String, Predicate)> {
-    let expected = "=, <>, <, <=, >, >=, `between` or `is [not] null`";
+    let expected = "=, <>, <, <=, >, >=, `between`, `in` or `is [not] null`";
     let is = |value| Predicate::Compare(Operator::EQUAL, Constant::boolean(value));
     // Even a word that SQL reserves names a column if it is compared with a constant.
     let starts_with_column = tokens.foresee(|tokens| {
-        tokens.name().is_ok()
-            && (tokens.eat_any(&["is", "between"])
+        column_name(tokens).is_ok()
+            && (tokens.eat_any(&["is", "between", "in (", "not in ("])
                 || Operator::parse(tokens).is_some() && Constant::parse(tokens).is_ok())
     });
     if !starts_with_column
         && let Some(constant) = tokens.attempt(|tokens| Constant::parse(tokens).ok())
     {
         let operator = Operator::parse(tokens).ok_or_else(|| tokens.expected(expected))?;
-        return Ok((tokens.name()?, Predicate::Compare(operator.mirrored(), constant)));
+        return Ok((column_name(tokens)?, Predicate::Compare(operator.mirrored(), constant)));
     }
     if !starts_with_column && tokens.eat("not") {
-        return Ok((tokens.name()?, is(false)));
+        return Ok((column_name(tokens)?, is(false)));
     }
-    let column = tokens.name()?;
+    let column = column_name(tokens)?;
     let ends = matches!(tokens.peek(), None | Some(Token::Symbol(")"))) || tokens.is_at("and");
     let predicate = if ends || tokens.eat("is true") {
         is(true)
@@ -212,6 +229,10 @@ fn term(tokens: &mut Tokens) -> Result<(String, Predicate)> {
         Predicate::IsNull
     } else if tokens.eat("is not null") {
         Predicate::IsNotNull
+    } else if tokens.eat("in") {
+        Predicate::List(true, list(tokens)?)
+    } else if tokens.eat("not in") {
+        Predicate::List(false, list(tokens)?)
     } else if tokens.eat("between") {
         let low = Constant::parse(tokens)?;
         tokens.expect("and")?;
@@ -221,6 +242,16 @@ fn term(tokens: &mut Tokens) -> Result<(String, Predicate)> {
         Predicate::Compare(operator, Constant::parse(tokens)?)
     };
     Ok((column, predicate))
+}
+
+fn list(tokens: &mut Tokens) -> Result<Vec<Constant>> {
+    tokens.expect("(")?;
+    let mut constants = vec![Constant::parse(tokens)?];
+    while tokens.eat(",") {
+        constants.push(Constant::parse(tokens)?);
+    }
+    tokens.expect(")")?;
+    Ok(constants)
 }
 
 fn within_limit<T>(terms: Vec<T>, noun: &str) -> Result<Vec<T>> {

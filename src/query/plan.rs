@@ -3,9 +3,10 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
+use itertools::Itertools;
 
-use super::columns::{Column, Role};
-use super::constant::Constant;
+use super::coerce::Coercion;
+use super::columns::{Collation, Column, Role};
 use super::parse::{Call, Function, Operator, Predicate};
 use super::tokens::{QueryError, Result};
 use super::{Columns, Select, Where};
@@ -13,6 +14,7 @@ use crate::heap::column::{IntWidth, Storage};
 use crate::heap::types::Kind;
 use crate::heap::value::{Numeric, Value};
 use crate::text::printable;
+use crate::warning::{self, Warning};
 
 /// `column` is a position in the row, from 0, here and in [`Condition`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,9 +60,14 @@ pub enum Test {
     },
     /// The decoded value must compare with the constant in one of these ways.
     Compare(&'static [Ordering], Box<Value>),
+    /// The decoded value must be among these, which are sorted, or else must not be.
+    List {
+        values: Vec<Value>,
+        inside: bool,
+    },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Query {
     /// Up to the last that the query names.
     pub(super) columns: Columns,
@@ -75,7 +82,9 @@ pub struct Query {
     /// The conditions in their usual spelling, if there are any.
     pub filter_text: Option<String>,
     /// Where a server might answer otherwise.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
+    /// The most columns that a tuple can have.
+    pub(super) widest_row: usize,
 }
 
 impl Query {
@@ -92,13 +101,14 @@ impl Query {
         let list = columns.list[..resolver.needed].to_vec();
         Ok(Self {
             storage: list.iter().map(|column| column.data_type.storage).collect(),
-            columns: Columns { list, ..*columns },
+            columns: Columns { list, session: None, ..*columns },
+            widest_row: if columns.are_whole { columns.list.len() } else { usize::MAX },
             decoded: resolver.decoded,
             labels: select.0.iter().map(Call::to_string).collect(),
             filter_text: (!conditions.is_empty()).then(|| filter.to_string()),
             conditions,
             aggregates,
-            warnings: resolver.warnings,
+            warnings: resolver.warnings.into_iter().unique().collect(),
         })
     }
 
@@ -116,7 +126,7 @@ impl Query {
     /// Whether this aggregate's result is a user's text.
     pub fn gives_text(&self, aggregate: usize) -> bool {
         matches!(self.aggregates[aggregate], Aggregate::Fold { column, .. }
-            if self.columns.list[column].data_type.kind.is_text())
+            if self.columns.list[column].data_type.kind.is_users_text())
     }
 
     /// The whole query, as in `count(*) where a = 1`.
@@ -146,7 +156,7 @@ struct Resolver<'a> {
     /// How many leading columns a tuple must be walked through.
     needed: usize,
     decoded: Vec<usize>,
-    warnings: Vec<String>,
+    warnings: Vec<Warning>,
 }
 
 impl Resolver<'_> {
@@ -162,12 +172,6 @@ impl Resolver<'_> {
         }
     }
 
-    fn warn(&mut self, warning: String) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-    }
-
     /// Refuses a type that has no order, and warns of text that the server compares otherwise.
     fn check_comparable(&mut self, column: usize, needs_order: bool) -> Result<()> {
         let column = &self.columns.list[column];
@@ -177,12 +181,19 @@ impl Resolver<'_> {
         if let Some(collation) = &column.collation
             && (needs_order || !collation.is_deterministic)
         {
-            self.warn(format!(
-                "{} is compared by its bytes, as with COLLATE \"C\"; its collation {} may give the \
-                 server another answer",
-                column.spelled(),
-                printable(&collation.name)
-            ));
+            let name = column.spelled();
+            self.warnings.push(match *collation == Collation::unknown() {
+                true => Warning::new(
+                    warning::Kind::Collation,
+                    format!("the order of {name} depends on its database's collation, which no catalog gives"),
+                    "if that orders text by its bytes, write COLLATE \"C\" after its type in --columns",
+                ),
+                false => Warning::new(
+                    warning::Kind::Collation,
+                    format!("{name} has the collation {}, and only bytes can be compared here", printable(&collation.name)),
+                    "ask the server, or add --inexact for the answer under COLLATE \"C\"",
+                ),
+            });
         }
         Ok(())
     }
@@ -210,15 +221,22 @@ impl Resolver<'_> {
         let bounds = match predicate {
             Predicate::IsNull => return Ok(vec![Test::IsNull]),
             Predicate::IsNotNull => return Ok(vec![Test::IsNotNull]),
+            Predicate::List(inside, constants) => {
+                self.check_comparable(index, false)?;
+                self.decode(index);
+                let mut values = self.coercion(index).list(constants)?;
+                values.sort_by(|a, b| a.compare(b).unwrap_or(Equal));
+                return Ok(vec![Test::List { values, inside: *inside }]);
+            }
             Predicate::Compare(operator, constant) => vec![(*operator, constant)],
             Predicate::Between(low, high) => {
                 vec![(Operator::AT_LEAST, low), (Operator::AT_MOST, high)]
             }
         };
         self.check_comparable(index, bounds.iter().any(|(operator, _)| operator.needs_order()))?;
-        let values = bounds
-            .into_iter()
-            .map(|(operator, constant)| Ok((operator.accepted, self.value(index, constant)?)));
+        let values = bounds.into_iter().map(|(operator, constant)| {
+            Ok((operator.accepted, self.coercion(index).value(constant)?))
+        });
         let bounds = values.collect::<Result<Vec<_>>>()?;
         if let Some(width) = self.columns.list[index].data_type.kind.stored_integer() {
             return Ok(vec![range(width, &bounds)]);
@@ -229,15 +247,9 @@ impl Resolver<'_> {
         ))
     }
 
-    fn value(&mut self, column: usize, constant: &Constant) -> Result<Value> {
-        let column = &self.columns.list[column];
-        let value = constant.value_for(column, self.columns.encoding)?;
-        if matches!(value, Value::TimestampTz(_) | Value::TimeTz(..)) && constant.lacks_a_zone() {
-            self.warn(format!(
-                "{constant} names no time zone, so it is read as UTC; add one, such as +00 or +01"
-            ));
-        }
-        Ok(value)
+    fn coercion(&mut self, column: usize) -> Coercion<'_> {
+        let columns = self.columns;
+        Coercion { column: &columns.list[column], columns, warnings: &mut self.warnings }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Finding a query's columns in one tuple.
 
+use serde::{Deserialize, Serialize};
+
 use super::Query;
 use crate::heap::column::{ColumnWalk, IntWidth};
 use crate::heap::value::Value;
@@ -8,6 +10,22 @@ use crate::heap::{Damaged, Tuple};
 /// Places that no column can have, since they are inside the header.
 const NULL: usize = 0;
 const MISSING: usize = 1;
+
+/// What had to be guessed to read some rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Guesses {
+    /// A row is older than a column, and was given NULL for its unknown default.
+    pub default: bool,
+    /// Some text is not UTF8, which was only assumed to be its encoding.
+    pub encoding: bool,
+}
+
+impl Guesses {
+    pub fn add(&mut self, other: Self) {
+        self.default |= other.default;
+        self.encoding |= other.encoding;
+    }
+}
 
 /// Where the query's columns lie in the tuple last located.
 #[derive(Debug)]
@@ -21,6 +39,8 @@ pub struct Row {
     shaped_columns: usize,
     /// The shape for which `places` holds.
     shape: u32,
+    /// In all the tuples located so far.
+    pub guesses: Guesses,
 }
 
 impl Row {
@@ -34,7 +54,14 @@ impl Row {
             && query.storage.iter().all(|column| column.length.is_some());
         let shaped_columns = if follows_shape { columns } else { 0 };
         let (places, values) = (vec![NULL; columns], vec![None; columns]);
-        Self { places, values, end: 0, shaped_columns, shape: Self::NO_SHAPE }
+        Self {
+            places,
+            values,
+            end: 0,
+            shaped_columns,
+            shape: Self::NO_SHAPE,
+            guesses: Guesses::default(),
+        }
     }
 
     #[inline(always)]
@@ -42,7 +69,8 @@ impl Row {
         if self.shaped_columns == 0 || tuple.shape(self.shaped_columns) != self.shape {
             self.walk(query, tuple)?;
         }
-        if self.end <= tuple.bytes().len() { Ok(()) } else { Err(Damaged) }
+        let fits = self.end <= tuple.bytes().len() && tuple.natts() <= query.widest_row;
+        if fits { Ok(()) } else { Err(Damaged) }
     }
 
     #[inline(always)]
@@ -56,7 +84,8 @@ impl Row {
             self.complete(query, tuple)?;
         }
         self.end = walk.position();
-        if self.shaped_columns > 0 {
+        // A tuple that lacks a column is always walked, so that each guess at a default is noted.
+        if self.shaped_columns > 0 && tuple.natts() >= self.shaped_columns {
             self.shape = tuple.shape(self.shaped_columns);
         }
         Ok(())
@@ -68,6 +97,7 @@ impl Row {
         let columns = &query.columns;
         for (place, column) in self.places.iter_mut().zip(&columns.list).skip(tuple.natts()) {
             *place = if column.missing.is_some() { MISSING } else { NULL };
+            self.guesses.default |= column.is_missing_unknown;
         }
         for &index in &query.decoded {
             let data_type = &columns.list[index].data_type;
@@ -75,6 +105,11 @@ impl Row {
                 Value::decode(data_type.storage.leading(onward)?, data_type, columns.encoding)
             };
             self.values[index] = self.bytes_from(query, tuple, index).map(decode).transpose()?;
+            if !columns.is_encoding_known
+                && let Some(Value::Text(text)) = &self.values[index]
+            {
+                self.guesses.encoding |= str::from_utf8(&text.bytes).is_err();
+            }
         }
         Ok(())
     }

@@ -84,7 +84,9 @@ impl Shaped {
     #[inline(always)]
     pub fn begin(&mut self, query: &Query, row: &mut Row, model: Option<Tuple>) -> bool {
         let columns = row.shaped_columns().unwrap_or(usize::MAX);
-        let Some(model) = model.filter(|model| model.natts() >= columns) else {
+        let Some(model) =
+            model.filter(|model| (columns..=query.widest_row).contains(&model.natts()))
+        else {
             return self.forget();
         };
         let shape = Some(model.shape(columns));

@@ -13,6 +13,32 @@ pub fn name_parts(text: &str) -> Option<Vec<String>> {
     (parts.len() <= 3 && tokens.peek().is_none()).then_some(parts)
 }
 
+/// The name in `ONLY parent` or `ONLY (parent)`, if `text` is that.
+pub fn after_only(text: &str) -> Option<&str> {
+    let (word, rest) = text.trim().split_at_checked("only".len())?;
+    let is_apart = rest.starts_with(|c: char| c.is_whitespace() || "(\"".contains(c));
+    let name = rest.trim_start();
+    let bare = name.strip_prefix('(').and_then(|name| name.strip_suffix(')')).unwrap_or(name);
+    (word.eq_ignore_ascii_case("only") && is_apart && !name.starts_with('.')).then_some(bare)
+}
+
+/// The schemas that a `search_path` setting names for `user`, with the catalog where it is implied.
+pub fn search_path(setting: &str, user: &str) -> Vec<String> {
+    let mut schemas = Vec::new();
+    // A configuration file may leave the quotes off.
+    let setting = setting.replace("\"$user\"", "$user").replace("$user", "\"$user\"");
+    if let Ok(mut tokens) = Tokens::new(&setting) {
+        while let Ok(name) = tokens.name() {
+            schemas.push(if name == "$user" { user.into() } else { name });
+            tokens.eat(",");
+        }
+    }
+    if !schemas.iter().any(|schema| schema == "pg_catalog") {
+        schemas.insert(0, "pg_catalog".into());
+    }
+    schemas
+}
+
 /// As SQL would need it written, safe to show.
 pub fn qualified(schema: &str, table: &str) -> String {
     format!("{}.{}", spelled(schema), spelled(table))

@@ -5,7 +5,18 @@ use crate::heap::types::Type;
 
 const INTERVAL_FIELDS: [&str; 7] = ["year", "month", "day", "hour", "minute", "second", "to"];
 
+/// What narrows a type, as in `numeric(10, 2)` or `interval day`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Modifiers {
+    pub numbers: Vec<i32>,
+    pub fields: Vec<&'static str>,
+}
+
 pub(super) fn type_name(tokens: &mut Tokens) -> Result<Type> {
+    Ok(modified_type(tokens)?.0)
+}
+
+pub(super) fn modified_type(tokens: &mut Tokens) -> Result<(Type, Modifiers)> {
     tokens.eat_any(&["pg_catalog .", "public .", "national"]);
     let word = tokens.take(|token| match token {
         // Only this type's name means another type without its quotes.
@@ -14,16 +25,21 @@ pub(super) fn type_name(tokens: &mut Tokens) -> Result<Type> {
         _ => None,
     });
     let mut name = word.ok_or_else(|| tokens.expected("a type, such as int8 or text,"))?;
-    while name == "interval" && tokens.eat_any(&INTERVAL_FIELDS) {}
-    let mut modifier = type_modifier(tokens)?;
+    let field =
+        || INTERVAL_FIELDS.into_iter().find(|field| name == "interval" && tokens.eat(field));
+    let fields = std::iter::from_fn(field).collect();
+    let mut numbers = type_modifier(tokens)?;
     let tails = ["precision", "varying", "with time zone", "without time zone"];
     if let Some(tail) = tails.iter().find(|tail| tokens.eat(tail)) {
         name = format!("{name} {tail}");
-        modifier = modifier.or(type_modifier(tokens)?);
+        numbers.extend(type_modifier(tokens)?);
     }
     // The one modifier that changes how a value is stored.
-    if name == "float" && modifier.is_some_and(|bits| bits <= 24) {
+    if name == "float" && numbers.pop().is_some_and(|bits| bits <= 24) {
         name = "float4".into();
+    }
+    if ["char", "character", "nchar"].contains(&&*name) && numbers.is_empty() {
+        numbers.push(1);
     }
     let Some((_, found)) = Type::spellings().find(|(spelling, _)| *spelling == name) else {
         let nearest = Type::spellings()
@@ -39,25 +55,25 @@ pub(super) fn type_name(tokens: &mut Tokens) -> Result<Type> {
     while tokens.is_at("[") {
         is_array = tokens.skip_group()?;
     }
-    Ok(if is_array { found.array() } else { found })
+    Ok((if is_array { found.array() } else { found }, Modifiers { numbers, fields }))
 }
 
-/// Passes over `(10)` or `(10, 2)`, and returns the first number.
-fn type_modifier(tokens: &mut Tokens) -> Result<Option<u32>> {
+/// The numbers in `(10)` or `(10, -2)`.
+fn type_modifier(tokens: &mut Tokens) -> Result<Vec<i32>> {
     let number = |tokens: &mut Tokens| {
         let number = tokens.take(|token| match token {
-            Token::Number(digits) => digits.parse().ok(),
+            Token::Number(digits) => digits.parse::<i32>().ok(),
             _ => None,
         });
         number.ok_or_else(|| tokens.expected("a number"))
     };
     if !tokens.eat("(") {
-        return Ok(None);
+        return Ok(Vec::new());
     }
-    let first = number(tokens)?;
-    if tokens.eat_any(&[", -", ","]) {
-        number(tokens)?;
+    let mut numbers = vec![number(tokens)?];
+    if tokens.eat(",") {
+        numbers.push(if tokens.eat("-") { -number(tokens)? } else { number(tokens)? });
     }
     tokens.expect(")")?;
-    Ok(Some(first))
+    Ok(numbers)
 }

@@ -25,7 +25,7 @@ use unicode_width::UnicodeWidthStr;
 pub use self::font::{can_draw, notice as font_notice};
 pub use self::shoot::{MAX_LENGTH, Pace, TOO_LONG, frame_of, shoot};
 use crate::look::Look;
-use crate::source::whole_file::WholeFile;
+use crate::writing::WholeFile;
 
 pub const MAX_SIZE: Size = Size::new(400, 150);
 /// Of a GIF or a PNG, at a byte each.

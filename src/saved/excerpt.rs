@@ -14,9 +14,10 @@ use crate::machine::lanes::Kernel;
 use crate::mvcc::{Excerpt, NoSegments};
 use crate::query::{Column, Columns, Query, Select, Where};
 use crate::scan::{Scene, Subject};
-use crate::source::{Origin, Relation, Source};
+use crate::source::{Cleanup, Origin, Relation, Source};
 use crate::text::grouped;
 use crate::ui::Discretion;
+use crate::warning::{self, Warning};
 
 pub const MOST_PAGES: usize = 512;
 
@@ -40,7 +41,15 @@ pub struct TableExcerpt {
     /// The aggregates that the runs computed.
     select: String,
     values: Option<Values>,
+    /// As release 1.0 saved them: sentences, which hold paths if the trace has row values.
     warnings: Vec<String>,
+    /// The source's and the query's.
+    #[serde(default)]
+    typed_warnings: Vec<Warning>,
+    #[serde(default)]
+    snapshot_doubt: Option<Warning>,
+    #[serde(default)]
+    cleanup: Cleanup,
 }
 
 /// What reading the row values takes.
@@ -48,6 +57,8 @@ pub struct TableExcerpt {
 struct Values {
     columns: Vec<Column>,
     encoding: String,
+    #[serde(default)]
+    is_encoding_assumed: bool,
     condition: Option<String>,
 }
 
@@ -82,13 +93,16 @@ impl TableExcerpt {
             values: has_values.then(|| Values {
                 columns: source.columns.list.clone(),
                 encoding: source.columns.encoding.name.into(),
+                is_encoding_assumed: !source.columns.is_encoding_known,
                 condition: query.filter_text.clone(),
             }),
-            warnings: source
-                .warnings
-                .iter()
-                .map(|warning| discretion.warning(warning).into())
+            warnings: Vec::new(),
+            typed_warnings: (subject.warnings(query).iter())
+                .filter(|&warning| Some(warning) != subject.snapshot_doubt.as_ref())
+                .map(|warning| discretion.warning(warning))
                 .collect(),
+            snapshot_doubt: subject.snapshot_doubt.clone(),
+            cleanup: source.cleanup,
         }
     }
 
@@ -108,33 +122,47 @@ impl TableExcerpt {
                 has_values: self.values.is_some(),
                 was_built_in: self.is_built_in,
             },
-            warnings: self.warnings.clone(),
+            cleanup: self.cleanup,
+            warnings: self
+                .warnings
+                .iter()
+                .map(|it| self.untyped(it))
+                .chain(self.typed_warnings.clone())
+                .collect(),
             ..Source::new(self.name.clone(), relation, Box::new(NoSegments))
         };
         let query = match self.query(&source.columns) {
             Some(query) => query,
             None => {
-                source.warnings.push(format!(
+                let cause = format!(
                     "with no row values saved, this scan only counts; the times are those of {}",
                     self.select
-                ));
+                );
+                source.warnings.push(Warning::new(warning::Kind::Source, cause, ""));
                 Query::new(&source.columns, &Select::default(), &Where::default())?
             }
         };
         if kept < whole_pages {
             let [kept, whole] = [kept, whole_pages].map(|pages| grouped(pages as u64));
-            source
-                .warnings
-                .push(format!("the trace holds the first {kept} of the table's {whole} pages"));
+            let cause = format!("the trace holds the first {kept} of the table's {whole} pages");
+            source.warnings.push(Warning::new(warning::Kind::Source, cause, ""));
         }
         let subject = Subject {
             snapshot: self.snapshot.as_deref().map(str::parse).transpose()?,
             kernel: if self.has_wide_kernel { Kernel::PortableWide } else { Kernel::Portable },
             cache_line: self.cache_line,
             verifies: self.verifies,
-            source,
+            snapshot_doubt: self.snapshot_doubt.clone(),
+            ..Subject::new(source)
         };
         Ok(Scene { subject, query })
+    }
+
+    fn untyped(&self, sentence: &str) -> Warning {
+        match self.values {
+            Some(_) => Warning::saved("a warning was saved with this trace").with_private(sentence),
+            None => Warning::saved(sentence),
+        }
     }
 
     fn query(&self, columns: &Columns) -> Option<Query> {
@@ -157,14 +185,16 @@ impl Values {
             // Decoding a value relies on its length.
             let lengths = missing.as_ref().map(Vec::len).zip(storage.length);
             ensure!(lengths.is_none_or(|(own, due)| own == due), "a column's default is unsound");
-            if !Type::spellings()
-                .any(|(_, it)| (it.kind, it.storage.length) == (*kind, storage.length))
-            {
+            let mut layouts = Type::spellings()
+                .map(|(_, it)| (it.kind, it.storage.length))
+                .chain([(Kind::Enum, Some(4))]);
+            if !layouts.any(|layout| layout == (*kind, storage.length)) {
                 *kind = Kind::Other;
             }
         }
         let encoding = Encoding::all().find(|encoding| encoding.name == self.encoding);
-        Ok(Columns { list, encoding: encoding.context("its encoding is unknown")? })
+        let columns = Columns::of_catalog(list, encoding.context("its encoding is unknown")?);
+        Ok(Columns { is_encoding_known: !self.is_encoding_assumed, ..columns })
     }
 }
 

@@ -15,8 +15,9 @@ use serde_json::Value;
 
 use super::{Replay, Trace};
 use crate::machine::os::open_untouched;
-use crate::source::whole_file::WholeFile;
+use crate::scan::bitmap::Variant;
 use crate::text::{printable, shown, size};
+use crate::writing::WholeFile;
 
 const MAGIC: &str = "pgscanviz trace ";
 const FORMAT: u32 = 1;
@@ -26,6 +27,13 @@ const MAX_JSON_BYTES: usize = 32 << 20;
 /// Above any count of blocks, bytes or cycles in one run, and far below what overflows.
 const MAX_NUMBER: f64 = 1e15;
 const STATUS_PREFIX: &str = "pg_";
+
+/// A sound trace, of a scan that this build does not have.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "has a run of the variant {0}, which this build lacks; replay it with the build that saved it"
+)]
+struct OtherBuild(String);
 
 type Bulk = BTreeMap<String, Vec<u8>>;
 
@@ -98,6 +106,9 @@ pub fn read(path: &Path) -> Result<Replay> {
         );
     };
     let damaged = |why: anyhow::Error| {
+        if why.is::<OtherBuild>() {
+            return anyhow!("{name} {why}");
+        }
         anyhow!(
             "{name} is damaged ({}); copy it again, as a binary file",
             printable(&format!("{why:#}"))
@@ -152,7 +163,14 @@ fn unpack(mut input: impl BufRead) -> Result<Trace> {
 /// A trace may come from anyone. Its texts go to a terminal, and its numbers into sums.
 fn make_harmless(name: &str, value: &mut Value) -> Result<()> {
     match value {
-        Value::String(text) => *text = printable(text),
+        Value::String(text) => {
+            *text = printable(text);
+            let is_known = || serde_json::from_value::<Variant>(text.as_str().into()).is_ok();
+            ensure!(
+                !["variant", "variants"].contains(&name) || is_known(),
+                OtherBuild(text.clone())
+            );
+        }
         Value::Array(values) => values.iter_mut().try_for_each(|it| make_harmless(name, it))?,
         Value::Object(fields) => {
             fields.iter_mut().try_for_each(|(name, it)| make_harmless(name, it))?

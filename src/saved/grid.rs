@@ -51,7 +51,7 @@ impl SavedGrid {
                 statistics: comparison.timings.iter().map(|it| it.statistics).collect(),
                 control: comparison.control,
             }),
-            Err(reason) => Err(discretion.warning(reason).to_owned()),
+            Err(reason) => Err(reason.clone()),
         };
         let cell = |(number, &cell): (usize, &Cell)| {
             (cell, results.cells.get(number).and_then(Option::as_ref).map(saved))

@@ -14,10 +14,11 @@ use crate::bench::seq::{Design, Results};
 use crate::machine::host::Host;
 use crate::scan::Scene;
 use crate::scan::seq::{Plan, Strategy};
-use crate::source::whole_file::WholeFile;
 use crate::text::VERSION;
 use crate::ui::{Discretion, Ground, Job, News, Screen, Task};
+use crate::warning::Warning;
 use crate::work::{Runner, perform};
+use crate::writing::WholeFile;
 
 pub struct Keeper {
     discretion: Discretion,
@@ -28,7 +29,7 @@ pub struct Keeper {
 /// What a job has told so far.
 #[derive(Default)]
 struct Told {
-    doubts: Vec<String>,
+    doubts: Vec<Warning>,
     workers: Option<SavedWorkers>,
     events: Packed,
 }
@@ -86,7 +87,7 @@ impl Keeper {
             (Task::RunWorkers(lineup, _), News::SideEnded(side, run)) => {
                 let mut events = std::mem::take(&mut told.events);
                 events.bytes.shrink_to_fit();
-                let side = SavedSide::of(lineup.sides[*side], events, run, self.discretion);
+                let side = SavedSide::of(lineup.sides[*side], events, run);
                 if let Some(workers) = &mut told.workers {
                     workers.sides.push(side);
                 }
@@ -123,7 +124,7 @@ impl Keeper {
         generated: Option<u64>,
         design: Design,
         results: &Results,
-        doubts: &[String],
+        doubts: &[Warning],
     ) {
         let mut trial = SavedTrial::of(plans, generated, results);
         trial.is_race = screen == Screen::Race;
@@ -133,15 +134,15 @@ impl Keeper {
         }
     }
 
-    pub fn keep_grid(&self, grid: &Grid, results: &grid::Results, doubts: &[String]) {
+    pub fn keep_grid(&self, grid: &Grid, results: &grid::Results, doubts: &[Warning]) {
         let saved = SavedGrid::of(grid, results, self.told(doubts), self.discretion);
         if results.comparisons().next().is_some() {
             self.keep(Kind::Grid, |runs| runs.grid = Some(saved));
         }
     }
 
-    fn told(&self, doubts: &[String]) -> Vec<String> {
-        doubts.iter().map(|doubt| self.discretion.warning(doubt).into()).collect()
+    fn told(&self, doubts: &[Warning]) -> Vec<String> {
+        doubts.iter().map(|doubt| doubt.without_private().to_string()).collect()
     }
 
     /// The Page screen is to open with `strategy`.

@@ -18,6 +18,7 @@ use crate::text::{counted, grouped};
 use crate::ui::{
     self, Absent, Built, Ground, Job, LANES, Lineup, News, ScanKind, Screen, Setup, Task,
 };
+use crate::warning::Warning;
 use crate::work::{Runner, Start, perform};
 
 const NO_SUCH_RUN: &str = "the trace holds no run with these settings";
@@ -60,14 +61,32 @@ impl Replay {
             (runs.trial.is_some(), "a comparison of strategies"),
             (runs.grid.is_some(), "a grid of bitmap scans"),
         ];
-        let held = held.iter().filter(|it| it.0).map(|it| it.1).join(", ");
+        let held = Vec::from_iter(held.iter().filter(|it| it.0).map(|it| it.1));
+        let of_grid = self.grid.iter().flat_map(|(grid, _)| grid.generated_tables());
+        let rows = runs
+            .trial
+            .iter()
+            .filter_map(|it| it.generated)
+            .chain(runs.chunks.iter().filter_map(|it| it.generated));
+        let generated = Vec::from_iter(of_grid.chain(rows.map(|rows| Table::large(rows.into()))));
+        let generated = generated
+            .iter()
+            .map(|table| format!("{}: {}, generated", table.name(), counted(table.rows, "row")));
+        // A grid on generated tables is saved with a sample's pages, on which nothing ran.
+        let is_stand_in = held.len() == 1 && self.grid.is_some() && generated.len() > 0;
+        let own = (!is_stand_in).then(|| {
+            format!(
+                "{}: {} of {}, {} row values",
+                source.name,
+                grouped(source.relation.pages() as u64),
+                counted(source.whole_pages() as u64, "page"),
+                if has_values { "with" } else { "without" },
+            )
+        });
         format!(
-            "machine  {machine}\nprogram  pgscanviz {program}\ntable    {}: {} of {}, {} row values\nruns     {}",
-            source.name,
-            grouped(source.relation.pages() as u64),
-            counted(source.whole_pages() as u64, "page"),
-            if has_values { "with" } else { "without" },
-            if held.is_empty() { "none" } else { &held }
+            "machine  {machine}\nprogram  pgscanviz {program}\ntable    {}\nruns     {}",
+            own.into_iter().chain(generated.unique()).join("\n         "),
+            if held.is_empty() { "none".into() } else { held.join(", ") }
         )
     }
 
@@ -211,11 +230,11 @@ impl Replay {
                 let saved = runs.trial.as_ref().filter(|it| {
                     (it.plans.clone(), it.generated.is_some(), it.placement()) == asked
                 })?;
-                tell(News::Doubts(saved.doubts.clone()));
+                tell(News::Doubts(saved.doubts.iter().map(Warning::saved).collect()));
                 News::ExperimentEnded(Ok(Box::new(self.trial.as_ref()?.1.clone())))
             }
             Task::Grid(_) => {
-                tell(News::Doubts(runs.grid.as_ref()?.doubts.clone()));
+                tell(News::Doubts(runs.grid.as_ref()?.doubts.iter().map(Warning::saved).collect()));
                 News::GridEnded(self.grid.as_ref().map(|grid| grid.1.clone()).context(NO_GRID))
             }
             Task::Survey { .. } | Task::List(_) | Task::Open(..) => return None,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::packed::{MAX_NANOS, Packed};
 use super::times::SavedPlan;
 use crate::heap::{BlockNumber, Damage, Geometry};
-use crate::query::Query;
+use crate::query::{Guesses, Query};
 use crate::scan::bitmap::{
     Account, Event, MAX_EIC, Prepass, Report, Selection, Settings, Statistics, WorkMem,
 };
@@ -26,6 +26,8 @@ use crate::ui::{Built, Discretion, MAX_WORKERS};
 struct Found {
     rows: u64,
     assumed: u64,
+    #[serde(default)]
+    guesses: Guesses,
     damaged_pages: u64,
     first_damaged: Option<u32>,
 }
@@ -35,6 +37,7 @@ impl Found {
         Self {
             rows: outcome.totals.rows,
             assumed: outcome.assumed,
+            guesses: outcome.guesses,
             damaged_pages: outcome.damage.count,
             first_damaged: outcome.damage.named.first().map(|(block, _)| block.0),
         }
@@ -44,6 +47,7 @@ impl Found {
         let mut outcome = Outcome::new(query);
         (outcome.totals.rows, outcome.totals.subtotals) = (self.rows, Vec::new());
         (outcome.assumed, outcome.damage.count) = (self.assumed, self.damaged_pages);
+        outcome.guesses = self.guesses;
         // The screens name the block, and not what was wrong with it.
         outcome
             .damage
@@ -121,14 +125,8 @@ impl SavedWorkers {
 }
 
 impl SavedSide {
-    pub fn of(
-        settings: Settings,
-        events: Packed,
-        run: &RecordedRun<Report>,
-        discretion: Discretion,
-    ) -> Self {
+    pub fn of(settings: Settings, events: Packed, run: &RecordedRun<Report>) -> Self {
         let report = &run.report;
-        let told = |why: &Option<String>| why.as_deref().map(|why| discretion.warning(why).into());
         Self {
             settings,
             events,
@@ -137,8 +135,8 @@ impl SavedSide {
             statistics: report.statistics,
             accounts: report.accounts.clone(),
             elapsed: report.elapsed,
-            not_cold: told(&report.not_cold),
-            not_warm: told(&report.not_warm),
+            not_cold: report.not_cold.clone(),
+            not_warm: report.not_warm.clone(),
             lacked_advice: report.lacked_advice,
         }
     }

@@ -4,30 +4,40 @@
 pub mod bitmap;
 mod clock;
 mod crew;
+mod exactness;
 mod outcome;
 mod page_event;
 pub mod seq;
 
+use std::sync::{Arc, OnceLock};
+
 pub use clock::Clock;
 pub use crew::{MAX_WORKERS, worker_name, worker_title};
+pub use exactness::Exactness;
 pub use outcome::{DamageReport, Outcome};
 
 use crate::heap::{Damage, Page};
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
 use crate::mvcc::{Judge, Snapshot};
+use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
 use crate::source::{Origin, Relation, Source};
+use crate::warning::Warning;
 
 /// What every scan of one source shares.
 #[derive(Clone)]
 pub struct Subject {
     pub source: Source,
     pub snapshot: Option<Snapshot>,
+    /// Why the pages may no longer show what that snapshot saw.
+    pub snapshot_doubt: Option<Warning>,
     pub kernel: Kernel,
     pub cache_line: CacheLine,
     /// Whether a page that fails its checksum counts as damaged.
     pub verifies: bool,
+    /// The indexes of those pages, rising, once [`Self::verify`] has run.
+    pub failed_checksums: Arc<OnceLock<Vec<u32>>>,
 }
 
 impl Subject {
@@ -40,20 +50,56 @@ impl Subject {
         Self {
             source,
             snapshot,
+            snapshot_doubt: None,
             kernel: Kernel::best(),
             cache_line: CacheLine::here(),
             verifies: false,
+            failed_checksums: Arc::default(),
         }
+    }
+
+    /// Under the user's snapshot, which at most `most_pages` are read to vouch for.
+    pub fn under(self, snapshot: Option<Snapshot>, most_pages: usize) -> Self {
+        let own = Self::new(self.source.clone()).snapshot;
+        let given = snapshot.as_ref().filter(|_| snapshot != own);
+        let snapshot_doubt =
+            given.and_then(|snapshot| self.source.doubt_about(snapshot, most_pages));
+        Self { snapshot: snapshot.or(own), snapshot_doubt, ..self }
+    }
+
+    /// Verifies every checksum now, so that no timed scan has to. Its progress is in pages.
+    pub fn verify(&self, progress: &Progress) -> Result<(), Cancelled> {
+        if self.verifies && self.failed_checksums.get().is_none() {
+            let (relation, mut failed) = (&self.source.relation, Vec::new());
+            for index in relation.pass_from(0).take_while(|_| self.source.checksums.can_fail()) {
+                progress.report(index as u64)?;
+                failed.extend(self.source.checksum(index).failure().map(|_| index as u32));
+            }
+            let _ = self.failed_checksums.set(failed);
+        }
+        Ok(())
     }
 
     #[inline(always)]
     pub fn page(&self, index: usize) -> Result<Page<'_>, Damage> {
         if self.verifies
+            && self
+                .failed_checksums
+                .get()
+                .is_none_or(|failed| failed.binary_search(&(index as u32)).is_ok())
             && let Some(damage) = self.source.checksum(index).failure()
         {
-            return Err(damage);
+            return Err(self.with_other_damage(index, damage));
         }
         Page::new(self.source.relation.page(index))
+    }
+
+    #[cold]
+    fn with_other_damage(&self, index: usize, checksum: Damage) -> Damage {
+        match Page::new(self.source.relation.page(index)).map_or_else(Some, Page::any_damage) {
+            Some(other) => Damage::Both(other.into(), checksum.into()),
+            None => checksum,
+        }
     }
 
     /// Another table, on the same kernel and cache lines.

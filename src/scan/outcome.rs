@@ -1,7 +1,7 @@
 //! What a scan of either kind found.
 
 use crate::heap::{BlockNumber, Damage};
-use crate::query::{Query, Totals};
+use crate::query::{Guesses, Query, Totals};
 use crate::source::Relation;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -9,13 +9,19 @@ pub struct Outcome {
     pub totals: Totals,
     /// Tuples whose visibility rested on a guess.
     pub assumed: u64,
+    pub guesses: Guesses,
     /// These pages add nothing to the other fields.
     pub damage: DamageReport,
 }
 
 impl Outcome {
     pub fn new(query: &Query) -> Self {
-        Self { totals: Totals::new(query), assumed: 0, damage: DamageReport::default() }
+        Self {
+            totals: Totals::new(query),
+            assumed: 0,
+            guesses: Guesses::default(),
+            damage: DamageReport::default(),
+        }
     }
 
     /// Where the sum of a scan's parts starts: with the relation's missing blocks.
@@ -28,6 +34,7 @@ impl Outcome {
     pub fn absorb(&mut self, other: Self) {
         self.totals.absorb(&other.totals);
         self.assumed += other.assumed;
+        self.guesses.add(other.guesses);
         self.damage.absorb(other.damage);
     }
 }

@@ -11,12 +11,17 @@ use crate::text::printable;
 /// `attcollation` of a column that follows its database.
 pub(super) const DEFAULT_COLLATION: u32 = 100;
 
+/// `FirstNormalObjectId`.
+const FIRST_USER_OID: u32 = 16384;
+
 pub(super) struct Attribute {
     pub name: String,
     pub type_name: String,
     pub is_array: bool,
     /// The type itself, or for a domain the one beneath it.
     pub base_type: u32,
+    /// That type's, in their order, if it is an enum.
+    pub labels: Vec<(u32, String)>,
     /// `attlen`, `attalign` and `attgenerated`.
     pub length: i16,
     pub alignment: u8,
@@ -48,8 +53,16 @@ impl Attribute {
             Some(element) if self.is_array => format!("{element}[]"),
             _ => type_name,
         };
-        let data_type = Type::from_catalog(type_name, self.base_type, storage);
-        Ok(Column { name: self.name, data_type, role, collation: self.collation, missing })
+        let data_type = Type::from_catalog(type_name, self.base_type, storage, self.labels);
+        let collation = self.collation;
+        Ok(Column {
+            name: self.name,
+            data_type,
+            role,
+            collation,
+            missing,
+            is_missing_unknown: false,
+        })
     }
 }
 
@@ -58,6 +71,14 @@ fn only_element(array: &[u8], storage: Storage) -> Option<Vec<u8>> {
     const ARRAY_HEADER: usize = 20;
     let payload = Varlena::new(array).ok()?.payload().ok()?.ok()?;
     Some(storage.leading(payload.get(ARRAY_HEADER..)?).ok()?.to_vec())
+}
+
+/// From a row of `pg_collation`. Only the name of one that initdb made says how it orders text.
+pub(super) fn collation(oid: u32, name: &str, is_deterministic: bool) -> Option<Collation> {
+    match oid {
+        ..FIRST_USER_OID => Collation::of(name, is_deterministic),
+        _ => Some(Collation { name: name.into(), is_deterministic }),
+    }
 }
 
 /// From `datlocprovider` and `datcollate`.

@@ -1,33 +1,42 @@
 //! `FILE.pgscanviz.json`, which gives the columns of the heap file beside it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::table::Table;
+use super::{Cleanup, Source};
 use crate::query::Columns;
 use crate::text::{decoded, shown};
+use crate::writing::companions::description_path;
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
-struct Description {
+struct Stored {
     format: u32,
     /// As `--columns` takes them.
     columns: String,
-    /// The arguments that made the file. Only for people.
+    /// The arguments that made the file.
     #[serde(default)]
     made_by: Option<String>,
+    /// The `xmin` of a snapshot that was held open until the file was copied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    horizon: Option<u64>,
 }
 
-pub(super) fn path_beside(heap: &Path) -> PathBuf {
-    heap.with_added_extension("pgscanviz.json")
+pub(super) struct Description {
+    columns: Columns,
+    /// The table that `gen` wrote, if it did.
+    pub generated: Option<Table>,
+    horizon: Option<u32>,
 }
 
-pub(super) fn read_beside(heap: &Path) -> Result<Option<Columns>> {
-    let path = path_beside(heap);
+pub(super) fn read_beside(heap: &Path) -> Result<Option<Description>> {
+    let path = description_path(heap);
     let read = || {
         ensure!(fs::metadata(&path)?.len() <= MAX_BYTES, "it is larger than 1 MiB");
         parse(&decoded(&fs::read(&path)?))
@@ -37,7 +46,7 @@ pub(super) fn read_beside(heap: &Path) -> Result<Option<Columns>> {
     })
 }
 
-pub(super) fn parse(text: &str) -> Result<Columns> {
+pub(super) fn parse(text: &str) -> Result<Description> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
@@ -47,11 +56,31 @@ pub(super) fn parse(text: &str) -> Result<Columns> {
         format == FORMAT,
         "it has format {format}, and this release reads format {FORMAT}; upgrade pgscanviz"
     );
-    Ok(serde_json::from_str::<Description>(text)?.columns.parse()?)
+    let Stored { columns, made_by, horizon, .. } = serde_json::from_str(text)?;
+    Ok(Description {
+        columns: columns.parse()?,
+        generated: made_by.as_deref().and_then(Table::from_command),
+        // Tuples lack the epoch that a snapshot has in its high half.
+        horizon: horizon.map(|xid| xid as u32),
+    })
 }
 
-pub(super) fn text(columns: &str, made_by: String) -> Result<String> {
-    let description =
-        Description { format: FORMAT, columns: columns.into(), made_by: Some(made_by) };
-    Ok(serde_json::to_string_pretty(&description)? + "\n")
+pub(super) fn text(table: &Table) -> Result<String> {
+    let (columns, made_by) = (table.columns().into(), Some(table.command()));
+    let stored = Stored { format: FORMAT, columns, made_by, horizon: None };
+    Ok(serde_json::to_string_pretty(&stored)? + "\n")
+}
+
+impl Description {
+    pub fn apply_to(self, source: &mut Source) -> Result<()> {
+        source.cleanup.horizon = self.horizon.or(source.cleanup.horizon);
+        if self.generated.is_some() {
+            (source.columns, source.cleanup) = (self.columns.built_in(), Cleanup::NONE);
+        } else {
+            let mut columns = self.columns;
+            columns.learn_from(&source.columns)?;
+            source.columns = columns;
+        }
+        Ok(())
+    }
 }

@@ -1,7 +1,7 @@
 //! Opening a heap file and its later segments: `16384`, `16384.1`, `16384.2`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
@@ -12,6 +12,10 @@ use crate::heap::{BlockNumber, Geometry};
 use crate::machine::memory::Mapping;
 use crate::machine::os::{open_untouched, read_untouched};
 use crate::text::shown;
+use crate::warning::{Kind, Warning};
+use crate::writing::companions::{
+    first_segment, segment_number, segment_path, visibility_map_path,
+};
 
 const FIND_IT: &str = "`SELECT pg_relation_filepath('your_table')` names a table's file";
 
@@ -19,7 +23,7 @@ pub(super) fn open(
     path: &Path,
     first_block: Option<BlockNumber>,
     control: Option<Control>,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Warning>,
 ) -> Result<Relation> {
     let own_number = segment_number(path);
     let mut segments = vec![(own_number.unwrap_or(0), map(path)?)];
@@ -31,7 +35,9 @@ pub(super) fn open(
     }
     let geometry = (segments.iter().find_map(|(_, mapping)| identify(&mapping.bytes).transpose()))
         .unwrap_or(Ok(control.map_or(Geometry::DEFAULT, |control| control.geometry)))
-        .map_err(|refusal| anyhow!("{} {refusal}; {FIND_IT}", shown(path)))?;
+        .map_err(|refusal| {
+            anyhow!("{} {refusal}; {}", shown(path), refusal.remedy().unwrap_or(FIND_IT))
+        })?;
 
     // Without pg_control, a first segment above the usual size comes from a server built with larger ones.
     let first_bytes = &segments[0].1.bytes;
@@ -43,7 +49,8 @@ pub(super) fn open(
         relation.append(start, mapping).with_context(|| format!("cannot open {}", shown(path)))?;
     }
     if let (Some(number), None) = (own_number, first_block) {
-        warnings.push(format!("reading segment {number} alone, which holds {}", relation.extent()));
+        let cause = format!("reading segment {number} alone, which holds {}", relation.extent());
+        warnings.push(Warning::new(Kind::Source, cause, ""));
     }
     Ok(relation)
 }
@@ -78,27 +85,6 @@ fn refuse_other_forks(path: &Path) -> Result<()> {
     bail!("{} is a {fork}; the rows are in {}", shown(path), shown(&path.with_file_name(table)))
 }
 
-/// The 2 in `16384.2`.
-fn segment_number(path: &Path) -> Option<u32> {
-    let digits = path.extension()?.to_str()?;
-    digits.starts_with(|c| ('1'..='9').contains(&c)).then(|| digits.parse().ok())?
-}
-
-pub(super) fn first_segment(path: &Path) -> PathBuf {
-    if segment_number(path).is_some() { path.with_extension("") } else { path.to_owned() }
-}
-
-pub(super) fn segment_path(first: &Path, number: u32) -> PathBuf {
-    if number == 0 { first.to_owned() } else { first.with_added_extension(number.to_string()) }
-}
-
-/// The `16384_vm` beside `16384`.
-pub(super) fn visibility_map_path(first: &Path) -> PathBuf {
-    let mut path = first.as_os_str().to_owned();
-    path.push("_vm");
-    path.into()
-}
-
 /// Its first segment, which covers 32 TiB of table.
 pub(super) fn visibility_map(first: &Path) -> Option<Vec<u8>> {
     const MAX_BYTES: u64 = 1 << 30;
@@ -111,11 +97,6 @@ pub(super) fn visibility_map(first: &Path) -> Option<Vec<u8>> {
 pub(super) fn size(first: &Path) -> Option<u64> {
     let length = |number| Some(fs::metadata(segment_path(first, number)).ok()?.len());
     (0..).map_while(length).reduce(|sum, length| sum + length)
-}
-
-/// The folder that holds `path`, which is `.` for a bare name.
-pub(super) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// The numbers of the segments after `first`, rising, without the empty files that truncation

@@ -1,123 +1,161 @@
-//! Writing a generated table: its segment files, its visibility map and its description.
+//! Writing a generated table, and removing one: its segments, its visibility map and its description.
 
 use std::fs;
-use std::io::Write;
-use std::path::Path;
+use std::io::{BufReader, Read, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
 use super::description;
-use super::files::{first_segment, folder_of, later_segments, segment_path, visibility_map_path};
+use super::files::later_segments;
 use super::table::Table;
-use super::whole_file::temporary_beside;
 use crate::heap::large;
 use crate::machine::os;
 use crate::progress::Progress;
 use crate::text::{shown, size};
+use crate::writing::companions::{
+    description_path, first_segment, segment_path, visibility_map_path,
+};
+use crate::writing::{self, Claim, Pending, WholeFile, folder_of};
 
+const PAGE_SIZE: usize = large::GEOMETRY.page_size();
+const SEGMENT_PAGES: usize = large::GEOMETRY.segment_pages();
 /// Few enough to stay in the CPU's cache between being built and being written.
 const PAGES_PER_WRITE: usize = 32;
 
+/// One of a generated table's files.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Segment(u32),
+    Map,
+    Description,
+}
+
+impl Part {
+    const FIRST: Self = Self::Segment(0);
+
+    fn all_of(table: &Table) -> Vec<Self> {
+        let segments = table.pages().div_ceil(SEGMENT_PAGES as u64).max(1) as u32;
+        let map = table.visibility_map().next().map(|_| Self::Map);
+        (0..segments).map(Self::Segment).chain(map).chain([Self::Description]).collect()
+    }
+
+    /// Those that would be read with a table at `first`, if they exist.
+    fn all_beside(first: &Path) -> impl Iterator<Item = Self> {
+        later_segments(first).into_iter().map(Self::Segment).chain([Self::Map, Self::Description])
+    }
+
+    fn path(self, first: &Path) -> PathBuf {
+        match self {
+            Self::Segment(number) => segment_path(first, number),
+            Self::Map => visibility_map_path(first),
+            Self::Description => description_path(first),
+        }
+    }
+
+    fn pages(self, table: &Table) -> Range<usize> {
+        let Self::Segment(number) = self else { return 0..0 };
+        let first = number as usize * SEGMENT_PAGES;
+        first..(table.pages() as usize).min(first + SEGMENT_PAGES)
+    }
+
+    /// Gives `take` its bytes, a piece at a time.
+    fn produce(self, table: &Table, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Map => table.visibility_map().try_for_each(|page| take(&page)),
+            Self::Description => take(description::text(table)?.as_bytes()),
+            Self::Segment(_) => {
+                let (pages, mut buffer) = (self.pages(table), vec![0; PAGES_PER_WRITE * PAGE_SIZE]);
+                pages.clone().step_by(PAGES_PER_WRITE).try_for_each(|start| {
+                    let batch = &mut buffer[..PAGES_PER_WRITE.min(pages.end - start) * PAGE_SIZE];
+                    for (index, bytes) in (start..).zip(batch.chunks_exact_mut(PAGE_SIZE)) {
+                        table.write_page(index, bytes);
+                    }
+                    take(batch)
+                })
+            }
+        }
+    }
+
+    /// Whether the file holds just what [`write`] puts there for `table`.
+    fn is_as_written(self, table: &Table, first: &Path) -> bool {
+        let compare = || {
+            let mut file = BufReader::new(os::open_untouched(&self.path(first))?);
+            let mut found = Vec::new();
+            self.produce(table, |expected| {
+                found.resize(expected.len(), 0);
+                file.read_exact(&mut found)?;
+                ensure!(found == expected);
+                Ok(())
+            })?;
+            anyhow::Ok(file.read(&mut [0])? == 0)
+        };
+        let is_file = fs::symlink_metadata(self.path(first)).is_ok_and(|about| about.is_file());
+        is_file && Self::all_of(table).contains(&self) && compare().unwrap_or(false)
+    }
+}
+
+/// The table that [`write`] put at `first`, going by the description that it left.
+pub fn written_at(first: &Path) -> Option<Table> {
+    let table = description::read_beside(first).ok()??.generated?;
+    Part::Description.is_as_written(&table, first).then_some(table)
+}
+
 /// Writes the files under temporary names and renames them last, so a failure leaves nothing.
 /// Its progress is in pages.
-pub fn write(table: &Table, out: &Path, replace: bool, progress: &Progress) -> Result<()> {
-    let page_size = large::GEOMETRY.page_size();
-    let segment_pages = large::GEOMETRY.segment_pages();
-    let pages = usize::try_from(table.pages())?;
-    let segments = pages.div_ceil(segment_pages).max(1);
-    check_destination(out, segments as u32, table.bytes(), replace)?;
-    ensure!(
-        pages < u32::MAX as usize,
-        "the table needs more pages than PostgreSQL allows; ask for fewer --rows"
-    );
-
-    let cannot_write = || format!("cannot write {}", shown(out));
-    let mut finished = Vec::new();
-    let mut buffer = vec![0; PAGES_PER_WRITE * page_size];
-    for number in 0..segments {
-        let mut file = temporary_beside(out).with_context(cannot_write)?;
-        let end = pages.min((number + 1) * segment_pages);
-        for start in (number * segment_pages..end).step_by(PAGES_PER_WRITE) {
-            progress.report(start as u64)?;
-            let batch = &mut buffer[..PAGES_PER_WRITE.min(end - start) * page_size];
-            for (index, bytes) in (start..).zip(batch.chunks_exact_mut(page_size)) {
-                table.write_page(index, bytes);
-            }
-            file.as_file_mut().write_all(batch).with_context(cannot_write)?;
-        }
-        finished.push((file.into_temp_path(), segment_path(out, number as u32)));
-    }
-    let mut file = temporary_beside(out).with_context(cannot_write)?;
-    let text = description::text(table.columns(), table.command())?;
-    file.write_all(text.as_bytes()).with_context(cannot_write)?;
-    finished.push((file.into_temp_path(), description::path_beside(out)));
-
-    let mut map = table.visibility_map().peekable();
-    if map.peek().is_some() {
-        let mut file = temporary_beside(out).with_context(cannot_write)?;
-        map.try_for_each(|page| file.write_all(&page)).with_context(cannot_write)?;
-        finished.push((file.into_temp_path(), visibility_map_path(out)));
-    }
-
-    remove_visibility_map(out).with_context(cannot_write)?;
-    for stale in later_segments(out).into_iter().filter(|&number| number as usize >= segments) {
-        fs::remove_file(segment_path(out, stale)).with_context(cannot_write)?;
-    }
-    // The first segment goes last: while it is absent, the table does not exist.
-    let mut kept = Vec::new();
-    for (temporary, path) in finished.into_iter().rev() {
-        // On a full disk even a new name can fail.
-        let undo = |_: &_| kept.iter().for_each(|path| _ = fs::remove_file(path));
-        temporary.persist(&path).inspect_err(undo).with_context(cannot_write)?;
-        kept.push(path);
-    }
-    Ok(())
-}
-
-/// Removes a table that [`write`] wrote. The first segment goes first, and with it the table.
-pub fn remove(table: &Path) -> std::io::Result<()> {
-    let segments = [0].into_iter().chain(later_segments(table));
-    let paths = segments.map(|number| segment_path(table, number));
-    paths.chain([description::path_beside(table)]).try_for_each(fs::remove_file)?;
-    remove_visibility_map(table)
-}
-
-fn remove_visibility_map(table: &Path) -> std::io::Result<()> {
-    let path = visibility_map_path(table);
-    if path.exists() { fs::remove_file(path) } else { Ok(()) }
-}
-
-/// Whether the description beside `path` says that [`write`] made it from `table`.
-pub fn made(table: &Table, path: &Path) -> bool {
-    let expected = description::text(table.columns(), table.command()).ok();
-    fs::read_to_string(description::path_beside(path)).is_ok_and(|text| Some(text) == expected)
-}
-
-fn check_destination(out: &Path, segments: u32, bytes: u64, replace: bool) -> Result<()> {
-    let folder = folder_of(out);
-    ensure!(folder.is_dir(), "there is no folder {}; create it first", shown(folder));
+pub fn write(table: &Table, out: &Path, force: bool, progress: &Progress) -> Result<()> {
     ensure!(
         first_segment(out) == out,
         "{} would be read as a later segment; drop the number",
         shown(out)
     );
-    check_room(folder, bytes)?;
-    let paths = (0..segments).chain(later_segments(out)).map(|number| segment_path(out, number));
-    for path in paths.chain([visibility_map_path(out)]) {
-        if let Ok(existing) = fs::symlink_metadata(&path) {
-            ensure!(
-                existing.is_file(),
-                "{} is not a regular file; give --out a file's name",
-                shown(&path)
-            );
-            ensure!(
-                replace,
-                "{} exists; choose another --out, or add --force to replace it",
-                shown(&path)
-            );
-        }
+    Claim::Named { force }.check(out)?;
+    check_room(folder_of(out), table.bytes())?;
+    ensure!(
+        table.pages() < u32::MAX.into(),
+        "the table needs more pages than PostgreSQL allows; ask for fewer --rows"
+    );
+    let (parts, earlier) = (Part::all_of(table), written_at(out));
+    let mut ours = Vec::new();
+    for part in Part::all_beside(out).chain(parts[1..].iter().copied()).unique() {
+        let is_ours = &|| earlier.is_some_and(|earlier| part.is_as_written(&earlier, out));
+        ours.extend(Claim::Companion { force, is_ours }.check(&part.path(out))?.then_some(part));
     }
-    Ok(())
+
+    let (mut written, mut pages) = (Vec::new(), 0);
+    for &part in &parts {
+        let companion = Claim::Companion { force, is_ours: &|| ours.contains(&part) };
+        let claim = if part == Part::FIRST { Claim::Named { force } } else { companion };
+        let file = WholeFile::claimed(&part.path(out), claim)?;
+        let mut writer = file.writer()?;
+        part.produce(table, |bytes| {
+            progress.report(pages)?;
+            pages += (bytes.len() / PAGE_SIZE) as u64;
+            writer.write_all(bytes).with_context(|| format!("cannot write {}", shown(out)))
+        })?;
+        written.push(file.close());
+    }
+    for stale in ours.iter().filter(|part| !parts.contains(part)) {
+        writing::remove(&stale.path(out), Claim::Companion { force, is_ours: &|| true })?;
+    }
+    // The first segment goes last: while it is absent, the table does not exist.
+    Pending::keep_all(written.into_iter().rev())
+}
+
+/// Removes the files that [`write`] wrote, unless one of them has been changed or replaced.
+/// Returns whether it did.
+pub fn remove(table: &Table, first: &Path) -> Result<bool> {
+    let parts = Part::all_of(table);
+    let mut present = parts.iter().filter(|part| part.path(first).symlink_metadata().is_ok());
+    if !present.all(|part| part.is_as_written(table, first)) {
+        return Ok(false);
+    }
+    // The first segment goes first, and with it the table.
+    let claim = Claim::Companion { force: true, is_ours: &|| true };
+    parts.iter().try_for_each(|part| writing::remove(&part.path(first), claim))?;
+    Ok(true)
 }
 
 pub(super) fn check_room(folder: &Path, bytes: u64) -> Result<()> {

@@ -10,7 +10,6 @@ use super::listing::{Entry, Listing};
 use super::server::Server;
 use super::{Blocks, Source};
 use crate::progress::Progress;
-use crate::text::{printable, shown};
 
 pub enum Library {
     /// Its catalogs are read afresh each time, since a server may be changing them.
@@ -24,15 +23,6 @@ pub enum Library {
 impl Library {
     pub fn in_directory(root: &Path, database: Option<String>) -> Result<Self> {
         Ok(Self::Directory { directory: DataDirectory::at(root)?, database })
-    }
-
-    /// Safe to show.
-    pub fn name(&self) -> String {
-        match self {
-            Self::Directory { database: Some(database), .. } => printable(database),
-            Self::Directory { directory, .. } => shown(&directory.root),
-            Self::Server(server) => server.database(),
-        }
     }
 
     pub fn list(&self, with_sizes: bool) -> Result<Listing> {
@@ -62,11 +52,8 @@ impl Library {
         };
         source.warnings =
             listing.warnings.iter().chain(&source.warnings).unique().cloned().collect();
-        if listing.entries.iter().any(|child| child.is_child_of(entry)) {
-            let name = &source.name;
-            source.warnings.push(format!(
-                "other tables inherit from this one; these are the rows of ONLY {name}"
-            ));
+        if !listing.descendants(entry).is_empty() {
+            source.name = format!("ONLY {}", source.name);
         }
         Ok(source)
     }
@@ -81,7 +68,7 @@ fn with_catalogs<T>(
         anyhow!("{error:#}; a table's own file still opens, by its path and with --columns")
     })?;
     work(&cluster).map_err(|error| match cluster.damage().first() {
-        Some(damage) => error.context(damage.clone()),
+        Some(damage) => error.context(damage.cause.clone()),
         None => error,
     })
 }

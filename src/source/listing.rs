@@ -1,10 +1,11 @@
 //! The relations that some catalogs list, and finding one by the name that was typed.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use itertools::Itertools;
 
-use crate::query::{name_parts, qualified};
+use crate::query::{after_only, name_parts, qualified};
 use crate::text::{counted, nearest, printable};
+use crate::warning::Warning;
 
 const MOST_NAMED: usize = 20;
 
@@ -23,6 +24,10 @@ pub struct Entry {
     /// The tables that it is a partition or a child of.
     pub parents: Vec<u32>,
     pub is_partition: bool,
+    /// False for a materialized view that has yet to be refreshed.
+    pub is_populated: bool,
+    /// Whether it has had another file, as before a TRUNCATE or a VACUUM FULL.
+    pub was_rewritten: bool,
     /// As the last VACUUM or ANALYZE left it.
     pub estimated_rows: Option<u64>,
     /// Likewise.
@@ -44,6 +49,10 @@ impl Entry {
     /// Safe to show, and as `--table` takes it.
     pub fn qualified(&self) -> String {
         qualified(&self.schema, &self.name)
+    }
+
+    pub fn has_name_of(&self, other: &Self) -> bool {
+        (&self.database, &self.schema, &self.name) == (&other.database, &other.schema, &other.name)
     }
 
     pub fn is_system(&self) -> bool {
@@ -83,23 +92,50 @@ impl Entry {
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
+    /// That of the database, or else of the data directory. Safe to show.
+    pub name: String,
     /// Sorted by database, schema and name.
     pub entries: Vec<Entry>,
     /// The schemas in which a bare name is looked for first.
     pub search_path: Vec<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Listing {
-    pub(super) fn new(mut entries: Vec<Entry>, search_path: Vec<String>) -> Self {
+    pub(super) fn new(name: String, mut entries: Vec<Entry>, search_path: Vec<String>) -> Self {
         entries.sort_unstable_by(|a, b| {
             (&a.database, &a.schema, &a.name).cmp(&(&b.database, &b.schema, &b.name))
         });
-        Self { entries, search_path, warnings: Vec::new() }
+        Self { name, entries, search_path, warnings: Vec::new() }
+    }
+
+    /// As in SQL, a parent's name stands for its children's rows too, unless `ONLY` comes before it.
+    pub fn find(&self, typed: &str) -> Result<&Entry> {
+        if let Some(name) = after_only(typed) {
+            return self.find_by_name(name);
+        }
+        let entry = self.find_by_name(typed)?;
+        let children = self.descendants(entry);
+        if !entry.is_partitioned() && entry.is_table() && !children.is_empty() {
+            let name = entry.qualified();
+            bail!(
+                "other tables inherit from {name}, and hold rows of it; for its own rows write \
+                 --table {}, or open one of those:\n  {}",
+                shell_word(&format!("ONLY {name}")),
+                self.named(children, "\n  ")
+            );
+        }
+        Ok(entry)
+    }
+
+    /// The table that now has the name of one from an earlier listing.
+    pub fn find_again(&self, earlier: &Entry) -> Result<&Entry> {
+        let found = self.entries.iter().find(|entry| entry.has_name_of(earlier));
+        found.with_context(|| format!("{} does not exist any more", earlier.qualified()))
     }
 
     /// A bare name that is on no schema of the search path is taken if only one table has it.
-    pub fn find(&self, typed: &str) -> Result<&Entry> {
+    fn find_by_name(&self, typed: &str) -> Result<&Entry> {
         let parts = name_parts(typed).unwrap_or_default();
         let has_name = |entry: &&Entry| {
             let own = [&entry.name, &entry.schema, &entry.database];
@@ -134,10 +170,10 @@ impl Listing {
             return anyhow!("there is no table {typed}; `pgscanviz tables` lists them");
         };
         let quoting = match first.contains('"') {
-            true => {
-                let word = first.replace('\'', r"'\''");
-                format!(" The shell needs its own quotes around SQL's: --table '{word}'")
-            }
+            true => format!(
+                " The shell needs its own quotes around SQL's: --table {}",
+                shell_word(&first)
+            ),
             false => String::new(),
         };
         anyhow!("there is no table {typed}; did you mean {}?{quoting}", self.named(near, " or "))
@@ -161,26 +197,31 @@ impl Listing {
             bail!("{name} is {article} {kind}, which has no heap pages; name a table");
         } else if !entry.is_heap {
             bail!("{name} is stored by another access method than heap, which cannot be read");
+        } else if !entry.is_populated {
+            bail!("{name} has not been populated; run REFRESH MATERIALIZED VIEW first");
         }
         Ok(())
     }
 
     /// The partitions at any depth that are not partitioned themselves.
     pub fn leaves<'a>(&'a self, root: &'a Entry) -> Vec<&'a Entry> {
-        let (mut parents, mut leaves) = (vec![root], Vec::new());
-        let mut next = 0;
-        while let Some(&parent) = parents.get(next) {
-            for child in self.entries.iter().filter(|entry| entry.is_child_of(parent)) {
-                match child.is_partitioned() {
-                    false => leaves.push(child),
-                    // Damaged catalogs could make a loop.
-                    true if !parents.contains(&child) => parents.push(child),
-                    true => {}
-                }
-            }
+        let mut leaves = self.descendants(root);
+        leaves.retain(|entry| !entry.is_partitioned());
+        leaves
+    }
+
+    /// Its partitions or children, at any depth.
+    pub fn descendants<'a>(&'a self, root: &'a Entry) -> Vec<&'a Entry> {
+        let children = self.entries.iter().filter(|entry| entry.database == root.database);
+        let by_parent =
+            children.flat_map(|child| child.parents.iter().map(move |&oid| (oid, child)));
+        // Each parent's are taken out, so that a loop in damaged catalogs ends.
+        let (mut by_parent, mut found, mut next) = (by_parent.into_group_map(), vec![root], 0);
+        while let Some(parent) = found.get(next) {
+            found.extend(by_parent.remove(&parent.oid).unwrap_or_default());
             next += 1;
         }
-        leaves
+        found.into_iter().unique_by(|entry| entry.oid).skip(1).collect()
     }
 
     fn named<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>, between: &str) -> String {
@@ -196,4 +237,8 @@ impl Listing {
         }
         names.join(between)
     }
+}
+
+fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -1,6 +1,7 @@
 //! From what the user named to a relation, its row layout and its status files.
 
 mod attribute;
+mod cleanup;
 mod cluster;
 mod description;
 mod files;
@@ -16,13 +17,13 @@ pub mod samples;
 pub mod server;
 pub mod shelf;
 pub mod table;
-pub mod whole_file;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
+pub use cleanup::Cleanup;
 pub use library::Library;
 pub use placement::{Landing, Layout, Placement, check_room};
 pub use reader::{RelationFiles, RelationReader};
@@ -30,11 +31,12 @@ pub use relation::Relation;
 
 use crate::heap::checksum::{Check, Checksums};
 use crate::heap::{BlockNumber, Page};
-use crate::mvcc::{Segments, Snapshot, StatusFiles};
+use crate::mvcc::{Judge, Segments, Snapshot, StatusFiles};
 use crate::query::Columns;
+use crate::warning::{Kind, Warning};
 
 /// Pages from which [`Source::declare_columns`] takes its rows.
-const PAGES_TO_TRY: usize = 4;
+const PAGES_TO_TRY: usize = 64;
 
 pub type Blocks = RangeInclusive<BlockNumber>;
 
@@ -67,8 +69,8 @@ pub struct Source {
     pub visibility_map: Arc<[u8]>,
     pub checksums: Checksums,
     pub origin: Origin,
-    /// What the user should know before trusting a result.
-    pub warnings: Vec<String>,
+    pub cleanup: Cleanup,
+    pub warnings: Vec<Warning>,
 }
 
 impl Source {
@@ -82,6 +84,7 @@ impl Source {
             visibility_map: Arc::default(),
             checksums: Checksums::Unknown,
             origin: Origin::Given,
+            cleanup: Cleanup::default(),
             warnings: Vec::new(),
         }
     }
@@ -113,6 +116,9 @@ impl Source {
     pub fn within(mut self, blocks: Option<&Blocks>) -> Result<Self> {
         if let Some(blocks) = blocks {
             let extent = self.relation.extent();
+            if self.relation.index_of(*blocks.end()).is_some() {
+                self.warnings.retain(|warning| warning.kind != Kind::MissingSegment);
+            }
             self.relation.keep_only(blocks);
             let has_any = self.relation.pages() > 0 || !self.relation.faults().is_empty();
             ensure!(has_any, "--blocks names nothing in {}, which has {extent}", self.name);
@@ -121,7 +127,8 @@ impl Source {
     }
 
     pub fn checksum(&self, index: usize) -> Check {
-        let check = || self.checksums.check(self.relation.page(index), self.relation.block(index));
+        let check =
+            || self.checksums.check(self.relation.stored_page(index), self.relation.block(index));
         match check() {
             // A running server may have been writing it just then.
             Check::Failed(_) => check(),
@@ -129,27 +136,26 @@ impl Source {
         }
     }
 
-    /// Completes "3 tuples …", for those whose verdict rests on a guess.
-    pub fn why_assumed(&self) -> &'static str {
-        match self.origin {
-            Origin::Server(_) => {
-                "may belong to a transaction that was running at the snapshot, which SQL does not \
-                 reveal, and were assumed not to; fetch again"
-            }
-            _ => {
-                "had no hint bit or status file to settle a transaction, which was assumed \
-                 committed; --pgdata DIR supplies the status files"
-            }
-        }
-    }
-
-    /// Adopts the user's row layout, unless most of the rows tried contradict it.
+    /// Adopts the user's row layout, unless the rows tried contradict it.
     pub fn declare_columns(&mut self, mut columns: Columns) -> Result<()> {
-        columns.learn_from(&self.columns);
-        let indexes = self.relation.spread(PAGES_TO_TRY);
+        columns.learn_from(&self.columns)?;
+        let indexes =
+            self.relation.spread(PAGES_TO_TRY).chain(self.relation.pages().checked_sub(1));
         let pages = indexes.filter_map(|index| Page::new(self.relation.page(index)).ok());
-        let fits: Vec<bool> =
-            pages.flat_map(Page::sound_tuples).map(|(_, row)| columns.fit(row)).collect();
+        let rows = Vec::from_iter(pages.flat_map(Page::sound_tuples).map(|(_, row)| row));
+        // A row that was rolled back may have had a column that was rolled back with it.
+        let mut judge = Judge::new(None, &self.status);
+        let mut wider = rows.iter().filter(|&&row| columns.leave_one_out_of(row));
+        if let Some(row) = wider.find(|&&row| judge.verdict(row).insertion.took_effect()) {
+            bail!(
+                "the rows of {} have {} columns, and --columns has {}; if one was dropped, list it \
+                 in its place, with its type",
+                self.name,
+                row.natts(),
+                columns.list.len()
+            );
+        }
+        let fits = Vec::from_iter(rows.iter().map(|&row| columns.fit(row)));
         let misfits = fits.iter().filter(|fits| !**fits).count();
         ensure!(
             misfits * 2 <= fits.len(),

@@ -4,20 +4,24 @@ use std::borrow::Cow;
 use std::fs::{self, File};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 
 use super::cluster::{Cluster, Control, DataDirectory};
 use super::listing::Entry;
 use super::{Relation, Source, description, files, pasted};
 use crate::heap::checksum::Checksums;
-use crate::heap::identify::identify;
+use crate::heap::identify::{NotHeap, identify};
 use crate::heap::{BlockNumber, Geometry, Page};
 use crate::machine::memory::Mapping;
 use crate::machine::os::open_untouched;
-use crate::mvcc::{NoSegments, Segments};
+use crate::mvcc::{NoSegments, StatusFiles};
 use crate::text::shown;
+use crate::warning::{Kind, Warning};
+use crate::writing::companions::{first_segment, visibility_map_path};
+use crate::writing::server_folder_around;
 
 impl Source {
     /// Opens a heap file, with its later segments and whatever lies around it.
@@ -26,59 +30,84 @@ impl Source {
         first_block: Option<BlockNumber>,
         pgdata: Option<&Path>,
     ) -> Result<Self> {
-        let name = shown(path.file_name().map_or(path, Path::new));
-        if let Some(input) =
-            piped_or_pasted(path).with_context(|| format!("cannot read {}", shown(path)))?
-        {
-            return Self::pasted(name, &input, first_block, pgdata);
-        }
-        let directory = match pgdata {
-            Some(root) => Some(DataDirectory::at(root)?),
-            None => DataDirectory::around(path)?,
+        let (name, first) = (shown(path.file_name().map_or(path, Path::new)), first_segment(path));
+        let described = description::read_beside(&first)?;
+        let input =
+            piped_or_pasted(path).with_context(|| format!("cannot read {}", shown(path)))?;
+        let mut source = match input {
+            Some(input) => Self::pasted(name, &input, first_block, pgdata)?,
+            None => Self::by_path(name, path, first_block, pgdata, described.is_some())?,
         };
+        described.into_iter().try_for_each(|description| description.apply_to(&mut source))?;
+        Ok(source)
+    }
+
+    fn by_path(
+        name: String,
+        path: &Path,
+        first_block: Option<BlockNumber>,
+        pgdata: Option<&Path>,
+        is_described: bool,
+    ) -> Result<Self> {
+        let (around, first) = (DataDirectory::around(path)?, first_segment(path));
+        let directory = pgdata.map(DataDirectory::at).transpose()?.or(around.clone());
         let cluster =
             directory.clone().filter(DataDirectory::has_catalogs).map(Cluster::open).transpose();
         let control = cluster.iter().flatten().next().map(|cluster| cluster.control);
-        let mut source = Self::of_files(name, path, first_block, directory.clone(), control)?;
+        let mut source = Self::of_files(name, path, first_block, control)?;
 
-        let first = files::first_segment(path);
-        let described = description::read_beside(&first)?;
+        let named = cluster.and_then(|cluster| {
+            let Some(cluster) = cluster else { return Ok(false) };
+            let Some(entry) = cluster.table_in(&first)? else { return Ok(false) };
+            source.describe(&cluster, &entry).map(|()| true)
+        });
+        match named {
+            Ok(true) => return Ok(source),
+            Ok(false) => {}
+            Err(error) => {
+                let remedy = "a query needs --columns";
+                let warning = Warning::new(Kind::Source, "the catalogs give no columns", remedy);
+                source.warnings.push(warning.with_private(error));
+            }
+        }
         let is_servers_name = first
             .file_name()
             .is_some_and(|name| name.as_encoded_bytes().iter().all(u8::is_ascii_digit));
-        if source.relation.pages() == 1 && !is_servers_name && described.is_none() {
-            source.checksums = source.checksums.for_a_dumped_page();
-            source.warnings.extend(true_block(&source.relation).filter(|_| first_block.is_none()));
+        if !is_servers_name && !is_described && first == path {
+            if source.relation.pages() == 1 {
+                source.checksums = source.checksums.for_a_dumped_page();
+            }
+            source.renumber_unless_given(first_block);
         }
-        let (named, doubts) = match cluster {
-            Ok(Some(cluster)) => (source.name_from(&cluster, &first), cluster.doubts()),
-            unread => (unread.map(drop), doubts_about(directory.as_ref())),
-        };
-        source.warnings.splice(..0, doubts);
-        if let Err(error) = named {
-            source.warnings.push(format!(
-                "the catalogs give no columns, so a query needs --columns: {error:#}"
-            ));
+        if first == path && !is_described && source.ends_with_a_full_segment(control) {
+            let cause = "the file ends with a full segment, so a later one is likely to be missing";
+            let remedy = "copy FILE.1 and those after it too, or name the blocks with --blocks";
+            source.warnings.push(Warning::new(Kind::MissingSegment, cause, remedy));
         }
-        Ok(Self { columns: described.unwrap_or(source.columns), ..source })
+        source.warnings.splice(..0, staleness_of(path, around.as_ref(), directory.as_ref()));
+        source.take_status_from(directory.as_ref());
+        Ok(source)
     }
 
     /// A table that a data directory's catalogs list.
     pub(super) fn in_cluster(cluster: &Cluster, entry: &Entry) -> Result<Self> {
-        let file =
-            entry.file.as_ref().with_context(|| format!("{} has no file", entry.qualified()))?;
-        let (path, directory) = (cluster.directory.root.join(file), cluster.directory.clone());
+        let name = entry.qualified();
+        let file = entry.file.as_ref().with_context(|| format!("{name} has no file"))?;
+        let path = cluster.directory.root.join(file);
+        let is_there = path.try_exists().unwrap_or(true);
+        if entry.persistence == b'u' && (!is_there || cluster.control.is_standby()) {
+            bail!(
+                "{name} is unlogged, so a backup or a standby has none of its rows; open it on the primary"
+            );
+        }
         ensure!(
-            path.try_exists().unwrap_or(true),
-            "{} should be in {}, which is not there; if it is in a tablespace, mend the link in \
-             pg_tblspc, and if the server is running, run CHECKPOINT",
-            entry.qualified(),
+            is_there,
+            "{name} should be in {}, which is not there; if it is in a tablespace, mend the link in \
+             pg_tblspc, and if the server is running, use --dsn",
             shown(&path)
         );
-        let mut source =
-            Self::of_files(String::new(), &path, None, Some(directory), Some(cluster.control))?;
+        let mut source = Self::of_files(String::new(), &path, None, Some(cluster.control))?;
         source.describe(cluster, entry)?;
-        source.warnings.splice(..0, cluster.doubts());
         Ok(source)
     }
 
@@ -86,49 +115,49 @@ impl Source {
         name: String,
         path: &Path,
         first_block: Option<BlockNumber>,
-        directory: Option<DataDirectory>,
         control: Option<Control>,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
         let relation = files::open(path, first_block, control, &mut warnings)?;
         Ok(Self {
-            visibility_map: files::visibility_map(&files::first_segment(path))
-                .unwrap_or_default()
-                .into(),
+            visibility_map: files::visibility_map(&first_segment(path)).unwrap_or_default().into(),
             checksums: control.map_or(Checksums::Unknown, Control::checksums),
             warnings,
-            ..Self::new(name, relation, status_in(directory))
+            ..Self::new(name, relation, Box::new(NoSegments))
         })
     }
 
-    fn name_from(&mut self, cluster: &Cluster, file: &Path) -> Result<()> {
-        cluster.table_in(file)?.map_or(Ok(()), |entry| self.describe(cluster, &entry))
+    /// Takes all that the cluster knows of its own table.
+    fn describe(&mut self, cluster: &Cluster, entry: &Entry) -> Result<()> {
+        self.columns = cluster.columns(entry)?;
+        self.name = entry.qualified();
+        self.take_status(cluster.directory.status_files(self.relation.geometry()));
+        let file = cluster.directory.root.join(entry.file.as_deref().unwrap_or_default());
+        self.cleanup.never_vacuumed = !entry.was_rewritten && !visibility_map_path(&file).exists();
+        // Nothing but the catalog can tell that a last segment is not there.
+        let end = self.relation.pages() as u32;
+        if end < entry.counted_pages
+            && (end == 0 || self.ends_with_a_full_segment(Some(cluster.control)))
+        {
+            let cause = format!(
+                "pg_class counts {} blocks, but the files end after {end}, so a segment may be missing",
+                entry.counted_pages
+            );
+            let remedy = "copy all of the table's files, or name the blocks with --blocks";
+            self.warnings.push(Warning::new(Kind::MissingSegment, cause, remedy));
+        }
+        self.warnings.splice(..0, cluster.doubts());
+        Ok(())
     }
 
-    fn describe(&mut self, cluster: &Cluster, entry: &Entry) -> Result<()> {
-        self.name = entry.qualified();
-        self.columns = cluster.columns(entry)?;
-        // Nothing but the catalog can tell that a last segment is not there.
-        let (end, is_whole) =
-            (self.relation.pages() as u32, self.relation.index_of(BlockNumber(0)).is_some());
-        if is_whole
-            && end < entry.counted_pages
-            && end.is_multiple_of(cluster.control.segment_pages)
-            && self.relation.faults().is_empty()
-        {
-            self.warnings.push(format!(
-                "pg_class counts {} blocks, but the files end after {end}, with a full segment; \
-                 a later one may be missing",
-                entry.counted_pages
-            ));
-        }
-        if entry.persistence != b'p' && !cluster.control.was_shut_down {
-            self.warnings.push(format!(
-                "CHECKPOINT does not write the pages of this {}, so any may be stale",
-                entry.kind_name()
-            ));
-        }
-        Ok(())
+    fn ends_with_a_full_segment(&self, control: Option<Control>) -> bool {
+        let relation = &self.relation;
+        let usual = relation.geometry().segment_pages();
+        relation.index_of(BlockNumber(0)).is_some()
+            && relation.faults().is_empty()
+            && relation
+                .pages()
+                .is_multiple_of(control.map_or(usual, |it| it.segment_pages as usize))
     }
 
     /// Raw pages, or psql's output of them.
@@ -141,27 +170,67 @@ impl Source {
         ensure!(!input.trim_ascii().is_empty(), "{name} is empty; {}", pasted::HOW);
         let pages = pasted::pages(input).with_context(|| format!("cannot read {name}"))?;
         let pages = pages.as_deref().unwrap_or(input);
-        let geometry =
-            identify(pages).map_err(|refusal| anyhow!("{name} {refusal}; {}", pasted::HOW))?;
+        let geometry = identify(pages).map_err(|refusal| {
+            anyhow!("{name} {refusal}; {}", refusal.remedy().unwrap_or(pasted::HOW))
+        })?;
         let mut relation = Relation::empty(geometry.unwrap_or(Geometry::DEFAULT));
         relation.append(first_block.unwrap_or_default(), Mapping::of_bytes(pages)?)?;
-        let directory = pgdata.map(DataDirectory::at).transpose()?;
-        let mut warnings = doubts_about(directory.as_ref());
-        warnings.extend(true_block(&relation).filter(|_| first_block.is_none()));
-        Ok(Self {
-            checksums: Checksums::InMemory,
-            warnings,
-            ..Self::new(name, relation, status_in(directory))
-        })
+        let mut source = Self::new(name, relation, Box::new(NoSegments));
+        source.checksums = Checksums::InMemory;
+        source.renumber_unless_given(first_block);
+        source.take_status_from(pgdata.map(DataDirectory::at).transpose()?.as_ref());
+        Ok(source)
+    }
+
+    /// For pages that no catalog ties to `directory`.
+    fn take_status_from(&mut self, directory: Option<&DataDirectory>) {
+        if let Some(directory) = directory {
+            self.take_status(directory.status_files_for(&self.relation));
+        }
+    }
+
+    fn take_status(&mut self, files: Result<StatusFiles, Warning>) {
+        match files {
+            Ok(files) => self.status = Arc::new(files),
+            Err(warning) => self.warnings.push(warning),
+        }
+    }
+
+    /// Pages that were taken out of a table are given the numbers that their tuples name.
+    fn renumber_unless_given(&mut self, first_block: Option<BlockNumber>) {
+        let relation = &mut self.relation;
+        let Some(last) = relation.pages().checked_sub(1).filter(|_| first_block.is_none()) else {
+            return;
+        };
+        let shifts = [0, last]
+            .map(|index| own_block(relation.page(index))?.0.checked_sub(relation.block(index).0));
+        if let Ok(Some(shift @ 1..)) = shifts.into_iter().all_equal_value()
+            && relation.faults().is_empty()
+        {
+            relation.shift(shift);
+            let cause = format!("this is taken for {}, which its tuples name", relation.extent());
+            self.warnings.push(Warning::new(Kind::Source, cause, "--first-block gives another"));
+        }
     }
 }
 
-fn doubts_about(directory: Option<&DataDirectory>) -> Vec<String> {
-    directory.map(|directory| directory.doubts(None)).unwrap_or_default()
-}
-
-fn status_in(directory: Option<DataDirectory>) -> Box<dyn Segments> {
-    directory.map_or(Box::new(NoSegments), |directory| Box::new(directory))
+/// A file among a server's is as stale as that server's others. A copy of it is what it is.
+fn staleness_of(
+    file: &Path,
+    around: Option<&DataDirectory>,
+    given: Option<&DataDirectory>,
+) -> Option<Warning> {
+    if around.is_none() {
+        server_folder_around(file)?;
+    }
+    around.or(given).map_or_else(
+        || {
+            let cause =
+                "the file is among a server's, and nothing shows that it was stopped cleanly";
+            Some(Warning::new(Kind::StaleFiles, cause, "give its data directory with --pgdata"))
+        },
+        DataDirectory::staleness,
+    )
 }
 
 /// The content of a pipe, or the pages in a file of text.
@@ -181,23 +250,15 @@ fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
     let Some(Ok(mapping)) = is_small.then(|| Mapping::of_file(open_untouched(path)?)) else {
         return Ok(None);
     };
-    if identify(&mapping.bytes).is_ok() {
+    if matches!(identify(&mapping.bytes), Ok(_) | Err(NotHeap::Packed(_))) {
         return Ok(None);
     }
     Ok(pasted::pages(&mapping.bytes)?.map(Cow::into_owned))
 }
 
 /// A row that was never updated points at itself, which gives its block away.
-fn true_block(relation: &Relation) -> Option<String> {
-    let page = Page::new((relation.pages() > 0).then(|| relation.page(0))?).ok()?;
-    let own = page
-        .sound_tuples()
-        .filter(|(item, tuple)| tuple.ctid().item == *item && tuple.xmax().0 == 0);
-    let block = own.map(|(_, tuple)| tuple.ctid().block).all_equal_value().ok()?;
-    (block != relation.block(0)).then(|| {
-        format!(
-            "the page is shown as block {}, but its tuples say {block}; add --first-block {block}",
-            relation.block(0)
-        )
-    })
+fn own_block(page: &[u8]) -> Option<BlockNumber> {
+    let tuples = Page::new(page).ok()?.sound_tuples();
+    let own = tuples.filter(|(item, tuple)| tuple.ctid().item == *item && tuple.xmax().0 == 0);
+    own.map(|(_, tuple)| tuple.ctid().block).all_equal_value().ok()
 }

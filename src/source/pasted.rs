@@ -8,7 +8,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::heap::identify::identify;
+use crate::heap::identify::{NotHeap, identify};
 use crate::heap::{Geometry, Page, u16_at};
 use crate::text::{decoded, grouped, size};
 
@@ -36,15 +36,36 @@ pub fn check_length(length: usize) -> Result<()> {
 
 /// Raw pages as they are, or else those in the text. `None` if `input` is neither.
 pub(super) fn pages(input: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
-    if identify(input).is_ok() {
-        return Ok(Some(input.into()));
+    match identify(input) {
+        Ok(_) => return Ok(Some(input.into())),
+        Err(NotHeap::Packed(_)) => return Ok(None),
+        Err(_) => {}
     }
     let text = decoded(input);
     // A real page has zero bytes, and text has none.
     if text.contains('\0') {
         return Ok(None);
     }
-    let mut start = next_value(&text).or_else(|| bare_digits(&text));
+    match pages_in(&text) {
+        Ok(None) | Err(_) if lists_items(&text) => {
+            bail!("this is the output of heap_page_items, which is not the whole page; {HOW}")
+        }
+        pages => Ok(pages?.map(Cow::from)),
+    }
+}
+
+/// By its headings, or without them by a row that starts with `lp`, `lp_off` and `lp_flags`.
+fn lists_items(text: &str) -> bool {
+    let is_item = |line: &str| {
+        let cells = Vec::from_iter(line.split(['|', ',']).map(str::trim));
+        cells.len() >= 14 && cells[..3].iter().all(|cell| cell.parse::<u16>().is_ok())
+    };
+    ["lp_off", "t_xmin", "t_data"].iter().any(|heading| text.contains(heading))
+        || text.lines().any(is_item)
+}
+
+fn pages_in(text: &str) -> Result<Option<Vec<u8>>> {
+    let mut start = next_value(text).or_else(|| bare_digits(text));
     if start.is_none() && text.contains(r"\000\000") {
         bail!("the page is in bytea's escape format; run `SET bytea_output = hex`, then {HOW}");
     }
@@ -52,7 +73,7 @@ pub(super) fn pages(input: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
     while let Some(digits) = start {
         start = next_value(take_value(digits, &mut pages)?);
     }
-    Ok((!pages.is_empty()).then_some(pages.into()))
+    Ok((!pages.is_empty()).then_some(pages))
 }
 
 /// What follows the next `\x` that starts a value, rather than being psql's own command.

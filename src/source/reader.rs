@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use super::Relation;
 use crate::machine::os;
 use crate::machine::os::Ring;
+use crate::writing::scratch_file;
 
 /// A file for each of a relation's segments.
 pub struct RelationFiles<'a> {
@@ -24,12 +25,12 @@ impl<'a> RelationFiles<'a> {
         let file_of = |(file, bytes): (Option<&Arc<File>>, &[u8])| match file {
             Some(file) => Ok(Arc::clone(file)),
             None => {
-                let mut spool = tempfile::tempfile()?;
+                let mut spool = scratch_file()?;
                 spool.write_all(bytes)?;
                 Ok(Arc::new(spool))
             }
         };
-        let files = relation.segments().map(file_of).collect::<io::Result<_>>();
+        let files = relation.segments().map(file_of).collect::<Result<_>>();
         let files =
             files.context("cannot write a temporary file; set TMPDIR to a writable folder")?;
         Ok(Self { relation, files })

@@ -98,6 +98,11 @@ impl Relation {
         Ok(())
     }
 
+    /// Adds to the number of every block.
+    pub(super) fn shift(&mut self, blocks: u32) {
+        self.segments.iter_mut().for_each(|segment| segment.first_block.0 += blocks);
+    }
+
     /// Forgets all other blocks, and their faults.
     pub(super) fn keep_only(&mut self, blocks: &Blocks) {
         let (first, last) = (blocks.start().0, blocks.end().0);
@@ -138,15 +143,16 @@ impl Relation {
 
     #[inline(always)]
     pub fn page(&self, index: usize) -> &[u8] {
+        let Some(copy) = &self.copy else { return self.stored_page(index) };
         let page_size = self.geometry.page_size();
-        let (bytes, slot) = match &self.copy {
-            Some(copy) => (&*copy.bytes, copy.slots[index] as usize),
-            None => {
-                let (segment, within) = self.locate(index);
-                (&*self.segments[segment].mapping.bytes, within)
-            }
-        };
-        &bytes[slot * page_size..][..page_size]
+        &copy.bytes[copy.slots[index] as usize * page_size..][..page_size]
+    }
+
+    /// As its file has it, whatever a private copy holds.
+    #[inline(always)]
+    pub(super) fn stored_page(&self, index: usize) -> &[u8] {
+        let (page_size, (segment, within)) = (self.geometry.page_size(), self.locate(index));
+        &self.segments[segment].mapping.bytes[within * page_size..][..page_size]
     }
 
     pub fn block(&self, index: usize) -> BlockNumber {

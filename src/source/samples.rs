@@ -41,9 +41,10 @@ pub static SAMPLES: [Sample; 4] = [
 impl Sample {
     pub fn open(&self) -> Result<Source> {
         let relation = Relation::from_bytes(self.heap, Geometry::DEFAULT)?;
-        let source = Source::new(self.name.into(), relation, Box::new(EmbeddedStatus));
+        let mut source = Source::new(self.name.into(), relation, Box::new(EmbeddedStatus));
+        description::parse(self.description)?.apply_to(&mut source)?;
         Ok(Source {
-            columns: description::parse(self.description)?,
+            columns: source.columns.built_in(),
             visibility_map: self.visibility_map.into(),
             origin: Origin::Sample,
             ..source

@@ -5,11 +5,14 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use super::table::{Kind, Table};
+use super::table::Table;
 use super::{Source, generate};
-use crate::heap::dataset::Dataset;
 use crate::progress::Progress;
 use crate::text::shown;
+use crate::writing;
+
+/// Enough to tell a table from one that was put in its place.
+const PAGES_COMPARED: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shelf(PathBuf);
@@ -47,9 +50,8 @@ impl Shelf {
     }
 
     fn create(&self) -> Result<()> {
-        fs::create_dir_all(&self.0).with_context(|| {
-            format!("cannot create {} (--dir names another folder)", shown(&self.0))
-        })
+        writing::create_folder(&self.0)
+            .context("cannot keep tables there (--dir names another folder)")
     }
 
     /// Writes it first, unless an earlier run has. Its progress is in pages.
@@ -57,32 +59,39 @@ impl Shelf {
         self.create()?;
         let path = self.path(table);
         if !self.has(table) {
-            generate::write(table, &path, false, progress)?;
+            // All that this can replace is what an earlier run left of the same table.
+            generate::write(table, &path, true, progress)?;
         }
         let source = Source::open(&path, None, None)?;
+        let mut expected = vec![0; source.relation.geometry().page_size()];
+        let is_as_written = |index| {
+            table.write_page(index, &mut expected);
+            source.relation.page(index) == expected
+        };
         ensure!(
-            source.relation.pages() as u64 == table.pages() && generate::made(table, &path),
+            generate::written_at(&path) == Some(*table)
+                && source.relation.bytes() == table.bytes()
+                && source.relation.pages() as u64 == table.pages()
+                && source.relation.spread(PAGES_COMPARED).all(is_as_written),
             "{} is not the table that was generated; remove it, or use another --dir",
             shown(&path)
         );
         Ok(source)
     }
 
-    /// Removes, and returns, only what has both our name for a table and our description of it.
+    /// Removes, and returns, the tables that have our name for them and every byte that we wrote.
     pub fn clean(&self) -> Result<Vec<Table>> {
-        let ours = |entry: fs::DirEntry| {
-            let name = entry.file_name().into_string().ok()?;
-            let rows = name.strip_suffix(".heap")?.rsplit('-').next()?.parse().ok()?;
-            let kinds = Dataset::ALL.map(Kind::Dataset).into_iter().chain([Kind::Large]);
-            kinds.map(|kind| Table { kind, rows }).find(|table| {
-                self.path(table) == entry.path() && generate::made(table, &entry.path())
-            })
-        };
-        let tables: Vec<Table> =
-            fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(ours).collect();
-        for path in tables.iter().map(|table| self.path(table)) {
-            generate::remove(&path).with_context(|| format!("cannot remove {}", shown(&path)))?;
+        writing::check_folder(&self.0)?;
+        let mut removed = Vec::new();
+        for path in fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path())
+        {
+            if let Some(table) =
+                generate::written_at(&path).filter(|table| self.path(table) == path)
+                && generate::remove(&table, &path)?
+            {
+                removed.push(table);
+            }
         }
-        Ok(tables)
+        Ok(removed)
     }
 }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use super::{Origin, Relation, Source};
-use crate::heap::churn::Churn;
+use super::{Cleanup, Origin, Relation, Source};
+use crate::heap::churn::{Churn, Share};
 use crate::heap::dataset::{self, Dataset};
 use crate::heap::{BlockNumber, Xid, large, visibility_map};
 use crate::mvcc::{Folder, Segments};
+use crate::query::Columns;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -26,6 +27,9 @@ pub struct Table {
 }
 
 impl Table {
+    /// At most 31 TiB, which is inside PostgreSQL's limit on a table.
+    pub const MAX_ROWS: u64 = 100_000_000_000;
+
     pub fn large(rows: u64) -> Self {
         Self { kind: Kind::Large, rows }
     }
@@ -96,6 +100,25 @@ impl Table {
         format!("gen {name} --rows {}{settings}", self.rows)
     }
 
+    /// The table whose [`Self::command`] this is.
+    pub(super) fn from_command(command: &str) -> Option<Self> {
+        let value = |option| command.split(' ').skip_while(|&word| word != option).nth(1);
+        let share = |option| {
+            let percent: f64 = value(option)?.strip_suffix('%')?.parse().ok()?;
+            Some(Share((percent * 100.0).round() as u16)).filter(|share| *share <= Share::WHOLE)
+        };
+        let rows = value("--rows")?.parse().ok().filter(|&rows| rows <= Self::MAX_ROWS)?;
+        let seed = value("--seed").and_then(|seed| seed.parse().ok()).unwrap_or(0);
+        let churn = || {
+            let dead = share("--dead").filter(|dead| *dead <= Churn::MOST_DEAD)?;
+            let (all_visible, disorder) = (share("--all-visible")?, share("--disorder")?);
+            Some(Kind::Churn(Churn { dead, all_visible, disorder, seed }))
+        };
+        let datasets = Dataset::ALL.map(|dataset| Kind::Dataset(Dataset { seed, ..dataset }));
+        let kinds = [Kind::Large].into_iter().chain(churn()).chain(datasets);
+        kinds.map(|kind| Self { kind, rows }).find(|table| table.command() == command)
+    }
+
     /// The table with pages of zeros, which take no memory. Its private copies are to be filled
     /// by [`Self::write_page`].
     pub fn blank(&self) -> Result<Source> {
@@ -113,7 +136,8 @@ impl Table {
     fn source(&self, fill: impl FnOnce(&mut [u8])) -> Result<Source> {
         let relation = Relation::in_memory(self.bytes().try_into()?, large::GEOMETRY, fill)?;
         let source = Source::new(self.name().into(), relation, Box::new(InsertCommitted));
-        Ok(Source { columns: self.columns().parse()?, origin: Origin::Generated, ..source })
+        let columns = self.columns().parse::<Columns>()?.built_in();
+        Ok(Source { columns, origin: Origin::Generated, cleanup: Cleanup::NONE, ..source })
     }
 }
 

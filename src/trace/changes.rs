@@ -17,8 +17,8 @@ pub enum Change {
 #[derive(Clone, Copy)]
 struct ItemState<'a> {
     pointer: LinePointer,
-    /// With whether it is visible.
-    tuple: Option<(Tuple<'a>, bool)>,
+    /// With whether it is visible, if that is known.
+    tuple: Option<(Tuple<'a>, Option<bool>)>,
 }
 
 impl<'a> ItemState<'a> {
@@ -26,7 +26,7 @@ impl<'a> ItemState<'a> {
         let pointer = page.and_then(|page| page.pointer(item)).unwrap_or(LinePointer(0));
         let tuple =
             page.filter(|_| pointer.is_normal()).and_then(|page| page.sound_tuple(pointer).ok());
-        Self { pointer, tuple: tuple.map(|tuple| (tuple, judge.verdict(tuple).is_visible())) }
+        Self { pointer, tuple: tuple.map(|tuple| (tuple, judge.verdict(tuple).visibility())) }
     }
 
     /// A tuple that has only been moved within its page has not changed.
@@ -36,8 +36,8 @@ impl<'a> ItemState<'a> {
             (None, Some(_)) => Some(Change::Added),
             (Some(_), None) => Some(Change::Removed),
             (Some((old, _)), Some((new, _))) if old.xmin() != new.xmin() => Some(Change::Added),
-            (Some((_, false)), Some((_, true))) => Some(Change::NowVisible),
-            (Some((_, true)), Some((_, false))) => Some(Change::NowHidden),
+            (Some((_, Some(false))), Some((_, Some(true)))) => Some(Change::NowVisible),
+            (Some((_, Some(true))), Some((_, Some(false)))) => Some(Change::NowHidden),
             (Some((old, _)), Some((new, _))) => {
                 (old.bytes() != new.bytes()).then_some(Change::Altered)
             }

@@ -122,6 +122,10 @@ impl PageTrace {
         Some((self.page()?.tuple(self.pointer(item)?).ok()?, verdict))
     }
 
+    pub fn has_unknown_verdicts(&self) -> bool {
+        self.verdicts.iter().flatten().any(|verdict| verdict.is_assumed())
+    }
+
     pub fn steps(&self) -> usize {
         self.recording.step_ends.len()
     }

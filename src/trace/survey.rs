@@ -58,8 +58,9 @@ pub struct PageFacts {
     pub block: BlockNumber,
     /// Line pointers, by [`PointerState`].
     pub pointers: [u64; 4],
+    /// Tuples that are sure to be visible, and those that may be.
     pub visible: u64,
-    pub assumed: u64,
+    pub unknown: u64,
     pub checksum: Check,
     /// With a failed checksum.
     pub damage: Option<Damage>,
@@ -107,7 +108,7 @@ impl<'a> Surveyor<'a> {
         let page = page.ok();
 
         let mut pointers = [0; 4];
-        let [mut visible, mut assumed, mut hot, mut rises] = [0; 4];
+        let [mut visible, mut unknown, mut dead_tuples, mut hot, mut rises] = [0; 5];
         let mut previous = usize::MAX;
         for (page, (_, pointer)) in
             page.into_iter().flat_map(|page| page.pointers().map(move |p| (page, p)))
@@ -116,7 +117,10 @@ impl<'a> Surveyor<'a> {
             let Some(Ok(tuple)) = pointer.is_normal().then(|| page.sound_tuple(pointer)) else {
                 continue;
             };
-            visible += u32::from(self.judge.sees(tuple, &mut assumed));
+            let verdict = self.judge.verdict(tuple);
+            visible += u32::from(verdict.visibility() == Some(true));
+            unknown += u32::from(verdict.is_assumed());
+            dead_tuples += u32::from(verdict.is_dead());
             hot += u32::from(tuple.is_heap_only());
             rises += u32::from(pointer.offset() > previous);
             previous = pointer.offset();
@@ -130,7 +134,7 @@ impl<'a> Surveyor<'a> {
         let size = if page.is_some() { bytes.len() as u64 } else { 0 };
         let fractions = Measure::ALL.map(|measure| {
             let (part, whole) = match measure {
-                Measure::Dead => (tuples - u64::from(visible) + dead, tuples + dead),
+                Measure::Dead => (u64::from(dead_tuples) + dead, tuples + dead),
                 Measure::Fill => (size - free.unwrap_or(0), size),
                 Measure::Disorder => (rises.into(), tuples.saturating_sub(1)),
                 Measure::Hot => (hot.into(), tuples),
@@ -140,8 +144,8 @@ impl<'a> Surveyor<'a> {
             };
             Fraction { part, whole }
         });
-        let (visible, assumed) = (visible.into(), assumed.into());
-        PageFacts { block, pointers, visible, assumed, checksum, damage, changes, fractions }
+        let (visible, unknown) = (visible.into(), unknown.into());
+        PageFacts { block, pointers, visible, unknown, checksum, damage, changes, fractions }
     }
 
     /// Goes on from region `first`, and delivers the regions in order, a few at a time.
@@ -180,7 +184,7 @@ pub struct Region {
     /// Each measure's highest interest, and the index of the first page that has it.
     best: [(f64, usize); Measure::ALL.len()],
     visible: u64,
-    assumed: u64,
+    unknown: u64,
     verified: u64,
 }
 
@@ -193,7 +197,7 @@ impl Region {
             }
         }
         self.visible += facts.visible;
-        self.assumed += facts.assumed;
+        self.unknown += facts.unknown;
         self.verified += u64::from(facts.checksum == Check::Verified);
     }
 }
@@ -233,10 +237,10 @@ impl Survey {
         })
     }
 
-    /// Visible tuples, tuples whose fate was assumed, and pages whose checksum is right.
+    /// Visible tuples, tuples whose visibility is unknown, and pages whose checksum is right.
     pub fn counts(&self) -> [u64; 3] {
         let sum = |count: fn(&Region) -> u64| self.regions.iter().map(count).sum();
-        [sum(|region| region.visible), sum(|region| region.assumed), sum(|region| region.verified)]
+        [sum(|region| region.visible), sum(|region| region.unknown), sum(|region| region.verified)]
     }
 
     /// The indexes of up to `count` pages, the most interesting first; at most one from a region.

@@ -3,7 +3,7 @@
 //! Links lead only forward, so earlier versions are found only on the same page.
 
 use crate::heap::{ItemNumber, LinePointer, Page, PointerState, Tid, Tuple};
-use crate::mvcc::Judge;
+use crate::mvcc::{Judge, Verdict};
 use crate::scan::Subject;
 
 const MOST_VERSIONS: usize = 2000;
@@ -14,7 +14,7 @@ const MOVED_PARTITIONS: ItemNumber = ItemNumber(0xFFFD);
 pub struct Version {
     pub tid: Tid,
     /// `None` for a redirect.
-    pub is_visible: Option<bool>,
+    pub verdict: Option<Verdict>,
     /// Whether it is reached without an index entry of its own.
     pub is_heap_only: bool,
 }
@@ -94,8 +94,8 @@ pub fn versions(subject: &Subject, tid: Tid) -> (Vec<Version>, Ending) {
     };
     let version = |tid| {
         let tuple = links.item(tid).and_then(|(_, tuple)| tuple);
-        let is_visible = tuple.map(|tuple| links.judge.verdict(tuple).is_visible());
-        Version { tid, is_visible, is_heap_only: tuple.is_some_and(Tuple::is_heap_only) }
+        let verdict = tuple.map(|tuple| links.judge.verdict(tuple));
+        Version { tid, verdict, is_heap_only: tuple.is_some_and(Tuple::is_heap_only) }
     };
     (tids.into_iter().map(version).collect(), ending)
 }

@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Widget;
+use ratatui::widgets::{Clear, Widget};
 
 use super::canvas::{Canvas, Target, Timeline};
 use super::overlay::Caption;
@@ -42,6 +42,8 @@ pub(super) struct Captions {
 
 pub(super) struct Areas {
     tabs: Rect,
+    /// Why results are withheld. Where a caption leaves no room, it covers the status.
+    doubt: Rect,
     pub body: Rect,
     sentence: Rect,
     status: Rect,
@@ -51,7 +53,7 @@ pub(super) struct Areas {
 
 impl Areas {
     /// `None` if the terminal is too small.
-    pub fn of(area: Rect, caption: Option<&Caption>) -> Option<Self> {
+    pub fn of(area: Rect, caption: Option<&Caption>, doubt: Option<&Line>) -> Option<Self> {
         use Constraint::{Fill, Length};
         if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
             return None;
@@ -60,11 +62,23 @@ impl Areas {
         let caption = caption.map_or(0, |it| it.height(area.width).min(shared - SHORTEST_BODY));
         // A caption does the sentence's job, and the sentence could give an answer away.
         let sentence = if caption == 0 { 2 } else { 0 };
-        let heights = [Length(1), Fill(1), Length(sentence), Length(1), Length(caption), Length(1)];
-        let [tabs, body, sentence, status, caption, hints] = Layout::vertical(heights).areas(area);
-        let [tabs, sentence, status, hints] =
-            [tabs, sentence, status, hints].map(|row| row.inner(Margin::new(1, 0)));
-        Some(Self { tabs, body, sentence, status, caption, hints })
+        let spare = (shared - caption - sentence).saturating_sub(SHORTEST_BODY);
+        let wanted = doubt.map_or(0, |line| 1 + u16::from(line.width() + 2 > area.width.into()));
+        let heights = [
+            Length(1),
+            Length(wanted.min(spare)),
+            Fill(1),
+            Length(sentence),
+            Length(1),
+            Length(caption),
+            Length(1),
+        ];
+        let [tabs, doubt, body, sentence, status, caption, hints] =
+            Layout::vertical(heights).areas(area);
+        let doubt = if spare == 0 { status } else { doubt };
+        let [tabs, doubt, sentence, status, hints] =
+            [tabs, doubt, sentence, status, hints].map(|row| row.inner(Margin::new(1, 0)));
+        Some(Self { tabs, doubt, body, sentence, status, caption, hints })
     }
 
     pub fn render(
@@ -110,6 +124,13 @@ impl Areas {
         self.render_status(captions.status, canvas);
         if let Some(caption) = caption {
             caption.render(self.caption, canvas);
+        }
+    }
+
+    pub fn render_doubt(&self, doubt: Option<Line<'static>>, canvas: &mut Canvas) {
+        if let Some(doubt) = doubt {
+            Clear.render(self.doubt, canvas);
+            draw_wrapped(doubt, self.doubt, canvas);
         }
     }
 

@@ -3,10 +3,10 @@
 use ratatui::text::Line;
 
 use super::theme;
-use crate::query::Totals;
-use crate::scan::Scene;
+use crate::scan::{Outcome, Scene};
 use crate::source::Source;
-use crate::text::counted;
+use crate::text::{counted, printable};
+use crate::warning::Warning;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Discretion {
@@ -22,9 +22,11 @@ impl Discretion {
     }
 
     /// A sum or a maximum can give a row's value away. A count cannot.
-    pub(super) fn result(self, totals: &Totals, scene: &Scene) -> String {
+    pub(super) fn result(self, outcome: &Outcome, scene: &Scene) -> String {
+        let totals = &outcome.totals;
         // A saved run has only its count.
         match self.hides_values_of(&scene.subject.source) || totals.subtotals.is_empty() {
+            _ if !scene.is_exact(outcome) => "rows n/a".into(),
             true => counted(totals.rows, "row"),
             false => totals.labelled(&scene.query),
         }
@@ -45,20 +47,16 @@ impl Discretion {
         self.choose(error, "the cause is left out of recordings")
     }
 
-    /// A warning matters to whoever reads the figures, so it stays unless it names a path.
-    pub fn warning(self, warning: &str) -> &str {
-        match warning.contains('/') {
-            true => self.choose(warning, "a warning that names a file is left out"),
-            false => warning,
-        }
+    pub fn warning(self, warning: &Warning) -> Warning {
+        if self == Self::Discreet { warning.without_private() } else { warning.clone() }
     }
 
     /// Under "Reading these figures".
-    pub(super) fn doubt(self, warning: &str) -> Line<'static> {
-        Line::styled(format!("Warning: {}.", self.warning(warning)), theme::WAITING)
+    pub(super) fn doubt(self, warning: &Warning) -> Line<'static> {
+        Line::styled(printable(&format!("Warning: {}.", self.warning(warning))), theme::WAITING)
     }
 
-    pub(super) fn note(self, warning: &str) -> Line<'static> {
-        theme::note(self.warning(warning))
+    pub(super) fn note(self, warning: &Warning) -> Line<'static> {
+        theme::note(&self.warning(warning).to_string())
     }
 }

@@ -60,6 +60,12 @@ impl Ui {
         self.is_typing() || self.help.is_some() || keys::action(self.mode(), key).is_some()
     }
 
+    pub fn lets_a_lesson_press(&self, key: KeyEvent) -> bool {
+        let mode = self.mode();
+        let action = keys::action(mode, key).filter(|_| self.help.is_none());
+        action.is_none_or(|(action, _)| action.is_open_to_lessons(mode))
+    }
+
     /// Returns whether some text is being typed, which has taken the key.
     fn type_key(&mut self, key: KeyEvent, is_bound: bool) -> bool {
         if self.page.is_prompting() {

@@ -19,6 +19,7 @@ use crate::source::table::Table;
 use crate::text::printable;
 use crate::trace::recorder::{Record, RecordedRun};
 use crate::trace::survey::Region;
+use crate::warning::Warning;
 
 #[derive(Clone)]
 pub struct Job {
@@ -111,7 +112,7 @@ pub enum News {
     Listed(Result<Listing>),
     Opened(Result<Box<Scene>>),
     /// All so far.
-    Doubts(Vec<String>),
+    Doubts(Vec<Warning>),
     Measured(Update),
     ExperimentEnded(Result<Box<Results>>),
 }

@@ -61,6 +61,28 @@ pub(super) enum Action {
     Present,
 }
 
+impl Action {
+    /// A lesson may come from anyone, so it may do only what is listed here: nothing that writes a
+    /// file, drops one from the OS cache or starts a program.
+    #[rustfmt::skip]
+    pub(super) fn is_open_to_lessons(self, mode: Mode) -> bool {
+        use Action::*;
+        let only_looks = matches!(
+            self,
+            Show(_) | Help | Present | PlayOrPause | Step(_) | Leap(_) | ToEnd(_) | Speed(_)
+                | Block(_) | GoTo | Select(_) | Explain | Deselect | Zoom(_) | Fault(_) | Halving(_)
+                | View | OtherScan | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
+                | EditSnapshot | StepSnapshot(_) | List | Search
+        );
+        let only_reads = matches!(
+            self,
+            Strategy(_) | Distance(_) | Direction | Latency | Lanes(_) | Workers(_) | Eic(_) | Delay
+                | WorkMem | Flag | Variant(_) | Example | Table | Placement | Fetch | Open | RunAgain
+        );
+        only_looks || only_reads && mode != Mode::Grid
+    }
+}
+
 pub(super) struct Binding {
     modes: &'static [Mode],
     pub label: &'static str,

@@ -214,7 +214,7 @@ impl ListScreen {
                 .render(inside, canvas);
         }
         Captions {
-            name: Some(canvas.discretion.choose(&self.catalog.name, "catalog").into()),
+            name: Some(canvas.discretion.choose(&self.catalog.listing.name, "catalog").into()),
             context: counted(self.matches.len() as u64, "table"),
             sentence: self.sentence(canvas.discretion),
             status: Line::styled(

@@ -11,6 +11,7 @@ mod chunks;
 mod cues;
 mod discretion;
 mod dispatch;
+mod doubts;
 mod figures;
 mod grid;
 mod help;

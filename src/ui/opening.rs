@@ -15,13 +15,11 @@ use crate::text::{grouped, shortened};
 /// A data directory or a server. Its methods may be slow, so only jobs call them.
 pub trait Tables: Send + Sync {
     fn list(&self) -> Result<Listing>;
-    fn open(&self, listing: &Listing, entry: &Entry, progress: &Progress) -> Result<Scene>;
+    fn open(&self, entry: &Entry, progress: &Progress) -> Result<Scene>;
 }
 
 #[derive(Clone)]
 pub struct Catalog {
-    /// Safe to show.
-    pub name: String,
     pub tables: Arc<dyn Tables>,
     pub listing: Arc<Listing>,
     /// The table in view, once there is one.

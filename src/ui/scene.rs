@@ -16,9 +16,11 @@ use super::{
     BenchScreen, ChunksScreen, PageScreen, RaceScreen, Scene, TableScreen, Ui, WorkersScreen, theme,
 };
 use crate::mvcc::Snapshot;
-use crate::scan::Subject;
 use crate::source::Origin;
 use crate::text::{as_sentence, printable};
+
+/// A larger table is not read to vouch for an edited snapshot, since a key must answer at once.
+const PAGES_CHECKED_AT_A_KEY: usize = 4096;
 
 /// Takes the place of the screen's sentence until the next key.
 pub(super) enum Notice {
@@ -131,7 +133,7 @@ impl Ui {
 
     /// Verdicts are compared with those of `earlier`.
     fn judge_by(&mut self, snapshot: Option<Snapshot>, earlier: Arc<Scene>) {
-        let subject = Subject { snapshot, ..earlier.subject.clone() };
+        let subject = earlier.subject.clone().under(snapshot, PAGES_CHECKED_AT_A_KEY);
         let scene = Arc::new(Scene { subject, query: earlier.query.clone() });
         self.adopt(scene, Some(Baseline { scene: earlier, is_earlier_fetch: false }));
     }

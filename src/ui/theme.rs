@@ -8,6 +8,7 @@ use ratatui::text::{Line, Span};
 use crate::bench::latency::Level;
 use crate::heap::PointerState;
 use crate::heap::checksum::Check;
+use crate::mvcc::Verdict;
 use crate::text::printable;
 
 pub const PLAIN: Style = Style::new().fg(Color::Reset);
@@ -39,10 +40,15 @@ pub const fn mark(glyph: &'static str, style: Style, meaning: &'static str) -> M
 pub const CURRENT: Mark = mark("●", NOW, "now");
 pub const VISIBLE: Mark = mark("✓", DONE, "visible");
 pub const INVISIBLE: Mark = mark("✗", BAD, "not visible");
+pub const UNKNOWN: Mark = mark("?", WAITING, "unknown");
 pub const REDIRECT: Mark = mark("→", PLAIN, "redirect");
 pub const DEAD: Mark = mark("†", PLAIN, "dead");
 pub const UNUSED: Mark = mark("_", PLAIN, "unused");
 pub const PREFETCHED: Mark = mark("◆", PREFETCH, "prefetch");
+
+pub fn verdict_mark(verdict: Verdict) -> Mark {
+    verdict.visibility().map_or(UNKNOWN, |is_visible| if is_visible { VISIBLE } else { INVISIBLE })
+}
 
 pub fn level_mark(level: Level) -> Mark {
     let (glyph, style) = match level {

@@ -13,6 +13,7 @@ use crate::scan::seq::Plan;
 use crate::source::Placement;
 use crate::source::table::Table;
 use crate::text::{counted, size};
+use crate::warning::Warning;
 
 pub(super) struct Trial {
     scene: Arc<Scene>,
@@ -24,7 +25,7 @@ pub(super) struct Trial {
     /// `None` until a run is asked for.
     phase: Option<Phase<()>>,
     pub results: Option<Results>,
-    pub doubts: Vec<String>,
+    pub doubts: Vec<Warning>,
     /// Who has just had a turn.
     turn: Option<usize>,
     /// By contestant, the pages and the seconds of all its turns.
@@ -197,7 +198,7 @@ impl Trial {
 
     /// The first reason to doubt the figures, to follow a sentence about them.
     pub fn caution(&self) -> Span<'static> {
-        let doubt = self.doubts.first().map(|doubt| cause(doubt));
+        let doubt = self.doubts.first().map(|doubt| &doubt.cause);
         let remedy = if self.is_generated { "" } else { " t tries a large table." };
         Span::styled(
             doubt.map_or(String::new(), |doubt| format!(" Note: {doubt}.{remedy}")),

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Places};
 use super::chrome::{self, Areas, Captions};
 use super::overlay::{self, Overlay};
-use super::{Mode, Ui, help, hints};
+use super::{Mode, Ui, doubts, help, hints};
 
 impl Ui {
     pub fn render(&self, buffer: &mut Buffer, overlay: &Overlay) -> Places {
@@ -19,7 +19,8 @@ impl Ui {
             timeline: None,
             discretion: overlay.discretion,
         };
-        let Some(areas) = Areas::of(canvas.area, overlay.caption.as_ref()) else {
+        let doubt = doubts::line(&self.doubts(), canvas.discretion);
+        let Some(areas) = Areas::of(canvas.area, overlay.caption.as_ref(), doubt.as_ref()) else {
             chrome::render_too_small(canvas);
             return Places::default();
         };
@@ -30,6 +31,7 @@ impl Ui {
         captions.sentence = opening.or(notice).unwrap_or(captions.sentence);
         captions.name.get_or_insert_with(|| self.scene.subject.source.name.clone());
         areas.render(canvas, self.screen, captions, overlay.caption.as_ref());
+        areas.render_doubt(doubt, canvas);
         hints::render(self.mode(), overlay, self.pressed.as_ref(), areas.hints, canvas);
         for (panel, area) in canvas.places.panels.clone() {
             if Some(panel) == overlay.highlight {

@@ -32,7 +32,16 @@ pub fn perform(job: &Job, mut tell: impl FnMut(News)) {
         Task::TimeLoads(plan, index) => {
             let scale = Scale::calibrate().map_err(|reason| anyhow!(reason));
             News::Loads(scale.and_then(|scale| {
-                Ok((scale, scale.page(subject, query, plan, index, &job.progress)?))
+                Ok((
+                    scale,
+                    scale.page(
+                        &Subject { verifies: false, ..subject.clone() },
+                        query,
+                        plan,
+                        index,
+                        &job.progress,
+                    )?,
+                ))
             }))
         }
         Task::RunWorkers(lineup, built) => {
@@ -56,7 +65,7 @@ pub fn perform(job: &Job, mut tell: impl FnMut(News)) {
         }
         Task::List(catalog) => News::Listed(catalog.tables.list()),
         Task::Open(catalog, entry) => {
-            News::Opened(catalog.tables.open(&catalog.listing, &entry, &job.progress).map(Box::new))
+            News::Opened(catalog.tables.open(&entry, &job.progress).map(Box::new))
         }
         Task::RunChunks { plan, workers, generated, seed } => {
             News::ChunksEnded(run_chunks(job, plan, workers, generated, seed, &mut tell))
@@ -112,6 +121,7 @@ fn run_chunks(
         let write = |index, bytes: &mut [u8]| table.write_page(index, bytes);
         subject.source.relation = subject.source.relation.copied(&layout, &job.progress, write)?;
     }
+    subject.verify(&job.progress.silenced())?;
     if let Some(seed) = seed {
         let (claims, report) = seeded_chunks(&subject, &query, plan, workers, seed, &job.progress)?;
         tell(News::Claims(claims));

@@ -48,8 +48,9 @@ server() {
             /Bitmap Index Scan.*actual time/ { index_time = $8 } END { print whole - index_time }'
 }
 
+# The server runs, but changes nothing in these files.
 ours() {
-    "$program" bitmap "$file" "${columns[@]}" --where "$condition" --workers "$workers" --eic "$eic" "$@"
+    "$program" bitmap "$file" "${columns[@]}" --inexact --where "$condition" --workers "$workers" --eic "$eic" "$@"
 }
 
 ours_cold() {
@@ -71,13 +72,13 @@ for table in "${!conditions[@]}"; do
             ((round % 2 == 0)) || mine=$(ours_cold)
             echo "$theirs $mine"
         done >"$scratch/times"
-        [ "$(sql -c "$statement")" = "$(ours --format csv 2>/dev/null | tail -n 1 | cut -d, -f17- | tr , '|')" ] ||
+        [ "$(sql -c "$statement")" = "$(ours --format csv 2>/dev/null | tail -n 1 | cut -d, -f18- | tr , '|')" ] ||
             fail "the answers to $statement differ"
 
         calls='n/a: parallel'
         if ((workers == 0)); then
             watch=(strace -f -P "$file" -s 0 -e 'trace=pread64,fadvise64' -o)
-            "${watch[@]}" "$scratch/ours" "$program" bitmap "$file" "${columns[@]}" --where "$condition" --eic "$eic" >/dev/null 2>&1
+            "${watch[@]}" "$scratch/ours" "$program" bitmap "$file" "${columns[@]}" --inexact --where "$condition" --eic "$eic" >/dev/null 2>&1
             stop_server
             as_owner "${watch[@]}" "$scratch/theirs" "$PG_BIN/postgres" --single \
                 -c effective_io_concurrency="$eic" postgres <<<"$statement" >/dev/null 2>&1

@@ -57,9 +57,9 @@ for round in $(seq "$rounds"); do
         ((round % 2 == 0)) || ours=$(simd)
         echo "${result#*$'\n'} $ours" >>"$scratch/times$n"
         if ((round == 1)); then
-            # The aggregates follow the seven fixed columns.
-            answer=$("$program" scan "${table[@]}" "${query[@]}" --format csv 2>/dev/null |
-                tail -n 1 | cut -d, -f8- | tr , '|')
+            # The server runs, but has written everything. The aggregates follow eight fixed columns.
+            answer=$("$program" scan "${table[@]}" "${query[@]}" --inexact --format csv 2>/dev/null |
+                tail -n 1 | cut -d, -f9- | tr , '|')
             [ "$answer" = "${result%$'\n'*}" ] || fail "for $statement, simd found $answer"
         fi
     done

@@ -18,6 +18,7 @@ use pgscanviz::scan::seq::{Plan, STRATEGIES};
 use pgscanviz::scan::{Outcome, Subject};
 use pgscanviz::source::table::Table;
 use pgscanviz::source::{Landing, Placement};
+use pgscanviz::warning::sentences;
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -106,7 +107,7 @@ fn the_messages_report_with_counters_reads_well_in_an_email_and_in_markdown() {
     let blocks = prose::report(&experiment, &results, "pgscanviz bench seq");
     insta::assert_snapshot!("email", set(&blocks, Style::Email));
     insta::assert_snapshot!("markdown", set(&blocks, Style::Markdown));
-    let data = Data { experiment: &experiment, results: &results, command: "" }.json();
+    let data = Data { experiment: &experiment, results: &results, command: "" }.json(&[]);
     assert_eq!(data["totals"][2]["quoted"]["seconds"], 30.863);
     assert_eq!(data["results"][0]["counters"]["llc_miss_percent"].as_f64().unwrap().round(), 75.0);
 }
@@ -141,16 +142,17 @@ fn each_doubt_is_raised_with_its_remedy_and_only_when_it_applies() {
         ..calm.clone()
     };
     assert!([loaded(9.0, 0.1, 0.0), loaded(0.1, 1.0, 1.0)].iter().all(|r| r.warnings().is_empty()));
-    assert!(loaded(9.0, 0.9, 0.0).warnings()[0].contains("used 0.9 cores; stop them"));
-    assert!(loaded(9.0, 0.0, 0.1).warnings()[0].contains("hypervisor took 10%"));
+    assert!(loaded(9.0, 0.9, 0.0).warnings()[0].to_string().contains("used 0.9 cores; stop them"));
+    assert!(loaded(9.0, 0.0, 0.1).warnings()[0].to_string().contains("hypervisor took 10%"));
     let mut jumpy = calm.clone();
     jumpy.sites[0].by_query[0].as_mut().unwrap().control.outliers = 2;
-    assert!(jumpy.warnings()[0].starts_with("2 outliers among 44"));
+    assert!(jumpy.warnings()[0].to_string().starts_with("2 outliers among 44"));
 
     let mut small =
         on_an_invented_machine(experiment(vec![strategy("simd").into()], Design::Other));
-    let says =
-        |experiment: &Experiment, words| experiment.early_warnings().concat().contains(words);
+    let says = |experiment: &Experiment, words| {
+        sentences(&experiment.early_warnings()).concat().contains(words)
+    };
     assert!(says(&small, "use one of 128 MiB or more"));
     small.rig.host.last_level_cache_bytes = Some(1024);
     assert!(!says(&small, "cache") && says(&small, "--release") == cfg!(debug_assertions));
@@ -286,12 +288,12 @@ fn only_the_private_copy_is_hinted_and_a_guess_is_still_reported() {
     let file = scratch.write("t", sample_bytes("churn"));
     let hinted = |hints| {
         let run = bench("--strategies simd --format json --hints", &[hints, &file]);
-        run.assert_says(0, "assumed committed");
+        run.assert_says(0, "may or may not be visible");
         run.json()["hinted_tuples"].as_u64().unwrap()
     };
     assert!(hinted("set") > 0 && hinted("as-stored") == 0);
     bench("--strategies simd --placement in-order,file", &[&file])
-        .assert_says(0, "assumed committed");
+        .assert_says(0, "may or may not be visible");
     assert!(std::fs::read(&file).unwrap() == sample_bytes("churn"));
     let first_scan =
         bench("--rows 900 --strategies simd --hints as-stored --dir", &[&scratch.path("d")]);
@@ -349,7 +351,7 @@ fn a_cancelled_experiment_keeps_its_whole_rounds() {
         }
     };
     let results = experiment.run(&progress, Some(&mut stop_after_two)).unwrap();
-    let data = Data { experiment: &experiment, results: &results, command: "" }.json();
+    let data = Data { experiment: &experiment, results: &results, command: "" }.json(&[]);
     assert_eq!([&data["interrupted"], &data["rounds"]], [&json!(true), &json!(2)]);
     assert!(rows(&data)[0]["median_seconds"].is_f64() && rows(&data)[0]["ratio_low"].is_null());
 }

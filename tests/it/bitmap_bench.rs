@@ -189,5 +189,7 @@ fn the_messages_cells_come_first_and_a_deadline_or_an_interrupt_keeps_them() {
 
     let hurried = Grid { time_limit: Some(Duration::ZERO), ..grid };
     let results = hurried.run(Instant::now(), &Progress::default(), |_| {}).unwrap();
-    assert!(!results.is_interrupted && results.warnings()[0].starts_with("72 cells did not fit"));
+    assert!(
+        !results.is_interrupted && results.warnings()[0].cause.starts_with("72 cells did not fit")
+    );
 }

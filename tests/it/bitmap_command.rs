@@ -155,7 +155,10 @@ fn a_read_stops_at_the_end_of_a_segment() {
         .unwrap();
     scratch.write("t.1", pages);
     for variant in variants().into_iter().filter(|variant| variant.is_stream()) {
-        let words = format!("bitmap --format json --eic 8 --variant {} --columns", variant.name());
+        let words = format!(
+            "bitmap --verify=off --format json --eic 8 --variant {} --columns",
+            variant.name()
+        );
         let result = run_words(&words, &["a int8", &file, "--where", "a > 0"]).clean().json();
         // 1, 2, 4, 8 and 5 blocks; then the rest of that run of 16, and 9 more.
         assert_eq!([&result["rows"], &result["read_calls"]], [40 * 185, 7], "{variant:?}");

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use pgscanviz::heap::encoding::Encoding;
 use pgscanviz::machine::os::read_untouched;
 use serde_json::{Value, json};
@@ -18,7 +19,7 @@ const TABLES: [(&str, &str); 13] = [
     ("scattered", "*"),
     ("toasted", "id, n"),
     ("toasted where id <> 2", "t"),
-    ("altered", "id, i8, t, nothing, n, d, long"),
+    ("altered", "id, feeling, i8, t, nothing, n, d, long"),
     ("\"Sales\".\"Order Lines\"", "*"),
     ("Public.ORDERS", "*"),
     ("shop.\"Sales\".orders", "*"),
@@ -136,6 +137,11 @@ fn cases(session: &mut Session) -> Vec<Case> {
             "i8 = -7 and t = 'unchanged' and n is not null",
         );
     }
+    for filter in
+        ["feeling = 'low'", "feeling < 'high'::mood", "altered.feeling not in ('low', 'high')"]
+    {
+        query("scan", "altered", "count(*), min(feeling), max(altered.feeling)", filter);
+    }
     query("scan", "kinds", "sum(n), sum(f8), sum(f4)", "id <> 2 and id < 8");
     query("scan", "toasted", "count(t), sum(n)", "t <> 'short'");
     query("scan", "empty", "count(*), min(id), sum(id)", "id > 0");
@@ -181,8 +187,8 @@ fn check_refusals(open: &dyn Fn(&[&str]) -> Run, toast_pointer: &str) {
     }
     open(&["scan"]).assert_says(2, "with --table");
     open(&["scan", "--table", "altered", "--select", "count(old)"]).assert_says(2, "no column old");
-    open(&["scan", "--table", "altered", "--select", "max(feeling)"])
-        .assert_says(2, "is mood, which cannot");
+    open(&["scan", "--table", "altered", "--where", "feeling = 'calm'"])
+        .assert_says(2, "is mood, which 'calm' is not; write one of 'low', 'middling', 'high'");
     open(&["scan", "--table", "orders", "--blocks", "900-999"])
         .assert_says(1, "--blocks names nothing");
     for [option, text] in [["--select", "max(t)"], ["--where", "t > 'a'"]] {
@@ -304,6 +310,19 @@ fn text_is_read_in_its_databases_encoding() {
             assert_eq!(Some(encoding.decode(&[byte])), row[1], "{} {byte:#x}", encoding.name);
         }
     }
+    for encoding in Encoding::all().filter(|it| ["EUC_JP", "EUC_CN", "EUC_KR"].contains(&it.name)) {
+        let pairs = (0xA1..=0xFE).cartesian_product(0xA1..=0xFE).map(<[u8; 2]>::from);
+        let sure = Vec::from_iter(pairs.filter(|pair| encoding.is_sure_of(pair)).flatten());
+        let (name, text) = (encoding.name, encoding.decode(&sure));
+        let both = format!(
+            "select convert_from('\\x{}', '{name}'), encode(convert_to('{text}', '{name}'), 'hex')",
+            hex::encode(&sure)
+        );
+        assert!(
+            sure.len() > 12_000 && admin.rows(&both)[0] == [Some(text), Some(hex::encode(&sure))],
+            "{name}"
+        );
+    }
     let words = [
         ("LATIN1", "größe"),
         ("WIN1251", "заказы"),
@@ -331,9 +350,23 @@ fn text_is_read_in_its_databases_encoding() {
         open(&["scan", "--db", "LATIN1", "--table", "größe", "--where", "größe = '注'"])
             .assert_says(2, "that LATIN1 has");
     };
+    // The server and the web's table give this name's first character different codes.
+    server.session("EUC_JP").run("create table names as select '髙橋'::text t");
+    let by_name =
+        ["scan", "--db", "EUC_JP", "--table", "names", "--where", "t = '髙橋'", "--format", "json"];
+    admin.run("create database plain encoding 'SQL_ASCII' template template0");
+    server.session("plain").run("create extension pageinspect; create table t as select 1").run(
+        r"do $$ begin execute format('create table %I ()', convert_from('\xe4', 'SQL_ASCII')); end $$",
+    );
+    let beside_latin1 = ["scan", "--db", "plain", "--table", "t", "--format", "json"];
+    for args in [&by_name[..], &beside_latin1] {
+        assert_eq!(server.fetch(args).clean().json()["rows"], 1);
+    }
     check(&|args| server.fetch(args));
     server.control(&["stop"]);
     check(&|args| run(&[args, &[&server.data()]].concat()));
+    run(&[&by_name[..], &[&server.data()]].concat())
+        .assert_says(4, "may store otherwise in EUC_JP");
 }
 
 #[test]
@@ -356,18 +389,17 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
     let cut_short = format!("{data}/{}", session.value("select pg_relation_filepath('long')"));
     let file =
         &format!("{data}/{}", session.run("checkpoint").value("select pg_relation_filepath('t')"));
-    let scan = |more: &[&str]| run_json(&[&["scan", data, "--table", "t"], more].concat());
-    scan(&[]).assert_says(0, "the server is running, so rows, commits and tables");
-    run(&["scan", data, "--table", "scratch"])
-        .assert_says(0, "CHECKPOINT does not write the pages of this unlogged");
+    let scan = |more: &[&str]| run_json(&[&["scan", data, "--table", "only t"], more].concat());
+    scan(&[]).assert_says(4, "the server is running, so its files may lack rows and commits");
+    run(&["scan", file]).assert_says(4, "the server is running");
     server.control(&["stop", "--mode=immediate"]);
-    scan(&[]).assert_says(0, "the server has crashed");
+    scan(&[]).assert_says(4, "the server has crashed");
     server.control(&["start", "--log", &server.path("log")]);
     server.control(&["stop"]);
-    assert!(!scan(&[]).stderr.contains("the server"));
-    scan(&[]).assert_says(0, "the rows of ONLY public.t");
-    scan(&["--select", "min(s)"])
-        .assert_says(0, "its collation other may give the server another answer");
+    assert_eq!(scan(&[]).clean().json()["rows"], 1000);
+    run(&["scan", data, "--table", "t"])
+        .assert_says(1, "--table 'ONLY public.t', or open one of those:\n  public.child");
+    scan(&["--select", "min(s)"]).assert_says(4, "s has the collation other");
 
     // A stale checksum counts for nothing while they are off.
     let mut bytes = fs::read(file).unwrap();
@@ -378,12 +410,12 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
 
     let scratch = File::options().write(true).open(&cut_short).unwrap();
     scratch.set_len(1 << 30).unwrap();
-    run(&["scan", data, "--table", "long", "--blocks", "0"])
-        .assert_says(0, "a later one may be missing");
+    run(&["scan", data, "--table", "long", "--blocks", "131000-200000"])
+        .assert_says(4, "a segment may be missing");
     scratch.set_len(0).unwrap();
 
     fs::rename(format!("{data}/pg_xact"), server.path("pg_xact")).unwrap();
-    let unsure = scan(&[]);
+    let unsure = scan(&["--inexact"]);
     unsure.assert_says(0, "pg_xact is missing");
     assert_eq!([&unsure.json()["rows"], &unsure.json()["assumed"]], [1000, 1000]);
     fs::rename(server.path("pg_xact"), format!("{data}/pg_xact")).unwrap();
@@ -394,7 +426,8 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
     for locked in [file, &format!("{data}/global"), data] {
         let mode = fs::metadata(locked).unwrap().permissions();
         fs::set_permissions(locked, std::os::unix::fs::PermissionsExt::from_mode(0o0)).unwrap();
-        let output = unprivileged(&program).args(["scan", data, "--table", "t"]).output().unwrap();
+        let output =
+            unprivileged(&program).args(["scan", data, "--table", "only t"]).output().unwrap();
         fs::set_permissions(locked, mode).unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(
@@ -409,8 +442,8 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
     for (name, change, words) in [
         (
             "PG_VERSION",
-            (|bytes| *bytes = b"19\r\n".into()) as fn(&mut Vec<u8>),
-            "PostgreSQL 19, and only the catalogs of 12 to 18",
+            (|bytes| *bytes = b"20\r\n".into()) as fn(&mut Vec<u8>),
+            "PostgreSQL 20, and only those of 12 to 19",
         ),
         ("global/pg_control", |bytes| bytes[100] ^= 1, "pg_control is damaged"),
         ("global/pg_control", |bytes| bytes.truncate(9), "pg_control is cut off"),
@@ -422,7 +455,16 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
         change(&mut changed);
         fs::write(&path, changed).unwrap();
         scan(&[]).assert_says(1, words);
-        let by_path = run_json(&["scan", file, "--columns", "i int", "--select", "sum(i)"]);
+        let by_path = run_json(&[
+            "scan",
+            file,
+            "--columns",
+            "i int",
+            "--select",
+            "sum(i)",
+            "--verify=off",
+            "--inexact",
+        ]);
         by_path.assert_says(0, words);
         assert_eq!(by_path.json()["values"], json!(["500500"]));
         fs::write(&path, original).unwrap();

@@ -13,13 +13,13 @@ use crate::terminal::Terminal;
 const COLUMNS: &str = "a int8, b int8, c int8";
 
 #[test]
-fn a_flipped_bit_fails_its_checksum_in_inspect_and_in_scans_that_verify() {
+fn a_flipped_bit_fails_its_checksum_in_inspect_and_in_every_scan() {
     let mut bytes = sample_bytes("large");
     bytes[3 * PAGE - 1] ^= 1;
     let scratch = Scratch::new();
     let file = &scratch.write("t", bytes);
     let listing = run_json(&["inspect", file]);
-    listing.assert_says(3, "block 2 is damaged: it fails its checksum");
+    listing.assert_says(3, "block 2 is damaged, or was written with checksums off: it fails");
     assert_eq!(
         listing.json()["checksums"],
         json!({ "verified": 43, "failed": 1, "unavailable": 0, "reason": null })
@@ -28,19 +28,35 @@ fn a_flipped_bit_fails_its_checksum_in_inspect_and_in_scans_that_verify() {
     let scans = STRATEGIES.iter().map(|strategy| ["scan", "--strategy", strategy.name]);
     for command in scans.chain([["scan", "--workers", "2"], ["bitmap", "--workers", "2"]]) {
         let args = [&command[..], &[file, "--columns", COLUMNS, "--where", "a > 0"]].concat();
-        assert_eq!(run_json(&args).clean().json()["rows"], 8000);
-        let verified = run_json(&[&args[..], &["--verify"]].concat());
-        verified.assert_says(3, "block 2 is damaged: it fails its checksum");
-        assert_eq!([&verified.json()["rows"], &verified.json()["damaged_pages"]], [8000 - 185, 1]);
+        let with = |more: &[&str]| run_json(&[&args[..], more].concat());
+        assert_eq!(with(&["--verify=off"]).clean().json()["rows"], 8000);
+        for (more, rows) in [
+            (&[][..], json!(null)),
+            (&["--verify"], json!(null)),
+            (&["--inexact"], json!(8000 - 185)),
+        ] {
+            let verified = with(more);
+            verified.assert_says(3, "block 2 is damaged");
+            verified.assert_says(3, "pg_checksums --disable");
+            let result = verified.json();
+            assert_eq!(
+                json!([result["rows"], result["damaged_pages"], result["exact"]]),
+                json!([rows, 1, false])
+            );
+        }
     }
 }
 
 #[test]
-fn a_renamed_segment_fails_its_checksums_until_it_is_given_its_first_block() {
+fn a_part_of_a_file_takes_the_block_numbers_that_its_tuples_name() {
     let scratch = Scratch::new();
     let file = &scratch.write("copy", &sample_bytes("large")[5 * PAGE..]);
-    run(&["scan", file, "--verify"]).assert_says(3, "a renamed segment (give --first-block)");
-    run(&["scan", file, "--verify", "--first-block", "5"]).clean();
+    let listed = run(&["scan", file, "--tids"]);
+    listed.assert_says(0, "blocks 5 to 43, which its tuples name");
+    assert!(listed.stdout.starts_with("(5,1)\n"));
+    run(&["scan", file, "--first-block", "5"]).clean();
+    run(&["scan", file, "--first-block", "0"])
+        .assert_says(3, "a renamed segment needs --first-block");
 }
 
 #[test]

@@ -41,6 +41,12 @@ fn a_trace_with_impossible_contents_is_refused_by_name() {
         ("bitmap", "/table/values/columns/0/missing", json!([1, 2]), "a column's default"),
         ("bitmap", "/runs/workers/sides/0/statistics/exact_pages", json!(u64::MAX), "exact_pages"),
         ("bench", "/runs/trial/sites/0/loads/0/counts/0", json!(u64::MAX), "counts"),
+        (
+            "bitmap",
+            "/runs/workers/sides/0/settings/variant",
+            json!("Mine"),
+            "variant Mine, which this build lacks",
+        ),
         ("chunks", "/runs/chunks/shares/0", json!(u64::MAX), "shares"),
     ] {
         run(&["replay", &edited(&scratch, kind, place, value), "--about"]).assert_says(1, words);

@@ -142,19 +142,6 @@ fn the_unhinted_table_gains_exactly_the_hints_of_the_hinted_one() {
 }
 
 #[test]
-fn existing_files_are_replaced_only_with_force_and_stale_segments_go_too() {
-    let scratch = Scratch::new();
-    let file = scratch.write("t", "precious");
-    scratch.write("t.1", "stale");
-    scratch.write("t_vm", "stale");
-    run(&["gen", "large", "--rows", "5", "--out", &file]).assert_says(1, "--force");
-    assert_eq!(fs::read_to_string(&file).unwrap(), "precious");
-    assert_eq!(run(&["gen", "large", "--rows", "0", "--out", &file, "--force"]).status, 0);
-    assert_eq!(scratch.names(), ["t", "t.pgscanviz.json"]);
-    assert_eq!(run_json(&["scan", &file]).clean().json()["rows"], 0);
-}
-
-#[test]
 fn a_refused_or_interrupted_run_leaves_nothing() {
     let scratch = Scratch::new();
     let petabytes =

@@ -15,7 +15,7 @@ pub fn commands() -> Vec<Vec<String>> {
         let Some(words) = commands.get(done).cloned() else { break };
         let help = help_of(&words);
         let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-        let names = listed.map_while(|line| line.strip_prefix("  ")?.split(' ').next());
+        let names = listed.map_while(|line| line.strip_prefix("  ")?.split([' ', '[']).next());
         for name in names.filter(|name| !["", "help"].contains(name)) {
             commands.push([&words[..], &[name.to_owned()]].concat());
         }
@@ -64,7 +64,7 @@ fn every_command_has_examples_and_a_man_page_with_its_options() {
         let page = std::fs::read_to_string(scratch.path(&format!("man1/{}.1", words.join("-"))));
         let page = page.unwrap().replace("\\-", "-");
         let firsts =
-            help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
+            help.lines().filter_map(|line| line.strip_prefix("      --")?.split([' ', '[']).next());
         for wanted in firsts.chain([".SH NAME", ".SH EXAMPLES"]) {
             assert!(page.contains(wanted), "{wanted} is not in\n{page}");
         }

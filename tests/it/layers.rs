@@ -76,3 +76,25 @@ fn each_power_stays_in_its_layers() {
         assert!(layer != "ui" || !is_impure, "{path:?} has a clock, a thread or a file");
     }
 }
+
+#[test]
+fn only_the_writing_layer_makes_or_removes_files() {
+    let writers = [
+        "tempfile::",
+        " File::create",
+        "(File::create",
+        "::File::create",
+        "fs::write",
+        "fs::remove",
+        "fs::create_dir",
+        "fs::rename",
+        "fs::copy",
+        ".write(true)",
+        "process::Command",
+    ];
+    for (_, path, code) in sources().into_iter().filter(|(layer, ..)| layer != "writing") {
+        let outside_tests = code.split("#[cfg(test)]").next().unwrap();
+        let found = writers.iter().find(|word| outside_tests.contains(**word));
+        assert!(found.is_none(), "{path:?} has {found:?}");
+    }
+}

@@ -31,7 +31,7 @@ fn a_mistake_is_told_with_its_line_and_its_fix() {
         ("answer = 1", "add ask"),
         ("open = '--sample chrun'", "churn"),
         ("open = 'missing.heap'", "missing.heap"),
-        ("open = '--dsn host=nowhere --table t'", "give those on the command line"),
+        ("open = '--dsn host=nowhere --table t'", "give it on the command line"),
         ("title = 'late'", "above the first [[step]]"),
     ];
     let scratch = Scratch::new();

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::film::{Cast, record};
 use crate::postgres::{Postgres, Session, succeed};
-use crate::support::{Run, Scratch, did_not_run, run, run_with};
+use crate::support::{Run, Scratch, did_not_run, has_linux, run, run_with};
 use crate::terminal::Terminal;
 
 const PAGES: &str = "select get_raw_page('t', n) from generate_series(0, 3) n";
@@ -71,7 +71,7 @@ fn results_equal_the_snapshots_own_select_and_the_pages_stay_as_they_were() {
         writer.run("commit");
         let doubted =
             server.fetch(&["scan", "--table", "t", "--snapshot", &during, "--format", "json"]);
-        doubted.assert_says(0, "which SQL does not reveal");
+        doubted.assert_says(4, "only for its own snapshot");
         assert!(doubted.json()["assumed"].as_u64() >= Some(2));
     }
 }
@@ -115,12 +115,9 @@ fn a_fetch_among_writers_with_savepoints_sees_one_instant_and_leaves_no_session(
         is_done.store(true, std::sync::atomic::Ordering::Relaxed);
         results
     });
-    let certain =
-        Vec::from_iter(results.iter().map(Run::json).filter(|result| result["assumed"] == 0));
-    assert!(
-        !certain.is_empty() && certain.iter().all(|result| result["values"] == expected),
-        "{certain:?}"
-    );
+    for result in results {
+        assert_eq!(result.clean().json()["values"], expected);
+    }
 
     let library = Library::Server(Server::new(&server.dsn(), None).unwrap());
     let listing = library.list(false).unwrap();
@@ -166,7 +163,7 @@ fn a_standby_gives_its_own_selects_result() {
     primary.control(&["stop", "--mode=immediate"]);
     let wanting = |kind| run(&["tables", "--dsn", &format!("{both} target_session_attrs={kind}")]);
     wanting("standby").clean();
-    wanting("read-write").assert_says(1, "not what target_session_attrs asks for");
+    wanting("read-write").assert_says(1, "read-only");
 }
 
 #[test]
@@ -182,10 +179,11 @@ fn what_is_missing_or_in_the_way_is_named() {
         "0"
     );
     session.run("create extension pageinspect");
-    as_plain(&["scan", "--table", "t"]).assert_says(1, "plain is not one");
+    session.run("insert into t values (1)");
+    as_plain(&["scan", "--table", "t"]).assert_says(1, "connect as a superuser");
     server
         .fetch(&["tables", "--db", "absent"])
-        .assert_says(1, "does not exist; name another with --db");
+        .assert_says(1, "database \"absent\" does not exist");
     session.run("begin; lock t");
     assert!(as_plain(&["tables"]).clean().stdout.contains("public.t"));
     server.fetch(&["scan", "--table", "t"]).assert_says(1, "exclusive lock");
@@ -198,7 +196,7 @@ fn a_port_that_is_closed_or_silent_gives_a_message() {
         "postgresql://ann:sesame@{}/shop?connect_timeout=1",
         listener.local_addr().unwrap()
     );
-    run(&["tables", "--dsn", &uri]).assert_says(1, "no answer in 1 s");
+    run(&["tables", "--dsn", &uri]).assert_says(1, "timeout expired");
     drop(listener);
     let option = format!("--dsn={uri}");
     for (args, status) in [
@@ -206,6 +204,11 @@ fn a_port_that_is_closed_or_silent_gives_a_message() {
         (&["scan", &uri, "--table", "t"], 1),
         (&["scan", "--dsn", "host=127.0.0.1", "user=ann", "password=sesame"], 2),
         (&["scan", "--dsn", "password=open", "a", "sesame"], 2),
+        (&["tables", "--dsn", "postgresql://ann:open@sesame@127.0.0.1/shop"], 1),
+        (&["tables", "--dsn", "postgresql://ann:sesame/1@127.0.0.1/shop"], 1),
+        (&["tables", "--dsn", "postgresql://ann:sesame%zz@127.0.0.1/shop"], 1),
+        (&["tables", "--dsn", "jdbc:postgresql://127.0.0.1/shop?password=sesame"], 1),
+        (&["tables", "--dsn", "password=open sesame"], 1),
         (&["scan", "--format", &uri], 2),
         (&["doctor", &uri], 2),
         (&["bench", &uri], 2),
@@ -310,6 +313,22 @@ fn passwords_and_tls_work_as_they_do_for_psql() {
         format!("{ann} user=postgres sslcert={home}/client.crt sslkey={home}/client.key");
     agree(&by_certificate, &[]).clean();
 
+    let verified = format!(
+        "{ann} host=127.0.0.1 password=open:ses@me sslmode=verify-full sslrootcert={home}/root.crt"
+    );
+    agree(&verified, &[]).clean();
+    fs::write(server.path("index"), "").unwrap();
+    let authority =
+        "[ca]\ndefault_ca=own\n[own]\ndatabase=index\ndefault_md=sha256\ndefault_crl_days=9";
+    fs::write(server.path("ca.cnf"), authority).unwrap();
+    for step in ["-revoke new.crt", "-gencrl -out revoked.crl"] {
+        openssl(&server, &format!("ca -config ca.cnf -cert root.crt -keyfile root.key {step}"));
+    }
+    fs::create_dir(server.path(".postgresql")).unwrap();
+    fs::copy(server.path("revoked.crl"), server.path(".postgresql/root.crl")).unwrap();
+    agree(&verified, &[]).assert_says(1, "certificate verify failed");
+    fs::remove_dir_all(server.path(".postgresql")).unwrap();
+
     agree(&ann, &[]).assert_says(1, "asks for a password; put it in ~/.pgpass");
     agree(&ann, &[("PGPASSWORD", "wrong")]).assert_says(1, "password authentication failed");
     let port_text = &port.to_string();
@@ -341,7 +360,7 @@ fn passwords_and_tls_work_as_they_do_for_psql() {
         format!("#*:*:*:*:no\r\n*:1:*:ann:no\r\n127.0.0.1:{port}:*:ann:open\\:ses@me\r\n"),
     )
     .unwrap();
-    agree(&ann, &[("PGPASSFILE", &passfile)]).assert_says(1, "chmod 600");
+    agree(&ann, &[("PGPASSFILE", &passfile)]).assert_says(1, "has group or world access");
     fs::set_permissions(&passfile, PermissionsExt::from_mode(0o600)).unwrap();
     agree(&ann, &[("PGPASSFILE", &passfile)]).clean();
     run_with(&["tables", "--dsn", &ann], |command| command.env("HOME", home)).clean();
@@ -368,6 +387,32 @@ fn passwords_and_tls_work_as_they_do_for_psql() {
 }
 
 #[test]
+fn a_demand_for_tls_is_never_met_with_plain_text() {
+    let Some(server) = Postgres::usual("a server without TLS") else { return };
+    server.configure("listen_addresses = '127.0.0.1'");
+    server.restart();
+    let dsn = format!("host=127.0.0.1 port={} user=postgres", server.port);
+    run(&["tables", "--dsn", &dsn]).clean();
+    run_with(&["tables", "--dsn", &dsn], |command| command.env("PGREQUIRESSL", "1"))
+        .assert_says(1, "SSL was required");
+    run(&["tables", "--dsn", &format!("{dsn} sslnegotiation=direct")])
+        .assert_says(1, "sslnegotiation");
+}
+
+#[test]
+fn without_libpq_only_dsn_fails_and_the_package_is_named() {
+    if !has_linux("the test without libpq") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("libpq.so.5", "no library");
+    let without =
+        |args: &[&str]| run_with(args, |command| command.env("LD_LIBRARY_PATH", scratch.path("")));
+    without(&["scan", "--sample", "large"]).clean();
+    without(&["tables", "--dsn", "dbname=shop"]).assert_says(1, "install the package libpq5");
+}
+
+#[test]
 fn a_teacher_watches_an_update_and_a_vacuum() {
     let Some(server) = Postgres::usual("fetching again") else { return };
     let mut session = server.session("postgres");
@@ -383,6 +428,8 @@ fn a_teacher_watches_an_update_and_a_vacuum() {
     terminal.after("v\t", "changed");
     session.run("vacuum demo");
     terminal.after("r", "1 removed");
+    session.run("drop table demo; create table demo as select generate_series(1, 7) id");
+    terminal.after("r", "7 new");
     session.run("drop table demo");
     terminal.after("r", "does not exist");
     terminal.after("q", "");

@@ -133,3 +133,15 @@ fn doctor_and_bench_agree_on_what_can_be_measured() {
     }
     assert!(run(&["doctor"]).clean().stdout.lines().skip(2).all(|line| line.chars().count() <= 80));
 }
+
+#[test]
+fn a_cgroups_room_is_its_limit_less_what_it_uses_besides_cached_files() {
+    let scratch = crate::support::Scratch::new();
+    let room = || pgscanviz::machine::host::room_in_cgroup(scratch.path("").as_ref());
+    scratch.write("memory.current", "700\n");
+    scratch.write("memory.stat", "anon 400\nfile 300\nactive_file 100\ninactive_file 150\n");
+    scratch.write("memory.max", "max\n");
+    assert_eq!(room(), None);
+    scratch.write("memory.max", "1000\n");
+    assert_eq!(room(), Some(550));
+}

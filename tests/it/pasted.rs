@@ -63,7 +63,7 @@ fn every_form_gives_the_same_page_from_a_file_and_from_standard_input() {
 }
 
 #[test]
-fn several_rows_are_consecutive_blocks_and_a_wrong_number_is_pointed_out() {
+fn several_rows_are_consecutive_blocks_under_the_numbers_that_their_tuples_name() {
     let pages = sample_bytes("large");
     let rows = String::from_iter(
         pages.chunks(PAGE).skip(3).take(2).map(|page| format!(" \\x{}\n", hex::encode(page))),
@@ -73,7 +73,8 @@ fn several_rows_are_consecutive_blocks_and_a_wrong_number_is_pointed_out() {
             command.write_stdin(&*rows)
         })
     };
-    scan(&[]).assert_says(0, "its tuples say 3; add --first-block 3");
+    scan(&[]).assert_says(0, "blocks 3 to 4, which its tuples name");
+    assert!(scan(&[]).stdout.starts_with("(3,1)\n"));
     assert!(scan(&["--first-block", "3"]).clean().stdout.ends_with("(4,185)\n"));
 }
 
@@ -99,12 +100,14 @@ fn a_pasted_pages_checksum_is_not_held_against_it() {
         scratch.write("page.bin", &page),
     ] {
         assert!(run(&["inspect", &file]).clean().stdout.contains("checksums: n/a ("));
-        run(&["scan", &file, "--verify"]).assert_says(0, "memory carries a stale one");
+        run(&["scan", &file, "--verify=off"]).clean();
     }
+    run(&["scan", &scratch.path("page.txt"), "--verify"])
+        .assert_says(0, "memory carries a stale one");
+    run(&["scan", &scratch.path("page.bin")]).assert_says(4, "damaged or was dumped");
     run(&["inspect", &scratch.path("page.bin"), "--format", "csv"])
         .assert_says(0, "n/a (it does not match");
-    run(&["inspect", &scratch.write("16384", &page)])
-        .assert_says(3, "block 0 is damaged: it fails its checksum");
+    run(&["inspect", &scratch.write("16384", &page)]).assert_says(3, "block 0 is damaged");
 }
 
 #[test]
@@ -124,9 +127,23 @@ fn a_paste_that_is_not_a_whole_page_says_what_is_wrong() {
         (r"\000\000\000\000\030".into(), "SET bytea_output = hex"),
         ("ERROR:  block number 9 is out of range\n".into(), "no page header; paste all that"),
         (" \r\n".into(), "is empty"),
+        (
+            " lp | lp_off | t_data\n  1 |   8160 | \\x0100\n".into(),
+            "heap_page_items, which is not the whole page; paste all that `SELECT get_raw_page",
+        ),
+        ("1|8160|1|28|740|0|0|(0,1)|1|2048|24|||\\x01000000\n".into(), "heap_page_items"),
     ] {
         run_with(&["scan", "-"], |command| command.write_stdin(text)).assert_says(1, cause);
     }
+}
+
+#[test]
+fn a_pasted_page_takes_its_columns_from_a_description_beside_it() {
+    let scratch = Scratch::new();
+    let file =
+        scratch.write("page.txt", format!("\\x{}", hex::encode(&sample_bytes("large")[..PAGE])));
+    scratch.write("page.txt.pgscanviz.json", r#"{"format": 1, "columns": "a int8"}"#);
+    assert!(run(&["scan", &file, "--select", "sum(a)"]).clean().stdout.contains("17205"));
 }
 
 #[test]

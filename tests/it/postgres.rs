@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use postgres::{Client, NoTls, SimpleQueryMessage};
+use pgscanviz::machine::libpq::{self, Connection};
 
 use crate::support::{PAGE, Run, in_repository, needed_variable, run_with};
 
@@ -77,11 +77,17 @@ impl Postgres {
         server
     }
 
-    pub fn standby(&self) -> Self {
+    /// A copy that is set up as a standby, and not started.
+    pub fn base_backup(&self) -> Self {
         let standby = Self::empty(&self.bin);
         let copy =
             ["-R", "--no-sync", "--checkpoint=fast", "-D", &standby.data(), "-d", &self.dsn()];
         succeed(self.program("pg_basebackup").args(copy));
+        standby
+    }
+
+    pub fn standby(&self) -> Self {
+        let standby = self.base_backup();
         standby.listen_and_start();
         standby
     }
@@ -160,7 +166,8 @@ impl Postgres {
     }
 
     pub fn session(&self, database: &str) -> Session {
-        Session(Client::connect(&format!("{} dbname='{database}'", self.dsn()), NoTls).unwrap())
+        let dsn = format!("{} dbname='{database}' client_encoding=UTF8", self.dsn());
+        Session(Connection::open(&libpq::parse(&dsn).unwrap()).unwrap())
     }
 
     #[track_caller]
@@ -194,20 +201,23 @@ impl Drop for Postgres {
     }
 }
 
-pub struct Session(Client);
+pub struct Session(Connection);
 
 impl Session {
-    /// Each value as the server prints it.
+    /// Each value of the last statement, as the server prints it.
     #[track_caller]
     pub fn rows(&mut self, sql: &str) -> Vec<Vec<Option<String>>> {
-        let messages = self.0.simple_query(sql).unwrap_or_else(|error| panic!("{sql}: {error:?}"));
-        let row = |message| match message {
-            SimpleQueryMessage::Row(row) => {
-                Some((0..row.len()).map(|n| row.get(n).map(Into::into)).collect())
-            }
-            _ => None,
-        };
-        messages.into_iter().filter_map(row).collect()
+        self.attempt(sql).unwrap_or_else(|error| panic!("{sql}: {error}"))
+    }
+
+    pub fn attempt(&mut self, sql: &str) -> anyhow::Result<Vec<Vec<Option<String>>>> {
+        let text = |value: Option<Vec<u8>>| value.map(|bytes| String::from_utf8(bytes).unwrap());
+        Ok(self
+            .0
+            .execute(sql.as_bytes())?
+            .into_iter()
+            .map(|row| row.into_iter().map(text).collect())
+            .collect())
     }
 
     #[track_caller]

@@ -50,7 +50,7 @@ fn constants_beyond_int8_compare_as_numbers() {
         ("a < 99999999999999999999", "8000"),
         ("a = 18446744073709551617", "0"),
         ("a <> 18446744073709551617", "8000"),
-        ("a < '99999999999999999999'::int", "8000"),
+        ("a < '99999999999999999999'::numeric", "8000"),
         ("a between 9 and 1", "0"),
     ] {
         assert_eq!(values(&["--where", filter])[0], rows, "{filter}");
@@ -63,7 +63,7 @@ fn spellings_of_one_layout_agree() {
         "a int8, b varchar, c float8, d float4, e timestamptz, f numeric".parse().unwrap();
     let typed = "(\r\n A BIGINT NOT NULL PRIMARY KEY,\r\n \"b\" character varying(20), c double precision, d float(10),\r\n \
                  e timestamp(3) with time zone, f numeric(10, 2),\r\n);";
-    assert_eq!(typed.parse::<Columns>().unwrap(), clean);
+    assert_eq!(typed.parse::<Columns>().unwrap().list, clean.list);
 }
 
 #[test]

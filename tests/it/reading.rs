@@ -30,7 +30,12 @@ fn segments_follow_by_themselves_under_their_true_block_numbers() {
     let file = File::create(&first).unwrap();
     file.write_all_at(&pages(1), 0).unwrap();
     file.set_len(1 << 30).unwrap();
-    let second = scratch.write("16384.1", &pages(2)[PAGE..]);
+    run(&["scan", &first]).assert_says(4, "a later one is likely to be missing");
+    run(&["scan", &first, "--blocks", "0-9"]).clean();
+    let mut page = pages(2).split_off(PAGE);
+    let sum = checksum(&page, BlockNumber(131_072));
+    page[8..10].copy_from_slice(&sum.to_le_bytes());
+    let second = scratch.write("16384.1", page);
     scratch.write("16384.2", "");
 
     let tids = |command, file| {
@@ -46,7 +51,7 @@ fn a_short_or_absent_segment_is_named() {
     let scratch = Scratch::new();
     let first = scratch.write("t", pages(2));
     scratch.write("t.2", pages(1));
-    let run = run_json(&["scan", &first]);
+    let run = run_json(&["scan", &first, "--verify=off", "--inexact"]);
     run.assert_says(3, "block 2 is damaged: it and the blocks up to 262143 are missing");
     assert_eq!(run.json()["rows"], 3 * 185);
     scratch.write("t.9", pages(1));
@@ -59,7 +64,7 @@ fn a_dumped_page_takes_the_block_number_that_it_is_given() {
     let scratch = Scratch::new();
     let page = scratch.write("page", pages(1));
     assert!(
-        run(&["scan", &page, "--first-block", "77", "--tids"])
+        run(&["scan", &page, "--first-block", "77", "--tids", "--verify=off"])
             .clean()
             .stdout
             .starts_with("(77,1)\n")
@@ -97,7 +102,7 @@ fn the_page_size_comes_from_the_file() {
         let mut bytes = vec![0; 3 * size];
         pgscanviz::heap::large::write_page(
             &mut bytes[size..2 * size],
-            BlockNumber(0),
+            BlockNumber(1),
             u64::MAX,
             true,
         );
@@ -121,11 +126,10 @@ fn a_damaged_page_is_named_and_skipped_by_every_scan() {
     let scratch = Scratch::new();
     for (block, (at, patch, cause)) in [0, 1].into_iter().cycle().zip(cases) {
         let file = scratch.write("t", patched(pages(3), block * PAGE + at, patch));
+        let query = [&file, "--columns", COLUMNS, "--where", "a > 0"];
         let scans = STRATEGIES.iter().map(|strategy| ["scan", "--strategy", strategy.name]);
         for command in scans.chain([["bitmap", "--workers", "2"]]) {
-            let run = run_json(
-                &[&command[..], &[&file, "--columns", COLUMNS, "--where", "a > 0"]].concat(),
-            );
+            let run = run_json(&[&command[..], &query, &["--verify=off", "--inexact"]].concat());
             run.assert_says(3, &format!("block {block} is damaged"));
             run.assert_says(3, cause);
             assert_eq!(
@@ -134,13 +138,10 @@ fn a_damaged_page_is_named_and_skipped_by_every_scan() {
                 "{command:?}"
             );
         }
-        assert_eq!(
-            run(&["scan", &file, "--columns", COLUMNS, "--where", "a > 0", "--tids"])
-                .stdout
-                .lines()
-                .count(),
-            370
-        );
+        let tids = |more: &[&str]| {
+            run(&[&["scan", "--tids"], &query[..], more].concat()).stdout.lines().count()
+        };
+        assert_eq!([tids(&[]), tids(&["--inexact"])], [0, 370]);
     }
 }
 
@@ -169,7 +170,7 @@ fn inspect_lists_the_chosen_blocks_in_every_format() {
 #[test]
 fn a_cut_off_last_page_is_named() {
     let scratch = Scratch::new();
-    let run = run_json(&["scan", &scratch.write("t", &pages(2)[..PAGE + 100])]);
+    let run = run_json(&["scan", &scratch.write("t", &pages(2)[..PAGE + 100]), "--inexact"]);
     run.assert_says(3, "block 1 is damaged: the file ends 100 bytes into it");
     assert_eq!(run.json()["rows"], 185);
 }
@@ -211,6 +212,45 @@ fn what_is_not_a_heap_is_refused_by_name() {
     run(&["scan", &scratch.path("absent")]).assert_says(1, "pg_relation_filepath");
     assert!(Command::new("mkfifo").arg(scratch.path("pipe")).status().unwrap().success());
     run(&["scan", &scratch.path("pipe")]).assert_says(1, "is a pipe");
+}
+
+#[test]
+fn backups_archives_and_compressed_files_are_called_that() {
+    let scratch = Scratch::new();
+    let heap = scratch.write("data/base/5/16384", sample_bytes("large"));
+    let tar = scratch.path("backup/base.tar");
+    scratch.write("backup/backup_manifest", "");
+    crate::postgres::succeed(Command::new("tar").args([
+        "-cf",
+        &tar,
+        "-C",
+        &scratch.path("data"),
+        ".",
+    ]));
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::copy(&mut File::open(&heap).unwrap(), &mut gzip).unwrap();
+    let gzip = gzip.finish().unwrap();
+    let incremental = [&0xD3AE_1F0D_u32.to_le_bytes()[..], &[0; PAGE - 4], &pages(2)].concat();
+    scratch.write("newer/pg_xact/0000", "");
+    scratch.write("newer/backup_label", "START WAL LOCATION: 0/2\nINCREMENTAL FROM LSN: 0/1\n");
+    for (source, words) in [
+        (tar, "tar archive, as pg_basebackup makes; unpack it"),
+        (scratch.path("backup"), "unpack base.tar"),
+        (scratch.write("16384.gz", &gzip), "compressed with gzip; decompress it"),
+        (scratch.write("INCREMENTAL.16384", incremental), "pg_combinebackup"),
+        (scratch.path("newer"), "pg_combinebackup"),
+        (scratch.write("newer/base/5/16385", pages(2)), "pg_combinebackup"),
+        (scratch.write("shop.sql", "--\n-- PostgreSQL database dump\n--\n\\x00"), "pg_dump"),
+    ] {
+        let run = run(&["scan", &source]);
+        run.assert_says(1, words);
+        assert_eq!((run.stdout.len(), run.stderr.lines().count()), (0, 1));
+    }
+    crate::support::run_with(&["scan", "-"], |command| command.write_stdin(gzip))
+        .assert_says(1, "gunzip");
+    // A page whose LSN starts as gzip does.
+    run(&["scan", &scratch.write("t", patched(pages(2), 0, &[0x1F, 0x8B, 8])), "--verify=off"])
+        .clean();
 }
 
 #[test]

@@ -224,7 +224,7 @@ fn empty_damaged_and_unhinted_files_say_what_they_are() {
     let mut driver = open("odd\x1b[2Jname", &bytes);
     driver
         .shows(r"odd\u{1b}")
-        .shows("assumed to have committed")
+        .shows("may or may not be visible")
         .type_in("g0\n")
         .shows("damaged: pd_flags");
     driver.type_in("3").shows("1 damaged page skipped");

@@ -111,7 +111,7 @@ fn damage_is_mapped_and_named_on_screen() {
     driver
         .type_in("\n")
         .shows("checksum FAILED")
-        .shows("only with --verify")
+        .shows("Under --verify=off")
         .type_in("]")
         .shows("checksum ok");
 }
@@ -187,10 +187,14 @@ impl Tables for Growing {
         };
         let names =
             ["pg_class", "bell\x07", "events", "events_2024", "events_2025", "large", "quotes"];
-        Ok(Listing { entries: (0..).zip(names).map(entry).collect(), ..Listing::default() })
+        Ok(Listing {
+            name: "shop".into(),
+            entries: (0..).zip(names).map(entry).collect(),
+            ..Listing::default()
+        })
     }
 
-    fn open(&self, _: &Listing, entry: &Entry, _: &Progress) -> Result<Scene> {
+    fn open(&self, entry: &Entry, _: &Progress) -> Result<Scene> {
         ensure!(entry.name == "large", "it is locked");
         let source = table::Table::large(184 + self.0.fetch_add(1, Relaxed) as u64).in_memory()?;
         Ok(scene(Subject::new(Source { origin: Origin::Server("900:900:".parse()?), ..source })))
@@ -199,12 +203,7 @@ impl Tables for Growing {
 
 pub fn at_the_list() -> Driver {
     let tables = Arc::new(Growing::default());
-    let catalog = Catalog {
-        name: "shop".into(),
-        listing: tables.list().unwrap().into(),
-        tables,
-        current: None,
-    };
+    let catalog = Catalog { listing: tables.list().unwrap().into(), tables, current: None };
     let mut driver = Driver(Ui::new(
         scene(sample("large")),
         &Setup { catalog: Some(catalog), ..setup(Screen::Page) },

@@ -113,7 +113,7 @@ fn row_values_and_paths_are_stored_only_if_asked_for_and_verdicts_are_the_same()
     }
 
     let churn = in_repository("sample-data/churn.heap");
-    let options = [churn.to_str().unwrap(), "--snapshot", "780:790:782,788"];
+    let options = [churn.to_str().unwrap(), "--snapshot", "786:790:786,787"];
     let (trace, _) = save(&scratch, "scan", &options);
     let script = "[[step]]\nblock = 3\nitem = 14\nkeys = 'i'";
     let verdicts = |args: &[&str]| {
@@ -210,4 +210,14 @@ fn a_trace_with_a_good_checksum_and_wrong_contents_never_crashes() {
             told.stderr
         );
     }
+}
+
+#[test]
+fn a_trace_says_what_its_times_and_its_tables_were() {
+    let scratch = Scratch::new();
+    assert!(save(&scratch, "scan --sample large", &[]).1.stdout.contains("measured with tracing"));
+    assert_eq!(save(&scratch, "scan --sample large --format json", &[]).1.json()["traced"], true);
+    let grid = in_repository("tests/formats/trace-1-grid");
+    let about = run(&["replay", grid.to_str().unwrap(), "--about"]).clean().stdout;
+    assert!(about.contains("rows, generated") && !about.contains("churn"), "{about}");
 }

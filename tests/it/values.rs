@@ -36,7 +36,8 @@ fn values_equal_the_text_that_the_server_printed() {
 #[test]
 fn a_users_text_stays_text_in_a_result() {
     let select = ["--select", "min(t), min(v), min(i2)", "--where", "id = 2 and t <> ''"];
-    let printed = |format| on_page("scan", &[&select[..], &["--format", format]].concat()).clean();
+    let printed =
+        |format| on_page("scan", &[&select[..], &["--inexact", "--format", format]].concat());
     assert!(printed("table").stdout.contains(r"a\u{1b}[2J\n\u{9b}"));
     assert!(printed("csv").stdout.ends_with(",a\\u{1b}[2J\\n\\u{9b},'=1+1,32767\n"));
     assert!(printed("json").stdout.is_ascii());
@@ -53,11 +54,12 @@ fn a_constant_that_could_mean_two_things_is_refused_or_pointed_out() {
         ("n = '1,5'", 2, "a point before any decimals"),
         ("n < 1e999999999", 2, "a number"),
         ("iv > '5'", 2, "an interval such as"),
+        ("v > 'a'", 4, "write COLLATE \"C\" after its type"),
         ("t = 5", 2, "text in 'quotes'"),
         ("t = null", 2, "is null"),
         ("i2", 2, "which true is not"),
         ("j = '{}'", 2, "is json, which cannot be compared"),
-        ("tstz > '2024-01-31'", 0, "names no time zone, so it is read as UTC"),
+        ("tstz > '2024-01-31'", 4, "names no time zone"),
     ] {
         on_page("scan", &["--where", filter]).assert_says(status, words);
     }
@@ -84,7 +86,7 @@ fn columns_are_taken_as_create_table_writes_them() {
          price dec default case when true then 1 else 2 end, at timestamptz default CURRENT_TIMESTAMP(0),
          span interval year, ok bool default 't'::public.own not null, \"Size\" float(53) default pg_catalog.random()",
     ] {
-        assert_eq!(typed.parse::<Columns>().unwrap(), clean);
+        assert_eq!(typed.parse::<Columns>().unwrap().list, clean.list);
     }
     for (typed, cause) in [
         (
@@ -99,7 +101,7 @@ fn columns_are_taken_as_create_table_writes_them() {
         ("like other, a int", "which columns it copies"),
         ("a mood", "oid for an enum"),
     ] {
-        let message = typed.parse::<Columns>().unwrap_err().to_string();
+        let message = typed.parse::<Columns>().err().unwrap().to_string();
         assert!(message.contains(cause), "{typed}: {message}");
     }
     run(&[

@@ -31,12 +31,16 @@ fn data_directory(scratch: &Scratch, folders: &[Folder]) -> String {
 }
 
 #[test]
-fn a_lone_file_says_how_many_tuples_it_had_to_assume() {
+fn a_lone_file_with_unhinted_tuples_gives_only_bounds() {
     let scratch = Scratch::new();
     let run = run_json(&["scan", &scratch.write("churn", sample_bytes("churn"))]);
-    let assumed = run.json()["assumed"].as_u64().unwrap();
-    assert!(assumed > 0);
-    run.assert_says(0, &format!("{assumed} tuples had no hint bit"));
+    let [assumed, least, most] = ["assumed", "rows_at_least", "rows_at_most"]
+        .map(|field| run.json()[field].as_u64().unwrap());
+    assert!(
+        assumed == most - least
+            && (least + 1..most).contains(&churn_at("latest").0.as_u64().unwrap())
+    );
+    run.assert_says(4, &format!("{assumed} tuples may or may not be visible, since no hint bit"));
 
     let hinted = run_json(&["scan", &scratch.write("large", sample_bytes("large"))]).clean().json();
     assert_eq!([&hinted["rows"], &hinted["assumed"]], [8000, 0]);
@@ -58,7 +62,7 @@ fn status_files_are_found_above_the_file_through_a_tablespace_or_by_name() {
     run_json(&["scan", &outside, "--pgdata", &scratch.path("elsewhere")])
         .assert_says(1, "no pg_xact");
     scratch.write("data/postmaster.pid", "1");
-    run_json(&["scan", &inside]).assert_says(0, "run CHECKPOINT");
+    run_json(&["scan", &inside]).assert_says(4, "has crashed or runs elsewhere");
 }
 
 #[test]
@@ -79,7 +83,10 @@ fn each_missing_status_folder_is_owned_up_to() {
             &snapshot,
         ])
         .json();
-        assert!(result["rows"] != rows && result["assumed"] != 0, "{missing:?}: {result}");
+        assert!(
+            rows.is_number() && result["rows"].is_null() && result["assumed"] != 0,
+            "{missing:?}: {result}"
+        );
     }
 }
 
@@ -102,4 +109,21 @@ fn every_kind_of_verdict_in_the_churned_sample_has_its_sentence() {
         }
     }
     insta::assert_snapshot!(sentences.into_iter().collect::<Vec<_>>().join("\n"));
+}
+
+/// `tests/scripts/record-multixacts.sh` made the files, and the server's count is in `rows`.
+#[test]
+fn multixacts_of_postgresql_19_are_read_and_those_of_an_unknown_major_are_not() {
+    let (scratch, recorded) = (Scratch::new(), in_repository("tests/recorded/multixacts-19"));
+    let members = format!("pg_multixact/members/{:015}", 0);
+    for name in ["heap", "pg_xact/0000", "pg_multixact/offsets/0000", &members] {
+        scratch.write(name, fs::read(recorded.join(name)).unwrap());
+    }
+    let rows: u64 = fs::read_to_string(recorded.join("rows")).unwrap().trim().parse().unwrap();
+    let scan = || run_json(&["scan", &scratch.path("heap")]);
+    assert_eq!(scan().clean().json()["rows"], rows);
+    scratch.write("PG_VERSION", "19\n");
+    assert_eq!(scan().json()["rows"], rows);
+    scratch.write("PG_VERSION", "20\n");
+    scan().assert_says(4, "the status files are not read");
 }

@@ -36,7 +36,8 @@ select attempt($$insert into kinds (id, iv) values (9, '-infinity')$$);
 
 create type mood as enum ('low', 'high');
 create table altered (gone int8, id int4, old text, feeling mood, list int2[]);
-insert into altered select i, i, repeat('o', i), 'low', '{1}' from generate_series(1, 200) i;
+alter type mood add value 'middling' before 'high';
+insert into altered select i, i, repeat('o', i), (enum_range(null::mood))[1 + i % 3], '{1}' from generate_series(1, 200) i;
 alter table altered drop gone, drop old;
 alter table altered add i8 int8 default -7, add t text default 'unchanged', add nothing int4,
                     add n numeric default 1.50, add d date default '2024-02-29',

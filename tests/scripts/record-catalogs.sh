@@ -31,7 +31,7 @@ rows() {
 }
 
 part v <"$PGDATA/PG_VERSION"
-head -c 296 "$PGDATA/global/pg_control" | part k
+head -c 312 "$PGDATA/global/pg_control" | part k
 part g <"$PGDATA/global/pg_filenode.map"
 part m <"$PGDATA/base/1/pg_filenode.map"
 rows d pg_database "oid = 1"

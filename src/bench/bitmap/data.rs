@@ -10,7 +10,7 @@ use crate::text::{JSON_FORMAT, VERSION, csv_text, field};
 
 const NOT_IN_CSV: &str = "seconds_by_round";
 
-pub fn json(grid: &Grid, results: &Results, command: &str) -> Value {
+pub fn json(grid: &Grid, results: &Results, command: &str, warnings: &[String]) -> Value {
     json!({
         "format": JSON_FORMAT,
         "version": VERSION,
@@ -20,7 +20,7 @@ pub fn json(grid: &Grid, results: &Results, command: &str) -> Value {
         "work_mem": grid.work_mem.to_string(),
         "interrupted": results.is_interrupted,
         "results": rows(grid, results),
-        "warnings": grid.all_warnings(results),
+        "warnings": warnings,
         "note": prose::LEFT_OUT,
     })
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Against, Grid};
+use super::{Against, Grid, Tables};
 use crate::bench::interleave::{Heat, Sample};
 use crate::bench::stats::{self, Difference, Ratio};
 use crate::bench::warnings;
 use crate::scan::Outcome;
 use crate::scan::bitmap::{NO_ADVICE, Statistics};
 use crate::text::counted;
+use crate::warning::Warning;
 
 #[derive(Clone, Debug)]
 pub struct Timing {
@@ -96,24 +97,29 @@ impl Results {
         }
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<Warning> {
         let reasons = self.cells.iter().flatten().filter_map(|cell| cell.as_ref().err());
         let not_cold = reasons.clone().find(|why| *why != NO_ADVICE);
-        let not_cold = not_cold.map(|why| format!("cold cells are n/a: {why}"));
+        let not_cold =
+            not_cold.map(|why| Warning::timing(format!("cold cells are n/a: {why}"), ""));
         let not_advised = reasons.clone().find(|why| *why == NO_ADVICE);
-        let not_advised = not_advised
-            .map(|why| format!("cells that advise are n/a: {why}, as with --read-delay 500us"));
+        let not_advised = not_advised.map(|why| {
+            Warning::timing(
+                format!("cells that advise are n/a: {why}, as with --read-delay 500us"),
+                "",
+            )
+        });
         let left = self.cells.iter().filter(|cell| cell.is_none()).count() as u64;
         let unreached = (left > 0 && !self.is_interrupted).then(|| {
-            format!(
-                "{} did not fit in three minutes; --rounds lifts that limit",
-                counted(left, "cell")
+            Warning::timing(
+                format!("{} did not fit in three minutes", counted(left, "cell")),
+                "--rounds lifts that limit",
             )
         });
         let not_warm = (self.cells_not_warm > 0).then(|| {
-            format!(
-                "{} had to read from the disk; free some memory, or use fewer --rows",
-                counted(self.cells_not_warm, "warm cell")
+            Warning::timing(
+                format!("{} had to read from the disk", counted(self.cells_not_warm, "warm cell")),
+                "free some memory, or use fewer --rows",
             )
         });
         let fewest = self.comparisons().map(Comparison::rounds).min();
@@ -125,19 +131,31 @@ impl Results {
 }
 
 impl Grid {
-    pub fn crowding(&self) -> Option<String> {
+    pub fn crowding(&self) -> Option<Warning> {
         let busiest = self.cells.iter().max_by_key(|cell| cell.workers)?;
         self.settings_of(busiest, self.variants[0]).crowding(self.host.cores)
     }
 
-    pub fn all_warnings(&self, results: &Results) -> Vec<String> {
+    pub fn all_warnings(&self, results: &Results) -> Vec<Warning> {
         [self.early_warnings(), results.warnings()].concat()
     }
 
     /// Those that are known before anything has run.
-    pub fn early_warnings(&self) -> Vec<String> {
-        let refusals =
-            self.refused.iter().map(|(variant, why)| format!("{} is n/a: {why}", variant.name()));
-        [warnings::debug_build(), self.crowding()].into_iter().flatten().chain(refusals).collect()
+    pub fn early_warnings(&self) -> Vec<Warning> {
+        let refusals = self
+            .refused
+            .iter()
+            .map(|(variant, why)| Warning::timing(format!("{} is n/a: {why}", variant.name()), ""));
+        let copy = self.cells.iter().find_map(|cell| match &self.tables {
+            Tables::Named(scene) => {
+                self.settings_of(cell, self.variants[0]).copy_warning(&scene.subject.source)
+            }
+            Tables::Generated(_) => None,
+        });
+        [warnings::debug_build(), self.crowding(), copy]
+            .into_iter()
+            .flatten()
+            .chain(refusals)
+            .collect()
     }
 }

@@ -55,7 +55,7 @@ pub struct Data<'a> {
 }
 
 impl Data<'_> {
-    pub fn json(&self) -> Value {
+    pub fn json(&self, warnings: &[String]) -> Value {
         let Self { experiment, results, command } = *self;
         let Experiment { subject, rig, plans, .. } = experiment;
         let gaps = counters::NAMES.into_iter().zip(&results.counter_gaps);
@@ -89,7 +89,7 @@ impl Data<'_> {
             "totals": totals.collect::<Vec<_>>(),
             "counters_unavailable": gaps.collect::<serde_json::Map<_, _>>(),
             "latency": self.latency(),
-            "warnings": experiment.all_warnings(results),
+            "warnings": warnings,
             "note": super::prose::LEFT_OUT,
         })
     }

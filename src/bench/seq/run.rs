@@ -76,6 +76,7 @@ impl Experiment {
         if let Some(cpu) = self.rig.cpu {
             pin_this_thread(Some(cpu)).map_err(anyhow::Error::msg)?;
         }
+        self.subject.verify(&progress.silenced())?;
         let parts = self.parts();
         let mut run = Run {
             experiment: self,

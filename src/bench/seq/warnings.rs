@@ -5,6 +5,7 @@ use crate::bench::doctor::BUSY;
 use crate::bench::warnings::{debug_build, few_rounds};
 use crate::machine::cpu::CAN_PREFETCH;
 use crate::text::{counted, size};
+use crate::warning::Warning;
 
 /// The kernel counts load in hundredths of a second, so a shorter run tells nothing.
 const SHORTEST_FOR_LOAD: f64 = 1.0;
@@ -12,40 +13,46 @@ const SHORTEST_FOR_LOAD: f64 = 1.0;
 const STOLEN: f64 = 0.03;
 
 impl Experiment {
-    pub fn all_warnings(&self, results: &Results) -> Vec<String> {
+    pub fn all_warnings(&self, results: &Results) -> Vec<Warning> {
         [self.early_warnings(), results.warnings()].concat()
     }
 
     /// Those that are known before anything has run.
-    pub fn early_warnings(&self) -> Vec<String> {
+    pub fn early_warnings(&self) -> Vec<Warning> {
         let bytes = self.subject.source.relation.bytes();
-        let small = self.rig.host.last_level_cache_bytes.filter(|cache| bytes < 2 * cache).map(|cache| {
-            format!(
-                "much of this table fits in the CPU's cache, where order hardly matters; use one of {} or more",
-                size(4 * cache)
-            )
-        });
+        let small =
+            self.rig.host.last_level_cache_bytes.filter(|cache| bytes < 2 * cache).map(|cache| {
+                let cause =
+                    "much of this table fits in the CPU's cache, where order hardly matters";
+                Warning::timing(cause, format!("use one of {} or more", size(4 * cache)))
+            });
         let no_prefetch = (!CAN_PREFETCH).then(|| {
-            "on this CPU the strategies issue no prefetches; use x86-64 or aarch64".into()
+            Warning::timing(
+                "on this CPU the strategies issue no prefetches",
+                "use x86-64 or aarch64",
+            )
         });
         [debug_build(), no_prefetch, small].into_iter().flatten().collect()
     }
 }
 
 impl Results {
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = Vec::new();
         if let Some(load) = self.load.filter(|load| load.seconds >= SHORTEST_FOR_LOAD) {
             if load.others > BUSY {
-                warnings.push(format!(
-                    "the machine was busy: other programs used {:.1} cores; stop them and run again",
-                    load.others
+                warnings.push(Warning::timing(
+                    format!("the machine was busy: other programs used {:.1} cores", load.others),
+                    "stop them and run again",
                 ));
             }
             if load.stolen > STOLEN {
-                warnings.push(format!(
-                    "the machine was busy: its hypervisor took {:.0}% of a core; use a dedicated one",
-                    load.stolen * 100.0
+                warnings.push(Warning::timing(
+                    format!(
+                        "the machine was busy: its hypervisor took {:.0}% of a core",
+                        load.stolen * 100.0
+                    ),
+                    "use a dedicated one",
                 ));
             }
         }
@@ -55,9 +62,12 @@ impl Results {
                 (runs + t.all_seconds.len(), outliers + t.outliers)
             });
         if outliers > 0 {
-            warnings.push(format!(
-                "{} among {runs} timed runs, which medians ignore; for tighter intervals, use a quieter machine or more --rounds",
-                counted(outliers as u64, "outlier")
+            warnings.push(Warning::timing(
+                format!(
+                    "{} among {runs} timed runs, which medians ignore",
+                    counted(outliers as u64, "outlier")
+                ),
+                "for tighter intervals, use a quieter machine or more --rounds",
             ));
         }
         warnings.extend(few_rounds(self.rounds()));
@@ -65,9 +75,9 @@ impl Results {
             if let (Ok(Some(layout)), Some(shares)) = (&results.site.layout, &results.landing.nodes)
                 && !layout.binding.is_met_by(shares)
             {
-                warnings.push(format!(
-                    "the pages of {} did not land as asked; free some memory, or use a larger table",
-                    results.site.text()
+                warnings.push(Warning::timing(
+                    format!("the pages of {} did not land as asked", results.site.text()),
+                    "free some memory, or use a larger table",
                 ));
             }
         }

@@ -9,20 +9,20 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::PossibleValue;
 
 use super::shelf::ShelfOptions;
-use super::{Format, FormatOption, command_line, distinct, print_document};
+use super::{Format, FormatOption, command_line, distinct, print_document, warn_of_scan};
 use crate::bench::bitmap::{
     Against, Cell, Grid, Results, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
     USUAL_ROWS, USUAL_VARIANTS, USUAL_WORKERS, Workload, data, message_matches, prose,
 };
 use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
 use crate::cli::bitmap_options::BitmapOptions;
-use crate::cli::generate::MAX_ROWS;
-use crate::cli::options::QueryOptions;
-use crate::cli::output::{caveats, name_damage, print_csv, print_json, tell, warn};
+use crate::cli::options::{QueryOptions, VerifyOption};
+use crate::cli::output::{name_damage, print_csv, print_json, tell, warn, warnings_so_far};
 use crate::cli::progress_bar::with_progress_bar;
 use crate::cli::source::SourceOptions;
 use crate::cli::tracing::{PrivacyOption, TraceOptions};
 use crate::cli::{Status, UsageError, choices, values};
+use crate::heap::checksum::Checksums;
 use crate::heap::dataset::Dataset;
 use crate::machine::os::Ring;
 use crate::progress::Cancelled;
@@ -32,6 +32,7 @@ use crate::scan::bitmap::{Cache, MAX_EIC, Settings, Variant};
 use crate::scan::seq::Strategy;
 use crate::scan::{MAX_WORKERS, Scene, Subject};
 use crate::source::samples::SAMPLES;
+use crate::source::table::Table;
 
 /// Several times the thread's whole grid.
 const MAX_CELLS: usize = 10_000;
@@ -71,13 +72,15 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(FEWEST_ROUNDS as u64..=1000))]
     rounds: Option<usize>,
     /// The size of each generated table; Plageman used 100,000,000 [default: 1,000,000]
-    #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=MAX_ROWS))]
+    #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=Table::MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
     rows: Option<u64>,
     #[command(flatten)]
     shelf: ShelfOptions,
     #[command(flatten)]
     source: SourceOptions,
+    #[command(flatten)]
+    verify: VerifyOption,
     #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
@@ -99,9 +102,9 @@ fn dataset() -> choices::Choice<Dataset> {
 fn matches(text: &str) -> Result<Matches, String> {
     match values::tidy(text).as_str() {
         "all" => Ok(Matches::All),
-        text => {
-            values::number(0..=MAX_ROWS)(text).map(Matches::Width).map_err(|why| why + ", or all")
-        }
+        text => values::number(0..=Table::MAX_ROWS)(text)
+            .map(Matches::Width)
+            .map_err(|why| why + ", or all"),
     }
 }
 
@@ -112,28 +115,28 @@ pub fn run(args: Args) -> Result<Status> {
 fn measure(args: &Args) -> Result<Status> {
     args.trace.check(&args.source)?;
     let (start, grid) = (Instant::now(), args.grid()?);
-    grid.early_warnings().iter().for_each(|warning| warn(warning));
+    grid.early_warnings().iter().for_each(warn);
     args.shelf.stock(&grid.generated_tables())?;
     let results = with_progress_bar("timing", 0, |progress| grid.run(start, progress, |_| {}))?;
     if args.trace.is_asked_for() {
         save_trace(args, &grid, &results)?;
     }
+    results.warnings().iter().for_each(warn);
+    let status = match (&results.outcome, &grid.tables) {
+        (Some(outcome), Tables::Named(scene)) => warn_of_scan(&scene.subject, outcome),
+        (Some(outcome), Tables::Generated(_)) => Ok(name_damage(&outcome.damage, Checksums::On)),
+        (None, _) => Ok(Status::Done),
+    };
     let command = &command_line();
     match args.output.format {
-        Format::Json => print_json(&data::json(&grid, &results, command))?,
+        Format::Json => print_json(&data::json(&grid, &results, command, &warnings_so_far()))?,
         Format::Csv => print_csv(data::csv(&grid, &results, command))?,
         format => {
             let has_colour = format == Format::Table && io::stdout().is_terminal();
-            let blocks = prose::report(&grid, &results, command, has_colour);
-            print_document(format, blocks, grid.all_warnings(&results))?;
+            print_document(format, prose::report(&grid, &results, command, has_colour))?;
         }
     }
-    results.warnings().iter().for_each(|warning| warn(warning));
-    let status = match (&results.outcome, &grid.tables) {
-        (Some(outcome), Tables::Named(scene)) => caveats(outcome, &scene.subject.source)?,
-        (Some(outcome), Tables::Generated(_)) => name_damage(&outcome.damage),
-        (None, _) => Status::Done,
-    };
+    let status = status?;
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 
@@ -162,7 +165,7 @@ impl Args {
         let rows = self.rows.unwrap_or(USUAL_ROWS);
         let (tables, workloads) = match self.source.open_if_named()? {
             Some(source) => {
-                let subject = self.query.subject(source)?;
+                let subject = self.verify.apply(self.query.subject(source)?);
                 let query = self.query.query(&subject, Select::default())?;
                 super::require_pages(&subject.source)?;
                 (Tables::Named(Arc::new(Scene { subject, query })), vec![Workload::Named])

@@ -9,11 +9,14 @@ use std::hash::Hash;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::output::print;
+use super::answer::check_settled;
+use super::output::{name_damage, print, warn, warnings_so_far};
 use super::{Status, choices, examples, secrets};
 use crate::bench::document::{self, Block, Style};
+use crate::scan::{Outcome, Subject};
 use crate::source::Source;
 use crate::text::printable;
+use crate::warning::Kind as WarningKind;
 
 #[derive(clap::Subcommand)]
 pub enum Kind {
@@ -67,7 +70,17 @@ fn require_pages(source: &Source) -> Result<()> {
     Ok(())
 }
 
-fn print_document(format: Format, mut blocks: Vec<Block>, warnings: Vec<String>) -> Result<()> {
+/// Times hold whether or not the answer is exact, so only damage changes the status.
+fn warn_of_scan(subject: &Subject, outcome: &Outcome) -> Result<Status> {
+    check_settled(outcome)?;
+    subject
+        .doubts_of_scan(outcome)
+        .filter(|doubt| doubt.kind != WarningKind::DamagedPages)
+        .for_each(|doubt| warn(&doubt));
+    Ok(name_damage(&outcome.damage, subject.source.checksums))
+}
+
+fn print_document(format: Format, mut blocks: Vec<Block>) -> Result<()> {
     let style = match format {
         Format::Markdown => Style::Markdown,
         Format::Email => Style::Email,
@@ -75,7 +88,11 @@ fn print_document(format: Format, mut blocks: Vec<Block>, warnings: Vec<String>)
     };
     // These are made to be pasted elsewhere, where stderr does not follow.
     if style != Style::Terminal {
-        blocks.extend(warnings.iter().map(|text| Block::Paragraph(format!("Warning: {text}."))));
+        blocks.extend(
+            warnings_so_far()
+                .iter()
+                .map(|text| Block::Paragraph(printable(&format!("Warning: {text}.")))),
+        );
     }
     print(&document::set(&blocks, style))
 }

@@ -6,15 +6,14 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::shelf::ShelfOptions;
-use super::{Format, FormatOption, command_line, distinct, print_document};
+use super::{Format, FormatOption, command_line, distinct, print_document, warn_of_scan};
 use crate::bench::seq::data::Data;
 use crate::bench::seq::{
     DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, Rig, message, prose,
 };
 use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
-use crate::cli::generate::MAX_ROWS;
-use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions};
-use crate::cli::output::{caveats, print_csv, print_json, warn};
+use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions, VerifyOption};
+use crate::cli::output::{print_csv, print_json, warn, warnings_so_far};
 use crate::cli::progress_bar::with_progress_bar;
 use crate::cli::source::SourceOptions;
 use crate::cli::tracing::{PrivacyOption, TraceOptions};
@@ -58,13 +57,15 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(FEWEST_ROUNDS as u64..=1000))]
     rounds: Option<usize>,
     /// The size of the generated table [default: 5,000,000, or six times the CPU's cache]
-    #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=MAX_ROWS))]
+    #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=Table::MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
     rows: Option<u64>,
     #[command(flatten)]
     shelf: ShelfOptions,
     #[command(flatten)]
     source: SourceOptions,
+    #[command(flatten)]
+    verify: VerifyOption,
     #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
@@ -97,14 +98,15 @@ pub fn run(args: Args) -> Result<Status> {
 fn measure(args: &Args) -> Result<Status> {
     args.trace.check(&args.source)?;
     let experiment = args.experiment()?;
-    experiment.early_warnings().iter().for_each(|warning| warn(warning));
+    experiment.early_warnings().iter().for_each(warn);
     let results = with_progress_bar("timing", 0, |progress| experiment.run(progress, None))?;
     if args.trace.is_asked_for() {
         args.save_trace(&experiment, &results)?;
     }
+    results.warnings().iter().for_each(warn);
+    let status = warn_of_scan(&experiment.subject, &results.outcome);
     report(args.output.format, &experiment, &results)?;
-    results.warnings().iter().for_each(|warning| warn(warning));
-    let status = caveats(&results.outcome, &experiment.subject.source)?;
+    let status = status?;
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 
@@ -158,7 +160,7 @@ impl Args {
             (None, None) => self.shelf.open(&Table::large(rows))?,
         };
         super::require_pages(&source)?;
-        let subject = self.machine.on_cpu(self.query.subject(source)?);
+        let subject = self.machine.on_cpu(self.verify.apply(self.query.subject(source)?));
         let queries = match design {
             Design::Message => message::queries(&subject.source.columns)?,
             _ => vec![self.query.query(&subject, default)?],
@@ -216,11 +218,8 @@ fn report(format: Format, experiment: &Experiment, results: &Results) -> Result<
     let command = &command_line();
     let data = Data { experiment, results, command };
     match format {
-        Format::Json => print_json(&data.json()),
+        Format::Json => print_json(&data.json(&warnings_so_far())),
         Format::Csv => print_csv(data.csv()),
-        _ => {
-            let warnings = experiment.all_warnings(results);
-            print_document(format, prose::report(experiment, results, command), warnings)
-        }
+        _ => print_document(format, prose::report(experiment, results, command)),
     }
 }

@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::line::{LONGEST_LINE, Line};
 use super::verification::Verification;
-use crate::heap::types::Kind;
 use crate::heap::{BlockNumber, Damage, ItemNumber, LinePointer, Page, Tid, Tuple};
 use crate::query::{Cell, Columns, Role};
 use crate::scan::{DamageReport, Subject};
@@ -42,8 +41,9 @@ pub struct Item<'a> {
     lp: ItemNumber,
     pointer: LinePointer,
     tuple: Option<Tuple<'a>>,
-    /// Under `--values`, for a normal item with a sound header: whether it is visible, and its columns.
-    pub content: Option<(bool, Vec<Cell<'a>>)>,
+    /// Under `--values`, for a normal item with a sound header: whether it is visible, if that is
+    /// known, and its columns.
+    pub content: Option<(Option<bool>, Vec<Cell<'a>>)>,
 }
 
 /// Not a closure, which the compiler would not inline at each field.
@@ -135,12 +135,14 @@ impl Item<'_> {
     /// Whether it is visible, and then each value as psql prints it, made safe by `guard` if it is text.
     pub fn content_texts(&self, guard: fn(&str) -> String) -> impl Iterator<Item = Option<String>> {
         let text = move |cell: &Cell| {
+            if cell.is_unknown {
+                return Some("n/a".into());
+            }
             let text = cell.value.as_ref().ok()?.as_ref()?.to_string();
-            let kind = cell.column.data_type.kind;
-            Some(if kind.is_text() || kind == Kind::Document { guard(&text) } else { text })
+            Some(if cell.column.data_type.kind.is_users_text() { guard(&text) } else { text })
         };
-        self.content.iter().flat_map(move |(is_visible, cells)| {
-            [Some(if *is_visible { "t" } else { "f" }.into())]
+        self.content.iter().flat_map(move |(visibility, cells)| {
+            [Some(visibility.map_or("n/a", |is_visible| if is_visible { "t" } else { "f" }).into())]
                 .into_iter()
                 .chain(cells.iter().map(text))
         })
@@ -151,6 +153,8 @@ impl Item<'_> {
 pub struct Findings {
     pub damage: DamageReport,
     pub checksums: Verification,
+    /// Tuples whose visibility was asked for and is unknown.
+    pub unknown: u64,
 }
 
 /// A page with a damaged header has no rows. One with other damage keeps them, as evidence.
@@ -160,7 +164,7 @@ pub fn each_item(
     columns: Option<&Columns>,
     mut print: impl FnMut(&Item) -> Result<()>,
 ) -> Result<Findings> {
-    let (source, mut judge) = (&subject.source, subject.judge());
+    let (source, mut judge, mut unknown) = (&subject.source, subject.judge(), 0);
     let (mut damage, mut checksums) =
         (DamageReport::of(source.relation.faults()), Verification::default());
     for index in source.relation.pass_from(0) {
@@ -177,13 +181,13 @@ pub fn each_item(
                 {
                     let cells =
                         columns.cells(tuple).filter(|cell| cell.column.role == Role::Ordinary);
-                    let (is_visible, cells) =
-                        (judge.verdict(tuple).is_visible(), Vec::from_iter(cells));
+                    let (verdict, cells) = (judge.verdict(tuple), Vec::from_iter(cells));
+                    unknown += u64::from(verdict.is_assumed());
                     // A row that was rolled back may have had other columns.
-                    if is_visible && cells.iter().any(|cell| cell.value.is_err()) {
+                    if verdict.is_visible() && cells.iter().any(|cell| cell.value.is_err()) {
                         fault.get_or_insert(Damage::Columns(lp));
                     }
-                    item.content = Some((is_visible, cells));
+                    item.content = Some((verdict.visibility(), cells));
                 }
                 print(&item)?;
             }
@@ -192,5 +196,5 @@ pub fn each_item(
             damage.add(block, fault);
         }
     }
-    Ok(Findings { damage, checksums })
+    Ok(Findings { damage, checksums, unknown })
 }

@@ -14,14 +14,14 @@ use self::item::{COLUMNS, Findings, each_item};
 use self::line::LONGEST_LINE;
 use super::options::RowOptions;
 use super::output::{
-    Format, FormatOption, csv_error, doubt_checksums, json_text, name_damage, stdout, warn,
+    Format, FormatOption, csv_error, json_text, name_damage, stdout, warn, warnings_so_far,
 };
 use super::source::SourceOptions;
 use super::{Status, UsageError};
-use crate::heap::checksum::STALE_OR_DAMAGED;
 use crate::query::{Columns, Role};
 use crate::scan::Subject;
 use crate::text::{JSON_FORMAT, csv_text, field, printable};
+use crate::warning::{Kind, Warning};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +45,7 @@ pub fn run(args: Args) -> Result<Status> {
             "--values needs the columns; list them, as in --columns 'a int8, b text'".into()
         )
     );
+    subject.snapshot_doubt.iter().filter(|_| args.values).for_each(warn);
     let out = &mut stdout();
     let findings = match args.output.format {
         Format::Table => print_table(subject, columns, out),
@@ -53,11 +54,16 @@ pub fn run(args: Args) -> Result<Status> {
     }?;
     out.flush()?;
     // The other formats say so themselves.
-    if findings.checksums.reason == Some(STALE_OR_DAMAGED) && args.output.format == Format::Csv {
-        warn(&findings.checksums.to_string());
+    if findings.checksums.has_doubtful && args.output.format == Format::Csv {
+        warn(&Warning::new(Kind::DoubtfulChecksum, findings.checksums.to_string(), ""));
     }
-    doubt_checksums(&findings.damage, &subject.source);
-    Ok(name_damage(&findings.damage))
+    Ok(report(subject, &findings))
+}
+
+/// Warns of what is damaged or unknown, and returns the status for it.
+fn report(subject: &Subject, findings: &Findings) -> Status {
+    (findings.unknown > 0).then(|| subject.unknown_fates(findings.unknown)).iter().for_each(warn);
+    name_damage(&findings.damage, subject.source.checksums)
 }
 
 /// Of what `--values` adds.
@@ -128,15 +134,21 @@ fn print_json(
     let findings = each_item(subject, columns, |item| {
         let mut object =
             Value::from_iter(COLUMNS.into_iter().map(|(name, _)| name).zip(item.fields()));
-        if let Some((is_visible, _)) = item.content {
-            let values = headings.iter().copied().zip(item.content_texts(str::to_owned));
-            object["visible"] = is_visible.into();
-            object["values"] = values.skip(1).collect();
+        if let Some((visibility, cells)) = &item.content {
+            let values = headings.iter().copied().zip(item.content_texts(str::to_owned)).skip(1);
+            object["visible"] = (*visibility).into();
+            object["values"] =
+                values.zip(cells).filter(|(_, cell)| !cell.is_unknown).map(|it| it.0).collect();
         }
         let comma = std::mem::replace(&mut comma, ",");
         Ok(write!(out, "{comma}\n{}", json_text(object.to_string()))?)
     })?;
     let (damaged, checksums) = (findings.damage.count, json!(findings.checksums));
-    writeln!(out, "\n],\"damaged_pages\":{damaged},\"checksums\":{checksums}}}")?;
+    report(subject, &findings);
+    let warnings = json_text(json!(warnings_so_far()).to_string());
+    writeln!(
+        out,
+        "\n],\"damaged_pages\":{damaged},\"checksums\":{checksums},\"warnings\":{warnings}}}"
+    )?;
     Ok(findings)
 }

@@ -14,7 +14,10 @@ pub struct Verification {
     failed: u64,
     unavailable: u64,
     /// Why the first of those could not be verified.
-    pub reason: Option<&'static str>,
+    reason: Option<&'static str>,
+    /// Whether one of those may be damaged.
+    #[serde(skip)]
+    pub has_doubtful: bool,
 }
 
 impl Verification {
@@ -22,9 +25,10 @@ impl Verification {
         match check {
             Check::Verified => self.verified += 1,
             Check::Failed(_) => self.failed += 1,
-            Check::Unavailable(reason) => {
+            Check::StaleOrDamaged | Check::Unavailable(_) => {
                 self.unavailable += 1;
-                self.reason.get_or_insert(reason);
+                self.reason = self.reason.or(check.reason());
+                self.has_doubtful |= *check == Check::StaleOrDamaged;
             }
         }
     }

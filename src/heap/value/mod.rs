@@ -33,6 +33,8 @@ pub enum Value {
     Timestamp(i64),
     TimestampTz(i64),
     Interval(Interval),
+    /// An enum's label, after its place in their order.
+    Label(usize, String),
     /// Of a type that is not decoded.
     Bytes(Vec<u8>),
     OutOfLine(ToastPointer),
@@ -88,15 +90,20 @@ impl Value {
             Kind::Interval => {
                 Self::Interval(Interval { micros: int8(), days: int4(8), months: int4(12) })
             }
+            Kind::Enum => {
+                let place = of.labels.iter().position(|label| label.0 == u32_at(&bytes, 0));
+                place.map(|place| Self::Label(place, of.labels[place].1.clone())).ok_or(Damaged)?
+            }
             Kind::Other => Self::Bytes(bytes.into_owned()),
         })
     }
 
-    /// The integer that is stored, for the kinds that have one.
+    /// The integer by which it is ordered, for the kinds that have one.
     pub fn integer(&self) -> Option<i64> {
         match *self {
             Self::Int(n) | Self::Time(n) | Self::Timestamp(n) | Self::TimestampTz(n) => Some(n),
             Self::Date(days) => Some(days.into()),
+            Self::Label(place, _) => Some(place as i64),
             _ => None,
         }
     }
@@ -127,13 +134,15 @@ impl Value {
 
     /// `None` if the values have no sum, or it is out of range.
     pub fn plus(&self, other: &Self) -> Option<Self> {
-        Some(match (self, other) {
+        let sum = match (self, other) {
             (Self::Float4(a), Self::Float4(b)) => Self::Float4(a + b),
             (Self::Float8(a), Self::Float8(b)) => Self::Float8(a + b),
             (Self::Numeric(a), Self::Numeric(b)) => Self::Numeric(a.plus(b)),
             (Self::Interval(a), Self::Interval(b)) => Self::Interval(a.plus(*b)?),
             _ => return None,
-        })
+        };
+        let is_infinite = |value: &Self| value.float().is_some_and(f64::is_infinite);
+        (!is_infinite(&sum) || is_infinite(self) || is_infinite(other)).then_some(sum)
     }
 
     /// Text is ordered by its bytes. `None` for different types, and for a value out of line.
@@ -184,6 +193,7 @@ impl fmt::Display for Value {
             Self::Timestamp(micros) => f.write_str(&time::timestamp_text(micros, "")),
             Self::TimestampTz(micros) => f.write_str(&time::timestamp_text(micros, "+00")),
             Self::Interval(interval) => interval.fmt(f),
+            Self::Label(_, ref label) => f.write_str(label),
             Self::Bytes(ref bytes) => write!(f, "\\x{}", hex::encode(bytes)),
             Self::OutOfLine(pointer) => write!(f, "({pointer})"),
         }

@@ -39,7 +39,7 @@ pub(super) fn date_text(days: i32) -> String {
     }
 }
 
-pub(super) fn timestamp_text(micros: i64, zone: &str) -> String {
+pub fn timestamp_text(micros: i64, zone: &str) -> String {
     let time = time_text(micros.rem_euclid(DAY));
     match micros {
         i64::MIN => "-infinity".into(),
@@ -48,7 +48,7 @@ pub(super) fn timestamp_text(micros: i64, zone: &str) -> String {
     }
 }
 
-pub(super) fn time_text(micros: i64) -> String {
+pub fn time_text(micros: i64) -> String {
     let (seconds, fraction) = ((micros / SECOND).abs(), (micros % SECOND).abs());
     let fraction = format!(".{fraction:06}");
     format!(

@@ -11,7 +11,7 @@ pub fn evict(files: &[&File], tolerated: u64) -> Result<(), String> {
     let drop_and_count = |file: &File, attempt: u32| {
         // Pages stay if they are dirty, or if an earlier scan's read-ahead is still filling them.
         if attempt > 0 {
-            let _ = file.sync_data();
+            file.sync_data()?;
         }
         fadvise(file, 0, None, Advice::DontNeed)?;
         cached_bytes(file)

@@ -131,6 +131,7 @@ impl<'a> CurrentBlock<'a> {
         match filled {
             Ok(()) => {
                 outcome.assumed += u64::from(assumed);
+                outcome.guesses.add(self.row.guesses);
                 probe.emit(Event::Begin(if self.recheck.is_some() { &RECHECK } else { &CONSUME }));
             }
             Err(damage) => {

@@ -9,6 +9,7 @@ use crate::heap::Tid;
 use crate::machine::os::ThreadUsage;
 use crate::query::Query;
 use crate::scan::Outcome;
+use crate::warning::Warning;
 
 pub const NO_ADVICE: &str = "this system takes no advice; a read delay can stand in for the disk";
 
@@ -57,6 +58,21 @@ impl Report {
             Self { lacked_advice: true, .. } => Err("no advice"),
             _ => Ok(self.elapsed),
         }
+    }
+
+    /// Why it has no time, or one that is too long.
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> + use<> {
+        let not_cold = self
+            .not_cold
+            .as_ref()
+            .map(|why| format!("the scan was not cold, so it has no time: {why}"));
+        let not_advised = self
+            .lacked_advice
+            .then(|| format!("the scan has no time: {NO_ADVICE}, as with --read-delay 500us"));
+        [not_cold, not_advised, self.not_warm.clone()]
+            .into_iter()
+            .flatten()
+            .map(|why| Warning::timing(why, ""))
     }
 
     /// `None` also for locks under a seeded schedule, whose steps never overlap.

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Variant;
 use crate::scan::Clock;
+use crate::source::{Origin, Source};
 use crate::text::{counted, duration};
+use crate::warning::Warning;
 
 /// PostgreSQL's own limit on `effective_io_concurrency`.
 pub const MAX_EIC: u16 = 1000;
@@ -132,14 +134,28 @@ impl Settings {
     }
 
     /// A warning, if real threads will have to take turns on so few cores.
-    pub fn crowding(self, cores: Option<usize>) -> Option<String> {
+    pub fn crowding(self, cores: Option<usize>) -> Option<Warning> {
         let cores =
             cores.filter(|&cores| cores < self.participants() && self.schedule_seed.is_none())?;
-        Some(format!(
-            "the leader and {} outnumber the {}; their times include waits for a core, which fewer --workers would avoid",
+        let cause = format!(
+            "the leader and {} outnumber the {}",
             counted(self.workers as u64, "worker"),
             counted(cores as u64, "core")
+        );
+        Some(Warning::timing(
+            cause,
+            "their times include waits for a core, which fewer --workers would avoid",
         ))
+    }
+
+    /// A warning, if a cold scan would time another disk than the table's own.
+    pub fn copy_warning(self, source: &Source) -> Option<Warning> {
+        (self.cache == Cache::Cold && matches!(source.origin, Origin::Server(_))).then(|| {
+            Warning::timing(
+                "a cold scan reads a temporary copy on this machine's disk, not the server's",
+                "to time that disk, open the data directory there",
+            )
+        })
     }
 
     /// `prefetch_target` before the first block. It starts below 0 so that a scan which needs

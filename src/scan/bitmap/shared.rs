@@ -105,7 +105,8 @@ impl<'a> SharedScan<'a> {
             None => threads::run(&self, workers, progress)?,
         };
         let mut whole = Report { elapsed, not_cold, ..Report::new(self.query) };
-        whole.outcome.damage = self.prepass.damage.clone();
+        (whole.outcome.damage, whole.outcome.guesses) =
+            (self.prepass.damage.clone(), self.prepass.guesses);
         parts.into_iter().for_each(|part| whole.absorb(part));
         whole.tids.sort_unstable();
         whole.lacked_advice =

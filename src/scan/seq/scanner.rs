@@ -7,7 +7,7 @@ use super::{Event, HeaderTimer, Plan, Strategy, VisTuples};
 use crate::heap::{Damage, Damaged, LinePointer, Page};
 use crate::machine::lanes::Kernel;
 use crate::mvcc::Judge;
-use crate::query::{Query, Row, Shaped, Totals};
+use crate::query::{Guesses, Query, Row, Shaped, Totals};
 use crate::scan::{DamageReport, Outcome, Probe, Subject};
 use crate::source::Relation;
 
@@ -133,7 +133,7 @@ impl<'a> Scanner<'a> {
     ) -> Result<(), Damage> {
         let state = &mut self.state;
         state.totals.begin_page(&self.outcome.totals);
-        state.assumed = 0;
+        (state.assumed, state.row.guesses) = (0, Guesses::default());
         state.index = index;
         let scanned = self
             .subject
@@ -143,6 +143,7 @@ impl<'a> Scanner<'a> {
             Ok(()) => {
                 self.outcome.totals.take_page(&mut state.totals);
                 self.outcome.assumed += u64::from(state.assumed);
+                self.outcome.guesses.add(state.row.guesses);
             }
             Err(damage) => self.outcome.damage.add(state.relation.block(index), damage.clone()),
         }

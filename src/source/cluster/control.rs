@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use crc::{CRC_32_ISCSI, Crc};
 
 use super::directory::read_small;
-use crate::heap::{Geometry, u32_at, u64_at};
+use crate::heap::{Geometry, Xid, u32_at, u64_at};
 use crate::text::{decoded, printable, shown};
 
 const CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
 
 /// Each major, with its `pg_control_version` and `catalog_version_no`.
-const MAJORS: [(u32, u32, u32); 7] = [
+const MAJORS: [(u32, u32, u32); 8] = [
     (12, 1201, 201_909_212),
     (13, 1300, 202_007_201),
     (14, 1300, 202_107_181),
@@ -21,39 +21,83 @@ const MAJORS: [(u32, u32, u32); 7] = [
     (16, 1300, 202_307_071),
     (17, 1700, 202_406_281),
     (18, 1800, 202_506_291),
+    (19, 1905, 202_610_061),
 ];
-pub(super) const NEWEST_MAJOR: u32 = MAJORS[MAJORS.len() - 1].0;
+const NEWEST_MAJOR: u32 = MAJORS[MAJORS.len() - 1].0;
+pub(super) const FIRST_WITH_WIDE_OFFSETS: u32 = 19;
+
+/// Where a major keeps the fields of `pg_control` that have moved.
+struct Offsets {
+    next_xid: usize,
+    /// `maxAlign`, which `floatFormat`, `blcksz` and `relseg_size` follow.
+    max_align: usize,
+    name_length: usize,
+    checksums: usize,
+    crc: usize,
+}
+
+impl Offsets {
+    fn of(major: u32) -> Self {
+        let before_18 =
+            Self { next_xid: 64, max_align: 204, name_length: 232, checksums: 252, crc: 288 };
+        match major {
+            ..18 => before_18,
+            18 => Self { crc: 292, ..before_18 },
+            _ => Self { next_xid: 72, max_align: 212, name_length: 244, checksums: 268, crc: 308 },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Stopped,
+    StoppedStandby,
+    /// A standby that is running, or has crashed.
+    Standby,
+    /// Anything else that is running, or has crashed.
+    InUse,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Control {
     pub major: u32,
     pub catalog_version: u32,
-    pub was_shut_down: bool,
+    pub state: State,
+    /// The last checkpoint's place in the WAL, and the next id at that time.
+    pub checkpoint: u64,
+    pub next_xid: Xid,
     pub geometry: Geometry,
     pub segment_pages: u32,
     pub has_checksums: bool,
 }
 
-/// As in `16`, or `9.6`.
-pub(super) fn version(root: &Path) -> Result<String> {
-    Ok(decoded(&read_small(&root.join("PG_VERSION"))?).trim().chars().take(16).collect())
+/// Fails for one that is not known.
+pub(super) fn major(root: &Path) -> Result<u32> {
+    Ok(versions(root)?.0)
+}
+
+fn versions(root: &Path) -> Result<(u32, u32, u32)> {
+    let text = read_small(&root.join("PG_VERSION"))?;
+    let version = String::from_iter(decoded(&text).trim().chars().take(16));
+    MAJORS.into_iter().find(|(major, ..)| major.to_string() == version).with_context(|| {
+        format!(
+            "this is a cluster of PostgreSQL {}, and only those of {} to {NEWEST_MAJOR} can be read",
+            printable(&version),
+            MAJORS[0].0
+        )
+    })
 }
 
 impl Control {
+    pub fn is_standby(self) -> bool {
+        matches!(self.state, State::Standby | State::StoppedStandby)
+    }
+
     pub(super) fn read(root: &Path) -> Result<Self> {
-        let version = version(root)?;
-        let known = MAJORS.into_iter().find(|(major, ..)| major.to_string() == version);
-        let Some((major, control_version, catalog_version)) = known else {
-            bail!(
-                "this is a cluster of PostgreSQL {}, and only the catalogs of {} to {NEWEST_MAJOR} can be read",
-                printable(&version),
-                MAJORS[0].0
-            );
-        };
-        let path = root.join("global/pg_control");
-        let crc_at = if major >= 18 { 292 } else { 288 };
+        let (major, control_version, catalog_version) = versions(root)?;
+        let (path, at) = (root.join("global/pg_control"), Offsets::of(major));
         let bytes = read_small(&path)?;
-        ensure!(bytes.len() >= crc_at + 4, "{} is cut off", shown(&path));
+        ensure!(bytes.len() >= at.crc + 4, "{} is cut off", shown(&path));
         let field = |at| u32_at(&bytes, at);
         ensure!(
             [field(8), field(12)] == [control_version, catalog_version],
@@ -62,23 +106,32 @@ impl Control {
             field(8),
             field(12)
         );
-        let (max_align, float_format, name_length) = (field(204), u64_at(&bytes, 208), field(232));
+        let (max_align, float_format, name_length) =
+            (field(at.max_align), u64_at(&bytes, at.max_align + 4), field(at.name_length));
         let is_usual_build =
             (max_align, name_length) == (8, 64) && f64::from_bits(float_format) == 1_234_567.0;
         ensure!(
-            has_true_crc(&bytes, crc_at) && is_usual_build,
+            has_true_crc(&bytes, at.crc) && is_usual_build,
             "{} is damaged, or from a 32-bit or altered build of the server",
             shown(&path)
         );
-        let geometry = Geometry::new(field(216) as usize).filter(|_| field(220) > 0);
+        let [page_size, segment_pages] = [12, 16].map(|after| field(at.max_align + after));
+        let geometry = Geometry::new(page_size as usize).filter(|_| segment_pages > 0);
         Ok(Self {
             major,
             catalog_version,
-            // Shut down, or shut down while it was a standby.
-            was_shut_down: matches!(field(16), 1 | 2),
+            state: match field(16) {
+                1 => State::Stopped,
+                2 => State::StoppedStandby,
+                5 => State::Standby,
+                _ => State::InUse,
+            },
+            checkpoint: u64_at(&bytes, 32),
+            next_xid: Xid(field(at.next_xid)),
             geometry: geometry.context("pg_control gives an impossible page or segment size")?,
-            segment_pages: field(220),
-            has_checksums: field(252) != 0,
+            segment_pages,
+            // Higher values say that they are being turned on or off.
+            has_checksums: field(at.checksums) == 1,
         })
     }
 }

@@ -8,12 +8,12 @@ use itertools::Itertools;
 
 use super::control::relation_map;
 use super::rows::{
-    AttributeRow, ClassRow, DatabaseRow, PG_ATTRIBUTE, PG_CLASS, PG_COLLATION, PG_INHERITS,
-    PG_NAMESPACE, PG_TYPE, Row, TypeRow,
+    AttributeRow, ClassRow, DatabaseRow, PG_ATTRIBUTE, PG_CLASS, PG_COLLATION, PG_ENUM,
+    PG_INHERITS, PG_NAMESPACE, PG_TYPE, Row, TypeRow,
 };
 use super::{Cluster, STALE_CATALOGS};
-use crate::query::{Collation, Columns};
-use crate::source::attribute::{Attribute, DEFAULT_COLLATION};
+use crate::query::Columns;
+use crate::source::attribute::{Attribute, DEFAULT_COLLATION, collation};
 use crate::source::listing::Entry;
 use crate::text::printable;
 
@@ -102,6 +102,8 @@ impl<'a> Database<'a> {
                 is_heap: class.method == Entry::HEAP_METHOD,
                 parents: parents.remove(&class.oid).unwrap_or_default(),
                 is_partition: class.is_partition,
+                is_populated: class.is_populated,
+                was_rewritten: class.filenode != class.oid,
                 counted_pages: class.pages,
                 estimated_rows: Entry::estimate(class.tuples),
                 file: self.file(class),
@@ -127,29 +129,42 @@ impl<'a> Database<'a> {
         let types: HashMap<_, _> = types.into_iter().collect();
         let collations = self.scan(PG_COLLATION, |row| {
             let oid = row.oid(0).filter(|&oid| rows.iter().any(|used| used.collation == oid))?;
-            Some((oid, Collation::of(&row.name(4, encoding)?, row.byte(77)? != 0)?))
+            Some((oid, collation(oid, &row.name(4, encoding)?, row.byte(77)? != 0)))
         })?;
-        let default = self.own.collation.clone().map(|own| (DEFAULT_COLLATION, own));
-        let collations: HashMap<_, _> = collations.into_iter().chain(default).collect();
+        let default = (DEFAULT_COLLATION, self.own.collation.clone());
+        let collations: HashMap<_, _> = collations.into_iter().chain([default]).collect();
 
         let column = |row: AttributeRow| {
             let beneath = |oid: &u32| Some(types.get(oid)?.base_type).filter(|&base| base != 0);
             let stack = std::iter::successors(Some(row.type_oid), beneath).take(MOST_DOMAINS);
             let own_type = types.get(&row.type_oid);
+            let base_type = stack.last().unwrap_or(row.type_oid);
+            let is_enum = types.get(&base_type).is_some_and(|base| base.is_enum);
             Attribute {
                 name: row.name,
                 type_name: own_type.map_or(row.type_oid.to_string(), |own| own.name.clone()),
                 is_array: own_type.is_some_and(|own| own.is_array),
-                base_type: stack.last().unwrap_or(row.type_oid),
+                base_type,
+                labels: if is_enum { self.labels(base_type)? } else { Vec::new() },
                 length: row.length,
                 alignment: row.alignment,
                 generated: row.generated,
                 is_dropped: row.is_dropped,
-                collation: collations.get(&row.collation).cloned(),
+                collation: collations.get(&row.collation).cloned().flatten(),
                 missing: row.missing,
             }
             .into_column()
         };
-        Ok(Columns { list: rows.into_iter().map(column).try_collect()?, encoding })
+        Ok(Columns::of_catalog(rows.into_iter().map(column).try_collect()?, encoding))
+    }
+
+    /// An enum's, in their order, each with its oid.
+    fn labels(&self, of_type: u32) -> Result<Vec<(u32, String)>> {
+        let mut labels = self.scan(PG_ENUM, |row| {
+            let order = f32::from_bits(row.oid(8).filter(|_| row.oid(4) == Some(of_type))?);
+            Some((order, (row.oid(0)?, row.name(12, self.own.encoding)?)))
+        })?;
+        labels.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(labels.into_iter().map(|(_, label)| label).collect())
     }
 }

@@ -1,13 +1,12 @@
-//! A data directory: finding it, its status files, and whether its server has left it whole.
+//! Finding a data directory, and reading its small files.
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
-use rustix::process::{Pid, test_kill_process};
 
-use super::control::{self, Control, NEWEST_MAJOR};
+use crate::heap::packed::{DUMP_REMEDY, INCREMENTAL_REMEDY};
 use crate::machine::os::read_untouched;
 use crate::mvcc::{Folder, Segments};
 use crate::text::shown;
@@ -20,8 +19,6 @@ const LARGEST_SMALL_FILE: u64 = 1 << 20;
 #[derive(Clone)]
 pub struct DataDirectory {
     pub root: PathBuf,
-    /// Multixacts are to be stored otherwise after the newest major that is known.
-    has_known_multixacts: bool,
 }
 
 /// Status files alone will do, as they are all that a copied heap file needs.
@@ -45,6 +42,7 @@ impl DataDirectory {
     pub fn at(root: &Path) -> Result<Self> {
         check_readable(root)?;
         if !is_root(root) {
+            refuse_packed(root)?;
             let inside =
                 fs::read_dir(root).into_iter().flatten().flatten().map(|entry| entry.path());
             let around = root.ancestors().take(MAX_DEPTH).map(Path::to_owned);
@@ -58,9 +56,13 @@ impl DataDirectory {
             );
         }
         Folder::ALL.iter().try_for_each(|folder| check_readable(&root.join(folder.path())))?;
-        let major = control::version(root).ok().and_then(|version| version.parse::<u32>().ok());
-        let has_known_multixacts = major.is_none_or(|major| major <= NEWEST_MAJOR);
-        Ok(Self { root: root.to_owned(), has_known_multixacts })
+        let label = read_small(&root.join("backup_label")).unwrap_or_default();
+        ensure!(
+            !label.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"INCREMENTAL FROM")),
+            "{} is an incremental backup, which holds only the blocks that changed; {INCREMENTAL_REMEDY}",
+            shown(root)
+        );
+        Ok(Self { root: root.to_owned() })
     }
 
     /// The nearest above `file`.
@@ -79,35 +81,27 @@ impl DataDirectory {
         self.root.join("PG_VERSION").exists()
     }
 
-    /// What may be stale or absent, and what to do about it.
-    pub fn doubts(&self, control: Option<Control>) -> Vec<String> {
-        let stale = "rows, commits and tables since its last checkpoint may be stale";
-        let lock_file = read_small(&self.root.join("postmaster.pid")).ok();
-        let state = if lock_file.as_ref().is_some_and(|bytes| self.is_served_by(bytes)) {
-            Some(format!("the server is running, so {stale}; run CHECKPOINT first, or use --dsn"))
-        } else if lock_file.is_some() || control.is_some_and(|control| !control.was_shut_down) {
-            Some(format!(
-                "the server has crashed, or runs elsewhere, so {stale}; run CHECKPOINT once it is up"
-            ))
-        } else {
-            None
-        };
-        let lacks_status = !self.root.join(Folder::Xact.path()).is_dir();
-        let status =
-            "pg_xact is missing, so transactions without hint bits are assumed to have committed";
-        state.into_iter().chain(lacks_status.then(|| status.into())).collect()
+    pub(super) fn is_backup(&self) -> bool {
+        self.root.join("backup_label").exists()
     }
+}
 
-    /// `postmaster.pid` starts with a process id and the directory that it serves.
-    fn is_served_by(&self, lock_file: &[u8]) -> bool {
-        let text = String::from_utf8_lossy(lock_file);
-        let mut lines = text.lines();
-        let pid = lines.next().and_then(|line| line.parse::<u32>().ok()?.try_into().ok());
-        let is_alive = |pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH);
-        let served = lines.next().and_then(|line| fs::canonicalize(line).ok());
-        pid.and_then(Pid::from_raw).is_some_and(is_alive)
-            && served == fs::canonicalize(&self.root).ok()
+/// A folder that pg_basebackup or pg_dump filled with archives.
+fn refuse_packed(folder: &Path) -> Result<()> {
+    let mut archives =
+        ["", ".gz", ".lz4", ".zst"].map(|ending| format!("base.tar{ending}")).into_iter();
+    if let Some(archive) = archives.find(|name| folder.join(name).is_file()) {
+        bail!(
+            "{} is a base backup in tar archives; unpack {archive}, and open that folder",
+            shown(folder)
+        );
     }
+    ensure!(
+        !folder.join("toc.dat").is_file(),
+        "{} is an archive from pg_dump; {DUMP_REMEDY}",
+        shown(folder)
+    );
+    Ok(())
 }
 
 fn check_readable(folder: &Path) -> Result<()> {
@@ -121,8 +115,10 @@ fn check_readable(folder: &Path) -> Result<()> {
 
 impl Segments for DataDirectory {
     fn load(&self, folder: Folder, name: &str) -> Option<Vec<u8>> {
-        let is_known =
-            self.has_known_multixacts || matches!(folder, Folder::Xact | Folder::Subtrans);
-        is_known.then(|| read_small(&self.root.join(folder.path()).join(name)).ok())?
+        read_small(&self.root.join(folder.path()).join(name)).ok()
+    }
+
+    fn has_any(&self) -> bool {
+        self.root.join(Folder::Xact.path()).is_dir()
     }
 }

@@ -11,19 +11,21 @@ mod control;
 mod database;
 mod directory;
 mod rows;
+mod state;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use itertools::Itertools;
 
 pub use self::control::Control;
 use self::database::Database;
 pub use self::directory::DataDirectory;
+pub(super) use self::rows::missing_value;
 use self::rows::{DatabaseRow, PG_DATABASE, Row};
 use super::files;
 use super::listing::{Entry, Listing};
@@ -31,9 +33,10 @@ use crate::heap::Page;
 use crate::heap::checksum::Checksums;
 use crate::mvcc::{Judge, StatusFiles};
 use crate::query::{Columns, name_parts};
-use crate::text::{nearest, printable};
+use crate::text::{nearest, printable, shown};
+use crate::warning::{Kind, Warning};
 
-const STALE_CATALOGS: &str = "if the server is running, run CHECKPOINT and try again";
+const STALE_CATALOGS: &str = "if the server is running, use --dsn, or run CHECKPOINT and try again";
 
 impl Control {
     pub(super) fn checksums(self) -> Checksums {
@@ -48,19 +51,22 @@ pub struct Cluster {
     shared_map: HashMap<u32, u32>,
     databases: Vec<DatabaseRow>,
     /// The first damaged page of each catalog that has been read.
-    damage: RefCell<Vec<String>>,
+    damage: RefCell<Vec<Warning>>,
+    /// The catalog rows read so far whose transactions' fates are unknown.
+    assumed: Cell<u32>,
 }
 
 impl Cluster {
     pub fn open(directory: DataDirectory) -> Result<Self> {
         let control = Control::read(&directory.root)?;
         let mut cluster = Self {
-            status: StatusFiles::new(Box::new(directory.clone()), control.geometry),
+            status: directory.status_files(control.geometry).map_err(|why| anyhow!("{why}"))?,
             shared_map: control::relation_map(&directory.root.join("global"), control.major)?,
             directory,
             control,
             databases: Vec::new(),
             damage: RefCell::default(),
+            assumed: Cell::default(),
         };
         let filenode = cluster.shared_map.get(&PG_DATABASE);
         let file = format!("global/{}", filenode.context("pg_filenode.map lacks pg_database")?);
@@ -78,7 +84,7 @@ impl Cluster {
         let path = self.directory.root.join(file);
         let relation = files::open(&path, None, Some(self.control), &mut Vec::new())
             .with_context(|| format!("cannot read {}", printable(name)))?;
-        let mut judge = Judge::new(None, &self.status);
+        let (mut judge, mut assumed) = (Judge::new(None, &self.status), self.assumed.get());
         let (mut picked, mut fault) = (Vec::new(), relation.faults().first().cloned());
         for index in relation.pass_from(0) {
             let (block, bytes) = (relation.block(index), relation.page(index));
@@ -87,31 +93,37 @@ impl Cluster {
             let damage = damage.or_else(|| page.clone().map_or_else(Some, Page::first_damage));
             fault = fault.or(damage.map(|damage| (block, damage)));
             let tuples = page.into_iter().flat_map(Page::sound_tuples);
-            let current = tuples.filter(|&(_, tuple)| judge.sees(tuple, &mut 0));
+            let current = tuples.filter(|&(_, tuple)| judge.sees(tuple, &mut assumed));
             picked.extend(
                 current.filter_map(|(_, tuple)| pick(Row { tuple, major: self.control.major })),
             );
         }
         self.damage.borrow_mut().extend(fault.map(|(block, fault)| {
-            format!(
+            let name = printable(name);
+            let cause = format!(
                 "names or columns may be wrong, since page {block} of {name} is damaged: {fault}"
+            );
+            Warning::new(
+                Kind::DamagedCatalog,
+                cause,
+                "copy the table's file elsewhere, and open it with --columns",
             )
         }));
+        self.assumed.set(assumed);
         Ok(picked)
     }
 
-    pub(super) fn damage(&self) -> Vec<String> {
+    pub(super) fn damage(&self) -> Vec<Warning> {
         self.damage.borrow().clone()
     }
 
     /// What may be stale or wrong in all that has been read so far.
-    pub fn doubts(&self) -> Vec<String> {
-        self.directory
-            .doubts(Some(self.control))
-            .into_iter()
-            .chain(self.damage())
-            .unique()
-            .collect()
+    pub fn doubts(&self) -> Vec<Warning> {
+        let unsettled = (self.assumed.get() > 0).then(|| {
+            let cause = "names or columns may be wrong, since pg_xact is missing or incomplete";
+            Warning::new(Kind::DamagedCatalog, cause, "copy the whole data directory")
+        });
+        self.directory.staleness().or(unsettled).into_iter().chain(self.damage()).unique().collect()
     }
 
     /// As in `psql -d`, the name is not folded. It may also be written as in SQL.
@@ -146,7 +158,8 @@ impl Cluster {
                 match entries_of(database) {
                     Ok(more) => entries.extend(more),
                     Err(error) => {
-                        unread.push(format!("database {} is left out: {error:#}", database.name))
+                        let warning = Warning::new(Kind::Source, "a database is left out", "");
+                        unread.push(warning.with_private(format!("{}: {error:#}", database.name)));
                     }
                 }
             }
@@ -155,7 +168,8 @@ impl Cluster {
             entry.bytes =
                 entry.file.as_ref().and_then(|file| files::size(&self.directory.root.join(file)));
         }
-        let listing = Listing::new(entries, vec!["pg_catalog".into(), "public".into()]);
+        let name = database.map_or_else(|| shown(&self.directory.root), printable);
+        let listing = Listing::new(name, entries, vec!["pg_catalog".into(), "public".into()]);
         Ok(Listing { warnings: [self.doubts(), unread].concat(), ..listing })
     }
 

@@ -1,4 +1,4 @@
-//! Where the catalogs' columns lie in their rows, from PostgreSQL 12 to 18.
+//! Where the catalogs' columns lie in their rows, from PostgreSQL 12 to 19.
 //!
 //! The columns that are needed are never NULL and come before any that are, so each has a fixed
 //! offset from `t_hoff`. Most catalogs start with an `oid` and a 64-byte name.
@@ -18,6 +18,7 @@ pub(super) const PG_DATABASE: u32 = 1262;
 pub(super) const PG_INHERITS: u32 = 2611;
 pub(super) const PG_NAMESPACE: u32 = 2615;
 pub(super) const PG_COLLATION: u32 = 3456;
+pub(super) const PG_ENUM: u32 = 3501;
 
 const NAME_LENGTH: usize = 64;
 const TEXT: Storage = Storage { length: None, alignment: 4 };
@@ -96,6 +97,7 @@ pub(super) struct ClassRow {
     pub persistence: u8,
     pub kind: u8,
     pub columns: i16,
+    pub is_populated: bool,
     pub is_partition: bool,
 }
 
@@ -115,6 +117,7 @@ impl ClassRow {
             persistence: row.byte(114 + later)?,
             kind: row.byte(115 + later)?,
             columns: row.int2(116 + later)?,
+            is_populated: row.byte(125 + later)? != 0,
             is_partition: row.byte(127 + later)? != 0,
         })
     }
@@ -123,6 +126,7 @@ impl ClassRow {
 pub(super) struct TypeRow {
     pub name: String,
     pub is_array: bool,
+    pub is_enum: bool,
     /// 0 unless it is a domain.
     pub base_type: u32,
 }
@@ -132,6 +136,7 @@ impl TypeRow {
         Some(Self {
             name: row.name(4, encoding)?,
             is_array: row.byte(80)? == b'A',
+            is_enum: row.byte(79)? == b'e',
             // 14 put typsubscript before it.
             base_type: row.oid(if row.major >= 14 { 132 } else { 128 })?,
         })
@@ -150,19 +155,36 @@ pub(super) struct AttributeRow {
     pub missing: Option<Vec<u8>>,
 }
 
+/// The offsets of `attlen`, `attalign`, `atthasmissing` and `attcollation`.
+struct AttributeLayout {
+    length: usize,
+    alignment: usize,
+    has_missing: usize,
+    collation: usize,
+    /// How many columns go up to `attcollation`, the last that is never NULL.
+    fixed: usize,
+}
+
+impl AttributeLayout {
+    fn of(major: u32) -> Self {
+        let [length, alignment, has_missing, collation, fixed] = match major {
+            ..14 => [76, 94, 97, 108, 21],
+            14 | 15 => [76, 93, 98, 108, 22],
+            16 => [72, 87, 92, 104, 22],
+            17 => [72, 87, 92, 100, 21],
+            _ => [72, 83, 88, 96, 20],
+        };
+        Self { length, alignment, has_missing, collation, fixed }
+    }
+}
+
 impl AttributeRow {
     pub fn read(row: Row, encoding: Encoding) -> Option<Self> {
-        // attlen, attalign, atthasmissing, attcollation, and how many columns go up to that one.
-        let (length, alignment, has_missing, collation, fixed) = match row.major {
-            ..14 => (76, 94, 97, 108, 21),
-            14 | 15 => (76, 93, 98, 108, 22),
-            16 => (72, 87, 92, 104, 22),
-            17 => (72, 87, 92, 100, 21),
-            _ => (72, 83, 88, 96, 20),
-        };
+        let AttributeLayout { length, alignment, has_missing, collation, .. } =
+            AttributeLayout::of(row.major);
         let missing = match row.byte(has_missing)? {
             0 => None,
-            _ => missing_value(row, fixed, collation + 4)?,
+            _ => missing_value(row.tuple, row.major)?,
         };
         Some(Self {
             number: row.int2(length + 2)?,
@@ -178,20 +200,21 @@ impl AttributeRow {
     }
 }
 
-/// `attmissingval` is the last column. The first `fixed` take `fixed_bytes` together.
-fn missing_value(row: Row, fixed: usize, fixed_bytes: usize) -> Option<Option<Vec<u8>>> {
+/// `attmissingval`, the last column of a row of `pg_attribute`. `None` if the row is damaged.
+pub fn missing_value(tuple: Tuple, major: u32) -> Option<Option<Vec<u8>>> {
+    let AttributeLayout { collation, fixed, .. } = AttributeLayout::of(major);
     let bytes = |length, alignment| Storage { length: Some(length), alignment };
     let array = |alignment| Storage { length: None, alignment };
-    let statistics_target = (row.major >= 17).then_some(bytes(2, 2));
-    let access_list = array(if row.major >= 16 { 8 } else { 4 });
-    let earlier = [bytes(fixed_bytes, 1)]
+    let statistics_target = (major >= 17).then_some(bytes(2, 2));
+    let access_list = array(if major >= 16 { 8 } else { 4 });
+    let earlier = [bytes(collation + 4, 1)]
         .into_iter()
         .chain(std::iter::repeat_n(bytes(0, 1), fixed - 1))
         .chain(statistics_target)
         .chain([access_list, array(4), array(4)]);
-    let mut walk = ColumnWalk::new(row.tuple).ok()?;
+    let mut walk = ColumnWalk::new(tuple).ok()?;
     for storage in earlier {
         walk.next(storage).ok()?;
     }
-    Some(walk.next(array(8)).ok()?.map(|place| row.tuple.bytes()[place].to_vec()))
+    Some(walk.next(array(8)).ok()?.map(|place| tuple.bytes()[place].to_vec()))
 }

@@ -1,87 +1,69 @@
-//! Asking a server for its tables, their columns, and pageinspect.
+//! Asking a server for its tables and their columns.
 
-use anyhow::{Result, bail, ensure};
-use postgres::{Row, Transaction};
+use anyhow::{Context, Result};
+use itertools::Itertools;
 
-use super::quoted;
+use super::pageinspect::PageReader;
+use super::transaction::{Row, Transaction};
 use crate::heap::encoding::Encoding;
-use crate::query::{Collation, Columns};
-use crate::source::attribute::{Attribute, DEFAULT_COLLATION, database_collation};
-use crate::source::listing::Entry;
+use crate::heap::{ItemNumber, Page};
+use crate::query::{Columns, search_path};
+use crate::source::attribute::{Attribute, DEFAULT_COLLATION, collation, database_collation};
+use crate::source::cluster::missing_value;
+use crate::source::listing::{Entry, Listing};
 use crate::text::printable;
+
+/// `reset_val` is the search path that the session had before the transaction fixed it.
+const DATABASE: &str = "
+    SELECT datname, encoding, datcollate, coalesce(to_jsonb(d) ->> 'datlocprovider', 'c'),
+           (SELECT reset_val FROM pg_settings WHERE name = 'search_path'), current_user
+    FROM pg_database d WHERE datname = current_database()";
 
 /// Asking a table's size would wait for whoever has it locked, so such a table is given none.
 const RELATIONS: &str = "
-    SELECT current_database()::text, nspname::text, relname::text, c.oid, relkind, relpersistence,
-           relam, coalesce(parents, '{}'), reltuples,
-           CASE WHEN $1 THEN pg_relation_filepath(c.oid) END,
-           CASE WHEN $1 AND relkind IN ('r', 'm', 't') AND c.oid NOT IN (
+    SELECT nspname, relname, c.oid, relkind, relpersistence, relam,
+           array_to_string(parents, ' '), reltuples,
+           CASE WHEN $1::bool THEN pg_relation_filepath(c.oid) END,
+           CASE WHEN $1::bool AND relkind IN ('r', 'm', 't') AND c.oid NOT IN (
                SELECT relation FROM pg_locks
                WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
            ) THEN pg_relation_size(c.oid) END,
-           relispartition, relpages
+           relispartition, relpages, relispopulated, relfilenode <> c.oid
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = relnamespace
     LEFT JOIN (SELECT inhrelid, array_agg(inhparent) parents FROM pg_inherits GROUP BY 1) i
            ON inhrelid = c.oid";
 
-pub(super) fn entries(visit: &mut Transaction, with_sizes: bool) -> Result<Vec<Entry>> {
+pub(super) fn listing(transaction: &mut Transaction, with_sizes: bool) -> Result<Listing> {
+    let database = transaction.row(DATABASE, &[])?;
+    let encoding = Encoding::numbered(database.get(1)?);
+    let [name, path, user] = [0, 4, 5].map(|column| encoding.decode(database.bytes(column)));
     let entry = |row: &Row| {
-        Ok(Entry {
-            database: row.try_get(0)?,
-            schema: row.try_get(1)?,
-            name: row.try_get(2)?,
-            oid: row.try_get(3)?,
-            kind: letter(row, 4)?,
-            persistence: letter(row, 5)?,
-            is_heap: row.try_get::<_, u32>(6)? == Entry::HEAP_METHOD,
-            parents: row.try_get(7)?,
-            is_partition: row.try_get(11)?,
-            counted_pages: row.try_get::<_, i32>(12)?.cast_unsigned(),
-            estimated_rows: Entry::estimate(row.try_get(8)?),
-            file: row.try_get(9)?,
-            bytes: row.try_get::<_, Option<i64>>(10)?.map(i64::cast_unsigned),
+        let parents = row.optional::<String>(6)?.unwrap_or_default();
+        anyhow::Ok(Entry {
+            database: name.clone(),
+            schema: encoding.decode(row.bytes(0)),
+            name: encoding.decode(row.bytes(1)),
+            oid: row.get(2)?,
+            kind: row.letter(3),
+            persistence: row.letter(4),
+            is_heap: row.get::<u32>(5)? == Entry::HEAP_METHOD,
+            parents: parents.split_whitespace().map(str::parse).try_collect()?,
+            estimated_rows: Entry::estimate(row.get(7)?),
+            file: row.optional(8)?,
+            bytes: row.optional(9)?,
+            is_partition: row.is_true(10),
+            counted_pages: row.get::<i32>(11)?.cast_unsigned(),
+            is_populated: row.is_true(12),
+            was_rewritten: row.is_true(13),
         })
     };
-    visit.query(RELATIONS, &[&with_sizes])?.iter().map(entry).collect()
+    let entries = transaction.rows(RELATIONS, &[&with_sizes])?.iter().map(entry).try_collect()?;
+    Ok(Listing::new(printable(&name), entries, search_path(&path, &user)))
 }
 
-fn letter(row: &Row, column: usize) -> Result<u8> {
-    Ok(row.try_get::<_, i8>(column)?.cast_unsigned())
-}
-
-/// The quoted name of the schema that holds pageinspect, once it is known to be usable.
-pub(super) fn pageinspect(visit: &mut Transaction) -> Result<String> {
-    let row = visit.query_one(
-        "SELECT (SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
-                 WHERE extname = 'pageinspect'),
-                current_setting('is_superuser')::bool, current_user::text, current_database()::text,
-                current_setting('server_version_num')::int4 / 10000",
-        &[],
-    )?;
-    let major: i32 = row.try_get(4)?;
-    ensure!(
-        major >= 12,
-        "the server is PostgreSQL {major}, and only 12 and later can be read; its heap files still open"
-    );
-    let (schema, is_superuser): (Option<String>, bool) = (row.try_get(0)?, row.try_get(1)?);
-    let (user, database) = (printable(row.try_get(2)?), printable(row.try_get(3)?));
-    let needs_superuser =
-        format!("only a superuser may read raw pages, and {user} is not one; connect as one");
-    let Some(schema) = schema else {
-        bail!(
-            "the extension pageinspect is missing from database {database}, and pgscanviz changes \
-             nothing itself; have a superuser run `CREATE EXTENSION pageinspect` there{}",
-            if is_superuser { String::new() } else { format!(". Also, {needs_superuser}") }
-        );
-    };
-    ensure!(is_superuser, "{needs_superuser}, or open the data directory");
-    Ok(quoted(&schema))
-}
-
-/// SQL gives `attmissingval` only as text, so its stored form is taken from its own page.
 const ATTRIBUTES: &str = "
-    SELECT attname::text, coalesce(typname::text, ''), coalesce(typcategory = 'A', false),
+    SELECT attname, typname, typcategory = 'A',
            (WITH RECURSIVE stack (type, depth) AS (
                 SELECT atttypid, 0
                 UNION ALL
@@ -89,50 +71,73 @@ const ATTRIBUTES: &str = "
                 WHERE typbasetype <> 0
             ) SELECT type FROM stack ORDER BY depth DESC LIMIT 1),
            attlen, attalign, attgenerated, attisdropped,
-           attcollation, collname::text, collisdeterministic,
-           CASE WHEN atthasmissing THEN (
-               SELECT (SCHEMA.tuple_data_split(a.tableoid, t_data, t_infomask, t_infomask2, t_bits))[
-                   (SELECT attnum FROM pg_attribute
-                    WHERE attrelid = a.tableoid AND attname = 'attmissingval')]
-               FROM SCHEMA.heap_page_items(
-                   SCHEMA.get_raw_page('pg_catalog.pg_attribute', (a.ctid::text::point)[0]::int4))
-               WHERE lp = (a.ctid::text::point)[1]
-           ) END
+           attcollation, collname, collisdeterministic,
+           CASE WHEN atthasmissing THEN (a.ctid::text::point)[0]::int8 END, (a.ctid::text::point)[1]::int4,
+           typcategory = 'E'
     FROM pg_attribute a
     LEFT JOIN pg_type t ON t.oid = atttypid
     LEFT JOIN pg_collation l ON l.oid = attcollation
-    WHERE attrelid = $1::text::regclass AND attnum > 0
+    WHERE attrelid = $1::oid AND attnum > 0
     ORDER BY attnum";
 
-/// `table` and `pageinspect` are quoted names.
-pub(super) fn columns(visit: &mut Transaction, table: &str, pageinspect: &str) -> Result<Columns> {
-    let database = visit.query_one(
-        "SELECT encoding, datcollate::text, coalesce(to_jsonb(d) ->> 'datlocprovider', 'c')::\"char\"
-         FROM pg_database d WHERE datname = current_database()",
-        &[],
-    )?;
-    let encoding = Encoding::numbered(database.try_get::<_, i32>(0)?.cast_unsigned());
-    let default = database_collation(letter(&database, 2)?, database.try_get(1)?);
+const LABELS: &str =
+    "SELECT oid, enumlabel FROM pg_enum WHERE enumtypid = $1::oid ORDER BY enumsortorder";
+
+pub(super) fn columns(
+    transaction: &mut Transaction,
+    table: u32,
+    reader: &PageReader,
+) -> Result<Columns> {
+    let database = transaction.row(DATABASE, &[])?;
+    let encoding = Encoding::numbered(database.get(1)?);
+    let default = database_collation(database.letter(3), &encoding.decode(database.bytes(2)));
+    let rows = transaction.rows(ATTRIBUTES, &[&table])?;
     let column = |row: &Row| {
-        let collation = match row.try_get(8)? {
-            0 => None,
-            DEFAULT_COLLATION => default.clone(),
-            _ => Collation::of(row.try_get(9)?, row.try_get(10)?),
+        let text = |column| encoding.decode(row.bytes(column));
+        let base_type: u32 = row.get(3)?;
+        let labels = match row.is_true(13) {
+            true => transaction.rows(LABELS, &[&base_type])?,
+            false => Vec::new(),
+        };
+        let label = |row: &Row| anyhow::Ok((row.get(0)?, encoding.decode(row.bytes(1))));
+        let missing = match row.optional(11)? {
+            Some(block) => stored_default(transaction, reader, block, ItemNumber(row.get(12)?))?,
+            None => None,
         };
         let attribute = Attribute {
-            name: row.try_get(0)?,
-            type_name: row.try_get(1)?,
-            is_array: row.try_get(2)?,
-            base_type: row.try_get(3)?,
-            length: row.try_get(4)?,
-            alignment: letter(row, 5)?,
-            generated: letter(row, 6)?,
-            is_dropped: row.try_get(7)?,
-            collation,
-            missing: row.try_get(11)?,
+            name: text(0),
+            type_name: text(1),
+            is_array: row.is_true(2),
+            base_type,
+            labels: labels.iter().map(label).try_collect()?,
+            length: row.get(4)?,
+            alignment: row.letter(5),
+            generated: row.letter(6),
+            is_dropped: row.is_true(7),
+            collation: match row.get(8)? {
+                0 => None,
+                DEFAULT_COLLATION => default.clone(),
+                oid => collation(oid, &text(9), row.is_true(10)),
+            },
+            missing,
         };
         attribute.into_column()
     };
-    let rows = visit.query(&ATTRIBUTES.replace("SCHEMA", pageinspect), &[&table])?;
-    Ok(Columns { list: rows.iter().map(column).collect::<Result<_>>()?, encoding })
+    Ok(Columns::of_catalog(rows.iter().map(column).try_collect()?, encoding))
+}
+
+/// SQL gives `attmissingval` only as text, so its stored form is taken from its own page.
+fn stored_default(
+    transaction: &mut Transaction,
+    reader: &PageReader,
+    block: usize,
+    item: ItemNumber,
+) -> Result<Option<Vec<u8>>> {
+    let (major, mut found) = (transaction.connection.server_major().cast_unsigned(), None);
+    reader.read(transaction, (b"pg_catalog.pg_attribute", "main"), block..block + 1, |bytes| {
+        let mut tuples = Page::new(bytes).into_iter().flat_map(Page::sound_tuples);
+        found = tuples.find(|tuple| tuple.0 == item).and_then(|it| missing_value(it.1, major));
+        Ok(())
+    })?;
+    found.context("a column's default cannot be read from this server's pg_attribute")
 }

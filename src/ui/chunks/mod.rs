@@ -14,6 +14,7 @@ use super::replay::Replay;
 use super::workers::WORKER_COUNTS;
 use super::{SavedChunks, Scene, Setup, Task};
 use crate::progress::Progress;
+use crate::scan::Outcome;
 use crate::scan::seq::Plan;
 use crate::scan::seq::parallel::{Chunk, Report};
 use crate::source::table::Table;
@@ -86,6 +87,12 @@ impl ChunksScreen {
         let was_live = self.seed.is_none() && !self.scene.subject.source.is_from_trace();
         self.replay.end(run.as_ref().ok().map(|run| run.report.elapsed * u32::from(was_live)));
         self.phase = Phase::of(run);
+    }
+
+    /// The user's table, if that is the one scanned, and the result once there is one.
+    pub fn scan(&self) -> Option<(&Scene, Option<&Outcome>)> {
+        (!self.is_generated)
+            .then(|| (&*self.scene, self.phase.ended().map(|run| &run.report.outcome)))
     }
 
     pub fn is_busy(&self) -> bool {

@@ -86,7 +86,7 @@ impl ChunksScreen {
         let style = if doubts.is_empty() { theme::PLAIN } else { theme::BAD };
         let result = match self.is_generated {
             true => counted(run.report.outcome.totals.rows, "row"),
-            false => canvas.discretion.result(&run.report.outcome.totals, &self.scene),
+            false => canvas.discretion.result(&run.report.outcome, &self.scene),
         };
         let first = doubts.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
         draw_wrapped(

@@ -21,6 +21,11 @@ impl Value {
         "n/a".into()
     }
 
+    /// For a count of rows, which the screen in view may have to withhold.
+    fn if_exact(ui: &Ui, count: impl Into<Self>) -> Self {
+        if ui.doubts().is_empty() { count.into() } else { Self::missing() }
+    }
+
     fn decimal(number: Option<f64>, places: usize) -> Self {
         let of = |number: f64| Self { text: format!("{number:.places$}"), number: Some(number) };
         number.map_or_else(Self::missing, of)

@@ -33,10 +33,10 @@ pub static OF_PAGE: &[Figure] = &[
     figure("tested", "the tuple headers that it tests", |ui, lane| Some(tested(trace(ui, lane)?).count().into())),
     figure("falling", "the percentage of those that lie below the one before", |ui, lane| order(ui, lane, usize::gt)),
     figure("rising", "the percentage that lie above it", |ui, lane| order(ui, lane, usize::lt)),
-    figure("visible", "the items that enter the array", |ui, lane| Some(trace(ui, lane)?.end.filled().len().into())),
+    figure("visible", "the items that enter the array", |ui, lane| Some(Value::if_exact(ui, trace(ui, lane)?.end.filled().len()))),
     figure("slots", "the array's length", |ui, lane| Some(trace(ui, lane)?.end.slots.len().into())),
     figure("first_slot", "the lowest slot that is filled", |ui, lane| Some(trace(ui, lane)?.end.filled().start.into())),
-    figure("rows", "the rows that meet the condition", |ui, lane| Some(trace(ui, lane)?.end.rows.into())),
+    figure("rows", "the rows that meet the condition", |ui, lane| Some(Value::if_exact(ui, trace(ui, lane)?.end.rows))),
     figure("hops", "the steps along HOT chains, in a bitmap's block", |ui, lane| {
         Some(events(trace(ui, lane)?).filter(|event| matches!(event, Event::Hop { .. })).count().into())
     }),
@@ -68,7 +68,7 @@ pub static OF_ITEM: &[Figure] = &[
     figure("xmin", "its tuple's t_xmin", |ui, _| of_tuple(ui, |tuple, _| Value::label(tuple.xmin().0))),
     figure("xmax", "its t_xmax", |ui, _| of_tuple(ui, |tuple, _| Value::label(tuple.xmax().0))),
     figure("ctid", "its t_ctid", |ui, _| of_tuple(ui, |tuple, _| tuple.ctid().to_string().into())),
-    figure("is_visible", "yes or no", |ui, _| of_tuple(ui, |_, verdict| verdict.is_visible().into())),
+    figure("is_visible", "yes, no or n/a", |ui, _| of_tuple(ui, |_, verdict| verdict.visibility().map_or_else(Value::missing, Value::from))),
     figure("verdict", "whether it is visible, and why", |ui, _| of_tuple(ui, |_, verdict| verdict.to_string().into())),
 ];
 

@@ -17,7 +17,7 @@ pub static OF_RUN: &[Figure] = &[
     figure("entries", "the bitmap's blocks", |ui, n| count(ui, n, Statistics::pages)),
     figure("exact", "those that are exact", |ui, n| count(ui, n, |it| it.exact_pages)),
     figure("lossy", "those that are lossy", |ui, n| count(ui, n, |it| it.lossy_pages)),
-    figure("rows", "the rows found", |ui, n| of_report(ui, n, |it| it.outcome.totals.rows.into())),
+    figure("rows", "the rows found", |ui, n| of_report(ui, n, |it| Value::if_exact(ui, it.outcome.totals.rows))),
     figure("removed", "the rows removed by recheck", |ui, n| count(ui, n, |it| it.removed_by_recheck)),
     figure("reads", "the read calls", |ui, n| count(ui, n, |it| it.read_calls)),
     figure("advice", "the advice calls", |ui, n| count(ui, n, |it| it.advice_calls)),

@@ -20,6 +20,7 @@ use crate::bench::bitmap::sheet::{Sheet, sheets};
 use crate::bench::bitmap::{Against, Grid, Results, prose};
 use crate::progress::Progress;
 use crate::text::size;
+use crate::warning::Warning;
 
 pub(super) struct GridScreen {
     /// Or why there is none.
@@ -28,7 +29,7 @@ pub(super) struct GridScreen {
     missing_bytes: u64,
     phase: Option<Phase<()>>,
     results: Results,
-    doubts: Vec<String>,
+    doubts: Vec<Warning>,
     row: usize,
     /// Counts through the columns of each variant in turn.
     column: usize,
@@ -74,7 +75,7 @@ impl GridScreen {
         Some(Task::Grid(Box::new(grid.clone())))
     }
 
-    pub fn set_doubts(&mut self, doubts: Vec<String>) {
+    pub fn set_doubts(&mut self, doubts: Vec<Warning>) {
         self.doubts = doubts;
     }
 
@@ -157,7 +158,7 @@ impl GridScreen {
                              of tables, workers and effective_io_concurrency.";
                 let inside = density.frame(area, canvas, "Bitmap grid", "");
                 draw_wrapped(format!("{about}\n\n{}", prose::QUOTED), inside, canvas);
-                Line::styled(format!("n/a: {}.", canvas.discretion.warning(reason)), theme::NOW)
+                Line::styled(format!("n/a: {reason}."), theme::NOW)
             }
         };
         let (name, context) = (Some("bitmap".into()), "Plageman's experiment".into());

@@ -11,7 +11,7 @@ use crate::ui::canvas::{Canvas, Target};
 use crate::ui::changes::{legend_with, mark_of};
 use crate::ui::chrome::USUAL_BODY;
 use crate::ui::panel::{Density, Panel, draw, window};
-use crate::ui::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNUSED, VISIBLE};
+use crate::ui::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNKNOWN, UNUSED, VISIBLE};
 
 const GROUP: usize = 10;
 const LABEL_WIDTH: usize = 4;
@@ -60,18 +60,16 @@ pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, canvas: 
         canvas.target_within(inside, place, Target::Item(ItemNumber(index as u16 + 1)));
     }
     let selected = Mark { meaning: "selected", ..theme::CURRENT };
-    let key = legend_with(
-        item.page.changes(),
-        &[selected, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED],
-        inside.width,
-    );
+    let unknown = item.trace.has_unknown_verdicts().then_some(UNKNOWN);
+    let usual =
+        [selected, VISIBLE, INVISIBLE].into_iter().chain(unknown).chain([REDIRECT, DEAD, UNUSED]);
+    let key = legend_with(item.page.changes(), &Vec::from_iter(usual), inside.width);
     draw(shown.map(row).chain([key]), inside, canvas);
 }
 
 fn mark(item: &Item, number: ItemNumber) -> Mark {
     let usual = match item.trace.tuple(number) {
-        Some((_, verdict)) if verdict.is_visible() => VISIBLE,
-        Some(_) => INVISIBLE,
+        Some((_, verdict)) => theme::verdict_mark(verdict),
         None => item
             .trace
             .pointer(number)

@@ -175,7 +175,7 @@ impl ItemScreen {
         match item.tuple {
             _ if !differences.is_empty() => format!("Since the last fetch: {}.", differences.join("; ")).into(),
             None => format!("Item {number} {}.", without_tuple(item.pointer)).into(),
-            Some((_, verdict)) if item.trace.is_all_visible() && !verdict.is_visible() => {
+            Some((_, verdict)) if item.trace.is_all_visible() && verdict.visibility() == Some(false) => {
                 "This snapshot would not see it, but scans return it: VACUUM has marked the page all-visible.".into()
             }
             Some((_, verdict)) => format!("Item {number}: {verdict}.").into(),

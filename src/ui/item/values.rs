@@ -101,6 +101,9 @@ fn described(cell: &Cell, tuple: Tuple, is_newer_than_row: bool) -> (String, Str
             note(&format!("{} left here", counted(stored.map_or(0, <[u8]>::len) as u64, "byte")))
         }
         (_, _, Some(Ok(Varlena::OutOfLine(pointer)))) => note(&pointer.to_string()),
+        _ if cell.is_unknown => {
+            note("n/a: the column is newer than the row, and its default is unknown")
+        }
         (Ok(None), ..) if is_newer_than_row => note("NULL: the column is newer than the row"),
         (Ok(None), ..) => note("NULL"),
         (Ok(Some(value)), _, Some(Ok(Varlena::Compressed { method, size, stream }))) => {

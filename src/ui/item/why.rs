@@ -9,7 +9,7 @@ use crate::mvcc::Step;
 use crate::trace::versions::{Ending, Version, versions};
 use crate::ui::canvas::Canvas;
 use crate::ui::panel::{Panel, draw, draw_wrapped, window};
-use crate::ui::theme::{self, INVISIBLE, REDIRECT, VISIBLE};
+use crate::ui::theme::{self, REDIRECT};
 
 pub const MOST_STEPS: usize = 6;
 
@@ -20,7 +20,7 @@ pub fn render_decision(item: &Item, area: Rect, canvas: &mut Canvas) {
         item.density.frame(area, canvas, title, "there is no tuple to test");
         return;
     };
-    let mark = if verdict.is_visible() { VISIBLE } else { INVISIBLE };
+    let mark = theme::verdict_mark(verdict);
     let mut detail =
         Line::from(Span::styled(format!("{} {}", mark.glyph, mark.meaning), mark.style));
     if item.trace.is_all_visible() {
@@ -32,7 +32,10 @@ pub fn render_decision(item: &Item, area: Rect, canvas: &mut Canvas) {
         Line::from_iter([
             Span::styled(format!("{number} "), theme::FAINT),
             format!("{:width$}  ", step.question).into(),
-            Span::styled(if step.answer { "yes " } else { "no  " }, theme::STRONG),
+            Span::styled(
+                step.answer.map_or("?   ", |yes| if yes { "yes " } else { "no  " }),
+                theme::STRONG,
+            ),
             step.reason.into(),
         ])
     };
@@ -48,15 +51,14 @@ pub fn render_versions(item: &Item, area: Rect, canvas: &mut Canvas) {
     }
     let (versions, ending) = versions(item.subject, item.tid());
     let spans = |position: usize| {
-        let Version { tid, is_visible, is_heap_only } = versions[position];
+        let Version { tid, verdict, is_heap_only } = versions[position];
         let link = match position {
             0 => "",
             _ if is_heap_only => " ⇒ ",
             _ => " → ",
         };
-        let state = match is_visible {
-            Some(true) => VISIBLE.span(),
-            Some(false) => INVISIBLE.span(),
+        let state = match verdict {
+            Some(verdict) => theme::verdict_mark(verdict).span(),
             None => Span::styled(format!("\u{a0}{}", REDIRECT.meaning), theme::FAINT),
         };
         let style =

@@ -92,7 +92,7 @@ pub fn header_lines(tuple: Tuple) -> [Line<'static>; 3] {
 }
 
 fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
-    let is_visible = verdict.is_visible();
+    let is_visible = verdict.visibility() != Some(false);
     let mut reason = format!("Why: {verdict}.");
     if view.trace.is_all_visible() && view.screen.bitmap.is_none() {
         reason += if is_visible {
@@ -101,6 +101,6 @@ fn describe(view: &View, tuple: Tuple, verdict: Verdict) -> Vec<Line<'static>> {
             " Scans return it anyway: the page is all-visible."
         };
     }
-    let reason = Line::styled(reason, if is_visible { theme::DONE } else { theme::BAD });
+    let reason = Line::styled(reason, theme::verdict_mark(verdict).style);
     header_lines(tuple).into_iter().chain([reason]).collect()
 }

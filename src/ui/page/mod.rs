@@ -49,7 +49,7 @@ const DISTANCES: [u16; 17] =
     [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, MAX_DISTANCE];
 
 pub(super) struct PageScreen {
-    scene: Arc<Scene>,
+    pub scene: Arc<Scene>,
     /// One for each strategy, so that each keeps its own distance.
     plans: Vec<Plan>,
     strategy: &'static Strategy,

@@ -7,12 +7,13 @@ use super::latency;
 use super::view::View;
 use crate::heap::{ItemNumber, LinePointer, Page};
 use crate::scan::seq::{Aim, Event, Prefetch};
+use crate::trace::changes::PageChanges;
 use crate::trace::page_state::ItemState;
 use crate::ui::canvas::{Canvas, Target};
 use crate::ui::changes::{legend_with, mark_of};
 use crate::ui::panel::{Density, Panel, draw, window};
 use crate::ui::theme::{
-    self, CURRENT, DEAD, INVISIBLE, Mark, PREFETCHED, REDIRECT, UNUSED, VISIBLE, legend,
+    self, CURRENT, DEAD, INVISIBLE, Mark, PREFETCHED, REDIRECT, UNKNOWN, UNUSED, VISIBLE,
     level_mark, mark,
 };
 
@@ -73,12 +74,14 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         }
         line
     };
-    let usual = [UNREAD, SEEN, VISIBLE, INVISIBLE, REDIRECT, DEAD, UNUSED];
+    let unknown = view.trace.has_unknown_verdicts().then_some(UNKNOWN);
+    let usual = [UNREAD, SEEN, VISIBLE, INVISIBLE].into_iter().chain(unknown);
+    let usual = Vec::from_iter(usual.chain([REDIRECT, DEAD, UNUSED]));
     let key =
         latency::legend(view, "measured first load of its tuple").unwrap_or_else(|| {
             match view.step {
                 0 => legend_with(view.screen.changes(), &usual, inside.width),
-                _ => legend(&usual),
+                _ => legend_with(&PageChanges::default(), &usual, inside.width),
             }
         });
     for (y, row) in shown.clone().enumerate() {
@@ -103,6 +106,11 @@ fn glyph(view: &View, item: ItemNumber) -> Span<'static> {
         let mark = theme::pointer_mark(pointer.state()).unwrap_or(match state {
             ItemState::Unread => UNREAD,
             ItemState::Seen => SEEN,
+            _ if view.trace.tuple(item).is_some_and(|(_, verdict)| verdict.is_assumed())
+                && !view.trace.is_all_visible() =>
+            {
+                UNKNOWN
+            }
             ItemState::Visible => VISIBLE,
             ItemState::Invisible => INVISIBLE,
         });

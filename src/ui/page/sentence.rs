@@ -6,12 +6,12 @@ use super::view::View;
 use super::{inspector, latency, origin, prefetches};
 use crate::heap::checksum::Check;
 use crate::heap::{ItemNumber, Tuple};
-use crate::scan::Scene;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::source::Origin;
 use crate::text::{counted, shortened};
 use crate::trace::page_state::LineState;
 use crate::ui::theme;
+use crate::warning::Warning;
 
 pub fn of(view: &View) -> Line<'static> {
     let screen = view.screen;
@@ -32,7 +32,7 @@ pub fn of(view: &View) -> Line<'static> {
         {
             Line::styled(
                 format!(
-                    "Block {} is damaged: {damage}. Scans skip it only with --verify.",
+                    "Block {} is damaged: {damage}. Under --verify=off, scans read it.",
                     view.trace.block
                 ),
                 theme::BAD,
@@ -57,28 +57,16 @@ pub fn of(view: &View) -> Line<'static> {
 }
 
 /// Shown on the page that opens first.
-fn warning<'a>(view: &View<'a>) -> Option<&'a String> {
-    let Scene { subject, query } = &*view.screen.scene;
-    let warning = subject.source.warnings.iter().chain(&query.warnings).next();
-    warning.filter(|_| !view.screen.has_moved)
+fn warning<'a>(view: &View<'a>) -> Option<&'a Warning> {
+    let warnings = &view.screen.scene.subject.source.warnings;
+    warnings.iter().find(|warning| !warning.is_doubt()).filter(|_| !view.screen.has_moved)
 }
 
 fn introduction(view: &View) -> String {
     let strategy = view.screen.strategy;
     let summary = strategy.summary[..1].to_lowercase() + &strategy.summary[1..];
-    let assumed = view.trace.outcome.assumed;
     let origin = &view.screen.scene.subject.source.origin;
-    if assumed > 0 {
-        let cause = if matches!(origin, Origin::Server(_)) {
-            "SQL hides subtransactions' parents"
-        } else {
-            "Status files are missing"
-        };
-        format!(
-            "{cause}, so for {} here a transaction is assumed to have committed.",
-            counted(assumed, "tuple")
-        )
-    } else if matches!(origin, Origin::Server(_)) && view.screen.bitmap.is_none() {
+    if matches!(origin, Origin::Server(_)) && view.screen.bitmap.is_none() {
         "Change the table in psql, and r fetches it again and marks what changed. i inspects an item.".into()
     } else if let Some(built) = &view.screen.bitmap {
         origin::introduction(view, built)
@@ -100,13 +88,15 @@ pub fn happening(view: &View) -> String {
 }
 
 fn conclusion(view: &View) -> String {
-    let results = view.discretion.result(&view.trace.outcome.totals, &view.screen.scene);
+    let results = view.discretion.result(&view.trace.outcome, &view.screen.scene);
     let results = shortened(&results, 60);
-    format!(
-        "Done: {} of {} visible, giving {results}.",
-        view.state.filled().len(),
-        counted(view.trace.lines() as u64, "item")
-    )
+    let items = counted(view.trace.lines() as u64, "item");
+    match view.trace.outcome.assumed {
+        0 => format!("Done: {} of {items} visible, giving {results}.", view.state.filled().len()),
+        unknown => format!(
+            "Done, but {unknown} of {items} may or may not be visible, so the result is n/a."
+        ),
+    }
 }
 
 fn step(view: &View) -> String {
@@ -217,6 +207,9 @@ fn several(view: &View) -> String {
         Some(Event::Test { .. }) if view.trace.is_all_visible() => {
             format!("The headers of items {span} are read only to learn where their columns lie.")
         }
+        Some(Event::Test { .. }) if view.trace.has_unknown_verdicts() => format!(
+            "The headers of items {span} are tested together. Where a verdict is unknown, the scan guesses."
+        ),
         Some(Event::Test { .. }) => format!(
             "The headers of items {span} are tested together: {passed} of {count} are visible."
         ),

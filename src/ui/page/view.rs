@@ -169,7 +169,7 @@ fn render_plot_and_code(view: &View, area: Rect, canvas: &mut Canvas) {
 
 fn render_compact(view: &View, area: Rect, canvas: &mut Canvas) {
     let density = view.density;
-    let spare = usize::from(area.height - USUAL_BODY);
+    let spare = usize::from(area.height.saturating_sub(USUAL_BODY));
     let pointer_rows = pointers::rows(view, density.inside(area).width).min(5 + spare / 3);
     let [top, upper, middle, bottom] = Layout::vertical([
         Length(density.height(pointer_rows)),

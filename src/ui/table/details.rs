@@ -7,7 +7,6 @@ use ratatui::text::{Line, Span};
 use super::TableScreen;
 use super::measures::{percent, words};
 use crate::heap::PointerState;
-use crate::heap::checksum::Check;
 use crate::query::{Column, Role};
 use crate::source::Source;
 use crate::text::{columns, counted, printable, shortened};
@@ -25,6 +24,9 @@ pub fn render_block(facts: &PageFacts, density: Density, area: Rect, canvas: &mu
         .map(|measure| format!("{} {}", words(measure).name, percent(facts.fraction(measure))));
     let mut items =
         format!("{} of {} visible", facts.visible, counted(count(PointerState::Normal), "tuple"));
+    if facts.unknown > 0 {
+        items += &format!(", {} unknown", facts.unknown);
+    }
     let others = [PointerState::Redirect, PointerState::Dead, PointerState::Unused];
     let others = others.into_iter().filter(|&state| count(state) > 0);
     let others = others.map(|state| format!("{} {}", count(state), state.name())).join(", ");
@@ -32,9 +34,9 @@ pub fn render_block(facts: &PageFacts, density: Density, area: Rect, canvas: &mu
         items += &format!(" · pointers: {others}");
     }
     let is_all_visible = facts.fraction(Measure::AllVisible).part > 0;
-    let checksum = match facts.checksum {
-        Check::Unavailable(reason) => Line::raw(format!("{}: {reason}", facts.checksum.label())),
-        ref check => Line::from(theme::checksum(check)),
+    let checksum = match facts.checksum.reason() {
+        Some(reason) => Line::raw(format!("{}: {reason}", facts.checksum.label())),
+        None => Line::from(theme::checksum(&facts.checksum)),
     };
     let (title, shares) = (format!("Block {}", facts.block), shares.join(" · "));
     let flag = if is_all_visible { " · all-visible" } else { "" };

@@ -32,7 +32,7 @@ pub fn words(measure: Measure) -> Words {
             theme::BAD,
             [
                 "dead",
-                "Dead is the share of tuples that the snapshot does not see, with dead pointers.",
+                "Dead is the share of tuples that were deleted or rolled back, with dead pointers.",
                 "blocks with most dead",
                 "has a dead tuple",
             ],

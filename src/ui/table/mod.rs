@@ -24,6 +24,7 @@ use crate::progress::Progress;
 use crate::source::Relation;
 use crate::text::{counted, grouped, size};
 use crate::trace::survey::{Measure, PageFacts, Region, Survey, Surveyor};
+use crate::warning::{Kind, Warning};
 
 /// How far the jump keys go down a ranking before they start again.
 const RANKED: usize = 1000;
@@ -96,6 +97,18 @@ impl TableScreen {
         let task =
             || Task::Survey { first: self.survey.regions.len(), earlier: self.earlier.clone() };
         self.phase.start(progress).then(task)
+    }
+
+    /// Those about the table itself, since the survey runs no query.
+    pub fn doubts(&self) -> Vec<Warning> {
+        let (subject, [_, unknown, _]) = (&self.scene.subject, self.survey.counts());
+        let known = subject
+            .source
+            .warnings
+            .iter()
+            .chain(&subject.snapshot_doubt)
+            .filter(|it| it.is_doubt());
+        known.cloned().chain((unknown > 0).then(|| subject.unknown_fates(unknown))).collect()
     }
 
     pub fn is_busy(&self) -> bool {
@@ -213,7 +226,9 @@ impl TableScreen {
             notice.clone().into()
         } else if let Some((block, damage)) = source.relation.faults().first() {
             damaged(*block, damage)
-        } else if let Some(warning) = source.warnings.first().filter(|_| is_untouched) {
+        } else if let Some(warning) =
+            source.warnings.iter().find(|it| !it.is_doubt()).filter(|_| is_untouched)
+        {
             discretion.note(warning)
         } else {
             let words = measures::words(self.measure);
@@ -222,20 +237,32 @@ impl TableScreen {
     }
 
     fn status(&self) -> Line<'static> {
-        let [visible, assumed, verified] = self.survey.counts();
+        let [visible, unknown, verified] = self.survey.counts();
         let state = match self.survey.is_complete() {
             true => "measured".into(),
             false => {
                 format!("reading, {}%", 100 * self.survey.pages_done() / self.relation().pages())
             }
         };
-        let assumed =
-            if assumed > 0 { format!(", {} assumed", grouped(assumed)) } else { String::new() };
+        let is_damaged = self
+            .survey
+            .fraction(Measure::Damage, 0..self.relation().pages())
+            .is_some_and(|it| it.part > 0)
+            || !self.relation().faults().is_empty();
+        let rows = match unknown {
+            _ if is_damaged
+                || self.doubts().iter().any(|doubt| doubt.kind != Kind::UnknownTransactions) =>
+            {
+                "visible rows n/a".into()
+            }
+            0 => counted(visible, "visible row"),
+            _ => format!("{} to {}", grouped(visible), counted(visible + unknown, "visible row")),
+        };
         let checksums = match verified {
             0 => String::new(),
             _ => format!(" · {} verified", counted(verified, "checksum")),
         };
-        let counts = format!(" · {}{assumed}{checksums}", counted(visible, "visible row"));
+        let counts = format!(" · {rows}{checksums}");
         Line::from_iter([Span::styled(state, theme::STRONG), counts.into()])
     }
 }

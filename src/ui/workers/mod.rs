@@ -22,6 +22,7 @@ use super::job::Phase;
 use super::replay::Replay;
 use super::{Absent, Scene, Setup, Task};
 use crate::progress::Progress;
+use crate::scan::Outcome;
 use crate::scan::bitmap::{Cache, Report, Settings};
 use crate::trace::recorder::{Record, RecordedRun};
 use crate::trace::timeline::Timeline;
@@ -167,6 +168,12 @@ impl WorkersScreen {
 
     pub fn tick(&mut self, elapsed: Duration) {
         self.replay.playback.tick(elapsed);
+    }
+
+    /// The table that is scanned, and the first side's result once it has one.
+    pub fn scan(&self) -> Option<(&Scene, Option<&Outcome>)> {
+        let run = self.sides.first().and_then(|side| side.run.as_ref());
+        Some((&self.built.as_ref()?.scene, run.map(|run| &run.report.outcome)))
     }
 
     pub fn shows_saved_run(&self) -> bool {

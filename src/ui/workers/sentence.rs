@@ -13,8 +13,7 @@ pub fn of(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
     let runs = || screen.sides.iter().filter_map(|side| side.run.as_ref());
     let acting = &views[screen.acting_side()];
     let Built { scene, prepass } = acting.built;
-    let doubt =
-        |text: &str| Line::styled(as_sentence(acting.discretion.warning(text)), theme::WAITING);
+    let doubt = |text: &str| Line::styled(as_sentence(text), theme::WAITING);
     if let Some(notice) = &screen.notice {
         Line::styled(notice.clone(), theme::WAITING)
     } else if let Phase::Failed(error) = &screen.phase {
@@ -34,10 +33,12 @@ pub fn of(screen: &WorkersScreen, views: &[View]) -> Line<'static> {
     } else if let Some(why) = runs().find_map(|run| run.report.not_warm.as_ref()) {
         doubt(why)
     } else if let Some(why) = prepass
-        .skip_fetch_doubt(&scene.subject, &scene.query)
+        .skip_fetch_warning(&scene.subject, &scene.query)
         .filter(|_| acting.side.settings.skip_fetch && !screen.shows_saved_run())
     {
-        doubt(&why)
+        doubt(&why.to_string())
+    } else if let Some(why) = acting.side.settings.copy_warning(&scene.subject.source) {
+        doubt(&why.cause)
     } else {
         finding(screen, views)
     }

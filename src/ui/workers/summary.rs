@@ -39,7 +39,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         counted(figures.advice_calls, "advice call"),
         grouped(figures.late_advice_calls)
     );
-    let result = view.discretion.result(&report.outcome.totals, &view.built.scene);
+    let result = view.discretion.result(&report.outcome, &view.built.scene);
     let mut lines = match view.is_wide {
         true => vec![format!("{time} · {means}"), format!("{advice} · {result}")],
         false => vec![time, means, advice],
@@ -92,8 +92,6 @@ pub fn doubts(outcome: &Outcome, dropped: u64) -> Vec<String> {
     let damage = outcome.damage.named.first().map(|(block, _)| {
         format!("{} skipped, from block {block}", counted(outcome.damage.count, "damaged page"))
     });
-    let assumed = (outcome.assumed > 0)
-        .then(|| format!("{} assumed committed", counted(outcome.assumed, "tuple")));
     let dropped = (dropped > 0).then(|| format!("last {} dropped", counted(dropped, "event")));
-    [damage, assumed, dropped].into_iter().flatten().collect()
+    [damage, dropped].into_iter().flatten().collect()
 }

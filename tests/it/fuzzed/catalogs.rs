@@ -18,7 +18,7 @@ const PAGE: usize = 8192;
 /// Each with the places where some major keeps its CRC.
 const FILES: [(u8, &str, &[usize]); 4] = [
     (b'v', "PG_VERSION", &[]),
-    (b'k', "global/pg_control", &[288, 292]),
+    (b'k', "global/pg_control", &[288, 292, 308]),
     (b'g', "global/pg_filenode.map", &[504, 520]),
     (b'm', "base/1/pg_filenode.map", &[504, 520]),
 ];
@@ -34,12 +34,13 @@ const CATALOGS: [(u8, &str); 7] = [
 
 /// From `tests/scripts/record-catalogs.sh`, on each major that moved a column.
 pub fn seeds() -> Vec<Vec<u8>> {
-    let recorded: [&[u8]; 5] = [
+    let recorded: [&[u8]; 6] = [
         include_bytes!("../../recorded/catalogs/12"),
         include_bytes!("../../recorded/catalogs/14"),
         include_bytes!("../../recorded/catalogs/16"),
         include_bytes!("../../recorded/catalogs/17"),
         include_bytes!("../../recorded/catalogs/18"),
+        include_bytes!("../../recorded/catalogs/19"),
     ];
     recorded.map(Vec::from).into()
 }

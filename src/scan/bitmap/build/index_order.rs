@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 use itertools::Itertools;
 
 use crate::heap::{BlockNumber, u32_at, u64_at};
+use crate::writing::scratch_file;
 
 /// 16 MiB. More than this many entries are sorted in runs, which wait in an unlinked file.
 const RUN_LENGTH: usize = if cfg!(test) { 1000 } else { 1 << 20 };
@@ -24,11 +25,11 @@ pub(super) struct IndexOrder {
 }
 
 impl IndexOrder {
-    pub fn push(&mut self, entry: Entry) -> io::Result<()> {
+    pub fn push(&mut self, entry: Entry) -> anyhow::Result<()> {
         if self.newest.len() == RUN_LENGTH {
             let file = match &mut self.spill {
                 Some(file) => file,
-                none => none.insert(tempfile::tempfile()?),
+                none => none.insert(scratch_file()?),
             };
             let mut out = BufWriter::new(file);
             self.newest.sort_unstable();

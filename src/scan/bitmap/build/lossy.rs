@@ -1,9 +1,11 @@
 //! Which pages PostgreSQL's `tidbitmap.c` makes lossy.
 //!
-//! Its hash table has an entry for each exact page, and one for each *chunk* of 256 blocks in
+//! Its hash table has an entry for each exact page, and one for each *chunk* of blocks in
 //! which some page is lossy. When `work_mem` is full it walks the buckets, making pages lossy until
 //! half is free. So the outcome depends on the order of the TIDs and on where each key lies, and
 //! the table is rebuilt here bucket for bucket, though with keys only.
+//!
+//! With 8 KiB pages a chunk has 256 blocks:
 //!
 //! ```text
 //! before  3: items 1, 7    9: item 2    40: item 5    300: item 4      4 entries
@@ -16,9 +18,12 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::simplehash::RobinHood;
-use crate::heap::BlockNumber;
+use crate::heap::{BlockNumber, Geometry};
 
-const CHUNK_BLOCKS: u32 = 256;
+/// `PAGES_PER_CHUNK`.
+fn chunk_blocks(geometry: Geometry) -> u32 {
+    geometry.page_size() as u32 / 32
+}
 
 /// `work_mem`, in kilobytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,11 +32,13 @@ pub struct WorkMem(pub u32);
 impl WorkMem {
     pub const LEAST: Self = Self(64);
     pub const USUAL: Self = Self(4096);
-    pub const MOST: Self = Self(i32::MAX as u32);
+    pub const MOST: Self = Self(1 << 31);
 
-    /// `tbm_calculate_entries`, which allows 64 bytes for each.
-    pub(super) fn max_entries(self) -> usize {
-        self.0 as usize * 16
+    /// `tbm_calculate_entries`. An entry has a header, two pointers, and a bit for each of a
+    /// page's items or a chunk's blocks, which comes to 64 bytes with 8 KiB pages.
+    pub(super) fn max_entries(self, geometry: Geometry) -> usize {
+        let words = geometry.max_items().max(chunk_blocks(geometry) as usize).div_ceil(64);
+        self.0 as usize * 1024 / (8 * (3 + words))
     }
 }
 
@@ -46,19 +53,26 @@ impl fmt::Display for WorkMem {
 pub(super) struct PageTable {
     keys: RobinHood,
     /// By first block, a bit for each lossy page.
-    chunks: HashMap<u32, [u64; 4]>,
+    chunks: HashMap<u32, Box<[u64]>>,
+    chunk_blocks: u32,
     max_entries: usize,
     lossify_start: usize,
 }
 
 impl PageTable {
-    pub fn new(work_mem: WorkMem) -> Self {
+    pub fn new(work_mem: WorkMem, geometry: Geometry) -> Self {
         let keys = RobinHood::new();
-        Self { keys, chunks: HashMap::new(), max_entries: work_mem.max_entries(), lossify_start: 0 }
+        Self {
+            keys,
+            chunks: HashMap::new(),
+            chunk_blocks: chunk_blocks(geometry),
+            max_entries: work_mem.max_entries(geometry),
+            lossify_start: 0,
+        }
     }
 
     pub fn is_lossy(&self, BlockNumber(block): BlockNumber) -> bool {
-        let bit = block % CHUNK_BLOCKS;
+        let bit = block % self.chunk_blocks;
         (self.chunks.get(&(block - bit)))
             .is_some_and(|bits| bits[bit as usize / 64] >> (bit % 64) & 1 == 1)
     }
@@ -85,7 +99,7 @@ impl PageTable {
         loop {
             let key = self.keys.buckets[cursor];
             cursor = self.keys.wrap(cursor.wrapping_sub(1));
-            if let Some(block) = key.filter(|block| block % CHUNK_BLOCKS != 0) {
+            if let Some(block) = key.filter(|block| block % self.chunk_blocks != 0) {
                 self.mark_lossy(block);
                 if self.keys.members <= self.max_entries / 2 {
                     self.lossify_start = cursor;
@@ -100,10 +114,14 @@ impl PageTable {
     }
 
     fn mark_lossy(&mut self, block: u32) {
-        let bit = block % CHUNK_BLOCKS;
+        let bit = block % self.chunk_blocks;
         self.keys.delete(block);
         let was_exact_page = self.keys.insert(block - bit);
-        let bits = self.chunks.entry(block - bit).or_insert([was_exact_page.into(), 0, 0, 0]);
+        let bits = self.chunks.entry(block - bit).or_insert_with(|| {
+            let mut bits = vec![0; self.chunk_blocks.div_ceil(64) as usize];
+            bits[0] = was_exact_page.into();
+            bits.into()
+        });
         bits[bit as usize / 64] |= 1 << (bit % 64);
     }
 }
@@ -115,10 +133,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_entrys_size_follows_the_page_size() {
+        let entries = |size| WorkMem::USUAL.max_entries(Geometry::new(size).unwrap());
+        assert_eq!([1024, 8192, 32768].map(entries), [131_072, 65_536, 23_831]);
+    }
+
+    #[test]
     fn the_table_stays_within_its_limit_and_a_block_is_exact_or_lossy_but_not_both() {
         for seed in 0..20 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let (mut table, mut added) = (PageTable::new(WorkMem::LEAST), BTreeSet::new());
+            let geometry = Geometry::new(1024 << (seed % 6)).unwrap();
+            let (mut table, mut added) =
+                (PageTable::new(WorkMem::LEAST, geometry), BTreeSet::new());
             // The widest spread leaves a chunk for each page, so the limit itself has to rise.
             let blocks = 2000 << rng.u32(..12);
             for block in (0..5000).map(|_| rng.u32(..blocks)) {
@@ -128,7 +154,7 @@ mod tests {
             }
             let keys = table.keys.buckets.iter().flatten().copied();
             let exact = keys.filter(|key| !table.chunks.contains_key(key));
-            let covered = table.chunks.keys().flat_map(|&first| first..first + CHUNK_BLOCKS);
+            let covered = table.chunks.keys().flat_map(|&first| first..first + table.chunk_blocks);
             let lossy = covered.filter(|&block| table.is_lossy(BlockNumber(block)));
             assert!(itertools::sorted(exact.chain(lossy)).eq(added), "seed {seed}");
         }

@@ -20,10 +20,11 @@ use crate::heap::value::Value;
 use crate::heap::{BlockNumber, Damage, ItemNumber, Page, Tid, Tuple, visibility_map};
 use crate::mvcc::Judge;
 use crate::progress::Progress;
-use crate::query::{Query, Row, Test};
+use crate::query::{Guesses, Query, Row, Test};
 use crate::scan::{DamageReport, Subject};
 use crate::source::Relation;
 use crate::text::counted;
+use crate::warning::{Kind, Warning};
 
 const CANNOT_SORT: &str = "cannot sort the TIDs in a temporary file (TMPDIR names another folder)";
 
@@ -56,6 +57,8 @@ pub struct Prepass {
     pub work_mem: WorkMem,
     /// These pages were left out of the bitmap.
     pub damage: DamageReport,
+    /// What the condition was tested on, which may have left rows out of the bitmap.
+    pub guesses: Guesses,
     /// Entries that the visibility map calls all-visible while their page does not. The map is
     /// not believed for those.
     stale_map_bits: u64,
@@ -79,7 +82,14 @@ impl Prepass {
                 .binary_search_by_key(&page, |it| it.0 as usize)
                 .is_ok_and(|at| entries[at].1.is_none())
         });
-        Self { bitmap, selection, work_mem, damage: DamageReport::default(), stale_map_bits: 0 }
+        Self {
+            bitmap,
+            selection,
+            work_mem,
+            damage: DamageReport::default(),
+            guesses: Guesses::default(),
+            stale_map_bits: 0,
+        }
     }
 
     /// Reports its progress in pages.
@@ -99,8 +109,16 @@ impl Prepass {
         let mut picker =
             Picker { query, selection, judge, row, roots: Vec::new(), keys: Vec::new() };
         let (bitmap, damage) = (TidBitmap::default(), DamageReport::of(relation.faults()));
-        let mut built = Self { bitmap, selection, work_mem, damage, stale_map_bits: 0 };
-        let mut order = (relation.pages() > work_mem.max_entries()).then(IndexOrder::default);
+        let mut built = Self {
+            bitmap,
+            selection,
+            work_mem,
+            damage,
+            guesses: Guesses::default(),
+            stale_map_bits: 0,
+        };
+        let most_entries = work_mem.max_entries(relation.geometry());
+        let mut order = (relation.pages() > most_entries).then(IndexOrder::default);
         for index in relation.pass_from(0) {
             progress.report(index as u64)?;
             let block = relation.block(index);
@@ -127,10 +145,9 @@ impl Prepass {
                 Err(fault) => built.damage.add(block, fault),
             }
         }
-        if let Some(mut order) =
-            order.filter(|_| built.bitmap.entries() as usize > work_mem.max_entries())
-        {
-            let mut table = PageTable::new(work_mem);
+        built.guesses = picker.row.guesses;
+        if let Some(mut order) = order.filter(|_| built.bitmap.entries() as usize > most_entries) {
+            let mut table = PageTable::new(work_mem, relation.geometry());
             for block in order.blocks() {
                 progress.check()?;
                 table.add(block.context(CANNOT_SORT)?);
@@ -141,19 +158,27 @@ impl Prepass {
     }
 
     /// Why `--skip-fetch` will skip less than might be expected.
-    pub fn skip_fetch_doubt(&self, subject: &Subject, query: &Query) -> Option<String> {
-        Some(if !query.only_counts_rows() {
-            "no page can be skipped, since the result needs its rows; ask for count(*) alone".into()
+    pub fn skip_fetch_warning(&self, subject: &Subject, query: &Query) -> Option<Warning> {
+        let (cause, remedy) = if !query.only_counts_rows() {
+            (
+                "no page can be skipped, since the result needs its rows".into(),
+                "ask for count(*) alone",
+            )
         } else if subject.source.visibility_map.is_empty() {
-            "no page can be skipped without a visibility map; VACUUM writes one, as FILE_vm".into()
+            (
+                "no page can be skipped without a visibility map".into(),
+                "VACUUM writes one, as FILE_vm",
+            )
         } else if self.stale_map_bits > 0 {
-            format!(
-                "the visibility map disagrees with {}, which will be read; copy it together with its table",
-                counted(self.stale_map_bits, "page")
+            let pages = counted(self.stale_map_bits, "page");
+            (
+                format!("the visibility map disagrees with {pages}, which will be read"),
+                "copy it together with its table",
             )
         } else {
             return None;
-        })
+        };
+        Some(Warning::new(Kind::UnusedOption, cause, remedy))
     }
 }
 
@@ -215,7 +240,9 @@ impl Picker<'_> {
             Test::Range { width, .. } => {
                 self.row.integer(self.query, tuple, condition.column, width)
             }
-            Test::Compare(..) => self.row.value(condition.column).map(Value::sort_key),
+            Test::Compare(..) | Test::List { .. } => {
+                self.row.value(condition.column).map(Value::sort_key)
+            }
             _ => None,
         });
         key.unwrap_or(0)

@@ -1,0 +1,140 @@
+//! Whether a scan's result is sure to be the server's. One that is not is withheld.
+
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+
+use super::{Outcome, Scene, Subject};
+use crate::heap::checksum::Check;
+use crate::query::{Query, Row};
+use crate::source::Origin;
+use crate::text::counted;
+use crate::warning::{Kind, Warning};
+
+pub struct Exactness {
+    /// Empty if the result is exact.
+    pub doubts: Vec<Warning>,
+    /// The rows that there can be, if only some tuples' fates are unknown.
+    pub bounds: Option<RangeInclusive<u64>>,
+}
+
+impl Scene {
+    pub fn is_exact(&self, outcome: &Outcome) -> bool {
+        self.subject.doubts(&self.query, outcome).is_empty()
+    }
+}
+
+impl Subject {
+    /// All that is known before any scan of `query`, doubts or not.
+    pub fn warnings(&self, query: &Query) -> Vec<Warning> {
+        let is_one_page = self.verifies && self.source.relation.pages() == 1;
+        let checksum = (is_one_page && self.source.checksum(0) == Check::StaleOrDamaged).then(|| {
+            Warning::new(
+                Kind::DoubtfulChecksum,
+                "the page fails its checksum, so it is damaged or was dumped from a server's memory",
+                "if get_raw_page gave it, add --verify=off",
+            )
+        });
+        let known = self.source.warnings.iter().chain(&self.snapshot_doubt).chain(&query.warnings);
+        known.cloned().chain(checksum).unique().collect()
+    }
+
+    /// Every reason why `outcome` may not be the server's answer.
+    pub fn doubts(&self, query: &Query, outcome: &Outcome) -> Vec<Warning> {
+        let mut doubts = self.warnings(query);
+        doubts.retain(Warning::is_doubt);
+        doubts.extend(self.doubts_of_scan(outcome));
+        doubts
+    }
+
+    /// Those that only a scan can find.
+    pub fn doubts_of_scan(&self, outcome: &Outcome) -> impl Iterator<Item = Warning> + use<> {
+        let damage = (outcome.damage.count > 0).then(|| {
+            let cause =
+                format!("{} could not be read", counted(outcome.damage.count, "damaged page"));
+            Warning::new(Kind::DamagedPages, cause, "--inexact gives the result of the others")
+        });
+        let default = outcome.guesses.default.then(|| {
+            Warning::new(
+                Kind::ColumnDefault,
+                "some rows are older than a column of the query, and only the catalogs have its value in them",
+                "open the table by name, or with --pgdata",
+            )
+        });
+        let assumed = outcome.guesses.encoding.then(|| {
+            Warning::new(Kind::Encoding, "some text is not UTF8", "give the database's --encoding")
+        });
+        let printed = (!outcome.totals.is_text_sure()).then(|| {
+            let cause = "the result has a character that the server may convert otherwise";
+            Warning::new(Kind::Encoding, cause, "ask the server for it")
+        });
+        let fates = (outcome.assumed > 0).then(|| self.unknown_fates(outcome.assumed));
+        [damage, fates, default, assumed, printed].into_iter().flatten()
+    }
+
+    pub fn unknown_fates(&self, tuples: u64) -> Warning {
+        let (why, remedy) = match (&self.source.origin, &self.snapshot) {
+            (Origin::Server(own), Some(snapshot)) if own == snapshot => (
+                "the server did not list the subtransactions that were running",
+                "fetch again, as a superuser",
+            ),
+            (_, Some(snapshot)) if snapshot.hides_running() => (
+                "this snapshot does not list all that was running, as one from a standby does not",
+                "leave --snapshot out",
+            ),
+            _ if !self.source.status.is_available() => (
+                "no hint bit says how their transactions ended",
+                "give the status files with --pgdata DIR, or use --dsn",
+            ),
+            (Origin::Server(_), Some(_)) => (
+                "a server tells which subtransactions were running only for its own snapshot",
+                "leave --snapshot out",
+            ),
+            (_, Some(_)) => (
+                "nothing says whether their transactions had ended by the snapshot",
+                "leave --snapshot out, or use --dsn",
+            ),
+            (_, None) => (
+                "the status files do not say how their transactions ended",
+                "use --dsn, or the files of a server that was stopped cleanly",
+            ),
+        };
+        let cause = format!("{} may or may not be visible, since {why}", counted(tuples, "tuple"));
+        Warning::new(Kind::UnknownTransactions, cause, remedy)
+    }
+
+    /// As [`Self::doubts`], but where only tuples' fates are unknown it reads the table again, to
+    /// see whether any of those meets the condition.
+    pub fn exactness(&self, query: &Query, outcome: &Outcome) -> Exactness {
+        let doubts = self.doubts(query, outcome);
+        if !matches!(doubts[..], [Warning { kind: Kind::UnknownTransactions, .. }]) {
+            return Exactness { doubts, bounds: None };
+        }
+        match self.sure_and_unsure_rows(query) {
+            [_, 0] => Exactness { doubts: Vec::new(), bounds: None },
+            [sure, unsure] => Exactness {
+                doubts: vec![self.unknown_fates(unsure)],
+                bounds: Some(sure..=sure + unsure),
+            },
+        }
+    }
+
+    fn sure_and_unsure_rows(&self, query: &Query) -> [u64; 2] {
+        let (mut judge, mut row, mut counts) = (self.judge(), Row::new(query), [0; 2]);
+        for page in self.source.relation.pass_from(0).flat_map(|index| self.page(index)) {
+            for (_, tuple) in page.sound_tuples() {
+                let visibility = if page.is_all_visible() {
+                    Some(true)
+                } else {
+                    judge.verdict(tuple).visibility()
+                };
+                row.guesses = Default::default();
+                let is_read = row.locate(query, tuple).is_ok() && row.guesses == Default::default();
+                if visibility != Some(false) && (!is_read || query.accepts(&row, tuple)) {
+                    counts[usize::from(visibility.is_none())] += 1;
+                }
+            }
+        }
+        counts
+    }
+}

@@ -1,0 +1,95 @@
+//! Whether a table's pages still show what an older snapshot saw.
+//!
+//! Pruning and VACUUM remove the rows that were deleted before their *horizon*, and mark those
+//! inserted before it as visible to all. A snapshot is safe from both if no horizon has passed the
+//! oldest commit that it does not see. A horizon is stored nowhere, but what it left shows its limit:
+//!
+//! - A dead tuple that is still there was not before the horizon of any pruning of its page.
+//! - A page that is neither all-visible nor frozen has an id that was not before any VACUUM's.
+//! - A tuple whose inserter the snapshot saw has outlived any TRUNCATE.
+
+use serde::{Deserialize, Serialize};
+
+use super::Source;
+use crate::heap::{Infomask, Page, PointerState, Tuple, Xid};
+use crate::mvcc::{Deletion, Fate, Insertion, Judge, Snapshot};
+use crate::warning::{Kind, Warning};
+
+/// What is known of pruning and VACUUM, apart from the pages.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Cleanup {
+    /// No horizon has passed this id.
+    pub horizon: Option<u32>,
+    /// The table has no visibility map, which any VACUUM makes, and was never rewritten.
+    pub never_vacuumed: bool,
+}
+
+impl Cleanup {
+    /// That of a generated table.
+    pub(super) const NONE: Self = Self { horizon: None, never_vacuumed: true };
+}
+
+impl Source {
+    /// `None` if the pages are sure to show what `snapshot` saw. At most `most_pages` are read.
+    pub fn doubt_about(&self, snapshot: &Snapshot, most_pages: usize) -> Option<Warning> {
+        let mut judge = Judge::new(None, &self.status);
+        let unseen = judge.oldest_unseen_commit(snapshot)?;
+        let is_held = self.cleanup.horizon.is_some_and(|horizon| !unseen.precedes(Xid(horizon)));
+        let is_safe = is_held
+            || self.whole_pages() <= most_pages.min(self.relation.pages())
+                && self.shows_no_cleanup_past(unseen, snapshot, &mut judge);
+        (!is_safe).then(|| {
+            Warning::new(
+                Kind::OldSnapshot,
+                "VACUUM or pruning may have removed or frozen rows since this snapshot was taken",
+                "use the latest snapshot, or use --dsn while this one's transaction is still open",
+            )
+        })
+    }
+
+    fn shows_no_cleanup_past(&self, unseen: Xid, snapshot: &Snapshot, judge: &mut Judge) -> bool {
+        let mut at_snapshot = Judge::new(Some(snapshot), &self.status);
+        let [mut has_escaped_vacuum, mut has_escaped_truncate] = [self.cleanup.never_vacuumed; 2];
+        let pages = self.relation.pass_from(0).map(|index| Page::new(self.relation.page(index)));
+        for page in pages.flatten() {
+            let tuples = || page.sound_tuples().map(|(_, tuple)| tuple);
+            let has_state = |states: &[PointerState]| {
+                page.pointers().any(|(_, pointer)| states.contains(&pointer.state()))
+            };
+            let kept_the_dead = tuples()
+                .any(|tuple| died_by(tuple, judge).is_some_and(|xid| !unseen.precedes(xid)));
+            let was_pruned =
+                has_state(&[PointerState::Unused, PointerState::Redirect, PointerState::Dead]);
+            let mut shown_to_all =
+                tuples().filter(|tuple| page.is_all_visible() || tuple.is_frozen());
+            if was_pruned && !kept_the_dead
+                || !shown_to_all.all(|tuple| at_snapshot.had_ended(tuple.xmin()))
+            {
+                return false;
+            }
+            let is_old = |tuple: Tuple| {
+                let is_multi = tuple.infomask().contains(Infomask::XMAX_IS_MULTI);
+                !is_multi
+                    && !tuple.is_frozen()
+                    && [tuple.xmin(), tuple.xmax()].iter().all(|&xid| !unseen.precedes(xid))
+            };
+            has_escaped_vacuum |=
+                kept_the_dead || !page.is_all_visible() && page.lines() > 0 && tuples().all(is_old);
+            has_escaped_truncate |= tuples().any(|tuple| at_snapshot.had_ended(tuple.xmin()));
+        }
+        has_escaped_vacuum && has_escaped_truncate
+    }
+}
+
+/// The transaction after whose end no new snapshot sees `tuple`, if that is known.
+fn died_by(tuple: Tuple, judge: &mut Judge) -> Option<Xid> {
+    let verdict = judge.verdict(tuple);
+    match (verdict.insertion, verdict.deletion) {
+        (Insertion::By(xid, Fate::Aborted(_)), _) => Some(xid).filter(|xid| xid.is_normal()),
+        (
+            _,
+            Deletion::By(xid, Fate::Committed(_)) | Deletion::ByMember(_, xid, Fate::Committed(_)),
+        ) => Some(xid),
+        _ => None,
+    }
+}

@@ -1,0 +1,90 @@
+//! A file that appears whole or not at all.
+
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::{NamedTempFile, TempPath};
+
+use super::{Claim, folder_of};
+use crate::text::shown;
+
+/// Written under a temporary name until it is kept.
+pub struct WholeFile {
+    file: File,
+    pending: Pending,
+}
+
+/// A file that has been written, and still has its temporary name.
+pub struct Pending {
+    path: PathBuf,
+    temporary: TempPath,
+    /// If not, a file that has appeared in the meantime is left alone.
+    replaces: bool,
+}
+
+impl WholeFile {
+    /// One that the user named.
+    pub fn create(path: &Path, force: bool) -> Result<Self> {
+        Self::claimed(path, Claim::Named { force })
+    }
+
+    pub fn claimed(path: &Path, claim: Claim) -> Result<Self> {
+        let replaces = claim.check(path)?;
+        // With the permissions of any new file, not the private ones of a temporary file.
+        let temporary = tempfile::Builder::new()
+            .prefix(".pgscanviz-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder_of(path));
+        let (file, temporary) =
+            temporary.map(NamedTempFile::into_parts).with_context(|| failure(path))?;
+        Ok(Self { file, pending: Pending { path: path.into(), temporary, replaces } })
+    }
+
+    pub fn writer(&self) -> Result<File> {
+        self.file.try_clone().with_context(|| self.failure())
+    }
+
+    /// The context for an error in writing it.
+    pub fn failure(&self) -> String {
+        failure(&self.pending.path)
+    }
+
+    pub fn keep(self) -> Result<()> {
+        // Some file systems tell of a full disk only now.
+        self.file.sync_data().with_context(|| self.failure())?;
+        self.pending.keep()
+    }
+
+    /// Closes it without waiting for the disk, to be kept together with others.
+    pub fn close(self) -> Pending {
+        self.pending
+    }
+}
+
+impl Pending {
+    fn keep(self) -> Result<()> {
+        let kept = match self.replaces {
+            true => self.temporary.persist(&self.path),
+            false => self.temporary.persist_noclobber(&self.path),
+        };
+        kept.map_err(|failed| failed.error).with_context(|| failure(&self.path))
+    }
+
+    /// In their order. On a full disk even a new name can fail, and then none is kept.
+    pub fn keep_all(files: impl IntoIterator<Item = Self>) -> Result<()> {
+        let mut kept = Vec::new();
+        for file in files {
+            let path = file.path.clone();
+            file.keep()
+                .inspect_err(|_| kept.iter().for_each(|path| _ = std::fs::remove_file(path)))?;
+            kept.push(path);
+        }
+        Ok(())
+    }
+}
+
+fn failure(path: &Path) -> String {
+    format!("cannot write {}", shown(path))
+}
