@@ -191,6 +191,9 @@ fn what_is_missing_or_in_the_way_is_named() {
 
 #[test]
 fn a_port_that_is_closed_or_silent_gives_a_message() {
+    if let Err(missing) = pgscanviz::machine::libpq::parse("") {
+        return did_not_run("the test of a silent port", &missing.to_string());
+    }
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let uri = format!(
         "postgresql://ann:sesame@{}/shop?connect_timeout=1",

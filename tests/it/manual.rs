@@ -24,7 +24,7 @@ const SHOP: &str = "create extension pageinspect;
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(in_repository("docs")).unwrap().map(|entry| entry.unwrap().path());
     let mut pages = Vec::from_iter(docs.filter(|path| path.extension().unwrap() == "md"));
-    pages.extend(["README.md", "sample-data/README.md"].map(in_repository));
+    pages.extend(["README.md", "CHANGELOG.md", "sample-data/README.md"].map(in_repository));
     pages
 }
 
