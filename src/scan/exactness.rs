@@ -82,10 +82,9 @@ impl Subject {
                 "this snapshot does not list all that was running, as one from a standby does not",
                 "leave --snapshot out",
             ),
-            _ if !self.source.status.is_available() => (
-                "no hint bit says how their transactions ended",
-                "give the status files with --pgdata DIR, or use --dsn",
-            ),
+            _ if !self.source.status.is_available() => {
+                ("no hint bit says how their transactions ended", "give --pgdata DIR, or use --dsn")
+            }
             (Origin::Server(_), Some(_)) => (
                 "a server tells which subtransactions were running only for its own snapshot",
                 "leave --snapshot out",

@@ -9,7 +9,7 @@ use super::canvas::{Canvas, Target, Timeline};
 use super::overlay::Caption;
 use super::panel::{Panel, draw, draw_wrapped};
 use super::{Screen, theme};
-use crate::text::shortened;
+use crate::text::{hanging, shortened};
 
 pub const MIN_WIDTH: u16 = 80;
 pub const MIN_HEIGHT: u16 = 24;
@@ -63,7 +63,10 @@ impl Areas {
         // A caption does the sentence's job, and the sentence could give an answer away.
         let sentence = if caption == 0 { 2 } else { 0 };
         let spare = (shared - caption - sentence).saturating_sub(SHORTEST_BODY);
-        let wanted = doubt.map_or(0, |line| 1 + u16::from(line.width() + 2 > area.width.into()));
+        let wanted = doubt.map_or(0, |line| {
+            hanging("", &line.to_string(), usize::from(area.width) - 2).lines().count().min(3)
+                as u16
+        });
         let heights = [
             Length(1),
             Length(wanted.min(spare)),

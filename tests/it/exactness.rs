@@ -82,6 +82,9 @@ fn screens_listings_and_lessons_open_an_inexact_table_and_say_why() {
     for keys in ["end", "i", "2", "3", "3 m", "5"] {
         let screen = after_script(&format!("[[step]]\nkeys = '{keys}'"), &[file]);
         assert!(screen.lines().nth(1).unwrap().starts_with(" Not exact: "), "{screen}");
+        assert!(screen.contains("--dsn."), "the remedy is cut off in\n{screen}");
+        let guessed = |line: &str| line.starts_with(" rows ") && !line.contains("n/a");
+        assert!(!screen.lines().any(guessed), "{screen}");
         assert!(!["end", "i"].contains(&keys) || screen.contains("? unknown"), "{screen}");
     }
     let listing = run_json(&["inspect", file, "--values", "--columns", "a int8"]);

@@ -1,9 +1,12 @@
 //! Fetching from a running server: its snapshot, its locks, its passwords and TLS.
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use pgscanviz::machine::libpq;
 use pgscanviz::source::Library;
 use pgscanviz::source::server::Server;
 use serde_json::json;
@@ -189,12 +192,16 @@ fn what_is_missing_or_in_the_way_is_named() {
     server.fetch(&["scan", "--table", "t"]).assert_says(1, "exclusive lock");
 }
 
+fn lacks_libpq(test: &str) -> bool {
+    libpq::parse("").inspect_err(|missing| did_not_run(test, &missing.to_string())).is_err()
+}
+
 #[test]
 fn a_port_that_is_closed_or_silent_gives_a_message() {
-    if let Err(missing) = pgscanviz::machine::libpq::parse("") {
-        return did_not_run("the test of a silent port", &missing.to_string());
+    if lacks_libpq("the test of a silent port") {
+        return;
     }
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let uri = format!(
         "postgresql://ann:sesame@{}/shop?connect_timeout=1",
         listener.local_addr().unwrap()
@@ -220,6 +227,36 @@ fn a_port_that_is_closed_or_silent_gives_a_message() {
         let run = run(args);
         assert!(run.status == status && !run.stderr.contains("sesame"), "{args:?}: {}", run.stderr);
     }
+}
+
+/// PgBouncer in statement mode answers `BEGIN` with these words, and hangs up.
+#[test]
+fn a_pooler_that_allows_no_transaction_is_named() {
+    const REFUSAL: &str = "transaction blocks not allowed in statement pooling mode";
+    if lacks_libpq("the test of a pooler") {
+        return;
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let message = |kind: u8, body: &[u8]| {
+        [&[kind][..], &(body.len() as u32 + 4).to_be_bytes(), body].concat()
+    };
+    let welcome =
+        [message(b'R', &[0; 4]), message(b'S', b"server_version\x0018.0\0"), message(b'Z', b"I")];
+    let refusal = message(b'E', format!("SFATAL\0C08P01\0M{REFUSAL}\0\0").as_bytes());
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            for answer in [&welcome.concat(), &refusal] {
+                let _ = client.read(&mut [0; 1000]).and_then(|_| client.write_all(answer));
+            }
+        }
+    });
+    let told = run(&[
+        "tables",
+        "--dsn",
+        &format!("postgresql://ann@{address}/shop?sslmode=disable&gssencmode=disable"),
+    ]);
+    told.assert_says(1, &format!("{REFUSAL}); if that is a pooler, connect past it"));
 }
 
 fn openssl(server: &Postgres, line: &str) {

@@ -24,7 +24,7 @@ impl DataDirectory {
     pub fn staleness(&self) -> Option<Warning> {
         let stale = |cause: &str, remedy: &str| Some(Warning::new(Kind::StaleFiles, cause, remedy));
         let lock_file = read_small(&self.root.join("postmaster.pid")).ok();
-        let recover = "start a server on it and use --dsn, or then stop that cleanly";
+        let recover = "start a server on it, then use --dsn or stop it cleanly";
         match self.control().transpose().map(|control| control.map(|control| control.state)) {
             _ if lock_file.as_ref().is_some_and(|bytes| self.is_served_by(bytes)) => stale(
                 "the server is running, so its files may lack rows and commits",

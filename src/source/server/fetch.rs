@@ -24,6 +24,7 @@ use crate::writing::scratch_file;
 
 /// A snapshot whose subtransactions cannot all be told is given up for a new one, this often.
 const SNAPSHOTS_TRIED: usize = 8;
+const SPOOL_BUFFER: usize = 256 << 10;
 const CANNOT_SPOOL: &str =
     "cannot keep the pages in a temporary file; set TMPDIR to a folder with room";
 
@@ -135,7 +136,8 @@ impl<'a> Table<'a> {
             size(bytes)
         );
         progress.set_total(wanted.len() as u64);
-        let (mut spool, mut fetched) = (BufWriter::new(scratch_file().context(CANNOT_SPOOL)?), 0);
+        let spool = scratch_file().context(CANNOT_SPOOL)?;
+        let (mut spool, mut fetched) = (BufWriter::with_capacity(SPOOL_BUFFER, spool), 0);
         self.reader.read(transaction, (&self.quoted, "main"), wanted.clone(), |page| {
             inquiry.note(page);
             fetched += 1;

@@ -108,11 +108,16 @@ impl Inquiry {
 
     /// Notes the ids that hint bits do not settle.
     pub fn note(&mut self, page: &[u8]) {
+        // Neighbours mostly share their inserter, and hashing it for each would be a tenth of a fetch.
+        let mut last_inserter = None;
         for (_, tuple) in Page::new(page).into_iter().flat_map(Page::sound_tuples) {
             let mask = tuple.infomask();
             if !mask.intersects(Infomask::XMIN_FROZEN) {
                 let is_moved = mask.intersects(Infomask::MOVED);
-                self.xids.insert(if is_moved { Xid(tuple.field3()) } else { tuple.xmin() });
+                let inserter = if is_moved { Xid(tuple.field3()) } else { tuple.xmin() };
+                if last_inserter.replace(inserter) != Some(inserter) {
+                    self.xids.insert(inserter);
+                }
             }
             if !tuple.was_updated() {
                 continue;

@@ -35,7 +35,13 @@ impl<'a> Transaction<'a> {
              SET LOCAL jit = off;
              SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
         );
-        connection.execute(start.as_bytes())?;
+        connection.execute(start.as_bytes()).map_err(|error| {
+            anyhow!(
+                "no transaction could begin ({}); if that is a pooler, connect past it, or give \
+                 it session or transaction mode",
+                first_line(&error)
+            )
+        })?;
         Ok(Self { connection })
     }
 
@@ -97,11 +103,16 @@ pub(super) fn array(numbers: impl Iterator<Item = impl Display>) -> String {
     format!("{{{}}}", numbers.format(","))
 }
 
+/// After a server's last words, libpq adds its guesses at why the connection ended.
+fn first_line(error: &dyn Display) -> String {
+    error.to_string().lines().next().unwrap_or_default().into()
+}
+
 /// A server's refusal in its own words, with the next step.
 pub(super) fn explained(error: anyhow::Error) -> anyhow::Error {
     let (message, sqlstate) = match error.downcast_ref() {
         Some(libpq::Error::Statement { message, sqlstate }) => (message, &**sqlstate),
-        Some(lost) => return anyhow!("the connection to the server failed: {lost}"),
+        Some(lost) => return anyhow!("the connection was lost ({}); try again", first_line(lost)),
         None => return error,
     };
     let next_step = match sqlstate {
@@ -113,10 +124,6 @@ pub(super) fn explained(error: anyhow::Error) -> anyhow::Error {
         }
         "XX001" => "; --blocks can leave that block out, and its file still opens",
         "42501" => "; connect as a superuser, or open the data directory",
-        "08P01" => {
-            "; a fetch is one transaction, so connect past the pooler, or give it session or \
-             transaction mode"
-        }
         // A conflict with recovery, a lack of resources, or a cancellation.
         _ if ["40", "53", "57"].iter().any(|class| sqlstate.starts_with(class)) => "; try again",
         _ => "",

@@ -147,20 +147,23 @@ fn step(view: &View) -> String {
             None if !accepted => {
                 format!("Item {item} is dropped, because it is not among the chosen TIDs.")
             }
-            _ if query.reads_columns() => format!(
-                "The query reads the columns of item {item} and adds it up: {} so far.",
-                counted(view.state.rows, "row")
-            ),
-            _ => format!(
-                "Item {item} is counted without a look inside its tuple: {} so far.",
-                counted(view.state.rows, "row")
-            ),
+            _ if query.reads_columns() => {
+                format!(
+                    "The query reads the columns of item {item} and adds it up{}.",
+                    so_far(view)
+                )
+            }
+            _ => format!("Item {item} is counted without a look inside its tuple{}.", so_far(view)),
         },
         [Event::Read { item, length: Tuple::MIN_SIZE, .. }] => {
             format!("The header of item {item} is read, as a guess at what the others are like.")
         }
         _ => several(view),
     }
+}
+
+fn so_far(view: &View) -> String {
+    view.rows().map_or_else(String::new, |rows| format!(": {} so far", counted(rows, "row")))
 }
 
 fn verdict(view: &View, item: ItemNumber) -> String {

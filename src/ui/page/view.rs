@@ -49,6 +49,11 @@ impl View<'_> {
         self.step == self.trace.steps()
     }
 
+    /// How many rows the query has found so far, unless that is only a guess.
+    pub fn rows(&self) -> Option<u64> {
+        self.screen.scene.is_exact(&self.trace.outcome).then_some(self.state.rows)
+    }
+
     /// The selected item, or else the one being worked on.
     pub fn focus(&self) -> Option<ItemNumber> {
         self.screen.selected.or_else(|| self.trace.item_at(self.step))

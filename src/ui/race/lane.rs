@@ -1,5 +1,7 @@
 //! One strategy's column: where in the page it has read, and what it has done so far.
 
+use std::fmt::Display;
+
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -25,7 +27,7 @@ pub fn render(view: &View, is_selected: bool, area: Rect, canvas: &mut Canvas) {
     plot::render_alone(view, plotted, canvas);
 
     let width = usize::from(inside.width).min(32);
-    let figure = |name: &str, value: usize| {
+    let figure = |name: &str, value: &dyn Display| {
         let room = width.saturating_sub(name.len());
         Line::from_iter([
             Span::styled(name.to_owned(), theme::FAINT),
@@ -43,9 +45,9 @@ pub fn render(view: &View, is_selected: bool, area: Rect, canvas: &mut Canvas) {
     let is_judged = |item: &&ItemState| matches!(item, ItemState::Visible | ItemState::Invisible);
     let figures = [
         pass,
-        figure("judged", state.items.iter().filter(is_judged).count()),
-        figure("prefetches", state.prefetches.len()),
-        figure("rows", state.rows as usize),
+        figure("judged", &state.items.iter().filter(is_judged).count()),
+        figure("prefetches", &state.prefetches.len()),
+        figure("rows", &view.rows().map_or("n/a".into(), |rows| rows.to_string())),
     ];
     if !is_roomy {
         return draw(figures, below, canvas);
@@ -56,7 +58,7 @@ pub fn render(view: &View, is_selected: bool, area: Rect, canvas: &mut Canvas) {
     let [upper, middle, lower] = Layout::vertical([Length(7), Length(7), Fill(1)]).areas(below);
     let distance = Line::styled(distance, theme::PREFETCH);
     draw(
-        [Line::default(), judged, rows, prefetches, figure("  of new lines", new), distance],
+        [Line::default(), judged, rows, prefetches, figure("  of new lines", &new), distance],
         upper,
         canvas,
     );
