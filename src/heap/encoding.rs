@@ -111,6 +111,11 @@ impl Encoding {
             && self.encode(&text).as_deref() == Some(bytes)
     }
 
+    /// Whether a character that [`Self::encode`] lacks is one that the server lacks too.
+    pub fn knows_every_character(self) -> bool {
+        self.table.is_some() && !self.name.starts_with("EUC")
+    }
+
     /// `None` if the encoding lacks one of the characters.
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
         let bytes = self.table.map_or(Cow::from(text.as_bytes()), |table| table.encode(text).0);

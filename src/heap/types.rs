@@ -120,6 +120,11 @@ const UNDECODED: [(&str, Storage); 10] = [
 ];
 
 impl Type {
+    /// Whether it is `"char"`, or a domain over that.
+    pub fn is_one_byte_char(&self) -> bool {
+        self.kind == Kind::Name && self.storage.length == Some(1)
+    }
+
     /// Every spelling that is known, with its type.
     pub fn spellings() -> impl Iterator<Item = (&'static str, Self)> {
         let decoded = DECODED.into_iter().flat_map(|(_, names, storage, kind)| {

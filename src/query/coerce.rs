@@ -214,6 +214,10 @@ impl Coercion<'_> {
         let own = &self.column.data_type;
         let length = match cast.map(|(_, modifiers)| &modifiers.numbers[..]) {
             _ if !constant.is_quoted => return Ok(None),
+            // In that encoding the server would cut by bytes.
+            Some([_]) if self.columns.encoding.name == "SQL_ASCII" && !constant.text.is_ascii() => {
+                return Err(self.unapplied(constant));
+            }
             Some(&[length @ 1..=i32::MAX])
                 if cast.is_some_and(|(of, _)| ["varchar", "bpchar"].contains(&&*of.name)) =>
             {
@@ -246,7 +250,7 @@ impl Coercion<'_> {
             return own;
         } else if let Some(session) = &self.columns.session {
             return session.encode(text).ok();
-        } else if own.is_some() {
+        } else if own.is_some() || !encoding.knows_every_character() {
             let cause = format!(
                 "a constant for {} has a character that the server may store otherwise in {}",
                 self.column.spelled(),
@@ -255,8 +259,9 @@ impl Coercion<'_> {
             let remedy = "use --dsn, so that the server converts it";
             self.warnings
                 .push(Warning::new(warning::Kind::Encoding, cause, remedy).with_private(constant));
+            return own.or_else(|| Some(text.into()));
         }
-        own
+        None
     }
 
     fn misread(&self, constant: &Constant) -> QueryError {
@@ -273,7 +278,7 @@ impl Coercion<'_> {
             (_, kind) => format!("write {}", usual_form(kind, self.columns.encoding)),
         };
         QueryError(format!(
-            "column {} is {}, which {constant} is not; {remedy}",
+            "column {} is {}, and {constant} is not read as that; {remedy}",
             self.column.spelled(),
             printable(&own.name)
         ))
@@ -296,7 +301,7 @@ fn is_comparable(own: &Type, cast: &Type) -> bool {
         (Int(_) | Float4 | Float8, Int(_) | Numeric | Float4 | Float8) => true,
         (Numeric, Int(_)) | (Date | Timestamp | TimestampTz, Date | Timestamp) => true,
         (PaddedText, Text) => true,
-        (Name, Text) => cast.name == "text",
+        (Name, Text) => cast.name == "text" && !own.is_one_byte_char(),
         (Name, Name) => own.storage == cast.storage,
         (own, cast) => own == cast,
     }

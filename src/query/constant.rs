@@ -44,6 +44,10 @@ impl Constant {
         let mut constant = if let Some(((of, modifiers), text)) = typed {
             let modifiers = if has_no_length { Modifiers::default() } else { modifiers };
             Self { text, is_quoted: true, cast: Some(Cast::BuiltIn(of, modifiers)) }
+        } else if let Some((name, text)) = tokens
+            .attempt(|tokens| Some((tokens.qualified_name().ok()?.pop()?, tokens.take(quoted)?)))
+        {
+            Self { text, is_quoted: true, cast: Some(Cast::Other(name)) }
         } else if let Some(text) = tokens.take(quoted) {
             Self { text, is_quoted: true, cast: None }
         } else if let Some(value) = [true, false].into_iter().find(|b| tokens.eat(&b.to_string())) {

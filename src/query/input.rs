@@ -90,10 +90,15 @@ pub(super) fn usual_form(kind: Kind, encoding: Encoding) -> String {
         Kind::Uuid => "32 hex digits in quotes".into(),
         Kind::Date => format!("a date such as '2024-01-31', {order}"),
         Kind::Time => "a time such as '14:05:09'".into(),
-        Kind::TimeTz => "a time such as '14:05:09+01'".into(),
+        Kind::TimeTz => "a time such as '14:05:09+01', with the zone as an offset".into(),
         Kind::Timestamp => format!("it as '2024-01-31 14:05:09', {order}"),
-        Kind::TimestampTz => format!("it as '2024-01-31 14:05:09+01', {order}"),
-        Kind::Interval => "an interval such as '1 day 02:30' or '90 minutes'".into(),
+        Kind::TimestampTz => {
+            format!("it as '2024-01-31 14:05:09+01', with the zone as an offset, and {order}")
+        }
+        Kind::Interval => {
+            "an interval such as '1 day 02:30', with a sign on each part if the first has a minus"
+                .into()
+        }
         _ if kind.is_text() => {
             format!("text in 'quotes', in characters that {} has", encoding.name)
         }

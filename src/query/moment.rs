@@ -71,7 +71,7 @@ fn zone(text: &str) -> Option<i32> {
 pub(super) fn interval(text: &str) -> Option<Interval> {
     let (text, sign) = text.strip_suffix("ago").map_or((text, 1), |text| (text, -1));
     let mut rest = Some(text.trim()).filter(|text| !text.is_empty())?;
-    let mut sum = Interval::default();
+    let (mut sum, mut parts) = (Interval::default(), 0);
     while !rest.is_empty() {
         let is_numeric = |c: char| c.is_ascii_digit() || "+-.:".contains(c);
         let (amount, after) = rest.split_at(rest.find(|c| !is_numeric(c)).unwrap_or(rest.len()));
@@ -104,6 +104,9 @@ pub(super) fn interval(text: &str) -> Option<Interval> {
             _ => return None,
         };
         (sum, rest) = (sum.plus(part)?, after.trim_start_matches([' ', ',']));
+        parts += 1;
     }
-    Some(sum)
+    // Under IntervalStyle sql_standard, a lone minus in front stands for every part.
+    let has_lone_minus = text.trim().strip_prefix('-').is_some_and(|it| !it.contains(['+', '-']));
+    (parts == 1 || !has_lone_minus).then_some(sum)
 }

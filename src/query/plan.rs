@@ -210,6 +210,11 @@ impl Resolver<'_> {
             (Function::Sum, _) => return Err(unsuited(&self.columns.list[column], "summed")),
             (Function::Min | Function::Max, _) => {
                 self.check_comparable(column, true)?;
+                if self.columns.list[column].data_type.is_one_byte_char() {
+                    let cause = "the server takes min and max of a \"char\" as text, under its database's collation";
+                    let remedy = "ask the server, or add --inexact for the order of the bytes";
+                    self.warnings.push(Warning::new(warning::Kind::Collation, cause, remedy));
+                }
                 Fold::Keep(if *function == Function::Min { Less } else { Greater })
             }
         };

@@ -58,7 +58,7 @@ impl Subject {
             Warning::new(
                 Kind::ColumnDefault,
                 "some rows are older than a column of the query, and only the catalogs have its value in them",
-                "open the table by name, or with --pgdata",
+                "open the table in its data directory, or with --dsn",
             )
         });
         let assumed = outcome.guesses.encoding.then(|| {

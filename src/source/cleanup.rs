@@ -41,8 +41,8 @@ impl Source {
         (!is_safe).then(|| {
             Warning::new(
                 Kind::OldSnapshot,
-                "VACUUM or pruning may have removed or frozen rows since this snapshot was taken",
-                "use the latest snapshot, or use --dsn while this one's transaction is still open",
+                "VACUUM, pruning or a rewrite may have removed or frozen rows since this snapshot",
+                "leave --snapshot out, or hold the next one open and use --dsn",
             )
         })
     }

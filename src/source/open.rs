@@ -169,6 +169,7 @@ impl Source {
     ) -> Result<Self> {
         ensure!(!input.trim_ascii().is_empty(), "{name} is empty; {}", pasted::HOW);
         let pages = pasted::pages(input).with_context(|| format!("cannot read {name}"))?;
+        let is_raw = matches!(pages, Some(Cow::Borrowed(_)));
         let pages = pages.as_deref().unwrap_or(input);
         let geometry = identify(pages).map_err(|refusal| {
             anyhow!("{name} {refusal}; {}", refusal.remedy().unwrap_or(pasted::HOW))
@@ -176,9 +177,16 @@ impl Source {
         let mut relation = Relation::empty(geometry.unwrap_or(Geometry::DEFAULT));
         relation.append(first_block.unwrap_or_default(), Mapping::of_bytes(pages)?)?;
         let mut source = Self::new(name, relation, Box::new(NoSegments));
-        source.checksums = Checksums::InMemory;
+        let directory = pgdata.map(DataDirectory::at).transpose()?;
+        // Only psql's text is sure to have come from a server's memory. Raw pages may be a file's.
+        source.checksums = match source.relation.pages() {
+            _ if !is_raw => Checksums::InMemory,
+            1 => Checksums::Dumped,
+            _ => Checksums::Unknown,
+        };
+        source.warnings.extend(directory.iter().filter(|_| is_raw).flat_map(|it| it.staleness()));
         source.renumber_unless_given(first_block);
-        source.take_status_from(pgdata.map(DataDirectory::at).transpose()?.as_ref());
+        source.take_status_from(directory.as_ref());
         Ok(source)
     }
 
@@ -214,17 +222,15 @@ impl Source {
     }
 }
 
-/// A file among a server's is as stale as that server's others. A copy of it is what it is.
+/// A file is as stale as the others of the server that it lies among, or is said to come from.
 fn staleness_of(
     file: &Path,
     around: Option<&DataDirectory>,
     given: Option<&DataDirectory>,
 ) -> Option<Warning> {
-    if around.is_none() {
-        server_folder_around(file)?;
-    }
     around.or(given).map_or_else(
         || {
+            server_folder_around(file)?;
             let cause =
                 "the file is among a server's, and nothing shows that it was stopped cleanly";
             Some(Warning::new(Kind::StaleFiles, cause, "give its data directory with --pgdata"))
@@ -253,7 +259,7 @@ fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
     if matches!(identify(&mapping.bytes), Ok(_) | Err(NotHeap::Packed(_))) {
         return Ok(None);
     }
-    Ok(pasted::pages(&mapping.bytes)?.map(Cow::into_owned))
+    Ok(pasted::pages(&mapping.bytes)?.map(|_| mapping.bytes.to_vec()))
 }
 
 /// A row that was never updated points at itself, which gives its block away.

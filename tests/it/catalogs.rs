@@ -187,8 +187,10 @@ fn check_refusals(open: &dyn Fn(&[&str]) -> Run, toast_pointer: &str) {
     }
     open(&["scan"]).assert_says(2, "with --table");
     open(&["scan", "--table", "altered", "--select", "count(old)"]).assert_says(2, "no column old");
-    open(&["scan", "--table", "altered", "--where", "feeling = 'calm'"])
-        .assert_says(2, "is mood, which 'calm' is not; write one of 'low', 'middling', 'high'");
+    open(&["scan", "--table", "altered", "--where", "feeling = 'calm'"]).assert_says(
+        2,
+        "is mood, and 'calm' is not read as that; write one of 'low', 'middling', 'high'",
+    );
     open(&["scan", "--table", "orders", "--blocks", "900-999"])
         .assert_says(1, "--blocks names nothing");
     for [option, text] in [["--select", "max(t)"], ["--where", "t > 'a'"]] {

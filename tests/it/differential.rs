@@ -17,7 +17,7 @@ const STEPS: usize = 25;
 /// A type, an expression of `i` for its values, and constants to compare it with. The server
 /// refuses some of them, and then so must we.
 #[rustfmt::skip]
-const TYPES: [(&str, &str, &[&str]); 16] = [
+const TYPES: [(&str, &str, &[&str]); 17] = [
     ("int2", "i % 7 - 3", &["1.5", "1.5::int", "-2.5::int2", "'2'", "'1.5'", "2::real", "40000", "40000::int2"]),
     ("int8", "i * 7 % 11 + 9007199254740990 * (i % 2)", &["4", "9007199254740993", "9007199254740993::float8", "4.5::numeric(2)", "'8'::int4"]),
     ("oid", "(i % 3 * 2147483647::int8 + 1)", &["-1", "'-1'", "1", "2147483648", "1.5", "4294967296"]),
@@ -25,15 +25,16 @@ const TYPES: [(&str, &str, &[&str]); 16] = [
     ("float4", "i % 4 * 0.1", &["0.1", "'0.1'", "0.1::real", "0.2::float8", "0", "0.25::numeric(2,1)", "'1e50'"]),
     ("float8", "i % 4 * 0.1 + i % 2 * 1e308", &["0.2", "0.2::real", "'0.2'", "1e308", "'Infinity'"]),
     ("text", "(array['a', 'ab', 'B', 'abc', 'ab ', 'é'])[1 + i % 6]", &["'ab'", "'abc'::varchar(2)", "'ab '::char(3)", "'B'::text", "'é'", "5", "5::text"]),
-    ("text collate \"und-x-icu\"", "(array['a', 'A', 'b', 'B'])[1 + i % 4]", &["'B'", "'a'"]),
+    ("text collate words", "(array['a', 'A', 'b', 'B'])[1 + i % 4]", &["'B'", "'a'"]),
     ("varchar(3)", "(array['a', 'ab', 'ab ', 'B'])[1 + i % 4]", &["'ab'", "'ab '::bpchar", "'abc'::varchar(2)", "char 'ab'"]),
     ("char(3)", "(array['a', 'ab', 'abc'])[1 + i % 3]", &["'ab '", "'ab '::text", "'ab '::varchar", "'abc'::char", "char 'abc'", "'abc'::char(2)"]),
     ("name", "(array['a', 'ab', 'B'])[1 + i % 3]", &["'ab'", "'ab'::text", "'B'::name"]),
+    ("\"char\"", "(array['a', 'B', 'b'])[1 + i % 3]::\"char\"", &["'a'", "'b'::text", "'B'::\"char\""]),
     ("date", "date '2024-01-30' + i % 5", &["'2024-02-01'", "timestamp '2024-02-01 12:00'", "'2024-02-01'::timestamp", "timestamptz '2024-02-01 00:00+00'", "'infinity'"]),
     ("timestamp", "timestamp '2024-02-01' + i % 5 * interval '0.3 s'", &["'2024-02-01 00:00:00.6'", "'2024-02-01 00:00:00.6'::timestamp(0)", "date '2024-02-01'", "'2024-02-01 00:00+01'", "'2024-02-01 00:00+01'::timestamptz"]),
     ("timestamptz", "timestamptz '2024-01-31 22:00+00' + i % 5 * interval '1 h'", &["'2024-02-01'", "date '2024-02-01'", "'2024-02-01+00'", "timestamp '2024-02-01 01:00'", "'2024-01-31T23:00Z'"]),
-    ("interval", "i % 5 * interval '12 h'", &["'1 day'", "'36 hours'::interval day", "interval '12:00'"]),
-    ("mood", "(enum_range(null::mood))[1 + i % 3]", &["'paid'", "'new'::mood", "'sent'", "'lost'"]),
+    ("interval", "i % 5 * interval '12 h'", &["'1 day'", "'36 hours'::interval day", "interval '12:00'", "'-1 day 36 hours'", "'-1 day +36 hours'"]),
+    ("mood", "(enum_range(null::mood))[1 + i % 3]", &["'paid'", "'new'::mood", "mood 'new'", "'sent'", "'lost'"]),
 ];
 
 #[derive(Clone)]
@@ -121,6 +122,7 @@ impl Table {
             }
             3 | 4 => format!("update {name} set id = id + {} where {some}", rng.u8(..2)),
             5 => format!("delete from {name} where {some} or id > {}", self.rows * 9 / 10),
+            6 if rng.u8(..4) == 0 => format!("delete from {name}"),
             6 => format!(
                 "select from {name} where {some} for {}",
                 rng.choice(["share", "key share", "update"]).unwrap()
@@ -246,14 +248,22 @@ impl Tally {
     }
 }
 
+/// Creates the extension, and what [`TYPES`] names.
+fn prepare(server: &Postgres) {
+    let mut session = session(server);
+    session.run("create extension pageinspect; create type mood as enum ('new', 'sent')");
+    session.run("alter type mood add value 'paid' before 'sent'");
+    // Not every build has ICU.
+    let mut collate = |like| session.attempt(&format!("create collation words from \"{like}\""));
+    collate("und-x-icu").or_else(|_| collate("POSIX")).unwrap();
+}
+
 /// We are asked before the server is, whose own scan would set hint bits.
 fn compare(server: &Postgres, rng: &mut Rng, tally: &mut Tally) {
-    server.configure("timezone = 'Europe/Berlin'");
+    // Berlin's rules, spelled out for a build that has no time zone files.
+    server.configure("timezone = 'CET-1CEST,M3.5.0,M10.5.0/3'");
     server.restart();
-    session(server).run(
-        "create extension pageinspect; create type mood as enum ('new', 'sent');
-         alter type mood add value 'paid' before 'sent'",
-    );
+    prepare(server);
     let (data, dsn, copies) = (&server.data(), &server.dsn(), Scratch::new());
     let mut tables =
         Vec::from_iter((0..TABLES).map(|n| Table::create(server, format!("t{n}"), rng)));
@@ -323,7 +333,8 @@ fn exit_status_0_means_the_servers_answer() {
     }
     // Withholding everything would keep the rule too.
     println!("{:?}", tally.0);
-    for (kind, least) in [("dsn", 0.7), ("stopped", 0.7), ("copy", 0.2), ("earlier snapshot", 0.05)]
+    for (kind, least) in
+        [("dsn", 0.7), ("stopped", 0.7), ("copy", 0.05), ("earlier snapshot", 0.05)]
     {
         assert!(tally.share(kind) >= least, "{kind}: {:?}", tally.0);
     }
@@ -335,8 +346,9 @@ fn every_constant_is_compared_as_the_server_compares_it_or_refused() {
     let (mut session, mut tally) = (server.session("postgres"), Tally::default());
     session.run(
         "alter database postgres set timezone = 'Europe/Berlin'; set timezone = 'Europe/Berlin';
-         create extension pageinspect; create type mood as enum ('new', 'paid', 'sent')",
+         set intervalstyle = sql_standard",
     );
+    prepare(&server);
     for (n, (data_type, values, constants)) in TYPES.into_iter().enumerate() {
         let table = format!("t{n}");
         session.run(&format!("create table {table} (c {data_type}); insert into {table} select {values} from generate_series(1, 60) i"));

@@ -188,27 +188,34 @@ fn an_old_snapshot_is_answered_only_while_the_pages_show_what_it_saw() {
         ("vacuumed", "vacuum"),
         ("rewritten", "vacuum full"),
         ("emptied", "truncate"),
+        ("drained", "delete from drained; vacuum"),
     ];
     let mut snapshots = Vec::new();
     for (table, chore) in changes {
         session.run(&format!("create table {table} as select generate_series(1, 100) id"));
         snapshots.push(session.value("select txid_current_snapshot()"));
-        session
-            .run(&format!("delete from {table} where id > 1"))
-            .run(&format!("{chore} {}", table.replace("untouched", "")));
+        session.run(&format!("delete from {table} where id > 1"));
+        for statement in format!("{chore} {}", table.replace("untouched", "")).split(';') {
+            session.run(statement);
+        }
     }
     let mut writer = server.session("postgres");
     session.run("create table saved as select 1 id");
     writer.run("begin; savepoint s; insert into saved values (2)");
     let during = session.run("create table later ()").value("select txid_current_snapshot()");
     writer.run("commit");
-    server.control(&["stop"]);
-    for ((table, _), snapshot) in changes.into_iter().zip(&snapshots) {
-        match in_directory(&server, table, &["--snapshot", snapshot]) {
-            run if table == "untouched" => assert_eq!(rows(run), 100),
-            run => assert_withheld(&run, "VACUUM or pruning may have"),
+    let check_each = |source: &[&str]| {
+        for ((table, _), snapshot) in changes.into_iter().zip(&snapshots) {
+            match run_json(&[&["scan", "--table", table, "--snapshot", snapshot], source].concat())
+            {
+                run if table == "untouched" => assert_eq!(rows(run), 100),
+                run => assert_withheld(&run, "VACUUM, pruning or a rewrite may have"),
+            }
         }
-    }
+    };
+    check_each(&["--dsn", &server.dsn()]);
+    server.control(&["stop"]);
+    check_each(&[&server.data()]);
     assert_eq!(rows(in_directory(&server, "saved", &["--snapshot", &during])), 1);
     server.control(&["start", "--log", &server.path("log")]);
     server.control(&["stop"]);
@@ -238,6 +245,8 @@ fn a_copy_is_judged_only_by_what_is_known_of_it() {
     let scratch = Scratch::new();
     let files = ["dropped", "added", "t"]
         .map(|table| (table, file_of(&server, session.run("table added"), table)));
+    let early = scratch.write("early", fs::read(&files[2].1).unwrap());
+    assert_withheld(&run_json(&["scan", &early, "--pgdata", &server.data()]), "server is running");
     server.control(&["stop"]);
     let [dropped, added, t] =
         &files.clone().map(|(table, file)| scratch.write(table, fs::read(file).unwrap()));
@@ -260,7 +269,9 @@ fn a_copy_is_judged_only_by_what_is_known_of_it() {
 
     let mut bytes = fs::read(&files[2].1).unwrap();
     bytes[crate::support::PAGE - 8] ^= 1;
-    fs::write(&files[2].1, bytes).unwrap();
+    fs::write(&files[2].1, &bytes).unwrap();
+    let piped = run_with(&["scan", "-", "--format", "json"], |command| command.write_stdin(bytes));
+    assert_withheld(&piped, "fails its checksum");
     in_directory(&server, "t", &[]).assert_says(3, "block 0 is damaged: it fails its checksum");
 }
 

@@ -6,7 +6,7 @@ use crate::support::run;
 /// A sequence moves even in a transaction that is rolled back. In a read-only one it raises an
 /// error, which fails the command.
 const TRAPS: &str = "
-    create table t as select generate_series(1, 1000) id, timestamptz '2024-02-01 00:00+00' at;
+    create table t as select generate_series(1, 1000) id, timestamptz '2024-02-01 00:00+00' as at;
     alter table t add later int default 7;
     create sequence sprung;
     create function trap() returns bool language sql as $$ select pg_catalog.nextval('public.sprung') > 0 $$;

@@ -120,7 +120,7 @@ fn mistakes_name_their_cause() {
     for (option, text, cause) in [
         ("--where", "z = 1", "the columns are a, b, note, c"),
         ("--where", "a = 1 or a = 2", "`and`, the only way"),
-        ("--where", "a < 'x'", "column a is int8, which 'x' is not"),
+        ("--where", "a < 'x'", "column a is int8, and 'x' is not read as that"),
         ("--where", "a < 1,000", "character 6"),
         ("--where", "a = ‘1’", "straight quotes"),
         ("--where", "note = 1", "write text in 'quotes'"),

@@ -155,11 +155,12 @@ fn a_damaged_or_newer_trace_is_refused_and_nothing_else_is_replaced() {
 }
 
 /// Each with figures of the run that it was saved from.
-const KEPT: [(&str, &str); 4] = [
+const KEPT: [(&str, &str); 5] = [
     ("bitmap", "simulated 696 µs with tracing simulated 504 µs"),
     ("chunks", "292 µs w1 adds 1 to the counter, taking block 3."),
     ("bench", "early-prefetch * 6.53 µs 1.67 (1.22-2.30) slower"),
     ("grid", "stream18 123 µs 0.83 (0.83-0.86) none 6.7"),
+    ("inexact", "Not exact (and 1 more cause): the order of note"),
 ];
 
 #[test]

@@ -57,7 +57,7 @@ fn a_constant_that_could_mean_two_things_is_refused_or_pointed_out() {
         ("v > 'a'", 4, "write COLLATE \"C\" after its type"),
         ("t = 5", 2, "text in 'quotes'"),
         ("t = null", 2, "is null"),
-        ("i2", 2, "which true is not"),
+        ("i2", 2, "and true is not read as that"),
         ("j = '{}'", 2, "is json, which cannot be compared"),
         ("tstz > '2024-01-31'", 4, "names no time zone"),
     ] {

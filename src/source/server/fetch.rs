@@ -112,6 +112,16 @@ impl<'a> Table<'a> {
         })
     }
 
+    /// False if the role may not look. A map of no pages proves nothing: a VACUUM that empties the
+    /// table cuts its map to nothing too.
+    fn has_no_map_file(&self, transaction: &mut Transaction) -> Result<bool> {
+        let may_look = "SELECT has_function_privilege('pg_stat_file(text, bool)', 'EXECUTE')";
+        let look =
+            "SELECT size IS NULL FROM pg_stat_file(pg_relation_filepath($1::oid) || '_vm', true)";
+        Ok(transaction.row(may_look, &[])?.is_true(0)
+            && transaction.row(look, &[&self.entry.oid])?.is_true(0))
+    }
+
     fn fetch(
         &self,
         transaction: &mut Transaction,
@@ -148,12 +158,12 @@ impl<'a> Table<'a> {
         self.reader.read(transaction, (&self.quoted, "vm"), 0..forks.map_pages, |page| {
             Ok(visibility_map.write_all(page)?)
         })?;
-        let Forks { map_pages, rewritten_by, .. } = self.forks(transaction)?;
+        let Forks { rewritten_by, .. } = self.forks(transaction)?;
         // No held snapshot keeps rows from a TRUNCATE.
         let held = inquiry.horizon(transaction)?;
         let horizon =
             rewritten_by.map(Xid::next).filter(|&after| held.precedes(after)).unwrap_or(held);
-        let never_vacuumed = map_pages == 0 && rewritten_by.is_none();
+        let never_vacuumed = rewritten_by.is_none() && self.has_no_map_file(transaction)?;
         let cleanup = Cleanup { horizon: Some(horizon.0), never_vacuumed };
         let origin = Origin::Server(inquiry.snapshot.clone());
         let status = Arc::new(StatusFiles::answered(inquiry.finish(transaction)?));
