@@ -30,17 +30,17 @@ measure() {
 
 for times in 1 10; do
     measure "gen large" 100 gen large --rows $((rows * times)) --out t --force
-    measure "scan" 100 scan t --select 'sum(a)'
-    measure "scan, forward, 2 workers" 100 scan t --select 'sum(a)' --strategy forward --workers 2
+    measure "scan" 100 scan t --verify=off --select 'sum(a)'
+    measure "scan, forward, 2 workers" 100 scan t --verify=off --select 'sum(a)' --strategy forward --workers 2
     measure "inspect" 100 inspect t --format csv
     measure "Table screen" 100 record t --screen table --out still.txt --force
     rm t
 
     # The same bytes, at 24 rows a page.
     measure "gen uniform" 100 gen uniform --rows $((rows * times * 24 / 185)) --out t --force
-    measure "bitmap of every block" 200 bitmap t --where 'a >= 0' --workers 4 --eic 8
+    measure "bitmap of every block" 200 bitmap t --verify=off --where 'a >= 0' --workers 4 --eic 8
     # A block has seven events, so these are a million and ten million.
-    measure "traced bitmap scan" 200 bitmap t --blocks 0-$((rows * times / 352)) --where 'a >= 0' \
+    measure "traced bitmap scan" 200 bitmap t --verify=off --blocks 0-$((rows * times / 352)) --where 'a >= 0' \
         --workers 4 --eic 8 --save-trace run --force
     measure "its replay" 200 record run --out still.txt --force
     rm -f t run

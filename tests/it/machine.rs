@@ -136,6 +136,9 @@ fn doctor_and_bench_agree_on_what_can_be_measured() {
 
 #[test]
 fn a_cgroups_room_is_its_limit_less_what_it_uses_besides_cached_files() {
+    if !has_linux("the test of a cgroup's room") {
+        return;
+    }
     let scratch = crate::support::Scratch::new();
     let room = || pgscanviz::machine::host::room_in_cgroup(scratch.path("").as_ref());
     scratch.write("memory.current", "700\n");
