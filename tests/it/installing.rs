@@ -15,7 +15,7 @@ pub fn commands() -> Vec<Vec<String>> {
         let Some(words) = commands.get(done).cloned() else { break };
         let help = help_of(&words);
         let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-        let names = listed.map_while(|line| line.strip_prefix("  ")?.split([' ', '[']).next());
+        let names = listed.map_while(|line| line.strip_prefix("  ")?.split(' ').next());
         for name in names.filter(|name| !["", "help"].contains(name)) {
             commands.push([&words[..], &[name.to_owned()]].concat());
         }
