@@ -34,8 +34,7 @@ pub fn measure(
     plans: &[Plan],
     progress: &Progress,
 ) -> Result<PerTuple, Cancelled> {
-    // Only times come of this, and they leave checksums out.
-    let subject = &Subject { verifies: false, ..subject.clone() };
+    let subject = &subject.unverified();
     let relation = &subject.source.relation;
     let page_size = relation.geometry().page_size();
     let pages = relation.pages().min(MOST_BYTES / page_size);

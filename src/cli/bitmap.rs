@@ -140,7 +140,7 @@ struct Printed<'a> {
     prepass: &'a Prepass,
     report: &'a Report,
     is_traced: bool,
-    /// Whether it read a temporary copy of the pages, which have no file here.
+    /// Whether a cold scan read a temporary copy of a server's pages.
     is_copy: bool,
 }
 

@@ -58,10 +58,10 @@ impl Coercion<'_> {
                     .map(|place| Value::Label(place, constant.text.clone()))
             }
             None => match (own.kind, constant.is_quoted) {
-                (kind, true) | (kind @ Kind::Unsigned, false) => self.read(constant, kind),
+                (kind, true) | (kind @ Kind::Unsigned, false) => read(&constant.text, kind),
                 (Kind::Bool, false) => constant.text.parse().ok().map(Value::Bool),
                 (Kind::Int(_) | Kind::Numeric | Kind::Float4 | Kind::Float8, false) => {
-                    self.read(constant, Kind::Numeric)
+                    read(&constant.text, Kind::Numeric)
                 }
                 _ => None,
             },
@@ -70,7 +70,8 @@ impl Coercion<'_> {
         self.widened(value, constant).ok_or_else(|| self.misread(constant))
     }
 
-    /// The server gives a list of several one type, which is the column's unless a cast widens it.
+    /// The constants of an `in (…)`. The server converts them all to one type, which is the
+    /// column's unless a cast widens it.
     pub fn list(&mut self, constants: &[Constant]) -> Result<Vec<Value>> {
         let kind = self.column.data_type.kind;
         let value = |constant: &Constant| match &constant.cast {
@@ -99,13 +100,9 @@ impl Coercion<'_> {
         Ok(values.into_iter().filter_map(narrowed).collect())
     }
 
-    fn read(&self, constant: &Constant, kind: Kind) -> Option<Value> {
-        read(&constant.text, kind, self.columns.encoding)
-    }
-
     /// `None` if the constant is no value of that type.
     fn cast(&self, constant: &Constant, to: Kind, modifiers: &Modifiers) -> Result<Option<Value>> {
-        let rounded = |scale: i32| match self.read(constant, Kind::Numeric)? {
+        let rounded = |scale: i32| match read(&constant.text, Kind::Numeric)? {
             Value::Numeric(Numeric::Finite(number)) => {
                 Some(number.with_scale_round(scale.into(), RoundingMode::HalfUp))
             }
@@ -123,10 +120,13 @@ impl Coercion<'_> {
                 number.map(|number| Value::Numeric(Numeric::Finite(number)))
             }
             (_, [_, ..]) => return Err(self.unapplied(constant)),
-            (Kind::Int(_), []) if !constant.is_quoted => rounded(0)
-                .and_then(|whole| read(&whole.to_plain_string(), to, self.columns.encoding)),
+            (Kind::Int(_), []) if !constant.is_quoted => {
+                rounded(0).and_then(|whole| read(&whole.to_plain_string(), to))
+            }
             (Kind::Bool, []) if !constant.is_quoted => constant.text.parse().ok().map(Value::Bool),
-            _ if constant.is_quoted || is_number || to == Kind::Unsigned => self.read(constant, to),
+            _ if constant.is_quoted || is_number || to == Kind::Unsigned => {
+                read(&constant.text, to)
+            }
             _ => None,
         })
     }
@@ -139,8 +139,8 @@ impl Coercion<'_> {
             i32::MIN => Some(i64::MIN),
             _ => i64::from(days).checked_mul(DAY),
         };
-        let lacks_zone = Moment::parse(&constant.text.trim().to_lowercase())
-            .is_some_and(|moment| moment.seconds_west.is_none());
+        let without_zone = Moment::parse(&constant.text.trim().to_lowercase())
+            .filter(|moment| moment.seconds_west.is_none());
         Some(match (self.column.data_type.kind, value) {
             (Kind::Int(width), value) if let Some(number) = value.float() => {
                 let is_exact = width != IntWidth::Eight || number.abs() < EXACT_IN_FLOAT8;
@@ -152,7 +152,7 @@ impl Coercion<'_> {
             (Kind::Numeric, Value::Int(number)) => finite(number.into()),
             // An integer or a numeric is not narrowed, so a real of 0.1 is not equal to 0.1.
             (Kind::Float4 | Kind::Float8, value @ (Value::Int(_) | Value::Numeric(_))) => {
-                read(&value.to_string(), Kind::Float8, self.columns.encoding)?
+                read(&value.to_string(), Kind::Float8)?
             }
             (Kind::Date, Value::Timestamp(micros)) => match micros {
                 i64::MAX => Value::Date(i32::MAX),
@@ -164,12 +164,11 @@ impl Coercion<'_> {
             (Kind::Timestamp, Value::Date(days)) => Value::Timestamp(midnight(days)?),
             (Kind::TimestampTz, Value::Date(days)) => self.in_zone(midnight(days)?, constant),
             (Kind::TimestampTz, Value::Timestamp(micros)) => self.in_zone(micros, constant),
-            (Kind::TimestampTz, Value::TimestampTz(micros)) if lacks_zone => {
+            (Kind::TimestampTz, Value::TimestampTz(micros)) if without_zone.is_some() => {
                 self.in_zone(micros, constant)
             }
-            (Kind::TimeTz, Value::TimeTz(micros, _)) if lacks_zone => {
-                let days = Moment::parse(&constant.text.trim().to_lowercase())?.days;
-                let local = match days {
+            (Kind::TimeTz, Value::TimeTz(micros, _)) if let Some(moment) = without_zone => {
+                let local = match moment.days {
                     Some(days) => timestamp_text(days.checked_mul(DAY)?.checked_add(micros)?, ""),
                     None => time_text(micros),
                 };

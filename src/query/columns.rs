@@ -57,7 +57,8 @@ pub struct Column {
     pub collation: Option<Collation>,
     /// `attmissingval`, as a tuple would store it: the value in rows older than the column.
     pub missing: Option<Vec<u8>>,
-    /// Only a catalog can tell that value, since a later `SET DEFAULT` does not change it.
+    /// Whether `missing` is unknown. Only a catalog has it, since the column's `DEFAULT` may have
+    /// been changed after the column was added.
     #[serde(default)]
     pub is_missing_unknown: bool,
 }

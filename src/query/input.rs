@@ -6,13 +6,13 @@ use super::moment::{Moment, interval};
 use crate::heap::encoding::Encoding;
 use crate::heap::types::Kind;
 use crate::heap::value::time::{DAY, Interval, SECOND};
-use crate::heap::value::{Numeric, Text, Value};
+use crate::heap::value::{Numeric, Value};
 
 /// Beyond the range of `numeric`, either way.
 const LARGEST_EXPONENT: u64 = 140_000;
 
-/// A time that names no zone is read as UTC.
-pub(super) fn read(text: &str, kind: Kind, encoding: Encoding) -> Option<Value> {
+/// A time that names no zone is read as UTC. Text and enums depend on the column, and give `None`.
+pub(super) fn read(text: &str, kind: Kind) -> Option<Value> {
     let tidy = text.trim().to_lowercase();
     let infinity = match tidy.trim_start_matches('+') {
         "infinity" | "inf" => Some(true),
@@ -61,10 +61,6 @@ pub(super) fn read(text: &str, kind: Kind, encoding: Encoding) -> Option<Value> 
                 |n: &BigDecimal| n.fractional_digit_count().unsigned_abs() < LARGEST_EXPONENT;
             Value::Numeric(Numeric::Finite(tidy.parse().ok().filter(is_sane)?))
         }
-        (Kind::Text | Kind::PaddedText | Kind::Name, _) => {
-            let is_padded = kind == Kind::PaddedText;
-            Value::Text(Text { bytes: encoding.encode(text)?, encoding, is_padded })
-        }
         (Kind::Uuid, _) => Value::Uuid(tidy.parse().ok()?),
         (Kind::Date, Some(is_late)) => Value::Date(if is_late { i32::MAX } else { i32::MIN }),
         (Kind::Date, None) => {
@@ -78,6 +74,7 @@ pub(super) fn read(text: &str, kind: Kind, encoding: Encoding) -> Option<Value> 
         (Kind::Interval, Some(true)) => Value::Interval(Interval::INFINITY),
         (Kind::Interval, Some(false)) => Value::Interval(Interval::MINUS_INFINITY),
         (Kind::Interval, None) => Value::Interval(interval(&tidy)?),
+        (Kind::Text | Kind::PaddedText | Kind::Name, _) => return None,
         (Kind::Document | Kind::Enum | Kind::Other, _) => return None,
     })
 }

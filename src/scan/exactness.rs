@@ -61,7 +61,7 @@ impl Subject {
                 "open the table in its data directory, or with --dsn",
             )
         });
-        let assumed = outcome.guesses.encoding.then(|| {
+        let encoding = outcome.guesses.encoding.then(|| {
             Warning::new(Kind::Encoding, "some text is not UTF8", "give the database's --encoding")
         });
         let printed = (!outcome.totals.is_text_sure()).then(|| {
@@ -69,7 +69,7 @@ impl Subject {
             Warning::new(Kind::Encoding, cause, "ask the server for it")
         });
         let fates = (outcome.assumed > 0).then(|| self.unknown_fates(outcome.assumed));
-        [damage, fates, default, assumed, printed].into_iter().flatten()
+        [damage, fates, default, encoding, printed].into_iter().flatten()
     }
 
     pub fn unknown_fates(&self, tuples: u64) -> Warning {

@@ -22,7 +22,7 @@ use crate::machine::lanes::Kernel;
 use crate::mvcc::{Judge, Snapshot};
 use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
-use crate::source::{Origin, Relation, Source};
+use crate::source::{Relation, Source};
 use crate::warning::Warning;
 
 /// What every scan of one source shares.
@@ -43,13 +43,9 @@ pub struct Subject {
 impl Subject {
     /// On the best kernel, and with no snapshot unless its pages were fetched under one.
     pub fn new(source: Source) -> Self {
-        let snapshot = match &source.origin {
-            Origin::Server(snapshot) => Some(snapshot.clone()),
-            _ => None,
-        };
         Self {
+            snapshot: source.fetched_under().cloned(),
             source,
-            snapshot,
             snapshot_doubt: None,
             kernel: Kernel::best(),
             cache_line: CacheLine::here(),
@@ -58,13 +54,19 @@ impl Subject {
         }
     }
 
-    /// Under the user's snapshot, which at most `most_pages` are read to vouch for.
+    /// Under the user's snapshot, or else the fetch's own. At most `most_pages` are read to check
+    /// that the table still shows what it saw.
     pub fn under(self, snapshot: Option<Snapshot>, most_pages: usize) -> Self {
-        let own = Self::new(self.source.clone()).snapshot;
+        let own = self.source.fetched_under().cloned();
         let given = snapshot.as_ref().filter(|_| snapshot != own);
         let snapshot_doubt =
             given.and_then(|snapshot| self.source.doubt_about(snapshot, most_pages));
         Self { snapshot: snapshot.or(own), snapshot_doubt, ..self }
+    }
+
+    /// For a run that yields only times, which leave checksums out.
+    pub fn unverified(&self) -> Self {
+        Self { verifies: false, ..self.clone() }
     }
 
     /// Verifies every checksum now, so that no timed scan has to. Its progress is in pages.
@@ -96,10 +98,8 @@ impl Subject {
 
     #[cold]
     fn with_other_damage(&self, index: usize, checksum: Damage) -> Damage {
-        match Page::new(self.source.relation.page(index)).map_or_else(Some, Page::any_damage) {
-            Some(other) => Damage::Both(other.into(), checksum.into()),
-            None => checksum,
-        }
+        let other = Page::new(self.source.relation.page(index)).map_or_else(Some, Page::any_damage);
+        Damage::all_of([other, Some(checksum.clone())]).unwrap_or(checksum)
     }
 
     /// Another table, on the same kernel and cache lines.

@@ -11,7 +11,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Source;
-use crate::heap::{Infomask, Page, PointerState, Tuple, Xid};
+use crate::heap::{Infomask, Page, Tuple, Xid};
 use crate::mvcc::{Deletion, Fate, Insertion, Judge, Snapshot};
 use crate::warning::{Kind, Warning};
 
@@ -53,13 +53,9 @@ impl Source {
         let pages = self.relation.pass_from(0).map(|index| Page::new(self.relation.page(index)));
         for page in pages.flatten() {
             let tuples = || page.sound_tuples().map(|(_, tuple)| tuple);
-            let has_state = |states: &[PointerState]| {
-                page.pointers().any(|(_, pointer)| states.contains(&pointer.state()))
-            };
             let kept_the_dead = tuples()
                 .any(|tuple| died_by(tuple, judge).is_some_and(|xid| !unseen.precedes(xid)));
-            let was_pruned =
-                has_state(&[PointerState::Unused, PointerState::Redirect, PointerState::Dead]);
+            let was_pruned = page.pointers().any(|(_, pointer)| !pointer.is_normal());
             let mut shown_to_all =
                 tuples().filter(|tuple| page.is_all_visible() || tuple.is_frozen());
             if was_pruned && !kept_the_dead

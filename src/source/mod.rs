@@ -126,6 +126,11 @@ impl Source {
         Ok(self)
     }
 
+    /// The snapshot of the fetch, if its pages came from a server.
+    pub fn fetched_under(&self) -> Option<&Snapshot> {
+        if let Origin::Server(snapshot) = &self.origin { Some(snapshot) } else { None }
+    }
+
     pub fn checksum(&self, index: usize) -> Check {
         let check =
             || self.checksums.check(self.relation.stored_page(index), self.relation.block(index));

@@ -32,16 +32,7 @@ pub fn perform(job: &Job, mut tell: impl FnMut(News)) {
         Task::TimeLoads(plan, index) => {
             let scale = Scale::calibrate().map_err(|reason| anyhow!(reason));
             News::Loads(scale.and_then(|scale| {
-                Ok((
-                    scale,
-                    scale.page(
-                        &Subject { verifies: false, ..subject.clone() },
-                        query,
-                        plan,
-                        index,
-                        &job.progress,
-                    )?,
-                ))
+                Ok((scale, scale.page(&subject.unverified(), query, plan, index, &job.progress)?))
             }))
         }
         Task::RunWorkers(lineup, built) => {

@@ -28,8 +28,8 @@ sum=$(sql -c 'select sum(v) from t')
     echo 'begin;'
     echo "update t set v = v - 7 * $savepoints where id = :low;"
     for _ in $(seq "$savepoints"); do
-        echo 'savepoint s; update t set v = v + 7 where id = :high; release s;'
-    done | sed 's/; /;\n/g'
+        printf '%s;\n' 'savepoint s' 'update t set v = v + 7 where id = :high' 'release s'
+    done
     echo 'commit;'
 } >"$scratch/move.sql"
 # It ends when the server does.

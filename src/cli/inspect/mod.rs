@@ -144,6 +144,7 @@ fn print_json(
         Ok(write!(out, "{comma}\n{}", json_text(object.to_string()))?)
     })?;
     let (damaged, checksums) = (findings.damage.count, json!(findings.checksums));
+    // Its warnings belong in the JSON. None is printed again when the caller reports.
     report(subject, &findings);
     let warnings = json_text(json!(warnings_so_far()).to_string());
     writeln!(

@@ -22,7 +22,7 @@ use crate::source::{Blocks, Cleanup, Origin, Relation, Source};
 use crate::text::{counted, size};
 use crate::writing::scratch_file;
 
-/// A snapshot whose subtransactions cannot all be told is given up for a new one, this often.
+/// The most snapshots that a fetch takes in search of one whose subtransactions are all known.
 const SNAPSHOTS_TRIED: usize = 8;
 const SPOOL_BUFFER: usize = 256 << 10;
 const CANNOT_SPOOL: &str =
@@ -70,7 +70,7 @@ struct Forks {
 }
 
 impl<'a> Table<'a> {
-    /// By its oid if it still has it, and otherwise it must have been dropped.
+    /// Looks it up by its oid, and fails if it has been dropped since it was listed.
     fn find(transaction: &mut Transaction, entry: &'a Entry) -> Result<Self> {
         let reader = PageReader::find(transaction)?;
         let sql = "
@@ -115,10 +115,9 @@ impl<'a> Table<'a> {
     /// False if the role may not look. A map of no pages proves nothing: a VACUUM that empties the
     /// table cuts its map to nothing too.
     fn has_no_map_file(&self, transaction: &mut Transaction) -> Result<bool> {
-        let may_look = "SELECT has_function_privilege('pg_stat_file(text, bool)', 'EXECUTE')";
         let look =
             "SELECT size IS NULL FROM pg_stat_file(pg_relation_filepath($1::oid) || '_vm', true)";
-        Ok(transaction.row(may_look, &[])?.is_true(0)
+        Ok(transaction.may_call("pg_stat_file(text, bool)")?
             && transaction.row(look, &[&self.entry.oid])?.is_true(0))
     }
 
@@ -159,7 +158,7 @@ impl<'a> Table<'a> {
             Ok(visibility_map.write_all(page)?)
         })?;
         let Forks { rewritten_by, .. } = self.forks(transaction)?;
-        // No held snapshot keeps rows from a TRUNCATE.
+        // A TRUNCATE or a rewrite removes rows whatever snapshots are held, so it moves the horizon.
         let held = inquiry.horizon(transaction)?;
         let horizon =
             rewritten_by.map(Xid::next).filter(|&after| held.precedes(after)).unwrap_or(held);

@@ -32,8 +32,7 @@ pub(super) fn replay_position(transaction: &mut Transaction) -> Result<Option<St
 /// The ids that the snapshot's text leaves out: subtransactions, and on a standby all that run.
 /// `None` if the role may not read the exported file, or the server's own list overflowed.
 fn exported_ids(transaction: &mut Transaction) -> Result<Option<HashSet<Xid>>> {
-    let may_read = "SELECT has_function_privilege('pg_read_file(text)', 'EXECUTE')";
-    if !transaction.row(may_read, &[])?.is_true(0) {
+    if !transaction.may_call("pg_read_file(text)")? {
         return Ok(None);
     }
     let export = "SELECT pg_read_file('pg_snapshots/' || pg_export_snapshot())";

@@ -56,6 +56,12 @@ impl<'a> Transaction<'a> {
         self.rows(sql, parameters)?.pop().context(ODD_ANSWER)
     }
 
+    /// `function` is a signature, as in `pg_read_file(text)`. A refusal would end the transaction,
+    /// so this is asked first.
+    pub fn may_call(&mut self, function: &str) -> Result<bool> {
+        Ok(self.row("SELECT has_function_privilege($1::text, 'EXECUTE')", &[&function])?.is_true(0))
+    }
+
     /// The first column of each row, in the binary format.
     pub fn binary(&mut self, sql: &[u8], parameters: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
         let rows = self.connection.query(sql, parameters, Format::Binary)?;
