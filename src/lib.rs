@@ -3,7 +3,6 @@
 #![doc(hidden)]
 #![deny(unsafe_code)]
 
-pub mod app;
 pub mod bench;
 pub mod cli;
 pub mod heap;
@@ -14,12 +13,15 @@ pub mod mvcc;
 pub mod progress;
 pub mod query;
 pub mod record;
-pub mod saved;
+pub mod redaction;
+pub mod run;
 pub mod scan;
 pub mod source;
+pub mod survey;
+pub mod terminal;
 pub mod text;
-pub mod trace;
+pub mod timeline;
+pub mod trace_file;
 pub mod ui;
 pub mod warning;
-pub mod work;
 pub mod writing;

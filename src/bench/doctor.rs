@@ -86,7 +86,7 @@ pub fn examine() -> Vec<Check> {
             "it opens, but never gets a turn; stop other profilers, or set kernel.nmi_watchdog=0";
         checks.push(check(name, Missing, counted.ok_or(gap.unwrap_or(idle.into()))));
     }
-    checks.push(check("timed loads", Missing, scale.map(|scale| scale.text())));
+    checks.push(check("timed loads", Missing, scale.map(|(scale, _)| scale.text())));
     checks.push(of_linux("huge pages", Missing, huge_pages));
     let topology = Topology::seen_from(cpu.unwrap_or(0));
     for policy in [Policy::Local, Policy::Remote, Policy::Interleave] {

@@ -1,6 +1,7 @@
 //! Timing scans side by side. Nothing here uses a recording probe.
 
 pub mod bitmap;
+pub mod comparison;
 pub mod doctor;
 pub mod document;
 pub mod interleave;

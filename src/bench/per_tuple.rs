@@ -2,8 +2,6 @@
 
 use std::hint::black_box;
 
-use serde::{Deserialize, Serialize};
-
 use super::interleave::{Heat, Sample};
 use super::stats::{median, median_deviation};
 use crate::heap::Page;
@@ -17,15 +15,21 @@ use crate::source::Placement;
 const MOST_BYTES: usize = 64 << 20;
 const ROUNDS: usize = 5;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct PerTuple {
-    /// For each plan, the median nanoseconds and their median deviation. Empty if
-    /// there was no tuple to divide by.
-    pub nanoseconds: Vec<(f64, f64)>,
+    /// Each plan with its median nanoseconds and their median deviation. Empty if there was no tuple.
+    pub nanoseconds: Vec<(Plan, (f64, f64))>,
     /// How much of the relation was scanned, from its start.
     pub bytes: u64,
     pub placement: Placement,
     pub is_debug_build: bool,
+}
+
+impl PerTuple {
+    /// The median and its deviation. `None` for a plan that was not timed.
+    pub fn time_of(&self, plan: Plan) -> Option<(f64, f64)> {
+        self.nanoseconds.iter().find(|(timed, _)| *timed == plan).map(|&(_, time)| time)
+    }
 }
 
 pub fn measure(
@@ -57,7 +61,7 @@ pub fn measure(
         (median(&each), median_deviation(&each))
     };
     Ok(PerTuple {
-        nanoseconds: heat.samples.iter().map(spread).collect(),
+        nanoseconds: plans.iter().copied().zip(heat.samples.iter().map(spread)).collect(),
         bytes: (pages * page_size) as u64,
         placement: relation.placement(),
         is_debug_build: cfg!(debug_assertions),

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const RESAMPLES: usize = 2000;
@@ -50,7 +49,7 @@ impl Difference {
 }
 
 /// A ratio of medians.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ratio {
     pub value: f64,
     /// Its 95% interval. `None` with fewer than [`FEWEST_ROUNDS`].

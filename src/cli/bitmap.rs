@@ -4,28 +4,29 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::answer::InexactOption;
 use super::bitmap_options::{BitmapOptions, WorkerOptions};
+use super::execute::execute;
 use super::options::{QueryOptions, VerifyOption};
 use super::output::{FormatOption, stdout, warn};
 use super::progress_bar::with_progress_bar;
 use super::source::SourceOptions;
-use super::tracing::{PrivacyOption, TraceOptions, run_kept};
+use super::tracing::{PrivacyOption, TraceOptions};
 use super::{Status, UsageError, choices};
 use crate::machine::host;
 use crate::query::Select;
-use crate::saved::Keeper;
+use crate::run::{Bitmap, BitmapSpec, RunSpec};
 use crate::scan::Scene;
 use crate::scan::bitmap::{
-    Account, Finding, Prepass, RecheckFlag, Report, Settings, SharedScan, Variant, Work,
+    Account, Finding, RecheckFlag, Report, Settings, Variant, Work, WorkMem,
 };
 use crate::scan::seq::Strategy;
 use crate::scan::worker_name;
 use crate::text::{as_sentence, columns, counted, duration, grouped, hanging, mean};
-use crate::ui::{Built, Ground, Lineup, News, Task};
+
 use crate::warning::{Kind, Warning};
 
 #[derive(clap::Args)]
@@ -79,25 +80,26 @@ pub fn run(args: Args) -> Result<Status> {
         }
     }
     args.trace.check_workers(settings.workers)?;
-    let pages = subject.source.relation.pages() as u64;
-    let prepass = with_progress_bar("building the bitmap", pages, |progress| {
-        Prepass::run(&subject, &query, args.bitmap.work_mem, progress)
-    })?;
-    prepass.skip_fetch_warning(&subject, &query).filter(|_| settings.skip_fetch).inspect(warn);
-    let scene = Arc::new(Scene { subject: subject.clone(), query: query.clone() });
-    let built = Arc::new(Built { scene, prepass });
-    let (prepass, clock) = (&built.prepass, settings.clock());
-    let report = match args.trace.keeper(&built.scene, args.privacy.discretion()) {
-        Some(keeper) => {
-            let report = traced(&keeper, &built, settings)?;
-            args.trace.save(&keeper, Strategy::usual())?;
-            report
-        }
-        None => SharedScan::new(&subject, &query, prepass, settings, &clock)?
-            .keeping_tids(args.tids)
-            .run_untraced(&Default::default())?,
-    };
-    let answer = args.inexact.judge(&subject, &query, &report.outcome)?;
+    let (scene, work_mem) = (Arc::new(Scene { subject, query }), args.bitmap.work_mem);
+    let (Scene { subject, query }, is_traced) = (&*scene, args.trace.is_asked_for());
+    let build = |progress: &_| Bitmap::build(Arc::clone(&scene), work_mem, progress);
+    let bitmap = with_progress_bar("building the bitmap", 0, build)?;
+    bitmap.skip_fetch_warning().filter(|_| settings.skip_fetch).inspect(warn);
+
+    let (bitmap, keeps_tids) = (Some(Arc::new(bitmap)), args.tids);
+    let spec = BitmapSpec { bitmap, is_traced, keeps_tids, ..BitmapSpec::new(work_mem, settings) };
+    let run = execute(&scene, RunSpec::Bitmap(spec), &Default::default())?;
+    let report = run.summary.try_as_bitmap_ref().expect("a summary is of its spec's kind");
+    if is_traced && settings.schedule_seed.is_none() {
+        warn(&TraceOptions::time_warning());
+    }
+    args.trace.save(
+        Arc::clone(&scene),
+        vec![Arc::clone(&run)],
+        Strategy::usual(),
+        &args.privacy,
+    )?;
+    let answer = args.inexact.judge(subject, query, &report.outcome)?;
     if args.tids {
         let mut out = stdout();
         report
@@ -110,34 +112,17 @@ pub fn run(args: Args) -> Result<Status> {
     }
 
     let copy = settings.copy_warning(&subject.source);
-    let (is_traced, is_copy) = (args.trace.is_asked_for(), copy.is_some());
+    let is_copy = copy.is_some();
     report.warnings().chain(copy).chain(settings.crowding(host::cores())).for_each(|it| warn(&it));
-    let printed = Printed { settings, prepass, report: &report, is_traced, is_copy };
+    let printed = Printed { settings, work_mem, report, is_traced, is_copy };
     let fields = [printed.fields(), printed.json_only()];
     answer.print(args.output.format, fields, &printed.prose(&answer.rows_text()))?;
     Ok(answer.conclude())
 }
 
-fn traced(keeper: &Keeper, built: &Arc<Built>, settings: Settings) -> Result<Report> {
-    let lineup =
-        Lineup { ground: Ground::Own, work_mem: built.prepass.work_mem, sides: vec![settings] };
-    let mut report = None;
-    for news in run_kept(keeper, Task::RunWorkers(lineup, Some(Arc::clone(built)))) {
-        match news {
-            News::SideEnded(_, run) => report = Some(run.report),
-            News::RunEnded(ending) => ending?,
-            _ => {}
-        }
-    }
-    if settings.schedule_seed.is_none() {
-        warn(&TraceOptions::time_warning());
-    }
-    report.context("the scan gave no result, which is a bug")
-}
-
 struct Printed<'a> {
     settings: Settings,
-    prepass: &'a Prepass,
+    work_mem: WorkMem,
     report: &'a Report,
     is_traced: bool,
     /// Whether a cold scan read a temporary copy of a server's pages.
@@ -167,12 +152,12 @@ impl Printed<'_> {
             "mean_counter": self.means()[0],
             "mean_lead": statistics.mean_lead(),
             "seconds": report.time().ok().map(|time| time.as_secs_f64()),
-            "provenance": settings.provenance(),
+            "provenance": settings.provenance().to_string(),
         })
     }
 
     fn json_only(&self) -> Value {
-        let Self { settings, prepass, report, .. } = *self;
+        let Self { settings, work_mem, report, .. } = *self;
         let statistics = report.statistics;
         let worker = |account: &Account| {
             let mut fields = json!({
@@ -192,7 +177,7 @@ impl Printed<'_> {
         };
         json!({
             "reconstruction": settings.variant.is_reconstruction(),
-            "work_mem": prepass.work_mem.to_string(),
+            "work_mem": work_mem.to_string(),
             "cache": settings.cache.name(),
             "not_cold": report.not_cold,
             "traced": self.is_traced,
@@ -214,7 +199,7 @@ impl Printed<'_> {
     }
 
     fn prose(&self, rows_text: &str) -> String {
-        let Self { settings, prepass, report, .. } = *self;
+        let Self { settings, work_mem, report, .. } = *self;
         let (statistics, is_stream) = (report.statistics, settings.variant.is_stream());
         let count = |label, count: u64, is_shown: bool| is_shown.then(|| (label, grouped(count)));
         let believed = if is_stream { "mean distance" } else { "mean prefetch_pages" };
@@ -243,7 +228,7 @@ impl Printed<'_> {
             if settings.variant.is_reconstruction() { " (a reconstruction)" } else { "" },
             counted(settings.workers as u64, "worker"),
             settings.eic,
-            prepass.work_mem,
+            work_mem,
         );
         format!(
             "{}{}{}, {}{}:\n{}\n{}\n{}",

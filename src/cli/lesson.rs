@@ -1,7 +1,6 @@
 //! `pgscanviz lesson`: list the lessons, or open one.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -11,9 +10,9 @@ use super::output::{print, warn};
 use super::screen_options::ScreenOptions;
 use super::script::Script;
 use crate::lesson::{self, EMBEDDED, Player, Stage};
+use crate::run::{Executor, ThisMachine, Untimed};
 use crate::text::{aligned_columns, counted, printable};
-use crate::ui::{FIGURES, Figure};
-use crate::work::{Measuring, Start, Untimed};
+use crate::ui::{Start, figure_groups};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +46,7 @@ pub fn run(args: Args) -> Result<Status> {
     let lesson = script.parse()?;
     let starts = script.starts(&lesson, &args.screens)?;
     let doubts = match args.check || !script.is_embedded() {
-        true => script.rehearse(&lesson, &Start::all_seeded(&starts), &Untimed)?,
+        true => script.rehearse(&lesson, &Start::all_seeded(&starts), &Executor::new(Untimed))?,
         false => Vec::new(),
     };
     if args.check {
@@ -63,7 +62,11 @@ pub fn run(args: Args) -> Result<Status> {
         return print(&verdict).map(|()| Status::Done);
     }
     live::require_terminal(args.screens.source.is_standard_input())?;
-    args.live.show(Stage::of_lesson(Player::new(lesson, starts)), Arc::new(Measuring), || Ok(()))
+    args.live.show(
+        Stage::of_lesson(Player::new(lesson, starts)),
+        Executor::new(ThisMachine),
+        || Ok(()),
+    )
 }
 
 fn list() -> Result<String> {
@@ -83,11 +86,10 @@ fn list() -> Result<String> {
 }
 
 fn figures() -> String {
-    let group = |(screens, figures): &(&str, &[Figure])| {
-        let lines =
-            figures.iter().map(|figure| format!("\n  {:<14}{}", figure.name, figure.meaning));
+    let group = |(screens, figures): (&str, Vec<[&str; 2]>)| {
+        let lines = figures.iter().map(|[name, meaning]| format!("\n  {name:<14}{meaning}"));
         format!("{screens}{}\n\n", String::from_iter(lines))
     };
-    String::from_iter(FIGURES.iter().map(group))
+    String::from_iter(figure_groups().map(group))
         + "Write {visible} in a caption, or {2.late} for the second lane's or side's.\n"
 }

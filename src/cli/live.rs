@@ -9,12 +9,12 @@ use super::look_options::LookOptions;
 use super::output::tell;
 use super::tracing::PrivacyOption;
 use super::{Status, UsageError, choices};
-use crate::app::{self, Camera, Session};
 use crate::lesson::Stage;
 use crate::look::{Depth, Look};
 use crate::record::Format;
+use crate::run::Executor;
+use crate::terminal::{self, Camera, Session};
 use crate::text::shown;
-use crate::work::SharedRunner;
 
 #[derive(clap::Args)]
 pub struct LiveOptions {
@@ -50,7 +50,7 @@ impl LiveOptions {
     pub fn show(
         &self,
         mut stage: Stage,
-        runner: SharedRunner,
+        executor: Executor,
         afterwards: impl FnOnce() -> Result<()>,
     ) -> Result<Status> {
         if self.presenter {
@@ -61,8 +61,10 @@ impl LiveOptions {
         let filmed = Look { depth, paints_background: true, ..look };
         let mut camera =
             Camera::new(self.record_in.clone(), self.record_as, filmed, self.privacy.discretion());
-        let ending =
-            app::run(Session { stage, runner, look, has_mouse: !self.no_mouse }, &mut camera);
+        let ending = terminal::run(
+            Session { stage, executor, look, has_mouse: !self.no_mouse },
+            &mut camera,
+        );
         camera.saved.iter().for_each(|path| tell(&format!("saved {}", shown(path))));
         afterwards()?;
         if let Some(ending) = ending? {

@@ -8,6 +8,7 @@ mod choices;
 mod completions;
 mod doctor;
 mod examples;
+mod execute;
 mod generate;
 mod inspect;
 mod lesson;

@@ -1,7 +1,7 @@
 //! `pgscanviz record`: a screen, a lesson, a script or a trace as a file, with no terminal.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -19,11 +19,12 @@ use crate::lesson::{Lesson, Player, Stage};
 use crate::record::{
     Film, Format, MAX_LENGTH, MAX_PIXELS, Pace, Style, TOO_LONG, USUAL_FONT_SIZE, shoot,
 };
-use crate::saved::{self, Replay};
+use crate::run::{Executor, ThisMachine, Untimed};
 use crate::text::{grouped, shown, size};
-use crate::ui::Screen;
+use crate::trace_file::{self, Trace};
+use crate::ui::{Start, Tab};
 use crate::warning::Warning;
-use crate::work::{Measuring, SharedRunner, Start, Untimed};
+
 use crate::writing::WholeFile;
 
 const USUAL_FPS: u32 = 10;
@@ -80,24 +81,25 @@ pub fn run(args: Args) -> Result<Status> {
         (Some(name), _) => Some(Script::find(name)?),
         (_, path) => path.as_deref().map(Script::read).transpose()?,
     };
-    let trace = args.screens.source.path().filter(|path| saved::is_trace(path));
-    let replay = trace.map(saved::read).transpose()?.map(Arc::new);
+    let trace = args.screens.source.path().filter(|path| trace_file::is_trace(path));
+    let trace = trace.map(trace_file::read).transpose()?;
     let lesson = script.as_ref().map(Script::parse).transpose()?;
-    let mut starts = args.starts(script.as_ref().zip(lesson.as_ref()), replay.as_deref())?;
+    let mut starts = args.starts(script.as_ref().zip(lesson.as_ref()), trace.as_ref())?;
     let lesson = lesson.unwrap_or_else(|| args.one_screen(starts[0].as_ref()));
     starts.resize(lesson.steps.len(), None);
-    let runner: SharedRunner = match &replay {
-        Some(replay) => replay.clone(),
-        None if args.measure => Arc::new(Measuring),
-        None => Arc::new(Untimed),
+    let credit = trace.as_ref().map(replay::credit);
+    let executor = &match trace {
+        Some(trace) => Executor::new(trace),
+        None if args.measure => Executor::new(ThisMachine),
+        None => Executor::new(Untimed),
     };
     if let Some(script) = script.as_ref().filter(|script| !script.is_embedded()) {
-        match replay {
-            Some(_) => script.rehearse(&lesson, &starts, &*runner),
-            None => script.rehearse(&lesson, &Start::all_seeded(&starts), &Untimed),
+        match credit {
+            Some(_) => script.rehearse(&lesson, &starts, executor),
+            None => script.rehearse(&lesson, &Start::all_seeded(&starts), &Executor::new(Untimed)),
         }?;
     }
-    if replay.is_none() && !args.measure && args.screens.screen == Some(Screen::Bench) {
+    if credit.is_none() && !args.measure && args.screens.screen == Some(Tab::Bench) {
         warn(&Warning::timing(
             "Bench shows times, so it is nearly empty",
             "add --measure, or record a trace",
@@ -109,12 +111,12 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let length = with_progress_bar("recording", 0, |progress| {
         let mut stage = Stage::of_lesson(Player::new(lesson, starts));
-        stage.notice = replay.as_deref().map(|replay| Ok(replay::credit(replay)));
+        stage.notice = credit.map(Ok);
         if args.presenter {
             stage.present();
         }
         let film = Film::new(WholeFile::create(&args.out, args.force)?, format, style)?;
-        shoot(stage, &*runner, pace, args.privacy.discretion(), film, progress)
+        shoot(stage, executor, pace, args.privacy.discretion(), film, progress)
     });
     let length = length
         .map_err(|error| script.iter().fold(error, |error, script| script.explained(error)))?;
@@ -153,9 +155,9 @@ impl Args {
     fn starts(
         &self,
         script: Option<(&Script, &Lesson)>,
-        replay: Option<&Replay>,
+        trace: Option<&Trace>,
     ) -> Result<Vec<Option<Start>>> {
-        let mut starts = match (replay, script) {
+        let mut starts = match (trace, script) {
             (Some(_), _) if self.measure || self.screens.query.is_given() => {
                 bail!(UsageError(
                     "a trace brings its own query and times; leave out --measure and the query"
@@ -167,11 +169,11 @@ impl Args {
                     "a script for a trace cannot use open; its keys can change the screen".into()
                 ))
             }
-            (Some(replay), _) => vec![Some(replay.start(self.screens.screen))],
+            (Some(trace), _) => vec![Some(Start::of_trace(trace, self.screens.screen))],
             (None, Some((script, lesson))) => script.starts(lesson, &self.screens)?,
             (None, None) => vec![Some(self.screens.start()?)],
         };
-        if replay.is_none() && !self.measure {
+        if trace.is_none() && !self.measure {
             starts = Start::all_seeded(&starts);
             for subject in starts.iter_mut().flatten().map(|start| &mut start.scene.subject) {
                 *subject = self.screens.placed.machine.on_cpu(subject.clone());
@@ -182,14 +184,12 @@ impl Args {
 
     fn one_screen(&self, start: Option<&Start>) -> Lesson {
         let has_pages = start.is_some_and(|start| start.scene.subject.source.relation.pages() > 0);
-        match start.map(|start| start.setup.screen).filter(|_| has_pages) {
-            Some(Screen::Race) if self.measure => {
+        match start.map(|start| start.setup.tab).filter(|_| has_pages) {
+            Some(Tab::Race) if self.measure => {
                 Lesson::of_one_run(&[KeyCode::Char('r')], self.duration)
             }
-            Some(Screen::Page | Screen::Race | Screen::Workers) => {
-                Lesson::of_one_run(&[], self.duration)
-            }
-            Some(Screen::Bench | Screen::Table) | None => Lesson::of_one_screen(self.duration),
+            Some(Tab::Page | Tab::Race | Tab::Workers) => Lesson::of_one_run(&[], self.duration),
+            Some(Tab::Bench | Tab::Table) | None => Lesson::of_one_screen(self.duration),
         }
     }
 }

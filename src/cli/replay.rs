@@ -1,7 +1,6 @@
-//! `pgscanviz replay`: a saved trace, on the screens that showed it live.
+//! `pgscanviz trace`: a saved trace, on the screens that showed it live.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -9,17 +8,17 @@ use super::live::{self, LiveOptions};
 use super::output::print;
 use super::{Status, choices};
 use crate::lesson::Stage;
-use crate::saved::{self, Replay};
-use crate::ui::{Screen, Ui};
-use crate::work::Start;
+use crate::run::Executor;
+use crate::trace_file::{self, Trace};
+use crate::ui::{Start, Tab, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A file that --save-trace wrote
     trace: PathBuf,
     /// The screen to open on [default: that of the latest run]
-    #[arg(long, value_parser = choices::of::<Screen>())]
-    screen: Option<Screen>,
+    #[arg(long, value_parser = choices::of::<Tab>())]
+    screen: Option<Tab>,
     /// Only print where it was made, and what it holds
     #[arg(long)]
     about: bool,
@@ -28,19 +27,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let replay = saved::read(&args.trace)?;
+    let trace = trace_file::read(&args.trace)?;
     if args.about {
-        print(&(replay.about() + "\n"))?;
+        print(&(trace.about() + "\n"))?;
         return Ok(Status::Done);
     }
     live::require_terminal(false)?;
-    let Start { scene, setup } = replay.start(args.screen);
+    let Start { scene, setup } = Start::of_trace(&trace, args.screen);
     let mut stage = Stage::new(Ui::new(scene, &setup));
-    stage.notice = Some(Ok(credit(&replay)));
-    args.live.show(stage, Arc::new(replay), || Ok(()))
+    stage.notice = Some(Ok(credit(&trace)));
+    args.live.show(stage, Executor::new(trace), || Ok(()))
 }
 
 /// Whose figures these are.
-pub fn credit(replay: &Replay) -> String {
-    format!("Saved on {}", replay.trace.machine)
+pub fn credit(trace: &Trace) -> String {
+    format!("Saved on {}", trace.machine)
 }

@@ -2,28 +2,29 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
-use std::time::Instant;
+use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::json;
 
 use super::answer::{Answer, InexactOption};
+use super::execute::execute;
 use super::options::{
     PlacedOptions, PlanOptions, QueryOptions, VerifyOption, verify_with_progress,
 };
 use super::output::{FormatOption, warn};
 use super::source::SourceOptions;
-use super::tracing::{PrivacyOption, TraceOptions, run_kept};
+use super::tracing::{PrivacyOption, TraceOptions};
 use super::{Status, UsageError, choices, values};
 use crate::heap::{ItemNumber, Tid};
 use crate::progress::Progress;
-use crate::query::{Query, Select};
-use crate::scan::seq::parallel::{Report, scan_in_parallel};
+use crate::query::Select;
+use crate::run::{RunSpec, SeqSpec};
+use crate::scan::seq::parallel::{Report, scan_untraced};
 use crate::scan::seq::{Event, Plan, STRATEGIES, Scanner, Strategy};
-use crate::scan::{MAX_WORKERS, NoProbe, Probe, Scene, Subject};
+use crate::scan::{MAX_WORKERS, Probe, Scene};
 use crate::source::Relation;
 use crate::text::{counted, duration, grouped};
-use crate::ui::{News, Task};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -70,40 +71,34 @@ pub fn run(args: Args) -> Result<Status> {
     let query = args.query.query(&subject, Select::default())?;
     verify_with_progress(&subject)?;
     let subject = args.machine.apply(subject)?;
-    let relation = &subject.source.relation;
-    let scene = Scene { subject: subject.clone(), query: query.clone() };
-    let keeper = args.trace.keeper(&scene, args.privacy.discretion());
-    let tracer = keeper.as_ref().filter(|_| !plan.is_backward);
-    let report = if let Some(keeper) = tracer {
-        let task = Task::RunChunks { plan, workers: args.workers, generated: None, seed: None };
-        let Some(News::ChunksEnded(run)) = run_kept(keeper, task).pop() else {
-            bail!("the scan gave no result, which is a bug");
-        };
+    let scene = Arc::new(Scene { subject, query });
+    let (Scene { subject, query }, progress) = (&*scene, &Progress::default());
+    let (relation, workers) = (&subject.source.relation, args.workers);
+
+    let is_traced = args.trace.is_asked_for() && !plan.is_backward;
+    let spec = SeqSpec { plan, workers, generated: None, seed: None, is_traced };
+    let run = execute(&scene, RunSpec::Seq(spec), progress)?;
+    let report = run.summary.try_as_seq_ref().expect("a summary is of its spec's kind");
+    if is_traced {
         warn(&TraceOptions::time_warning());
-        run?.report
-    } else {
-        untraced(&subject, &query, plan, args.workers, |scanner, indexes| {
-            scanner.scan(indexes);
-            Ok(())
-        })?
-    };
-    let answer = args.inexact.judge(&subject, &query, &report.outcome)?;
+    }
+    let answer = args.inexact.judge(subject, query, &report.outcome)?;
     if args.tids {
         // A second scan, since only the end of the first shows whether any may be printed.
         if answer.is_shown() {
-            untraced(&subject, &query, plan, args.workers, |scanner, indexes| {
-                print_tids(scanner, relation, indexes)
-            })?;
+            let print = |scanner: &mut Scanner, indexes| print_tids(scanner, relation, indexes);
+            scan_untraced(subject, query, plan, workers, print)?;
         }
         return Ok(answer.conclude());
     }
-    if let Some(keeper) = &keeper {
+    if args.trace.is_asked_for() {
         let mut plans = Vec::from_iter(
             STRATEGIES.iter().map(|it| Plan { is_backward: plan.is_backward, ..it.into() }),
         );
         plans[plan.strategy.position()] = plan;
-        run_kept(keeper, Task::TimeStrategies(plans));
-        args.trace.save(keeper, plan.strategy)?;
+        let mut runs = Vec::from_iter(is_traced.then(|| Arc::clone(&run)));
+        runs.push(execute(&scene, RunSpec::StrategyTimes(plans), progress)?);
+        args.trace.save(Arc::clone(&scene), runs, plan.strategy, &args.privacy)?;
     }
     let fields = json!({
         "strategy": plan.strategy.name,
@@ -116,33 +111,11 @@ pub fn run(args: Args) -> Result<Status> {
         "backward": plan.is_backward,
         "workers": args.workers,
         "pages_by_worker": report.shares,
-        "traced": tracer.is_some(),
+        "traced": is_traced,
     });
-    answer.print(
-        args.output.format,
-        [fields, json_only],
-        &prose(plan, relation, &report, &answer, tracer.is_some()),
-    )?;
+    let prose = prose(plan, relation, report, &answer, is_traced);
+    answer.print(args.output.format, [fields, json_only], &prose)?;
     Ok(answer.conclude())
-}
-
-/// `scan` is given the pages a part at a time.
-fn untraced(
-    subject: &Subject,
-    query: &Query,
-    plan: Plan,
-    workers: usize,
-    scan: impl Fn(&mut Scanner, Range<usize>) -> Result<()> + Sync,
-) -> Result<Report> {
-    if workers > 0 {
-        let probes = (0..=workers).map(|_| NoProbe);
-        return scan_in_parallel(subject, query, plan, probes, &Progress::default(), scan);
-    }
-    let pages = subject.source.relation.pages();
-    let (mut scanner, start) = (Scanner::new(subject, query, plan), Instant::now());
-    scan(&mut scanner, 0..pages)?;
-    let elapsed = start.elapsed();
-    Ok(Report { outcome: scanner.finish(), elapsed, shares: vec![pages as u64] })
 }
 
 fn prose(

@@ -8,12 +8,12 @@ use super::options::{PlacedOptions, QueryOptions};
 use super::source::SourceOptions;
 use crate::progress::Progress;
 use crate::query::Select;
+use crate::run::{Catalog, TableOpener};
 use crate::scan::{Scene, Subject};
 use crate::source::listing::{Entry, Listing};
 use crate::source::samples::SAMPLES;
 use crate::source::table::Table;
 use crate::source::{Library, Source};
-use crate::ui::{Catalog, Tables};
 
 /// The options that make a scene of a source.
 #[derive(Clone)]
@@ -45,7 +45,7 @@ struct NamedTables {
     named: Option<Entry>,
 }
 
-impl Tables for NamedTables {
+impl TableOpener for NamedTables {
     fn list(&self) -> Result<Listing> {
         self.library.list(true)
     }

@@ -12,22 +12,20 @@ use super::{UsageError, choices, values};
 use crate::bench::bitmap::{Grid, Tables, USUAL_ROWS};
 use crate::bench::seq::message;
 use crate::machine::{host, os};
+use crate::run::{BitmapTable, EXAMPLES, MAX_TRACED_WORKERS};
 use crate::scan::bitmap::{Cache, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant};
 use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::source::shelf::Shelf;
 use crate::source::table::Table;
-use crate::ui::{
-    EXAMPLE_COUNT, Ground, LANES, Lineup, MAX_WORKERS, Saved, ScanKind, Screen, Setup,
-};
-use crate::work::Start;
+use crate::ui::{BitmapSetup, LANES, ScanKind, Setup, Start, Tab};
 
 #[derive(Clone, clap::Args)]
 pub struct ScreenOptions {
     /// The screen to open on [default: page]
-    #[arg(long, value_parser = choices::of::<Screen>())]
-    pub screen: Option<Screen>,
+    #[arg(long, value_parser = choices::of::<Tab>())]
+    pub screen: Option<Tab>,
     /// Open Workers on one of its four regressions; 1 is the late decrement
-    #[arg(long, value_name = "N", value_parser = values::number::<usize>(1..=EXAMPLE_COUNT as u64))]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(1..=EXAMPLES.len() as u64))]
     example: Option<usize>,
     /// The strategy that the Page screen opens with
     #[arg(long, default_value = Strategy::usual().name, value_parser = choices::strategy())]
@@ -82,25 +80,26 @@ impl ScreenOptions {
             skip_fetch: self.bitmap.skip_fetch,
         };
         // Wrong options are refused before a fetch, which may be long.
-        let (racers, _) = (self.racers()?, self.lineup(false)?);
+        let (racers, _) = (self.racers()?, self.bitmap_setup(false)?);
         let (scene, catalog) = scene::open(&self.source, recipe)?;
-        let usual_screen = if self.example.is_some() { Screen::Workers } else { Screen::Page };
+        let usual_screen = if self.example.is_some() { Tab::Workers } else { Tab::Page };
         let setup = Setup {
-            screen: self.screen.unwrap_or(usual_screen),
+            tab: self.screen.unwrap_or(usual_screen),
             plans: self.plan.plans(&Vec::from_iter(STRATEGIES)),
             strategy: self.strategy,
-            bitmap: self.lineup(scene.subject.source.is_sample())?,
+            bitmap: self.bitmap_setup(scene.subject.source.is_sample())?,
             racers,
             scan: self.scan,
             grid: (Shelf::new(self.dir.as_deref()))
                 .map(|shelf| Grid::usual(Tables::Generated(shelf), USUAL_ROWS))
+                .map(|grid| (grid.missing_bytes(), grid))
                 .map_err(|error| error.to_string()),
             cores: host::cores(),
             large: Table::large(message::default_rows()),
             huge_pages: self.placed.machine.asks_for_huge_pages(),
             catalog,
             example: self.example.map(|number| number - 1),
-            saved: Saved::default(),
+            saved: Vec::new(),
         };
         Ok(Start { scene, setup })
     }
@@ -115,16 +114,16 @@ impl ScreenOptions {
         }
     }
 
-    fn lineup(&self, is_sample: bool) -> Result<Lineup, UsageError> {
+    fn bitmap_setup(&self, is_sample: bool) -> Result<BitmapSetup, UsageError> {
         let mut usual = Settings { workers: 4, eic: 8, ..Settings::default() };
         // A sample lies in the OS cache, where advice would have no wait to hide.
         if is_sample && self.workers.cache == Cache::Warm || !os::TAKES_ADVICE {
             usual.read_delay = STAND_IN_READ_DELAY;
         }
         let settings = self.workers.apply(&self.bitmap, usual);
-        if settings.workers > MAX_WORKERS {
+        if settings.workers > MAX_TRACED_WORKERS {
             return Err(UsageError(format!(
-                "the Workers screen shows at most {MAX_WORKERS} workers; the scan and bitmap commands run more"
+                "the Workers screen shows at most {MAX_TRACED_WORKERS} workers; the scan and bitmap commands run more"
             )));
         }
         let count = self.variant.len().max(self.recheck_flag.len());
@@ -136,6 +135,10 @@ impl ScreenOptions {
         let sides = self.variant.iter().cycle().zip(self.recheck_flag.iter().cycle()).take(count);
         let sides =
             sides.map(|(&variant, &recheck_flag)| Settings { variant, recheck_flag, ..settings });
-        Ok(Lineup { ground: Ground::Own, work_mem: self.bitmap.work_mem, sides: sides.collect() })
+        Ok(BitmapSetup {
+            table: BitmapTable::Own,
+            work_mem: self.bitmap.work_mem,
+            sides: sides.collect(),
+        })
     }
 }

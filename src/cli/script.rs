@@ -10,9 +10,10 @@ use super::progress_bar::with_plain_progress_bar;
 use super::screen_options::ScreenOptions;
 use super::{UsageError, lesson_open, values};
 use crate::lesson::{self, EMBEDDED, Embedded, Lesson, Lined, MAX_BYTES, Mistake, rehearse};
+use crate::run::Executor;
 use crate::text::{decoded, nearest, printable, shortened, shown, size};
+use crate::ui::Start;
 use crate::warning::Warning;
-use crate::work::{Runner, Start};
 
 pub struct Script {
     pub text: String,
@@ -112,10 +113,10 @@ impl Script {
         &self,
         lesson: &Lesson,
         starts: &[Option<Start>],
-        runner: &dyn Runner,
+        executor: &Executor,
     ) -> Result<Vec<Warning>> {
         let rehearsal = with_plain_progress_bar("checking", |progress| {
-            rehearse(lesson.clone(), starts.into(), runner, progress)
+            rehearse(lesson.clone(), starts.into(), executor, progress)
         });
         rehearsal.map_err(|error| self.explained(error))
     }

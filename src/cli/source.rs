@@ -11,12 +11,12 @@ use super::{UsageError, choices, paste, values};
 use crate::heap::BlockNumber;
 use crate::heap::encoding::Encoding;
 use crate::progress::Progress;
-use crate::saved;
 use crate::source::listing::{Entry, Listing};
 use crate::source::samples::Sample;
 use crate::source::server::{Server, looks_like_dsn};
 use crate::source::{Blocks, Library, Source};
 use crate::text::shown;
+use crate::trace_file;
 
 /// Where tables are.
 #[derive(Clone, clap::Args)]
@@ -196,7 +196,7 @@ impl SourceOptions {
                 let input = paste::read_standard_input().context("cannot read standard input")?;
                 Source::pasted("standard input".into(), &input, self.first_block, pgdata)?
             }
-            (Some(path), _) if saved::is_trace(path) => {
+            (Some(path), _) if trace_file::is_trace(path) => {
                 bail!(UsageError(format!(
                     "{0} is a trace; `pgscanviz replay {0}` plays it",
                     shown(path)

@@ -9,13 +9,14 @@ use super::UsageError;
 use super::output::tell;
 use super::progress_bar::with_progress_bar;
 use super::source::SourceOptions;
-use crate::saved::{self, Keeper};
+use crate::redaction::Discretion;
+use crate::run::{MAX_TRACED_WORKERS, Run};
 use crate::scan::Scene;
 use crate::scan::seq::Strategy;
 use crate::text::shown;
-use crate::ui::{Discretion, Job, MAX_WORKERS, News, Task};
+use crate::trace_file::{self, Trace};
 use crate::warning::Warning;
-use crate::work::Runner;
+
 use crate::writing::WholeFile;
 
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ impl TraceOptions {
         source.refuse_as_output(path)?;
         // A trace's name has no ending to tell it from a heap file's.
         ensure!(
-            !path.is_file() || saved::is_trace(path),
+            !path.is_file() || trace_file::is_trace(path),
             "{} exists and is no trace, so it is never replaced; choose another name",
             shown(path)
         );
@@ -62,9 +63,11 @@ impl TraceOptions {
 
     pub fn check_workers(&self, workers: usize) -> Result<(), UsageError> {
         let problem = format!(
-            "a trace is shown on the Workers screen, so it has at most {MAX_WORKERS} --workers"
+            "a trace is shown on the Workers screen, so it has at most {MAX_TRACED_WORKERS} --workers"
         );
-        (workers <= MAX_WORKERS || !self.is_asked_for()).then_some(()).ok_or(UsageError(problem))
+        (workers <= MAX_TRACED_WORKERS || !self.is_asked_for())
+            .then_some(())
+            .ok_or(UsageError(problem))
     }
 
     /// For a run that is saved, and so traced.
@@ -72,27 +75,20 @@ impl TraceOptions {
         Warning::timing("the scan was traced, which its time includes", "")
     }
 
-    pub fn keeper(&self, scene: &Scene, discretion: Discretion) -> Option<Keeper> {
-        self.is_asked_for().then(|| Keeper::new(Arc::new(scene.clone()), discretion))
-    }
-
     /// A replay's Page screen is to open with `strategy`.
-    pub fn save(&self, keeper: &Keeper, strategy: &Strategy) -> Result<()> {
+    pub fn save(
+        &self,
+        table: Arc<Scene>,
+        mut runs: Vec<Arc<Run>>,
+        strategy: &'static Strategy,
+        privacy: &PrivacyOption,
+    ) -> Result<()> {
         let Some(path) = &self.save_trace else { return Ok(()) };
-        with_progress_bar("saving the trace", 0, |_| {
-            keeper.save(strategy, WholeFile::create(path, self.force)?)
-        })?;
+        runs.retain(|run| run.is_worth_saving());
+        let trace = Trace::new(table, runs, strategy);
+        let write = |_: &_| trace.write(WholeFile::create(path, self.force)?, privacy.discretion());
+        with_progress_bar("saving the trace", 0, write)?;
         tell(&format!("saved {0}; `pgscanviz replay {0}` plays it", shown(path)));
         Ok(())
     }
-}
-
-/// Does a task as the screens would have it done, and returns all its news but the events.
-pub fn run_kept(keeper: &Keeper, task: Task) -> Vec<News> {
-    let job = Job { id: 0, scene: keeper.scene(), task, progress: Arc::default() };
-    let mut all = Vec::new();
-    keeper.run(&job, &mut |news| {
-        all.extend(Some(news).filter(|it| !matches!(it, News::Events(..) | News::Claims(_))))
-    });
-    all
 }

@@ -9,8 +9,8 @@ use super::screen_options::ScreenOptions;
 use super::tracing::TraceOptions;
 use super::{Status, live};
 use crate::lesson::Stage;
-use crate::ui::Ui;
-use crate::work::{Measuring, SharedRunner, Start};
+use crate::run::{Executor, ThisMachine};
+use crate::ui::{Start, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,8 +26,12 @@ pub fn run(args: Args) -> Result<Status> {
     args.trace.check(&args.screens.source)?;
     let Start { scene, setup } = args.screens.start()?;
     live::require_terminal(args.screens.source.is_standard_input())?;
-    let keeper = args.trace.keeper(&scene, args.live.privacy.discretion()).map(Arc::new);
-    let runner = keeper.clone().map_or(Arc::new(Measuring) as SharedRunner, |keeper| keeper);
-    let save = || keeper.iter().try_for_each(|keeper| args.trace.save(keeper, setup.strategy));
-    args.live.show(Stage::new(Ui::new(scene, &setup)), runner, save)
+    let mut executor = Executor::new(ThisMachine);
+    if args.trace.is_asked_for() {
+        executor = executor.with_history(Arc::new(scene.clone()));
+    }
+    args.live.show(Stage::new(Ui::new(scene, &setup)), executor.clone(), || {
+        let Some((table, runs)) = executor.history().map(|it| it.clone()) else { return Ok(()) };
+        args.trace.save(table, runs, setup.strategy, &args.live.privacy)
+    })
 }

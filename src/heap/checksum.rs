@@ -4,8 +4,6 @@
 //! row in a few vector instructions. Two rows of zeros then mix the last words in. The block number
 //! enters last, so a sound page in the wrong place fails too.
 
-use serde::{Deserialize, Serialize};
-
 use super::page::is_zero;
 use super::{BlockNumber, Damage, Page, u16_at, u32_at};
 
@@ -36,7 +34,7 @@ pub fn checksum(page: &[u8], block: BlockNumber) -> u16 {
 }
 
 /// What is known of a relation's checksums.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Checksums {
     On,
     Off,

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Damaged, Infomask, Tuple, u16_at, u32_at, u64_at, varlena};
 
 /// A type's `typlen` and `typalign`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Storage {
     /// `None` for a varlena, which starts with its own length.
     pub length: Option<usize>,
@@ -23,7 +21,7 @@ impl Storage {
 }
 
 /// The widths of `int2`, `int4` and `int8`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IntWidth {
     Two = 2,
     Four = 4,

@@ -3,8 +3,6 @@
 //! `a` is the indexed column, `b` counts the rows from 1, and `c` looks like an MD5. A fillfactor
 //! of 25 puts 24 rows on a page. Any page can be written without those before it.
 
-use serde::{Deserialize, Serialize};
-
 use super::writer::{NewTuple, PageWriter};
 use super::{BlockNumber, Infomask, ItemNumber, Xid};
 
@@ -15,7 +13,7 @@ const TEXT_LENGTH: usize = 32;
 const FRACTION_BITS: u32 = 32;
 
 /// How `a` is spread over the table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
     /// At random, so a narrow range is scattered.
     Uniform,
@@ -25,7 +23,7 @@ pub enum Shape {
     Cyclic,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dataset {
     pub shape: Shape,
     /// Adds up to a hundredth of the range to each value, which blurs the runs.

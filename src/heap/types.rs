@@ -1,11 +1,9 @@
 //! The built-in types: their names, how they are stored, and how their values are read.
 
-use serde::{Deserialize, Serialize};
-
 use super::column::{IntWidth, Storage};
 
 /// What a value's bytes mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Bool,
     Int(IntWidth),
@@ -55,13 +53,12 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Type {
     pub name: String,
     pub storage: Storage,
     pub kind: Kind,
     /// An enum's, in their order, each with its oid.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<(u32, String)>,
 }
 

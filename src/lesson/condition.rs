@@ -47,9 +47,7 @@ impl Condition {
             let is_word =
                 WORDS.contains(&right) && (left == "state" || FigureName::parse(right).is_err());
             let right = match (right.parse(), right.strip_prefix('\'')) {
-                (Ok(number), _) => {
-                    Operand::Constant(Value { text: right.into(), number: Some(number) })
-                }
+                (Ok(number), _) => Operand::Constant(Value::number(right.into(), number)),
                 (_, Some(quoted)) => Operand::Constant(quoted.trim_end_matches('\'').into()),
                 _ if is_word => Operand::Constant(right.into()),
                 _ => Operand::Figure(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clap::ValueEnum;
+use strum::VariantNames;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -195,10 +195,8 @@ fn cases(step: &Section, choices: usize) -> Result<Vec<Case>, Mistake> {
 }
 
 fn panel(text: &str) -> Result<Panel, String> {
-    Panel::from_str(text.trim(), true).map_err(|_| {
-        let names = Vec::from_iter(Panel::value_variants().iter().map(|panel| panel.name()));
-        let names = Vec::from_iter(names.iter().map(String::as_str));
-        format!("no panel is called {text}; {}", suggestion(text.trim(), &names, None))
+    text.trim().parse().map_err(|_| {
+        format!("no panel is called {text}; {}", suggestion(text.trim(), Panel::VARIANTS, None))
     })
 }
 

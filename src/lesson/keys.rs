@@ -1,32 +1,11 @@
 //! The keys that a step presses, as words.
 
-use crossterm::event::KeyCode::{self, *};
+use crossterm::event::KeyCode::{self, Char};
 
 use super::mistake::suggestion;
+use crate::ui::KEY_NAMES;
 
 const MAX_KEYS: usize = 1000;
-
-const NAMES: [(&str, KeyCode); 19] = [
-    ("space", Char(' ')),
-    ("enter", Enter),
-    ("esc", Esc),
-    ("tab", Tab),
-    ("backspace", Backspace),
-    ("left", Left),
-    ("right", Right),
-    ("up", Up),
-    ("down", Down),
-    ("home", Home),
-    ("end", End),
-    ("pgup", PageUp),
-    ("pgdn", PageDown),
-    ("pageup", PageUp),
-    ("pagedown", PageDown),
-    ("←", Left),
-    ("→", Right),
-    ("↑", Up),
-    ("↓", Down),
-];
 
 /// A word is a key, a key's name, either with `*3` after it, or `'text'` to type.
 pub(super) fn parse(text: &str) -> Result<Vec<KeyCode>, String> {
@@ -48,10 +27,11 @@ pub(super) fn parse(text: &str) -> Result<Vec<KeyCode>, String> {
 
 fn named(word: &str) -> Result<KeyCode, String> {
     let lower = word.to_lowercase();
-    let by_name = NAMES.iter().find(|(name, _)| *name == lower).map(|&(_, code)| code);
+    let by_name = KEY_NAMES.iter().find(|(.., names)| names.contains(&&*lower)).map(|key| key.0);
     by_name.or(word.parse().ok().map(Char)).ok_or_else(|| {
         let otherwise = format!("put spaces between keys, or write '{word}' to type it");
-        let fix = suggestion(&lower, &NAMES.map(|(name, _)| name), Some(&otherwise));
+        let names = KEY_NAMES.map(|(.., names)| names).concat();
+        let fix = suggestion(&lower, &names, Some(&otherwise));
         format!("no key is called {word}; {fix}")
     })
 }

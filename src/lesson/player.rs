@@ -7,12 +7,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crossterm::event::KeyCode;
-
 use super::{Case, Condition, Cue, Lesson, Lined, Mistake, Place, Step, Template};
 use crate::text::shortened;
-use crate::ui::{Caption, Overlay, Ui};
-use crate::work::Start;
+use crate::ui::{Action, Caption, Overlay, Start, Ui};
 
 /// A run is played faster than its screen would, if it would take longer than this.
 const LONGEST_PLAY: Duration = Duration::from_secs(25);
@@ -191,7 +188,7 @@ impl Player {
 
     fn carry_out(&mut self, cue: Cue, is_hurried: bool, ui: &mut Ui) -> Result<(), String> {
         match cue {
-            Cue::Key(code) if matches!(code, KeyCode::Char('q' | 'Q')) && !ui.shows_help() => {
+            Cue::Key(code) if ui.action(code.into()) == Some(Action::Quit) && !ui.shows_help() => {
                 return Err("q would end the program; leave it out".into());
             }
             Cue::Key(code) if !ui.takes(code.into()) => {

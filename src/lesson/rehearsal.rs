@@ -10,9 +10,9 @@ use ratatui::layout::Rect;
 use super::player::fill;
 use super::{Lesson, Mistake, Player, Stage};
 use crate::progress::Progress;
-use crate::ui::{CAPTION_LINES, Caption, MIN_HEIGHT, MIN_WIDTH};
+use crate::run::Executor;
+use crate::ui::{CAPTION_LINES, Caption, MIN_HEIGHT, MIN_WIDTH, Start};
 use crate::warning::Warning;
-use crate::work::{Runner, Start};
 
 /// Longer than any cue can take.
 const LEAP: Duration = Duration::from_secs(4000);
@@ -22,20 +22,20 @@ const LEAP: Duration = Duration::from_secs(4000);
 pub fn rehearse(
     lesson: Lesson,
     starts: Vec<Option<Start>>,
-    runner: &dyn Runner,
+    executor: &Executor,
     progress: &Progress,
 ) -> anyhow::Result<Vec<Warning>> {
     let mut stage = Stage::of_lesson(Player::new(lesson, starts));
     let mut doubts = Vec::new();
     while let Some(player) = stage.leader() {
         if !player.is_at_rest(&stage.ui) {
-            stage.settle(runner, progress)?;
+            stage.settle(executor, progress)?;
             stage.tick(LEAP);
             continue;
         }
         stage.mistake().map_or(Ok(()), Err)?;
         check(&stage, player)?;
-        doubts.extend(stage.ui.doubts());
+        doubts.extend(stage.ui.inexact_reasons());
         if player.is_at_last() {
             break;
         }
@@ -70,7 +70,7 @@ fn check(stage: &Stage, player: &Player) -> Result<(), Mistake> {
     if places.panels().contains(&highlight.value) {
         return Ok(());
     }
-    let there = places.panels().map(|panel| panel.name()).unique().join(", ");
-    let words = format!("this screen has no panel {}; it shows {there}", highlight.value.name());
+    let there = places.panels().map(|panel| panel.to_string()).unique().join(", ");
+    let words = format!("this screen has no panel {}; it shows {there}", highlight.value);
     Err(Mistake::new(highlight.line, words))
 }

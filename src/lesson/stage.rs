@@ -1,7 +1,5 @@
 //! The screens together with the lesson that drives them, if any: what gets keys and is drawn.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
@@ -9,26 +7,10 @@ use ratatui::layout::{Position, Rect};
 
 use super::{Mistake, Player};
 use crate::progress::{Cancelled, Progress};
-use crate::ui::{self, Hint, News, Overlay, Places, Target, Ui};
-use crate::work::Runner;
+use crate::run::{Executor, JobEvent};
+use crate::ui::{self, Action, Hint, Overlay, Places, Target, Ui};
 
-/// Between looks at whether a job has been cancelled.
-const PATIENCE: Duration = Duration::from_millis(100);
-/// Beyond this a job waits, since a trace can tell its events faster than they are taken.
-const QUEUED_NEWS: usize = 16;
-
-const fn hint(label: &'static str, meaning: &'static str, key: KeyCode) -> Hint {
-    Hint { label, meaning, key: Some(key) }
-}
-
-const NEXT: Hint = hint("→", "next", KeyCode::Right);
-const SKIP: Hint = hint("→", "just show me", KeyCode::Right);
-const BACK: Hint = hint("←", "back", KeyCode::Left);
-const AGAIN: Hint = hint("L", "play again", KeyCode::Char('L'));
-const RESUME: Hint = hint("L", "resume lesson", KeyCode::Char('L'));
-const TAKE: Hint = hint("t", "take the controls", KeyCode::Char('t'));
-const QUIT: Hint = hint("q", "quit", KeyCode::Char('q'));
-const END: Hint = hint("q", "end of lesson", KeyCode::Char('q'));
+/// The label of the hint for a question with two, three or four choices.
 const GUESS: [&str; 3] = ["1 2", "1 2 3", "1 2 3 4"];
 
 pub struct Stage {
@@ -70,36 +52,38 @@ impl Stage {
     }
 
     pub fn press(&mut self, key: KeyEvent) {
-        use KeyCode::*;
         self.notice = None;
-        let (Some(player), Some(code), false) =
-            (&self.player, ui::plain(key), self.ui.shows_help())
+        let Some(player) =
+            self.player.as_ref().filter(|_| ui::plain(key).is_some() && !self.ui.shows_help())
         else {
             return self.ui.press(key);
         };
-        let guess = ('1'..).take(player.choices()).position(|digit| code == Char(digit));
-        let meaning = match code {
-            Char('L') if !(self.is_free && self.ui.is_typing()) => {
+        let meaning = match ui::lesson_action(key).or(self.ui.action(key)) {
+            Some(Action::RepeatStep) if !(self.is_free && self.ui.is_typing()) => {
                 self.is_free = false;
                 self.lead(Player::repeat);
                 "lesson"
             }
             _ if self.is_free => return self.ui.press(key),
-            Char('?' | 'q' | 'Q' | 'F') => return self.ui.press(key),
-            _ if guess.is_some() || matches!(code, Right | Enter | Char(' ') | PageDown) => {
-                self.lead(|player, ui| player.next(guess, ui));
-                if guess.is_some() { "guess" } else { "next" }
+            Some(Action::Help | Action::Quit | Action::Present) => return self.ui.press(key),
+            Some(Action::Guess(choice)) if (1..=player.choices()).contains(&choice) => {
+                self.lead(|player, ui| player.next(Some(choice - 1), ui));
+                "guess"
             }
-            Left | Backspace | PageUp => {
+            Some(Action::NextStep) => {
+                self.lead(|player, ui| player.next(None, ui));
+                "next"
+            }
+            Some(Action::PreviousStep) => {
                 self.lead(Player::back);
                 "back"
             }
-            Char('t') => {
+            Some(Action::TakeControls) => {
                 self.is_free = true;
                 "controls"
             }
             // A digit that is no choice would otherwise leave the question for another screen.
-            Char('0'..='9') if player.is_asking() => return,
+            Some(Action::Guess(_)) if player.is_asking() => return,
             _ if self.ui.takes(key) => {
                 self.is_free = true;
                 return self.ui.press(key);
@@ -145,29 +129,16 @@ impl Stage {
         self.lead(|player, ui| player.tick(elapsed, ui));
     }
 
-    pub fn receive(&mut self, id: u64, news: News) {
-        self.ui.receive(id, news);
+    pub fn receive(&mut self, id: u64, event: JobEvent) {
+        self.ui.receive(id, event);
         self.lead(Player::advance);
     }
 
     /// Does every job that is due, and waits for it. Cancelling `progress` stops the job too.
-    pub fn settle(&mut self, runner: &dyn Runner, progress: &Progress) -> Result<(), Cancelled> {
+    pub fn settle(&mut self, executor: &Executor, progress: &Progress) -> Result<(), Cancelled> {
         while let Some(job) = self.ui.next_job() {
-            thread::scope(|scope| {
-                let (sender, arriving) = mpsc::sync_channel(QUEUED_NEWS);
-                // On a thread of its own, since an experiment pins the one that it runs on.
-                let job = &job;
-                scope.spawn(move || runner.run(job, &mut |news| _ = sender.send(news)));
-                loop {
-                    match arriving.recv_timeout(PATIENCE) {
-                        _ if progress.check().is_err() => return job.progress.cancel(),
-                        Ok(news) => self.receive(job.id, news),
-                        Err(RecvTimeoutError::Timeout) => {}
-                        Err(RecvTimeoutError::Disconnected) => return,
-                    }
-                }
-            });
-            progress.check()?;
+            let id = job.id;
+            job.wait(executor, progress, |event| self.receive(id, event))?;
         }
         progress.check()
     }
@@ -195,7 +166,9 @@ impl Stage {
     fn overlay_of_lesson(&self) -> Overlay {
         let Some(player) = self.leader() else {
             return Overlay {
-                hints: self.player.iter().map(|_| RESUME).collect(),
+                hints: Vec::from_iter(
+                    self.player.as_ref().map(|_| Hint::of(Action::RepeatStep, "resume lesson")),
+                ),
                 ..Overlay::default()
             };
         };
@@ -208,13 +181,17 @@ impl Stage {
             meaning: "guess",
             key: None,
         });
+        let next = if player.is_asking() { "just show me" } else { "next" };
         let hints = [
             guess,
-            (!player.is_at_last()).then_some(if player.is_asking() { SKIP } else { NEXT }),
-            (!player.is_at_first()).then_some(BACK),
-            Some(TAKE),
-            (!player.is_asking()).then_some(AGAIN),
-            Some(if player.is_at_last() { END } else { QUIT }),
+            (!player.is_at_last()).then(|| Hint::of(Action::NextStep, next)),
+            (!player.is_at_first()).then(|| Hint::of(Action::PreviousStep, "back")),
+            Some(Hint::of(Action::TakeControls, "take the controls")),
+            (!player.is_asking()).then(|| Hint::of(Action::RepeatStep, "play again")),
+            Some(Hint::of(
+                Action::Quit,
+                if player.is_at_last() { "end of lesson" } else { "quit" },
+            )),
         ];
         Overlay { hints: hints.into_iter().flatten().collect(), takes_keys: true, ..overlay }
     }

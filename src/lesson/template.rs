@@ -2,7 +2,7 @@
 
 use super::mistake::suggestion;
 use crate::text::printable;
-use crate::ui::{FIGURES, Ui, Value};
+use crate::ui::{Ui, Value, figure_groups};
 
 const WHERE_LISTED: &str = "`pgscanviz lesson --figures` lists them";
 
@@ -20,7 +20,7 @@ impl FigureName {
             Some((side @ ("1" | "2" | "3" | "4"), name)) => (side.parse().unwrap_or(1), name),
             _ => (1, text.as_str()),
         };
-        let names = Vec::from_iter(FIGURES.iter().flat_map(|group| group.1).map(|it| it.name));
+        let names = Vec::from_iter(figure_groups().flat_map(|group| group.1).map(|[name, _]| name));
         if !names.contains(&name) {
             let fix = suggestion(name, &names, Some(WHERE_LISTED));
             return Err(format!("no figure is called {name}; {fix}"));
@@ -33,7 +33,7 @@ impl FigureName {
         ui.figure(name, *side).ok_or_else(|| match ui.figure(name, 0) {
             Some(_) => format!("this screen has no side {}; write {name} alone", side + 1),
             None => {
-                let groups = FIGURES.iter().filter(|it| it.1.iter().any(|it| it.name == name));
+                let groups = figure_groups().filter(|it| it.1.iter().any(|it| it[0] == name));
                 let homes = Vec::from_iter(groups.map(|group| group.0)).join(", and on ");
                 format!("this screen has no figure {name}; it is on {homes}")
             }

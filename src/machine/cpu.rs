@@ -1,11 +1,9 @@
 //! Cache lines, and asking for one early.
 
-use serde::{Deserialize, Serialize};
-
 use super::host;
 
 /// The sizes that the scans and the screens are made for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum CacheLine {
     /// As on x86-64 and most Arm servers
     #[default]

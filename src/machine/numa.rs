@@ -5,7 +5,6 @@ use std::io;
 use std::path::Path;
 
 use memmap2::MmapMut;
-use serde::{Deserialize, Serialize};
 
 use super::system::numa as system;
 use super::{IS_PORTABLE, host, lacks};
@@ -13,9 +12,7 @@ use super::{IS_PORTABLE, host, lacks};
 /// Addresses whose node is asked for. Enough to see a stray percent.
 const PROBES: usize = 4096;
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Policy {
     /// Wherever the kernel puts it
     #[default]

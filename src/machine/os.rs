@@ -4,8 +4,6 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::system;
 pub use super::system::{
     Ring, advise_will_need, cached_bytes, evict, lower_priority, open_untouched, pin_this_thread,
@@ -22,7 +20,7 @@ pub fn read_untouched(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// How often a thread has left its CPU, and what it has had from a disk.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ThreadUsage {
     /// To wait, as for a read or a lock.
     pub voluntary: u64,

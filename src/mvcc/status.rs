@@ -6,8 +6,6 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde::{Deserialize, Serialize};
-
 use super::Answers;
 use crate::heap::{Geometry, MultiXactId, Xid, u32_at, u64_at};
 
@@ -49,7 +47,7 @@ pub trait Segments: Send + Sync {
 }
 
 /// What is known of a set of status files, besides their bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Description {
     pub coverage: Coverage,
     /// PostgreSQL 19 widened a multixact's offset to 64 bits, and the names of the members' files.
@@ -57,7 +55,7 @@ pub struct Description {
 }
 
 /// For which transactions the lack of an outcome in `pg_xact` means that there was none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Coverage {
     #[default]
     All,
@@ -104,7 +102,7 @@ impl Segments for NoSegments {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     /// Running, prepared, crashed or never used: the file cannot tell them apart.
     Unfinished,
@@ -127,7 +125,7 @@ pub struct StatusFiles {
     pub description: Description,
     loaded: Mutex<HashMap<(Folder, usize), Segment>>,
     /// For pages from a server, which answers in the files' place.
-    pub(super) answers: Option<Answers>,
+    pub answers: Option<Answers>,
 }
 
 impl StatusFiles {

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::tokens::{QueryError, Result, spelled};
@@ -18,7 +17,7 @@ use crate::text::nearest;
 /// Beyond this many, a message names only the columns that are spelled most alike.
 const MOST_NAMED: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Ordinary,
     /// Old rows still hold its bytes.
@@ -28,7 +27,7 @@ pub enum Role {
 }
 
 /// A collation that does not order text by its bytes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collation {
     pub name: String,
     /// Whether only the same bytes are equal.
@@ -49,7 +48,7 @@ impl Collation {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column {
     pub name: String,
     pub data_type: Type,
@@ -59,7 +58,6 @@ pub struct Column {
     pub missing: Option<Vec<u8>>,
     /// Whether `missing` is unknown. Only a catalog has it, since the column's `DEFAULT` may have
     /// been changed after the column was added.
-    #[serde(default)]
     pub is_missing_unknown: bool,
 }
 

@@ -50,6 +50,11 @@ pub struct Totals {
 }
 
 impl Totals {
+    /// A count with no aggregates, which is all that a trace keeps.
+    pub fn of_count(rows: u64) -> Self {
+        Self { rows, subtotals: Vec::new(), folded: Vec::new(), unsettled: 0 }
+    }
+
     pub fn new(query: &Query) -> Self {
         let start = |aggregate: &Aggregate| match *aggregate {
             Aggregate::Fold { fold, .. } => {

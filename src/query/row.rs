@@ -1,7 +1,5 @@
 //! Finding a query's columns in one tuple.
 
-use serde::{Deserialize, Serialize};
-
 use super::Query;
 use crate::heap::column::{ColumnWalk, IntWidth};
 use crate::heap::value::Value;
@@ -12,7 +10,7 @@ const NULL: usize = 0;
 const MISSING: usize = 1;
 
 /// What had to be guessed to read some rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Guesses {
     /// A row is older than a column, and was given NULL for its unknown default.
     pub default: bool,

@@ -9,8 +9,9 @@ use ratatui::layout::{Position, Rect, Size};
 use super::Film;
 use crate::lesson::{Player, Stage};
 use crate::progress::Progress;
-use crate::ui::{Discretion, Overlay};
-use crate::work::Runner;
+use crate::redaction::Discretion;
+use crate::run::Executor;
+use crate::ui::Overlay;
 
 pub const MAX_LENGTH: Duration = Duration::from_secs(3600);
 pub const TOO_LONG: &str = "the recording would last over an hour; shorten it, or raise --speed";
@@ -35,7 +36,7 @@ pub fn frame_of(stage: &Stage, size: Size, discretion: Discretion) -> Buffer {
 /// Returns the recording's length.
 pub fn shoot(
     mut stage: Stage,
-    runner: &dyn Runner,
+    executor: &Executor,
     pace: Pace,
     discretion: Discretion,
     mut film: Film,
@@ -46,9 +47,9 @@ pub fn shoot(
     loop {
         let at = Duration::from_secs(frame) / pace.frames_a_second;
         ensure!(at <= MAX_LENGTH + ROUNDING, TOO_LONG);
-        stage.settle(runner, progress)?;
+        stage.settle(executor, progress)?;
         let is_over = stage.turn_when_seen();
-        stage.settle(runner, progress)?;
+        stage.settle(executor, progress)?;
         stage.mistake().map_or(Ok(()), Err)?;
         if is_over || !film.format.is_still() {
             film.add(frame_of(&stage, size, discretion), at)?;

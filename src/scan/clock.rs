@@ -10,12 +10,9 @@ pub enum Clock {
 }
 
 impl Clock {
-    pub fn real() -> Self {
-        Self::Real(Instant::now())
-    }
-
-    pub fn simulated() -> Self {
-        Self::Simulated(AtomicU64::new(0))
+    /// A seeded schedule runs on a virtual clock, and real threads on the real one.
+    pub fn for_seed(seed: Option<u64>) -> Self {
+        seed.map_or_else(|| Self::Real(Instant::now()), |_| Self::Simulated(AtomicU64::new(0)))
     }
 
     pub fn now(&self) -> Duration {
@@ -30,4 +27,12 @@ impl Clock {
             nanos.store(time.as_nanos() as u64, Relaxed);
         }
     }
+}
+
+/// Where a run's times, and the order of its workers' steps, come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Provenance {
+    Measured,
+    Simulated,
 }

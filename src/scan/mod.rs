@@ -7,11 +7,13 @@ mod crew;
 mod exactness;
 mod outcome;
 mod page_event;
+mod scheduler;
 pub mod seq;
+mod worker_event;
 
 use std::sync::{Arc, OnceLock};
 
-pub use clock::Clock;
+pub use clock::{Clock, Provenance};
 pub use crew::{MAX_WORKERS, worker_name, worker_title};
 pub use exactness::Exactness;
 pub use outcome::{DamageReport, Outcome};

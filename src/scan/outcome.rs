@@ -44,17 +44,21 @@ impl Outcome {
 pub struct DamageReport {
     pub count: u64,
     pub named: Vec<(BlockNumber, Damage)>,
+    /// The block that is named first. A trace keeps this and the count alone.
+    pub first: Option<BlockNumber>,
 }
 
 impl DamageReport {
     pub const MAX_NAMED: usize = 10_000;
 
     pub fn of(faults: &[(BlockNumber, Damage)]) -> Self {
-        Self { count: faults.len() as u64, named: faults.to_vec() }
+        let first = faults.first().map(|&(block, _)| block);
+        Self { count: faults.len() as u64, named: faults.to_vec(), first }
     }
 
     pub fn add(&mut self, block: BlockNumber, damage: Damage) {
         self.count += 1;
+        self.first.get_or_insert(block);
         if self.named.len() < Self::MAX_NAMED {
             self.named.push((block, damage));
         }
@@ -65,5 +69,6 @@ impl DamageReport {
         self.named.extend(other.named);
         self.named.sort_by_key(|&(block, _)| block);
         self.named.truncate(Self::MAX_NAMED);
+        self.first = self.named.first().map(|&(block, _)| block);
     }
 }

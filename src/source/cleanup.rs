@@ -8,15 +8,13 @@
 //! - A page that is neither all-visible nor frozen has an id that was not before any VACUUM's.
 //! - A tuple whose inserter the snapshot saw has outlived any TRUNCATE.
 
-use serde::{Deserialize, Serialize};
-
 use super::Source;
 use crate::heap::{Infomask, Page, Tuple, Xid};
 use crate::mvcc::{Deletion, Fate, Insertion, Judge, Snapshot};
 use crate::warning::{Kind, Warning};
 
 /// What is known of pruning and VACUUM, apart from the pages.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Cleanup {
     /// No horizon has passed this id.
     pub horizon: Option<u32>,

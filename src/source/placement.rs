@@ -2,14 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
-use serde::{Deserialize, Serialize};
 
 use crate::machine::numa::{self, Binding, Shares};
 use crate::machine::{host, memory};
 use crate::progress::Progress;
 use crate::text::size;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Placement {
     /// The mapping of the file itself
     File,
@@ -38,7 +37,7 @@ pub struct Layout {
 }
 
 /// What the kernel made of a [`Layout`]. `None` where it would not say.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Landing {
     pub huge_page_share: Option<f64>,
     pub nodes: Option<Shares>,

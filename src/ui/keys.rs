@@ -1,18 +1,21 @@
 //! The one table of keys. It also feeds the hint line and the help.
 
 use crossterm::event::KeyCode::{
-    self, BackTab, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up,
+    self, BackTab, Backspace, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right,
+    Tab, Up,
 };
 use crossterm::event::{KeyEvent, KeyModifiers};
 
-use super::overlay::Hint;
-use super::{Mode, Screen};
-use crate::trace::survey::Measure;
+use self::Scope::{Everywhere, InLesson, On, OutsideList};
+use super::ScreenId::{Bench, Bitmap, Chunks, Grid, Item, Page, Race};
+use crate::survey::Measure;
+use crate::ui::ScreenId;
 
 /// Where a variant holds a number, it is -1 for back or fewer and 1 for on or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Action {
-    Show(Screen),
+pub enum Action {
+    Show(ScreenId),
+    ShowTab(super::Tab),
     Help,
     Quit,
     PlayOrPause,
@@ -43,7 +46,7 @@ pub(super) enum Action {
     Fault(isize),
     Zoom(isize),
     Open,
-    OtherScan,
+
     Halving(isize),
     RunAgain,
     Stop,
@@ -56,78 +59,90 @@ pub(super) enum Action {
     StepSnapshot(isize),
     Fetch,
     Jump(Measure),
-    List,
+    Back,
     Search,
     Present,
+    Record,
+    Screenshot,
+    NextStep,
+    PreviousStep,
+    RepeatStep,
+    TakeControls,
+    /// A choice of a lesson's question, from 1.
+    Guess(usize),
 }
 
 impl Action {
     /// A lesson may come from anyone, so it may do only what is listed here: nothing that writes a
     /// file, drops one from the OS cache or starts a program.
     #[rustfmt::skip]
-    pub(super) fn is_open_to_lessons(self, mode: Mode) -> bool {
-        use Action::*;
+    pub fn is_open_to_lessons(self, screen: ScreenId) -> bool { use Action::*;
         let only_looks = matches!(
             self,
-            Show(_) | Help | Present | PlayOrPause | Step(_) | Leap(_) | ToEnd(_) | Speed(_)
+            Show(_) | ShowTab(_) | Help | Present | PlayOrPause | Step(_) | Leap(_) | ToEnd(_) | Speed(_)
                 | Block(_) | GoTo | Select(_) | Explain | Deselect | Zoom(_) | Fault(_) | Halving(_)
-                | View | OtherScan | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
-                | EditSnapshot | StepSnapshot(_) | List | Search
+                | View | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
+                | EditSnapshot | StepSnapshot(_) | Back | Search
         );
         let only_reads = matches!(
             self,
             Strategy(_) | Distance(_) | Direction | Latency | Lanes(_) | Workers(_) | Eic(_) | Delay
                 | WorkMem | Flag | Variant(_) | Example | Table | Placement | Fetch | Open | RunAgain
         );
-        only_looks || only_reads && mode != Mode::Grid
+        only_looks || only_reads && screen != Grid
     }
 }
 
-pub(super) struct Binding {
-    modes: &'static [Mode],
+/// Where a binding applies.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    On(&'static [ScreenId]),
+    Everywhere,
+    /// In the list, a letter starts a search.
+    OutsideList,
+    /// While a lesson has the controls. These bindings come before the screen's.
+    InLesson,
+}
+
+pub struct Binding {
+    scope: Scope,
     pub label: &'static str,
-    /// A word for the hint line, or nothing to leave it to the help.
+    /// A word for the hint line, or nothing to leave the key to the help.
     pub hint: &'static str,
-    /// Or nothing, for a key that the help's border tells of.
+    /// A line for the help, or nothing to leave the key out of its list.
     pub help: &'static str,
     keys: &'static [(KeyCode, Action)],
 }
 
 const fn bind(
-    modes: &'static [Mode],
+    scope: Scope,
     [label, hint, help]: [&'static str; 3],
     keys: &'static [(KeyCode, Action)],
 ) -> Binding {
-    Binding { modes, label, hint, help, keys }
+    Binding { scope, label, hint, help, keys }
 }
 
-const ALL: &[Mode] = &[
-    Mode::Page,
-    Mode::Block,
-    Mode::Race,
-    Mode::Bitmap,
-    Mode::Chunks,
-    Mode::Bench,
-    Mode::Grid,
-    Mode::Item,
-    Mode::Table,
-    Mode::List,
-];
-/// In the list, a letter starts a search.
-const BUT_LIST: &[Mode] = ALL.split_at(ALL.len() - 1).0;
-const PLAYED: &[Mode] = &[Mode::Page, Mode::Block, Mode::Race, Mode::Bitmap, Mode::Chunks];
-const PAGE: &[Mode] = &[Mode::Page];
-const PAGE_OR_BLOCK: &[Mode] = &[Mode::Page, Mode::Block];
-const ITEM: &[Mode] = &[Mode::Item];
-const TABLE: &[Mode] = &[Mode::Table];
-const LIST: &[Mode] = &[Mode::List];
-const GRID: &[Mode] = &[Mode::Grid];
-const RACE: &[Mode] = &[Mode::Race];
-const PAGE_OR_RACE: &[Mode] = &[Mode::Page, Mode::Race];
-const WORKERS: &[Mode] = &[Mode::Bitmap, Mode::Chunks];
-const BITMAP: &[Mode] = &[Mode::Bitmap];
-const CHUNKS: &[Mode] = &[Mode::Chunks];
-const BENCH: &[Mode] = &[Mode::Bench];
+#[derive(Clone, Copy)]
+pub struct Hint {
+    pub label: &'static str,
+    pub meaning: &'static str,
+    /// What a click on it presses.
+    pub key: Option<KeyCode>,
+}
+
+const PLAYED: Scope = On(&[Page, ScreenId::Block, Race, Bitmap, Chunks]);
+const PAGE: Scope = On(&[Page]);
+const PAGE_OR_BLOCK: Scope = On(&[Page, ScreenId::Block]);
+const ITEM: Scope = On(&[Item]);
+const TABLE: Scope = On(&[ScreenId::Table]);
+const LIST: Scope = On(&[ScreenId::List]);
+const GRID: Scope = On(&[Grid]);
+const RACE: Scope = On(&[Race]);
+const PAGE_OR_RACE: Scope = On(&[Page, Race]);
+const WORKERS: Scope = On(&[Bitmap, Chunks]);
+const BITMAP: Scope = On(&[Bitmap]);
+const CHUNKS: Scope = On(&[Chunks]);
+const BENCH: Scope = On(&[Bench]);
 
 /// The hint line takes these in order while they fit, and always the last two.
 #[rustfmt::skip]
@@ -143,7 +158,8 @@ static BINDINGS: &[Binding] = {
         bind(ITEM, ["< >", "time", "move the snapshot back or on, by one transaction"],
             &[(Char('<'), StepSnapshot(-1)), (Char('>'), StepSnapshot(1)),
               (Char(','), StepSnapshot(-1)), (Char('.'), StepSnapshot(1))]),
-        bind(ITEM, ["Esc", "back", "back to the scan"], &[(Esc, Inspect), (Char('i'), Inspect)]),
+        bind(ITEM, ["Esc", "back", "back to the scan"], &[(Esc, Back), (Char('i'), Back)]),
+        bind(ITEM, ["1", "", ""], &[(Char('1'), Back)]),
         bind(ITEM, ["v V", "version", "the row's next or previous version"],
             &[(Char('v'), Version(1)), (Char('V'), Version(-1))]),
         bind(ITEM, ["PgUp PgDn", "", "scroll the values or the bytes"], &[(PageUp, Leap(-1)), (PageDown, Leap(1))]),
@@ -157,21 +173,21 @@ static BINDINGS: &[Binding] = {
         bind(TABLE, ["a x c", "", "an all-visible, a damaged or a changed block"],
             &[(Char('a'), Jump(Measure::AllVisible)), (Char('x'), Jump(Measure::Damage)),
               (Char('c'), Jump(Measure::Changed))]),
-        bind(TABLE, ["t", "tables", "choose another table from the list"], &[(Char('t'), List)]),
+        bind(TABLE, ["t", "tables", "choose another table from the list"], &[(Char('t'), Show(ScreenId::List))]),
         bind(TABLE, ["tab", "measure", "map the next measure"], &[(Tab, View)]),
         bind(LIST, ["↑↓", "table", "select a table; also PgUp, PgDn, Home and End"],
             &[(Up, Select(-1)), (Down, Select(1)), (PageUp, Leap(-1)), (PageDown, Leap(1)),
               (Home, ToEnd(-1)), (End, ToEnd(1))]),
         bind(LIST, ["Enter", "open", "open it, or list its partitions"], &[(Enter, Open)]),
         bind(LIST, ["/", "search", "search; so does typing a letter other than q"], &[(Char('/'), Search)]),
-        bind(LIST, ["Esc", "back", "end the search, or go back"], &[(Esc, List)]),
+        bind(LIST, ["Esc", "back", "end the search, or go back"], &[(Esc, Back)]),
         bind(RACE, ["r", "race", "time them at full speed, over the whole table; Esc stops"],
             &[(Char('r'), RunAgain), (Esc, Stop)]),
         bind(CHUNKS, ["n", "ramp-down", "the next halving of a chunk; N for the previous one"],
             &[(Char('n'), Halving(1)), (Char('N'), Halving(-1))]),
         bind(BITMAP, ["e", "examples", "the four regressions in turn, and then your table again"],
             &[(Char('e'), Example)]),
-        bind(&[Mode::Block], ["Esc", "back", "back to Workers"], &[]),
+        bind(On(&[ScreenId::Block]), ["Esc", "back", "back to Workers"], &[]),
         bind(GRID, ["←→↑↓", "cell", "select a cell; more variants lie to the right"],
             &[(Left, Step(-1)), (Right, Step(1)), (Up, Select(-1)), (Down, Select(1))]),
         bind(GRID, ["Enter", "watch", "run that cell again on Workers, beside its baseline"], &[(Enter, Open)]),
@@ -185,17 +201,17 @@ static BINDINGS: &[Binding] = {
             &[(Up, Select(-1)), (Down, Select(1)), (Enter, Open), (Esc, Deselect)]),
         bind(PLAYED, ["←→", "step", "one step back or forward; Home and End go all the way"],
             &[(Left, Step(-1)), (Right, Step(1)), (Home, ToEnd(-1)), (End, ToEnd(1))]),
-        bind(&[Mode::Page, Mode::Block, Mode::Item, Mode::Table], ["[ ]", "block", "previous or next block"],
+        bind(On(&[Page, ScreenId::Block, Item, ScreenId::Table]), ["[ ]", "block", "previous or next block"],
             &[(Char('['), Block(-1)), (Char(']'), Block(1))]),
         bind(RACE, ["tab", "lane", "select the next lane; also ↑ and ↓"],
             &[(Tab, Select(1)), (BackTab, Select(-1)), (Up, Select(-1)), (Down, Select(1))]),
         bind(PAGE_OR_RACE, ["s", "strategy", "next strategy; S for the previous one"],
             &[(Char('s'), Strategy(1)), (Char('S'), Strategy(-1))]),
-        bind(&[Mode::Page, Mode::Table], ["i", "inspect", "an item's values, bytes and versions; edit the snapshot"],
+        bind(On(&[Page, ScreenId::Table]), ["i", "inspect", "an item's values, bytes and versions; edit the snapshot"],
             &[(Char('i'), Inspect), (Enter, Inspect)]),
         bind(PAGE_OR_BLOCK, ["↑↓", "item", "select an item; e takes the current one, and Esc lets go"],
             &[(Up, Select(-1)), (Down, Select(1)), (Char('e'), Explain), (Enter, Explain), (Esc, Deselect)]),
-        bind(&[Mode::Page, Mode::Item, Mode::Table], ["r", "refetch", "fetch the table again, and mark what changed"],
+        bind(On(&[Page, Item, ScreenId::Table]), ["r", "refetch", "fetch the table again, and mark what changed"],
             &[(Char('r'), Fetch)]),
         bind(PAGE_OR_RACE, ["d D", "distance", "prefetch farther or nearer"],
             &[(Char('d'), Distance(1)), (Char('D'), Distance(-1))]),
@@ -203,7 +219,7 @@ static BINDINGS: &[Binding] = {
             &[(Char('l'), Latency)]),
         bind(PAGE_OR_RACE, ["b", "backward", "scan backward, or forward again"],
             &[(Char('b'), Direction)]),
-        bind(&[Mode::Page, Mode::Item], ["g", "go to", "go to a block, such as 12, or an item, such as 12,46"],
+        bind(On(&[Page, Item]), ["g", "go to", "go to a block, such as 12, or an item, such as 12,46"],
             &[(Char('g'), GoTo)]),
         bind(PAGE_OR_BLOCK, ["PgUp PgDn", "pass", "previous or next pass"],
             &[(PageUp, Leap(-1)), (PageDown, Leap(1))]),
@@ -219,50 +235,122 @@ static BINDINGS: &[Binding] = {
             &[(Char('z'), Zoom(-1)), (Char('Z'), Zoom(1))]),
         bind(BITMAP, ["t", "times", "where each worker's time went"], &[(Char('t'), View)]),
         bind(BITMAP, ["m", "seq scan", "watch a parallel sequential scan instead"],
-            &[(Char('m'), OtherScan)]),
+            &[(Char('m'), Show(Chunks))]),
         bind(CHUNKS, ["m", "bitmap", "watch a parallel bitmap scan instead"],
-            &[(Char('m'), OtherScan)]),
+            &[(Char('m'), Show(Bitmap))]),
         bind(WORKERS, ["[ ]", "scrub", "a twentieth of the run back or forward"],
             &[(Char('['), Leap(-1)), (Char(']'), Leap(1)), (PageUp, Leap(-1)), (PageDown, Leap(1))]),
         bind(BITMAP, ["o d", "storage", "o: warm, cold or resident; d: a simulated read delay"],
             &[(Char('o'), Cache), (Char('d'), Delay)]),
         bind(BITMAP, ["k f", "", "k: work_mem; f: the recheck flag, under --skip-fetch"],
             &[(Char('k'), WorkMem), (Char('f'), Flag)]),
-        bind(BENCH, ["m", "bitmap", "the second message's experiment, on bitmap scans"], &[(Char('m'), OtherScan)]),
+        bind(BENCH, ["m", "bitmap", "the second message's experiment, on bitmap scans"], &[(Char('m'), Show(Grid))]),
         bind(BENCH, ["v", "view", "the message's table, all strategies, or header loads"],
             &[(Char('v'), View), (Tab, View)]),
-        bind(&[Mode::Bitmap, Mode::Chunks, Mode::Bench, Mode::Grid], ["r", "run again", "run again"],
+        bind(On(&[Bitmap, Chunks, Bench, Grid]), ["r", "run again", "run again"],
             &[(Char('r'), RunAgain)]),
-        bind(&[Mode::Bench, Mode::Grid], ["x", "stop", "stop, and keep the figures so far"],
+        bind(On(&[Bench, Grid]), ["x", "stop", "stop, and keep the figures so far"],
             &[(Char('x'), Stop), (Esc, Stop)]),
-        bind(GRID, ["m", "seq", "the first message's experiment, on sequential scans"], &[(Char('m'), OtherScan)]),
+        bind(GRID, ["m", "seq", "the first message's experiment, on sequential scans"], &[(Char('m'), Show(Bench))]),
         bind(GRID, ["c", "compare", "against the first variant, or the preceding one"], &[(Char('c'), Compare)]),
-        bind(&[Mode::Race, Mode::Chunks, Mode::Bench],
+        bind(On(&[Race, Chunks, Bench]),
             ["t", "table", "run on this table, or on a generated large one"], &[(Char('t'), Table)]),
-        bind(&[Mode::Race, Mode::Bench],
+        bind(On(&[Race, Bench]),
             ["p", "placement", "time the pages in order, shuffled, or in their file"],
             &[(Char('p'), Placement)]),
         bind(BENCH, ["↑↓", "memory", "another memory policy's figures"],
             &[(Up, Select(-1)), (Down, Select(1))]),
         bind(PLAYED, ["- +", "speed", "slower or faster"],
             &[(Char('-'), Speed(-1)), (Char('+'), Speed(1)), (Char('='), Speed(1))]),
-        bind(ALL, ["1 to 5", "", "the Page, Race, Workers, Bench or Table screen"],
-            &[(Char('1'), Show(Screen::Page)), (Char('2'), Show(Screen::Race)),
-              (Char('3'), Show(Screen::Workers)), (Char('4'), Show(Screen::Bench)),
-              (Char('5'), Show(Screen::Table))]),
-        bind(BUT_LIST, ["F", "", ""], &[(Char('F'), Present)]),
-        bind(ALL, ["?", "help", "this help; any key closes it"], &[(Char('?'), Help)]),
-        bind(ALL, ["q", "quit", "quit"], &[(Char('q'), Quit), (Char('Q'), Quit)]),
+        bind(Everywhere, ["1 to 5", "", "the Page, Race, Workers, Bench or Table screen"],
+            &[(Char('1'), ShowTab(super::Tab::Page)), (Char('2'), ShowTab(super::Tab::Race)),
+              (Char('3'), ShowTab(super::Tab::Workers)), (Char('4'), ShowTab(super::Tab::Bench)),
+              (Char('5'), ShowTab(super::Tab::Table))]),
+        bind(OutsideList, ["F", "", "presenter"], &[(Char('F'), Present)]),
+        bind(OutsideList, ["R", "", "record"], &[(Char('R'), Record)]),
+        bind(OutsideList, ["P", "", "screenshot"], &[(Char('P'), Screenshot)]),
+        bind(InLesson, ["→", "", ""],
+            &[(Right, NextStep), (Enter, NextStep), (Char(' '), NextStep), (PageDown, NextStep)]),
+        bind(InLesson, ["←", "", ""],
+            &[(Left, PreviousStep), (Backspace, PreviousStep), (PageUp, PreviousStep)]),
+        bind(InLesson, ["L", "", ""], &[(Char('L'), RepeatStep)]),
+        bind(InLesson, ["t", "", ""], &[(Char('t'), TakeControls)]),
+        bind(InLesson, ["1 to 5", "", ""], &[(Char('1'), Guess(1)), (Char('2'), Guess(2)),
+            (Char('3'), Guess(3)), (Char('4'), Guess(4)), (Char('5'), Guess(5))]),
+        bind(Everywhere, ["?", "help", "this help; any key closes it"], &[(Char('?'), Help)]),
+        bind(Everywhere, ["q", "quit", "quit"], &[(Char('q'), Quit), (Char('Q'), Quit)]),
     ]
 };
 
-pub(super) fn bindings(mode: Mode) -> impl Iterator<Item = &'static Binding> {
-    BINDINGS.iter().filter(move |binding| binding.modes.contains(&mode))
+/// Each key that is not a plain character: how it is shown, and its names in a lesson.
+pub const KEY_NAMES: [(KeyCode, &str, &[&str]); 13] = [
+    (Char(' '), "space", &["space"]),
+    (Enter, "Enter", &["enter"]),
+    (Esc, "Esc", &["esc"]),
+    (Tab, "Tab", &["tab"]),
+    (Backspace, "Backspace", &["backspace"]),
+    (Left, "←", &["left", "←"]),
+    (Right, "→", &["right", "→"]),
+    (Up, "↑", &["up", "↑"]),
+    (Down, "↓", &["down", "↓"]),
+    (Home, "Home", &["home"]),
+    (End, "End", &["end"]),
+    (PageUp, "PgUp", &["pgup", "pageup"]),
+    (PageDown, "PgDn", &["pgdn", "pagedown"]),
+];
+
+impl Binding {
+    /// Whether the help names the key on its border, and not in its list.
+    pub fn is_on_border(&self) -> bool {
+        self.scope == OutsideList
+    }
+
+    fn action_of(&self, key: KeyEvent) -> Option<Action> {
+        Some(self.keys.iter().find(|(code, _)| Some(*code) == plain(key))?.1)
+    }
+}
+
+impl Hint {
+    /// A hint for the first key of an action.
+    pub fn of(action: Action, meaning: &'static str) -> Self {
+        let key = |binding: &Binding| {
+            Some((binding.label, binding.keys.iter().find(|key| key.1 == action)?.0))
+        };
+        let (label, key) = BINDINGS.iter().find_map(key).unzip();
+        Self { label: label.unwrap_or_default(), meaning, key }
+    }
+}
+
+pub fn bindings(screen: ScreenId) -> impl Iterator<Item = &'static Binding> {
+    BINDINGS.iter().filter(move |binding| match binding.scope {
+        On(screens) => screens.contains(&screen),
+        Everywhere => true,
+        OutsideList => screen != ScreenId::List,
+        InLesson => false,
+    })
+}
+
+/// A key's action on a screen, and its word on the hint line.
+pub fn action(screen: ScreenId, key: KeyEvent) -> Option<(Action, &'static str)> {
+    bindings(screen).find_map(|binding| Some((binding.action_of(key)?, binding.hint)))
+}
+
+pub fn lesson_action(key: KeyEvent) -> Option<Action> {
+    BINDINGS.iter().filter(|it| it.scope == InLesson).find_map(|it| it.action_of(key))
+}
+
+pub fn name(code: KeyCode) -> String {
+    KEY_NAMES.iter().find(|key| key.0 == code).map_or(code.to_string(), |key| key.1.into())
+}
+
+/// The name of an action's first key.
+pub fn name_of(action: Action) -> String {
+    Hint::of(action, "").key.map(name).unwrap_or_default()
 }
 
 /// A click on a hint for two opposite keys presses the one that goes on.
-pub(super) fn hints(mode: Mode) -> impl Iterator<Item = Hint> {
-    bindings(mode).filter(|binding| !binding.hint.is_empty()).map(|binding| {
+pub fn hints(screen: ScreenId) -> impl Iterator<Item = Hint> {
+    bindings(screen).filter(|binding| !binding.hint.is_empty()).map(|binding| {
         let goes_back = |action: &Action| {
             use Action::*;
             matches!(
@@ -275,42 +363,18 @@ pub(super) fn hints(mode: Mode) -> impl Iterator<Item = Hint> {
     })
 }
 
-/// With a word for it, if it has one.
-pub(super) fn action(mode: Mode, key: KeyEvent) -> Option<(Action, &'static str)> {
-    let code = plain(key)?;
-    bindings(mode).find_map(|binding| {
-        let &(_, action) = binding.keys.iter().find(|key| key.0 == code)?;
-        Some((action, binding.hint))
-    })
-}
-
 /// `None` for a key that was pressed with Ctrl. AltGr comes as Ctrl and Alt.
 pub fn plain(key: KeyEvent) -> Option<KeyCode> {
     let held = key.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT);
     (held != KeyModifiers::CONTROL).then_some(key.code)
 }
 
-/// As the hints name it.
-pub(super) fn name(code: KeyCode) -> String {
-    match code {
-        Char(' ') => "space",
-        Left => "←",
-        Right => "→",
-        Up => "↑",
-        Down => "↓",
-        PageUp => "PgUp",
-        PageDown => "PgDn",
-        _ => return code.to_string(),
-    }
-    .into()
-}
-
 /// In raw mode Ctrl-C is a key like any other.
-pub(super) fn is_interrupt(key: KeyEvent) -> bool {
+pub fn is_interrupt(key: KeyEvent) -> bool {
     key.code == Char('c') && key.modifiers.contains(KeyModifiers::CONTROL)
 }
 
-/// And so is Ctrl-Z.
+/// In raw mode Ctrl-Z is a key too.
 pub fn is_suspend(key: KeyEvent) -> bool {
     key.code == Char('z') && key.modifiers == KeyModifiers::CONTROL
 }

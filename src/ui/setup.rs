@@ -1,24 +1,24 @@
-//! What the screens are, and how they open.
+//! How the screens open: as the command line says, or on the runs of a trace.
 
-use super::{Catalog, Lineup};
+use itertools::Itertools;
+
 use crate::bench::bitmap::Grid;
+use crate::machine::cpu::CacheLine;
+use crate::machine::lanes::Kernel;
+use crate::run::NOT_TIMED;
+use crate::run::{BitmapTable, Catalog, RunSpec, SeqBenchSpec, SeqSpec};
+use crate::scan::Scene;
+use crate::scan::bitmap::{STAND_IN_READ_DELAY, Settings, WorkMem};
+use crate::scan::seq::STRATEGIES;
 use crate::scan::seq::{Plan, Strategy};
-use crate::source::Placement;
 use crate::source::table::Table;
+use crate::trace_file::Trace;
+use crate::ui::Tab;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Screen {
-    /// One page of a sequential scan, step by step
-    Page,
-    /// Two to four strategies, in lockstep and at full speed
-    Race,
-    /// A parallel scan: a bitmap's prefetch counters, or a sequential scan's chunks
-    Workers,
-    /// The two messages' experiments, beside the figures that they gave
-    Bench,
-    /// The whole table as a map, to find a page worth watching
-    Table,
-}
+/// How many strategies can race.
+pub const LANES: std::ops::RangeInclusive<usize> = 2..=4;
+/// Enough for chunks of four blocks, whatever the size of this machine's cache.
+const SEEDED_LARGE_ROWS: u64 = 1_500_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum ScanKind {
@@ -27,20 +27,26 @@ pub enum ScanKind {
     Seq,
 }
 
-/// How the screens open.
+/// All that the screens open on.
+#[derive(Clone)]
+pub struct Start {
+    pub scene: Scene,
+    pub setup: Setup,
+}
+
 #[derive(Clone)]
 pub struct Setup {
-    pub screen: Screen,
+    pub tab: Tab,
     /// One for each strategy, in their usual order.
     pub plans: Vec<Plan>,
     pub strategy: &'static Strategy,
-    /// As many as [`super::LANES`] allows.
+    /// As many as [`LANES`] allows.
     pub racers: Vec<&'static Strategy>,
     /// For Workers and Bench. `None` gives the first a bitmap scan, and the second sequential ones.
     pub scan: Option<ScanKind>,
-    pub bitmap: Lineup,
-    /// Or why there can be none.
-    pub grid: Result<Grid, String>,
+    pub bitmap: BitmapSetup,
+    /// The bytes that the grid's tables would add to the disk, and the grid; or why there is none.
+    pub grid: Result<(u64, Grid), String>,
     pub cores: Option<usize>,
     /// What the screens generate when they need a table that outgrows the CPU's cache.
     pub large: Table,
@@ -49,30 +55,108 @@ pub struct Setup {
     pub catalog: Option<Catalog>,
     /// The one of the Workers screen's examples that it opens on, from 0.
     pub example: Option<usize>,
-    pub saved: Saved,
+    /// The specs of a trace's runs, so that the screens ask for just those.
+    pub saved: Vec<RunSpec>,
 }
 
-/// How the runs in a trace were made, so that the screens ask for just those.
-#[derive(Clone, Default)]
-pub struct Saved {
-    pub chunks: Option<SavedChunks>,
-    pub trial: Option<SavedTrial>,
-}
-
-#[derive(Clone, Copy)]
-pub struct SavedChunks {
-    pub workers: usize,
-    pub is_generated: bool,
-    pub seed: Option<u64>,
-}
-
+/// What the Workers screen runs: a table, and one or two sets of settings.
 #[derive(Clone)]
-pub struct SavedTrial {
-    /// Race or Bench.
-    pub screen: Screen,
-    pub plans: Vec<Plan>,
-    pub is_generated: bool,
-    /// Whether it was the message's experiment, which alone may stand beside the quoted figures.
-    pub is_the_messages: bool,
-    pub placement: Placement,
+pub struct BitmapSetup {
+    pub table: BitmapTable,
+    pub work_mem: WorkMem,
+    /// The sides differ only in the variant and the recheck flag.
+    pub sides: Vec<Settings>,
+}
+
+impl Setup {
+    /// The saved comparison of strategies, if it belongs on this tab.
+    pub fn saved_benchmark(&self, tab: Tab) -> Option<&SeqBenchSpec> {
+        self.saved.iter().find_map(RunSpec::try_as_seq_bench_ref).filter(|it| tab_of(it) == tab)
+    }
+}
+
+fn is_known(plan: &Plan) -> bool {
+    Strategy::named(plan.strategy.name).is_some()
+}
+
+/// A lane takes its plan from its strategy, so two lanes cannot differ only in distance.
+fn tab_of(SeqBenchSpec { plans, method, .. }: &SeqBenchSpec) -> Tab {
+    let are_distinct = plans.iter().map(|plan| plan.strategy.name).all_unique();
+    let fits_lanes = LANES.contains(&plans.len()) && are_distinct && plans.iter().all(is_known);
+    if fits_lanes && !method.times_loads { Tab::Race } else { Tab::Bench }
+}
+
+impl Start {
+    /// Opens on the tab that is `asked` for, or else on that of the trace's latest run.
+    pub fn of_trace(trace: &Trace, asked: Option<Tab>) -> Self {
+        let saved = Vec::from_iter(trace.runs.iter().map(|run| run.spec.clone()));
+        let sides = Vec::from_iter(saved.iter().filter_map(RunSpec::try_as_bitmap_ref));
+        let seq = saved.iter().find_map(RunSpec::try_as_seq_ref);
+        let bench = saved.iter().find_map(RunSpec::try_as_seq_bench_ref);
+        let grid = saved.iter().find_map(RunSpec::try_as_bitmap_bench_ref);
+        let timed = saved.iter().filter_map(RunSpec::try_as_strategy_times_ref).flatten();
+        let raced = bench.filter(|it| tab_of(it) == Tab::Race).map(|it| &it.plans);
+        let scanned = seq.map(|it| it.plan).filter(is_known);
+        let mut plans = Vec::from_iter(STRATEGIES.iter().map(Plan::from));
+        for &plan in
+            timed.chain(&scanned).chain(raced.into_iter().flatten()).filter(|it| is_known(it))
+        {
+            plans[plan.strategy.position()] = plan;
+        }
+        let strategy = scanned.map_or(trace.strategy, |plan| plan.strategy);
+        let latest = saved
+            .iter()
+            .rfind(|it| !matches!(it, RunSpec::StrategyTimes(_) | RunSpec::HeaderLoads(..)));
+        let tab = asked.unwrap_or(match latest {
+            Some(RunSpec::Bitmap(_) | RunSpec::Seq(SeqSpec { workers: 1.., .. })) => Tab::Workers,
+            Some(RunSpec::SeqBench(spec)) => tab_of(spec),
+            Some(RunSpec::BitmapBench(_)) => Tab::Bench,
+            _ => Tab::Page,
+        });
+        let scan = match (tab, latest) {
+            (Tab::Bench, Some(RunSpec::BitmapBench(_))) => Some(ScanKind::Bitmap),
+            (Tab::Bench, _) => grid.filter(|_| bench.is_none()).map(|_| ScanKind::Bitmap),
+            (_, Some(RunSpec::Seq(_))) => Some(ScanKind::Seq),
+            _ => seq.filter(|_| sides.is_empty()).map(|_| ScanKind::Seq),
+        };
+        let generated = [bench.and_then(|it| it.generated), seq.and_then(|it| it.generated)];
+        let settings = sides.iter().map(|side| side.settings).pad_using(1, |_| Settings::default());
+        let racers = raced.map(|plans| plans.iter().map(|plan| plan.strategy).collect());
+        let work_mem = sides.first().map_or(WorkMem::USUAL, |side| side.work_mem);
+        let setup = Setup {
+            tab,
+            plans,
+            strategy,
+            racers: racers.unwrap_or_else(|| Strategy::usual_rivals(strategy)),
+            scan,
+            bitmap: BitmapSetup { table: BitmapTable::Own, work_mem, sides: settings.collect() },
+            grid: grid.map(|grid| (0, Grid::clone(grid))).ok_or("the trace holds no grid".into()),
+            cores: trace.cores,
+            large: Table::large(generated.iter().flatten().map(|it| it.rows).max().unwrap_or(1)),
+            huge_pages: true,
+            catalog: None,
+            example: None,
+            saved,
+        };
+        Self { scene: Scene::clone(&trace.table), setup }
+    }
+
+    pub fn all_seeded(starts: &[Option<Self>]) -> Vec<Option<Self>> {
+        starts.iter().map(|start| start.clone().map(Self::seeded)).collect()
+    }
+
+    /// Leaves out all that depends on the machine, or on its threads' timing.
+    pub fn seeded(mut self) -> Self {
+        self.scene.subject.kernel = Kernel::Portable;
+        self.scene.subject.cache_line = CacheLine::Usual;
+        for side in self.setup.bitmap.sides.iter_mut().filter(|side| side.schedule_seed.is_none()) {
+            side.schedule_seed = Some(1);
+            if side.read_delay.is_zero() {
+                side.read_delay = STAND_IN_READ_DELAY;
+            }
+        }
+        (self.setup.cores, self.setup.large) = (None, Table::large(SEEDED_LARGE_ROWS));
+        self.setup.grid = Err(NOT_TIMED.into());
+        self
+    }
 }

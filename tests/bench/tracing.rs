@@ -4,40 +4,45 @@
 //!
 //! A traced run also packs its events into a timeline while it runs, as the Workers screen does.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, bail};
 use pgscanviz::bench::stats::{Ratio, median};
 use pgscanviz::progress::Progress;
 use pgscanviz::query::{Query, Select};
-use pgscanviz::scan::Subject;
-use pgscanviz::scan::bitmap::{Cache, Prepass, Report, Settings, SharedScan, Variant, WorkMem};
+use pgscanviz::run::{Bitmap, BitmapSpec, Executor, RunSpec, ThisMachine, Update};
+use pgscanviz::scan::bitmap::{Cache, Report, Settings, Variant, WorkMem};
+use pgscanviz::scan::{Scene, Subject};
 use pgscanviz::source::Source;
 use pgscanviz::text::seconds;
-use pgscanviz::trace::recorder::{MAX_EVENTS, record};
-use pgscanviz::trace::timeline::Timeline;
+use pgscanviz::timeline::bitmap::Timeline;
 
 const ROUNDS: usize = 101;
 
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));
     let [file, condition] = &arguments[..] else { bail!("give a heap file and a condition") };
-    let subject = &Subject::new(Source::open(file.as_ref(), None, None)?);
-    let query = &Query::new(&subject.source.columns, &Select::default(), &condition.parse()?)?;
+    let subject = Subject::new(Source::open(file.as_ref(), None, None)?);
+    let query = Query::new(&subject.source.columns, &Select::default(), &condition.parse()?)?;
     let progress = &Progress::default();
-    let prepass = &Prepass::run(subject, query, WorkMem::USUAL, progress)?;
+    let scene = &Arc::new(Scene { subject, query });
+    let bitmap = Arc::new(Bitmap::build(Arc::clone(scene), WorkMem::USUAL, progress)?);
     let scan = |settings: Settings, is_traced: bool| -> Result<Report> {
-        if !is_traced {
-            let clock = settings.clock();
-            return SharedScan::new(subject, query, prepass, settings, &clock)?
-                .run_untraced(progress);
-        }
-        let mut timeline = Timeline::new(settings, prepass.bitmap.entries());
-        let keep = |records: Vec<_>| timeline.extend(&records);
-        let run = record(subject, query, prepass, settings, MAX_EVENTS, progress, keep)?;
-        anyhow::ensure!(run.dropped == 0, "events were dropped");
-        Ok(run.report)
+        let mut timeline = Timeline::new(settings, Arc::clone(&bitmap.blocks));
+        let observer = &mut |update| {
+            if let Update::Events(events) = update {
+                timeline.extend(&events)
+            }
+        };
+        let bitmap = Some(Arc::clone(&bitmap));
+        let spec = BitmapSpec { bitmap, is_traced, ..BitmapSpec::new(WorkMem::USUAL, settings) };
+        let run =
+            Executor::new(ThisMachine).execute(scene, RunSpec::Bitmap(spec), progress, observer)?;
+        anyhow::ensure!(run.events.dropped == 0, "events were dropped");
+        run.summary.clone().try_as_bitmap().context("the run was no bitmap scan")
     };
 
-    println!("measured, cold: {} blocks, {ROUNDS} rounds in turns", prepass.bitmap.entries());
+    println!("measured, cold: {} blocks, {ROUNDS} rounds in turns", bitmap.blocks.count());
     for (variant, workers) in itertools::iproduct!([Variant::Pg16, Variant::Stream18], [0, 4]) {
         let settings =
             Settings { variant, workers, eic: 8, cache: Cache::Cold, ..Settings::default() };

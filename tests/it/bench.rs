@@ -2,20 +2,20 @@
 
 use std::process::{Command, Stdio};
 
+use pgscanviz::bench::comparison::Comparison;
 use pgscanviz::bench::document::{Style, set};
 use pgscanviz::bench::interleave::Sample;
 use pgscanviz::bench::seq::data::Data;
 use pgscanviz::bench::seq::{
-    Comparison, Design, Experiment, Load, Method, Results, Rig, Site, SiteResults, Update, message,
-    prose,
+    Design, Experiment, Load, Method, Results, Rig, Site, SiteResults, Update, message, prose,
 };
 use pgscanviz::machine::counters::Count;
 use pgscanviz::machine::host::Host;
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::machine::numa::Policy;
 use pgscanviz::progress::Progress;
+use pgscanviz::scan::Subject;
 use pgscanviz::scan::seq::{Plan, STRATEGIES};
-use pgscanviz::scan::{Outcome, Subject};
 use pgscanviz::source::table::Table;
 use pgscanviz::source::{Landing, Placement};
 use pgscanviz::warning::sentences;
@@ -49,9 +49,8 @@ pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
                 .map(|count| Some(Count { value: count * seconds, is_scaled: true }));
             Sample { seconds, cpu_seconds: seconds, counts }
         };
-        Comparison::of(&Vec::from_iter(
-            (0..plans + 2).map(|n| (0..11).map(|r| sample(n, r)).collect()),
-        ))
+        let samples = (0..plans + 2).map(|n| (0..11).map(|r| sample(n, r)).collect());
+        Comparison::of_samples(&Vec::from_iter(samples), plans)
     };
     let site = |&policy: &Policy| {
         let exists = policy != Policy::Remote;
@@ -64,15 +63,7 @@ pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
             loads: Vec::new(),
         }
     };
-    Results {
-        sites: policies.iter().map(site).collect(),
-        outcome: Outcome::new(&query(&sample("large"), "count(*)", "")),
-        hinted_tuples: 0,
-        counter_gaps: Default::default(),
-        scale: None,
-        load: None,
-        is_interrupted: false,
-    }
+    Results { sites: policies.iter().map(site).collect(), ..Results::default() }
 }
 
 fn experiment(plans: Vec<Plan>, design: Design) -> Experiment {
@@ -145,7 +136,8 @@ fn each_doubt_is_raised_with_its_remedy_and_only_when_it_applies() {
     assert!(loaded(9.0, 0.9, 0.0).warnings()[0].to_string().contains("used 0.9 cores; stop them"));
     assert!(loaded(9.0, 0.0, 0.1).warnings()[0].to_string().contains("hypervisor took 10%"));
     let mut jumpy = calm.clone();
-    jumpy.sites[0].by_query[0].as_mut().unwrap().control.outliers = 2;
+    jumpy.sites[0].by_query[0].as_mut().unwrap().references[0].measured.seconds_by_round[..2]
+        .fill(9.0);
     assert!(jumpy.warnings()[0].to_string().starts_with("2 outliers among 44"));
 
     let mut small =
@@ -335,8 +327,8 @@ fn a_table_that_is_timed_in_parts_is_still_scanned_whole() {
                 turns.push(pages as u64);
             }
         };
-        let results = experiment.run(&Progress::default(), Some(&mut note)).unwrap();
-        assert_eq!(results.outcome.totals.subtotals[0].sum, 1_000_000 * 2_000_001);
+        let results = experiment.run(&Progress::default(), &mut note).unwrap();
+        assert_eq!(results.outcome.unwrap().totals.subtotals[0].sum, 1_000_000 * 2_000_001);
         assert_eq!((turns.len(), turns.iter().sum::<u64>()), (4 * 5, 4 * table.pages()));
     }
 }
@@ -350,7 +342,7 @@ fn a_cancelled_experiment_keeps_its_whole_rounds() {
             progress.cancel();
         }
     };
-    let results = experiment.run(&progress, Some(&mut stop_after_two)).unwrap();
+    let results = experiment.run(&progress, &mut stop_after_two).unwrap();
     let data = Data { experiment: &experiment, results: &results, command: "" }.json(&[]);
     assert_eq!([&data["interrupted"], &data["rounds"]], [&json!(true), &json!(2)]);
     assert!(rows(&data)[0]["median_seconds"].is_f64() && rows(&data)[0]["ratio_low"].is_null());

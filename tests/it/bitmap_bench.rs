@@ -1,11 +1,10 @@
 //! `bench bitmap`: its grid, its ratios and its tables.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use pgscanviz::bench::bitmap::{
-    Against, Cell, Comparison, Grid, Results, Tables, USUAL_ROWS, prose,
-};
+use pgscanviz::bench::bitmap::{Against, Cell, Grid, Results, Tables, USUAL_ROWS, prose};
+use pgscanviz::bench::comparison::Comparison;
 use pgscanviz::bench::document::{EMAIL_WIDTH, Style, set};
 use pgscanviz::bench::interleave::{Heat, Sample};
 use pgscanviz::bench::stats::median;
@@ -18,21 +17,21 @@ use serde_json::Value;
 use crate::bitmap_runs::{Bitmap, scheduled};
 use crate::support::{Scratch, has_linux, in_repository, run_words};
 
-/// The usual grid, on a machine that is the same everywhere.
+/// The default grid, on two cores whatever this machine has.
 pub fn usual_grid(folder: &str, rows: u64) -> Grid {
-    let (cpu, os_release) = (Some("Some CPU".into()), None);
-    let host = Host {
-        cpu,
+    let tables = Tables::Generated(Shelf::new(Some(folder.as_ref())).unwrap());
+    Grid { cores: Some(2), ..Grid::usual(tables, rows) }
+}
+
+fn some_host() -> Host {
+    Host {
+        cpu: Some("Some CPU".into()),
         cores: Some(2),
         last_level_cache_bytes: None,
         os: "linux",
-        os_release,
+        os_release: None,
         arch: "",
         is_virtual: false,
-    };
-    Grid {
-        host,
-        ..Grid::usual(Tables::Generated(Shelf::new(Some(folder.as_ref())).unwrap()), rows)
     }
 }
 
@@ -59,7 +58,11 @@ pub fn invented(grid: &Grid) -> Results {
                 counts: [None; 5],
             }));
         }
-        Comparison::of(&heat, &statistics).map(Arc::new).map(Ok)
+        let mut cell = Comparison::of_samples(&heat.samples, grid.variants.len())?;
+        for (timing, &last) in cell.timings.iter_mut().zip(&statistics) {
+            timing.measured.statistics = Some(last);
+        }
+        Some(Ok(Arc::new(cell)))
     };
     Results { cells: grid.cells.iter().map(cell).collect(), ..Results::default() }
 }
@@ -71,7 +74,10 @@ fn only_cells_beyond_the_noise_get_a_colour_and_a_bare_sign() {
     grid.cells.retain(|cell| cell.eic > 0 && cell.workload.table().unwrap().name() == "cyclic");
     let results = invented(&grid);
     let text = |grid: &Grid, has_colour, style| {
-        set(&prose::report(grid, &results, "pgscanviz bench bitmap", has_colour), style)
+        set(
+            &prose::report(grid, &results, &some_host(), "pgscanviz bench bitmap", has_colour),
+            style,
+        )
     };
     let email = text(&grid, false, Style::Email);
     assert!(email.lines().all(|line| line.is_ascii() && line.len() <= EMAIL_WIDTH));
@@ -178,7 +184,7 @@ fn the_messages_cells_come_first_and_a_deadline_or_an_interrupt_keeps_them() {
             progress.cancel();
         }
     };
-    let results = grid.run(Instant::now(), &progress, stop_after_six).unwrap();
+    let results = grid.run(&progress, stop_after_six).unwrap();
     assert!(results.is_interrupted);
     assert!(
         grid.cells
@@ -188,7 +194,7 @@ fn the_messages_cells_come_first_and_a_deadline_or_an_interrupt_keeps_them() {
     );
 
     let hurried = Grid { time_limit: Some(Duration::ZERO), ..grid };
-    let results = hurried.run(Instant::now(), &Progress::default(), |_| {}).unwrap();
+    let results = hurried.run(&Progress::default(), |_| {}).unwrap();
     assert!(
         !results.is_interrupted && results.warnings()[0].cause.starts_with("72 cells did not fit")
     );

@@ -77,7 +77,7 @@ fn at_eic_0_only_the_draft_stream_advises() {
 #[test]
 fn the_current_pages_recheck_flag_withholds_needed_advice_and_gives_needless_advice() {
     let bitmap = Bitmap::counting(uniform(100_000), "a between 0 and 19", WorkMem::LEAST);
-    let is_lossy = |entry| bitmap.prepass.bitmap.is_lossy(entry);
+    let is_lossy = |block| bitmap.blocks.tids(bitmap.blocks.entry_of(block).unwrap()).is_none();
     let skipping = |recheck_flag| Settings {
         skip_fetch: true,
         recheck_flag,
@@ -85,15 +85,15 @@ fn the_current_pages_recheck_flag_withholds_needed_advice_and_gives_needless_adv
     };
     let ((wrong, records), (right, _)) =
         (bitmap.run(skipping(RecheckFlag::Current)), bitmap.run(skipping(RecheckFlag::Prefetched)));
-    let mut current = 0;
+    let mut current = Default::default();
     for record in records {
         match record.event {
-            Event::Claim { entry } => current = entry,
-            Event::Withheld { entry, is_needed } => {
-                assert!(!is_lossy(current) && is_needed == is_lossy(entry))
+            Event::Claim { block } => current = block,
+            Event::Withheld { block, is_needed } => {
+                assert!(!is_lossy(current) && is_needed == is_lossy(block))
             }
-            Event::Advised { entry, fault, .. } => {
-                assert!(is_lossy(current) && (fault == Some(Fault::Unused)) != is_lossy(entry))
+            Event::Advised { block, fault, .. } => {
+                assert!(is_lossy(current) && (fault == Some(Fault::Unused)) != is_lossy(block))
             }
             _ => {}
         }

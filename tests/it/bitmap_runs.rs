@@ -1,6 +1,6 @@
 //! Running bitmap scans in this process, with every event kept.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -8,11 +8,11 @@ use pgscanviz::heap::dataset::{Dataset, Shape};
 use pgscanviz::machine::os::Ring;
 use pgscanviz::progress::Progress;
 use pgscanviz::query::Query;
+use pgscanviz::run::{self, BlockList, Record};
 use pgscanviz::scan::bitmap::{Event, Prepass, Report, Settings, SharedScan, Variant, WorkMem};
-use pgscanviz::scan::{Clock, Probe, Subject};
+use pgscanviz::scan::{Clock, Probe, Scene, Subject};
 use pgscanviz::source::Source;
 use pgscanviz::source::table::{Kind, Table};
-use pgscanviz::trace::recorder::Record;
 
 use crate::support::{did_not_run, in_repository, query, settings};
 
@@ -49,13 +49,15 @@ impl Probe<Event> for Log<'_> {
 pub struct Bitmap {
     pub subject: Subject,
     pub query: Query,
-    pub prepass: Prepass,
+    pub prepass: Arc<Prepass>,
+    pub blocks: Arc<BlockList>,
 }
 
 impl Bitmap {
     pub fn of(subject: Subject, query: Query, work_mem: WorkMem) -> Self {
-        let prepass = Prepass::run(&subject, &query, work_mem, &Progress::default()).unwrap();
-        Self { subject, query, prepass }
+        let table = Arc::new(Scene { subject: subject.clone(), query: query.clone() });
+        let built = run::Bitmap::build(table, work_mem, &Progress::default()).unwrap();
+        Self { subject, query, prepass: built.prepass.unwrap(), blocks: built.blocks }
     }
 
     pub fn counting(subject: Subject, filter: &str, work_mem: WorkMem) -> Self {
@@ -82,19 +84,19 @@ impl Bitmap {
 
     /// A serial scan's reads and advice, as in ` R10x2 A20`.
     pub fn calls(&self, settings: Settings) -> String {
-        let mut claimed = 0;
+        let mut claimed = Default::default();
         let call = |record: Record| {
-            let (call, entry, blocks) = match record.event {
-                Event::Claim { entry } => {
-                    claimed = entry;
+            let (call, block, blocks) = match record.event {
+                Event::Claim { block } => {
+                    claimed = block;
                     return None;
                 }
                 Event::Read { blocks } => ('R', claimed, blocks),
-                Event::Advised { entry, blocks, .. } => ('A', entry, blocks),
+                Event::Advised { block, blocks, .. } => ('A', block, blocks),
                 _ => return None,
             };
             let length = if blocks > 1 { format!("x{blocks}") } else { String::new() };
-            Some(format!(" {call}{}{length}", self.prepass.bitmap.page(entry)))
+            Some(format!(" {call}{}{length}", block))
         };
         self.run(settings).1.into_iter().filter_map(call).collect()
     }

@@ -2,15 +2,15 @@
 
 use crossterm::event::KeyCode::*;
 use pgscanviz::bench::bitmap::Grid;
+use pgscanviz::run::{RunSpec, Task};
 use pgscanviz::scan::Scene;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::bitmap::{Cache, Variant};
 use pgscanviz::source::Source;
-use pgscanviz::ui::{ScanKind, Screen, Setup, Task, Ui};
-use pgscanviz::work::perform;
+use pgscanviz::ui::{ScanKind, Setup, Tab, Ui};
 
 use crate::bitmap_bench::usual_grid;
-use crate::driver::{Driver, setup};
+use crate::driver::{Driver, perform, setup, with_bytes};
 use crate::support::{Scratch, has_linux, in_repository, query, sample};
 
 #[test]
@@ -30,7 +30,7 @@ fn workers_at_both_sizes() {
 fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
     let subject = sample("large");
     let scene = Scene { query: query(&subject, "count(*)", ""), subject };
-    let mut driver = Driver(Ui::new(scene, &setup(Screen::Workers)));
+    let mut driver = Driver(Ui::new(scene, &setup(Tab::Workers)));
     assert!(driver.0.is_animating());
     let progress = driver.0.next_job().unwrap().progress;
     progress.set_total(44);
@@ -170,8 +170,8 @@ fn no_key_drops_a_users_file_from_the_cache() {
     driver.type_in("3");
     for _ in 0..4 {
         driver.0.press(Char('o').into());
-        let Task::RunWorkers(lineup, _) = driver.0.next_job().unwrap().task else { panic!() };
-        assert_ne!(lineup.sides[0].cache, Cache::Cold);
+        let Task::Run(RunSpec::Bitmap(spec)) = driver.0.next_job().unwrap().task else { panic!() };
+        assert_ne!(spec.settings.cache, Cache::Cold);
     }
 }
 
@@ -197,13 +197,14 @@ fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
     let (scratch, subject) = (Scratch::on_disk(), sample("large"));
     let mut grid = Grid { rounds: 3, ..usual_grid(&scratch.path(""), 3000) };
     grid.cells.retain(|cell| (cell.cache, cell.workers, cell.eic) == (Cache::Warm, 4, 8));
-    let setup = Setup { grid: Ok(grid), scan: Some(ScanKind::Bitmap), ..setup(Screen::Bench) };
+    let setup = Setup { grid: with_bytes(grid), scan: Some(ScanKind::Bitmap), ..setup(Tab::Bench) };
     let mut driver =
         Driver(Ui::new(Scene { query: query(&subject, "count(*)", ""), subject }, &setup));
     driver.0.press(Char('r').into());
     let (job, mut pictures) = (driver.0.next_job().unwrap(), Vec::new());
-    perform(&job, |news| {
-        driver.0.receive(job.id, news);
+    let id = job.id;
+    perform(job, |event| {
+        driver.0.receive(id, event);
         pictures.push(driver.small());
     });
     assert!(pictures.iter().any(|picture| picture.contains("3 of 6 cells, about")));

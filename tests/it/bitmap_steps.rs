@@ -2,19 +2,22 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
+use pgscanviz::heap::BlockNumber;
 use pgscanviz::heap::large;
 use pgscanviz::progress::Progress;
+use pgscanviz::run::tracer::trace;
+use pgscanviz::run::{BlockList, EventLog, MAX_EVENTS, Record};
 use pgscanviz::scan::bitmap::{
     Cache, Event, Fault, Lock, RecheckFlag, Report, Settings, SharedScan, Variant, Work, WorkMem,
 };
 use pgscanviz::scan::{Probe, Subject};
 use pgscanviz::source::{RelationFiles, Source};
-use pgscanviz::trace::fates::BlockState;
-use pgscanviz::trace::recorder::{MAX_EVENTS, Record, record};
-use pgscanviz::trace::run_state::RunState;
-use pgscanviz::trace::timeline::Timeline;
+use pgscanviz::timeline::bitmap::Timeline;
+use pgscanviz::timeline::block_states::BlockState;
+use pgscanviz::timeline::run_state::RunState;
 
 use crate::bitmap_runs::{Bitmap, scheduled, variants};
 use crate::support::{
@@ -49,6 +52,7 @@ fn serial_scans_read_and_advise_exactly_as_postgresql_16_and_18_did_under_strace
 struct Checker {
     settings: Settings,
     entries: u32,
+    blocks: Arc<BlockList>,
     /// By worker: claims not yet settled, and reservations not yet pulled.
     unsettled: Vec<i64>,
     reserved: Vec<i64>,
@@ -57,13 +61,18 @@ struct Checker {
 }
 
 impl Checker {
+    fn entry(&self, block: BlockNumber) -> u32 {
+        self.blocks.entry_of(block).unwrap()
+    }
+
     fn follow(&mut self, record: &Record, before: &RunState, state: &RunState) {
         let worker = usize::from(record.worker);
         match record.event {
-            Event::Claim { entry } | Event::PassOver { entry } => {
-                assert!(self.claimed.insert(entry))
+            Event::Claim { block } | Event::PassOver { block } => {
+                assert!(self.claimed.insert(self.entry(block)))
             }
-            Event::Advised { entry, blocks, .. } => {
+            Event::Advised { block, blocks, .. } => {
+                let entry = self.entry(block);
                 assert!((entry..).take(blocks.into()).all(|entry| self.advised.insert(entry)));
                 assert!(
                     self.settings.workers > 0
@@ -71,7 +80,9 @@ impl Checker {
                         || (entry > 0 && entry >= state.claimed)
                 );
             }
-            Event::Pull { entry } | Event::CatchUp { entry } => assert_eq!(entry, before.pulled),
+            Event::Pull { block } | Event::CatchUp { block } => {
+                assert_eq!(self.entry(block), before.pulled)
+            }
             _ => {}
         }
         if state.is_stream {
@@ -93,8 +104,8 @@ impl Checker {
         assert!((before.prefetch_target..=eic.into()).contains(&state.prefetch_target));
         let (unsettled, reserved) = (&mut self.unsettled[worker], &mut self.reserved[worker]);
         match event {
-            Event::Claim { entry } => {
-                assert_eq!(entry, before.claimed);
+            Event::Claim { block } => {
+                assert_eq!(self.blocks.entry_of(block).unwrap(), before.claimed);
                 *unsettled += 1;
             }
             Event::Decrement | Event::CatchUp { .. } => *unsettled -= 1,
@@ -132,7 +143,7 @@ impl Checker {
         assert!(lane.in_flight <= eic.max(1) && lane.distance <= cap && lane.queued <= cap);
         assert!(lane.distance > 0 || state.pulled == self.entries);
         match event {
-            Event::Claim { entry } => assert!(before.lanes[worker].holds < Some((entry, false))),
+            Event::Claim { block } => assert!(before.lanes[worker].holds < Some((block, false))),
             Event::Read { blocks } => assert!((1..=limit).contains(&blocks)),
             _ => {}
         }
@@ -140,13 +151,21 @@ impl Checker {
 }
 
 /// Also checks that the events add up to the report, which the workers count for themselves.
-fn check_run(settings: Settings, entries: u32, report: &Report, records: &[Record]) {
-    let mut timeline = Timeline::new(settings, entries);
-    timeline.extend(records);
+fn check_run(settings: Settings, blocks: &Arc<BlockList>, report: &Report, records: &[Record]) {
+    let (mut timeline, entries) = (Timeline::new(settings, Arc::clone(blocks)), blocks.count());
+    // In uneven parts, since no state may depend on how the events arrived.
+    records.chunks(300).for_each(|part| timeline.extend(&EventLog::of(part)));
     let zeros = vec![0; settings.participants()];
     let (claimed, advised) = Default::default();
-    let mut checker =
-        Checker { settings, entries, unsettled: zeros.clone(), reserved: zeros, claimed, advised };
+    let mut checker = Checker {
+        settings,
+        entries,
+        blocks: Arc::clone(blocks),
+        unsettled: zeros.clone(),
+        reserved: zeros,
+        claimed,
+        advised,
+    };
     let (mut cursor, mut leads) = (timeline.cursor_at(0), Vec::new());
     for record in records {
         let before = cursor.state.clone();
@@ -239,7 +258,7 @@ fn check_settings(settings: Settings, (bitmap, tids): &(Bitmap, Vec<String>)) {
             settings.skip_fetch
                 || report.tids.iter().map(ToString::to_string).eq(tids.iter().cloned())
         );
-        check_run(settings, bitmap.prepass.bitmap.entries(), &report, &records);
+        check_run(settings, &bitmap.blocks, &report, &records);
     }));
     assert!(checked.is_ok(), "with {settings:?}");
 }
@@ -320,23 +339,28 @@ fn means_are_taken_as_each_block_is_claimed() {
 
 #[test]
 fn real_threads_are_recorded_in_a_true_order_and_a_full_recording_costs_no_accuracy() {
-    let Bitmap { subject, query, prepass } = &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    let Bitmap { subject, query, prepass, blocks } =
+        &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
     for variant in variants().repeat(3) {
         let settings = Settings { variant, ..settings(5, 8) };
         let record_up_to = |limit| {
-            let mut records = Vec::new();
-            let run =
-                record(subject, query, prepass, settings, limit, &Progress::default(), |new| {
-                    records.extend(new)
-                });
-            (run.unwrap(), records)
+            let (mut log, clock) = (EventLog::default(), &settings.clock());
+            let scan = SharedScan::new(subject, query, prepass, settings, clock).unwrap();
+            let report = trace(
+                6,
+                limit,
+                clock,
+                |new| log.append(&new),
+                |probes| scan.run(probes, &Progress::default()),
+            );
+            (report.unwrap(), Vec::from_iter(log.records()), log.dropped)
         };
-        let (whole, records) = record_up_to(MAX_EVENTS);
-        assert_eq!(whole.dropped, 0);
-        check_run(settings, prepass.bitmap.entries(), &whole.report, &records);
-        let (cut, records) = record_up_to(100);
-        assert!(records.len() == 100 && cut.dropped > 400);
-        assert_eq!(cut.report.outcome, whole.report.outcome);
+        let (whole, records, dropped) = record_up_to(MAX_EVENTS);
+        assert_eq!(dropped, 0);
+        check_run(settings, blocks, &whole, &records);
+        let (cut, records, dropped) = record_up_to(100);
+        assert!(records.len() == 100 && dropped > 400);
+        assert_eq!(cut.outcome, whole.outcome);
     }
 }
 
@@ -370,7 +394,7 @@ fn a_failed_read_stops_every_worker_with_one_error() {
     let path = scratch.write("shrinks", sample_bytes("large"));
     let mut source = Source::open(path.as_ref(), None, None).unwrap();
     source.columns = large::COLUMNS.parse().unwrap();
-    let Bitmap { subject, query, prepass } =
+    let Bitmap { subject, query, prepass, .. } =
         &Bitmap::counting(Subject::new(source), "a > 0", WorkMem::USUAL);
     fs::File::options().write(true).open(&path).unwrap().set_len(5 * PAGE as u64 + 9).unwrap();
     for settings in both_ways() {
@@ -394,9 +418,10 @@ fn a_panic_stops_every_worker_even_under_a_lock() {
         }
     }
 
-    let Bitmap { subject, query, prepass } = &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    let Bitmap { subject, query, prepass, .. } =
+        &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
     let moments: [fn(&Event) -> bool; 2] = [
-        |event| *event == Event::Pull { entry: 50 } || *event == Event::CatchUp { entry: 50 },
+        |event| matches!(event, Event::Pull { block } | Event::CatchUp { block } if block.0 == 50),
         |event| matches!(event, Event::Target(4) | Event::Distance(4)),
     ];
     // With real threads it is a matter of chance who finds the abandoned lock, and when.
@@ -426,7 +451,8 @@ fn a_wait_for_a_held_lock_is_charged_to_spinning_or_to_sleeping() {
         }
     }
 
-    let Bitmap { subject, query, prepass } = &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    let Bitmap { subject, query, prepass, .. } =
+        &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
     let (settings, waits) = (settings(5, 8), Default::default());
     let clock = settings.clock();
     let scan = SharedScan::new(subject, query, prepass, settings, &clock).unwrap();

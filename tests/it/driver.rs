@@ -3,43 +3,46 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode::{self, *};
-use pgscanviz::bench::bitmap::USUAL_ROWS;
+use pgscanviz::bench::bitmap::{Grid, USUAL_ROWS};
 use pgscanviz::bench::per_tuple::PerTuple;
 use pgscanviz::bench::seq::message;
 use pgscanviz::machine::cpu::CacheLine;
 use pgscanviz::machine::lanes::Kernel;
+use pgscanviz::progress::Progress;
+use pgscanviz::run::{
+    BitmapTable, Execution, Executor, Job, JobEvent, Producer, RunSpec, Summary, ThisMachine,
+    Update,
+};
 use pgscanviz::scan::bitmap::{Variant, WorkMem};
 use pgscanviz::scan::seq::parallel::Report;
 use pgscanviz::scan::seq::{Plan, STRATEGIES};
 use pgscanviz::scan::{Outcome, Scene, Subject};
 use pgscanviz::source::table;
-use pgscanviz::trace::recorder::RecordedRun;
-use pgscanviz::ui::{Ground, Job, Lineup, News, Overlay, Screen, Setup, Task, Ui};
-use pgscanviz::work::{Runner, perform};
+use pgscanviz::ui::{BitmapSetup, Overlay, Setup, Tab, Ui};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
 use crate::bench::invented;
 use crate::bitmap_bench::{self, usual_grid};
 use crate::bitmap_runs::scheduled;
-use crate::parallel::scheduled_claims;
+use crate::parallel::{log_of, scheduled_claims};
 use crate::support::{query, sample, strategy};
 
 pub struct Driver(pub Ui);
 
-pub fn setup(screen: Screen) -> Setup {
+pub fn setup(tab: Tab) -> Setup {
     Setup {
-        screen,
+        tab,
         plans: STRATEGIES.iter().map(Plan::from).collect(),
         strategy: strategy("reverse"),
         racers: ["forward", "reverse", "simd"].map(strategy).into(),
         scan: None,
-        bitmap: Lineup {
-            ground: Ground::Own,
+        bitmap: BitmapSetup {
+            table: BitmapTable::Own,
             work_mem: WorkMem::USUAL,
             sides: vec![scheduled(Variant::Pg16, 4, 8, 1)],
         },
-        grid: Ok(usual_grid("tables", USUAL_ROWS)),
+        grid: with_bytes(usual_grid("tables", USUAL_ROWS)),
         cores: Some(2),
         large: table::Table::large(5_000_000),
         huge_pages: true,
@@ -47,6 +50,15 @@ pub fn setup(screen: Screen) -> Setup {
         example: None,
         saved: Default::default(),
     }
+}
+
+pub fn with_bytes(grid: Grid) -> Result<(u64, Grid), String> {
+    Ok((grid.missing_bytes(), grid))
+}
+
+/// Does a job for real, and passes on each of its events.
+pub fn perform(job: Job, receive: impl FnMut(JobEvent)) {
+    job.wait(&Executor::new(ThisMachine), &Progress::default(), receive).unwrap();
 }
 
 pub fn text_of(buffer: &Buffer) -> String {
@@ -58,41 +70,43 @@ pub fn text_of(buffer: &Buffer) -> String {
 /// Makes up whatever would have to be timed.
 pub struct Invented;
 
-impl Runner for Invented {
-    fn run(&self, job: &Job, tell: &mut dyn FnMut(News)) {
-        let Scene { subject, query } = &*job.scene;
-        let news = match job.task.clone() {
-            Task::TimeStrategies(_) => {
-                let nanoseconds = (0..STRATEGIES.len()).map(|n| (12.0 - n as f64, 0.1)).collect();
-                vec![News::Timings(Ok(PerTuple {
-                    nanoseconds,
-                    bytes: subject.source.relation.bytes(),
-                    placement: subject.source.relation.placement(),
-                    is_debug_build: false,
-                }))]
-            }
-            Task::Grid(grid) => vec![News::GridEnded(Ok(bitmap_bench::invented(&grid)))],
-            Task::RunChunks { workers, generated, .. } => {
-                let pages =
-                    generated.map_or(subject.source.relation.pages(), |t| t.pages() as usize);
+impl Producer for Invented {
+    fn produce(&self, execution: &mut Execution) -> anyhow::Result<Summary> {
+        let Scene { subject, query } = &**execution.scene;
+        let relation = &subject.source.relation;
+        Ok(match execution.spec {
+            RunSpec::StrategyTimes(plans) => Summary::StrategyTimes(PerTuple {
+                nanoseconds: (0..)
+                    .zip(plans)
+                    .map(|(n, &plan)| (plan, (12.0 - f64::from(n), 0.1)))
+                    .collect(),
+                bytes: relation.bytes(),
+                placement: relation.placement(),
+                is_debug_build: false,
+            }),
+            RunSpec::BitmapBench(grid) => Summary::BitmapBench(bitmap_bench::invented(grid)),
+            RunSpec::Seq(spec) => {
+                let pages = spec.generated.map_or(relation.pages(), |table| table.pages() as usize);
+                execution.send(Update::Events(log_of(&scheduled_claims(
+                    pages,
+                    spec.workers + 1,
+                    1,
+                ))));
                 let (outcome, elapsed) = (Outcome::new(query), Duration::from_millis(2));
-                let report = Report { outcome, elapsed, shares: Vec::new() };
-                let ended = News::ChunksEnded(Ok(RecordedRun { report, dropped: 0 }));
-                vec![News::Claims(scheduled_claims(pages, workers + 1, 1)), ended]
+                Summary::Seq(Report { outcome, elapsed, shares: Vec::new() })
             }
-            Task::Experiment { plans, method, .. } => {
-                let policies = method.policies.unwrap_or(message::POLICIES.into());
-                vec![News::ExperimentEnded(Ok(Box::new(invented(plans.len(), &policies, 1))))]
+            RunSpec::SeqBench(spec) => {
+                let policies = spec.method.policies.clone().unwrap_or(message::POLICIES.into());
+                Summary::SeqBench(invented(spec.plans.len(), &policies, 1))
             }
-            _ => return perform(job, tell),
-        };
-        news.into_iter().for_each(tell);
+            _ => return ThisMachine.produce(execution),
+        })
     }
 }
 
 impl Driver {
     pub fn of(scene: Scene) -> Self {
-        let mut driver = Self(Ui::new(scene, &setup(Screen::Page)));
+        let mut driver = Self(Ui::new(scene, &setup(Tab::Page)));
         driver.run_jobs();
         driver
     }
@@ -111,8 +125,11 @@ impl Driver {
     }
 
     pub fn run_jobs(&mut self) {
-        let Some(job) = self.0.next_job() else { return };
-        Invented.run(&job, &mut |news| self.0.receive(job.id, news));
+        while let Some(job) = self.0.next_job() {
+            let id = job.id;
+            job.wait(&Executor::new(Invented), &Progress::default(), |it| self.0.receive(id, it))
+                .unwrap();
+        }
     }
 
     pub fn press(&mut self, key: KeyCode, times: usize) -> &mut Self {

@@ -12,7 +12,7 @@ use pgscanviz::scan::bitmap::{Variant, WorkMem};
 use pgscanviz::scan::seq::{Event, HeaderTimer, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Strategy};
 use pgscanviz::scan::{Outcome, Subject};
 use pgscanviz::source::{Relation, Source};
-use pgscanviz::trace::page::PageTrace;
+use pgscanviz::timeline::page::PageTrace;
 
 use crate::bitmap_runs::{Bitmap, scheduled};
 use crate::model::naive;

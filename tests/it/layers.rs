@@ -65,7 +65,7 @@ fn each_power_stays_in_its_layers() {
         (&["unsafe ", "unsafe_code", "libc::", "memmap2::MmapOptions"], &["machine"]),
         (&["target_os", "target_arch", "feature = \"portable\""], &["machine"]),
         (&["clap::Args", "clap::Parser"], &["cli"]),
-        (&["println!", " io::stdout", "(io::stdout", "crossterm::terminal"], &["cli", "app"]),
+        (&["println!", " io::stdout", "(io::stdout", "crossterm::terminal"], &["cli", "terminal"]),
     ];
     for (layer, path, code) in sources() {
         for (words, layers) in rules {

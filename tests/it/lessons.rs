@@ -7,9 +7,10 @@ use pgscanviz::bench::stats::Difference;
 use pgscanviz::lesson::{self, EMBEDDED, Player, Stage};
 use pgscanviz::progress::Progress;
 use pgscanviz::record::frame_of;
+use pgscanviz::redaction::Discretion;
+use pgscanviz::run::{Execution, Executor, Producer, RunSpec, Summary, Untimed};
 use pgscanviz::scan::{Scene, Subject};
-use pgscanviz::ui::{Discretion, Job, News, Screen, Setup, Task};
-use pgscanviz::work::{Runner, Start, Untimed};
+use pgscanviz::ui::{Setup, Start, Tab};
 use ratatui::layout::Size;
 
 use crate::bench::invented;
@@ -53,26 +54,29 @@ fn a_caption_quotes_the_servers_own_figures() {
     assert!(after_script(script, &[]).contains(&expected), "{expected}");
 }
 
-struct Class<R = Untimed> {
+struct Class {
     stage: Stage,
-    runner: R,
+    executor: Executor,
 }
 
-impl<R: Runner> Class<R> {
+impl Class {
     /// Any `open` is left out: all of it runs on `subject`.
-    fn new(text: &str, subject: Subject, setup: Setup, runner: R) -> Self {
+    fn new(text: &str, subject: Subject, setup: Setup, producer: impl Producer + 'static) -> Self {
         let lesson = lesson::parse(text).unwrap();
         let scene = Scene { query: query(&subject, "count(*), sum(a)", ""), subject };
         let mut starts = vec![None; lesson.steps.len()];
         starts[0] = Some(Start { scene, setup }.seeded());
-        let mut class = Self { stage: Stage::of_lesson(Player::new(lesson, starts)), runner };
+        let mut class = Self {
+            stage: Stage::of_lesson(Player::new(lesson, starts)),
+            executor: Executor::new(producer),
+        };
         class.wait();
         class
     }
 
     fn wait(&mut self) {
         for _ in 0..3 {
-            self.stage.settle(&self.runner, &Progress::default()).unwrap();
+            self.stage.settle(&self.executor, &Progress::default()).unwrap();
             self.stage.tick(Duration::from_secs(100));
         }
     }
@@ -91,7 +95,7 @@ impl<R: Runner> Class<R> {
 }
 
 fn first_lesson() -> Class {
-    let setup = Setup { strategy: strategy("forward"), ..setup(Screen::Page) };
+    let setup = Setup { strategy: strategy("forward"), ..setup(Tab::Page) };
     Class::new(EMBEDDED[0].text, sample("churn"), setup, Untimed)
 }
 
@@ -129,17 +133,15 @@ fn a_guess_is_judged_only_after_it_is_made() {
 /// A machine on which the second lane has this result.
 struct Finding(Difference);
 
-impl Runner for Finding {
-    fn run(&self, job: &Job, tell: &mut dyn FnMut(News)) {
-        let Task::Experiment { plans, method, .. } = &job.task else {
-            return Untimed.run(job, tell);
-        };
-        let mut results = invented(plans.len(), method.policies.as_deref().unwrap(), 1);
+impl Producer for Finding {
+    fn produce(&self, execution: &mut Execution) -> anyhow::Result<Summary> {
+        let RunSpec::SeqBench(spec) = execution.spec else { return Untimed.produce(execution) };
+        let mut results = invented(spec.plans.len(), spec.method.policies.as_deref().unwrap(), 1);
         let site = &mut results.sites[0];
         for comparison in site.by_query.iter_mut().flatten().chain(&mut site.total) {
             comparison.timings[1].difference = Some(self.0);
         }
-        tell(News::ExperimentEnded(Ok(Box::new(results))));
+        Ok(Summary::SeqBench(results))
     }
 }
 
@@ -150,7 +152,7 @@ fn a_lesson_that_times_claims_a_gain_only_where_there_was_one() {
         let last_step = EMBEDDED[number - 1].text.rsplit("[[step]]").next().unwrap();
         for difference in [Faster, Slower, None] {
             let racers = ["forward", "reverse"].map(strategy).into();
-            let setup = Setup { racers, ..setup(Screen::Race) };
+            let setup = Setup { racers, ..setup(Tab::Race) };
             let text = format!("[[step]]{last_step}");
             let mut class = Class::new(&text, sample("large"), setup, Finding(difference));
             let screen = words(&class.after(&[Right]));
@@ -170,7 +172,7 @@ fn a_caption_fits_under_any_screen_in_any_state() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let text = format!("[[step]]\n{captioned}");
         let name = ["churn", "bitmap"][rng.usize(..2)];
-        let mut class = Class::new(&text, sample(name), setup(Screen::Page), Untimed);
+        let mut class = Class::new(&text, sample(name), setup(Tab::Page), Untimed);
         for _ in 0..40 {
             // Past the lesson, which would otherwise give up its caption.
             class.stage.ui.press(keys[rng.usize(..keys.len())].into());

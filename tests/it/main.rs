@@ -46,6 +46,7 @@ mod table_screens;
 mod terminal;
 mod terminal_life;
 mod terminal_tools;
+mod trace_format;
 mod traces;
 mod values;
 mod visibility;

@@ -1,15 +1,17 @@
 //! Parallel sequential scans.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use fastrand::Rng;
 use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::progress::Progress;
+use pgscanviz::run::Record;
+use pgscanviz::run::{EventLog, Executor, RunSpec, SeqSpec, ThisMachine};
+use pgscanviz::scan::Scene;
 use pgscanviz::scan::seq::parallel::{Chunk, Claimer};
 use pgscanviz::scan::seq::{STRATEGIES, Scanner};
-use pgscanviz::trace::chunks::ChunkLog;
-use pgscanviz::trace::recorder::Record;
-use pgscanviz::trace::recorder::record_chunks;
+use pgscanviz::timeline::chunks::ChunkLog;
 
 use crate::model::table::Table;
 use crate::support::{run, run_json};
@@ -28,6 +30,15 @@ pub fn scheduled_claims(pages: usize, participants: usize, seed: u64) -> Vec<Rec
         }
     }
     claims
+}
+
+pub fn log_of(claims: &[Record<Chunk>]) -> EventLog {
+    let record = |&Record { nanos, worker, event }: &Record<Chunk>| Record {
+        nanos,
+        worker,
+        event: event.into(),
+    };
+    EventLog::of(&Vec::from_iter(claims.iter().map(record)))
 }
 
 #[test]
@@ -61,13 +72,13 @@ fn under_any_schedule_each_block_is_claimed_once_and_no_chunk_grows() {
         let mut shuffled = claims.clone();
         rng.shuffle(&mut shuffled);
         let mut log = ChunkLog::new(pages, participants);
-        shuffled.chunks(100).for_each(|records| log.extend(records));
+        shuffled.chunks(100).for_each(|records| log.extend(&log_of(records)));
         assert!(log.claims() == claims, "seed {seed}");
     }
 }
 
 #[test]
-fn real_threads_find_what_one_finds_and_their_log_adds_up() {
+fn real_threads_and_seeded_turns_find_what_one_finds_and_their_log_adds_up() {
     for seed in 0..30 {
         let mut rng = Rng::with_seed(seed);
         let mut table = Table::random(&mut rng);
@@ -78,13 +89,21 @@ fn real_threads_find_what_one_finds_and_their_log_adds_up() {
         let mut serial = Scanner::new(&subject, &query, plan);
         serial.scan(0..pages);
         let mut log = ChunkLog::new(pages, workers + 1);
-        let deliver = |records: Vec<_>| log.extend(&records);
-        let run =
-            record_chunks(&subject, &query, plan, workers, &Progress::default(), deliver).unwrap();
-        assert_eq!(run.report.outcome, serial.finish(), "seed {seed}");
-        assert!(
-            log.shares(log.claims().len()).iter().map(|share| share.pages).eq(run.report.shares)
-        );
+        let (expected, scene) = (serial.finish(), Arc::new(Scene { subject, query }));
+        let spec = SeqSpec {
+            plan,
+            workers,
+            generated: None,
+            seed: rng.bool().then_some(seed),
+            is_traced: true,
+        };
+        let run = Executor::new(ThisMachine)
+            .execute(&scene, RunSpec::Seq(spec), &Progress::default(), &mut drop)
+            .unwrap();
+        let report = run.summary.clone().try_as_seq().unwrap();
+        log.extend(&run.events);
+        assert_eq!(report.outcome, expected, "seed {seed}");
+        assert!(log.shares(log.claims().len()).iter().map(|share| share.pages).eq(report.shares));
     }
 }
 

@@ -3,7 +3,7 @@
 use pgscanviz::machine::IS_PORTABLE;
 use pgscanviz::machine::cpu::CacheLine;
 use pgscanviz::scan::Subject;
-use pgscanviz::trace::page::PageTrace;
+use pgscanviz::timeline::page::PageTrace;
 use serde_json::Value;
 
 use crate::film::{Cast, after_script, last_frame, record, words};

@@ -7,15 +7,16 @@ use crossterm::event::{KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEve
 use fastrand::Rng;
 use pgscanviz::lesson::{self, EMBEDDED, Player, Stage};
 use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::saved;
+use pgscanviz::progress::Progress;
+use pgscanviz::run::{Executor, Producer};
 use pgscanviz::scan::Scene;
-use pgscanviz::ui::{Places, Screen, Setup, Ui};
-use pgscanviz::work::{Runner, Start};
+use pgscanviz::trace_file;
+use pgscanviz::ui::{Places, Setup, Start, Tab, Ui};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::bitmap_bench::usual_grid;
-use crate::driver::{Invented, setup, text_of};
+use crate::driver::{Invented, setup, text_of, with_bytes};
 use crate::fuzzed::screens::Quick;
 use crate::model::table::Table;
 use crate::support::{Scratch, in_repository, query, sample, seeds};
@@ -63,7 +64,8 @@ fn random_area(rng: &mut Rng) -> Rect {
 }
 
 /// Quitting is only a flag, so the run goes on past it.
-fn abuse(mut stage: Stage, runner: &dyn Runner, seed: u64) {
+fn abuse(mut stage: Stage, producer: impl Producer + 'static, seed: u64) {
+    let executor = &Executor::new(producer);
     let mut rng = Rng::with_seed(seed);
     let (mut area, mut places) = (random_area(&mut rng), Places::default());
     let mut waiting = Vec::new();
@@ -79,11 +81,12 @@ fn abuse(mut stage: Stage, runner: &dyn Runner, seed: u64) {
             _ => stage.tick(Duration::from_millis(rng.u64(..3000))),
         }
         if let Some(job) = stage.ui.next_job() {
-            runner.run(&job, &mut |news| waiting.push((job.id, news)));
+            let id = job.id;
+            job.wait(executor, &Progress::default(), |event| waiting.push((id, event))).unwrap();
         }
-        // News comes late and in parts, so that input also meets a job under way.
+        // Events come late and in parts, so that input also meets a job under way.
         let arrived = rng.usize(..=waiting.len());
-        waiting.drain(..arrived).for_each(|(job, news)| stage.receive(job, news));
+        waiting.drain(..arrived).for_each(|(job, event)| stage.receive(job, event));
 
         let mut buffer = Buffer::empty(area);
         places = stage.ui.render(&mut buffer, &stage.overlay());
@@ -114,8 +117,9 @@ fn on_random_damaged_tables() {
         let scene = Scene { query: table.query(&subject), subject };
         // A cell of the grid opens on Workers, which writes its table.
         let scratch = Scratch::new();
-        let setup = Setup { grid: Ok(usual_grid(&scratch.path(""), 2000)), ..setup(Screen::Page) };
-        abuse(on_a_screen(Ui::new(scene, &setup), seed), &Invented, seed);
+        let setup =
+            Setup { grid: with_bytes(usual_grid(&scratch.path(""), 2000)), ..setup(Tab::Page) };
+        abuse(on_a_screen(Ui::new(scene, &setup), seed), Invented, seed);
     }
 }
 
@@ -126,8 +130,8 @@ fn on_a_servers_list_and_on_values_of_every_type() {
         if seed % 2 == 0 {
             driver.type_in("large\n");
         }
-        abuse(Stage::new(driver.0), &Quick(&Invented), seed);
-        abuse(on_a_screen(of_every_type().0, seed), &Quick(&Invented), seed);
+        abuse(Stage::new(driver.0), Quick(Invented), seed);
+        abuse(on_a_screen(of_every_type().0, seed), Quick(Invented), seed);
     }
 }
 
@@ -135,9 +139,10 @@ fn on_a_servers_list_and_on_values_of_every_type() {
 fn on_traces() {
     for seed in seeds(4) {
         let kind = ["bitmap", "chunks", "bench", "grid"][seed as usize % 4];
-        let replay = saved::read(&in_repository(&format!("tests/formats/trace-1-{kind}"))).unwrap();
-        let start = replay.start(None);
-        abuse(Stage::new(Ui::new(start.scene, &start.setup)), &Quick(&replay), seed);
+        let trace =
+            trace_file::read(&in_repository(&format!("tests/formats/trace-1-{kind}"))).unwrap();
+        let start = Start::of_trace(&trace, None);
+        abuse(Stage::new(Ui::new(start.scene, &start.setup)), Quick(trace), seed);
     }
 }
 
@@ -145,11 +150,11 @@ fn on_traces() {
 fn on_lessons() {
     let subject = sample("churn");
     let scene = Scene { query: query(&subject, "count(*), sum(a)", ""), subject };
-    let start = Start { scene, setup: setup(Screen::Page) };
+    let start = Start { scene, setup: setup(Tab::Page) };
     for seed in seeds(10) {
         let lesson = lesson::parse(EMBEDDED[seed as usize % EMBEDDED.len()].text).unwrap();
         let starts = lesson.steps.iter().map(|step| step.open.as_ref().map(|_| start.clone()));
         let player = Player::new(lesson.clone(), starts.collect());
-        abuse(Stage::of_lesson(player), &Quick(&Invented), seed);
+        abuse(Stage::of_lesson(player), Quick(Invented), seed);
     }
 }

@@ -125,7 +125,7 @@ fn the_rows_that_an_svg_ends_on_are_the_screens() {
 
 #[test]
 fn every_glyph_in_the_interface_and_the_lessons_is_drawn_and_has_an_ascii_form() {
-    let mut folders = ["src/ui", "src/lesson", "src/app", "src/text.rs", "assets/lessons"]
+    let mut folders = ["src/ui", "src/lesson", "src/terminal", "src/text.rs", "assets/lessons"]
         .map(in_repository)
         .to_vec();
     let mut glyphs = BTreeSet::from_iter(ratatui::symbols::pixel::QUADRANTS);

@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode::*;
-use pgscanviz::bench::seq::Update;
+use pgscanviz::run::{JobEvent, RunSpec, Task, Update};
 use pgscanviz::scan::{Scene, Subject};
 use pgscanviz::source::{Source, table};
-use pgscanviz::ui::{News, Screen, Setup, Task, Ui};
-use pgscanviz::work::perform;
+use pgscanviz::ui::{Setup, Tab, Ui};
 
-use crate::driver::{Driver, setup};
+use crate::driver::{Driver, perform, setup};
 use crate::support::{Scratch, query, sample, sample_bytes};
 
 #[test]
@@ -55,7 +54,7 @@ fn race_bars_grow_with_the_time_that_each_strategy_has_used() {
     let job = driver.0.next_job().unwrap();
     job.progress.set_total(100);
     for (contestant, seconds) in [(1, 0.001), (0, 0.002)] {
-        driver.0.receive(job.id, News::Measured(Update::Turn { contestant, pages: 22, seconds }));
+        driver.0.receive(job.id, JobEvent::Update(Update::Turn { contestant, pages: 22, seconds }));
     }
     let bars = |driver: &Driver| {
         driver
@@ -95,15 +94,16 @@ fn bench_at_both_sizes() {
 fn a_real_experiment_fills_the_bench_screen_in() {
     let subject = sample("large");
     let scene = Scene { query: query(&subject, "count(*)", ""), subject };
-    let setup = Setup { large: table::Table::large(2000), ..setup(Screen::Bench) };
+    let setup = Setup { large: table::Table::large(2000), ..setup(Tab::Bench) };
     let mut driver = Driver(Ui::new(scene, &setup));
     let mut job = driver.0.next_job().unwrap();
-    if let Task::Experiment { method, .. } = &mut job.task {
-        method.rounds = 3;
+    if let Task::Run(RunSpec::SeqBench(spec)) = &mut job.task {
+        spec.method.rounds = 3;
     }
     let mut pictures = Vec::new();
-    perform(&job, |news| {
-        driver.0.receive(job.id, news);
+    let id = job.id;
+    perform(job, |event| {
+        driver.0.receive(id, event);
         pictures.push(driver.small());
     });
     let first = |words| pictures.iter().position(|picture| picture.contains(words)).unwrap();
@@ -124,7 +124,7 @@ fn another_screens_job_stops_an_experiment_but_only_postpones_a_scan() {
     };
     let [scan, experiment, again] = ['3', '4', '3'].map(|key| start(key).unwrap());
     assert!(scan.progress.check().is_err() && experiment.progress.check().is_err());
-    assert!(matches!(again.task, Task::RunWorkers(..)) && start('4').is_none());
+    assert!(matches!(again.task, Task::Run(RunSpec::Bitmap(_))) && start('4').is_none());
     assert!(!driver.shows("stopped after 0 rounds").0.is_animating());
 }
 

@@ -5,8 +5,8 @@ use pgscanviz::machine::lanes::Kernel;
 use pgscanviz::machine::timed_load::LoadClock;
 use pgscanviz::scan::Subject;
 use pgscanviz::scan::seq::{Aim, Event, HeaderTimer, Plan, Prefetch, STRATEGIES, Scanner};
-use pgscanviz::trace::page::PageTrace;
-use pgscanviz::trace::page_state::LineState;
+use pgscanviz::timeline::page::PageTrace;
+use pgscanviz::timeline::page_state::LineState;
 
 use crate::support::{PAGE, did_not_run, events, query, run, sample, strategy};
 

@@ -12,7 +12,7 @@ use pgscanviz::scan::Subject;
 use pgscanviz::scan::bitmap::Settings;
 use pgscanviz::scan::seq::{Event, Strategy};
 use pgscanviz::source::samples::SAMPLES;
-use pgscanviz::trace::page::PageTrace;
+use pgscanviz::timeline::page::PageTrace;
 use serde_json::Value;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_pgscanviz");

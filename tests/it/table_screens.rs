@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 use crossterm::event::KeyCode::*;
 use pgscanviz::heap::large;
 use pgscanviz::progress::Progress;
+use pgscanviz::run::{Catalog, TableOpener};
 use pgscanviz::scan::{Scene, Subject};
 use pgscanviz::source::listing::{Entry, Listing};
 use pgscanviz::source::{Origin, Source, table};
-use pgscanviz::ui::{Catalog, Screen, Setup, Tables, Ui};
-use pgscanviz::work::perform;
+use pgscanviz::ui::{Setup, Tab, Ui};
 
-use crate::driver::{Driver, setup};
+use crate::driver::{Driver, perform, setup};
 use crate::pasted::recorded;
 use crate::support::{PAGE, Scratch, query, run_json, sample, sample_bytes};
 
@@ -85,12 +85,13 @@ fn the_maps_figures_and_jumps_follow_pageinspects_listing() {
 #[test]
 fn a_large_table_fills_in_as_it_is_read_and_resumes_after_another_job() {
     let source = table::Table::large(40_000 * large::ROWS_PER_PAGE).blank().unwrap();
-    let mut driver = Driver(Ui::new(scene(Subject::new(source)), &setup(Screen::Table)));
+    let mut driver = Driver(Ui::new(scene(Subject::new(source)), &setup(Tab::Table)));
     let job = driver.0.next_job().unwrap();
     driver.shows("reading, 0%");
-    perform(&job, |news| {
-        driver.0.receive(job.id, news);
-        job.progress.cancel();
+    let (id, progress) = (job.id, Arc::clone(&job.progress));
+    perform(job, |event| {
+        driver.0.receive(id, event);
+        progress.cancel();
     });
     driver.shows("reading, 5%").run_jobs();
     driver.shows("measured").shows("a cell").press(Down, 1).press(End, 1).shows("Block 39999");
@@ -172,7 +173,7 @@ fn editing_the_snapshot_changes_the_verdicts_to_those_of_a_scan_under_it() {
 #[derive(Default)]
 struct Growing(AtomicUsize);
 
-impl Tables for Growing {
+impl TableOpener for Growing {
     fn list(&self) -> Result<Listing> {
         let entry = |(oid, name): (u32, &str)| Entry {
             database: "shop".into(),
@@ -206,7 +207,7 @@ pub fn at_the_list() -> Driver {
     let catalog = Catalog { listing: tables.list().unwrap().into(), tables, current: None };
     let mut driver = Driver(Ui::new(
         scene(sample("large")),
-        &Setup { catalog: Some(catalog), ..setup(Screen::Page) },
+        &Setup { catalog: Some(catalog), ..setup(Tab::Page) },
     ));
     driver.run_jobs();
     driver

@@ -1,16 +1,20 @@
 //! The program's life in a terminal: starting, resizing, pausing, and every way to end.
 
 use std::io::Read;
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
-use pgscanviz::app::{self, Camera, Session};
 use pgscanviz::lesson::Stage;
 use pgscanviz::look::{Depth, Look};
 use pgscanviz::record::Format;
+use pgscanviz::redaction::Discretion;
+use pgscanviz::run::{
+    EventLog, Execution, Executor, Producer, Record, Summary, ThisMachine, Update,
+};
 use pgscanviz::scan::Scene;
-use pgscanviz::ui::{Discretion, Job, News, Screen, Ui};
-use pgscanviz::work::{Runner, SharedRunner, perform};
+use pgscanviz::scan::bitmap::Event;
+use pgscanviz::terminal::{Camera, Session};
+use pgscanviz::ui::{Tab, Ui};
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use rustix::process::Signal;
 
@@ -154,21 +158,20 @@ fn with_no_terminal_it_names_the_commands_that_print_text() {
 
 struct Panicking;
 
-impl Runner for Panicking {
-    fn run(&self, _: &Job, _: &mut dyn FnMut(News)) {
+impl Producer for Panicking {
+    fn produce(&self, _: &mut Execution) -> anyhow::Result<Summary> {
         panic!("a planted fault");
     }
 }
 
-/// Tells of a side that the screen does not have.
+/// Sends an event of a worker that the scan does not have.
 struct Misleading;
 
-impl Runner for Misleading {
-    fn run(&self, job: &Job, tell: &mut dyn FnMut(News)) {
-        perform(job, |news| match news {
-            News::Events(_, events) => tell(News::Events(9, events)),
-            other => tell(other),
-        });
+impl Producer for Misleading {
+    fn produce(&self, execution: &mut Execution) -> anyhow::Result<Summary> {
+        let record = Record { nanos: 0, worker: 99, event: Event::Exit };
+        execution.send(Update::Events(EventLog::of(&[record])));
+        ThisMachine.produce(execution)
     }
 }
 
@@ -191,9 +194,9 @@ fn a_panic_restores_the_terminal_and_is_then_shown() {
     };
     let subject = sample("churn");
     let scene = Scene { query: query(&subject, "count(*)", ""), subject };
-    let stage = Stage::new(Ui::new(scene, &setup(Screen::Workers)));
-    let runner: SharedRunner =
-        if place == "a job" { Arc::new(Panicking) } else { Arc::new(Misleading) };
+    let stage = Stage::new(Ui::new(scene, &setup(Tab::Workers)));
+    let executor =
+        if place == "a job" { Executor::new(Panicking) } else { Executor::new(Misleading) };
     let look = Look {
         is_light: false,
         is_colour_blind: false,
@@ -202,5 +205,6 @@ fn a_panic_restores_the_terminal_and_is_then_shown() {
         is_ascii: false,
     };
     let mut camera = Camera::new(".".into(), Format::Gif, look, Discretion::Frank);
-    app::run(Session { stage, runner, look, has_mouse: true }, &mut camera).unwrap();
+    pgscanviz::terminal::run(Session { stage, executor, look, has_mouse: true }, &mut camera)
+        .unwrap();
 }

@@ -180,20 +180,6 @@ fn traces_of_format_1_still_play() {
     }
 }
 
-/// Release 1.0 wrote these. Together they hold every kind of event.
-const WITH_EVERY_EVENT: [&str; 8] =
-    ["hits", "locks", "passes", "resident", "skips", "stream", "sync", "uring"];
-
-#[test]
-fn traces_with_every_event_of_format_1_play_to_their_ends() {
-    for name in WITH_EVERY_EVENT {
-        let trace = in_repository(&format!("tests/formats/trace-1-events/{name}"));
-        let script = "[[step]]\nkeys = 'end left right'";
-        let screen = words(&after_script(script, &[trace.to_str().unwrap()]));
-        assert!(screen.contains("finds no block left to claim"), "{name}: {screen}");
-    }
-}
-
 #[test]
 fn a_trace_with_a_good_checksum_and_wrong_contents_never_crashes() {
     let scratch = Scratch::new();

@@ -5,17 +5,24 @@ use serde_json::{Value, json};
 
 use super::{Grid, Results, prose};
 use crate::bench::stats::Ratio;
+use crate::machine::host::Host;
 use crate::scan::bitmap::Variant;
 use crate::text::{JSON_FORMAT, VERSION, csv_text, field};
 
 const NOT_IN_CSV: &str = "seconds_by_round";
 
-pub fn json(grid: &Grid, results: &Results, command: &str, warnings: &[String]) -> Value {
+pub fn json(
+    grid: &Grid,
+    results: &Results,
+    host: &Host,
+    command: &str,
+    warnings: &[String],
+) -> Value {
     json!({
         "format": JSON_FORMAT,
         "version": VERSION,
         "command": command,
-        "machine": grid.host,
+        "machine": host,
         "rows": grid.generated_tables().first().map(|table| table.rows),
         "work_mem": grid.work_mem.to_string(),
         "interrupted": results.is_interrupted,
@@ -26,9 +33,9 @@ pub fn json(grid: &Grid, results: &Results, command: &str, warnings: &[String]) 
 }
 
 /// The header, then a row for each result.
-pub fn csv(grid: &Grid, results: &Results, command: &str) -> Vec<Vec<String>> {
+pub fn csv(grid: &Grid, results: &Results, host: &Host, command: &str) -> Vec<Vec<String>> {
     let extras =
-        [("machine", grid.host.text()), ("version", VERSION.into()), ("command", command.into())];
+        [("machine", host.text()), ("version", VERSION.into()), ("command", command.into())];
     let fields = |row: &Value| -> (Vec<String>, Vec<String>) {
         let own = row.as_object().into_iter().flatten().filter(|(name, _)| *name != NOT_IN_CSV);
         let own = own.map(|(name, value)| {
@@ -52,8 +59,8 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
         let comparison = results.comparison(number).filter(|_| position.is_ok());
         let timing = comparison.zip(position.ok()).map(|(comparison, n)| &comparison.timings[n]);
         let change =
-            comparison.zip(position.ok()).map(|(comparison, n)| comparison.change(grid, n));
-        let figures = timing.map(|timing| timing.statistics);
+            comparison.zip(position.ok()).map(|(comparison, n)| grid.change(comparison, n));
+        let figures = timing.and_then(|timing| timing.measured.statistics);
         let mut row = json!({
             "variant": variant.name(),
             "dataset": grid.name_of(cell),
@@ -69,7 +76,7 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
             "against": position.ok().map(|n| grid.variants[grid.baseline_of(n)].name()),
             "difference": change.and_then(|(_, difference)| Some(difference?.name())),
             "reconstruction": variant.is_reconstruction(),
-            "provenance": settings.provenance(),
+            "provenance": settings.provenance().to_string(),
             "where": grid.condition_of(cell),
             "pages": figures.map(|figures| figures.pages()),
             "advice_calls": figures.map(|figures| figures.advice_calls),
@@ -77,7 +84,7 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
             "mean_counter": figures.filter(|_| !variant.is_stream()).and_then(|figures| figures.mean_believed()),
             "mean_lead": figures.and_then(|figures| figures.mean_lead()),
             "rounds": comparison.map_or(0, |comparison| comparison.rounds()),
-            NOT_IN_CSV: timing.map(|timing| &timing.all_seconds),
+            NOT_IN_CSV: timing.map(|timing| &timing.measured.seconds_by_round),
             "unavailable": position.err().or(results.gap(number)),
         });
         more.as_object().into_iter().flatten().for_each(|(name, value)| row[name] = value.clone());

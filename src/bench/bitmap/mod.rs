@@ -14,14 +14,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::iproduct;
-use serde::{Deserialize, Serialize};
 
-pub use results::{Comparison, Results};
+pub use results::Results;
 pub use workload::{Workload, message_matches};
 
+use super::comparison::Comparison;
 use super::stats::USUAL_ROUNDS;
 use crate::heap::dataset::Dataset;
-use crate::machine::host::Host;
+use crate::machine::host;
 use crate::scan::Scene;
 use crate::scan::bitmap::{Cache, Settings, Variant, WorkMem};
 use crate::source::shelf::Shelf;
@@ -39,7 +39,7 @@ pub const USUAL_EICS: [u16; 3] = [0, 1, 8];
 /// With the tables' making, this keeps a default run under three minutes on any disk.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(170);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Against {
     /// The first variant
     #[value(alias = "baseline")]
@@ -49,7 +49,7 @@ pub enum Against {
     Previous,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cell {
     pub workload: Workload,
     pub workers: usize,
@@ -88,8 +88,11 @@ pub struct Grid {
     pub rounds: usize,
     /// Slow cells then get fewer rounds, and those that are not reached stay empty.
     pub time_limit: Option<Duration>,
-    pub tables: Tables,
-    pub host: Host,
+    /// `None` in a trace, whose grid is never run.
+    pub tables: Option<Tables>,
+    /// The name of the user's table and its condition. `None` for generated tables.
+    pub named: Option<(String, Option<String>)>,
+    pub cores: Option<usize>,
 }
 
 /// Where the workloads come from.
@@ -97,16 +100,6 @@ pub struct Grid {
 pub enum Tables {
     Generated(Shelf),
     Named(Arc<Scene>),
-}
-
-impl Tables {
-    /// A folder or a table's name, safe to show.
-    pub fn place(&self) -> String {
-        match self {
-            Self::Generated(shelf) => shown(shelf.folder()),
-            Self::Named(scene) => scene.subject.source.name.clone(),
-        }
-    }
 }
 
 impl Grid {
@@ -127,8 +120,14 @@ impl Grid {
             work_mem: WorkMem::USUAL,
             rounds: USUAL_ROUNDS,
             time_limit: Some(DEFAULT_TIME_LIMIT),
-            tables,
-            host: Host::describe(),
+            named: match &tables {
+                Tables::Named(scene) => {
+                    Some((scene.subject.source.name.clone(), scene.query.filter_text.clone()))
+                }
+                Tables::Generated(_) => None,
+            },
+            tables: Some(tables),
+            cores: host::cores(),
         }
     }
 
@@ -153,24 +152,27 @@ impl Grid {
         tables
     }
 
+    /// The folder of the generated tables, safe to show.
+    pub fn folder(&self) -> String {
+        let Some(Tables::Generated(shelf)) = &self.tables else { return String::new() };
+        shown(shelf.folder())
+    }
+
     /// What its tables would add to the disk.
     pub fn missing_bytes(&self) -> u64 {
-        let Tables::Generated(shelf) = &self.tables else { return 0 };
+        let Some(Tables::Generated(shelf)) = &self.tables else { return 0 };
         shelf.missing_bytes(&self.generated_tables())
     }
 
     pub fn condition_of(&self, cell: &Cell) -> Option<String> {
-        match &self.tables {
-            Tables::Named(scene) => scene.query.filter_text.clone(),
-            Tables::Generated(_) => cell.workload.condition(),
-        }
+        self.named.as_ref().map_or_else(|| cell.workload.condition(), |named| named.1.clone())
     }
 
     /// The data set's or the table's name.
     pub fn name_of(&self, cell: &Cell) -> &str {
-        match &self.tables {
-            Tables::Named(scene) => &scene.subject.source.name,
-            Tables::Generated(_) => cell.workload.table().map_or("", |table| table.name()),
+        match &self.named {
+            Some((name, _)) => name,
+            None => cell.workload.table().map_or("", |table| table.name()),
         }
     }
 }

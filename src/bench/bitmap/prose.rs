@@ -7,6 +7,7 @@ use super::sheet::{self, KEY, LABELS, sheets};
 use super::{Comparison, Grid, Results, Tables};
 use crate::bench::document::Block;
 use crate::bench::stats::Difference;
+use crate::machine::host::Host;
 use crate::scan::bitmap::Variant;
 use crate::text::{VERSION, counted, duration, grouped, mean, seconds};
 
@@ -15,8 +16,14 @@ pub const QUOTED: &str = "Quoted from Plageman's message: with patch 0010, some 
 pub const LEFT_OUT: &str = "Times leave out building the bitmap and starting the threads. A cold \
     file has left the OS cache, but a disk's or a hypervisor's own cache cannot be seen.";
 
-pub fn report(grid: &Grid, results: &Results, command: &str, has_colour: bool) -> Vec<Block> {
-    let mut blocks = vec![Block::Facts(facts(grid, results, command))];
+pub fn report(
+    grid: &Grid,
+    results: &Results,
+    host: &Host,
+    command: &str,
+    has_colour: bool,
+) -> Vec<Block> {
+    let mut blocks = vec![Block::Facts(facts(grid, results, host, command))];
     let sheets = sheets(grid);
     for (position, variant) in grid.variants.iter().enumerate() {
         let baseline = grid.variants[grid.baseline_of(position)];
@@ -57,14 +64,19 @@ pub fn report(grid: &Grid, results: &Results, command: &str, has_colour: bool) -
     blocks
 }
 
-fn facts(grid: &Grid, results: &Results, command: &str) -> Vec<(&'static str, String)> {
+fn facts(
+    grid: &Grid,
+    results: &Results,
+    host: &Host,
+    command: &str,
+) -> Vec<(&'static str, String)> {
     let tables = match &grid.tables {
-        Tables::Generated(_) => format!(
+        None | Some(Tables::Generated(_)) => format!(
             "{} each, in {}. A column's number is the width of the range of a (matches)",
             counted(grid.generated_tables().first().map_or(0, |table| table.rows), "row"),
-            grid.tables.place()
+            grid.folder()
         ),
-        Tables::Named(scene) => {
+        Some(Tables::Named(scene)) => {
             let share = if scene.query.filter_text.is_none() {
                 ", on a fixed, scattered share of its TIDs"
             } else {
@@ -87,7 +99,7 @@ fn facts(grid: &Grid, results: &Results, command: &str) -> Vec<(&'static str, St
     );
     vec![
         ("Command", format!("{command} (version {VERSION})")),
-        ("Machine", grid.host.text()),
+        ("Machine", host.text()),
         ("Tables", tables),
         ("Times", method),
     ]
@@ -105,11 +117,11 @@ fn the_messages_case(grid: &Grid, results: &Results) -> Vec<Block> {
         let matches = cell.workload.matches().map(grouped);
         Some(vec![
             [grid.name_of(cell).into()].into_iter().chain(matches).join(" "),
-            grouped(timing.statistics.pages()),
+            timing.figure(|it| grouped(it.pages())),
             seconds(timing.seconds),
-            comparison.change(grid, late).0.to_string(),
-            mean(timing.statistics.mean_believed()),
-            mean(timing.statistics.mean_lead()),
+            grid.change(comparison, late).0.to_string(),
+            timing.figure(|it| mean(it.mean_believed())),
+            timing.figure(|it| mean(it.mean_lead())),
         ])
     };
     let rows = grid.cells.iter().positions(|cell| cell.is_the_messages()).filter_map(row);

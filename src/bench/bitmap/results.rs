@@ -3,69 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Against, Grid, Tables};
-use crate::bench::interleave::{Heat, Sample};
-use crate::bench::stats::{self, Difference, Ratio};
+use super::{Against, Comparison, Grid, Tables};
+use crate::bench::stats::{Difference, Ratio};
 use crate::bench::warnings;
 use crate::scan::Outcome;
-use crate::scan::bitmap::{NO_ADVICE, Statistics};
+use crate::scan::bitmap::NO_ADVICE;
 use crate::text::counted;
 use crate::warning::Warning;
-
-#[derive(Clone, Debug)]
-pub struct Timing {
-    /// By round.
-    pub all_seconds: Vec<f64>,
-    pub seconds: f64,
-    to_first: Ratio,
-    to_previous: Ratio,
-    /// Of its last run.
-    pub statistics: Statistics,
-}
-
-#[derive(Clone, Debug)]
-pub struct Comparison {
-    /// By variant.
-    pub timings: Vec<Timing>,
-    /// The first variant against itself.
-    pub control: Ratio,
-}
-
-impl Comparison {
-    /// The heat's contestants are the variants and then the control. `None` before a whole round.
-    pub fn of(heat: &Heat, statistics: &[Statistics]) -> Option<Self> {
-        let seconds =
-            |samples: &Vec<Sample>| Vec::from_iter(samples.iter().map(|sample| sample.seconds));
-        let all = Vec::from_iter(heat.samples.iter().map(seconds));
-        let (control, variants) = all.split_last().filter(|(control, _)| !control.is_empty())?;
-        let control = Ratio::of(control, &all[0]);
-        Some(Self::of_rounds(variants, statistics, control))
-    }
-
-    /// `all` has each variant's seconds, round by round.
-    pub fn of_rounds(all: &[Vec<f64>], statistics: &[Statistics], control: Ratio) -> Self {
-        let timing = |(position, all_seconds): (usize, &Vec<f64>)| Timing {
-            seconds: stats::median(all_seconds),
-            all_seconds: all_seconds.clone(),
-            to_first: Ratio::of(all_seconds, &all[0]),
-            to_previous: Ratio::of(all_seconds, &all[position.saturating_sub(1)]),
-            statistics: statistics[position],
-        };
-        Self { timings: all.iter().enumerate().map(timing).collect(), control }
-    }
-
-    /// A variant's time over that of the one that the grid compares it with.
-    pub fn change(&self, grid: &Grid, position: usize) -> (Ratio, Option<Difference>) {
-        let timing = &self.timings[position];
-        let ratio =
-            if grid.against == Against::First { timing.to_first } else { timing.to_previous };
-        (ratio, ratio.difference(self.control))
-    }
-
-    pub fn rounds(&self) -> usize {
-        self.timings[0].all_seconds.len()
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Results {
@@ -131,13 +75,17 @@ impl Results {
 }
 
 impl Grid {
-    pub fn crowding(&self) -> Option<Warning> {
-        let busiest = self.cells.iter().max_by_key(|cell| cell.workers)?;
-        self.settings_of(busiest, self.variants[0]).crowding(self.host.cores)
+    /// The time of the variant at `position`, over that of the one that it is compared with.
+    pub fn change(&self, cell: &Comparison, position: usize) -> (Ratio, Option<Difference>) {
+        let timing = &cell.timings[position];
+        let ratio =
+            if self.against == Against::First { timing.to_first } else { timing.to_previous };
+        (ratio, ratio.difference(cell.control))
     }
 
-    pub fn all_warnings(&self, results: &Results) -> Vec<Warning> {
-        [self.early_warnings(), results.warnings()].concat()
+    pub fn crowding(&self) -> Option<Warning> {
+        let busiest = self.cells.iter().max_by_key(|cell| cell.workers)?;
+        self.settings_of(busiest, self.variants[0]).crowding(self.cores)
     }
 
     /// Those that are known before anything has run.
@@ -147,10 +95,10 @@ impl Grid {
             .iter()
             .map(|(variant, why)| Warning::timing(format!("{} is n/a: {why}", variant.name()), ""));
         let copy = self.cells.iter().find_map(|cell| match &self.tables {
-            Tables::Named(scene) => {
+            Some(Tables::Named(scene)) => {
                 self.settings_of(cell, self.variants[0]).copy_warning(&scene.subject.source)
             }
-            Tables::Generated(_) => None,
+            _ => None,
         });
         [warnings::debug_build(), self.crowding(), copy]
             .into_iter()

@@ -29,16 +29,10 @@ struct Prepared {
 }
 
 impl Grid {
-    /// The time limit counts from `start`. `watch` is shown the results after each cell. If it is
-    /// cancelled, it returns the whole rounds so far.
-    pub fn run(
-        &self,
-        start: Instant,
-        progress: &Progress,
-        mut watch: impl FnMut(&Results),
-    ) -> Result<Results> {
+    /// `watch` is shown the results after each cell. A cancelled grid returns its whole rounds.
+    pub fn run(&self, progress: &Progress, mut watch: impl FnMut(&Results)) -> Result<Results> {
         let mut results = Results { cells: vec![None; self.cells.len()], ..Results::default() };
-        match self.fill(&mut results, start, progress, &mut watch) {
+        match self.fill(&mut results, progress, &mut watch) {
             Err(error) if !error.is::<Cancelled>() => Err(error),
             _ => Ok(Results {
                 is_interrupted: progress.check().is_err(),
@@ -51,7 +45,7 @@ impl Grid {
     fn fill(
         &self,
         results: &mut Results,
-        start: Instant,
+
         progress: &Progress,
         watch: &mut impl FnMut(&Results),
     ) -> Result<()> {
@@ -60,7 +54,7 @@ impl Grid {
         if self.time_limit.is_some() {
             order.sort_by_key(|(_, cell)| !cell.is_the_messages());
         }
-        let deadline = self.time_limit.map(|limit| start + limit);
+        let deadline = self.time_limit.map(|limit| Instant::now() + limit);
         let (whole, began) = (self.cells.iter().map(cost).sum::<f64>(), Instant::now());
         let (mut prepared, mut done) = (HashMap::new(), 0.0);
         progress.set_total(PROGRESS_UNITS as u64);
@@ -98,7 +92,7 @@ impl Grid {
 
     fn prepare(&self, workload: Workload, progress: &Progress) -> Result<Prepared> {
         let quiet = &progress.silenced();
-        let scene = workload.open(&self.tables, self.settings.skip_fetch, quiet)?;
+        let scene = workload.open(self.tables.as_ref(), self.settings.skip_fetch, quiet)?;
         let prepass = Prepass::run(&scene.subject, &scene.query, self.work_mem, quiet)?;
         Ok(Prepared { scene, prepass, outcome: None })
     }
@@ -166,8 +160,12 @@ impl<'a> Scans<'a> {
             Some(Stop::Failed(error)) => return Err(error),
             Some(Stop::Untimed(why)) => results.cells[number] = Some(Err(why)),
             None => {
-                results.cells[number] =
-                    Comparison::of(heat, &self.statistics).map(Arc::new).map(Ok);
+                let mut cell = Comparison::of_samples(&heat.samples, self.grid.variants.len());
+                let timings = cell.iter_mut().flat_map(|cell| &mut cell.timings);
+                timings
+                    .zip(self.statistics)
+                    .for_each(|(it, last)| it.measured.statistics = Some(last));
+                results.cells[number] = cell.map(Arc::new).map(Ok);
                 ended?;
             }
         }

@@ -52,7 +52,7 @@ pub fn entry(
     if variant == 0 {
         return (seconds(comparison.timings[0].seconds), None);
     }
-    let (ratio, difference) = comparison.change(grid, variant);
+    let (ratio, difference) = grid.change(comparison, variant);
     let is_clear = matches!(difference, Some(Difference::Slower | Difference::Faster));
     let percent = ((ratio.value - 1.0) * 100.0).round() as i64;
     (format!("{}{percent:+}%", if is_clear { "" } else { "~" }), difference)

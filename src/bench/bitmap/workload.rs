@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 use super::Tables;
 use crate::heap::dataset::{Dataset, ROWS_PER_PAGE, Shape};
@@ -12,7 +11,7 @@ use crate::query::Query;
 use crate::scan::{Scene, Subject};
 use crate::source::table::{Kind, Table};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Workload {
     /// `a` lies in a range that is `matches` wide.
     Generated { dataset: Dataset, rows: u64, matches: u64 },
@@ -62,11 +61,11 @@ impl Workload {
     /// unless pages are to be skipped.
     pub fn open(
         self,
-        tables: &Tables,
+        tables: Option<&Tables>,
         skip_fetch: bool,
         progress: &Progress,
     ) -> Result<Arc<Scene>> {
-        let shelf = match tables {
+        let shelf = match tables.context("a saved grid has no tables")? {
             Tables::Named(scene) => return Ok(Arc::clone(scene)),
             Tables::Generated(shelf) => shelf,
         };

@@ -11,8 +11,6 @@ use std::time::Instant;
 
 pub use scans::Histogram;
 
-use serde::{Deserialize, Serialize};
-
 use crate::machine::cpu::CacheLine;
 use crate::machine::timed_load::LoadClock;
 use crate::machine::{host, memory};
@@ -49,12 +47,9 @@ impl Level {
 }
 
 /// This machine's latencies, by the same timed loads. All are nanoseconds beyond an L1 hit.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Scale {
-    /// `None` in a scale that another machine measured.
-    #[serde(skip)]
-    clock: Option<LoadClock>,
-    nanos_a_tick: f64,
+    pub nanos_a_tick: f64,
     pub l2: f64,
     pub l3: f64,
     pub memory: f64,
@@ -65,7 +60,8 @@ pub struct Scale {
 }
 
 impl Scale {
-    pub fn calibrate() -> Result<Self, String> {
+    /// Also returns the clock that it used, which later loads must be timed with.
+    pub fn calibrate() -> Result<(Self, LoadClock), String> {
         let clock = LoadClock::new()?;
         let (start, first_tick) = (Instant::now(), clock.ticks());
         let [_, l2, l3] = host::cache_sizes().map(|size| size.map(|size| size as usize));
@@ -99,14 +95,13 @@ impl Scale {
         }
         let edges = [l2.midpoint(l3), l3.midpoint(memory), 2.0 * memory];
         let mut scale =
-            Self { clock: Some(clock), nanos_a_tick, l2, l3, memory, edges, recognized: [0.0; 3] }
-                .allowing_for(&all);
+            Self { nanos_a_tick, l2, l3, memory, edges, recognized: [0.0; 3] }.allowing_for(&all);
         scale.recognized = std::array::from_fn(|level| {
             let right =
                 known[level].iter().filter(|&&nanos| scale.level(nanos) == Level::ALL[level]);
             right.count() as f64 / CALIBRATION_LOADS as f64
         });
-        Ok(scale)
+        Ok((scale, clock))
     }
 
     /// With the first edge raised above what the timing's own jitter added to these loads.

@@ -1,7 +1,5 @@
 //! Timing the header loads of real scans: a sample of a whole table's, or all of one page's.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Level, Scale, nanos};
 use crate::bench::stats::median;
 use crate::heap::Page;
@@ -19,13 +17,10 @@ const RUN_UP: usize = 6;
 const RUNS_A_HEADER: usize = 5;
 
 impl Scale {
-    fn clock(&self) -> LoadClock {
-        self.clock.expect("only a scale that was calibrated here times loads")
-    }
-
     /// Scans the whole relation once, timing some of its headers.
     pub fn histogram(
         &self,
+        clock: LoadClock,
         subject: &Subject,
         query: &Query,
         plan: Plan,
@@ -34,7 +29,7 @@ impl Scale {
         let relation = &subject.source.relation;
         let most_headers = relation.pages() * relation.geometry().max_items();
         let gap = SMALLEST_GAP.max(most_headers / MOST_LOADS);
-        let mut timer = HeaderTimer::sampling(self.clock(), gap, MOST_LOADS);
+        let mut timer = HeaderTimer::sampling(clock, gap, MOST_LOADS);
         let mut scanner = Scanner::new(subject, query, plan);
         for index in scanner.order(0..relation.pages()) {
             progress.check()?;
@@ -54,6 +49,7 @@ impl Scale {
     /// of which times that load alone.
     pub fn page(
         &self,
+        clock: LoadClock,
         subject: &Subject,
         query: &Query,
         plan: Plan,
@@ -70,9 +66,9 @@ impl Scale {
         let mut scanner = Scanner::new(subject, query, plan);
         let mut time = |skipped| {
             for cold in earlier.clone().chain([index]).chain(later.clone()) {
-                self.clock().flush(relation.page(cold));
+                clock.flush(relation.page(cold));
             }
-            let mut timer = HeaderTimer::single(self.clock(), skipped);
+            let mut timer = HeaderTimer::single(clock, skipped);
             scanner.scan(earlier.clone());
             scanner.scan_timed(index..index + 1, &mut timer);
             timer.loads.pop()
@@ -92,7 +88,7 @@ impl Scale {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Histogram {
     /// For each of [`Level::ALL`].
     pub counts: [u64; 4],

@@ -111,7 +111,7 @@ impl Data<'_> {
     ) -> impl Iterator<Item = (Option<Plan>, Option<&'c Timing>)> {
         let plans = self.experiment.plans.iter().enumerate();
         (plans.map(move |(n, &plan)| (Some(plan), comparison.map(|c| &c.timings[n]))))
-            .chain([(None, comparison.map(|c| &c.plain_read))])
+            .chain([(None, comparison.and_then(|c| c.references.get(1)))])
     }
 
     /// Each result, with what CSV repeats beside it. A site that this machine lacks has rows of
@@ -220,23 +220,24 @@ fn row(
         "memory": site.policy.name(),
         "distance": plan.and_then(|plan| plan.distance),
         "reconstruction": plan.is_some_and(|plan| plan.strategy.is_reconstruction),
-        "rounds": comparison.map_or(0, |comparison| comparison.rounds),
+        "rounds": comparison.map_or(0, Comparison::rounds),
         "median_seconds": timing.map(|timing| timing.seconds),
         "difference": timing.and_then(|timing| Some(timing.difference?.name())),
     });
     let mut put = |name, ratio| Ratio::put(ratio, name, &mut row);
     put("ratio", timing.map(|timing| timing.to_first));
-    put("ratio_to_plain_read", timing.map(|timing| timing.to_plain_read));
-    put("control_ratio", comparison.map(|comparison| comparison.control.to_first));
+    put("ratio_to_plain_read", timing.and_then(|timing| timing.to_plain_read));
+    put("control_ratio", comparison.map(|comparison| comparison.control));
 
-    let mut counts = timing.map_or([None; 5], |timing| timing.counts);
+    let measured = timing.map(|timing| &timing.measured);
+    let mut counts = measured.map_or([None; 5], |it| it.counts);
     counts[0] = counts[0].map(|nanos| nanos / 1e9);
-    let mut counters = json!({ "cpu_seconds": timing.map(|timing| timing.cpu_seconds) });
+    let mut counters = json!({ "cpu_seconds": measured.and_then(|it| it.cpu_seconds) });
     COUNTER_FIELDS.into_iter().zip(counts).for_each(|(name, count)| counters[name] = json!(count));
     counters["llc_miss_percent"] = json!(timing.and_then(Timing::miss_percent));
     row["counters"] = counters;
-    row["counters_scaled"] = json!(timing.is_some_and(|timing| timing.is_scaled));
-    row["seconds_by_round"] = json!(timing.map(|timing| &timing.all_seconds));
+    row["counters_scaled"] = json!(measured.is_some_and(|it| it.is_scaled));
+    row["seconds_by_round"] = json!(measured.map(|it| &it.seconds_by_round));
     row["unavailable"] = json!(site.layout.as_ref().err());
     row
 }

@@ -16,10 +16,11 @@ mod warnings;
 
 use std::time::Duration;
 
-pub use results::{Comparison, Load, Results, SiteResults, Timing};
+pub use results::{Load, Results, SiteResults};
 pub use rig::{Rig, Site};
 pub use run::Update;
 
+use super::comparison::{Comparison, Timing};
 use super::stats::USUAL_ROUNDS;
 use crate::machine::numa::Policy;
 use crate::query::Query;

@@ -42,7 +42,7 @@ pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<
 fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
     let Experiment { subject, rig, queries, plans, .. } = experiment;
     let relation = &subject.source.relation;
-    let hints = match results.hinted_tuples {
+    let hints = match results.hinted_tuples.unwrap_or(0) {
         _ if !rig.sets_hints() => "hint bits as stored".into(),
         0 => "no hint bit to set".into(),
         tuples => format!("hint bits set on {} of the private copy", counted(tuples, "tuple")),
@@ -83,10 +83,10 @@ fn site_blocks(experiment: &Experiment, site: &SiteResults, total: &Comparison) 
         Table(strategy_rows(plans, &chosen, total)),
     ];
     // The task clock alone would only repeat the time.
-    if total.timings[0].counts[1..].iter().any(Option::is_some) {
+    if total.timings[0].measured.counts[1..].iter().any(Option::is_some) {
         let header = ["strategy"].into_iter().chain(counters::NAMES).chain(["miss %"]);
         let row = |(name, timing): (String, &Timing)| {
-            let [clock, counts @ ..] = timing.counts;
+            let [clock, counts @ ..] = timing.measured.counts;
             let clock = clock.map_or(MISSING.into(), |nanos| seconds(nanos / 1e9));
             let counts = counts.map(|count| count.map_or(MISSING.into(), abbreviated));
             [name, clock].into_iter().chain(counts).chain([miss_percent(timing)]).collect()
@@ -184,7 +184,7 @@ fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
             "The fastest of many distances is partly luck: confirm it with --distance.",
         ),
         (
-            timings().any(|timing| timing.is_scaled),
+            timings().any(|timing| timing.measured.is_scaled),
             "Counters were multiplexed, so counts are scaled.",
         ),
         (

@@ -1,20 +1,20 @@
 //! What an experiment's samples add up to.
 
 use super::Site;
-use super::run::Station;
-use crate::bench::interleave::Sample;
+use crate::bench::comparison::Comparison;
+use crate::bench::interleave::{Heat, Sample};
 use crate::bench::latency::{Histogram, Scale};
-use crate::bench::stats::{Difference, Ratio, median, outliers};
+
 use crate::scan::Outcome;
 use crate::source::Landing;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Results {
     pub sites: Vec<SiteResults>,
-    /// What every scan for the first query has found.
-    pub outcome: Outcome,
+    /// What every scan for the first query has found. A trace lacks this and the next.
+    pub outcome: Option<Outcome>,
     /// Tuples that gained a hint bit in each private copy.
-    pub hinted_tuples: u64,
+    pub hinted_tuples: Option<u64>,
     /// Why each missing counter is missing.
     pub counter_gaps: [Option<String>; 5],
     /// `None` until loads are timed.
@@ -31,7 +31,7 @@ impl Results {
 
     /// The rounds that every measured site has finished.
     pub fn rounds(&self) -> usize {
-        self.measured().map(|(_, total)| total.rounds).min().unwrap_or(0)
+        self.measured().map(|(_, total)| total.rounds()).min().unwrap_or(0)
     }
 
     /// Why there is no LLC miss percentage, if that is so.
@@ -62,100 +62,31 @@ pub struct SiteResults {
 }
 
 impl SiteResults {
-    pub(super) fn of(site: &Site, station: Option<&Station>) -> Self {
-        let heats = station.iter().flat_map(|station| &station.heats).map(|heat| &heat.samples);
-        let by_query: Vec<_> = heats.clone().map(|samples| Comparison::of(samples)).collect();
+    /// The results of a site that has not been set up.
+    pub fn new(site: Site) -> Self {
+        Self {
+            site,
+            landing: Landing::default(),
+            by_query: Vec::new(),
+            total: None,
+            loads: Vec::new(),
+        }
+    }
+
+    /// Works the comparisons out again. `heats` has the samples of each query.
+    pub(super) fn compare(&mut self, heats: &[Heat], plans: usize) {
+        let heats = heats.iter().map(|heat| &heat.samples);
+        self.by_query =
+            heats.clone().map(|samples| Comparison::of_samples(samples, plans)).collect();
         let add = |sums: Vec<Vec<Sample>>, more: Vec<Vec<Sample>>| {
             let rounds = |(a, b): (Vec<Sample>, Vec<Sample>)| {
                 a.into_iter().zip(b).map(|(a, b)| a.plus(b)).collect()
             };
             sums.into_iter().zip(more).map(rounds).collect()
         };
-        let total = match &by_query[..] {
+        self.total = match &self.by_query[..] {
             [only] => only.clone(),
-            _ => heats.cloned().reduce(add).and_then(|sums| Comparison::of(&sums)),
+            _ => heats.cloned().reduce(add).and_then(|sums| Comparison::of_samples(&sums, plans)),
         };
-        Self {
-            site: site.clone(),
-            landing: station.map(|station| station.landing.clone()).unwrap_or_default(),
-            by_query,
-            total,
-            loads: station.map(|station| station.loads.clone()).unwrap_or_default(),
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Comparison {
-    pub rounds: usize,
-    /// For each plan.
-    pub timings: Vec<Timing>,
-    /// The baseline again, whose true ratio is 1.
-    pub control: Timing,
-    pub plain_read: Timing,
-}
-
-impl Comparison {
-    /// `samples` has each plan's, then the control's, then the plain read's. `None` with no round.
-    pub fn of(samples: &[Vec<Sample>]) -> Option<Self> {
-        let seconds: Vec<Vec<f64>> = samples
-            .iter()
-            .map(|rounds| rounds.iter().map(|sample| sample.seconds).collect())
-            .collect();
-        let [first, .., control, plain] = &seconds[..] else { return None };
-        let noise = (!first.is_empty()).then(|| Ratio::of(control, first))?;
-        let timing = |(samples, seconds): (&Vec<Sample>, &Vec<f64>)| {
-            let counts = |n: usize| samples.iter().filter_map(move |sample| sample.counts[n]);
-            let count = |n: usize| {
-                let values: Vec<f64> = counts(n).map(|count| count.value).collect();
-                (!values.is_empty()).then(|| median(&values))
-            };
-            let to_first = Ratio::of(seconds, first);
-            Timing {
-                seconds: median(seconds),
-                cpu_seconds: median(&samples.iter().map(|s| s.cpu_seconds).collect::<Vec<_>>()),
-                counts: std::array::from_fn(count),
-                is_scaled: (0..5).flat_map(counts).any(|count| count.is_scaled),
-                to_first,
-                difference: to_first.difference(noise),
-                to_plain_read: Ratio::of(seconds, plain),
-                outliers: outliers(seconds),
-                all_seconds: seconds.clone(),
-            }
-        };
-        let mut timings: Vec<Timing> = samples.iter().zip(&seconds).map(timing).collect();
-        let (plain_read, control) = (timings.pop()?, timings.pop()?);
-        Some(Self { rounds: first.len(), timings, control, plain_read })
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Timing> {
-        self.timings.iter().chain([&self.control, &self.plain_read])
-    }
-}
-
-/// One contestant. Times and counts are medians over the rounds.
-#[derive(Clone, Debug)]
-pub struct Timing {
-    pub seconds: f64,
-    pub cpu_seconds: f64,
-    /// In the order of `counters::NAMES`.
-    pub counts: [Option<f64>; 5],
-    pub is_scaled: bool,
-    pub to_first: Ratio,
-    /// `None` with too few rounds to tell.
-    pub difference: Option<Difference>,
-    pub to_plain_read: Ratio,
-    pub outliers: usize,
-    pub all_seconds: Vec<f64>,
-}
-
-impl Timing {
-    pub fn is_tied(&self) -> bool {
-        self.difference == Some(Difference::None)
-    }
-
-    pub fn miss_percent(&self) -> Option<f64> {
-        let [.., loads, misses] = self.counts;
-        Some(100.0 * misses? / loads.filter(|&loads| loads > 0.0)?)
     }
 }

@@ -40,19 +40,19 @@ pub enum Update {
 }
 
 /// A site that exists here, and all that has been measured at it.
-pub(super) struct Station {
+struct Station {
     subject: Subject,
-    pub landing: Landing,
+    landing: Landing,
     /// For each query.
-    pub heats: Vec<Heat>,
+    heats: Vec<Heat>,
     /// For each plan.
-    pub loads: Vec<Histogram>,
+    loads: Vec<Histogram>,
 }
 
 struct Run<'a> {
     experiment: &'a Experiment,
     progress: &'a Progress,
-    watcher: Option<&'a mut dyn FnMut(Update)>,
+    watcher: &'a mut dyn FnMut(Update),
     counters: Counters,
     /// For each site.
     stations: Vec<Option<Station>>,
@@ -71,7 +71,7 @@ impl Experiment {
     pub fn run<'a>(
         &'a self,
         progress: &'a Progress,
-        watcher: Option<&'a mut dyn FnMut(Update)>,
+        watcher: &'a mut dyn FnMut(Update),
     ) -> Result<Results> {
         if let Some(cpu) = self.rig.cpu {
             pin_this_thread(Some(cpu)).map_err(anyhow::Error::msg)?;
@@ -211,7 +211,6 @@ impl Run<'_> {
         let Self { experiment, progress, watcher, counters, parts, outcomes, all_agree, .. } = self;
         let Some(Station { subject, heats, .. }) = &mut self.stations[site] else { return Ok(()) };
         for ((heat, query), outcomes) in heats.iter_mut().zip(&experiment.queries).zip(outcomes) {
-            let watcher = watcher.as_mut().map(|watcher| watcher as &mut dyn FnMut(Update));
             let mut scans =
                 Scans { experiment, subject, query, progress, watcher, parts, outcomes, all_agree };
             heat.round(Some(counters), &mut scans)?;
@@ -221,32 +220,39 @@ impl Run<'_> {
 
     fn time_loads(&mut self) -> Result<(), Cancelled> {
         let Experiment { plans, queries, .. } = self.experiment;
-        let Ok(scale) = self.scale.insert(Scale::calibrate()) else { return Ok(()) };
+        let calibrated = Scale::calibrate();
+        self.scale = Some(calibrated.clone().map(|(scale, _)| scale));
+        let Ok((scale, clock)) = calibrated else { return Ok(()) };
         for station in self.stations.iter_mut().flatten() {
             let histogram =
-                |&plan| scale.histogram(&station.subject, &queries[0], plan, self.progress);
+                |&plan| scale.histogram(clock, &station.subject, &queries[0], plan, self.progress);
             station.loads = plans.iter().map(histogram).collect::<Result<_, _>>()?;
         }
         Ok(())
     }
 
     fn tell_results(&mut self) {
-        if let Some(watcher) = self.watcher.take() {
-            watcher(Update::SoFar(Box::new(self.results())));
-            self.watcher = Some(watcher);
-        }
+        let results = Box::new(self.results());
+        (self.watcher)(Update::SoFar(results));
     }
 
     fn results(&self) -> Results {
-        let sites = self.experiment.rig.sites.iter().zip(&self.stations);
-        let Experiment { subject, queries, .. } = self.experiment;
+        let Experiment { subject, queries, plans, rig, .. } = self.experiment;
+        let site = |(site, station): (&Site, &Option<Station>)| {
+            let mut results = SiteResults::new(site.clone());
+            if let Some(Station { landing, heats, loads, .. }) = station {
+                (results.landing, results.loads) = (landing.clone(), loads.clone());
+                results.compare(heats, plans.len());
+            }
+            results
+        };
         let mut outcome = Outcome::before_parts(&queries[0], &subject.source.relation);
         self.outcomes[0].iter().flatten().for_each(|part| outcome.absorb(part.clone()));
         outcome.assumed = outcome.assumed.max(self.hinted.assumed);
         Results {
-            sites: sites.map(|(site, station)| SiteResults::of(site, station.as_ref())).collect(),
-            outcome,
-            hinted_tuples: self.hinted.tuples,
+            sites: rig.sites.iter().zip(&self.stations).map(site).collect(),
+            outcome: Some(outcome),
+            hinted_tuples: Some(self.hinted.tuples),
             counter_gaps: self.counters.gaps(),
             scale: self.scale.clone(),
             load: self.load,
@@ -261,7 +267,7 @@ struct Scans<'a> {
     subject: &'a Subject,
     query: &'a Query,
     progress: &'a Progress,
-    watcher: Option<&'a mut dyn FnMut(Update)>,
+    watcher: &'a mut dyn FnMut(Update),
     parts: &'a [Range<usize>],
     outcomes: &'a mut [Option<Outcome>],
     all_agree: &'a mut bool,
@@ -290,8 +296,6 @@ impl Contest for Scans<'_> {
         let pages = self.parts[part].len();
         // The next turn notices a cancellation.
         let _ = self.progress.report(self.progress.done() + pages as u64);
-        if let Some(watcher) = &mut self.watcher {
-            watcher(Update::Turn { contestant, pages, seconds });
-        }
+        (self.watcher)(Update::Turn { contestant, pages, seconds });
     }
 }

@@ -4,6 +4,7 @@ use itertools::iproduct;
 
 use super::{Comparison, PLAIN_READ, Results, SiteResults, Timing, message};
 use crate::bench::latency::{Histogram, Level};
+use crate::bench::stats::Difference;
 use crate::machine::counters;
 use crate::machine::numa::{Policy, shares_text};
 use crate::scan::seq::Plan;
@@ -30,7 +31,11 @@ pub fn message_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
             let mut row = quoted_row(plans[number], plans[0], site.site.policy);
             if let Some(total) = &site.total {
                 let timing = &total.timings[number];
-                let tie = if number > 0 && timing.is_tied() { "~" } else { "" };
+                let tie = if number > 0 && timing.difference == Some(Difference::None) {
+                    "~"
+                } else {
+                    ""
+                };
                 row[2] = seconds(timing.seconds);
                 row[3] = format!("{tie}{:.2}", timing.to_first.value);
                 row[4] = miss_percent(timing);
@@ -86,8 +91,7 @@ pub(super) fn named<'a>(
     comparison: &'a Comparison,
 ) -> Vec<(String, &'a Timing)> {
     let plan = |&number: &usize| (plan_name(plans[number]), &comparison.timings[number]);
-    let others =
-        [("control".into(), &comparison.control), (PLAIN_READ.into(), &comparison.plain_read)];
+    let others = ["control", PLAIN_READ].map(String::from).into_iter().zip(&comparison.references);
     chosen.iter().map(plan).chain(others).collect()
 }
 
@@ -105,7 +109,7 @@ pub fn strategy_rows(
                 (timing.to_first.to_string(), difference.map_or(MISSING, |d| d.name()))
             }
         };
-        let to_read = format!("{:.2}", timing.to_plain_read.value);
+        let to_read = timing.to_plain_read.map_or(MISSING.into(), |it| format!("{:.2}", it.value));
         vec![name, seconds(timing.seconds), ratio, verdict.into(), to_read]
     };
     [header]

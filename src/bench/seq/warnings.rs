@@ -1,7 +1,8 @@
 //! Reasons to doubt an experiment's figures, each with its remedy.
 
-use super::{Experiment, Results};
+use super::{Comparison, Experiment, Results};
 use crate::bench::doctor::BUSY;
+use crate::bench::stats;
 use crate::bench::warnings::{debug_build, few_rounds};
 use crate::machine::cpu::CAN_PREFETCH;
 use crate::text::{counted, size};
@@ -13,10 +14,6 @@ const SHORTEST_FOR_LOAD: f64 = 1.0;
 const STOLEN: f64 = 0.03;
 
 impl Experiment {
-    pub fn all_warnings(&self, results: &Results) -> Vec<Warning> {
-        [self.early_warnings(), results.warnings()].concat()
-    }
-
     /// Those that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<Warning> {
         let bytes = self.subject.source.relation.bytes();
@@ -57,10 +54,10 @@ impl Results {
             }
         }
         let comparisons = self.sites.iter().flat_map(|site| &site.by_query).flatten();
-        let (runs, outliers) = (comparisons.flat_map(|comparison| comparison.all()))
-            .fold((0, 0), |(runs, outliers), t| {
-                (runs + t.all_seconds.len(), outliers + t.outliers)
-            });
+        let all = comparisons.flat_map(Comparison::all).map(|it| &it.measured.seconds_by_round);
+        let (runs, outliers) = all.fold((0, 0), |(runs, outliers), seconds| {
+            (runs + seconds.len(), outliers + stats::outliers(seconds))
+        });
         if outliers > 0 {
             warnings.push(Warning::timing(
                 format!(

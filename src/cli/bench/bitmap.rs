@@ -11,11 +11,12 @@ use clap::builder::PossibleValue;
 use super::shelf::ShelfOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document, warn_of_scan};
 use crate::bench::bitmap::{
-    Against, Cell, Grid, Results, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
+    Against, Cell, Grid, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
     USUAL_ROWS, USUAL_VARIANTS, USUAL_WORKERS, Workload, data, message_matches, prose,
 };
 use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
 use crate::cli::bitmap_options::BitmapOptions;
+use crate::cli::execute::execute;
 use crate::cli::options::{QueryOptions, VerifyOption};
 use crate::cli::output::{name_damage, print_csv, print_json, tell, warn, warnings_so_far};
 use crate::cli::progress_bar::with_progress_bar;
@@ -24,10 +25,11 @@ use crate::cli::tracing::{PrivacyOption, TraceOptions};
 use crate::cli::{Status, UsageError, choices, values};
 use crate::heap::checksum::Checksums;
 use crate::heap::dataset::Dataset;
+use crate::machine::host::Host;
 use crate::machine::os::Ring;
 use crate::progress::Cancelled;
 use crate::query::{Query, Select};
-use crate::saved::Keeper;
+use crate::run::RunSpec;
 use crate::scan::bitmap::{Cache, MAX_EIC, Settings, Variant};
 use crate::scan::seq::Strategy;
 use crate::scan::{MAX_WORKERS, Scene, Subject};
@@ -114,26 +116,42 @@ pub fn run(args: Args) -> Result<Status> {
 
 fn measure(args: &Args) -> Result<Status> {
     args.trace.check(&args.source)?;
-    let (start, grid) = (Instant::now(), args.grid()?);
+    let (began, mut grid, host) = (Instant::now(), args.grid()?, &Host::describe());
     grid.early_warnings().iter().for_each(warn);
     args.shelf.stock(&grid.generated_tables())?;
-    let results = with_progress_bar("timing", 0, |progress| grid.run(start, progress, |_| {}))?;
-    if args.trace.is_asked_for() {
-        save_trace(args, &grid, &results)?;
-    }
+    // Writing the tables counts toward the time limit.
+    grid.time_limit = grid.time_limit.map(|limit| limit.saturating_sub(began.elapsed()));
+    let scene = match &grid.tables {
+        Some(Tables::Named(scene)) => Arc::clone(scene),
+        _ => {
+            let subject = Subject::new(SAMPLES[0].open()?);
+            let query =
+                Query::new(&subject.source.columns, &Select::default(), &Default::default())?;
+            Arc::new(Scene { subject, query })
+        }
+    };
+    let spec = RunSpec::BitmapBench(Box::new(grid.clone()));
+    let run = with_progress_bar("timing", 0, |progress| execute(&scene, spec, progress))?;
+    let results = run.summary.try_as_bitmap_bench_ref().expect("a summary is of its spec's kind");
+    args.trace.save(
+        Arc::clone(&scene),
+        vec![Arc::clone(&run)],
+        Strategy::usual(),
+        &args.privacy,
+    )?;
     results.warnings().iter().for_each(warn);
-    let status = match (&results.outcome, &grid.tables) {
-        (Some(outcome), Tables::Named(scene)) => warn_of_scan(&scene.subject, outcome),
-        (Some(outcome), Tables::Generated(_)) => Ok(name_damage(&outcome.damage, Checksums::On)),
+    let status = match (&results.outcome, &grid.named) {
+        (Some(outcome), Some(_)) => warn_of_scan(&scene.subject, outcome),
+        (Some(outcome), None) => Ok(name_damage(&outcome.damage, Checksums::On)),
         (None, _) => Ok(Status::Done),
     };
     let command = &command_line();
     match args.output.format {
-        Format::Json => print_json(&data::json(&grid, &results, command, &warnings_so_far()))?,
-        Format::Csv => print_csv(data::csv(&grid, &results, command))?,
+        Format::Json => print_json(&data::json(&grid, results, host, command, &warnings_so_far()))?,
+        Format::Csv => print_csv(data::csv(&grid, results, host, command))?,
         format => {
             let has_colour = format == Format::Table && io::stdout().is_terminal();
-            print_document(format, prose::report(&grid, &results, command, has_colour))?;
+            print_document(format, prose::report(&grid, results, host, command, has_colour))?;
         }
     }
     let status = status?;
@@ -142,21 +160,6 @@ fn measure(args: &Args) -> Result<Status> {
 
 fn or_usual<T: Copy + Eq + Hash>(named: &[T], usual: &[T]) -> Vec<T> {
     distinct(if named.is_empty() { usual } else { named })
-}
-
-fn save_trace(args: &Args, grid: &Grid, results: &Results) -> Result<()> {
-    let scene = match &grid.tables {
-        Tables::Named(scene) => Arc::clone(scene),
-        Tables::Generated(_) => {
-            let subject = Subject::new(SAMPLES[0].open()?);
-            let query =
-                Query::new(&subject.source.columns, &Select::default(), &Default::default())?;
-            Arc::new(Scene { subject, query })
-        }
-    };
-    let keeper = Keeper::new(scene, args.privacy.discretion());
-    keeper.keep_grid(grid, results, &grid.all_warnings(results));
-    args.trace.save(&keeper, Strategy::usual())
 }
 
 impl Args {

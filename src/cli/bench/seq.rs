@@ -12,6 +12,7 @@ use crate::bench::seq::{
     DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, Rig, message, prose,
 };
 use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
+use crate::cli::execute::execute;
 use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions, VerifyOption};
 use crate::cli::output::{print_csv, print_json, warn, warnings_so_far};
 use crate::cli::progress_bar::with_progress_bar;
@@ -22,12 +23,11 @@ use crate::cli::{Status, UsageError, choices, values};
 use crate::machine::numa::Policy;
 use crate::progress::Cancelled;
 use crate::query::Select;
-use crate::saved::Keeper;
+use crate::run::{RunSpec, SeqBenchSpec};
 use crate::scan::Scene;
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::source::Placement;
 use crate::source::table::{self, Table};
-use crate::ui::Screen;
 
 /// What `--sweep` compares when no strategies are named: the baseline, and the untried idea.
 const SWEPT_BY_DEFAULT: [&str; 2] = ["forward", "early-prefetch"];
@@ -97,36 +97,34 @@ pub fn run(args: Args) -> Result<Status> {
 
 fn measure(args: &Args) -> Result<Status> {
     args.trace.check(&args.source)?;
-    let experiment = args.experiment()?;
+    let experiment = Arc::new(args.experiment()?);
     experiment.early_warnings().iter().for_each(warn);
-    let results = with_progress_bar("timing", 0, |progress| experiment.run(progress, None))?;
-    if args.trace.is_asked_for() {
-        args.save_trace(&experiment, &results)?;
+    let Experiment { subject, queries, plans, design, rig, .. } = &*experiment;
+    let mut scene = Arc::new(Scene { subject: subject.clone(), query: queries[0].clone() });
+    let rows = (!args.source.is_named()).then(|| args.rows.unwrap_or_else(message::default_rows));
+    let spec = RunSpec::SeqBench(SeqBenchSpec {
+        plans: plans.clone(),
+        method: rig.method.clone(),
+        design: *design,
+        generated: rows.map(Table::large),
+        experiment: Some(Arc::clone(&experiment)),
+    });
+    let run = with_progress_bar("timing", 0, |progress| execute(&scene, spec, progress))?;
+    let results = run.summary.try_as_seq_bench_ref().expect("a summary is of its spec's kind");
+    if let Some(rows) = rows.filter(|_| args.trace.is_asked_for()) {
+        // The experiment's own pages may be blank until they are laid out.
+        Arc::make_mut(&mut scene).subject.source =
+            Table::large(rows.min(ROWS_TO_SHOW)).in_memory()?;
     }
+    args.trace.save(scene, vec![Arc::clone(&run)], Strategy::usual(), &args.privacy)?;
     results.warnings().iter().for_each(warn);
-    let status = warn_of_scan(&experiment.subject, &results.outcome);
-    report(args.output.format, &experiment, &results)?;
+    let status = results.outcome.as_ref().map_or(Ok(Status::Done), |it| warn_of_scan(subject, it));
+    report(args.output.format, &experiment, results)?;
     let status = status?;
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 
 impl Args {
-    fn save_trace(&self, experiment: &Experiment, results: &Results) -> Result<()> {
-        let rows =
-            (!self.source.is_named()).then(|| self.rows.unwrap_or_else(message::default_rows));
-        let mut scene =
-            Scene { subject: experiment.subject.clone(), query: experiment.queries[0].clone() };
-        if let Some(rows) = rows {
-            // The experiment's own pages may be blank until they are laid out.
-            scene.subject.source = Table::large(rows.min(ROWS_TO_SHOW)).in_memory()?;
-        }
-        let keeper = Keeper::new(Arc::new(scene), self.privacy.discretion());
-        let doubts = experiment.all_warnings(results);
-        let Experiment { plans, design, .. } = experiment;
-        keeper.keep_experiment(Screen::Bench, plans, rows, *design, results, &doubts);
-        self.trace.save(&keeper, Strategy::usual())
-    }
-
     /// Everything that can be refused is refused before a table is written.
     fn experiment(&self) -> Result<Experiment> {
         let plans = self.plans()?;

@@ -11,7 +11,7 @@
 mod block;
 mod build;
 mod counters;
-mod event;
+
 mod finding;
 mod hot;
 mod iterator;
@@ -27,9 +27,9 @@ mod variant;
 mod witness;
 mod worker;
 
+pub use super::worker_event::{Event, Fault, Launch, Lock};
 pub use block::replay_block;
 pub use build::{Prepass, Selection, WorkMem};
-pub use event::{Event, Fault, Launch, Lock};
 pub use finding::Finding;
 pub use report::{Account, NO_ADVICE, Report, Statistics};
 pub use settings::{

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Settings, Work};
 use crate::heap::Tid;
 use crate::machine::os::ThreadUsage;
@@ -83,7 +81,7 @@ impl Report {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Account {
     pub statistics: Statistics,
     /// By kind of work, and by the wall clock: a wait for a core counts to what it interrupted.
@@ -93,9 +91,7 @@ pub struct Account {
 }
 
 /// Counted by the workers themselves, so they are whole even if a trace is not.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign)]
 pub struct Statistics {
     /// As in `EXPLAIN`, these two include pages that are skipped or have no visible row.
     pub exact_pages: u64,
@@ -112,13 +108,13 @@ pub struct Statistics {
     pub withheld_advice: u64,
     /// Times that a serial scan's catch-up pulled a block other than the one last claimed.
     pub out_of_sync: u64,
-    pub(super) claims: u64,
+    pub claims: u64,
     /// As each claim found them, added up: `prefetch_pages` or the stream's distance, and the lead.
-    pub(super) believed_sum: i64,
-    pub(super) lead_sum: i64,
+    pub believed_sum: i64,
+    pub lead_sum: i64,
     /// Likewise the counter less the lead, but only while the counter is above 0 and something is
     /// left to prefetch. After that it holds reservations that found nothing, which harms nobody.
-    pub(super) overstated_sum: i64,
+    pub overstated_sum: i64,
 }
 
 impl Statistics {

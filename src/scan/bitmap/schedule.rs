@@ -1,10 +1,6 @@
-//! Driving the workers in a seeded order, on a virtual clock, as if each had a core.
-//!
-//! Each step takes a random time, and the worker whose time is earliest goes next. The system
-//! calls are still made, but only the read delay decides how long a read takes.
+//! Driving the workers by the seeded scheduler, with a random time for each step. The system calls
+//! are still made, but only the read delay decides how long a read takes.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -15,6 +11,7 @@ use super::{Event, Report, SharedScan};
 use crate::progress::Progress;
 use crate::scan::Probe;
 use crate::scan::crew::run_crew;
+use crate::scan::scheduler::run_in_turns;
 
 const STEP_NANOS: Range<u64> = 20..200;
 const SYSTEM_CALL_NANOS: Range<u64> = 1000..5000;
@@ -38,18 +35,15 @@ pub(super) fn run<P: Probe<Event> + Send>(
             let nanos = if rng.u32(..STEPS_A_STALL) == 0 { STALL_NANOS } else { usual };
             Duration::from_nanos(rng.u64(nanos))
         };
-        let mut turns: BinaryHeap<_> =
-            workers.iter().map(&mut step_time).zip(0..).map(Reverse).collect();
-        while let Some(Reverse((now, number))) = turns.pop() {
-            progress.check()?;
-            scan.clock.advance_to(now);
+        let starts = workers.iter().map(&mut step_time).collect();
+        run_in_turns(starts, scan.clock, progress, |number, now| {
             let ready = match workers[number].step()? {
                 Flow::Continue | Flow::WaitForBlock(_) => now,
                 Flow::WaitUntil(time) => time.max(now),
-                Flow::Done => continue,
+                Flow::Done => return Ok(None),
             };
-            turns.push(Reverse((ready + step_time(&workers[number]), number)));
-        }
+            Ok(Some(ready + step_time(&workers[number])))
+        })?;
         Ok(Vec::from_iter(workers.into_iter().map(|worker| worker.finish(None))))
     })?;
     Ok((parts.concat(), elapsed))

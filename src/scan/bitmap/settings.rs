@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::Variant;
-use crate::scan::Clock;
+use crate::scan::{Clock, Provenance};
 use crate::source::{Origin, Source};
 use crate::text::{counted, duration};
 use crate::warning::Warning;
@@ -17,7 +15,7 @@ pub const MAX_IO_COMBINE_LIMIT: u16 = 128;
 /// For where no disk is waited for, so that advice would have nothing to hide.
 pub const STAND_IN_READ_DELAY: Duration = Duration::from_micros(500);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Cache {
     /// Read each block through the OS cache, which building the bitmap has just filled
     Warm,
@@ -39,7 +37,7 @@ impl Cache {
 }
 
 /// Whose `recheck` flag decides that a page to be prefetched will be skipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum RecheckFlag {
     /// That of the page being scanned, which is PostgreSQL 16.2's mistake
     Current,
@@ -56,7 +54,7 @@ impl RecheckFlag {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub variant: Variant,
     /// Besides the leader.
@@ -104,12 +102,11 @@ impl Settings {
     }
 
     pub fn clock(self) -> Clock {
-        if self.schedule_seed.is_some() { Clock::simulated() } else { Clock::real() }
+        Clock::for_seed(self.schedule_seed)
     }
 
-    /// Where the scan's times, and the order of its workers' steps, come from.
-    pub fn provenance(self) -> &'static str {
-        if self.is_simulated() { "simulated" } else { "measured" }
+    pub fn provenance(self) -> Provenance {
+        if self.is_simulated() { Provenance::Simulated } else { Provenance::Measured }
     }
 
     pub(super) fn is_simulated(self) -> bool {

@@ -10,6 +10,7 @@ use super::iterator::SharedIterator;
 use super::pool::{Pool, ReadDelay};
 use super::worker::Worker;
 use super::{Cache, Event, Prepass, Report, Settings, schedule, threads};
+use crate::heap::BlockNumber;
 use crate::machine::os;
 use crate::progress::Progress;
 use crate::query::Query;
@@ -78,6 +79,10 @@ impl<'a> SharedScan<'a> {
 
     pub(super) fn skips(&self, entry: u32) -> bool {
         self.can_skip_fetch && self.would_skip(entry, self.prepass.bitmap.needs_recheck(entry))
+    }
+
+    pub(super) fn block(&self, entry: u32) -> BlockNumber {
+        self.subject.source.relation.block(self.prepass.bitmap.page(entry))
     }
 
     /// The indexes of the pages of adjacent entries.

@@ -208,7 +208,7 @@ impl Stream {
         let consumed = desk.scan.consumed.fetch_add(1, Relaxed);
         let lead = i64::from(desk.scan.main.position()) - i64::from(consumed);
         desk.report.statistics.count_claim(self.distance as i64, lead);
-        desk.witness.emit(Event::Claim { entry });
+        desk.witness.emit(Event::Claim { block: desk.scan.block(entry) });
         self.current = Some(entry);
     }
 
@@ -236,7 +236,8 @@ impl Stream {
         }
         let scan = desk.scan;
         let event = |entry| {
-            if scan.skips(entry) { Event::PassOver { entry } } else { Event::Pull { entry } }
+            let block = scan.block(entry);
+            if scan.skips(entry) { Event::PassOver { block } } else { Event::Pull { block } }
         };
         let take =
             || scan.main.next(&mut desk.witness, event).inspect(|&entry| desk.count_page(entry));
@@ -276,7 +277,8 @@ impl Stream {
             _ if is_advised => Launch::Advice,
             _ => Launch::Deferred,
         };
-        desk.witness.emit(Event::Start { entry, blocks: entries.len() as u16, launch });
+        let (block, blocks) = (scan.block(entry), entries.len() as u16);
+        desk.witness.emit(Event::Start { block, blocks, launch });
         self.pending.start = entries.end;
         self.queue.extend(entries.clone());
         if misses == 0 {
@@ -299,12 +301,12 @@ impl Stream {
         desk.scan.delay.ask_for(entries.start, desk.scan.clock);
         desk.reader.submit(desk.scan.pages(entries), ring)?;
         desk.witness.begin(Work::Processing);
-        desk.witness.emit(Event::Submitted { entry: entries.start, blocks: entries.len() as u16 });
+        let (block, blocks) = (desk.scan.block(entries.start), entries.len() as u16);
+        desk.witness.emit(Event::Submitted { block, blocks });
         Ok(())
     }
 }
 
 fn is_next_block(scan: &SharedScan, run: &Range<u32>, entry: u32) -> bool {
-    let block = |entry| scan.subject.source.relation.block(scan.prepass.bitmap.page(entry)).0;
-    block(entry) - block(run.start) == run.len() as u32
+    scan.block(entry).0 - scan.block(run.start).0 == run.len() as u32
 }

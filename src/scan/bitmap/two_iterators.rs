@@ -155,7 +155,7 @@ impl TwoIterators {
             if counter > 0 && scan.prefetch.position() < scan.prepass.bitmap.entries() {
                 report.statistics.overstated_sum += counter - lead;
             }
-            Event::Claim { entry }
+            Event::Claim { block: scan.block(entry) }
         })?;
         (self.entry, self.is_skipped) = (Some(entry), scan.skips(entry));
         desk.count_page(entry);
@@ -165,8 +165,8 @@ impl TwoIterators {
     /// If nothing was advised ahead, the prefetch iterator must not fall behind the main one.
     fn catch_up(&mut self, desk: &mut Desk<impl Probe<Event>>) {
         if self.prefetches && !self.has_decremented {
-            let pulled =
-                desk.scan.prefetch.next(&mut desk.witness, |entry| Event::CatchUp { entry });
+            let event = |entry| Event::CatchUp { block: desk.scan.block(entry) };
+            let pulled = desk.scan.prefetch.next(&mut desk.witness, event);
             // In a parallel scan another worker may have claimed the block that comes up. Before
             // the first claim there is no block to compare with.
             if desk.scan.settings.workers == 0 && self.entry.is_some() && pulled != self.entry {
@@ -217,7 +217,8 @@ impl TwoIterators {
 
     fn pull(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Step {
         let Desk { scan, witness, report, .. } = desk;
-        let Some(entry) = scan.prefetch.next(witness, |entry| Event::Pull { entry }) else {
+        let event = |entry| Event::Pull { block: scan.block(entry) };
+        let Some(entry) = scan.prefetch.next(witness, event) else {
             self.prefetches = false;
             return Step::Fetch;
         };
@@ -229,11 +230,11 @@ impl TwoIterators {
             RecheckFlag::Prefetched => entry,
         };
         if scan.pool.is_resident(entry) {
-            witness.emit(Event::Resident { entry });
+            witness.emit(Event::Resident { block: scan.block(entry) });
         } else if scan.would_skip(entry, scan.prepass.bitmap.needs_recheck(flagged)) {
             let is_needed = !scan.skips(entry);
             report.statistics.withheld_advice += u64::from(is_needed);
-            witness.emit(Event::Withheld { entry, is_needed });
+            witness.emit(Event::Withheld { block: scan.block(entry), is_needed });
         } else {
             witness.begin(Work::Advising);
             return Step::Advise(entry);

@@ -1,11 +1,9 @@
 //! The variants: four orders of one set of steps, and five sets of rules for one stream.
 
-use serde::{Deserialize, Serialize};
-
 use super::stream::Rules;
 use super::two_iterators::Stage::{self, CatchUp, Claim, Decrement, Read};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Variant {
     /// PostgreSQL 16: the counter is adjusted between choosing a block and reading it
     Pg16,

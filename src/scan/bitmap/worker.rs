@@ -132,7 +132,8 @@ impl<P: Probe<Event>> Desk<'_, P> {
         statistics.advice_calls += 1;
         statistics.late_advice_calls += u64::from(fault == Some(Fault::Late));
         statistics.unused_advice_calls += u64::from(is_unused);
-        self.witness.emit(Event::Advised { entry, blocks: entries.len() as u16, fault });
+        let (block, blocks) = (self.scan.block(entry), entries.len() as u16);
+        self.witness.emit(Event::Advised { block, blocks, fault });
         Ok(())
     }
 

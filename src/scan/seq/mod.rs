@@ -102,6 +102,12 @@ impl Strategy {
         STRATEGIES.iter().find(|strategy| strategy.name == name || strategy.alias == Some(name))
     }
 
+    /// A strategy that a trace names and this build lacks. It only labels a run, and never scans.
+    pub fn unknown(name: String) -> &'static Self {
+        let (name, alias, distance) = (name.leak(), None, None);
+        Box::leak(Box::new(Self { name, alias, distance, ..STRATEGIES[0] }))
+    }
+
     /// Its place in [`STRATEGIES`].
     pub fn position(&self) -> usize {
         STRATEGIES.iter().position(|strategy| strategy.name == self.name).unwrap_or(0)

@@ -13,33 +13,47 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::{Plan, Scanner};
 use crate::progress::Progress;
 use crate::query::Query;
 use crate::scan::crew::run_crew;
-use crate::scan::{Clock, Outcome, Probe, Subject};
+use crate::scan::scheduler::run_in_turns;
+use crate::scan::{Clock, NoProbe, Outcome, Probe, Subject, worker_event};
 
 /// `PARALLEL_SEQSCAN_NCHUNKS`, `_MAX_CHUNK_SIZE` and `_RAMPDOWN_CHUNKS`.
 const CHUNKS: u64 = 2048;
 const LARGEST_CHUNK: u64 = 8192;
 pub const RAMP_DOWN_CHUNKS: u64 = 64;
+/// The time that a page takes under a seeded schedule.
+const PAGE_NANOS: Range<u64> = 1000..3000;
 
 /// One addition to the shared counter. A chunk that starts beyond the last page ends its worker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Chunk {
     pub first: u64,
     pub size: u64,
 }
 
 impl Chunk {
+    /// `None` for any event but a claim of a chunk.
+    pub fn of(event: worker_event::Event) -> Option<Self> {
+        let worker_event::Event::Chunk { first, size } = event else { return None };
+        Some(Self { first, size: size.into() })
+    }
+
     /// The part that exists, in a relation of so many pages.
     pub fn within(self, pages: usize) -> Range<usize> {
         pages.min(self.first as usize)..pages.min((self.first + self.size) as usize)
+    }
+}
+
+impl From<Chunk> for worker_event::Event {
+    fn from(Chunk { first, size }: Chunk) -> Self {
+        Self::Chunk { first, size: size as u32 }
     }
 }
 
@@ -85,13 +99,14 @@ pub fn scan_in_parallel<P: Probe<Chunk> + Send>(
     query: &Query,
     plan: Plan,
     probes: impl IntoIterator<Item = P>,
+    clock: &Clock,
     progress: &Progress,
     scan: impl Fn(&mut Scanner, Range<usize>) -> Result<()> + Sync,
 ) -> Result<Report> {
     let relation = &subject.source.relation;
     let allocated = AtomicU64::new(0);
-    let clock = Clock::real();
-    let (parts, elapsed) = run_crew(probes, &clock, |mut probe, crew| {
+
+    let (parts, elapsed) = run_crew(probes, clock, |mut probe, crew| {
         let mut scanner = Scanner::new(subject, query, plan);
         let mut claimer = Claimer::new(relation.pages());
         let mut share = 0;
@@ -113,4 +128,48 @@ pub fn scan_in_parallel<P: Probe<Chunk> + Send>(
     let shares = parts.iter().map(|&(_, share)| share).collect();
     parts.into_iter().for_each(|(part, _)| outcome.absorb(part));
     Ok(Report { outcome, elapsed, shares })
+}
+
+/// Scans with no probe: on the calling thread if there are no `workers`, and else in parallel.
+pub fn scan_untraced(
+    subject: &Subject,
+    query: &Query,
+    plan: Plan,
+    workers: usize,
+    scan: impl Fn(&mut Scanner, Range<usize>) -> Result<()> + Sync,
+) -> Result<Report> {
+    if workers > 0 {
+        let (probes, clock) = ((0..=workers).map(|_| NoProbe), &Clock::for_seed(None));
+        return scan_in_parallel(subject, query, plan, probes, clock, &Progress::default(), scan);
+    }
+    let pages = subject.source.relation.pages();
+    let (mut scanner, start) = (Scanner::new(subject, query, plan), Instant::now());
+    scan(&mut scanner, 0..pages)?;
+    let elapsed = start.elapsed();
+    Ok(Report { outcome: scanner.finish(), elapsed, shares: vec![pages as u64] })
+}
+
+/// Makes the same claims as [`scan_in_parallel`], but a seeded schedule decides who asks next.
+pub fn scan_seeded(
+    subject: &Subject,
+    query: &Query,
+    plan: Plan,
+    mut probes: Vec<impl Probe<Chunk>>,
+    clock: &Clock,
+    progress: &Progress,
+    seed: u64,
+) -> Result<Report> {
+    let (relation, count) = (&subject.source.relation, probes.len());
+    let (mut rng, allocated) = (fastrand::Rng::with_seed(seed), AtomicU64::new(0));
+    let (mut scanner, mut shares) = (Scanner::new(subject, query, plan), vec![0; count]);
+    let mut claimers = Vec::from_iter((0..count).map(|_| Claimer::new(relation.pages())));
+    run_in_turns(vec![Duration::ZERO; count], clock, progress, |worker, now| {
+        let chunk = claimers[worker].claim(&allocated);
+        probes[worker].emit(chunk);
+        let pages = chunk.within(relation.pages()).len() as u64;
+        shares[worker] += pages;
+        scanner.scan(chunk.within(relation.pages()));
+        Ok((pages > 0).then(|| now + Duration::from_nanos(pages * rng.u64(PAGE_NANOS))))
+    })?;
+    Ok(Report { outcome: scanner.finish(), elapsed: clock.now(), shares })
 }

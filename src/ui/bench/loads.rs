@@ -7,9 +7,8 @@ use ratatui::text::{Line, Span};
 use super::BenchScreen;
 use crate::bench::latency::{DISTURBANCE, Level};
 use crate::bench::seq::tables::load_table;
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, draw, draw_wrapped};
-use crate::ui::theme::{self, level_mark};
+use crate::ui::widgets::theme::{self, level_mark};
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped};
 
 pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
     let inside = density.frame(area, canvas, "Header loads", "measured, in a run of their own");

@@ -7,9 +7,8 @@ use ratatui::text::{Line, Span};
 use super::BenchScreen;
 use crate::bench::seq::message::ORIGIN;
 use crate::bench::seq::tables::{MESSAGE_HEADER, gaps, message_rows, quoted_rows};
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
-use crate::ui::theme;
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 pub const TITLE: &str = "The message's table";
 

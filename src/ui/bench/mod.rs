@@ -10,21 +10,28 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
-use super::canvas::Canvas;
-use super::chrome::Captions;
-use super::keys::Action;
-use super::panel::{Density, draw_wrapped};
-use super::trial::Trial;
-use super::{Scene, Screen, Setup, Task};
 use crate::bench::latency::DISTURBANCE;
 use crate::bench::seq::{Design, Method, Results, SiteResults, prose};
 use crate::bench::stats::Difference;
 use crate::progress::Progress;
+use crate::run::{JobEvent, Task};
+use crate::scan::Scene;
 use crate::scan::seq::Plan;
+use crate::ui::benchmark::Trial;
+use crate::ui::screen::{Request, Screen, ScreenText, inexact_reasons};
+use crate::ui::widgets::{Canvas, Density, draw_wrapped, theme};
+use crate::ui::{Action, Setup, Tab};
+use crate::warning::Warning;
+
+const INTRODUCTION: &str = "\
+    In 2022 Andres Freund timed three queries on a table of 50 million rows, with four versions \
+    (branches) of PostgreSQL's scan, and with memory near to the CPU, far from it, or spread out. \
+    This reruns that here. A ratio below 1 is faster than head. Miss % is the share of loads that \
+    the CPU's last cache could not serve. `pgscanviz bench seq` prints the whole report.";
 
 /// Which panel a small terminal shows. A large one shows all.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Panel {
+enum Pane {
     Message,
     Strategies,
     Loads,
@@ -32,21 +39,21 @@ enum Panel {
 
 pub(super) struct BenchScreen {
     plans: Vec<Plan>,
-    pub trial: Trial,
+    trial: Trial,
     may_quote: bool,
-    panel: Panel,
+    pane: Pane,
     /// Counts round the sites that exist here.
     site: isize,
 }
 
 impl BenchScreen {
-    pub fn new(scene: Arc<Scene>, setup: &Setup) -> Self {
-        let saved = setup.saved.trial.as_ref().filter(|saved| saved.screen == Screen::Bench);
+    pub fn new(scene: &Arc<Scene>, setup: &Setup) -> Self {
+        let saved = setup.saved_benchmark(Tab::Bench);
         Self {
             plans: saved.map_or(&setup.plans, |saved| &saved.plans).clone(),
-            trial: Trial::new(scene, setup, Screen::Bench),
-            may_quote: saved.is_none_or(|saved| saved.is_the_messages),
-            panel: Panel::Message,
+            trial: Trial::new(scene, setup, Tab::Bench),
+            may_quote: saved.is_none_or(|saved| saved.design == Design::Message),
+            pane: Pane::Message,
             site: 0,
         }
     }
@@ -56,33 +63,11 @@ impl BenchScreen {
         self.trial.is_generated && self.may_quote
     }
 
-    pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
-        let is_message = self.is_the_messages();
-        self.trial.start_if_due(progress, |method| match is_message {
-            true => (self.plans.clone(), Method { policies: None, ..method }, Design::Message),
-            false => (self.plans.clone(), method, Design::Other),
-        })
-    }
-
-    pub fn update(&mut self, action: Action) {
-        match action {
-            Action::View => {
-                self.panel = match self.panel() {
-                    Panel::Message => Panel::Strategies,
-                    Panel::Strategies => Panel::Loads,
-                    Panel::Loads => Panel::Message,
-                }
-            }
-            Action::Select(by) => self.site += by,
-            _ => drop(self.trial.update(action)),
-        }
-    }
-
-    fn panel(&self) -> Panel {
-        if self.panel == Panel::Message && !self.is_the_messages() {
-            Panel::Strategies
+    fn pane(&self) -> Pane {
+        if self.pane == Pane::Message && !self.is_the_messages() {
+            Pane::Strategies
         } else {
-            self.panel
+            self.pane
         }
     }
 
@@ -90,20 +75,6 @@ impl BenchScreen {
         let sites = self.trial.results.iter().flat_map(|results| &results.sites);
         let sites: Vec<_> = sites.filter(|results| results.site.layout.is_ok()).collect();
         sites.get(self.site.checked_rem_euclid(sites.len().cast_signed())? as usize).copied()
-    }
-
-    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
-        match (canvas.density(area), self.panel()) {
-            (Density::Roomy, _) => self.render_all(area, canvas),
-            (density, Panel::Message) => message::render(self, density, area, canvas),
-            (density, Panel::Strategies) => strategies::render(self, density, area, canvas),
-            (density, Panel::Loads) => loads::render(self, density, area, canvas),
-        }
-        let mut status = self.trial.status();
-        status.push_span(format!(" · {}", self.trial.ground()));
-        let name = self.trial.is_generated.then(|| "large".into());
-        let context = if self.is_the_messages() { "Freund's experiment" } else { "all strategies" };
-        Captions { name, context: context.into(), sentence: self.sentence(), status }
     }
 
     fn render_all(&self, area: Rect, canvas: &mut Canvas) {
@@ -121,7 +92,8 @@ impl BenchScreen {
                 "The quoted figures are for the message's own table. Press t to run on that.";
             draw_wrapped(note, density.frame(left, canvas, message::TITLE, ""), canvas);
         }
-        let doubts = self.trial.doubts.iter().map(|doubt| canvas.discretion.doubt(doubt));
+        let doubts =
+            self.trial.doubts.iter().map(|doubt| theme::warning(&canvas.discretion.warning(doubt)));
         let notes: Vec<Line> =
             doubts.chain([prose::LEFT_OUT, DISTURBANCE].map(Line::raw)).collect();
         draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);
@@ -152,5 +124,64 @@ impl BenchScreen {
         let placement = self.trial.placement.name();
         let finding = format!("With placement {placement}, reverse (andres) {finding}.");
         Line::from_iter([finding.into(), self.trial.caution()])
+    }
+}
+
+impl Screen for BenchScreen {
+    fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
+        match (canvas.density(area), self.pane()) {
+            (Density::Roomy, _) => self.render_all(area, canvas),
+            (density, Pane::Message) => message::render(self, density, area, canvas),
+            (density, Pane::Strategies) => strategies::render(self, density, area, canvas),
+            (density, Pane::Loads) => loads::render(self, density, area, canvas),
+        }
+        let mut status = self.trial.status();
+        status.push_span(format!(" · {}", self.trial.ground()));
+        let name = self.trial.is_generated.then(|| "large".into());
+        let context = if self.is_the_messages() { "Freund's experiment" } else { "all strategies" };
+        ScreenText { name, context: context.into(), sentence: self.sentence(), status }
+    }
+
+    fn update(&mut self, action: Action) -> Option<Request> {
+        match action {
+            Action::View => {
+                self.pane = match self.pane() {
+                    Pane::Message => Pane::Strategies,
+                    Pane::Strategies => Pane::Loads,
+                    Pane::Loads => Pane::Message,
+                }
+            }
+            Action::Select(by) => self.site += by,
+            _ => drop(self.trial.update(action)),
+        }
+        None
+    }
+
+    fn introduction(&self) -> &'static str {
+        INTRODUCTION
+    }
+
+    fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
+        let is_message = self.is_the_messages();
+        self.trial.next_task(progress, |method| match is_message {
+            true => (self.plans.clone(), Method { policies: None, ..method }, Design::Message),
+            false => (self.plans.clone(), method, Design::Other),
+        })
+    }
+
+    fn receive(&mut self, event: JobEvent) {
+        self.trial.receive(event);
+    }
+
+    fn is_animating(&self) -> bool {
+        self.trial.is_animating()
+    }
+
+    fn scroll_action(&self, by: isize) -> Action {
+        Action::Select(by)
+    }
+
+    fn inexact_reasons(&self) -> Vec<Warning> {
+        if self.trial.is_generated { Vec::new() } else { inexact_reasons(&self.trial.scene, None) }
     }
 }

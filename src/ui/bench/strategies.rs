@@ -8,9 +8,8 @@ use super::BenchScreen;
 use crate::bench::seq::tables::{CONTROL_KEY, site_title, strategy_rows};
 use crate::bench::stats::Difference;
 use crate::text::{columns, shortened};
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
-use crate::ui::theme;
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Results, area);

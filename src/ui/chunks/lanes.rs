@@ -7,10 +7,10 @@ use ratatui::text::{Line, Span};
 use crate::scan::seq::parallel::Claimer;
 use crate::scan::worker_name;
 use crate::text::{counted, grouped};
-use crate::trace::chunks::ChunkLog;
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw};
-use crate::ui::theme::{self, Mark, keyed, mark};
+use crate::timeline::chunks::ChunkLog;
+use crate::ui::Panel;
+use crate::ui::widgets::theme::{self, Mark, keyed, mark};
+use crate::ui::widgets::{Canvas, Density, draw};
 
 /// The cells that a chunk takes before the ramp-down.
 const CELLS_A_CHUNK: u64 = 4;

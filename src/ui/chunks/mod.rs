@@ -7,56 +7,58 @@ mod view;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::job::Phase;
-use super::keys::Action;
-use super::playback::neighbour;
-use super::replay::Replay;
-use super::workers::WORKER_COUNTS;
-use super::{SavedChunks, Scene, Setup, Task};
+use ratatui::layout::Rect;
+
 use crate::progress::Progress;
-use crate::scan::Outcome;
+use crate::run::Update;
+use crate::run::{JobEvent, RunSpec, SeqSpec, Task};
+use crate::scan::Scene;
 use crate::scan::seq::Plan;
-use crate::scan::seq::parallel::{Chunk, Report};
+use crate::scan::seq::parallel::Report;
 use crate::source::table::Table;
-use crate::trace::chunks::ChunkLog;
-use crate::trace::recorder::{Record, RecordedRun};
+use crate::timeline::chunks::ChunkLog;
+use crate::ui::bitmap::WORKER_COUNTS;
+use crate::ui::job_state::JobState;
+use crate::ui::screen::{Request, Screen, ScreenText, inexact_reasons};
+use crate::ui::widgets::{Canvas, LivePlayback, Playback, neighbour};
+use crate::ui::{Action, Setup};
+use crate::warning::Warning;
+
+const INTRODUCTION: &str = "\
+    Workers share a sequential scan through one counter, phs_nallocated. Each adds its chunk size \
+    to it, and scans the blocks that it has passed over. Near the end each halves its chunks, so \
+    that none is left working alone. With more workers than cores, they take long turns.";
 
 const STEPS_A_SECOND: u32 = 100;
 
 pub(super) struct ChunksScreen {
     scene: Arc<Scene>,
-    plan: Plan,
-    workers: usize,
-    /// With one, the workers take seeded turns.
-    seed: Option<u64>,
+    spec: SeqSpec,
+    /// The table to generate, in place of the one in view.
     large: Table,
-    /// Whether it runs on `large`, and not on the scene's table.
-    is_generated: bool,
-    phase: Phase<RecordedRun<Report>>,
+    job: JobState,
     log: ChunkLog,
-    pub replay: Replay,
+    live: LivePlayback,
 }
 
 impl ChunksScreen {
-    pub fn new(scene: Arc<Scene>, setup: &Setup) -> Self {
-        let usual = setup.bitmap.sides[0];
-        let SavedChunks { workers, is_generated, seed } =
-            setup.saved.chunks.unwrap_or(SavedChunks {
-                workers: usual.workers,
-                // Every sample is too small for chunks.
-                is_generated: scene.subject.source.is_sample(),
-                seed: usual.schedule_seed,
-            });
-        let mut screen = Self {
-            is_generated,
-            scene,
+    pub fn new(scene: &Arc<Scene>, setup: &Setup) -> Self {
+        let saved = setup.saved.iter().find_map(RunSpec::try_as_seq_ref).copied();
+        let spec = saved.unwrap_or(SeqSpec {
             plan: Plan { is_backward: false, ..setup.plans[setup.strategy.position()] },
-            workers,
-            seed,
+            workers: setup.bitmap.sides[0].workers,
+            // Every sample is too small for chunks.
+            generated: scene.subject.source.is_sample().then_some(setup.large),
+            seed: setup.bitmap.sides[0].schedule_seed,
+            is_traced: true,
+        });
+        let mut screen = Self {
+            scene: Arc::clone(scene),
+            spec,
             large: setup.large,
-            phase: Phase::Due,
+            job: JobState::Due,
             log: ChunkLog::new(0, 0),
-            replay: Replay::new(STEPS_A_SECOND),
+            live: LivePlayback::new(STEPS_A_SECOND),
         };
         screen.clear();
         screen
@@ -64,65 +66,90 @@ impl ChunksScreen {
 
     fn clear(&mut self) {
         let stored = self.scene.subject.source.whole_pages();
-        let pages = if self.is_generated { self.large.pages() as usize } else { stored };
-        self.log = ChunkLog::new(pages, self.workers + 1);
-        self.replay.clear();
+        let pages = self.spec.generated.map_or(stored, |table| table.pages() as usize);
+        self.log = ChunkLog::new(pages, self.spec.workers + 1);
+        self.live.clear();
     }
 
-    pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
-        self.phase.start(progress).then(|| {
-            self.clear();
-            let generated = self.is_generated.then_some(self.large);
-            Task::RunChunks { plan: self.plan, workers: self.workers, generated, seed: self.seed }
-        })
+    fn report(&self) -> Option<&Report> {
+        self.job.summary()?.try_as_seq_ref()
     }
 
-    pub fn extend(&mut self, records: &[Record<Chunk>]) {
-        self.log.extend(records);
-        self.replay.grow_to(self.log.claims().len());
-    }
-
-    pub fn end(&mut self, run: anyhow::Result<RecordedRun<Report>>) {
-        // A run that was not made just now has not been watched, however long it took.
-        let was_live = self.seed.is_none() && !self.scene.subject.source.is_from_trace();
-        self.replay.end(run.as_ref().ok().map(|run| run.report.elapsed * u32::from(was_live)));
-        self.phase = Phase::of(run);
-    }
-
-    /// The user's table, if that is the one scanned, and the result once there is one.
-    pub fn scan(&self) -> Option<(&Scene, Option<&Outcome>)> {
-        (!self.is_generated)
-            .then(|| (&*self.scene, self.phase.ended().map(|run| &run.report.outcome)))
-    }
-
-    pub fn is_busy(&self) -> bool {
-        !self.phase.is_over()
-    }
-
-    pub fn is_animating(&self) -> bool {
-        self.replay.playback.is_playing() || self.is_busy()
-    }
-
-    pub fn tick(&mut self, elapsed: Duration) {
-        self.replay.playback.tick(elapsed);
-    }
-
-    pub fn update(&mut self, action: Action) {
+    fn apply(&mut self, action: Action) {
+        let spec = &mut self.spec;
         match action {
-            Action::Workers(by) if neighbour(&WORKER_COUNTS, self.workers, by) == self.workers => {
+            Action::Workers(by) if neighbour(&WORKER_COUNTS, spec.workers, by) == spec.workers => {
                 return;
             }
-            Action::Workers(by) => self.workers = neighbour(&WORKER_COUNTS, self.workers, by),
-            Action::Table => self.is_generated ^= true,
+            Action::Workers(by) => spec.workers = neighbour(&WORKER_COUNTS, spec.workers, by),
+            Action::Table => spec.generated = spec.generated.xor(Some(self.large)),
             Action::RunAgain => {}
             Action::Halving(by) => {
                 let stops = Vec::from_iter(self.log.halvings());
-                self.replay.stop_at(neighbour(&stops, self.replay.playback.step(), by));
+                self.live.stop_at(neighbour(&stops, self.live.playback.step(), by));
                 return;
             }
-            _ => return self.replay.update(action, !self.phase.is_over()),
+            _ => return self.live.update(action, !self.job.is_over()),
         }
-        self.phase.reset();
+        self.job.reset();
         self.clear();
+    }
+}
+
+impl Screen for ChunksScreen {
+    fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
+        self.draw(area, canvas)
+    }
+
+    fn update(&mut self, action: Action) -> Option<Request> {
+        self.apply(action);
+        None
+    }
+
+    fn introduction(&self) -> &'static str {
+        INTRODUCTION
+    }
+
+    fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
+        self.job.start(progress).then(|| {
+            self.clear();
+            Task::Run(RunSpec::Seq(self.spec))
+        })
+    }
+
+    fn receive(&mut self, event: JobEvent) {
+        if let Some(Update::Events(events)) = self.job.receive(event) {
+            self.log.extend(&events);
+            self.live.grow_to(self.log.claims().len());
+        } else if self.job.is_over() {
+            self.live.end(self.job.run().map(|run| run.time_watched()));
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.job.is_over()
+    }
+
+    fn is_animating(&self) -> bool {
+        self.live.playback.is_playing() || self.is_busy()
+    }
+
+    fn tick(&mut self, elapsed: Duration) {
+        self.live.playback.tick(elapsed);
+    }
+
+    fn playback(&self) -> Option<&Playback> {
+        Some(&self.live.playback)
+    }
+
+    fn stop_at(&mut self, step: usize) -> Option<&mut Playback> {
+        Some(self.live.stop_at(step))
+    }
+
+    fn inexact_reasons(&self) -> Vec<Warning> {
+        match self.spec.generated {
+            Some(_) => Vec::new(),
+            None => inexact_reasons(&self.scene, self.report().map(|report| &report.outcome)),
+        }
     }
 }

@@ -5,10 +5,9 @@ use ratatui::text::{Line, Span};
 
 use crate::scan::seq::parallel::Claimer;
 use crate::text::{counted, grouped};
-use crate::trace::chunks::ChunkLog;
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw, window};
-use crate::ui::theme;
+use crate::timeline::chunks::ChunkLog;
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, Density, draw, theme, window};
 
 const LABEL_WIDTH: usize = 30;
 

@@ -7,26 +7,25 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
 use super::{ChunksScreen, lanes, sizes};
+use crate::run::{Record, RunSpec};
 use crate::scan::seq::parallel::{Chunk, Claimer, RAMP_DOWN_CHUNKS};
 use crate::scan::worker_title;
 use crate::text::{counted, duration, grouped, shortened};
-use crate::trace::recorder::Record;
-use crate::ui::canvas::Canvas;
-use crate::ui::chrome::Captions;
-use crate::ui::job::Phase;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
-use crate::ui::theme;
-use crate::ui::workers::doubts;
+use crate::ui::Panel;
+use crate::ui::bitmap::caveats;
+use crate::ui::job_state::JobState;
+use crate::ui::screen::ScreenText;
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 impl ChunksScreen {
-    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
-        let (density, step) = (canvas.density(area), self.replay.playback.step());
+    pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
+        let (density, step) = (canvas.density(area), self.live.playback.step());
         let summary = density.height(2);
         let room = area.height - summary;
         let sizes = density
             .height(sizes::rows(&self.log))
-            .min(room - density.height(self.workers.min(usize::from(room) - 8).min(8) + 2));
-        let lanes = density.height(self.workers + 2).min(room - sizes);
+            .min(room - density.height(self.spec.workers.min(usize::from(room) - 8).min(8) + 2));
+        let lanes = density.height(self.spec.workers + 2).min(room - sizes);
         let [top, middle, rest, bottom] =
             Layout::vertical([Length(sizes), Length(lanes), Fill(1), Length(summary)]).areas(area);
         sizes::render(&self.log, step, density, top, canvas);
@@ -35,11 +34,11 @@ impl ChunksScreen {
             self.render_latest(step, density, rest, canvas);
         }
         self.render_summary(density, bottom, canvas);
-        Captions {
-            name: self.is_generated.then(|| "generated".into()),
-            context: format!("seq · leader + {}", self.workers),
+        ScreenText {
+            name: self.spec.generated.map(|_| "generated".into()),
+            context: format!("seq · leader + {}", self.spec.workers),
             sentence: self.sentence(step).into(),
-            status: self.replay.status(self.time_at(step), canvas),
+            status: self.live.status(self.time_at(step), canvas),
         }
     }
 
@@ -61,13 +60,13 @@ impl ChunksScreen {
 
     fn render_summary(&self, density: Density, area: Rect, canvas: &mut Canvas) {
         canvas.note(Panel::Summary, area);
-        let how =
-            self.seed.map_or("measured".into(), |seed| format!("simulated, schedule seed {seed}"));
+        let seed = self.spec.seed.map_or(String::new(), |seed| format!(", schedule seed {seed}"));
+        let how = format!("{}{seed}", RunSpec::Seq(self.spec).provenance());
         let inside =
-            density.frame(area, canvas, "Whole run", format!("{how}, {}", self.plan.label()));
-        let run = match &self.phase {
-            Phase::Ended(run) => run,
-            Phase::Failed(error) => {
+            density.frame(area, canvas, "Whole run", format!("{how}, {}", self.spec.plan.label()));
+        let (run, report) = match (&self.job, self.report()) {
+            (JobState::Done(Some(run)), Some(report)) => (run, report),
+            (JobState::Failed(error), _) => {
                 return draw_wrapped(error.line("It failed", canvas.discretion), inside, canvas);
             }
             _ => return draw_wrapped("Still running.", inside, canvas),
@@ -77,18 +76,18 @@ impl ChunksScreen {
         let ends = self.log.claims().iter().filter(is_last).map(|claim| claim.nanos);
         let spread =
             Duration::from_nanos(ends.clone().max().unwrap_or(0) - ends.min().unwrap_or(0));
-        let mut times = duration(run.report.elapsed);
-        times += if self.seed.is_some() { " on a virtual clock" } else { " with tracing" };
-        if self.workers > 0 {
+        let mut times = duration(report.elapsed);
+        times += if self.spec.seed.is_some() { " on a virtual clock" } else { " with tracing" };
+        if self.spec.workers > 0 {
             times += &format!("; all workers ended within {}", duration(spread));
         }
-        let doubts = doubts(&run.report.outcome, run.dropped);
-        let style = if doubts.is_empty() { theme::PLAIN } else { theme::BAD };
-        let result = match self.is_generated {
-            true => counted(run.report.outcome.totals.rows, "row"),
-            false => canvas.discretion.result(&run.report.outcome, &self.scene),
+        let caveats = caveats(&report.outcome, run.events.dropped);
+        let style = if caveats.is_empty() { theme::PLAIN } else { theme::BAD };
+        let result = match self.spec.generated {
+            Some(_) => counted(report.outcome.totals.rows, "row"),
+            None => canvas.discretion.result(&report.outcome, &self.scene),
         };
-        let first = doubts.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
+        let first = caveats.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
         draw_wrapped(
             vec![Line::styled(shortened(&first, inside.width.into()), style), Line::raw(times)],
             inside,
@@ -98,15 +97,15 @@ impl ChunksScreen {
 
     fn sentence(&self, step: usize) -> String {
         match step {
-            _ if self.phase.is_over() && self.phase.ended().is_none() => String::new(),
-            _ if self.replay.is_live => "The scan is running on real threads.".into(),
-            _ if Claimer::first_size(self.log.pages) == 1 && self.replay.playback.is_at_end() => {
+            _ if matches!(self.job, JobState::Failed(_)) => String::new(),
+            _ if self.live.is_live => "The scan is running on real threads.".into(),
+            _ if Claimer::first_size(self.log.pages) == 1 && self.live.playback.is_at_end() => {
                 "Under 4,096 blocks, every chunk is one block, so there is no ramp-down. t runs on a \
                  generated table that has one."
                     .into()
             }
             0 => "This is the start of the run: no block is claimed yet. Space plays it.".into(),
-            _ if self.replay.playback.is_at_end() => {
+            _ if self.live.playback.is_at_end() => {
                 "The scan is over. Space replays it, N goes back through the ramp-down, and w adds workers.".into()
             }
             _ => self.claim(step),
@@ -135,7 +134,7 @@ impl ChunksScreen {
 
     fn block(&self, index: usize) -> String {
         let relation = &self.scene.subject.source.relation;
-        let stored = relation.pages().checked_sub(1).filter(|_| !self.is_generated);
+        let stored = relation.pages().checked_sub(1).filter(|_| self.spec.generated.is_none());
         // Beyond the pages that are at hand, blocks go on in order.
         let block = |last: usize| {
             u64::from(relation.block(index.min(last)).0) + index.saturating_sub(last) as u64

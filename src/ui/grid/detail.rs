@@ -9,16 +9,14 @@ use crate::bench::bitmap::{Grid, Results, prose};
 use crate::bench::stats::Difference;
 use crate::scan::bitmap::Variant;
 use crate::text::{columns, counted, grouped, mean, seconds};
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, draw, draw_wrapped};
-use crate::ui::theme;
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 pub fn sentence(grid: &Grid, results: &Results, (cell, variant): (usize, usize)) -> String {
     let Some(comparison) = results.comparison(cell) else {
         return format!("This cell has no figures: {}.", results.gap(cell).unwrap_or_default());
     };
     let (timing, baseline) = (&comparison.timings[variant], grid.baseline_of(variant));
-    let (ratio, difference) = comparison.change(grid, variant);
+    let (ratio, difference) = grid.change(comparison, variant);
     let change = match difference {
         _ if variant == 0 => String::new(),
         Some(Difference::None) | None => {
@@ -30,7 +28,7 @@ pub fn sentence(grid: &Grid, results: &Results, (cell, variant): (usize, usize))
         "{} took {}{change}, with a true lead of {}. Enter shows that run on Workers.",
         grid.variants[variant].name(),
         seconds(timing.seconds),
-        mean(timing.statistics.mean_lead())
+        timing.figure(|it| mean(it.mean_lead()))
     )
 }
 
@@ -59,23 +57,21 @@ pub fn render(
     let inside = density.frame(upper, canvas, "Cell", settings);
     if let Some(comparison) = screen.results.comparison(number) {
         let row = |(position, variant): (usize, &Variant)| {
-            let (timing, figures) =
-                (&comparison.timings[position], comparison.timings[position].statistics);
-            let counter =
-                if variant.is_stream() { "none".into() } else { mean(figures.mean_believed()) };
+            let timing = &comparison.timings[position];
+            let counter = timing.figure(|it| mean(it.mean_believed()));
             let ratio = if position == 0 {
                 "1".into()
             } else {
-                comparison.change(grid, position).0.to_string()
+                grid.change(comparison, position).0.to_string()
             };
             vec![
                 variant.label(),
                 seconds(timing.seconds),
                 ratio,
-                counter,
-                mean(figures.mean_lead()),
-                grouped(figures.advice_calls),
-                grouped(figures.late_advice_calls),
+                if variant.is_stream() { "none".into() } else { counter },
+                timing.figure(|it| mean(it.mean_lead())),
+                timing.figure(|it| grouped(it.advice_calls)),
+                timing.figure(|it| grouped(it.late_advice_calls)),
             ]
         };
         let header = ["", "time", "ratio (95%)", "counter", "lead", "advice", "late"]
@@ -86,7 +82,7 @@ pub fn render(
         ));
         let note = format!(
             "{}, {}. The first variant against itself gave {}.",
-            counted(comparison.timings[0].statistics.pages(), "block"),
+            comparison.timings[0].figure(|it| counted(it.pages(), "block")),
             counted(comparison.rounds() as u64, "round"),
             comparison.control
         );
@@ -97,7 +93,8 @@ pub fn render(
         );
     }
     if lower.height > density.height(1) {
-        let doubts = screen.doubts.iter().map(|doubt| canvas.discretion.doubt(doubt));
+        let doubts =
+            screen.doubts.iter().map(|doubt| theme::warning(&canvas.discretion.warning(doubt)));
         let notes: Vec<Line> =
             [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(doubts).collect();
         draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);

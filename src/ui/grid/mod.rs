@@ -9,25 +9,31 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::canvas::Canvas;
-use super::chrome::Captions;
-use super::discretion::Discretion;
-use super::job::Phase;
-use super::keys::Action;
-use super::panel::draw_wrapped;
-use super::{Ground, Lineup, Scene, Setup, Task, theme};
 use crate::bench::bitmap::sheet::{Sheet, sheets};
 use crate::bench::bitmap::{Against, Grid, Results, prose};
 use crate::progress::Progress;
+use crate::redaction::Discretion;
+use crate::run::{BitmapTable, JobEvent, RunSpec, Task};
+use crate::run::{Summary, Update};
 use crate::text::size;
+use crate::ui::job_state::JobState;
+use crate::ui::screen::{Request, Screen, ScreenText};
+use crate::ui::widgets::{Canvas, Target, draw_wrapped, theme};
+use crate::ui::{Action, BitmapSetup, Setup};
 use crate::warning::Warning;
+
+const INTRODUCTION: &str = "\
+    In 2024 Tomas Vondra timed Melanie Plageman's patches over a grid of tables and settings. This \
+    reruns part of it on your disk. A column is a cache state, and how many values the condition \
+    matches. Red cells (+) are slower than the baseline, green (-) faster, and ~ within the \
+    noise. `pgscanviz bench bitmap` runs any other grid.";
 
 pub(super) struct GridScreen {
     /// Or why there is none.
     grid: Result<(Grid, Sheet), String>,
     /// What its tables would add to the disk. If anything, it waits to be asked for.
     missing_bytes: u64,
-    phase: Option<Phase<()>>,
+    job: JobState,
     results: Results,
     doubts: Vec<Warning>,
     row: usize,
@@ -36,14 +42,9 @@ pub(super) struct GridScreen {
 }
 
 impl GridScreen {
-    pub fn new(scene: &Scene, setup: &Setup) -> Self {
-        let missing_bytes = setup
-            .grid
-            .iter()
-            .filter(|_| !scene.subject.source.is_from_trace())
-            .map(Grid::missing_bytes)
-            .sum();
-        let grid = setup.grid.clone().map(|grid| {
+    pub fn new(setup: &Setup) -> Self {
+        let missing_bytes = setup.grid.as_ref().map_or(0, |(bytes, _)| *bytes);
+        let grid = setup.grid.clone().map(|(_, grid)| {
             let sheet = sheets(&grid).swap_remove(0);
             (grid, sheet)
         });
@@ -54,11 +55,11 @@ impl GridScreen {
             Some((row?, sheet.columns.len()))
         });
         let (row, column) = place.unwrap_or_default();
-        let phase = (missing_bytes == 0 && grid.is_ok()).then_some(Phase::Due);
+        let job = if missing_bytes == 0 && grid.is_ok() { JobState::Due } else { JobState::Idle };
         Self {
             grid,
             missing_bytes,
-            phase,
+            job,
             results: Results::default(),
             doubts: Vec::new(),
             row,
@@ -66,36 +67,7 @@ impl GridScreen {
         }
     }
 
-    /// A run that was cancelled stays stopped, and keeps what it has found.
-    pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
-        let (grid, _) = self.grid.as_ref().ok()?;
-        if !self.phase.as_mut()?.start_once(progress) {
-            return None;
-        }
-        Some(Task::Grid(Box::new(grid.clone())))
-    }
-
-    pub fn set_doubts(&mut self, doubts: Vec<Warning>) {
-        self.doubts = doubts;
-    }
-
-    pub fn set_results(&mut self, results: Results) {
-        self.results = results;
-    }
-
-    pub fn end(&mut self, results: anyhow::Result<Results>) {
-        self.phase = Some(Phase::of(results.map(|results| self.results = results)));
-    }
-
-    fn running(&self) -> Option<&Progress> {
-        self.phase.as_ref()?.running()
-    }
-
-    pub fn is_animating(&self) -> bool {
-        self.phase.as_ref().is_some_and(Phase::is_due_or_running)
-    }
-
-    pub fn update(&mut self, action: Action) {
+    fn apply(&mut self, action: Action) {
         let Ok((grid, sheet)) = &mut self.grid else { return };
         let moved = |from: usize, by, count: usize| from.saturating_add_signed(by).min(count - 1);
         match action {
@@ -103,21 +75,17 @@ impl GridScreen {
             Action::Step(by) => {
                 self.column = moved(self.column, by, sheet.columns.len() * grid.variants.len())
             }
-            Action::Stop => self.running().into_iter().for_each(Progress::cancel),
+            Action::Stop => self.job.cancel(),
             Action::Compare => {
                 grid.against =
                     if grid.against == Against::First { Against::Previous } else { Against::First };
             }
             Action::RunAgain => {
-                self.phase.replace(Phase::Due).iter_mut().for_each(Phase::reset);
+                self.job.reset();
                 self.results = Results::default();
             }
             _ => {}
         }
-    }
-
-    pub fn point(&mut self, row: usize, column: usize) {
-        (self.row, self.column) = (row, column);
     }
 
     /// The selected cell's position in the grid, and the variant's.
@@ -127,7 +95,7 @@ impl GridScreen {
     }
 
     /// The selected run beside its baseline, once the cell has been timed.
-    pub fn lineup(&self) -> Option<Lineup> {
+    fn bitmap_setup(&self) -> Option<BitmapSetup> {
         let (grid, sheet) = self.grid.as_ref().ok()?;
         let (number, variant) = self.selected(sheet);
         self.results.comparison(number)?;
@@ -136,14 +104,49 @@ impl GridScreen {
             [grid.baseline_of(variant), variant].map(|n| grid.settings_of(cell, grid.variants[n])),
         );
         sides.dedup();
-        Some(Lineup {
-            ground: Ground::Cell(grid.tables.clone(), cell.workload),
-            work_mem: grid.work_mem,
-            sides,
-        })
+        let table = BitmapTable::Cell(grid.tables.clone(), cell.workload);
+        Some(BitmapSetup { table, work_mem: grid.work_mem, sides })
     }
 
-    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+    fn sentence(&self, grid: &Grid, sheet: &Sheet, discretion: Discretion) -> Line<'static> {
+        match &self.job {
+            JobState::Idle => Line::from_iter([
+                Span::styled("Press r to start. ", theme::NOW),
+                format!(
+                    "It takes under three minutes, and first writes {} of tables to {}.",
+                    size(self.missing_bytes),
+                    discretion.choose(&grid.folder(), "the cache folder")
+                )
+                .into(),
+            ]),
+            JobState::Failed(error) => error.line("It failed", discretion),
+            _ => detail::sentence(grid, &self.results, self.selected(sheet)).into(),
+        }
+    }
+
+    fn status(&self) -> String {
+        let Ok((grid, _)) = &self.grid else { return "not run".into() };
+        let cells = format!(
+            "{} of {} cells",
+            self.results.cells.iter().flatten().count(),
+            grid.cells.len()
+        );
+        let state = match (&self.job, self.results.time_left) {
+            (JobState::Idle, _) => return "not run".into(),
+            _ if !self.is_animating() && !matches!(self.job, JobState::Done(_)) => {
+                format!("stopped at {cells}")
+            }
+            _ if !self.is_animating() => cells,
+            (_, Some(left)) => format!("▶ {cells}, about {} s left", left.as_secs()),
+            (_, None) => "▶ preparing the tables".into(),
+        };
+        let is_crowded = grid.crowding().is_some();
+        format!("{state} · measured{}", if is_crowded { " · workers outnumber cores" } else { "" })
+    }
+}
+
+impl Screen for GridScreen {
+    fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
         let density = canvas.density(area);
         let sentence = match &self.grid {
             Ok((grid, sheet)) => {
@@ -162,42 +165,49 @@ impl GridScreen {
             }
         };
         let (name, context) = (Some("bitmap".into()), "Plageman's experiment".into());
-        Captions { name, context, sentence, status: Line::styled(self.status(), theme::STRONG) }
+        ScreenText { name, context, sentence, status: Line::styled(self.status(), theme::STRONG) }
     }
 
-    fn sentence(&self, grid: &Grid, sheet: &Sheet, discretion: Discretion) -> Line<'static> {
-        match &self.phase {
-            None => Line::from_iter([
-                Span::styled("Press r to start. ", theme::NOW),
-                format!(
-                    "It takes under three minutes, and first writes {} of tables to {}.",
-                    size(self.missing_bytes),
-                    discretion.choose(&grid.tables.place(), "the cache folder")
-                )
-                .into(),
-            ]),
-            Some(Phase::Failed(error)) => error.line("It failed", discretion),
-            _ => detail::sentence(grid, &self.results, self.selected(sheet)).into(),
+    fn update(&mut self, action: Action) -> Option<Request> {
+        self.apply(action);
+        self.bitmap_setup().filter(|_| action == Action::Open).map(Request::OpenBitmap)
+    }
+
+    fn introduction(&self) -> &'static str {
+        INTRODUCTION
+    }
+
+    /// A run that was cancelled stays stopped, and keeps what it has found.
+    fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
+        let (grid, _) = self.grid.as_ref().ok()?;
+        self.job
+            .start_once(progress)
+            .then(|| Task::Run(RunSpec::BitmapBench(Box::new(grid.clone()))))
+    }
+
+    fn receive(&mut self, event: JobEvent) {
+        let summary = match self.job.receive(event) {
+            Some(Update::Warnings(warnings)) => return self.doubts = warnings,
+            Some(Update::Partial(summary)) => Some(*summary),
+            _ => self.job.summary().cloned(),
+        };
+        if let Some(Summary::BitmapBench(results)) = summary {
+            self.results = results;
         }
     }
 
-    fn status(&self) -> String {
-        let Ok((grid, _)) = &self.grid else { return "not run".into() };
-        let cells = format!(
-            "{} of {} cells",
-            self.results.cells.iter().flatten().count(),
-            grid.cells.len()
-        );
-        let state = match (&self.phase, self.results.time_left) {
-            (None, _) => return "not run".into(),
-            _ if !self.is_animating() && !matches!(self.phase, Some(Phase::Ended(()))) => {
-                format!("stopped at {cells}")
-            }
-            _ if !self.is_animating() => cells,
-            (_, Some(left)) => format!("▶ {cells}, about {} s left", left.as_secs()),
-            (_, None) => "▶ preparing the tables".into(),
-        };
-        let is_crowded = grid.crowding().is_some();
-        format!("{state} · measured{}", if is_crowded { " · workers outnumber cores" } else { "" })
+    fn is_animating(&self) -> bool {
+        self.job.is_due_or_running()
+    }
+
+    fn click(&mut self, target: Target) -> Option<Request> {
+        if let Target::Cell(row, column) = target {
+            (self.row, self.column) = (row, column);
+        }
+        None
+    }
+
+    fn scroll_action(&self, by: isize) -> Action {
+        Action::Select(by)
     }
 }

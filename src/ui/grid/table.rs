@@ -8,9 +8,8 @@ use super::GridScreen;
 use crate::bench::bitmap::Grid;
 use crate::bench::bitmap::sheet::{self, KEY, LABELS, Sheet};
 use crate::bench::stats::Difference;
-use crate::ui::canvas::{Canvas, Target};
-use crate::ui::panel::{Density, Panel, draw, window};
-use crate::ui::theme;
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, Density, Target, draw, theme, window};
 
 const LABEL_WIDTH: usize = 20;
 const CELL_WIDTH: usize = 7;

@@ -9,7 +9,7 @@ use super::Item;
 use crate::heap::Tuple;
 use crate::query::Role;
 use crate::text::shortened;
-use crate::ui::theme;
+use crate::ui::widgets::theme;
 
 /// A longer field is drawn in pieces.
 const PIECE: usize = 8;

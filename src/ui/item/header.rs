@@ -4,10 +4,9 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::Item;
-use crate::ui::canvas::Canvas;
+use crate::ui::Panel;
 use crate::ui::page::{header_lines, pointer_text, without_tuple};
-use crate::ui::panel::{Density, Panel, draw_wrapped};
-use crate::ui::theme;
+use crate::ui::widgets::{Canvas, Density, draw_wrapped, theme};
 
 pub fn render(item: &Item, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Header, area);

@@ -7,11 +7,10 @@ use super::Item;
 use super::snapshot::SnapshotEditor;
 use crate::heap::ItemNumber;
 use crate::text::shortened;
-use crate::ui::canvas::{Canvas, Target};
-use crate::ui::changes::{legend_with, mark_of};
-use crate::ui::chrome::USUAL_BODY;
-use crate::ui::panel::{Density, Panel, draw, window};
-use crate::ui::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNKNOWN, UNUSED, VISIBLE};
+use crate::ui::Panel;
+use crate::ui::widgets::changes::{legend_with, mark_of};
+use crate::ui::widgets::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNKNOWN, UNUSED, VISIBLE};
+use crate::ui::widgets::{Canvas, Density, Target, USUAL_BODY, draw, window};
 
 const GROUP: usize = 10;
 const LABEL_WIDTH: usize = 4;

@@ -11,7 +11,8 @@
 mod bytes;
 mod header;
 mod items;
-pub mod snapshot;
+mod screen;
+mod snapshot;
 mod values;
 mod why;
 
@@ -20,42 +21,41 @@ use std::cell::Cell;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
+use strum::VariantArray;
 
 use self::snapshot::SnapshotEditor;
-use super::canvas::Canvas;
-use super::changes::summary;
-use super::chrome::Captions;
-use super::keys::Action;
-use super::page::{PageScreen, without_tuple};
-use super::panel::{Density, Panel, draw};
-use super::theme;
-use crate::heap::{ItemNumber, LinePointer, Tid, Tuple};
+use crate::heap::ItemNumber;
+use crate::heap::{LinePointer, Tid, Tuple};
 use crate::mvcc::Verdict;
 use crate::scan::Subject;
 use crate::source::Origin;
-use crate::trace::page::PageTrace;
+use crate::timeline::page::PageTrace;
+use crate::ui::page::PageScreen;
+use crate::ui::page::without_tuple;
+use crate::ui::screen::Screen;
+use crate::ui::screen::ScreenText;
+use crate::ui::widgets::changes::summary;
+use crate::ui::widgets::{Canvas, Density, draw, theme};
+use crate::ui::{Action, Panel};
 
-const SCROLL: usize = 6;
 const ROWS_FOR_WHY: u16 = 14;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Tab {
-    #[default]
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+enum Pane {
     Why,
     Values,
     Bytes,
 }
 
-const TABS: [(Tab, &str); 3] = [(Tab::Why, "Why"), (Tab::Values, "Values"), (Tab::Bytes, "Bytes")];
-
-#[derive(Default)]
 pub(super) struct ItemScreen {
-    tab: Tab,
+    /// The Page screen, whose page and selection are inspected.
+    pub page: PageScreen,
+    pane: Pane,
     /// The first line in view, of the values and of the bytes.
     scroll: usize,
     /// The furthest that any of them could scroll, when they were last drawn.
     scroll_limit: Cell<usize>,
-    pub editor: Option<SnapshotEditor>,
+    editor: Option<SnapshotEditor>,
 }
 
 /// What the panels draw from.
@@ -76,80 +76,73 @@ impl Item<'_> {
 }
 
 impl ItemScreen {
-    pub fn update(&mut self, action: Action, page: &mut PageScreen) {
-        match action {
-            Action::View => {
-                (self.tab, self.scroll) = (TABS[(self.tab as usize + 1) % TABS.len()].0, 0)
-            }
-            Action::Leap(by) => {
-                let from = self.scroll.min(self.scroll_limit.get());
-                self.scroll = from.saturating_add_signed(by * SCROLL as isize);
-            }
-            Action::Version(by) => page.go_to_version(by),
-            _ => page.update(action),
-        }
-        page.select_some_item();
+    pub fn new(page: PageScreen) -> Self {
+        Self { page, pane: Pane::Why, scroll: 0, scroll_limit: Cell::new(0), editor: None }
     }
 
-    pub fn render(&self, page: &PageScreen, area: Rect, canvas: &mut Canvas) -> Captions {
-        let density = canvas.density(area);
+    /// Returns to the first view. Unless the item is to stay in view, it is deselected.
+    pub fn reset(&mut self, keeps_item: bool) {
+        (self.pane, self.scroll) = (Pane::Why, 0);
+        if !keeps_item {
+            self.page.apply(Action::Deselect);
+        }
+    }
+
+    fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
+        let (page, density) = (&self.page, canvas.density(area));
         let Some(item) = page.trace().zip(page.selected()).and_then(|(trace, number)| {
             let (subject, pointer, tuple) =
                 (page.subject(), trace.pointer(number)?, trace.tuple(number));
             Some(Item { page, subject, trace, number, pointer, tuple, density })
         }) else {
-            let captions = page.render(area, canvas);
+            let text = page.render(area, canvas);
             let sentence =
                 self.editor.as_ref().map(SnapshotEditor::sentence).or(page.interjection());
             let usual =
                 "This page has no items to inspect. [ and ] go to other blocks, and Esc goes back.";
-            return Captions { sentence: sentence.unwrap_or(usual.into()), ..captions };
+            return ScreenText { sentence: sentence.unwrap_or(usual.into()), ..text };
         };
         self.scroll_limit.set(0);
         let [top, rest] =
             Layout::vertical([Length(items::height(&item, area)), Fill(1)]).areas(area);
         items::render(&item, self.editor.as_ref(), top, canvas);
-        let tab = match canvas.focus {
-            Some(Panel::Values) => Tab::Values,
-            Some(Panel::Bytes) => Tab::Bytes,
-            Some(Panel::Header | Panel::Decision | Panel::Versions) => Tab::Why,
-            _ => self.tab,
+        let pane = match canvas.focus {
+            Some(Panel::Values) => Pane::Values,
+            Some(Panel::Bytes) => Pane::Bytes,
+            Some(Panel::Header | Panel::Decision | Panel::Versions) => Pane::Why,
+            _ => self.pane,
         };
-        match (density, tab) {
+        match (density, pane) {
             (Density::Roomy, _) => {
                 let [left, right] = Layout::horizontal([Length(80), Fill(1)]).areas(rest);
                 let [upper, lower] = Layout::vertical([Fill(1); 2]).areas(right);
                 render_why(&item, left, canvas);
-                self.scrolled(&item, Tab::Values, upper, canvas);
-                self.scrolled(&item, Tab::Bytes, lower, canvas);
+                self.scrolled(&item, Pane::Values, upper, canvas);
+                self.scrolled(&item, Pane::Bytes, lower, canvas);
             }
-            (_, Tab::Why) => render_why(&item, rest, canvas),
-            _ => self.scrolled(&item, tab, rest, canvas),
+            (_, Pane::Why) => render_why(&item, rest, canvas),
+            _ => self.scrolled(&item, pane, rest, canvas),
         }
-        Captions {
+        ScreenText {
             name: None,
             context: format!("{} · item {}", page.position(), item.number),
             sentence: self.sentence(&item),
-            status: Self::status(&item, tab),
+            status: Self::status(&item, pane),
         }
     }
 
-    pub fn can_scroll(&self) -> bool {
-        self.scroll_limit.get() > 0
-    }
-
     /// The values or the bytes.
-    fn scrolled(&self, item: &Item, tab: Tab, area: Rect, canvas: &mut Canvas) {
-        let (title, inside) = (TABS[tab as usize].1, item.density.inside(area));
-        canvas.note(if tab == Tab::Values { Panel::Values } else { Panel::Bytes }, area);
-        let lines = match tab {
+    fn scrolled(&self, item: &Item, pane: Pane, area: Rect, canvas: &mut Canvas) {
+        let (title, inside) = (pane.into(), item.density.inside(area));
+        canvas.note(if pane == Pane::Values { Panel::Values } else { Panel::Bytes }, area);
+        let lines = match pane {
             _ if matches!(item.subject.source.origin, Origin::Trace { has_values: false, .. }) => {
                 vec!["This trace was saved without --with-values, so it has none.".into()]
             }
             _ if canvas.discretion.hides_values_of(&item.subject.source) => {
                 vec!["Row values are left out. --with-values shows them.".into()]
             }
-            Tab::Values => values::lines(item, inside.width.into()),
+            Pane::Values => values::lines(item, inside.width.into()),
             _ => bytes::lines(item, inside.width.into()),
         };
         let limit = lines.len().saturating_sub(inside.height.into());
@@ -182,18 +175,21 @@ impl ItemScreen {
         }
     }
 
-    fn status(item: &Item, shown: Tab) -> Line<'static> {
-        let tab = |&(tab, name): &(Tab, &str)| match tab == shown {
-            true => Span::styled(format!("[{name}]"), theme::KEY),
-            false => format!(" {name} ").into(),
+    fn status(item: &Item, shown: Pane) -> Line<'static> {
+        let pane = |&pane: &Pane| match (pane == shown, <&str>::from(pane)) {
+            (true, name) => Span::styled(format!("[{name}]"), theme::KEY),
+            (false, name) => format!(" {name} ").into(),
         };
-        let tabs =
-            TABS.iter().map(tab).chain(["  ".into()]).filter(|_| item.density == Density::Compact);
+        let panes = Pane::VARIANTS
+            .iter()
+            .map(pane)
+            .chain(["  ".into()])
+            .filter(|_| item.density == Density::Compact);
         let note = match summary(item.page.changes()) {
             Some(changes) => Span::styled(changes, theme::NOW),
             None => theme::checksum(&item.trace.checksum),
         };
-        tabs.chain([note]).collect()
+        panes.chain([note]).collect()
     }
 }
 

@@ -8,9 +8,8 @@ use crate::heap::Xid;
 use crate::mvcc::Snapshot;
 use crate::scan::{Scene, Subject};
 use crate::text::printable;
-use crate::trace::page::PageTrace;
-use crate::ui::prompt::Prompt;
-use crate::ui::theme;
+use crate::timeline::page::PageTrace;
+use crate::ui::widgets::{Prompt, theme};
 
 pub struct SnapshotEditor {
     pub prompt: Prompt,

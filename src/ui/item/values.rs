@@ -6,8 +6,9 @@ use super::Item;
 use crate::heap::Tuple;
 use crate::heap::varlena::Varlena;
 use crate::query::{Cell, Role};
-use crate::text::{counted, grouped, printable, shortened};
-use crate::ui::theme;
+use crate::text::printable;
+use crate::text::{counted, grouped, shortened};
+use crate::ui::widgets::theme;
 
 /// A value is cut after this many lines.
 const MOST_LINES: usize = 3;

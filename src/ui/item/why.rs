@@ -6,10 +6,10 @@ use ratatui::text::{Line, Span};
 use super::Item;
 use crate::heap::PointerState;
 use crate::mvcc::Step;
-use crate::trace::versions::{Ending, Version, versions};
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Panel, draw, draw_wrapped, window};
-use crate::ui::theme::{self, REDIRECT};
+use crate::survey::versions::{Ending, Version, versions};
+use crate::ui::Panel;
+use crate::ui::widgets::theme::{self, REDIRECT};
+use crate::ui::widgets::{Canvas, draw, draw_wrapped, window};
 
 pub const MOST_STEPS: usize = 6;
 

@@ -5,9 +5,8 @@ use ratatui::text::{Line, Span};
 
 use super::view::View;
 use crate::scan::seq::Event;
-use crate::ui::canvas::{Canvas, Target};
-use crate::ui::panel::{Panel, draw, window};
-use crate::ui::theme;
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, Target, draw, theme, window};
 
 const LABEL_WIDTH: usize = 10;
 

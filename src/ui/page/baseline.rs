@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Baseline, PageScreen, Scene};
+use super::{Baseline, PageScreen};
 use crate::heap::ItemNumber;
-use crate::trace::changes::{Comparer, PageChanges};
+use crate::scan::Scene;
+use crate::survey::changes::{Comparer, PageChanges};
 
 impl PageScreen {
     /// The same table, seen afresh. It stays on its page, or goes to the last if that is gone.

@@ -5,12 +5,13 @@ use ratatui::text::{Line, Span};
 
 use super::latency;
 use super::view::View;
-use crate::heap::{ItemNumber, LinePointer};
+use crate::heap::ItemNumber;
+use crate::heap::LinePointer;
 use crate::machine::cpu::CacheLine;
-use crate::trace::page_state::LineState;
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw};
-use crate::ui::theme::{self, CURRENT, Mark, PREFETCHED, keyed, legend, level_mark, mark};
+use crate::timeline::page_state::LineState;
+use crate::ui::Panel;
+use crate::ui::widgets::theme::{self, CURRENT, Mark, PREFETCHED, keyed, legend, level_mark, mark};
+use crate::ui::widgets::{Canvas, Density, draw};
 
 /// Larger pages put several cache lines in a cell.
 const MOST_CELLS: usize = 128;

@@ -5,9 +5,8 @@ use ratatui::text::Line;
 
 use super::view::View;
 use crate::scan::seq::{Event, Pass};
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Panel, draw};
-use crate::ui::theme;
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, draw, theme};
 
 /// The longest line of code, and the marker before it.
 pub const WIDTH: u16 = 30;

@@ -3,17 +3,15 @@
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::PageScreen;
-use crate::heap::{BlockNumber, ItemNumber, Tid};
-use crate::text::{printable, shortened};
-use crate::trace::versions::{Version, versions};
-use crate::ui::prompt::Typed;
+use crate::heap::Tid;
+use crate::heap::{BlockNumber, ItemNumber};
+use crate::survey::versions::{Version, versions};
+use crate::text::printable;
+use crate::text::shortened;
+use crate::ui::widgets::Typed;
 
 impl PageScreen {
-    pub fn is_prompting(&self) -> bool {
-        self.prompt.is_some()
-    }
-
-    pub fn type_key(&mut self, key: KeyEvent) {
+    pub(super) fn type_at_prompt(&mut self, key: KeyEvent) {
         let Some(mut prompt) = self.prompt.take().filter(|_| key.code != KeyCode::Char('q')) else {
             return;
         };

@@ -8,9 +8,8 @@ use super::view::View;
 use crate::heap::{LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
 use crate::text::shortened;
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw_wrapped};
-use crate::ui::theme;
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, Density, draw_wrapped, theme};
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Item, area);

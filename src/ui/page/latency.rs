@@ -5,12 +5,13 @@ use ratatui::text::Line;
 use super::view::View;
 use crate::bench::latency::Level;
 use crate::heap::ItemNumber;
+use crate::run::HeaderLoads;
 use crate::text::counted;
-use crate::ui::job::{PageLoads, Phase};
-use crate::ui::theme::{self, level_mark};
+use crate::ui::job_state::JobState;
+use crate::ui::widgets::theme::{self, level_mark};
 
-pub fn known<'a>(view: &View<'a>) -> Option<&'a PageLoads> {
-    view.screen.loads.as_ref()?.ended()
+pub fn known<'a>(view: &View<'a>) -> Option<&'a HeaderLoads> {
+    view.screen.loads.summary()?.try_as_header_loads_ref()
 }
 
 /// The legend, if the page is being coloured.
@@ -32,12 +33,13 @@ pub fn of(view: &View, item: ItemNumber) -> Option<(f64, Level)> {
 
 /// `None` unless the user has asked for the colours.
 pub fn sentence(view: &View) -> Option<String> {
-    Some(match view.screen.loads.as_ref()? {
-        Phase::Failed(failure) => format!("Load times are n/a: {}.", failure.cause),
-        Phase::Ended((_, headers)) if headers.is_empty() => {
+    Some(match (&view.screen.loads, known(view)) {
+        (JobState::Idle, _) => return None,
+        (JobState::Failed(failure), _) => format!("Load times are n/a: {}.", failure.cause),
+        (_, Some((_, headers))) if headers.is_empty() => {
             "This scan reads no tuple header here, so there is no load to time.".into()
         }
-        Phase::Ended((scale, headers)) => {
+        (_, Some((scale, headers))) => {
             let slow =
                 headers.iter().filter(|&&(_, nanos)| scale.level(nanos) >= Level::Memory).count();
             format!(

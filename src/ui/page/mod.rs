@@ -4,6 +4,7 @@ mod array;
 mod baseline;
 mod bytes;
 pub mod code;
+pub mod figures;
 mod go_to;
 mod inspector;
 mod latency;
@@ -11,32 +12,31 @@ mod origin;
 pub mod plot;
 mod pointers;
 mod prefetches;
+mod screen;
 pub mod sentence;
 mod timings;
 mod view;
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use ratatui::text::{Line, Span};
 
 pub(super) use self::inspector::{header_lines, pointer_text, without_tuple};
 pub(super) use self::view::{View, without_pages};
-use super::changes::Baseline;
-use super::job::{PageLoads, Phase};
-use super::keys::Action;
-use super::playback::{Playback, neighbour};
-use super::prompt::Prompt;
-use super::{Built, Scene, Setup, Task, theme};
 use crate::bench::per_tuple::PerTuple;
-use crate::heap::{BlockNumber, ItemNumber, LinePointer};
-use crate::progress::Progress;
-use crate::scan::Subject;
+use crate::heap::LinePointer;
+use crate::heap::{BlockNumber, ItemNumber};
+use crate::scan::bitmap::Prepass;
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
-use crate::trace::changes::PageChanges;
-use crate::trace::page::PageTrace;
-use crate::trace::page_state::Access;
+use crate::scan::{Scene, Subject};
+use crate::survey::changes::PageChanges;
+use crate::timeline::page::PageTrace;
+use crate::timeline::page_state::Access;
+use crate::ui::job_state::JobState;
+use crate::ui::widgets::changes::Baseline;
+use crate::ui::widgets::{Playback, Prompt, neighbour, theme};
+use crate::ui::{Action, Setup};
 
 /// How many pages before the current one the address plot can show.
 const EARLIER_PAGES: usize = 2;
@@ -54,7 +54,7 @@ pub(super) struct PageScreen {
     plans: Vec<Plan>,
     strategy: &'static Strategy,
     /// If it shows a bitmap's blocks in place of a sequential scan's.
-    bitmap: Option<Arc<Built>>,
+    bitmap: Option<Arc<Prepass>>,
     /// A page's index, or an entry of that bitmap.
     index: usize,
     /// `None` if the table has no pages.
@@ -71,15 +71,15 @@ pub(super) struct PageScreen {
     prompt: Option<Prompt>,
     /// What the last key did, or why it did nothing.
     notice: Option<Line<'static>>,
-    pub timings: Phase<PerTuple>,
-    /// `None` while tuples are not coloured by their load times.
-    loads: Option<Phase<PageLoads>>,
+    timings: JobState,
+    /// Idle while tuples are not coloured by their load times.
+    loads: JobState,
     /// Whether the last key was the one for that.
     has_just_asked: bool,
 }
 
 impl PageScreen {
-    pub fn new(scene: Arc<Scene>, setup: &Setup) -> Self {
+    pub fn new(scene: &Arc<Scene>, setup: &Setup) -> Self {
         let mut screen = Self::unopened(scene, setup.plans.clone(), setup.strategy);
         if let Some(index) = screen.most_varied_page() {
             screen.open(index);
@@ -87,30 +87,30 @@ impl PageScreen {
         screen
     }
 
-    pub fn of_bitmap(built: Arc<Built>, entry: u32) -> Self {
-        let plans = STRATEGIES.iter().map(Plan::from).collect();
-        let unopened = Self::unopened(Arc::clone(&built.scene), plans, &STRATEGIES[0]);
-        let mut screen = Self {
-            bitmap: Some(built),
-            playback: Playback::new(BITMAP_STEPS_A_SECOND),
-            ..unopened
-        };
+    /// A screen that shows no page.
+    pub fn blank(scene: &Arc<Scene>) -> Self {
+        Self::unopened(scene, STRATEGIES.iter().map(Plan::from).collect(), &STRATEGIES[0])
+    }
+
+    pub fn of_bitmap(scene: &Arc<Scene>, prepass: Arc<Prepass>, entry: u32) -> Self {
+        let playback = Playback::new(BITMAP_STEPS_A_SECOND);
+        let mut screen = Self { bitmap: Some(prepass), playback, ..Self::blank(scene) };
         screen.open(entry as usize);
         screen
     }
 
     /// Another strategy on the same block.
     pub fn twin(&self, strategy: &'static Strategy) -> Self {
-        let mut twin = Self::unopened(Arc::clone(&self.scene), self.plans.clone(), strategy);
+        let mut twin = Self::unopened(&self.scene, self.plans.clone(), strategy);
         if self.trace.is_some() {
             twin.open(self.index);
         }
         twin
     }
 
-    fn unopened(scene: Arc<Scene>, plans: Vec<Plan>, strategy: &'static Strategy) -> Self {
+    fn unopened(scene: &Arc<Scene>, plans: Vec<Plan>, strategy: &'static Strategy) -> Self {
         Self {
-            scene,
+            scene: Arc::clone(scene),
             plans,
             strategy,
             bitmap: None,
@@ -124,14 +124,18 @@ impl PageScreen {
             has_moved: false,
             prompt: None,
             notice: None,
-            timings: Phase::Due,
-            loads: None,
+            timings: JobState::Due,
+            loads: JobState::Idle,
             has_just_asked: false,
         }
     }
 
     pub fn plan(&self) -> Plan {
         self.plans[self.strategy.position()]
+    }
+
+    fn times(&self) -> Option<&PerTuple> {
+        self.timings.summary()?.try_as_strategy_times_ref()
     }
 
     pub fn steps(&self) -> usize {
@@ -171,11 +175,6 @@ impl PageScreen {
         (self.selected, self.notice) = (Some(item), None);
     }
 
-    pub fn stop_at(&mut self, step: usize) -> &mut Playback {
-        (self.notice, self.has_just_asked) = (None, false);
-        self.playback.stop_at(step)
-    }
-
     /// Unless one is selected: the one being worked on, or the first that has changed, or a tuple.
     pub fn select_some_item(&mut self) {
         let Some(trace) = &self.trace else { return };
@@ -195,7 +194,7 @@ impl PageScreen {
     fn record(&self, index: usize) -> PageTrace {
         let Scene { subject, query } = &*self.scene;
         match &self.bitmap {
-            Some(built) => PageTrace::of_bitmap(subject, query, &built.prepass, index as u32),
+            Some(prepass) => PageTrace::of_bitmap(subject, query, prepass, index as u32),
             None => PageTrace::record(subject, query, self.plan(), index),
         }
     }
@@ -225,7 +224,9 @@ impl PageScreen {
         self.index = index;
         let earlier = (1..=EARLIER_PAGES as isize).rev().filter_map(|back| self.page_after(-back));
         self.earlier = earlier.map(|index| all_reads(self.record(index))).collect();
-        self.loads.iter_mut().for_each(Phase::reset);
+        if !matches!(self.loads, JobState::Idle) {
+            self.loads.reset();
+        }
         let trace = self.record(index);
         self.selected = self.selected.filter(|&item| trace.pointer(item).is_some());
         let changes = self.comparer().map(|mut comparer| comparer.changes(trace.block));
@@ -242,33 +243,9 @@ impl PageScreen {
         self.playback.seek(step * self.playback.last() / last);
     }
 
-    pub fn is_playing(&self) -> bool {
-        self.playback.is_playing()
-    }
-
-    pub fn tick(&mut self, elapsed: Duration) {
-        self.playback.tick(elapsed);
-    }
-
-    /// The strategies' times can wait until no other job is running.
-    pub fn start_if_due(&mut self, progress: &Arc<Progress>, is_idle: bool) -> Option<Task> {
-        if self.loads.as_mut().is_some_and(|loads| loads.start(progress)) {
-            return Some(Task::TimeLoads(self.plan(), self.index));
-        }
-        (is_idle && self.timings.start(progress)).then(|| Task::TimeStrategies(self.plans.clone()))
-    }
-
-    pub fn set_timings(&mut self, timings: anyhow::Result<PerTuple>) {
-        self.timings = Phase::of(timings);
-    }
-
-    pub fn set_loads(&mut self, loads: anyhow::Result<PageLoads>) {
-        self.loads = Some(Phase::of(loads));
-    }
-
     /// The index so many pages on in the table, if there is one.
     fn page_beside(&self, by: isize) -> Option<usize> {
-        let in_bitmap = self.bitmap.as_ref().map(|built| built.prepass.bitmap.entries() as usize);
+        let in_bitmap = self.bitmap.as_ref().map(|prepass| prepass.bitmap.entries() as usize);
         let pages = in_bitmap.unwrap_or(self.scene.subject.source.relation.pages());
         self.index.checked_add_signed(by).filter(|&index| index < pages)
     }
@@ -307,7 +284,7 @@ impl PageScreen {
         self.notice = Some(words.into());
     }
 
-    pub fn update(&mut self, action: Action) {
+    pub fn apply(&mut self, action: Action) {
         (self.notice, self.has_just_asked) = (None, action == Action::Latency);
         let Some(trace) = &self.trace else { return };
         let step = self.playback.step();
@@ -335,10 +312,8 @@ impl PageScreen {
             },
             Action::Distance(by) => self.change_distance(by),
             Action::Direction => self.turn_around(),
-            Action::Latency => match self.loads.take() {
-                Some(mut loads) => loads.reset(),
-                None => self.loads = Some(Phase::Due),
-            },
+            Action::Latency if matches!(self.loads, JobState::Idle) => self.loads = JobState::Due,
+            Action::Latency => std::mem::replace(&mut self.loads, JobState::Idle).cancel(),
             Action::GoTo => self.prompt = Some(Prompt::default()),
             Action::Strategy(by) => {
                 let position = self.strategy.position().cast_signed() + by;

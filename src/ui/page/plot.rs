@@ -7,10 +7,10 @@ use ratatui::text::{Line, Span};
 
 use super::view::View;
 use crate::text::counted;
-use crate::trace::page_state::{Access, Reader};
-use crate::ui::canvas::{Canvas, Target};
-use crate::ui::panel::{Density, Panel, draw};
-use crate::ui::theme::{self, CURRENT, Mark, keyed, mark};
+use crate::timeline::page_state::{Access, Reader};
+use crate::ui::Panel;
+use crate::ui::widgets::theme::{self, CURRENT, Mark, keyed, mark};
+use crate::ui::widgets::{Canvas, Density, Target, draw};
 
 const AXIS_WIDTH: u16 = 6;
 /// A page gets at least this many columns.

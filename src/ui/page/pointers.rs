@@ -5,17 +5,18 @@ use ratatui::text::{Line, Span};
 
 use super::latency;
 use super::view::View;
-use crate::heap::{ItemNumber, LinePointer, Page};
+use crate::heap::ItemNumber;
+use crate::heap::{LinePointer, Page};
 use crate::scan::seq::{Aim, Event, Prefetch};
-use crate::trace::changes::PageChanges;
-use crate::trace::page_state::ItemState;
-use crate::ui::canvas::{Canvas, Target};
-use crate::ui::changes::{legend_with, mark_of};
-use crate::ui::panel::{Density, Panel, draw, window};
-use crate::ui::theme::{
+use crate::survey::changes::PageChanges;
+use crate::timeline::page_state::ItemState;
+use crate::ui::Panel;
+use crate::ui::widgets::changes::{legend_with, mark_of};
+use crate::ui::widgets::theme::{
     self, CURRENT, DEAD, INVISIBLE, Mark, PREFETCHED, REDIRECT, UNKNOWN, UNUSED, VISIBLE,
     level_mark, mark,
 };
+use crate::ui::widgets::{Canvas, Density, Target, draw, window};
 
 /// The page header takes the room of this many pointers in the first cache line.
 const HEADER_CELLS: usize = Page::HEADER_SIZE / LinePointer::SIZE;

@@ -6,10 +6,10 @@ use ratatui::text::{Line, Span};
 use super::view::View;
 use crate::scan::seq::{Aim, Prefetch};
 use crate::text::{counted, grouped};
-use crate::trace::page_state::{IssuedPrefetch, LineState};
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
-use crate::ui::theme::{self, PREFETCHED};
+use crate::timeline::page_state::{IssuedPrefetch, LineState};
+use crate::ui::Panel;
+use crate::ui::widgets::theme::{self, PREFETCHED};
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped};
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Prefetch, area);

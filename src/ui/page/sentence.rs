@@ -4,13 +4,15 @@ use ratatui::text::{Line, Span};
 
 use super::view::View;
 use super::{inspector, latency, origin, prefetches};
+use crate::heap::ItemNumber;
+use crate::heap::Tuple;
 use crate::heap::checksum::Check;
-use crate::heap::{ItemNumber, Tuple};
+use crate::scan::Scene;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::source::Origin;
 use crate::text::{counted, shortened};
-use crate::trace::page_state::LineState;
-use crate::ui::theme;
+use crate::timeline::page_state::LineState;
+use crate::ui::widgets::theme;
 use crate::warning::Warning;
 
 pub fn of(view: &View) -> Line<'static> {
@@ -18,7 +20,7 @@ pub fn of(view: &View) -> Line<'static> {
     if let Some(line) = screen.interjection() {
         return line;
     }
-    let is_at_rest = !screen.is_playing() && (view.step == 0 || view.is_at_end());
+    let is_at_rest = !screen.playback.is_playing() && (view.step == 0 || view.is_at_end());
     if let Some(loads) = latency::sentence(view).filter(|_| is_at_rest || screen.has_just_asked) {
         return loads.into();
     }
@@ -41,7 +43,7 @@ pub fn of(view: &View) -> Line<'static> {
         _ if view.step == 0
             && let Some(warning) = warning(view) =>
         {
-            view.discretion.note(warning)
+            theme::note(&view.discretion.warning(warning))
         }
         _ if view.step == 0 => Line::from_iter([
             Span::styled("Press space to play. ", theme::NOW),
@@ -68,8 +70,8 @@ fn introduction(view: &View) -> String {
     let origin = &view.screen.scene.subject.source.origin;
     if matches!(origin, Origin::Server(_)) && view.screen.bitmap.is_none() {
         "Change the table in psql, and r fetches it again and marks what changed. i inspects an item.".into()
-    } else if let Some(built) = &view.screen.bitmap {
-        origin::introduction(view, built)
+    } else if let Some(prepass) = &view.screen.bitmap {
+        origin::introduction(view, prepass)
     } else {
         format!(
             "This is a real scan of block {}. Strategy {}: {summary}.",
@@ -100,7 +102,8 @@ fn conclusion(view: &View) -> String {
 }
 
 fn step(view: &View) -> String {
-    let query = &view.screen.scene.query;
+    let Scene { subject, query } = &*view.screen.scene;
+    let condition = view.discretion.condition(&subject.source, query.filter_text.as_deref());
     match *view.events {
         [Event::Begin(pass)] => pass.purpose.into(),
         [Event::Hop { from, to }, ..] if view.trace.tuple(from).is_some() => {
@@ -139,8 +142,7 @@ fn step(view: &View) -> String {
         [Event::Store { item, slot }] => format!("Into slot {slot}. {}", verdict(view, item)),
         [Event::Fetch { item, slot }] => format!("The query takes item {item} from slot {slot}."),
         [Event::Result { item, accepted }, Event::Read { .. }]
-        | [Event::Result { item, accepted }] => match view.discretion.condition(&view.screen.scene)
-        {
+        | [Event::Result { item, accepted }] => match condition {
             Some(filter) if !accepted => {
                 format!("Item {item} is dropped, because it fails {filter}.")
             }

@@ -22,15 +22,14 @@ use super::{
     timings,
 };
 use crate::heap::ItemNumber;
+use crate::redaction::Discretion;
 use crate::scan::seq::{Event, STRATEGIES};
 use crate::source::{Origin, Source};
-use crate::trace::page::PageTrace;
-use crate::trace::page_state::PageState;
-use crate::ui::canvas::Canvas;
-use crate::ui::chrome::{Captions, USUAL_BODY};
-use crate::ui::discretion::Discretion;
-use crate::ui::panel::{Density, Panel};
-use crate::ui::theme;
+use crate::timeline::page::PageTrace;
+use crate::timeline::page_state::PageState;
+use crate::ui::Panel;
+use crate::ui::screen::ScreenText;
+use crate::ui::widgets::{Canvas, Density, USUAL_BODY, theme};
 
 /// All that the panels draw from, at one step.
 pub struct View<'a> {
@@ -77,11 +76,11 @@ impl PageScreen {
         format!("block {block}/{last}{}", if self.plan().is_backward { ", backward" } else { "" })
     }
 
-    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+    pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
         let Some(view) = self.view(self.playback.step(), Density::of(area), canvas.discretion)
         else {
             let sentence = without_pages(&self.scene.subject.source).into();
-            return Captions {
+            return ScreenText {
                 name: None,
                 context: self.extent(),
                 sentence,
@@ -103,7 +102,7 @@ impl PageScreen {
         };
         let position = Span::styled(format!("{:<17}  ", self.playback.status()), theme::STRONG);
         canvas.timeline = self.playback.timeline(String::new());
-        Captions {
+        ScreenText {
             name: Some(self.scene.subject.source.name.clone()),
             context: format!("{} · {scan}", self.position()),
             sentence: sentence::of(&view),
@@ -155,9 +154,9 @@ fn render_brief(view: &View, area: Rect, canvas: &mut Canvas) {
             let render = if focus == Panel::Bytes { plot::render } else { prefetches::render };
             render(view, lower, canvas);
         }
-        (Panel::Bitmap, Some(built)) => {
+        (Panel::Bitmap, Some(prepass)) => {
             let [upper, lower] = below(1);
-            origin::render(view, built, upper, canvas);
+            origin::render(view, prepass, upper, canvas);
             plot::render(view, lower, canvas);
         }
         _ if canvas.is_presenting && focus != Panel::Code => plot::render(view, middle, canvas),
@@ -193,7 +192,7 @@ fn render_compact(view: &View, area: Rect, canvas: &mut Canvas) {
         Layout::vertical([Fill(1), Length(density.height(1 + spare / 6))]).areas(middle);
     render_plot_and_code(view, middle, canvas);
     match &view.screen.bitmap {
-        Some(built) => origin::render(view, built, lower, canvas),
+        Some(prepass) => origin::render(view, prepass, lower, canvas),
         None => prefetches::render(view, lower, canvas),
     }
 }
@@ -222,8 +221,8 @@ fn render_roomy(view: &View, area: Rect, canvas: &mut Canvas) {
     ];
     let [first, second, third, fourth] = Layout::vertical(heights).areas(right);
     code::render(view, first, canvas);
-    if let Some(built) = &view.screen.bitmap {
-        origin::render(view, built, second, canvas);
+    if let Some(prepass) = &view.screen.bitmap {
+        origin::render(view, prepass, second, canvas);
         return inspector::render(view, third.union(fourth), canvas);
     }
     prefetches::render(view, second, canvas);

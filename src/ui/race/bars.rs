@@ -3,15 +3,15 @@
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use crate::bench::comparison::Comparison;
+use crate::bench::seq::PLAIN_READ;
 use crate::bench::seq::tables::plan_name;
-use crate::bench::seq::{Comparison, PLAIN_READ};
 use crate::bench::stats::Difference;
 use crate::scan::seq::Plan;
 use crate::text::seconds;
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
-use crate::ui::theme;
-use crate::ui::trial::Trial;
+use crate::ui::Panel;
+use crate::ui::benchmark::Trial;
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 /// The plain read always has a row, and the control where there is room.
 pub fn height(lanes: usize, density: Density) -> u16 {

@@ -9,11 +9,10 @@ use ratatui::text::{Line, Span};
 use crate::bench::seq::tables::plan_name;
 use crate::scan::seq::Event;
 use crate::text::{counted, shortened};
-use crate::trace::page_state::{ItemState, LineState};
-use crate::ui::canvas::Canvas;
+use crate::timeline::page_state::{ItemState, LineState};
+use crate::ui::Panel;
 use crate::ui::page::{View, code, plot, sentence};
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
-use crate::ui::theme;
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 pub fn render(view: &View, is_selected: bool, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Lanes, area);

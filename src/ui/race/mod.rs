@@ -2,6 +2,7 @@
 //! full speed.
 
 mod bars;
+mod figures;
 mod lane;
 
 use std::sync::Arc;
@@ -11,39 +12,45 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::canvas::{Canvas, Target};
-use super::chrome::Captions;
-use super::keys::Action;
-use super::page::{PageScreen, sentence};
-use super::panel::Density;
-use super::playback::Playback;
-use super::trial::Trial;
-use super::{Scene, Screen, Setup, Task, theme};
+pub(super) use self::figures::FIGURES;
 use crate::bench::seq::{Design, Method};
+use crate::heap::BlockNumber;
 use crate::progress::Progress;
+use crate::run::{JobEvent, Task};
 use crate::scan::seq::{Plan, STRATEGIES};
+use crate::ui::benchmark::Trial;
+use crate::ui::page::PageScreen;
+use crate::ui::page::sentence;
+use crate::ui::screen::{Request, Screen, ScreenText};
+use crate::ui::widgets::{Canvas, Density, Playback, Target, theme};
+use crate::ui::{Action, LANES, Setup, Tab, Value, figure};
+use crate::warning::Warning;
 
-pub const LANES: std::ops::RangeInclusive<usize> = 2..=4;
+const INTRODUCTION: &str = "\
+    Each lane is one strategy on the same page. Its plot shows where in the page each read fell, \
+    from its start at the bottom to its end at the top: cyan for the scan, green for the query. \
+    CPUs follow a rising line best. The bars below are real times, with no tracing.";
+
 const STEPS_A_SECOND: u32 = 50;
 
 pub(super) struct RaceScreen {
     /// Each is a Page screen on the same block. The first is the baseline.
-    pub lanes: Vec<PageScreen>,
+    lanes: Vec<PageScreen>,
     selected: usize,
-    pub playback: Playback,
-    pub trial: Trial,
+    playback: Playback,
+    trial: Trial,
     /// Whether the sentence is about the full-speed run, which the user turned to last.
     tells_of_trial: bool,
     notice: Option<Line<'static>>,
 }
 
 impl RaceScreen {
-    pub fn new(scene: Arc<Scene>, setup: &Setup, page: &PageScreen) -> Self {
+    pub fn new(setup: &Setup, page: &PageScreen) -> Self {
         let mut screen = Self {
             lanes: setup.racers.iter().map(|&strategy| page.twin(strategy)).collect(),
             selected: 0,
             playback: Playback::new(STEPS_A_SECOND),
-            trial: Trial::new(scene, setup, Screen::Race),
+            trial: Trial::new(&page.scene, setup, Tab::Race),
             tells_of_trial: false,
             notice: None,
         };
@@ -59,22 +66,7 @@ impl RaceScreen {
         self.playback.set_last(self.lanes.iter().map(PageScreen::steps).max().unwrap_or(0));
     }
 
-    pub fn is_animating(&self) -> bool {
-        self.playback.is_playing() || self.trial.is_animating()
-    }
-
-    pub fn tick(&mut self, elapsed: Duration) {
-        self.playback.tick(elapsed);
-    }
-
-    pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
-        let plans = self.plans();
-        self.trial.start_if_due(progress, |method| {
-            (plans, Method { times_loads: false, ..method }, Design::Other)
-        })
-    }
-
-    pub fn update(&mut self, action: Action) {
+    fn apply(&mut self, action: Action) {
         self.notice = None;
         self.tells_of_trial = self.trial.update(action);
         let plans = self.plans();
@@ -86,11 +78,11 @@ impl RaceScreen {
             }
             Action::Lanes(by) => self.add_or_remove(by),
             Action::Strategy(_) | Action::Distance(_) => {
-                self.lanes[self.selected].update(action);
+                self.lanes[self.selected].apply(action);
                 self.notice = self.lanes[self.selected].notice();
             }
             Action::Block(_) | Action::Direction => {
-                self.lanes.iter_mut().for_each(|lane| lane.update(action));
+                self.lanes.iter_mut().for_each(|lane| lane.apply(action));
                 self.notice = self.lanes[0].notice();
                 self.playback.seek(0);
             }
@@ -100,21 +92,6 @@ impl RaceScreen {
         if self.plans() != plans {
             self.trial.clear();
         }
-    }
-
-    pub fn select(&mut self, lane: usize) {
-        self.selected = lane.min(self.lanes.len() - 1);
-    }
-
-    pub fn open(&mut self, index: usize) {
-        self.lanes.iter_mut().for_each(|lane| lane.open(index));
-        self.stop_at(0);
-        self.fit_playback();
-    }
-
-    pub fn stop_at(&mut self, step: usize) -> &mut Playback {
-        (self.notice, self.tells_of_trial) = (None, false);
-        self.playback.stop_at(step)
     }
 
     fn add_or_remove(&mut self, by: isize) {
@@ -130,8 +107,10 @@ impl RaceScreen {
             self.lanes.push(self.lanes[0].twin(strategy));
         }
     }
+}
 
-    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+impl Screen for RaceScreen {
+    fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
         let (density, step) = (canvas.density(area), self.playback.step());
         let views: Vec<_> = self
             .lanes
@@ -177,6 +156,66 @@ impl RaceScreen {
         if plans.iter().any(|plan| plan.strategy.is_reconstruction) {
             status.push_span("* reconstructed ");
         }
-        Captions { name: None, context: self.lanes[0].position(), sentence, status }
+        ScreenText { name: None, context: self.lanes[0].position(), sentence, status }
+    }
+
+    fn update(&mut self, action: Action) -> Option<Request> {
+        self.apply(action);
+        None
+    }
+
+    fn introduction(&self) -> &'static str {
+        INTRODUCTION
+    }
+
+    fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
+        let plans = self.plans();
+        self.trial.next_task(progress, |method| {
+            (plans, Method { times_loads: false, ..method }, Design::Other)
+        })
+    }
+
+    fn receive(&mut self, event: JobEvent) {
+        self.trial.receive(event);
+    }
+
+    fn is_animating(&self) -> bool {
+        self.playback.is_playing() || self.trial.is_animating()
+    }
+
+    fn tick(&mut self, elapsed: Duration) {
+        self.playback.tick(elapsed);
+    }
+
+    fn playback(&self) -> Option<&Playback> {
+        Some(&self.playback)
+    }
+
+    fn stop_at(&mut self, step: usize) -> Option<&mut Playback> {
+        (self.notice, self.tells_of_trial) = (None, false);
+        Some(self.playback.stop_at(step))
+    }
+
+    fn click(&mut self, target: Target) -> Option<Request> {
+        if let Target::Nth(lane) = target {
+            self.selected = lane.min(self.lanes.len() - 1);
+        }
+        None
+    }
+
+    fn go_to_block(&mut self, block: BlockNumber) -> Result<(), String> {
+        self.lanes.iter_mut().try_for_each(|lane| lane.go_to_block(block))?;
+        self.stop_at(0);
+        self.fit_playback();
+        Ok(())
+    }
+
+    fn figure(&self, name: &str, lane: usize) -> Option<Value> {
+        let of_page = self.lanes.get(lane)?.figure(name, 0).filter(|_| name != "ns");
+        of_page.or_else(|| figure::read(FIGURES, name, &self.trial, lane))
+    }
+
+    fn inexact_reasons(&self) -> Vec<Warning> {
+        self.lanes[0].inexact_reasons()
     }
 }

@@ -5,15 +5,15 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::TableScreen;
-use super::measures::{percent, words};
+use super::measures::{key_of, percent, words};
 use crate::heap::PointerState;
 use crate::query::{Column, Role};
 use crate::source::Source;
-use crate::text::{columns, counted, printable, shortened};
-use crate::trace::survey::{Measure, PageFacts};
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw, draw_wrapped};
-use crate::ui::theme;
+use crate::survey::{Measure, PageFacts};
+use crate::text::printable;
+use crate::text::{columns, counted, shortened};
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 const RANKED_BY: [Measure; 4] = [Measure::Dead, Measure::Fill, Measure::Disorder, Measure::Hot];
 
@@ -50,7 +50,8 @@ pub fn render_block(facts: &PageFacts, density: Density, area: Rect, canvas: &mu
 pub fn render_ranking(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let words_of = words(screen.measure);
     let title = format!("The {}", words_of.ranking);
-    let inside = Density::Roomy.frame(area, canvas, &title, format!("{} jumps", words_of.key));
+    let inside =
+        Density::Roomy.frame(area, canvas, &title, format!("{} jumps", key_of(screen.measure)));
     let ranking = screen.survey.ranking(
         screen.measure,
         0..screen.relation().pages(),

@@ -5,11 +5,10 @@ use ratatui::text::{Line, Span};
 
 use super::TableScreen;
 use super::measures::{bar, percent, words};
+use crate::survey::{Fraction, Measure};
 use crate::text::counted;
-use crate::trace::survey::{Fraction, Measure};
-use crate::ui::canvas::{Canvas, Target};
-use crate::ui::panel::{Density, Panel, draw};
-use crate::ui::theme;
+use crate::ui::Panel;
+use crate::ui::widgets::{Canvas, Density, Target, draw, theme};
 
 /// A bar, a figure and a gap.
 const TILE_WIDTH: usize = 7;

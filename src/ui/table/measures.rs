@@ -5,17 +5,15 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::TableScreen;
+use crate::survey::{Fraction, Measure};
 use crate::text::grouped;
-use crate::trace::survey::{Fraction, Measure};
-use crate::ui::canvas::Canvas;
-use crate::ui::panel::{Density, Panel, draw};
-use crate::ui::theme;
+use crate::ui::widgets::{Canvas, Density, draw, theme};
+use crate::ui::{Action, Panel, keys};
 
 const LABEL_WIDTH: usize = 23;
 const BARS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 pub struct Words {
-    pub key: char,
     pub name: &'static str,
     pub meaning: &'static str,
     /// Completes "the …".
@@ -26,9 +24,8 @@ pub struct Words {
 }
 
 pub fn words(measure: Measure) -> Words {
-    let (key, style, [name, meaning, ranking, finding]) = match measure {
+    let (style, [name, meaning, ranking, finding]) = match measure {
         Measure::Dead => (
-            'd',
             theme::BAD,
             [
                 "dead",
@@ -38,7 +35,6 @@ pub fn words(measure: Measure) -> Words {
             ],
         ),
         Measure::Fill => (
-            'f',
             theme::MEMORY,
             [
                 "fill",
@@ -48,7 +44,6 @@ pub fn words(measure: Measure) -> Words {
             ],
         ),
         Measure::Disorder => (
-            'o',
             theme::PREFETCH,
             [
                 "out of order",
@@ -58,7 +53,6 @@ pub fn words(measure: Measure) -> Words {
             ],
         ),
         Measure::Hot => (
-            'h',
             theme::WAITING,
             [
                 "HOT",
@@ -68,7 +62,6 @@ pub fn words(measure: Measure) -> Words {
             ],
         ),
         Measure::AllVisible => (
-            'a',
             theme::DONE,
             [
                 "all-visible",
@@ -78,7 +71,6 @@ pub fn words(measure: Measure) -> Words {
             ],
         ),
         Measure::Damage => (
-            'x',
             theme::BAD,
             [
                 "damaged",
@@ -88,7 +80,6 @@ pub fn words(measure: Measure) -> Words {
             ],
         ),
         Measure::Changed => (
-            'c',
             theme::NOW,
             [
                 "changed",
@@ -98,7 +89,12 @@ pub fn words(measure: Measure) -> Words {
             ],
         ),
     };
-    Words { key, name, meaning, ranking, finding, style }
+    Words { name, meaning, ranking, finding, style }
+}
+
+/// The key that jumps by a measure.
+pub fn key_of(measure: Measure) -> String {
+    keys::name_of(Action::Jump(measure))
 }
 
 /// Never rounded to none or to all.
@@ -142,7 +138,7 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut C
         let mut line = match row {
             0 => Line::from_iter([
                 Span::styled(if is_chosen { "▶" } else { " " }, theme::NOW),
-                Span::styled(format!("{} ", words.key), theme::KEY),
+                Span::styled(format!("{} ", key_of(measure)), theme::KEY),
                 Span::styled(
                     format!("{}{total:>1$} ", words.name, 19 - words.name.len()),
                     if is_chosen { theme::STRONG } else { theme::PLAIN },

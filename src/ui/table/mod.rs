@@ -12,19 +12,27 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use self::map::Shape;
-use super::canvas::Canvas;
-use super::changes::Baseline;
-use super::chrome::Captions;
-use super::discretion::Discretion;
-use super::job::Phase;
-use super::keys::Action;
-use super::panel::Density;
-use super::{Scene, Task, theme};
+use self::measures::key_of;
+use crate::heap::BlockNumber;
 use crate::progress::Progress;
+use crate::redaction::Discretion;
+use crate::run::{JobEvent, Task};
+use crate::scan::Scene;
 use crate::source::Relation;
+use crate::survey::{Measure, PageFacts, Survey, Surveyor};
 use crate::text::{counted, grouped, size};
-use crate::trace::survey::{Measure, PageFacts, Region, Survey, Surveyor};
-use crate::warning::{Kind, Warning};
+use crate::ui::job_state::JobState;
+use crate::ui::screen::{Request, Screen, ScreenText, index_of};
+use crate::ui::widgets::changes::Baseline;
+use crate::ui::widgets::{Canvas, Density, Target, theme};
+use crate::ui::{Action, ScreenId};
+use crate::warning::Kind;
+use crate::warning::Warning;
+
+const INTRODUCTION: &str = "\
+    Every page of the table is read in the background and measured. Each strip is one measure, \
+    from the first block to the last, and the map shows the marked one in detail. A jump key \
+    pressed again goes on to the next block in its ranking.";
 
 /// How far the jump keys go down a ranking before they start again.
 const RANKED: usize = 1000;
@@ -34,7 +42,7 @@ pub(super) struct TableScreen {
     /// The fetch before this one.
     earlier: Option<Arc<Scene>>,
     survey: Survey,
-    phase: Phase<()>,
+    job: JobState,
     measure: Measure,
     pub index: usize,
     /// Of that page; `None` if the table has none.
@@ -48,14 +56,14 @@ pub(super) struct TableScreen {
 }
 
 impl TableScreen {
-    pub fn new(scene: Arc<Scene>, baseline: Option<&Baseline>, index: usize) -> Self {
+    pub fn new(scene: &Arc<Scene>, baseline: Option<&Baseline>, index: usize) -> Self {
         let earlier = baseline.filter(|it| it.is_earlier_fetch).map(|it| Arc::clone(&it.scene));
         let mut screen = Self {
             survey: Survey::new(scene.subject.source.relation.pages()),
             measure: if earlier.is_some() { Measure::Changed } else { Measure::Dead },
-            scene,
+            scene: Arc::clone(scene),
             earlier,
-            phase: Phase::Due,
+            job: JobState::Due,
             index: 0,
             facts: None,
             rank: None,
@@ -87,43 +95,12 @@ impl TableScreen {
         }
     }
 
-    pub fn point(&mut self, index: usize) {
+    fn point(&mut self, index: usize) {
         (self.rank, self.notice) = (None, None);
         self.select(index);
     }
 
-    /// A survey that had to make way for another job goes on where it stopped.
-    pub fn start_if_due(&mut self, progress: &Arc<Progress>) -> Option<Task> {
-        let task =
-            || Task::Survey { first: self.survey.regions.len(), earlier: self.earlier.clone() };
-        self.phase.start(progress).then(task)
-    }
-
-    /// Those about the table itself, since the survey runs no query.
-    pub fn doubts(&self) -> Vec<Warning> {
-        let (subject, [_, unknown, _]) = (&self.scene.subject, self.survey.counts());
-        let known = subject
-            .source
-            .warnings
-            .iter()
-            .chain(&subject.snapshot_doubt)
-            .filter(|it| it.is_doubt());
-        known.cloned().chain((unknown > 0).then(|| subject.unknown_fates(unknown))).collect()
-    }
-
-    pub fn is_busy(&self) -> bool {
-        !self.phase.is_over()
-    }
-
-    pub fn extend(&mut self, regions: Vec<Region>) {
-        self.survey.regions.extend(regions);
-    }
-
-    pub fn end(&mut self) {
-        self.phase = Phase::Ended(());
-    }
-
-    pub fn update(&mut self, action: Action) {
+    fn apply(&mut self, action: Action) {
         let Shape { pages_a_cell, columns, .. } = self.shape.get();
         let moved = |by: isize, pages: usize| self.index.checked_add_signed(by * pages as isize);
         let rank = self.rank.take();
@@ -175,17 +152,75 @@ impl TableScreen {
             self.relation().block(index),
             rank + 1,
             words.ranking,
-            words.key
+            key_of(measure)
         ));
     }
 
-    pub fn render(&self, area: Rect, canvas: &mut Canvas) -> Captions {
+    fn sentence(&self, facts: &PageFacts, discretion: Discretion) -> Line<'static> {
+        let source = &self.scene.subject.source;
+        let damaged = |block, damage| {
+            Line::styled(format!("Block {block} is damaged: {damage}."), theme::BAD)
+        };
+        let is_untouched = self.index == 0 && self.measure == Measure::Dead;
+        if let Some(damage) = &facts.damage {
+            damaged(facts.block, damage)
+        } else if let Some(notice) = &self.notice {
+            notice.clone().into()
+        } else if let Some((block, damage)) = source.relation.faults().first() {
+            damaged(*block, damage)
+        } else if let Some(warning) =
+            source.warnings.iter().find(|it| !it.is_doubt()).filter(|_| is_untouched)
+        {
+            theme::note(&discretion.warning(warning))
+        } else {
+            let words = measures::words(self.measure);
+            format!("{} {} jumps to the {}.", words.meaning, key_of(self.measure), words.ranking)
+                .into()
+        }
+    }
+
+    fn status(&self) -> Line<'static> {
+        let [visible, unknown, verified] = self.survey.counts();
+        let state = match self.survey.is_complete() {
+            true => "measured".into(),
+            false => {
+                format!("reading, {}%", 100 * self.survey.pages_done() / self.relation().pages())
+            }
+        };
+        let is_damaged = self
+            .survey
+            .fraction(Measure::Damage, 0..self.relation().pages())
+            .is_some_and(|it| it.part > 0)
+            || !self.relation().faults().is_empty();
+        let rows = match unknown {
+            _ if is_damaged
+                || self
+                    .inexact_reasons()
+                    .iter()
+                    .any(|doubt| doubt.kind != Kind::UnknownTransactions) =>
+            {
+                "visible rows n/a".into()
+            }
+            0 => counted(visible, "visible row"),
+            _ => format!("{} to {}", grouped(visible), counted(visible + unknown, "visible row")),
+        };
+        let checksums = match verified {
+            0 => String::new(),
+            _ => format!(" · {} verified", counted(verified, "checksum")),
+        };
+        let counts = format!(" · {rows}{checksums}");
+        Line::from_iter([Span::styled(state, theme::STRONG), counts.into()])
+    }
+}
+
+impl Screen for TableScreen {
+    fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
         let relation = self.relation();
         let context =
             format!("{} · {}", counted(relation.pages() as u64, "block"), size(relation.bytes()));
         let Some(facts) = &self.facts else {
             let sentence = super::page::without_pages(&self.scene.subject.source).into();
-            return Captions { name: None, context, sentence, status: Line::default() };
+            return ScreenText { name: None, context, sentence, status: Line::default() };
         };
         let density = canvas.density(area);
         let is_roomy = density == Density::Roomy;
@@ -206,7 +241,7 @@ impl TableScreen {
         } else {
             details::render_block(facts, density, bottom, canvas);
         }
-        Captions {
+        ScreenText {
             name: None,
             context,
             sentence: self.sentence(facts, canvas.discretion),
@@ -214,55 +249,60 @@ impl TableScreen {
         }
     }
 
-    fn sentence(&self, facts: &PageFacts, discretion: Discretion) -> Line<'static> {
-        let source = &self.scene.subject.source;
-        let damaged = |block, damage| {
-            Line::styled(format!("Block {block} is damaged: {damage}."), theme::BAD)
-        };
-        let is_untouched = self.index == 0 && self.measure == Measure::Dead;
-        if let Some(damage) = &facts.damage {
-            damaged(facts.block, damage)
-        } else if let Some(notice) = &self.notice {
-            notice.clone().into()
-        } else if let Some((block, damage)) = source.relation.faults().first() {
-            damaged(*block, damage)
-        } else if let Some(warning) =
-            source.warnings.iter().find(|it| !it.is_doubt()).filter(|_| is_untouched)
-        {
-            discretion.note(warning)
-        } else {
-            let words = measures::words(self.measure);
-            format!("{} {} jumps to the {}.", words.meaning, words.key, words.ranking).into()
+    fn update(&mut self, action: Action) -> Option<Request> {
+        let index = self.facts.as_ref().map(|_| self.index);
+        match action {
+            Action::Open => return Some(Request::OpenPage(ScreenId::Page, index)),
+            Action::Inspect => return Some(Request::OpenPage(ScreenId::Item, index)),
+            _ => self.apply(action),
+        }
+        None
+    }
+
+    fn introduction(&self) -> &'static str {
+        INTRODUCTION
+    }
+
+    /// A survey that had to make way for another job goes on where it stopped.
+    fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
+        let task =
+            || Task::Survey { first: self.survey.regions.len(), earlier: self.earlier.clone() };
+        self.job.start(progress).then(task)
+    }
+
+    fn receive(&mut self, event: JobEvent) {
+        match event {
+            JobEvent::Regions(regions) => self.survey.regions.extend(regions),
+            last => _ = self.job.receive(last),
         }
     }
 
-    fn status(&self) -> Line<'static> {
-        let [visible, unknown, verified] = self.survey.counts();
-        let state = match self.survey.is_complete() {
-            true => "measured".into(),
-            false => {
-                format!("reading, {}%", 100 * self.survey.pages_done() / self.relation().pages())
-            }
-        };
-        let is_damaged = self
-            .survey
-            .fraction(Measure::Damage, 0..self.relation().pages())
-            .is_some_and(|it| it.part > 0)
-            || !self.relation().faults().is_empty();
-        let rows = match unknown {
-            _ if is_damaged
-                || self.doubts().iter().any(|doubt| doubt.kind != Kind::UnknownTransactions) =>
-            {
-                "visible rows n/a".into()
-            }
-            0 => counted(visible, "visible row"),
-            _ => format!("{} to {}", grouped(visible), counted(visible + unknown, "visible row")),
-        };
-        let checksums = match verified {
-            0 => String::new(),
-            _ => format!(" · {} verified", counted(verified, "checksum")),
-        };
-        let counts = format!(" · {rows}{checksums}");
-        Line::from_iter([Span::styled(state, theme::STRONG), counts.into()])
+    fn is_busy(&self) -> bool {
+        !self.job.is_over()
+    }
+
+    fn click(&mut self, target: Target) -> Option<Request> {
+        match target {
+            Target::Nth(index) if index == self.index => return self.update(Action::Open),
+            Target::Nth(index) => self.point(index),
+            _ => {}
+        }
+        None
+    }
+
+    fn go_to_block(&mut self, block: BlockNumber) -> Result<(), String> {
+        index_of(block, &self.scene).map(|index| self.point(index))
+    }
+
+    /// Only those about the table itself, since the survey runs no query.
+    fn inexact_reasons(&self) -> Vec<Warning> {
+        let (subject, [_, unknown, _]) = (&self.scene.subject, self.survey.counts());
+        let known = subject
+            .source
+            .warnings
+            .iter()
+            .chain(&subject.snapshot_doubt)
+            .filter(|it| it.is_doubt());
+        known.cloned().chain((unknown > 0).then(|| subject.unknown_fates(unknown))).collect()
     }
 }

@@ -9,9 +9,9 @@ use pgscanviz::query::{Query, Select};
 use pgscanviz::scan::{Scene, Subject};
 use pgscanviz::source::samples::SAMPLES;
 use pgscanviz::text::{acts_on_a_terminal, decoded};
-use pgscanviz::work::Start;
+use pgscanviz::ui::Start;
 
-use super::screens::{UNTIMED, draw, start};
+use super::screens::{draw, start, untimed};
 
 const MOST_STEPS_PLAYED: usize = 3;
 
@@ -56,7 +56,7 @@ pub fn check(input: &[u8]) -> bool {
         &Stage::of_lesson(Player::new(lesson.clone(), starts.clone())),
         input.len().is_multiple_of(8),
     );
-    if let Err(error) = rehearse(lesson, starts, &UNTIMED, &Progress::default()) {
+    if let Err(error) = rehearse(lesson, starts, &untimed(), &Progress::default()) {
         check_mistake(error.downcast_ref().unwrap());
     }
     true

@@ -13,10 +13,10 @@ use pgscanviz::scan::seq::{Plan, STRATEGIES, Scanner};
 use pgscanviz::scan::{Outcome, Scene, Subject};
 use pgscanviz::source::samples::SAMPLES;
 use pgscanviz::source::{Relation, Source};
-use pgscanviz::trace::page::PageTrace;
+use pgscanviz::timeline::page::PageTrace;
 use pgscanviz::ui::Ui;
 
-use super::screens::{UNTIMED, start, tour};
+use super::screens::{start, tour, untimed};
 
 const INTEGERS: &str = "a int8, b int8, c int8";
 /// The leading columns of the page in `tests/recorded/`.
@@ -95,7 +95,7 @@ pub fn check(input: &[u8]) -> bool {
     if flags >> 4 == 0xF {
         let start = start(Scene { subject, query });
         let stage = Stage::new(Ui::new(start.scene, &start.setup));
-        tour(stage, &UNTIMED, "$ i >v _ _ < 5", flags & 4 == 4);
+        tour(stage, &untimed(), "$ i >v _ _ < 5", flags & 4 == 4);
     }
     expected.2.count == 0
 }

@@ -3,28 +3,32 @@
 use crossterm::event::KeyCode;
 use pgscanviz::lesson::Stage;
 use pgscanviz::progress::Progress;
+use pgscanviz::run::{
+    BitmapTable, Execution, Executor, NotAvailable, Producer, RunSpec, Summary, Untimed,
+};
 use pgscanviz::scan::Scene;
 use pgscanviz::scan::bitmap::{Settings, WorkMem};
 use pgscanviz::scan::seq::{Plan, STRATEGIES, Strategy};
 use pgscanviz::source::table::Table;
 use pgscanviz::text::acts_on_a_terminal;
-use pgscanviz::ui::{Absent, Ground, Job, Lineup, News, Screen, Setup, Task};
-use pgscanviz::work::{Runner, Start, Untimed};
+use pgscanviz::ui::{BitmapSetup, Setup, Start, Tab};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 /// Leaves out the Workers screen's generated tables, which are slow and read no input.
-pub struct Quick<'a>(pub &'a dyn Runner);
+pub struct Quick<P>(pub P);
 
-pub const UNTIMED: Quick = Quick(&Untimed);
+pub fn untimed() -> Executor {
+    Executor::new(Quick(Untimed))
+}
 
-impl Runner for Quick<'_> {
-    fn run(&self, job: &Job, tell: &mut dyn FnMut(News)) {
-        match job.task {
-            Task::RunWorkers(Lineup { ground: Ground::Example(_) | Ground::Cell(..), .. }, _) => {
-                tell(job.task.failed(Absent("too slow".into()).into()))
+impl<P: Producer> Producer for Quick<P> {
+    fn produce(&self, execution: &mut Execution) -> anyhow::Result<Summary> {
+        match execution.spec {
+            RunSpec::Bitmap(spec) if !matches!(spec.table, BitmapTable::Own) => {
+                Err(NotAvailable("too slow").into())
             }
-            _ => self.0.run(job, tell),
+            _ => self.0.produce(execution),
         }
     }
 }
@@ -32,12 +36,16 @@ impl Runner for Quick<'_> {
 pub fn start(scene: Scene) -> Start {
     let side = Settings { workers: 2, eic: 4, schedule_seed: Some(1), ..Settings::default() };
     let setup = Setup {
-        screen: Screen::Page,
+        tab: Tab::Page,
         plans: STRATEGIES.iter().map(Plan::from).collect(),
         strategy: Strategy::usual(),
         racers: Strategy::usual_rivals(Strategy::usual()),
         scan: None,
-        bitmap: Lineup { ground: Ground::Own, work_mem: WorkMem::USUAL, sides: vec![side] },
+        bitmap: BitmapSetup {
+            table: BitmapTable::Own,
+            work_mem: WorkMem::USUAL,
+            sides: vec![side],
+        },
         grid: Err("there is none".into()),
         cores: None,
         large: Table::large(500),
@@ -50,7 +58,7 @@ pub fn start(scene: Scene) -> Start {
 }
 
 /// Draws a frame after each word of `keys`, in which `$` is End, `>` is → and `_` is Tab.
-pub fn tour(mut stage: Stage, runner: &dyn Runner, keys: &str, is_roomy: bool) {
+pub fn tour(mut stage: Stage, executor: &Executor, keys: &str, is_roomy: bool) {
     for word in keys.split(' ') {
         for key in word.chars() {
             let code = match key {
@@ -60,7 +68,7 @@ pub fn tour(mut stage: Stage, runner: &dyn Runner, keys: &str, is_roomy: bool) {
                 other => KeyCode::Char(other),
             };
             stage.press(code.into());
-            stage.settle(runner, &Progress::default()).unwrap();
+            stage.settle(executor, &Progress::default()).unwrap();
         }
         draw(&stage, is_roomy);
     }

@@ -44,7 +44,7 @@ pub fn check(input: &[u8]) -> bool {
     let (snapshot, tuples) = (snapshot.as_ref(), headers.chunks(Tuple::MIN_SIZE));
     let tuples = tuples.take(16).filter_map(Tuple::new);
     let copies = Excerpt::of(&files, Geometry::DEFAULT, snapshot, tuples.clone());
-    let copies = copies.into_files(Geometry::DEFAULT);
+    let copies = StatusFiles::new(Box::new(copies), Geometry::DEFAULT);
     let mut judge = Judge::new(snapshot, &files);
     for tuple in tuples {
         let verdict = judge.verdict(tuple);

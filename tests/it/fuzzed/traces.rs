@@ -11,8 +11,9 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use pgscanviz::lesson::Stage;
-use pgscanviz::saved;
-use pgscanviz::ui::Ui;
+use pgscanviz::run::Executor;
+use pgscanviz::trace_file;
+use pgscanviz::ui::{Start, Ui};
 use serde_json::{Value, json};
 
 use super::screens::{Quick, tour};
@@ -80,11 +81,16 @@ pub fn check(input: &[u8]) -> bool {
     edits.as_chunks().0.iter().take(MOST_EDITS).for_each(|&change| edit(&mut contents, change));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, contents.file()).unwrap();
-    let Ok(replay) = saved::read(file.path()) else { return false };
-    assert!(replay.about().starts_with("machine"));
-    let start = replay.start(None);
+    let Ok(trace) = trace_file::read(file.path()) else { return false };
+    assert!(trace.about().starts_with("machine"));
+    let start = Start::of_trace(&trace, None);
     let stage = Stage::new(Ui::new(start.scene, &start.setup));
-    tour(stage, &Quick(&replay), TOURS[usize::from(keys) % TOURS.len()], size & 1 == 1);
+    tour(
+        stage,
+        &Executor::new(Quick(trace)),
+        TOURS[usize::from(keys) % TOURS.len()],
+        size & 1 == 1,
+    );
     true
 }
 

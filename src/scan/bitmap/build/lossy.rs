@@ -15,8 +15,6 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::simplehash::RobinHood;
 use crate::heap::{BlockNumber, Geometry};
 
@@ -26,7 +24,7 @@ fn chunk_blocks(geometry: Geometry) -> u32 {
 }
 
 /// `work_mem`, in kilobytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WorkMem(pub u32);
 
 impl WorkMem {

@@ -9,7 +9,6 @@ mod simplehash;
 mod tidbitmap;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 use self::index_order::IndexOrder;
 use self::lossy::PageTable;
@@ -29,7 +28,7 @@ use crate::warning::{Kind, Warning};
 const CANNOT_SORT: &str = "cannot sort the TIDs in a temporary file (TMPDIR names another folder)";
 
 /// Which rows are wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Selection {
     /// Those that meet the query's conditions.
     Matching,
@@ -65,33 +64,6 @@ pub struct Prepass {
 }
 
 impl Prepass {
-    /// A bitmap to draw, not to scan: each entry's page, and how many items it has unless it is
-    /// lossy.
-    pub fn outlined(
-        entries: &[(u32, Option<u16>)],
-        selection: Selection,
-        work_mem: WorkMem,
-    ) -> Self {
-        let mut bitmap = TidBitmap::default();
-        for &(page, items) in entries {
-            let items = Vec::from_iter((1..=items.unwrap_or(0)).map(ItemNumber));
-            bitmap.push(page as usize, &items, false, false);
-        }
-        bitmap.make_lossy(|page| {
-            entries
-                .binary_search_by_key(&page, |it| it.0 as usize)
-                .is_ok_and(|at| entries[at].1.is_none())
-        });
-        Self {
-            bitmap,
-            selection,
-            work_mem,
-            damage: DamageReport::default(),
-            guesses: Guesses::default(),
-            stale_map_bits: 0,
-        }
-    }
-
     /// Reports its progress in pages.
     pub fn run(
         subject: &Subject,

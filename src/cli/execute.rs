@@ -1,0 +1,13 @@
+//! Making a run on this machine, for a command that prints it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::progress::Progress;
+use crate::run::{Executor, Run, RunSpec, ThisMachine};
+use crate::scan::Scene;
+
+pub fn execute(scene: &Arc<Scene>, spec: RunSpec, progress: &Progress) -> Result<Arc<Run>> {
+    Executor::new(ThisMachine).execute(scene, spec, progress, &mut drop)
+}

@@ -1,0 +1,49 @@
+//! Keeping paths, connection details and row values out of a picture that others will see.
+
+use crate::scan::{Outcome, Scene};
+use crate::source::Source;
+use crate::text::counted;
+use crate::warning::Warning;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Discretion {
+    #[default]
+    Frank,
+    Discreet,
+}
+
+impl Discretion {
+    /// The program's own tables have nothing to hide.
+    pub fn hides_values_of(self, source: &Source) -> bool {
+        self == Self::Discreet && !source.is_built_in()
+    }
+
+    /// A sum or a maximum can give a row's value away. A count cannot.
+    pub fn result(self, outcome: &Outcome, scene: &Scene) -> String {
+        let totals = &outcome.totals;
+        // A saved run has only its count.
+        match self.hides_values_of(&scene.subject.source) || totals.subtotals.is_empty() {
+            _ if !scene.is_exact(outcome) => "rows n/a".into(),
+            true => counted(totals.rows, "row"),
+            false => totals.labelled(&scene.query),
+        }
+    }
+
+    /// A condition's constants are values too.
+    pub fn condition<'a>(self, source: &Source, text: Option<&'a str>) -> Option<&'a str> {
+        text.map(|text| if self.hides_values_of(source) { "the condition" } else { text })
+    }
+
+    /// `private` is a path, a server's address, or an error that may name either.
+    pub fn choose<'a>(self, private: &'a str, stand_in: &'a str) -> &'a str {
+        if self == Self::Discreet { stand_in } else { private }
+    }
+
+    pub fn cause(self, error: &str) -> &str {
+        self.choose(error, "the cause is left out of recordings")
+    }
+
+    pub fn warning(self, warning: &Warning) -> Warning {
+        if self == Self::Discreet { warning.without_private() } else { warning.clone() }
+    }
+}

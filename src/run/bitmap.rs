@@ -1,0 +1,74 @@
+//! The bitmap that a run went over, as far as its producer knows it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::heap::BlockNumber;
+use crate::progress::Progress;
+use crate::scan::Scene;
+use crate::scan::bitmap::{Prepass, Selection, WorkMem};
+use crate::warning::Warning;
+
+pub struct Bitmap {
+    pub table: Arc<Scene>,
+    pub condition: Option<String>,
+    pub selection: Selection,
+    pub work_mem: WorkMem,
+    pub blocks: Arc<BlockList>,
+    /// The TIDs, which a scan needs. A trace has only the list of blocks.
+    pub prepass: Option<Arc<Prepass>>,
+}
+
+/// A bitmap's blocks in rising order. An *entry* is a position among them.
+#[derive(Default)]
+pub struct BlockList {
+    /// Each block with the number of its TIDs, or `None` if it is lossy.
+    pub entries: Vec<(BlockNumber, Option<u16>)>,
+    pub lossy: usize,
+}
+
+impl Bitmap {
+    /// Reads the whole table. Its progress is in pages.
+    pub fn build(table: Arc<Scene>, work_mem: WorkMem, progress: &Progress) -> Result<Self> {
+        let relation = &table.subject.source.relation;
+        progress.set_total(relation.pages() as u64);
+        let prepass = Prepass::run(&table.subject, &table.query, work_mem, progress)?;
+        let Prepass { bitmap, selection, .. } = &prepass;
+        let entry = |entry| {
+            let tids = (!bitmap.is_lossy(entry)).then(|| bitmap.items(entry).count() as u16);
+            (relation.block(bitmap.page(entry)), tids)
+        };
+        let blocks = Arc::new(BlockList::new((0..bitmap.entries()).map(entry).collect()));
+        let (condition, selection) = (table.query.filter_text.clone(), *selection);
+        Ok(Self { table, condition, selection, work_mem, blocks, prepass: Some(Arc::new(prepass)) })
+    }
+
+    /// Why `--skip-fetch` skips less than might be expected, if that is known.
+    pub fn skip_fetch_warning(&self) -> Option<Warning> {
+        self.prepass.as_ref()?.skip_fetch_warning(&self.table.subject, &self.table.query)
+    }
+}
+
+impl BlockList {
+    pub fn new(entries: Vec<(BlockNumber, Option<u16>)>) -> Self {
+        Self { lossy: entries.iter().filter(|(_, tids)| tids.is_none()).count(), entries }
+    }
+
+    pub fn count(&self) -> u32 {
+        self.entries.len() as u32
+    }
+
+    pub fn block(&self, entry: u32) -> BlockNumber {
+        self.entries[entry as usize].0
+    }
+
+    /// `None` for a lossy entry.
+    pub fn tids(&self, entry: u32) -> Option<u16> {
+        self.entries[entry as usize].1
+    }
+
+    pub fn entry_of(&self, block: BlockNumber) -> Option<u32> {
+        Some(self.entries.binary_search_by_key(&block, |entry| entry.0).ok()? as u32)
+    }
+}

@@ -1,0 +1,120 @@
+//! The one executor: it has a producer make a run, and streams what happens meanwhile.
+
+use std::mem::discriminant;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+
+use super::{Bitmap, BitmapSpec, EventLog, Run, RunSpec, Summary, Update};
+use crate::progress::Progress;
+use crate::scan::Scene;
+use crate::warning::Warning;
+
+/// A source of runs.
+pub trait Producer: Send + Sync {
+    /// Runs on the calling thread, which a benchmark pins.
+    fn produce(&self, execution: &mut Execution) -> Result<Summary>;
+}
+
+/// A producer's reason for having no such run, though nothing went wrong.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NotAvailable(pub &'static str);
+
+/// A run under way: what its producer works from, and what it has sent so far.
+pub struct Execution<'a> {
+    pub scene: &'a Arc<Scene>,
+    pub spec: &'a RunSpec,
+    pub progress: &'a Progress,
+    observer: &'a mut dyn FnMut(Update),
+    is_saved: bool,
+    bitmap: Option<Arc<Bitmap>>,
+    events: EventLog,
+    warnings: Vec<Warning>,
+}
+
+impl Execution<'_> {
+    pub fn send(&mut self, update: Update) {
+        match &update {
+            Update::Bitmap(bitmap) => self.bitmap = Some(Arc::clone(bitmap)),
+            Update::Events(events) => self.events.append(events),
+            Update::Warnings(warnings) => self.warnings.clone_from(warnings),
+            Update::Turn { .. } | Update::Partial(_) => {}
+        }
+        (self.observer)(update);
+    }
+
+    /// Sends all that a saved run holds, and returns its summary.
+    pub fn replay(&mut self, saved: &Run) -> Result<Summary> {
+        (self.is_saved, self.events.dropped) = (true, saved.events.dropped);
+        self.send(Update::Warnings(saved.warnings.clone()));
+        saved.bitmap.iter().for_each(|bitmap| self.send(Update::Bitmap(Arc::clone(bitmap))));
+        for events in saved.events.parts() {
+            self.progress.check()?;
+            self.send(Update::Events(events));
+        }
+        Ok(saved.summary.clone())
+    }
+}
+
+/// The table in view, and the latest runs of each kind on it, oldest first.
+pub type History = (Arc<Scene>, Vec<Arc<Run>>);
+
+#[derive(Clone)]
+pub struct Executor {
+    producer: Arc<dyn Producer>,
+    history: Option<Arc<Mutex<History>>>,
+}
+
+impl Executor {
+    pub fn new(producer: impl Producer + 'static) -> Self {
+        Self { producer: Arc::new(producer), history: None }
+    }
+
+    /// Makes the executor remember its runs, for a trace. `scene` is the table in view.
+    pub fn with_history(self, scene: Arc<Scene>) -> Self {
+        Self { history: Some(Arc::new(Mutex::new((scene, Vec::new())))), ..self }
+    }
+
+    pub fn history(&self) -> Option<MutexGuard<'_, History>> {
+        Some(self.history.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Makes a run on the calling thread, and passes each update to `observer` as it happens.
+    pub fn execute(
+        &self,
+        scene: &Arc<Scene>,
+        spec: RunSpec,
+        progress: &Progress,
+        observer: &mut dyn FnMut(Update),
+    ) -> Result<Arc<Run>> {
+        let (bitmap, events, warnings) = Default::default();
+        let mut execution = Execution {
+            scene,
+            spec: &spec,
+            progress,
+            observer,
+            is_saved: false,
+            bitmap,
+            events,
+            warnings,
+        };
+        let summary = self.producer.produce(&mut execution)?;
+        let Execution { is_saved, bitmap, events, warnings, .. } = execution;
+        let run = Arc::new(Run { is_saved, bitmap, events, warnings, ..Run::new(spec, summary) });
+        if let Some(mut history) = self.history().filter(|_| run.is_worth_saving()) {
+            if !matches!(run.spec, RunSpec::Bitmap(BitmapSpec { is_second_side: true, .. })) {
+                history.1.retain(|earlier| discriminant(&earlier.spec) != discriminant(&run.spec));
+            }
+            history.1.push(Arc::clone(&run));
+        }
+        Ok(run)
+    }
+
+    /// Forgets the runs so far if they were on another table.
+    pub(super) fn turn_to(&self, scene: &Arc<Scene>) {
+        if let Some(mut history) = self.history().filter(|it| !Arc::ptr_eq(&it.0, scene)) {
+            *history = (Arc::clone(scene), Vec::new());
+        }
+    }
+}

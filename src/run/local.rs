@@ -1,0 +1,158 @@
+//! Producing runs on this machine.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::tracer::trace;
+use super::{
+    Bitmap, BitmapSpec, BitmapTable, EXAMPLES, Execution, MAX_EVENTS, NotAvailable, Producer,
+    RunSpec, SeqBenchSpec, SeqSpec, Summary, Update,
+};
+use crate::bench::bitmap::{self, Grid};
+use crate::bench::latency::Scale;
+use crate::bench::per_tuple;
+use crate::bench::seq::{self, Design, Experiment, Rig, message};
+use crate::machine::numa::Binding;
+use crate::query::{Query, Select, Where};
+use crate::scan::bitmap::SharedScan;
+use crate::scan::seq::Scanner;
+use crate::scan::seq::parallel::{scan_in_parallel, scan_seeded, scan_untraced};
+use crate::scan::{Clock, Scene};
+use crate::source::table::Table;
+use crate::source::{Layout, check_room};
+
+pub const NOT_TIMED: &str = "not timed without --measure";
+
+/// Runs and times everything.
+pub struct ThisMachine;
+
+/// Times nothing, so that seeded specs give the same runs on any machine.
+pub struct Untimed;
+
+impl Producer for Untimed {
+    fn produce(&self, execution: &mut Execution) -> Result<Summary> {
+        match execution.spec {
+            RunSpec::Bitmap(_) | RunSpec::Seq(_) => ThisMachine.produce(execution),
+            _ => bail!(NotAvailable(NOT_TIMED)),
+        }
+    }
+}
+
+impl Producer for ThisMachine {
+    fn produce(&self, execution: &mut Execution) -> Result<Summary> {
+        let (Scene { subject, query }, progress) = (&**execution.scene, execution.progress);
+        match execution.spec {
+            RunSpec::StrategyTimes(plans) => {
+                Ok(Summary::StrategyTimes(per_tuple::measure(subject, query, plans, progress)?))
+            }
+            &RunSpec::HeaderLoads(plan, index) => {
+                let (scale, clock) = Scale::calibrate().map_err(anyhow::Error::msg)?;
+                let loads =
+                    scale.page(clock, &subject.unverified(), query, plan, index, progress)?;
+                Ok(Summary::HeaderLoads((scale, loads)))
+            }
+            RunSpec::Bitmap(spec) => bitmap_scan(spec, execution),
+            RunSpec::Seq(spec) => seq_scan(*spec, execution),
+            RunSpec::SeqBench(spec) => seq_bench(spec, execution),
+            RunSpec::BitmapBench(grid) => bitmap_bench(grid, execution),
+        }
+    }
+}
+
+fn bitmap_scan(spec: &BitmapSpec, execution: &mut Execution) -> Result<Summary> {
+    let (own, progress, settings) = (execution.scene, execution.progress, spec.settings);
+    let build = || {
+        let table = match &spec.table {
+            BitmapTable::Own => Arc::clone(own),
+            BitmapTable::Example(number) => Arc::new(EXAMPLES[*number].open(&own.subject)?),
+            BitmapTable::Cell(tables, workload) => {
+                workload.open(tables.as_ref(), settings.skip_fetch, progress)?
+            }
+        };
+        Bitmap::build(table, spec.work_mem, progress).map(Arc::new)
+    };
+    let bitmap = spec.bitmap.clone().map_or_else(build, Ok)?;
+    execution.send(Update::Bitmap(Arc::clone(&bitmap)));
+    let (Scene { subject, query }, clock) = (&*bitmap.table, &settings.clock());
+    let prepass = bitmap.prepass.as_ref().context("a saved bitmap has no TIDs to scan")?;
+    let scan = SharedScan::new(subject, query, prepass, settings, clock)?;
+    let scan = scan.keeping_tids(spec.keeps_tids);
+    if !spec.is_traced {
+        return scan.run_untraced(progress).map(Summary::Bitmap);
+    }
+    let send = |events| execution.send(Update::Events(events));
+    trace(settings.participants(), MAX_EVENTS, clock, send, |probes| scan.run(probes, progress))
+        .map(Summary::Bitmap)
+}
+
+/// The table in view, or else a generated one whose pages are still blank.
+fn table_for(generated: Option<Table>, own: &Scene) -> Result<Scene> {
+    let Some(table) = generated else { return Ok(own.clone()) };
+    let source = table.blank()?;
+    let select = Select::count_and_sum(&source.columns);
+    let query = Query::new(&source.columns, &select, &Where::default())?;
+    Ok(Scene { subject: own.subject.with_source(source), query })
+}
+
+fn seq_scan(spec: SeqSpec, execution: &mut Execution) -> Result<Summary> {
+    let (SeqSpec { plan, workers, seed, .. }, progress) = (spec, execution.progress);
+    let Scene { mut subject, query } = table_for(spec.generated, execution.scene)?;
+    if let Some(table) = spec.generated {
+        let layout = Layout { is_shuffled: false, huge_pages: true, binding: Binding::default() };
+        check_room(table.bytes(), &[&layout], "t runs on the table in view")?;
+        let write = |index, bytes: &mut [u8]| table.write_page(index, bytes);
+        subject.source.relation = subject.source.relation.copied(&layout, progress, write)?;
+    }
+    subject.verify(&progress.silenced())?;
+    let scan = |scanner: &mut Scanner, indexes: Range<usize>| {
+        scanner.scan(indexes);
+        Ok(())
+    };
+    if !spec.is_traced {
+        return scan_untraced(&subject, &query, plan, workers, scan).map(Summary::Seq);
+    }
+    let (clock, send) = (&Clock::for_seed(seed), |events| execution.send(Update::Events(events)));
+    let report = trace(workers + 1, MAX_EVENTS, clock, send, |probes| match seed {
+        Some(seed) => scan_seeded(&subject, &query, plan, probes, clock, progress, seed),
+        None => scan_in_parallel(&subject, &query, plan, probes, clock, progress, scan),
+    });
+    report.map(Summary::Seq)
+}
+
+fn seq_bench(spec: &SeqBenchSpec, execution: &mut Execution) -> Result<Summary> {
+    let set_up = || {
+        let SeqBenchSpec { plans, method, design, generated, .. } = spec.clone();
+        let Scene { subject, query } = table_for(generated, execution.scene)?;
+        ensure!(subject.source.relation.pages() > 0, "the table has no pages to time");
+        let rig = Rig::prepare(method, subject.source.relation.bytes())?;
+        let queries = match design {
+            Design::Message => message::queries(&subject.source.columns)?,
+            _ => vec![query],
+        };
+        Ok(Arc::new(Experiment { subject, generated, queries, plans, design, rig }))
+    };
+    let experiment = spec.experiment.clone().map_or_else(set_up, Ok)?;
+    let warnings = experiment.early_warnings();
+    execution.send(Update::Warnings(warnings.clone()));
+    let results = experiment.run(execution.progress, &mut |update| {
+        execution.send(match update {
+            seq::Update::Turn { contestant, pages, seconds } => {
+                Update::Turn { contestant, pages, seconds }
+            }
+            seq::Update::SoFar(results) => Update::Partial(Box::new(Summary::SeqBench(*results))),
+        })
+    })?;
+    execution.send(Update::Warnings([warnings, results.warnings()].concat()));
+    Ok(Summary::SeqBench(results))
+}
+
+fn bitmap_bench(grid: &Grid, execution: &mut Execution) -> Result<Summary> {
+    execution.send(Update::Warnings(grid.early_warnings()));
+    let results = grid.run(execution.progress, |results: &bitmap::Results| {
+        execution.send(Update::Partial(Box::new(Summary::BitmapBench(results.clone()))))
+    })?;
+    execution.send(Update::Warnings([grid.early_warnings(), results.warnings()].concat()));
+    Ok(Summary::BitmapBench(results))
+}

@@ -1,0 +1,123 @@
+//! What to run. A spec runs on the table in view, unless it names a generated one.
+
+use std::sync::Arc;
+
+use super::Bitmap;
+use crate::bench::bitmap::{Grid, Tables, Workload};
+use crate::bench::seq::{Design, Experiment, Method};
+use crate::scan::Provenance;
+use crate::scan::bitmap::{Settings, WorkMem};
+use crate::scan::seq::Plan;
+use crate::source::table::Table;
+
+#[derive(Clone, strum::EnumTryAs)]
+pub enum RunSpec {
+    /// A quick time per tuple for each plan.
+    StrategyTimes(Vec<Plan>),
+    /// The first load of each tuple header, on the page at this index.
+    HeaderLoads(Plan, usize),
+    Bitmap(BitmapSpec),
+    Seq(SeqSpec),
+    SeqBench(SeqBenchSpec),
+    BitmapBench(Box<Grid>),
+}
+
+#[derive(Clone)]
+pub struct BitmapSpec {
+    pub table: BitmapTable,
+    pub work_mem: WorkMem,
+    pub settings: Settings,
+    /// The bitmap, if it has been built already.
+    pub bitmap: Option<Arc<Bitmap>>,
+    /// Whether the run is shown beside the one before it.
+    pub is_second_side: bool,
+    pub is_traced: bool,
+    /// Whether the report lists the result's TIDs.
+    pub keeps_tids: bool,
+}
+
+#[derive(Clone)]
+pub enum BitmapTable {
+    /// The table and the query that the user gave.
+    Own,
+    /// A position in [`super::EXAMPLES`].
+    Example(usize),
+    /// The table of a benchmark's cell.
+    Cell(Option<Tables>, Workload),
+}
+
+#[derive(Clone, Copy)]
+pub struct SeqSpec {
+    pub plan: Plan,
+    /// The workers besides the leader.
+    pub workers: usize,
+    pub generated: Option<Table>,
+    /// With a seed, the workers take seeded turns on a virtual clock.
+    pub seed: Option<u64>,
+    pub is_traced: bool,
+}
+
+#[derive(Clone)]
+pub struct SeqBenchSpec {
+    pub plans: Vec<Plan>,
+    pub method: Method,
+    pub design: Design,
+    pub generated: Option<Table>,
+    /// The experiment, if it has been set up already.
+    pub experiment: Option<Arc<Experiment>>,
+}
+
+impl BitmapSpec {
+    /// A traced scan of the user's own table.
+    pub fn new(work_mem: WorkMem, settings: Settings) -> Self {
+        let (table, is_second_side, keeps_tids) = (BitmapTable::Own, false, false);
+        Self {
+            table,
+            work_mem,
+            settings,
+            bitmap: None,
+            is_second_side,
+            is_traced: true,
+            keeps_tids,
+        }
+    }
+}
+
+impl RunSpec {
+    pub fn provenance(&self) -> Provenance {
+        match self {
+            Self::Bitmap(spec) => spec.settings.provenance(),
+            Self::BitmapBench(grid) => grid.settings.provenance(),
+            Self::Seq(SeqSpec { seed: Some(_), .. }) => Provenance::Simulated,
+            _ => Provenance::Measured,
+        }
+    }
+
+    /// Whether the spec is an example's, which is the same on any machine and so is never saved.
+    pub fn is_example(&self) -> bool {
+        matches!(self, Self::Bitmap(BitmapSpec { table: BitmapTable::Example(_), .. }))
+    }
+
+    /// Whether a saved run of this spec can be shown to a screen that `asked` for another.
+    pub fn answers(&self, asked: &Self) -> bool {
+        match (self, asked) {
+            (Self::StrategyTimes(_), Self::StrategyTimes(_))
+            | (Self::BitmapBench(_), Self::BitmapBench(_)) => true,
+            (Self::HeaderLoads(plan, index), Self::HeaderLoads(other, at)) => {
+                (plan, index) == (other, at)
+            }
+            (Self::Bitmap(own), Self::Bitmap(asked)) => {
+                let key = |it: &BitmapSpec| (it.settings, it.work_mem, it.is_second_side);
+                key(own) == key(asked) && matches!(asked.table, BitmapTable::Own)
+            }
+            (Self::Seq(own), Self::Seq(asked)) => {
+                (own.workers, own.generated.is_some()) == (asked.workers, asked.generated.is_some())
+            }
+            (Self::SeqBench(own), Self::SeqBench(asked)) => {
+                let key = |it: &SeqBenchSpec| (it.generated.is_some(), it.method.placements[0]);
+                own.plans == asked.plans && key(own) == key(asked)
+            }
+            _ => false,
+        }
+    }
+}

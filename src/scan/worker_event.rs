@@ -1,0 +1,127 @@
+//! The events of a parallel scan's workers.
+
+use crate::heap::BlockNumber;
+
+/// Changes to shared state are emitted under the lock that guards it, so their order is the true one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// This block is to be read next, which ends the worker's previous one. It came from the
+    /// main iterator, or from the head of a stream's queue.
+    Claim {
+        block: BlockNumber,
+    },
+    /// The worker began to wait for a read of so many blocks, from the claimed one on.
+    Read {
+        blocks: u16,
+    },
+    /// The claimed block gave this many visible tuples.
+    Found {
+        visible: u16,
+    },
+    /// The claimed block is all-visible, so its rows are counted from the bitmap.
+    Skip {
+        rows: u16,
+    },
+    /// This block was handed out for prefetching: by the prefetch iterator, or to a stream.
+    Pull {
+        block: BlockNumber,
+    },
+    /// The advice call returned.
+    Advised {
+        block: BlockNumber,
+        blocks: u16,
+        fault: Option<Fault>,
+    },
+    /// Another worker holds this lock.
+    Contend(Lock),
+    /// That wait is over.
+    Resume,
+    /// No block is left.
+    Exit,
+
+    /// `prefetch_pages` fell by one.
+    Decrement,
+    /// `prefetch_pages` rose by one.
+    Increment,
+    /// `prefetch_target` rose to this.
+    Target(i32),
+    /// `prefetch_pages` was 0, so the prefetch iterator was moved past this block.
+    CatchUp {
+        block: BlockNumber,
+    },
+    /// In a serial scan, that was not the block last claimed. The server would raise an error.
+    OutOfSync,
+    /// The pulled block is in the pool, so it was not advised.
+    Resident {
+        block: BlockNumber,
+    },
+    /// The pulled block was expected to be skipped, so it was not advised.
+    Withheld {
+        block: BlockNumber,
+        is_needed: bool,
+    },
+
+    /// A stream queued these blocks, and unless they were a hit, has one more read in flight.
+    Start {
+        block: BlockNumber,
+        blocks: u16,
+        launch: Launch,
+    },
+    /// io_uring has taken that read.
+    Submitted {
+        block: BlockNumber,
+        blocks: u16,
+    },
+    /// A stream's oldest read is over.
+    Arrived,
+    Distance(u16),
+    /// A stream counted this all-visible block's rows from the bitmap, and did not queue it.
+    PassOver {
+        block: BlockNumber,
+    },
+    /// A sequential scan's worker added `size` to `phs_nallocated`, which stood at `first`.
+    Chunk {
+        first: u64,
+        size: u32,
+    },
+}
+
+impl Event {
+    /// Whether the event shows prefetching going wrong, in a scan at this `eic`.
+    pub fn is_fault(self, eic: u16) -> bool {
+        match self {
+            Self::Advised { fault, .. } => fault.is_some() || eic == 0,
+            Self::Withheld { is_needed, .. } => is_needed,
+            other => other == Self::OutOfSync,
+        }
+    }
+}
+
+/// What a stream does when it starts some blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Launch {
+    /// Nothing: the block is in the pool.
+    Hit,
+    /// Nothing until the consumer gets there.
+    Deferred,
+    Advice,
+    Ring,
+}
+
+/// What was wrong with some advice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Its block had been claimed for reading.
+    Late,
+    /// Its block is skipped, and never read.
+    Unused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lock {
+    /// The spinlock.
+    Counters,
+    Iterator,
+    /// A block that another worker is reading.
+    Block,
+}

@@ -1,0 +1,116 @@
+//! Recording the live screen, and saving screenshots of it.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Size;
+
+use crate::lesson::Stage;
+use crate::look::Look;
+use crate::record::{Film, Format, MAX_LENGTH, MAX_SIZE, Style, USUAL_FONT_SIZE, frame_of};
+use crate::redaction::Discretion;
+use crate::text::shown;
+use crate::ui::{MIN_HEIGHT, MIN_WIDTH};
+use crate::writing::WholeFile;
+
+/// Frames that wait to be encoded. Beyond them, the screen waits.
+const QUEUED_FRAMES: usize = 8;
+/// Between a moving picture's frames. The screen itself is drawn more often.
+const FRAME: Duration = Duration::from_millis(95);
+
+pub struct Camera {
+    pub folder: PathBuf,
+    pub format: Format,
+    pub look: Look,
+    pub discretion: Discretion,
+    rolling: Option<Rolling>,
+    /// The files made so far.
+    pub saved: Vec<PathBuf>,
+}
+
+struct Rolling {
+    path: PathBuf,
+    /// It stays as it began, whatever happens to the terminal.
+    size: Size,
+    began: Instant,
+    last_frame: Option<Instant>,
+    frames: SyncSender<(Buffer, Duration)>,
+    writer: JoinHandle<Result<()>>,
+}
+
+impl Camera {
+    pub fn new(folder: PathBuf, format: Format, look: Look, discretion: Discretion) -> Self {
+        Self { folder, format, look, discretion, rolling: None, saved: Vec::new() }
+    }
+
+    pub(super) fn is_rolling(&self) -> bool {
+        self.rolling.is_some()
+    }
+
+    /// Under the first name that is free.
+    fn film(&self, format: Format, terminal: Size) -> Result<(PathBuf, Film)> {
+        let named =
+            |number: u32| self.folder.join(format!("pgscanviz-{number}.{}", format.ending()));
+        let path = (1..u32::MAX).map(named).find(|path| path.symlink_metadata().is_err());
+        let path = path.context("no name is free")?;
+        let size = Size::new(
+            terminal.width.clamp(MIN_WIDTH, MAX_SIZE.width),
+            terminal.height.clamp(MIN_HEIGHT, MAX_SIZE.height),
+        );
+        let style =
+            Style { look: self.look, size, font_size: USUAL_FONT_SIZE, may_drop_frames: true };
+        let film = Film::new(WholeFile::create(&path, false)?, format, style)?;
+        Ok((path, film))
+    }
+
+    fn note_saved(&mut self, path: PathBuf) -> String {
+        let words = format!("Saved {}", shown(path.file_name().map_or(&path, Path::new)));
+        self.saved.push(path);
+        words
+    }
+
+    /// Returns what to tell the user.
+    pub(super) fn screenshot(&mut self, stage: &Stage, terminal: Size) -> Result<String> {
+        let (path, mut film) = self.film(Format::Png, terminal)?;
+        film.add(frame_of(stage, film.style.size, self.discretion), Duration::ZERO)?;
+        film.finish(Duration::ZERO)?;
+        Ok(self.note_saved(path))
+    }
+
+    pub(super) fn start(&mut self, terminal: Size) -> Result<()> {
+        let (path, mut film) = self.film(self.format, terminal)?;
+        let (size, began) = (film.style.size, Instant::now());
+        let (frames, arriving) = mpsc::sync_channel(QUEUED_FRAMES);
+        let writer = thread::spawn(move || {
+            arriving.into_iter().try_for_each(|(frame, at)| film.add(frame, at))?;
+            film.finish(began.elapsed().min(MAX_LENGTH))
+        });
+        self.rolling = Some(Rolling { path, size, began, last_frame: None, frames, writer });
+        Ok(())
+    }
+
+    /// Returns whether the recording has to stop: it is at its limit, or cannot be written.
+    pub(super) fn take_frame(&mut self, stage: &Stage) -> bool {
+        let Some(rolling) = &mut self.rolling else { return false };
+        if stage.is_animating() && rolling.last_frame.is_some_and(|last| last.elapsed() < FRAME) {
+            return false;
+        }
+        rolling.last_frame = Some(Instant::now());
+        let (frame, at) = (frame_of(stage, rolling.size, self.discretion), rolling.began.elapsed());
+        at > MAX_LENGTH || rolling.frames.send((frame, at)).is_err()
+    }
+
+    /// Returns what to tell the user, if it was rolling.
+    pub(super) fn stop(&mut self) -> Result<Option<String>> {
+        let Some(Rolling { path, frames, writer, .. }) = self.rolling.take() else {
+            return Ok(None);
+        };
+        drop(frames);
+        writer.join().map_err(|_| anyhow!("the recording failed, which is a bug"))??;
+        Ok(Some(self.note_saved(path)))
+    }
+}

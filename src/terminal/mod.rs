@@ -1,0 +1,158 @@
+//! The event loop: it owns the terminal, the signals and the threads, and does what the UI asks.
+//!
+//! Keys, signals and the events of jobs all arrive on one channel. With nothing to animate, the
+//! loop sleeps on that channel and uses no CPU.
+
+mod camera;
+mod console;
+
+mod tty;
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use crossterm::event::{self, Event};
+
+pub use self::camera::Camera;
+use self::console::Console;
+use self::tty::TakenTerminal;
+use crate::lesson::Stage;
+use crate::look::Look;
+use crate::machine::signals::{self, Ending, Signal};
+use crate::run::{Executor, JobEvent};
+use crate::ui;
+
+const FRAME: Duration = Duration::from_millis(33);
+/// A shell's `kill` wakes a paused job, whose signal needs a moment to come through.
+const SIGNAL_DELAY: Duration = Duration::from_millis(100);
+
+enum Message {
+    Input(std::io::Result<Event>),
+    Signal(Signal),
+    Job(u64, JobEvent),
+    JobPanicked(String),
+}
+
+pub struct Session {
+    pub stage: Stage,
+    pub executor: Executor,
+    pub look: Look,
+    pub has_mouse: bool,
+}
+
+/// Runs until the user quits or a signal arrives, and returns the signal. However it ends, the
+/// terminal is restored and a recording is finished.
+pub fn run(session: Session, camera: &mut Camera) -> Result<Option<Ending>> {
+    let (sender, messages) = mpsc::channel();
+    let ending = Arc::new(OnceLock::new());
+    let tell = {
+        let (sender, ending) = (sender.clone(), Arc::clone(&ending));
+        move |signal| {
+            if let Signal::End(first) = signal {
+                let _ = ending.set(first);
+            }
+            sender.send(Message::Signal(signal)).is_ok()
+        }
+    };
+    let _listening = signals::listen(tell.clone());
+    let terminal = TakenTerminal::take(sender.clone(), session.has_mouse)
+        .context("cannot set up the terminal")?;
+    thread::spawn(move || tty::wait_for_hang_up() && tell(Signal::End(Ending::HANG_UP)));
+    let on_input = sender.clone();
+    thread::spawn(move || while on_input.send(Message::Input(event::read())).is_ok() {});
+
+    let console = Console::new(session.stage, camera, session.look);
+    let event_loop = EventLoop { console, terminal, sender, messages: &messages, ending: &ending };
+    let ended = event_loop.run(&session.executor);
+    camera.stop().and(ended).map(|()| ending.get().copied())
+}
+
+struct EventLoop<'a> {
+    console: Console<'a>,
+    terminal: TakenTerminal,
+    sender: Sender<Message>,
+    messages: &'a Receiver<Message>,
+    /// Set as soon as it comes, ahead of any messages that are waiting.
+    ending: &'a OnceLock<Ending>,
+}
+
+impl EventLoop<'_> {
+    fn run(mut self, executor: &Executor) -> Result<()> {
+        let mut job_thread = None;
+        loop {
+            self.console.draw(&mut self.terminal).context("cannot draw on the terminal")?;
+            let (mut drawn, was_animating) = (Instant::now(), self.console.stage.is_animating());
+            let mut wait = was_animating.then_some(FRAME);
+            loop {
+                if let Some(job) = self.console.stage.ui.next_job() {
+                    let (id, sender) = (job.id, self.sender.clone());
+                    // Sending fails only when the program is ending.
+                    let send = move |event| _ = sender.send(Message::Job(id, event));
+                    job_thread = Some(job.spawn(executor.clone(), job_thread, send));
+                }
+                let message = match wait {
+                    Some(wait) => {
+                        self.messages.recv_timeout(wait.saturating_sub(drawn.elapsed())).ok()
+                    }
+                    None => self.messages.recv().ok(),
+                };
+                let Some(message) = message else { break };
+                // A job's events are gathered until the frame is due. Input is answered at once.
+                let can_wait = matches!(message, Message::Job(..));
+                wait = if can_wait { wait.or(Some(FRAME)) } else { Some(Duration::ZERO) };
+                if self.take(message)? {
+                    drawn = Instant::now();
+                }
+                if self.console.stage.ui.has_quit() || self.ending.get().is_some() {
+                    return Ok(());
+                }
+            }
+            if was_animating {
+                self.console.stage.tick(drawn.elapsed());
+            }
+        }
+    }
+
+    /// Returns whether the program has been paused.
+    fn take(&mut self, message: Message) -> Result<bool> {
+        match message {
+            Message::Job(id, event) => self.console.stage.receive(id, event),
+            Message::JobPanicked(panic) => {
+                bail!("a background job failed, which is a bug; please report it: {panic}")
+            }
+            Message::Input(Ok(Event::Key(key))) if ui::is_suspend(key) => {
+                tty::give_back();
+                signals::pause_the_others();
+                return self.pause();
+            }
+            Message::Input(input) => self.console.take(input.context("cannot read the terminal")?),
+            Message::Signal(Signal::Pause) => return self.pause(),
+            Message::Signal(Signal::Resume) => return self.resume(),
+            Message::Signal(Signal::End(_)) => {}
+        }
+        Ok(false)
+    }
+
+    fn pause(&mut self) -> Result<bool> {
+        tty::give_back();
+        signals::pause();
+        self.resume()
+    }
+
+    /// In the background it has nothing to do, so after `bg` it pauses again.
+    fn resume(&mut self) -> Result<bool> {
+        while tty::is_another_jobs() {
+            thread::sleep(SIGNAL_DELAY);
+            if self.ending.get().is_some() {
+                return Ok(true);
+            } else if tty::is_another_jobs() {
+                signals::pause();
+            }
+        }
+        self.terminal.take_again().context("cannot set up the terminal")?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,99 @@
+//! Trace files: a table's first pages and a list of runs, with the machine that made them.
+//!
+//! A [`Trace`] produces runs by looking them up, so the screens that replay it are the ones that
+//! showed it live. Only the module of each format version has stored types.
+
+mod file;
+mod v1;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+
+pub use self::file::{is_trace, read};
+use crate::machine::host::Host;
+use crate::run::{Execution, NotAvailable, Producer, Run, RunSpec, Summary, ThisMachine};
+use crate::scan::Scene;
+use crate::scan::seq::Strategy;
+use crate::source::Origin;
+use crate::source::table::Table;
+use crate::text::{VERSION, counted, grouped};
+
+pub struct Trace {
+    /// The version of pgscanviz that saved the trace.
+    program: String,
+    pub machine: String,
+    pub cores: Option<usize>,
+    /// The strategy that the Page screen opens with.
+    pub strategy: &'static Strategy,
+    pub table: Arc<Scene>,
+    /// The latest runs of each kind. The last scan or benchmark is the one to open on.
+    pub runs: Vec<Arc<Run>>,
+}
+
+impl Producer for Trace {
+    fn produce(&self, execution: &mut Execution) -> Result<Summary> {
+        if execution.spec.is_example() {
+            return ThisMachine.produce(execution);
+        }
+        let saved = self.runs.iter().find(|run| run.spec.answers(execution.spec));
+        execution.replay(saved.context(NotAvailable("the trace holds no run with these settings"))?)
+    }
+}
+
+impl Trace {
+    /// A trace of runs that were made on this machine.
+    pub fn new(table: Arc<Scene>, runs: Vec<Arc<Run>>, strategy: &'static Strategy) -> Self {
+        let host = Host::describe();
+        Self {
+            program: VERSION.into(),
+            machine: host.text(),
+            cores: host.cores,
+            strategy,
+            table,
+            runs,
+        }
+    }
+
+    /// Says where the trace was made, and what it holds.
+    pub fn about(&self) -> String {
+        let (Self { machine, program, .. }, source) = (self, &self.table.subject.source);
+        let contents = |run: &Arc<Run>| match &run.spec {
+            RunSpec::StrategyTimes(_) => (0, "times per tuple", Vec::new()),
+            RunSpec::HeaderLoads(..) => (1, "a page's load times", Vec::new()),
+            RunSpec::Bitmap(_) => (2, "a bitmap scan", Vec::new()),
+            RunSpec::Seq(spec) => (3, "a sequential scan", Vec::from_iter(spec.generated)),
+            RunSpec::SeqBench(spec) => {
+                (4, "a comparison of strategies", Vec::from_iter(spec.generated))
+            }
+            RunSpec::BitmapBench(grid) => (5, "a grid of bitmap scans", grid.generated_tables()),
+        };
+        let held = Vec::from_iter(self.runs.iter().map(contents).sorted_by_key(|it| it.0));
+        let generated = held.iter().rev().flat_map(|(.., tables)| tables);
+        let describe =
+            |table: &Table| format!("{}: {}, generated", table.name(), counted(table.rows, "row"));
+        // A grid on generated tables is saved with a sample's pages, on which nothing ran.
+        let is_placeholder = matches!(&self.runs[..], [only]
+            if matches!(&only.spec, RunSpec::BitmapBench(grid) if grid.named.is_none()));
+        let has_values = matches!(source.origin, Origin::Trace { has_values: true, .. });
+        let own = (!is_placeholder).then(|| {
+            format!(
+                "{}: {} of {}, {} row values",
+                source.name,
+                grouped(source.relation.pages() as u64),
+                counted(source.whole_pages() as u64, "page"),
+                if has_values { "with" } else { "without" },
+            )
+        });
+        format!(
+            "machine  {machine}\nprogram  pgscanviz {program}\ntable    {}\nruns     {}",
+            own.into_iter().chain(generated.map(describe).unique()).join("\n         "),
+            if held.is_empty() {
+                "none".into()
+            } else {
+                held.iter().map(|it| it.1).dedup().join(", ")
+            }
+        )
+    }
+}

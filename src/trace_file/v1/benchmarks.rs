@@ -1,0 +1,176 @@
+//! Converting benchmarks to and from format 1. Ratios and verdicts are worked out again from the
+//! rounds.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+
+use super::mirror::Mirror;
+use super::stored;
+use crate::bench::bitmap::{self, Cell, Grid, Workload};
+use crate::bench::comparison::{Comparison, Measurements, Timing};
+use crate::bench::seq::{self, Design, Method, Site, SiteResults};
+use crate::run::{Run, RunSpec, SeqBenchSpec, Summary};
+use crate::scan::bitmap::WorkMem;
+use crate::source::table::Table;
+use crate::warning::Warning;
+
+const MAX_PLANS: usize = 1000;
+const MAX_CELLS: usize = 20_000;
+
+fn sentences(run: &Run) -> Vec<String> {
+    run.warnings.iter().map(|warning| warning.without_private().to_string()).collect()
+}
+
+fn with_sentences(spec: RunSpec, summary: Summary, sentences: Vec<String>) -> Run {
+    Run { warnings: sentences.into_iter().map(Warning::saved).collect(), ..Run::new(spec, summary) }
+}
+
+fn check_rounds(all: &[Measurements]) -> Result<()> {
+    let mut all = all.iter().map(|measured| &measured.seconds_by_round);
+    let is_even = all.clone().map(Vec::len).all_equal();
+    let is_timed =
+        all.all(|it| !it.is_empty() && it.iter().all(|time| (1e-12..1e9).contains(time)));
+    ensure!(is_even && is_timed, "its rounds are unsound");
+    Ok(())
+}
+
+impl stored::Trial {
+    pub fn store(run: &Run, spec: &SeqBenchSpec, results: &seq::Results) -> Self {
+        let rounds = |timing: &Timing| {
+            let Measurements { seconds_by_round: seconds, cpu_seconds, counts, is_scaled, .. } =
+                timing.measured.clone();
+            stored::Rounds { seconds, cpu_seconds: cpu_seconds.unwrap_or(0.0), counts, is_scaled }
+        };
+        let site = |results: &SiteResults| stored::Site {
+            placement: Mirror::store(&results.site.placement),
+            policy: Mirror::store(&results.site.policy),
+            absence: results.site.layout.as_ref().err().cloned(),
+            landing: Mirror::store(&results.landing),
+            contestants: results.total.iter().flat_map(Comparison::all).map(rounds).collect(),
+            loads: Mirror::store(&results.loads),
+        };
+        Self {
+            plans: Mirror::store(&spec.plans),
+            generated: spec.generated.map(|table| table.rows as u32),
+            // Race alone does without the load times.
+            is_race: !spec.method.times_loads,
+            is_the_messages: spec.design == Design::Message,
+            doubts: sentences(run),
+            sites: results.sites.iter().map(site).collect(),
+            counter_gaps: results.counter_gaps.clone(),
+            scale: results.scale.clone().map(|scale| scale.map(|it| Mirror::store(&it))),
+        }
+    }
+
+    pub fn restore(self) -> Result<Run> {
+        let count = self.plans.len();
+        ensure!(
+            (1..=MAX_PLANS).contains(&count) && !self.sites.is_empty(),
+            "its benchmark is empty"
+        );
+        let measured = |stored::Rounds { seconds, cpu_seconds, counts, is_scaled }| {
+            let (seconds_by_round, cpu_seconds) = (seconds, Some(cpu_seconds));
+            Measurements { seconds_by_round, cpu_seconds, counts, is_scaled, statistics: None }
+        };
+        let site = |site: stored::Site| {
+            let all = Vec::from_iter(site.contestants.into_iter().map(measured));
+            let is_whole =
+                [0, count + 2].contains(&all.len()) && [0, count].contains(&site.loads.len());
+            ensure!(is_whole, "its benchmark lacks a contestant");
+            check_rounds(&all)?;
+            let (placement, policy) = (site.placement.restore(), site.policy.restore());
+            Ok(SiteResults {
+                site: Site { placement, policy, layout: site.absence.map_or(Ok(None), Err) },
+                landing: site.landing.restore(),
+                by_query: Vec::new(),
+                total: Comparison::with_control(all, count),
+                loads: site.loads.restore(),
+            })
+        };
+        let results = seq::Results {
+            sites: self.sites.into_iter().map(site).try_collect()?,
+            counter_gaps: self.counter_gaps,
+            scale: self.scale.map(|scale| scale.map(Mirror::restore)),
+            ..Default::default()
+        };
+        let placement = results.sites[0].site.placement;
+        let spec = SeqBenchSpec {
+            plans: self.plans.restore(),
+            method: Method { times_loads: !self.is_race, ..Method::usual(placement) },
+            design: if self.is_the_messages { Design::Message } else { Design::Other },
+            generated: self.generated.map(|rows| Table::large(rows.into())),
+            experiment: None,
+        };
+        Ok(with_sentences(RunSpec::SeqBench(spec), Summary::SeqBench(results), self.doubts))
+    }
+}
+
+impl stored::Grid {
+    pub fn store(
+        run: &Run,
+        grid: &Grid,
+        results: &bitmap::Results,
+        condition: Option<&str>,
+    ) -> Self {
+        let result = |cell: Arc<Comparison>| {
+            let all = || cell.timings.iter().map(|timing| &timing.measured);
+            stored::CellResult {
+                seconds: all().map(|it| it.seconds_by_round.clone()).collect(),
+                statistics: all().flat_map(|it| &it.statistics).map(Mirror::store).collect(),
+                control: Mirror::store(&cell.control),
+            }
+        };
+        let results = results.cells.iter().cloned().map(|cell| cell.map(|it| it.map(result)));
+        Self {
+            variants: Mirror::store(&grid.variants),
+            against: Mirror::store(&grid.against),
+            settings: Mirror::store(&grid.settings),
+            work_mem: grid.work_mem.0,
+            condition: condition.map(String::from),
+            cells: grid.cells.iter().map(Mirror::store).zip(results).collect(),
+            doubts: sentences(run),
+        }
+    }
+
+    /// `name` is that of the trace's table.
+    pub fn restore(self, name: &str, cores: Option<usize>) -> Result<Run> {
+        let count = self.variants.len();
+        ensure!((1..=MAX_CELLS).contains(&self.cells.len()) && count > 0, "its grid is empty");
+        let comparison = |stored::CellResult { seconds, statistics, control }| {
+            ensure!([seconds.len(), statistics.len()] == [count; 2], "its grid lacks a variant");
+            let measured = |(seconds_by_round, statistics)| Measurements {
+                seconds_by_round,
+                statistics: Some(statistics),
+                ..Default::default()
+            };
+            let all = Vec::from_iter(seconds.into_iter().zip(statistics.restore()).map(measured));
+            check_rounds(&all)?;
+            Ok(Arc::new(Comparison::new(&all, count, control.restore())))
+        };
+        let (mut cells, mut results) = (Vec::<Cell>::new(), bitmap::Results::default());
+        for (cell, result) in self.cells {
+            cells.push(cell.restore());
+            results.cells.push(match result {
+                Some(Ok(result)) => Some(Ok(comparison(result)?)),
+                other => other.and_then(Result::err).map(Err),
+            });
+        }
+        let grid = Grid {
+            named: (cells[0].workload == Workload::Named).then(|| (name.into(), self.condition)),
+            cells,
+            variants: self.variants.restore(),
+            refused: Vec::new(),
+            against: self.against.restore(),
+            settings: self.settings.restore(),
+            work_mem: WorkMem(self.work_mem),
+            rounds: results.comparisons().map(Comparison::rounds).max().unwrap_or(0),
+            time_limit: None,
+            tables: None,
+            cores,
+        };
+        let spec = RunSpec::BitmapBench(Box::new(grid));
+        Ok(with_sentences(spec, Summary::BitmapBench(results), self.doubts))
+    }
+}

@@ -1,0 +1,208 @@
+//! Format 1's JSON. Every name here is in users' files, so none may change. A field with a
+//! default is one that some earlier release did not write.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::mirror::{Mirror, mirror_enums, mirror_structs};
+use crate::bench::{self, latency};
+use crate::heap::{checksum, column, dataset, types};
+use crate::machine::{cpu, numa, os};
+use crate::mvcc;
+use crate::query;
+use crate::scan::bitmap;
+use crate::source;
+use crate::warning;
+
+/// Declares stored types whose conversions are written by hand.
+macro_rules! records {
+    ($(struct $name:ident { $($(#[$option:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
+        #[derive(Serialize, Deserialize)]
+        pub struct $name { $($(#[$option])* pub $field: $type),* }
+    )*};
+}
+
+records! {
+    struct Trace {
+        program: String, machine: String, cores: Option<usize>, strategy: String, table: Table,
+        runs: Runs,
+    }
+    struct Table {
+        name: String, page_size: usize, first_block: u32, whole_pages: u32, status: Status,
+        snapshot: Option<String>, checksums: Checksums, verifies: bool,
+        // Whether simd took 16 pointers at a time, and not 8.
+        has_wide_kernel: bool,
+        #[serde(default)] cache_line: Option<CacheLine>,
+        is_built_in: bool, select: String, values: Option<Values>,
+        // Release 1.0's sentences, which hold paths if the trace has row values.
+        warnings: Vec<String>,
+        #[serde(default)] typed_warnings: Vec<Warning>,
+        #[serde(default)] snapshot_doubt: Option<Warning>,
+        #[serde(default)] cleanup: Option<Cleanup>,
+    }
+    struct Status { answers: Option<Answers>, #[serde(default)] description: Option<Description> }
+    struct Answers {
+        statuses: BTreeMap<u32, XactStatus>, updaters: BTreeMap<u32, Option<u32>>,
+        // A snapshot, the ids that were running, and the oldest that may have committed since.
+        first_look: Option<(String, Vec<u32>, Option<u32>)>,
+    }
+    struct Values {
+        columns: Vec<Column>, encoding: String, #[serde(default)] is_encoding_assumed: bool,
+        condition: Option<String>,
+    }
+
+    struct Plan { strategy: String, distance: Option<u16>, is_backward: bool }
+    struct Timings { plans: Vec<Plan>, measured: PerTuple }
+    struct PerTuple {
+        nanoseconds: Vec<(f64, f64)>, bytes: u64, placement: Placement, is_debug_build: bool,
+    }
+    struct Loads { plan: Plan, index: usize, loads: (Scale, Vec<(usize, f64)>) }
+    struct Workers { selection: Selection, condition: Option<String>, work_mem: u32, sides: Vec<Side> }
+    struct Side {
+        settings: Settings, dropped: u64, found: Found, statistics: Statistics,
+        accounts: Vec<Account>, elapsed: Duration, not_cold: Option<String>,
+        not_warm: Option<String>, #[serde(default)] lacked_advice: bool,
+    }
+    struct Found {
+        rows: u64, assumed: u64, #[serde(default)] guesses: Option<Guesses>, damaged_pages: u64,
+        first_damaged: Option<u32>,
+    }
+    struct Chunks {
+        // `generated` is the rows of the table `large`, if the scan ran on that.
+        plan: Plan, generated: Option<u32>, seed: Option<u64>, dropped: u64, found: Found,
+        elapsed: Duration, shares: Vec<u64>,
+    }
+
+    struct Trial {
+        plans: Vec<Plan>, generated: Option<u32>, is_race: bool, is_the_messages: bool,
+        doubts: Vec<String>, sites: Vec<Site>, counter_gaps: [Option<String>; 5],
+        scale: Option<Result<Scale, String>>,
+    }
+    struct Site {
+        placement: Placement, policy: Policy, absence: Option<String>, landing: Landing,
+        // Each plan's rounds, the control's and the plain read's; or none at all.
+        contestants: Vec<Rounds>, loads: Vec<Histogram>,
+    }
+    struct Rounds { seconds: Vec<f64>, cpu_seconds: f64, counts: [Option<f64>; 5], is_scaled: bool }
+    struct Grid {
+        variants: Vec<Variant>, against: Against, settings: Settings, work_mem: u32,
+        condition: Option<String>,
+        // A cell that was not reached has no result, and one that was refused has the reason.
+        cells: Vec<(Cell, Option<Result<CellResult, String>>)>, doubts: Vec<String>,
+    }
+    struct CellResult { seconds: Vec<Vec<f64>>, statistics: Vec<Statistics>, control: Ratio }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Runs {
+    pub latest: Option<Kind>,
+    pub timings: Option<Timings>,
+    pub loads: Option<Loads>,
+    pub workers: Option<Workers>,
+    pub chunks: Option<Chunks>,
+    pub trial: Option<Trial>,
+    pub grid: Option<Grid>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    Workers,
+    Chunks,
+    Trial,
+    Grid,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Workload {
+    Generated { dataset: Dataset, rows: u64, matches: u64 },
+    Named,
+}
+
+impl Mirror for Workload {
+    type Live = bench::bitmap::Workload;
+
+    fn store(live: &Self::Live) -> Self {
+        let Self::Live::Generated { dataset, rows, matches } = *live else { return Self::Named };
+        Self::Generated { dataset: Mirror::store(&dataset), rows, matches }
+    }
+
+    fn restore(self) -> Self::Live {
+        let Self::Generated { dataset, rows, matches } = self else { return Self::Live::Named };
+        Self::Live::Generated { dataset: dataset.restore(), rows, matches }
+    }
+}
+
+mirror_structs! {
+    struct Warning = warning::Warning {
+        kind: WarningKind, cause: String, remedy: String, private: Option<String>,
+    }
+    struct Cleanup = source::Cleanup { horizon: Option<u32>, never_vacuumed: bool }
+    struct Description = mvcc::Description { coverage: Coverage, has_wide_offsets: bool }
+    struct Column = query::Column {
+        name: String, data_type: Type, role: Role, collation: Option<Collation>,
+        missing: Option<Vec<u8>>, #[serde(default)] is_missing_unknown: bool,
+    }
+    struct Type = types::Type {
+        name: String, storage: Storage, kind: TypeKind,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] labels: Vec<(u32, String)>,
+    }
+    struct Storage = column::Storage { length: Option<usize>, alignment: usize }
+    struct Collation = query::Collation { name: String, is_deterministic: bool }
+    struct Guesses = query::Guesses { default: bool, encoding: bool }
+    struct Settings = bitmap::Settings {
+        variant: Variant, workers: usize, eic: u16, io_combine_limit: u16, max_pins: u16,
+        skip_fetch: bool, recheck_flag: RecheckFlag, cache: Cache, read_delay: Duration,
+        schedule_seed: Option<u64>,
+    }
+    struct Statistics = bitmap::Statistics {
+        exact_pages: u64, lossy_pages: u64, skipped_pages: u64, removed_by_recheck: u64,
+        read_calls: u64, advice_calls: u64, late_advice_calls: u64, unused_advice_calls: u64,
+        withheld_advice: u64, out_of_sync: u64, claims: u64, believed_sum: i64, lead_sum: i64,
+        overstated_sum: i64,
+    }
+    struct Account = bitmap::Account {
+        // The times are of reading, advising, spinning, sleeping and processing.
+        statistics: Statistics, spent: [Duration; 5], usage: Option<ThreadUsage>,
+    }
+    struct ThreadUsage = os::ThreadUsage { voluntary: u64, involuntary: u64, disk_bytes: u64 }
+    struct Scale = latency::Scale {
+        nanos_a_tick: f64, l2: f64, l3: f64, memory: f64, edges: [f64; 3], recognized: [f64; 3],
+    }
+    struct Histogram = latency::Histogram { counts: [u64; 4], total_nanos: f64 }
+    struct Landing = source::Landing { huge_page_share: Option<f64>, nodes: Option<BTreeMap<u32, f64>> }
+    struct Cell = bench::bitmap::Cell { workload: Workload, workers: usize, eic: u16, cache: Cache }
+    struct Dataset = dataset::Dataset { shape: Shape, is_fuzzed: bool, seed: u64 }
+    struct Ratio = bench::stats::Ratio { value: f64, interval: Option<(f64, f64)> }
+}
+
+mirror_enums! {
+    #[serde(rename_all = "snake_case")]
+    enum WarningKind = warning::Kind {
+        StaleFiles, MissingSegment, DamagedCatalog, DamagedPages, DoubtfulChecksum,
+        UnknownTransactions, OldSnapshot, Collation, TimeZone, Encoding, ColumnDefault, Source,
+        UnusedOption, Timing, Saved,
+    }
+    enum Checksums = checksum::Checksums { On, Off, Unknown, Dumped, InMemory, Stripped }
+    enum CacheLine = cpu::CacheLine { Usual, Wide }
+    enum Coverage = mvcc::Coverage { All, Before(xid: u32), None }
+    enum XactStatus = mvcc::Status { Unfinished, Committed, Aborted, SubCommitted }
+    enum Role = query::Role { Ordinary, Dropped, Virtual }
+    enum TypeKind = types::Kind {
+        Bool, Int(width: IntWidth), Unsigned, Float4, Float8, Numeric, Text, PaddedText, Name,
+        Document, Uuid, Date, Time, TimeTz, Timestamp, TimestampTz, Interval, Enum, Other,
+    }
+    enum IntWidth = column::IntWidth { Two, Four, Eight }
+    enum Selection = bitmap::Selection { Matching, OneIn(share: u64) }
+    enum Variant = bitmap::Variant {
+        Pg16, LateDecrement, EarlyAdjust, EarlyDecrement, StreamDraft, StreamSkipLast, Stream,
+        Stream18, StreamUring,
+    }
+    enum RecheckFlag = bitmap::RecheckFlag { Current, Prefetched }
+    enum Cache = bitmap::Cache { Warm, Cold, Resident }
+    enum Placement = source::Placement { File, InOrder, Shuffled }
+    enum Policy = numa::Policy { Default, Local, Remote, Interleave }
+    enum Against = bench::bitmap::Against { First, Previous }
+    enum Shape = dataset::Shape { Uniform, Linear, Cyclic }
+}

@@ -1,0 +1,156 @@
+//! What surrounds every screen: the tabs above, and the sentence, status and caption below.
+
+use crossterm::event::KeyCode;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Widget};
+use strum::VariantArray;
+
+use super::overlay::Caption;
+use crate::text::{hanging, shortened};
+use crate::ui::screen::ScreenText;
+use crate::ui::widgets::{
+    Canvas, MIN_HEIGHT, MIN_WIDTH, SeekBar, Target, draw, draw_wrapped, theme,
+};
+use crate::ui::{Panel, Tab};
+
+/// The rows for panels that a caption leaves on the smallest terminal.
+const SHORTEST_BODY: u16 = 15;
+/// A timeline any shorter is not worth drawing.
+const SHORTEST_TIMELINE: u16 = 10;
+
+/// Tabs shrink to their numbers before the table's name gets less room than this.
+const SHORTEST_NAME: usize = 8;
+
+pub(super) struct Areas {
+    tabs: Rect,
+    /// Why results are withheld. Where a caption leaves no room, it covers the status.
+    banner: Rect,
+    pub body: Rect,
+    sentence: Rect,
+    status: Rect,
+    caption: Rect,
+    pub hints: Rect,
+}
+
+impl Areas {
+    /// `None` if the terminal is too small.
+    pub fn of(area: Rect, caption: Option<&Caption>, banner: Option<&Line>) -> Option<Self> {
+        use Constraint::{Fill, Length};
+        if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
+            return None;
+        }
+        let shared = area.height - 3;
+        let caption = caption.map_or(0, |it| it.height(area.width).min(shared - SHORTEST_BODY));
+        // A caption does the sentence's job, and the sentence could give an answer away.
+        let sentence = if caption == 0 { 2 } else { 0 };
+        let spare = (shared - caption - sentence).saturating_sub(SHORTEST_BODY);
+        let wanted = banner.map_or(0, |line| {
+            hanging("", &line.to_string(), usize::from(area.width) - 2).lines().count().min(3)
+                as u16
+        });
+        let heights = [
+            Length(1),
+            Length(wanted.min(spare)),
+            Fill(1),
+            Length(sentence),
+            Length(1),
+            Length(caption),
+            Length(1),
+        ];
+        let [tabs, banner, body, sentence, status, caption, hints] =
+            Layout::vertical(heights).areas(area);
+        let banner = if spare == 0 { status } else { banner };
+        let [tabs, banner, sentence, status, hints] =
+            [tabs, banner, sentence, status, hints].map(|row| row.inner(Margin::new(1, 0)));
+        Some(Self { tabs, banner, body, sentence, status, caption, hints })
+    }
+
+    pub fn render(
+        &self,
+        canvas: &mut Canvas,
+        shown: Tab,
+        text: ScreenText,
+        caption: Option<&Caption>,
+    ) {
+        let name = text.name.unwrap_or_default();
+        let context = Span::raw(format!(" · {}", text.context));
+        let tabs = |is_brief: bool| -> Line {
+            let tab = |(number, &tab): (usize, &Tab)| match (tab == shown, is_brief) {
+                (true, _) => Span::styled(format!("[{number} {tab}]"), theme::KEY),
+                (false, true) => Span::raw(format!(" {number} ")),
+                (false, false) => Span::raw(format!(" {number} {tab} ")),
+            };
+            (1..).zip(Tab::VARIANTS).map(tab).collect()
+        };
+        let room = |tabs: &Line| {
+            usize::from(self.tabs.width)
+                .saturating_sub(tabs.to_string().trim_end().len() + context.width() + 1)
+        };
+        let bare = name.strip_prefix("public.").unwrap_or(&name);
+        let tabs = tabs(room(&tabs(false)) < SHORTEST_NAME.min(bare.len()));
+        let name = if name.len() > room(&tabs) { bare } else { &name };
+        let name = Span::styled(shortened(name, room(&tabs)), theme::STRONG);
+        let mut x = 0;
+        for (number, tab) in ('1'..).zip(&tabs.spans) {
+            canvas.target_within(
+                self.tabs,
+                [x, 0, tab.width()],
+                Target::Key(KeyCode::Char(number)),
+            );
+            x += tab.width();
+        }
+        tabs.render(self.tabs, canvas);
+        Line::from_iter([name, context]).right_aligned().render(self.tabs, canvas);
+        let [marker, words] =
+            Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(self.sentence);
+        draw([Line::styled("»", theme::NOW)], marker, canvas);
+        draw_wrapped(text.sentence, words, canvas);
+        self.render_status(text.status, canvas);
+        if let Some(caption) = caption {
+            caption.render(self.caption, canvas);
+        }
+    }
+
+    pub fn render_banner(&self, banner: Option<Line<'static>>, canvas: &mut Canvas) {
+        if let Some(banner) = banner {
+            Clear.render(self.banner, canvas);
+            draw_wrapped(banner, self.banner, canvas);
+        }
+    }
+
+    fn render_status(&self, status: Line, canvas: &mut Canvas) {
+        canvas.note(Panel::Status, self.status.outer(Margin::new(1, 0)));
+        (&status).render(self.status, canvas);
+        let Some(SeekBar { step, last, time }) = canvas.timeline.take() else { return };
+        let widths = [status.width(), Span::raw(&time).width()].map(|width| width as u16);
+        let [_, bar, end] = Layout::horizontal([
+            Constraint::Length(widths[0]),
+            Constraint::Fill(1),
+            Constraint::Length(widths[1]),
+        ])
+        .areas(self.status);
+        if bar.width < SHORTEST_TIMELINE {
+            return canvas.target(self.status, Target::Timeline);
+        }
+        let length = usize::from(bar.width);
+        let done = length * step / last.max(1);
+        let parts = [
+            Span::styled("━".repeat(done), theme::MEMORY),
+            Span::styled("─".repeat(length - done), theme::FAINT),
+        ];
+        Line::from_iter(parts).render(bar, canvas);
+        time.render(end, canvas);
+        canvas.target(bar, Target::Timeline);
+    }
+}
+
+pub(super) fn render_too_small(canvas: &mut Canvas) {
+    let area = canvas.area;
+    // What matters most comes first, since the rest may not fit.
+    let notice = format!(
+        "Too small: {}×{}. Enlarge the terminal to {MIN_WIDTH}×{MIN_HEIGHT}, or press q to quit.",
+        area.width, area.height
+    );
+    draw_wrapped(notice, area, canvas);
+}

@@ -1,0 +1,62 @@
+//! Drawing one whole frame: the screen in view, what surrounds it, and what lies over it.
+
+use ratatui::buffer::Buffer;
+use ratatui::text::{Line, Span};
+
+use super::chrome::{self, Areas};
+use super::overlay::{self, Overlay};
+use super::{Ui, help, hints};
+use crate::redaction::Discretion;
+use crate::text::counted;
+use crate::text::printable;
+use crate::ui::widgets::{Canvas, Places, theme};
+use crate::warning::Warning;
+
+impl Ui {
+    pub fn render(&self, buffer: &mut Buffer, overlay: &Overlay) -> Places {
+        let canvas = &mut Canvas {
+            buffer,
+            places: Places::default(),
+            focus: overlay.highlight,
+            is_captioned: overlay.caption.is_some() || overlay.highlight.is_some(),
+            is_presenting: self.pressed.is_some(),
+            timeline: None,
+            discretion: overlay.discretion,
+        };
+        let banner = inexact_banner(&self.inexact_reasons(), canvas.discretion);
+        let Some(areas) = Areas::of(canvas.area, overlay.caption.as_ref(), banner.as_ref()) else {
+            chrome::render_too_small(canvas);
+            return Places::default();
+        };
+        let mut text = self.screen().render(areas.body, canvas);
+        let width = usize::from(areas.body.width) - 6;
+        let opening = self.opening.as_ref().map(|opening| opening.sentence(width));
+        let notice = self.notice.as_ref().map(|notice| notice.line(canvas.discretion));
+        text.sentence = opening.or(notice).unwrap_or(text.sentence);
+        text.name.get_or_insert_with(|| self.scene.subject.source.name.clone());
+        areas.render(canvas, self.in_view.tab(), text, overlay.caption.as_ref());
+        areas.render_banner(banner, canvas);
+        hints::render(self.in_view, overlay, self.pressed.as_ref(), areas.hints, canvas);
+        for (panel, area) in canvas.places.panels.clone() {
+            if Some(panel) == overlay.highlight {
+                overlay::highlight(area, canvas);
+            }
+        }
+        if let Some(page) = self.help {
+            help::render(canvas, self.in_view, self.screen().introduction(), page);
+        }
+        std::mem::take(&mut canvas.places)
+    }
+}
+
+/// The first reason why results are withheld, with its remedy, and how many more there are.
+fn inexact_banner(reasons: &[Warning], discretion: Discretion) -> Option<Line<'static>> {
+    let (first, rest) = reasons.split_first()?;
+    let more = match rest.len() {
+        0 => String::new(),
+        count => format!(" (and {})", counted(count as u64, "more cause")),
+    };
+    let words = printable(&format!("{}.", discretion.warning(first)));
+    let label = Span::styled(format!("Not exact{more}: "), theme::NOW);
+    Some(Line::from_iter([label, Span::styled(words, theme::WAITING)]))
+}

@@ -1,0 +1,64 @@
+//! Where each worker's time went, over the whole run.
+
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::view::View;
+use crate::scan::bitmap::{Account, Work};
+use crate::scan::worker_name;
+use crate::text::{duration, grouped, spaced_columns};
+use crate::ui::widgets::{Canvas, draw, draw_wrapped, subheading, theme};
+
+/// From here on there is room for times, and not only shares.
+const WIDTH_FOR_TIMES: u16 = 100;
+
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    let settings = view.side.settings;
+    let title = match settings.schedule_seed {
+        Some(_) if view.is_wide => {
+            "Each worker's time, whole run · n/a: a seeded schedule has no lock waits"
+        }
+        _ => "Each worker's time, whole run",
+    };
+    let has_heading = usize::from(area.height) > settings.participants() + 1;
+    let inside = if has_heading { subheading(title, area, canvas) } else { area };
+    let Some(report) = view.side.report() else {
+        return draw_wrapped("It is known when the run ends.", inside, canvas);
+    };
+    let row = |(worker, account): (usize, &Account)| {
+        let whole = account.spent.iter().sum::<std::time::Duration>().as_secs_f64().max(1e-9);
+        let time = |work| {
+            let spent = report.spent(account, work, settings)?;
+            let percent = spent.as_secs_f64() / whole * 100.0;
+            Some(match percent {
+                _ if inside.width >= WIDTH_FOR_TIMES => duration(spent),
+                0.05..9.95 => format!("{percent:.1}%"),
+                _ => format!("{percent:.0}%"),
+            })
+        };
+        let switches = account.usage.map(|usage| grouped(usage.switches()));
+        let figures = Work::ALL
+            .map(time)
+            .into_iter()
+            .chain([switches])
+            .map(|figure| figure.unwrap_or("n/a".into()));
+        let counted = account.statistics;
+        let counts =
+            [counted.pages(), counted.late_advice_calls, counted.unused_advice_calls].map(grouped);
+        [worker_name(worker)].into_iter().chain(figures).chain(counts).collect::<Vec<_>>()
+    };
+    let header: &[&str] = match view.is_wide {
+        true => &[
+            "", "read", "advise", "spin", "sleep", "process", "switches", "blocks", "late",
+            "unused",
+        ],
+        false => &["", "read", "adv", "spin", "slp", "proc", "switch"],
+    };
+    let rows = report.accounts.iter().enumerate().map(row).map(|row| row[..header.len()].to_vec());
+    let rows =
+        Vec::from_iter([header.iter().map(|&word| word.into()).collect()].into_iter().chain(rows));
+    let table = spaced_columns(&rows, if view.is_wide { 2 } else { 1 });
+    let line =
+        |(number, text)| Line::styled(text, if number == 0 { theme::FAINT } else { theme::PLAIN });
+    draw(table.lines().enumerate().map(line), inside, canvas);
+}

@@ -1,0 +1,173 @@
+//! What the keys do on the Workers screen.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+
+use super::{BitmapScreen, WORKER_COUNTS};
+use crate::run::BitmapTable;
+use crate::run::EXAMPLES;
+use crate::scan::bitmap::{
+    Cache, MAX_EIC, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant, WorkMem,
+};
+use crate::ui::Action;
+use crate::ui::screen::Screen;
+use crate::ui::widgets::neighbour;
+
+const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
+const DELAYS: [Duration; 3] = [Duration::ZERO, STAND_IN_READ_DELAY, Duration::from_millis(20)];
+/// The least, and then those of the thread's grid.
+const WORK_MEMS: [WorkMem; 4] = [WorkMem::LEAST, WorkMem(128), WorkMem::USUAL, WorkMem(65_536)];
+const CLOSEST_ZOOM: i32 = -8;
+
+impl BitmapScreen {
+    pub(super) fn apply(&mut self, action: Action) {
+        self.notice = None;
+        let before = self.setup.sides.clone();
+        if let Err(reason) = self.act(action) {
+            self.notice = Some(reason.into());
+        }
+        if self.setup.sides != before {
+            self.rerun();
+        }
+    }
+
+    fn act(&mut self, action: Action) -> Result<(), &'static str> {
+        let (sides, focus) = (&mut self.setup.sides, self.focus);
+        let now = sides[focus];
+        let mut set_both = |change: &dyn Fn(&mut Settings)| sides.iter_mut().for_each(change);
+        match action {
+            Action::Workers(by) => {
+                set_both(&|side| side.workers = neighbour(&WORKER_COUNTS, now.workers, by))
+            }
+            Action::Eic(by) => set_both(&|side| side.eic = neighbour(&EICS, now.eic, by)),
+            Action::Delay => {
+                let longer = DELAYS.into_iter().find(|&delay| delay > now.read_delay);
+                set_both(&|side| side.read_delay = longer.unwrap_or_default())
+            }
+            Action::Cache => {
+                let may_evict = self.may_evict_own || !matches!(self.setup.table, BitmapTable::Own);
+                let cache = match now.cache {
+                    Cache::Warm if may_evict => Cache::Cold,
+                    Cache::Warm | Cache::Cold => Cache::Resident,
+                    Cache::Resident => Cache::Warm,
+                };
+                set_both(&|side| side.cache = cache);
+                if !may_evict {
+                    return Err(
+                        "Your file is dropped from the OS cache only if you start with --cache cold.",
+                    );
+                }
+            }
+            Action::Variant(by) => {
+                let all = Variant::value_variants();
+                let position = now.variant as isize + by;
+                sides[focus].variant = all[position.rem_euclid(all.len().cast_signed()) as usize];
+            }
+            Action::Flag if !now.uses_recheck_flag() => {
+                return Err(
+                    "The recheck flag matters only with --skip-fetch and two iterators, as in example 4 (e).",
+                );
+            }
+            Action::Flag => sides[focus].recheck_flag = other_flag(now.recheck_flag),
+            Action::Compare if sides.len() == 1 => {
+                sides.push(rival(now));
+                self.focus = 1;
+            }
+            Action::Compare => (*sides, self.focus) = (vec![sides[1 - focus]], 0),
+            Action::OtherSide if sides.len() == 1 => {
+                return Err("There is one side. c adds a second.");
+            }
+            Action::OtherSide => self.focus = 1 - focus,
+            Action::WorkMem => {
+                let larger = WORK_MEMS.into_iter().find(|&size| size > self.setup.work_mem);
+                (self.setup.work_mem, self.bitmap) = (larger.unwrap_or(WorkMem::LEAST), None);
+                self.selected = None;
+                self.rerun();
+            }
+            Action::Example => match self.setup.table {
+                BitmapTable::Own => self.open_example(0),
+                BitmapTable::Example(number) if number + 1 < EXAMPLES.len() => {
+                    self.open_example(number + 1)
+                }
+                _ => self.open(self.own_setup.clone()),
+            },
+            Action::RunAgain => self.rerun(),
+            Action::View => self.shows_accounts ^= true,
+            Action::Zoom(by) => {
+                let widest = self.entries().max(1).ilog2().saturating_sub(2).cast_signed();
+                self.zoom = (self.zoom - by as i32).clamp(CLOSEST_ZOOM, widest);
+            }
+            Action::Fault(by) => return self.seek_fault(by),
+            Action::Select(by) => self.select(by),
+            Action::Open => self.select(0),
+            Action::Deselect => self.selected = None,
+            _ => {
+                self.live.update(action, self.job.running().is_some());
+                if !matches!(action, Action::Speed(_)) {
+                    (self.tells_of_step, self.selected) = (matches!(action, Action::Step(_)), None);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn point(&mut self, side: usize, entry: u32) {
+        self.stop_at(self.live.playback.step());
+        self.focus = side.min(self.sides.len() - 1);
+        self.selected = Some(entry).filter(|&entry| entry < self.entries());
+    }
+
+    /// The first selection is the block that was claimed last.
+    fn select(&mut self, by: isize) {
+        let Some(last) = self.entries().checked_sub(1) else { return };
+        let step = self.split(self.live.playback.step())[self.focus];
+        let claimed = self.sides[self.focus].timeline.state_at(step).claimed;
+        let moved =
+            self.selected.map(|entry| entry.saturating_add_signed((by << self.zoom.max(0)) as i32));
+        self.selected = Some(moved.unwrap_or(claimed.saturating_sub(1)).min(last));
+        self.live.stop_at(self.live.playback.step());
+    }
+
+    fn seek_fault(&mut self, by: isize) -> Result<(), &'static str> {
+        let now = self.live.playback.step();
+        // Going back, a fault at this very step is passed over.
+        let steps = self.split(if by < 0 { now.saturating_sub(1) } else { now });
+        let nearest = |side: usize| {
+            let faults = self.sides[side].timeline.faults();
+            let passed = faults.partition_point(|&fault| fault as usize <= steps[side]);
+            let fault = faults.get(if by < 0 { passed.checked_sub(1)? } else { passed })?;
+            Some(self.merged(side, *fault as usize))
+        };
+        let found = (0..self.sides.len()).filter_map(nearest).min_by_key(|step| step.abs_diff(now));
+        let has_none = self.sides.iter().all(|side| side.timeline.faults().is_empty());
+        self.live.stop_at(found.ok_or(match by {
+            _ if has_none => "No advice in this run was late or needless, and none was missing.",
+            1.. => "No later advice was late or wrong. N goes back, and Home to the start.",
+            _ => "No earlier advice was late or wrong. n goes on.",
+        })?);
+        (self.tells_of_step, self.selected) = (true, None);
+        Ok(())
+    }
+}
+
+fn other_flag(flag: RecheckFlag) -> RecheckFlag {
+    if flag == RecheckFlag::Current { RecheckFlag::Prefetched } else { RecheckFlag::Current }
+}
+
+/// What these settings are most worth comparing with.
+fn rival(settings: Settings) -> Settings {
+    use Variant::*;
+    let variant = match settings.variant {
+        _ if settings.uses_recheck_flag() => {
+            return Settings { recheck_flag: other_flag(settings.recheck_flag), ..settings };
+        }
+        Pg16 | EarlyDecrement => LateDecrement,
+        LateDecrement | EarlyAdjust => EarlyDecrement,
+        StreamDraft => StreamSkipLast,
+        StreamSkipLast => StreamDraft,
+        Stream | StreamUring => Stream18,
+        Stream18 => Pg16,
+    };
+    Settings { variant, ..settings }
+}

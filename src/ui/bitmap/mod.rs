@@ -1,0 +1,177 @@
+//! The Workers screen: a parallel bitmap scan, or two side by side, live and then replayed.
+
+mod accounts;
+mod controls;
+mod counters;
+mod figures;
+mod history;
+mod lanes;
+mod layout;
+mod screen;
+mod strip;
+
+mod sentence;
+mod steps;
+mod summary;
+mod view;
+
+use std::sync::Arc;
+
+pub(super) use self::figures::FIGURES;
+pub(super) use self::summary::caveats;
+use crate::run::BitmapTable;
+use crate::run::{Bitmap, EXAMPLES, MAX_TRACED_WORKERS, Run};
+use crate::scan::Scene;
+use crate::scan::bitmap::{Cache, Report, Settings};
+use crate::timeline::bitmap::Timeline;
+use crate::ui::job_state::JobState;
+use crate::ui::widgets::LivePlayback;
+use crate::ui::{BitmapSetup, Setup};
+
+pub(super) const WORKER_COUNTS: [usize; 9] = [0, 1, 2, 3, 4, 6, 8, 12, MAX_TRACED_WORKERS];
+const STEPS_A_SECOND: u32 = 10;
+
+/// One of the lineup's runs. They are made one after the other, and shown on one clock.
+struct Side {
+    settings: Settings,
+    timeline: Timeline,
+    run: Option<Arc<Run>>,
+}
+
+impl Side {
+    fn report(&self) -> Option<&Report> {
+        self.run.as_ref()?.summary.try_as_bitmap_ref()
+    }
+}
+
+pub(super) struct BitmapScreen {
+    setup: BitmapSetup,
+    /// The user's own, to come back to from an example.
+    own_setup: BitmapSetup,
+    /// A user's file leaves the OS cache only if `--cache cold` has allowed it.
+    may_evict_own: bool,
+    cores: Option<usize>,
+    job: JobState,
+    /// Kept from run to run, while the table and `work_mem` stay the same.
+    bitmap: Option<Arc<Bitmap>>,
+    sides: Vec<Side>,
+    /// The side that keys change, and whose block is selected.
+    focus: usize,
+    /// Its steps are those of both sides, merged by time.
+    live: LivePlayback,
+    /// Each level doubles the time in a cell, and above 0 the blocks too.
+    zoom: i32,
+    /// An entry.
+    selected: Option<u32>,
+    shows_accounts: bool,
+    /// Whether the sentence is about the current step, and not the whole run.
+    tells_of_step: bool,
+    /// Why the last key did nothing.
+    notice: Option<String>,
+}
+
+impl BitmapScreen {
+    pub fn new(scene: &Scene, setup: &Setup) -> Self {
+        let mut screen = Self {
+            setup: setup.bitmap.clone(),
+            own_setup: setup.bitmap.clone(),
+            may_evict_own: scene.subject.source.is_sample()
+                || setup.bitmap.sides[0].cache == Cache::Cold,
+            cores: setup.cores,
+            job: JobState::Due,
+            bitmap: None,
+            sides: Vec::new(),
+            focus: 0,
+            live: LivePlayback::new(STEPS_A_SECOND),
+            zoom: 0,
+            selected: None,
+            shows_accounts: false,
+            tells_of_step: false,
+            notice: None,
+        };
+        screen.clear();
+        setup.example.into_iter().for_each(|number| screen.open_example(number));
+        screen
+    }
+
+    fn open_example(&mut self, number: usize) {
+        let (work_mem, sides) = (EXAMPLES[number].work_mem(), EXAMPLES[number].sides());
+        self.open(BitmapSetup { table: BitmapTable::Example(number), work_mem, sides });
+    }
+
+    /// Turns to another table.
+    pub fn open(&mut self, setup: BitmapSetup) {
+        let speed = match setup.table {
+            BitmapTable::Example(number) => EXAMPLES[number].steps_a_second,
+            _ => STEPS_A_SECOND,
+        };
+        let earlier = std::mem::replace(&mut self.setup, setup);
+        if let BitmapTable::Own = earlier.table {
+            self.own_setup = earlier;
+        }
+        (self.bitmap, self.selected, self.live) = (None, None, LivePlayback::new(speed));
+        (self.focus, self.zoom) = (0, 0);
+        self.rerun();
+    }
+
+    fn rerun(&mut self) {
+        self.job.reset();
+        self.clear();
+    }
+
+    fn entries(&self) -> u32 {
+        self.bitmap.as_ref().map_or(0, |bitmap| bitmap.blocks.count())
+    }
+
+    fn clear(&mut self) {
+        self.sides.clear();
+        let blocks =
+            self.bitmap.as_ref().map(|bitmap| Arc::clone(&bitmap.blocks)).unwrap_or_default();
+        let side = |&settings| Side {
+            settings,
+            timeline: Timeline::new(settings, Arc::clone(&blocks)),
+            run: None,
+        };
+        self.sides.extend(self.setup.sides.iter().map(side));
+        self.live.clear();
+        self.tells_of_step = false;
+    }
+
+    /// How many of the first `merged` steps are each side's. On a tie the left one goes first.
+    fn split(&self, merged: usize) -> [usize; 2] {
+        let [left, right] = &self.sides[..] else { return [merged, 0] };
+        let (left, right) = (&left.timeline, &right.timeline);
+        let (mut least, mut most) =
+            (merged.saturating_sub(right.steps()), merged.min(left.steps()));
+        while least < most {
+            let middle = least.midpoint(most);
+            if left.time_at(middle + 1) <= right.time_at(merged - middle) {
+                least = middle + 1;
+            } else {
+                most = middle;
+            }
+        }
+        [least, merged - least]
+    }
+
+    /// The merged step at which one side has just taken this step of its own.
+    fn merged(&self, side: usize, step: usize) -> usize {
+        let nanos = self.sides[side].timeline.state_at(step).nanos + side as u64;
+        step + self.sides.get(1 - side).map_or(0, |other| other.timeline.steps_before(nanos))
+    }
+
+    /// The side that took the current step.
+    fn acting_side(&self) -> usize {
+        let step = self.live.playback.step();
+        usize::from(step > 0 && self.split(step)[0] == self.split(step - 1)[0])
+    }
+
+    /// A side's variant, and whatever else tells it from the other.
+    fn title(&self, side: usize) -> String {
+        let settings @ Settings { variant, recheck_flag, .. } = self.sides[side].settings;
+        match settings.uses_recheck_flag() {
+            true => format!("{}, {} flag", variant.label(), recheck_flag.name()),
+            false => variant.label(),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The Workers screen's jobs, clicks and help. Each side is a run, and they are made in turn.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ratatui::layout::Rect;
+
+use super::{BitmapScreen, FIGURES};
+use crate::heap::BlockNumber;
+use crate::progress::Progress;
+use crate::run::{BitmapSpec, Update};
+use crate::run::{JobEvent, RunSpec, Task};
+use crate::ui::job_state::JobState;
+use crate::ui::screen::{Request, Screen, ScreenText, inexact_reasons};
+use crate::ui::widgets::{Canvas, Playback, Target};
+use crate::ui::{Action, Value, figure};
+use crate::warning::Warning;
+
+const INTRODUCTION: &str = "\
+    An index gives a bitmap of blocks, which workers claim with the main iterator. An exact \
+    block lists its rows; a lossy one, for which work_mem had no room, is searched whole.\n\n\
+    To avoid waiting, workers advise the kernel of blocks ahead, taken from the prefetch \
+    iterator. prefetch_pages is how far ahead they believe that is, and prefetch_target how far \
+    it should be, up to eic. The true lead is the real gap. Advice for a claimed block is late.\n\n\
+    Patch 0010 (late-decrement) lowers the counter only after the read. Blocks being read then \
+    still count, and the lead shrinks. That is a likely cause, not a proven one, of the \
+    slowdown that Melanie Plageman reported in 2024. early-decrement is her fix.\n\n\
+    The stream variants have no counter. Each worker queues blocks up to its own distance, \
+    joins neighbours into one read, and keeps up to eic reads in flight.\n\n\
+    e shows four regressions in turn, each beside its fix.";
+
+impl BitmapScreen {
+    /// The first side that has no run yet.
+    fn pending_side(&self) -> Option<usize> {
+        self.sides.iter().position(|side| side.run.is_none())
+    }
+}
+
+impl Screen for BitmapScreen {
+    fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
+        self.draw(area, canvas)
+    }
+
+    fn update(&mut self, action: Action) -> Option<Request> {
+        if let (Action::Open, Some(bitmap)) = (action, &self.bitmap) {
+            let Some(prepass) = bitmap.prepass.clone() else {
+                let reason = "A trace holds a bitmap's blocks, but not their pages.";
+                return Some(Request::Refuse(reason.into()));
+            };
+            if let Some(entry) = self.selected {
+                return Some(Request::OpenBlock(Arc::clone(&bitmap.table), prepass, entry));
+            }
+        }
+        self.apply(action);
+        None
+    }
+
+    fn introduction(&self) -> &'static str {
+        INTRODUCTION
+    }
+
+    fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
+        let was_cancelled = matches!(self.job, JobState::Running(_));
+        self.job.start(progress).then_some(())?;
+        if was_cancelled {
+            self.clear();
+        }
+        let side = self.pending_side()?;
+        Some(Task::Run(RunSpec::Bitmap(BitmapSpec {
+            table: self.setup.table.clone(),
+            bitmap: self.bitmap.clone(),
+            is_second_side: side > 0,
+            ..BitmapSpec::new(self.setup.work_mem, self.sides[side].settings)
+        })))
+    }
+
+    fn receive(&mut self, event: JobEvent) {
+        let Some(side) = self.pending_side() else { return };
+        match (self.job.receive(event), &self.job) {
+            (Some(Update::Bitmap(bitmap)), _) if side == 0 => {
+                self.bitmap = Some(bitmap);
+                self.clear();
+            }
+            (Some(Update::Events(events)), _) => {
+                self.sides[side].timeline.extend(&events);
+                self.live.grow_to(self.sides.iter().map(|side| side.timeline.steps()).sum());
+            }
+            (_, JobState::Done(run)) => {
+                self.sides[side].run = run.clone();
+                if self.pending_side().is_some() {
+                    return self.job.reset();
+                }
+                let runs = self.sides.iter().flat_map(|side| &side.run);
+                self.live
+                    .end((self.entries() > 0).then(|| runs.map(|run| run.time_watched()).sum()));
+            }
+            (_, JobState::Failed(failure)) => {
+                self.bitmap.take_if(|_| failure.is_not_available);
+                self.live.end(None);
+            }
+            _ => {}
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.job.is_over()
+    }
+
+    fn is_animating(&self) -> bool {
+        self.live.playback.is_playing() || self.is_busy()
+    }
+
+    fn tick(&mut self, elapsed: Duration) {
+        self.live.playback.tick(elapsed);
+    }
+
+    fn playback(&self) -> Option<&Playback> {
+        Some(&self.live.playback)
+    }
+
+    fn stop_at(&mut self, step: usize) -> Option<&mut Playback> {
+        (self.tells_of_step, self.selected, self.notice) = (false, None, None);
+        Some(self.live.stop_at(step))
+    }
+
+    fn click(&mut self, target: Target) -> Option<Request> {
+        if let Target::Entry(side, entry) = target {
+            self.point(side, entry);
+        }
+        None
+    }
+
+    fn go_to_block(&mut self, block: BlockNumber) -> Result<(), String> {
+        let entry = self.bitmap.as_ref().and_then(|bitmap| bitmap.blocks.entry_of(block));
+        let missing =
+            || format!("block {block} is not in the bitmap; choose one that its strip shows");
+        entry.ok_or_else(missing).map(|entry| self.point(self.focus, entry))
+    }
+
+    fn figure(&self, name: &str, side: usize) -> Option<Value> {
+        figure::read(FIGURES, name, self, side)
+    }
+
+    fn inexact_reasons(&self) -> Vec<Warning> {
+        let outcome = self.sides[0].report().map(|report| &report.outcome);
+        self.bitmap.as_ref().map_or(Vec::new(), |bitmap| inexact_reasons(&bitmap.table, outcome))
+    }
+}

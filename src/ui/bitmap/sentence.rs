@@ -1,0 +1,94 @@
+//! The one sentence: on what is going wrong, on the selected block, or on the current step.
+
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use super::{BitmapScreen, Side, steps};
+use crate::scan::bitmap::{Finding, NO_ADVICE};
+use crate::text::{as_sentence, counted};
+use crate::timeline::block_states::BlockState;
+use crate::ui::job_state::JobState;
+use crate::ui::widgets::theme;
+
+pub fn of(screen: &BitmapScreen, views: &[View]) -> Line<'static> {
+    let runs = || screen.sides.iter().flat_map(|side| &side.run);
+    let reports = || screen.sides.iter().filter_map(Side::report);
+    let acting = &views[screen.acting_side()];
+    let (bitmap, settings) = (acting.bitmap, acting.side.settings);
+    let doubt = |text: &str| Line::styled(as_sentence(text), theme::WAITING);
+    if let Some(notice) = &screen.notice {
+        Line::styled(notice.clone(), theme::WAITING)
+    } else if let JobState::Failed(error) = &screen.job {
+        error.line("It failed", acting.discretion)
+    } else if let Some(entry) = screen.selected {
+        block(&views[screen.focus], entry).into()
+    } else if let Some(record) = acting.last.filter(|_| screen.tells_of_step) {
+        named(acting, steps::describe(acting, &record, &acting.state), theme::STRONG)
+    } else if !screen.job.is_over() {
+        "The scan is running. Space stops the picture, not the scan.".into()
+    } else if screen.live.playback.is_at_end() && runs().any(|run| run.events.dropped > 0) {
+        "The recording filled up here. The scan went on, and its totals are complete.".into()
+    } else if let Some(why) = reports().find_map(|it| it.not_cold.as_ref()) {
+        doubt(&format!("the scan was not cold: {why}"))
+    } else if reports().any(|it| it.lacked_advice) {
+        doubt(&format!("{NO_ADVICE}, and d sets one"))
+    } else if let Some(why) = reports().find_map(|it| it.not_warm.as_ref()) {
+        doubt(why)
+    } else if let Some(why) = bitmap.skip_fetch_warning().filter(|_| settings.skip_fetch) {
+        doubt(&why.to_string())
+    } else if let Some(why) = settings.copy_warning(&bitmap.table.subject.source) {
+        doubt(&why.cause)
+    } else {
+        finding(screen, views)
+    }
+}
+
+/// That of the side in focus, unless only the other has a fault.
+fn finding(screen: &BitmapScreen, views: &[View]) -> Line<'static> {
+    let found = |side: &Side| Some(Finding::of(side.settings, &side.report()?.statistics));
+    let telling = views
+        .iter()
+        .filter_map(|view| Some((view, found(view.side)?)))
+        .max_by_key(|(view, finding)| (finding.is_fault, view.number == screen.focus));
+    telling.map_or_else(Line::default, |(view, Finding { is_fault, text })| {
+        named(
+            view,
+            as_sentence(&text),
+            if is_fault { theme::STRONG.patch(theme::BAD) } else { theme::STRONG },
+        )
+    })
+}
+
+/// With two sides, says which is meant.
+fn named(view: &View, text: String, style: ratatui::style::Style) -> Line<'static> {
+    let side = match view.number {
+        _ if view.screen.sides.len() == 1 => "",
+        0 => "Left: ",
+        _ => "Right: ",
+    };
+    Line::from_iter([Span::styled(side, style), text.into()])
+}
+
+fn block(view: &View, entry: u32) -> String {
+    let kind = match view.bitmap.blocks.tids(entry) {
+        None => "lossy".into(),
+        Some(tids) => format!("exact, with {}", counted(tids.into(), "TID")),
+    };
+    let state = match view.side.timeline.block_state(&view.state, entry) {
+        BlockState::Ahead => "has not been reached",
+        BlockState::Skipped => "was counted without being read",
+        BlockState::Empty => "had no visible row",
+        BlockState::Done => "has been read",
+        BlockState::Queued => "waits in a stream, unannounced",
+        BlockState::Advised => "has been asked for, ahead of its read",
+        BlockState::Reading => "is being read",
+        BlockState::AdvisedInVain => "was advised, though it is never read",
+        BlockState::OutOfSync => "is where the iterators were judged out of sync",
+        BlockState::Unadvised => "needed advice, and got none",
+        BlockState::AdvisedLate => "was advised after it had been claimed",
+    };
+    format!(
+        "Block {} ({kind}) {state}. Enter opens it on the Page screen; Esc lets go.",
+        view.bitmap.blocks.block(entry)
+    )
+}

@@ -1,0 +1,148 @@
+//! One plain sentence for each step of a run.
+
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::view::View;
+use crate::heap::BlockNumber;
+use crate::run::Record;
+use crate::scan::bitmap::{Event, Fault, Launch, Lock};
+use crate::scan::worker_title;
+use crate::text::{counted, duration, shortened};
+use crate::timeline::run_state::RunState;
+use crate::ui::widgets::{Canvas, Density, draw, theme};
+
+/// The latest steps, newest last.
+pub fn render_log(view: &View, density: Density, area: Rect, canvas: &mut Canvas) {
+    let inside = density.frame(area, canvas, "Latest steps", view.screen.title(view.number));
+    let mut cursor =
+        view.side.timeline.cursor_at(view.state.step.saturating_sub(inside.height.into()));
+    let count = view.state.step - cursor.state.step;
+    let line = || {
+        let record = cursor.next()?;
+        let time = duration(std::time::Duration::from_nanos(record.nanos));
+        let time = Span::styled(format!("{time:>8}  "), theme::FAINT);
+        let text = shortened(
+            &describe(view, &record, &cursor.state),
+            usize::from(inside.width) - time.width(),
+        );
+        let style =
+            if record.event.is_fault(view.side.settings.eic) { theme::BAD } else { theme::PLAIN };
+        Some(Line::from_iter([time, Span::styled(text, style)]))
+    };
+    draw(std::iter::from_fn(line).take(count), inside, canvas);
+}
+
+/// `state` is the one that `record` led to.
+pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
+    let (worker, settings) = (usize::from(record.worker), view.side.settings);
+    let lane = state.lanes[worker];
+    let blocks = |first: BlockNumber, count: u16| match u64::from(first.0) {
+        first if count == 1 => format!("block {first}"),
+        first => format!("blocks {first} to {}", first + u64::from(count) - 1),
+    };
+    let block = |first| blocks(first, 1);
+    let held_block = lane.holds.map(|(block, _)| block);
+    let held = held_block.map(block).unwrap_or_default();
+    let (pages, target) = (state.prefetch_pages, state.prefetch_target);
+    let action = match record.event {
+        Event::Claim { block: first } if view.side.timeline.was_advised(state, first) => {
+            format!("claims {held}, which was asked for, so the kernel has had a head start")
+        }
+        Event::Claim { .. } => format!("claims {held}, which nobody has advised"),
+        Event::Read { blocks: count } => {
+            format!("starts to wait for {}", blocks(held_block.unwrap_or_default(), count))
+        }
+        Event::Found { visible: 0 } => format!("has {held}, but finds no visible row in it"),
+        Event::Found { visible } => {
+            format!("has {held}, and finds {} in it", counted(visible.into(), "visible row"))
+        }
+        Event::Skip { rows } => format!(
+            "counts {} for {held}, which is all-visible, without reading it",
+            counted(rows.into(), "row")
+        ),
+        Event::PassOver { block: first } => {
+            format!("counts the rows of {}, which is all-visible, without reading it", block(first))
+        }
+        Event::Pull { block: first } if state.is_stream => {
+            format!("takes {} from the main iterator, for its stream", block(first))
+        }
+        Event::Pull { block: first } => {
+            format!("takes {} from the prefetch iterator", block(first))
+        }
+        Event::Advised { block: first, blocks: count, fault } => {
+            let why = match fault {
+                Some(Fault::Late) => " too late: it has been claimed already",
+                Some(Fault::Unused) => {
+                    " in vain: it will be skipped, but the current page's recheck flag hid that"
+                }
+                None if settings.eic == 0 => ", although eic 0 should mean no advice",
+                None => ", so the kernel can start reading",
+            };
+            format!("advises {}{why}", blocks(first, count))
+        }
+        Event::Contend(Lock::Counters) => {
+            "spins: another worker holds the counters' spinlock".into()
+        }
+        Event::Contend(Lock::Iterator) => "sleeps: another worker holds the iterator's lock".into(),
+        Event::Contend(Lock::Block) => format!("sleeps: another worker is reading {held}"),
+        Event::Chunk { size, .. } => format!("claims {}", counted(size.into(), "block")),
+        Event::Resume => "has waited its turn, and goes on".into(),
+        Event::Exit => "finds no block left to claim, and stops".into(),
+        Event::Decrement if settings.variant.decrements_late(settings.workers > 0) => {
+            format!(
+                "lowers prefetch_pages to {pages} only now, so {held} counted as prefetched all through its read"
+            )
+        }
+        Event::Decrement => {
+            format!("lowers prefetch_pages to {pages}, for the block that it is about to read")
+        }
+        Event::Increment if state.pulled == view.screen.entries() && settings.workers > 0 => {
+            format!(
+                "raises prefetch_pages to {pages}, but no block is left, so the counter overstates the lead"
+            )
+        }
+        Event::Increment => {
+            format!("raises prefetch_pages to {pages} of {target}, for one more block to advise")
+        }
+        Event::Target(_) => {
+            format!("raises prefetch_target to {target}: it grows as rows come, up to eic")
+        }
+        Event::CatchUp { block: first } => format!(
+            "finds prefetch_pages at 0, so it moves the prefetch iterator past {}",
+            block(first)
+        ),
+        Event::OutOfSync => format!(
+            "finds the prefetch iterator past {}, not {held} as expected: out of sync. A server would stop with an error",
+            block(view.bitmap.blocks.block(state.pulled - 1))
+        ),
+        Event::Resident { block: first } => {
+            format!("gives no advice for {}, which is in shared_buffers", block(first))
+        }
+        Event::Withheld { block: first, is_needed: false } => {
+            format!("gives no advice for {}, which will be skipped", block(first))
+        }
+        Event::Withheld { block: first, .. } => format!(
+            "gives no advice for {}, going by the current page's recheck flag, but it will have to be read",
+            block(first)
+        ),
+        Event::Start { block: first, launch: Launch::Hit, .. } => {
+            format!("queues {}, which is in shared_buffers", block(first))
+        }
+        Event::Start { block: first, blocks: count, launch } => format!(
+            "queues {} as one read{}, and has {} in flight",
+            blocks(first, count),
+            if launch == Launch::Deferred { ", without advice" } else { "" },
+            lane.in_flight
+        ),
+        Event::Submitted { block: first, blocks: count } => {
+            format!("hands the read of {} to io_uring", blocks(first, count))
+        }
+        Event::Arrived => format!("has its read, which leaves {} in flight", lane.in_flight),
+        Event::Distance(0) => "finds the main iterator empty, so its distance falls to 0".into(),
+        Event::Distance(distance) => {
+            format!("will now look {} ahead", counted(distance.into(), "block"))
+        }
+    };
+    format!("{} {action}.", worker_title(worker))
+}

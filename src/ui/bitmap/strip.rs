@@ -1,0 +1,215 @@
+//! The bitmap's blocks around the iterators.
+
+use std::ops::Range;
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::BitmapScreen;
+use super::view::View;
+use crate::run::Bitmap;
+use crate::scan::bitmap::{Selection, Variant};
+use crate::text::{counted, grouped, shortened};
+use crate::timeline::block_states::BlockState;
+use crate::ui::Panel;
+use crate::ui::widgets::theme::{self, Mark, mark};
+use crate::ui::widgets::{Canvas, Density, Target, draw, window};
+
+const EXACT: Mark = mark("·", theme::FAINT, "exact");
+const LOSSY: Mark = mark("≈", theme::MEMORY, "lossy");
+/// A zoomed-out cell shows the state that matters most among this many of its blocks.
+const SAMPLED_BLOCKS: usize = 256;
+
+fn mark_of(state: BlockState) -> Mark {
+    match state {
+        BlockState::Done => mark("▆", theme::DONE, "done"),
+        BlockState::Empty => mark("▁", theme::DONE, "no row"),
+        BlockState::Skipped => mark("○", theme::DONE, "skipped"),
+        BlockState::Reading => mark("▓", theme::WAITING, "reading"),
+        BlockState::Advised => mark("▒", theme::PREFETCH, "advised"),
+        BlockState::Queued => mark("▫", theme::MEMORY, "queued"),
+        BlockState::Ahead => mark("░", theme::FAINT, "ahead"),
+        BlockState::AdvisedLate => mark("!", theme::BAD, "late"),
+        BlockState::OutOfSync => mark("≠", theme::BAD, "out of sync"),
+        BlockState::Unadvised => mark("?", theme::BAD, "missed"),
+        BlockState::AdvisedInVain => mark("×", theme::BAD, "wasted"),
+    }
+}
+
+/// Of the states that the settings allow.
+pub fn legend(screen: &BitmapScreen) -> Line<'static> {
+    use BlockState::*;
+    let has =
+        |is_stream| screen.sides.iter().any(|side| side.settings.variant.is_stream() == is_stream);
+    let skips = screen.sides[0].settings.skip_fetch;
+    // Only this order fails the check, and alone its advice is never late.
+    let checks_sync = (screen.sides.iter())
+        .any(|side| (side.settings.variant, side.settings.workers) == (Variant::EarlyAdjust, 0));
+    let states = [
+        (Done, true),
+        (Empty, !skips),
+        (Skipped, skips),
+        (Reading, true),
+        (Advised, true),
+        (Queued, has(true)),
+        // With every other state there is no room for the plainest.
+        (Ahead, !(skips && has(true) && has(false))),
+        (AdvisedLate, !checks_sync),
+        (OutOfSync, checks_sync),
+        (Unadvised, skips && has(false)),
+        (AdvisedInVain, skips && has(false)),
+    ];
+    theme::legend(&Vec::from_iter(
+        states.into_iter().filter(|state| state.1).map(|state| mark_of(state.0)),
+    ))
+}
+
+pub fn render_heading(bitmap: &Bitmap, area: Rect, canvas: &mut Canvas) {
+    canvas.note(Panel::Bitmap, area);
+    let (entries, lossy) = (u64::from(bitmap.blocks.count()), bitmap.blocks.lossy as u64);
+    let pages = match lossy {
+        0 => format!("{}, all exact", counted(entries, "block")),
+        _ => format!(
+            "{} exact, {} lossy ({})",
+            grouped(entries - lossy),
+            grouped(lossy),
+            LOSSY.glyph
+        ),
+    };
+    let origin = match bitmap.selection {
+        Selection::Matching => {
+            let (source, text) = (&bitmap.table.subject.source, bitmap.condition.as_deref());
+            format!("where {}", canvas.discretion.condition(source, text).unwrap_or_default())
+        }
+        Selection::OneIn(share) => format!("no --where: a fixed 1 in {} TIDs", grouped(share)),
+    };
+    let detail = format!("{pages} in {} · {origin}", bitmap.work_mem);
+    let detail = shortened(&detail, usize::from(area.width).saturating_sub(13));
+    Density::Compact.frame(area, canvas, "Bitmap", detail);
+}
+
+/// Which entries are in view, and where.
+struct Strip {
+    entries: usize,
+    /// The entries in a cell, and the columns that a cell takes.
+    group: usize,
+    cell_width: usize,
+    cells: Range<usize>,
+}
+
+impl Strip {
+    fn new(view: &View, width: usize) -> Self {
+        let (entries, group) = (view.screen.entries() as usize, 1 << view.screen.zoom.max(0));
+        // One spare cell, where an iterator rests once it has handed out everything.
+        let cells = entries / group + 1;
+        let cell_width = (width / cells).clamp(1, 6);
+        // A long lead would otherwise run off the right edge.
+        let ahead = (view.state.lead().max(0) as usize / group / 2).min(width / cell_width / 4);
+        let following = view.state.claimed as usize / group + ahead;
+        let centre = view.screen.selected.map_or(following, |entry| entry as usize / group);
+        Self { entries, group, cell_width, cells: window(cells, width / cell_width, centre) }
+    }
+
+    fn groups(&self) -> impl Iterator<Item = Range<u32>> {
+        let end = |cell: usize| self.entries.min(cell * self.group) as u32;
+        self.cells
+            .clone()
+            .map(move |cell| end(cell)..end(cell + 1))
+            .filter(|group| !group.is_empty())
+    }
+
+    fn row(
+        &self,
+        mark: impl Fn(&mut dyn Iterator<Item = u32>) -> Mark,
+        selected: Option<u32>,
+    ) -> Line<'static> {
+        let cell = |group: Range<u32>| {
+            let is_selected = selected.is_some_and(|entry| group.contains(&entry));
+            let mark = mark(&mut group.step_by(self.group.div_ceil(SAMPLED_BLOCKS)));
+            let glyphs = mark.glyph.repeat((self.cell_width - 1).max(1));
+            let style = if is_selected { mark.style.patch(theme::SELECTED) } else { mark.style };
+            Span::styled(format!("{glyphs:0$}", self.cell_width), style)
+        };
+        self.groups().map(cell).collect()
+    }
+
+    /// The glyph that points at an entry, and its column.
+    fn pointer(&self, entry: u32, width: usize) -> (&'static str, usize) {
+        match (entry as usize / self.group).checked_sub(self.cells.start) {
+            None => ("◀", 0),
+            Some(offset) if offset >= self.cells.len() => ("▶", width - 1),
+            Some(offset) => ("▼", offset * self.cell_width),
+        }
+    }
+}
+
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    let (strip, bitmap) = (Strip::new(view, area.width.into()), &view.bitmap.blocks);
+    let state_of = |entry| view.side.timeline.block_state(&view.state, entry);
+    let blocks = strip
+        .row(|group| mark_of(group.map(state_of).max().unwrap_or_default()), view.screen.selected);
+    let kinds = (bitmap.lossy > 0).then(|| {
+        let balance = |group: &mut dyn Iterator<Item = u32>| {
+            group.map(|entry| if bitmap.tids(entry).is_none() { 1 } else { -1 }).sum::<i32>()
+        };
+        strip.row(|group| if balance(group) > 0 { LOSSY } else { EXACT }, None)
+    });
+    let rows = [Line::default(), blocks].into_iter().chain(kinds).chain([numbers(view, &strip)]);
+    draw(rows, area, canvas);
+    render_pointers(view, &strip, area, canvas);
+    for (cell, group) in strip.groups().enumerate() {
+        let place = [cell * strip.cell_width, 1, strip.cell_width];
+        canvas.target_within(area, place, Target::Entry(view.number, group.start));
+    }
+}
+
+fn numbers(view: &View, strip: &Strip) -> Line<'static> {
+    let digits = view.bitmap.blocks.block(strip.entries as u32 - 1).to_string().len();
+    let stride =
+        if strip.cell_width > digits { 1 } else { (digits + 5).div_ceil(strip.cell_width) };
+    let number = |(cell, group): (usize, Range<u32>)| match cell + stride <= strip.cells.len() {
+        true => format!("{:<1$}", view.bitmap.blocks.block(group.start), stride * strip.cell_width),
+        false => String::new(),
+    };
+    Line::styled(
+        strip.groups().enumerate().step_by(stride).map(number).collect::<String>(),
+        theme::FAINT,
+    )
+}
+
+/// Each label lies on the side of its pointer that is away from the other.
+fn render_pointers(view: &View, strip: &Strip, area: Rect, canvas: &mut Canvas) {
+    let width = usize::from(area.width);
+    let name = |short: &str| if view.is_wide { format!("{short} iterator") } else { short.into() };
+    let mut pointers = vec![(view.state.main_position(), name("main"), theme::WAITING)];
+    if !view.state.is_stream && view.side.settings.eic > 0 {
+        pointers.push((view.state.pulled, name("prefetch"), theme::PREFETCH));
+    }
+    pointers.sort_by_key(|pointer| pointer.0);
+    if let [first, second] = &pointers[..]
+        && strip.pointer(first.0, width) == strip.pointer(second.0, width)
+    {
+        pointers = vec![(first.0, "both iterators".into(), theme::PLAIN)];
+    }
+    let mut put = |column: usize, text: &str, style: Style| {
+        canvas.set_stringn(area.x + column as u16, area.y, text, width - column, style);
+    };
+    let mut used = 0;
+    for (number, (entry, label, style)) in pointers.iter().enumerate() {
+        let (glyph, column) = strip.pointer(*entry, width);
+        let fits_before = column > used + label.len();
+        let fits_after = column + 2 + label.len() <= width;
+        let is_last = number + 1 == pointers.len();
+        if is_last && fits_after {
+            put(column + 2, label, *style);
+        } else if fits_before {
+            put(column - label.len() - 1, label, *style);
+        }
+        put(column, glyph, *style);
+        used = column + 1;
+    }
+    if let Some(entry) = view.screen.selected {
+        put(strip.pointer(entry, width).1, "●", theme::NOW);
+    }
+}

@@ -1,0 +1,96 @@
+//! A whole run's figures once it has ended, and the conditions that they hold under.
+
+use itertools::Itertools;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::BitmapScreen;
+use super::view::View;
+use crate::scan::Outcome;
+use crate::text::{counted, duration, grouped, mean, shortened};
+use crate::ui::job_state::JobState;
+use crate::ui::widgets::{Canvas, draw, theme};
+
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    let (Some(run), Some(report)) = (&view.side.run, view.side.report()) else {
+        let claimed = view.side.timeline.head().claimed;
+        let note = match view.screen.job {
+            JobState::Failed(_) => "It did not finish.".into(),
+            _ if claimed == 0 && view.number > 0 => "It runs after the other side.".into(),
+            _ => format!("Running: {} so far.", counted(claimed.into(), "block")),
+        };
+        return draw([Line::raw(note)], area, canvas);
+    };
+    let (settings, figures) = (view.side.settings, report.statistics);
+    let time = match report.time() {
+        Ok(time) if settings.schedule_seed.is_some() => format!("simulated {}", duration(time)),
+        Ok(time) => format!("{} {} with tracing", run.provenance, duration(time)),
+        Err(why) => format!("time n/a: {why}"),
+    };
+    let believed = if view.state.is_stream { "distance" } else { "counter" };
+    let means = format!(
+        "mean {believed} {}, lead {}",
+        mean(figures.mean_believed()),
+        mean(figures.mean_lead())
+    );
+    let advice = format!(
+        "{}, {} late",
+        counted(figures.advice_calls, "advice call"),
+        grouped(figures.late_advice_calls)
+    );
+    let result = view.discretion.result(&report.outcome, &view.bitmap.table);
+    let mut lines = match view.is_wide {
+        true => vec![format!("{time} · {means}"), format!("{advice} · {result}")],
+        false => vec![time, means, advice],
+    };
+    if view.is_wide {
+        lines.push(format!(
+            "{} · {} removed by recheck",
+            counted(figures.read_calls, "read call"),
+            counted(figures.removed_by_recheck, "row")
+        ));
+    }
+    let fitted = |text: &String, style| Line::styled(shortened(text, area.width.into()), style);
+    let mut lines = Vec::from_iter(lines.iter().map(|text| fitted(text, theme::PLAIN)));
+    lines[0].style = theme::STRONG;
+    // What casts doubt on the figures must not be the line that there is no room for.
+    let caveats = caveats(&report.outcome, run.events.dropped).join(" · ");
+    if !caveats.is_empty() {
+        lines.insert(usize::from(area.height > 1), fitted(&caveats, theme::BAD));
+    }
+    draw(lines, area, canvas);
+}
+
+pub fn conditions(screen: &BitmapScreen) -> Line<'static> {
+    let settings = screen.sides[0].settings;
+    let is_reconstructed =
+        screen.sides.iter().any(|side| side.settings.variant.is_reconstruction());
+    // Two single runs are no benchmark.
+    let is_noisy = screen.sides.len() > 1 && settings.schedule_seed.is_none();
+    let notes = [
+        Some(settings.conditions()),
+        is_noisy.then(|| "one run each".into()),
+        is_reconstructed.then(|| "* reconstructed".into()),
+    ];
+    let crowding =
+        screen.cores.filter(|_| settings.crowding(screen.cores).is_some()).map(|cores| {
+            format!(
+                " · {} threads share {}",
+                settings.participants(),
+                counted(cores as u64, "core")
+            )
+        });
+    Line::from_iter([
+        notes.iter().flatten().join(" · ").into(),
+        Span::styled(crowding.unwrap_or_default(), theme::WAITING),
+    ])
+}
+
+/// What makes a run's result, or its picture, less than whole.
+pub fn caveats(outcome: &Outcome, dropped: u64) -> Vec<String> {
+    let damage = outcome.damage.first.map(|block| {
+        format!("{} skipped, from block {block}", counted(outcome.damage.count, "damaged page"))
+    });
+    let dropped = (dropped > 0).then(|| format!("last {} dropped", counted(dropped, "event")));
+    [damage, dropped].into_iter().flatten().collect()
+}

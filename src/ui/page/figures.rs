@@ -1,0 +1,109 @@
+//! The figures of one page's scan, and of one item.
+
+use itertools::Itertools;
+
+use super::PageScreen;
+
+use crate::heap::ItemNumber;
+use crate::heap::{LinePointer, PointerState, Tuple};
+use crate::mvcc::Verdict;
+use crate::scan::seq::{Aim, Event};
+use crate::timeline::page::PageTrace;
+use crate::timeline::page_state::LineState;
+use crate::ui::Value;
+use crate::ui::figure::Figure;
+
+#[rustfmt::skip]
+pub static OF_PAGE: &[Figure<PageScreen>] = &[
+    Figure("block", "the block in view", |it, _| Some(Value::label(it.trace()?.block.0))),
+    Figure("items", "its line pointers", |it, _| Some(it.trace()?.lines().into())),
+    Figure("normal", "those that point at a tuple", |it, _| pointers(it, PointerState::Normal)),
+    Figure("redirects", "those that point at another item", |it, _| pointers(it, PointerState::Redirect)),
+    Figure("dead", "those that are dead", |it, _| pointers(it, PointerState::Dead)),
+    Figure("unused", "those that are unused", |it, _| pointers(it, PointerState::Unused)),
+    Figure("free", "the bytes between the pointers and the tuples", |it, _| {
+        let page = it.trace()?.page()?;
+        let lower = LinePointer::address(ItemNumber(page.lines() as u16 + 1));
+        Some(page.upper().saturating_sub(lower).into())
+    }),
+    Figure("all_visible", "yes or no", |it, _| Some(it.trace()?.is_all_visible().into())),
+    Figure("strategy", "the strategy's name", |it, _| Some(it.plan().strategy.name.into())),
+    Figure("distance", "its prefetch distance", |it, _| {
+        Some(Value::decimal(it.plan().distance.map(f64::from), 0))
+    }),
+    Figure("steps", "the steps that it takes on this page", |it, _| Some(it.trace()?.steps().into())),
+    Figure("tested", "the tuple headers that it tests", |it, _| Some(tested(it.trace()?).count().into())),
+    Figure("falling", "the percentage of those that lie below the one before", |it, _| order(it, usize::gt)),
+    Figure("rising", "the percentage that lie above it", |it, _| order(it, usize::lt)),
+    Figure("visible", "the items that enter the array", |it, _| Some(Value::rows(it.trace()?.end.filled().len()))),
+    Figure("slots", "the array's length", |it, _| Some(it.trace()?.end.slots.len().into())),
+    Figure("first_slot", "the lowest slot that is filled", |it, _| Some(it.trace()?.end.filled().start.into())),
+    Figure("rows", "the rows that meet the condition", |it, _| Some(Value::rows(it.trace()?.end.rows))),
+    Figure("hops", "the steps along HOT chains, in a bitmap's block", |it, _| {
+        Some(events(it.trace()?).filter(|event| matches!(event, Event::Hop { .. })).count().into())
+    }),
+    Figure("prefetches", "the prefetches issued", |it, _| Some(it.trace()?.end.prefetches.len().into())),
+    Figure("new", "the percentage that ask for a new cache line", |it, _| found(it, LineState::Untouched)),
+    Figure("repeated", "the percentage for a line asked for before", |it, _| found(it, LineState::Prefetched)),
+    Figure("in_use", "the percentage for a line already read", |it, _| found(it, LineState::InUse)),
+    Figure("beyond", "the percentage aimed past the last pointer", |it, _| {
+        let trace = it.trace()?;
+        let aims = trace.end.prefetches.iter().map(|issued| issued.prefetch.aim);
+        let is_beyond = |aim: &Aim| matches!(*aim, Aim::Pointer { item, .. } if trace.pointer(item).is_none());
+        Some(Value::percent(aims.filter(is_beyond).count(), trace.end.prefetches.len()))
+    }),
+    Figure("ns", "on Page, its measured nanoseconds a tuple, or n/a", |it, _| {
+        Some(Value::decimal(it.times().and_then(|times| Some(times.time_of(it.plan())?.0)), 1))
+    }),
+];
+
+#[rustfmt::skip]
+pub static OF_ITEM: &[Figure<PageScreen>] = &[
+    Figure("item", "its number", |it, _| Some(Value::label(it.selected()?.0))),
+    Figure("state", "normal, redirect, dead or unused", |it, _| Some(pointer(it)?.state().name().into())),
+    Figure("offset", "where its tuple starts, or the item that it redirects to", |it, _| {
+        Some(Value::label(pointer(it)?.offset() as u32))
+    }),
+    Figure("length", "its tuple's bytes", |it, _| Some(pointer(it)?.length().into())),
+    Figure("xmin", "its tuple's t_xmin", |it, _| of_tuple(it, |tuple, _| Value::label(tuple.xmin().0))),
+    Figure("xmax", "its t_xmax", |it, _| of_tuple(it, |tuple, _| Value::label(tuple.xmax().0))),
+    Figure("ctid", "its t_ctid", |it, _| of_tuple(it, |tuple, _| tuple.ctid().to_string().into())),
+    Figure("is_visible", "yes, no or n/a", |it, _| of_tuple(it, |_, verdict| verdict.visibility().map_or_else(Value::missing, Value::from))),
+    Figure("verdict", "whether it is visible, and why", |it, _| of_tuple(it, |_, verdict| verdict.to_string().into())),
+];
+
+fn events(trace: &PageTrace) -> impl Iterator<Item = &Event> {
+    (1..=trace.steps()).flat_map(|step| trace.step(step))
+}
+
+fn pointers(it: &PageScreen, state: PointerState) -> Option<Value> {
+    let all = it.trace()?.page().into_iter().flat_map(|page| page.pointers());
+    Some(all.filter(|(_, pointer)| pointer.state() == state).count().into())
+}
+
+/// The addresses of the headers that are tested, in the order of their tests.
+fn tested(trace: &PageTrace) -> impl Iterator<Item = usize> {
+    events(trace).filter_map(|event| match *event {
+        Event::Test { item, .. } => Some(trace.pointer(item)?.offset()),
+        _ => None,
+    })
+}
+
+fn order(it: &PageScreen, holds: fn(&usize, &usize) -> bool) -> Option<Value> {
+    let pairs = Vec::from_iter(tested(it.trace()?).tuple_windows());
+    Some(Value::percent(pairs.iter().filter(|(one, next)| holds(one, next)).count(), pairs.len()))
+}
+
+fn found(it: &PageScreen, state: LineState) -> Option<Value> {
+    let issued = &it.trace()?.end.prefetches;
+    Some(Value::percent(issued.iter().filter(|one| one.found == state).count(), issued.len()))
+}
+
+fn pointer(it: &PageScreen) -> Option<LinePointer> {
+    it.trace()?.pointer(it.selected()?)
+}
+
+fn of_tuple(it: &PageScreen, read: fn(Tuple, Verdict) -> Value) -> Option<Value> {
+    let tuple = it.trace()?.tuple(it.selected()?);
+    Some(tuple.map_or_else(Value::missing, |(tuple, verdict)| read(tuple, verdict)))
+}

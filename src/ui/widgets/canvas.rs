@@ -1,0 +1,127 @@
+//! What the screens draw on: the cells, and a note of what lies where.
+
+use std::ops::{Deref, DerefMut};
+
+use crossterm::event::KeyCode;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use crate::heap::ItemNumber;
+use crate::redaction::Discretion;
+use crate::ui::Panel;
+
+pub const MIN_WIDTH: u16 = 80;
+pub const MIN_HEIGHT: u16 = 24;
+/// The rows for panels on the smallest terminal.
+pub const USUAL_BODY: u16 = 19;
+
+/// Whether there is room for whole boxes and extra panels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Density {
+    Compact,
+    Roomy,
+}
+
+impl Density {
+    /// `body` is the terminal less five rows, so this is a terminal of 130×44 or more.
+    pub fn of(body: Rect) -> Self {
+        if body.width >= 130 && body.height >= 39 { Self::Roomy } else { Self::Compact }
+    }
+}
+
+/// What a click at some place means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// A tab or a hint, which stands for its key.
+    Key(KeyCode),
+    Item(ItemNumber),
+    /// A run, from its start at the left to its end at the right.
+    Timeline,
+    /// A position in what the screen lists: a lane, a table or a page.
+    Nth(usize),
+    /// A side, and an entry of its bitmap.
+    Entry(usize, u32),
+    /// A row and a column of the grid.
+    Cell(usize, usize),
+}
+
+/// Where things were drawn in one frame.
+#[derive(Default)]
+pub struct Places {
+    pub panels: Vec<(Panel, Rect)>,
+    targets: Vec<(Rect, Target)>,
+}
+
+impl Places {
+    pub fn panels(&self) -> impl Iterator<Item = Panel> {
+        self.panels.iter().map(|&(panel, _)| panel)
+    }
+
+    /// What was drawn last lies on top.
+    pub fn at(&self, position: Position) -> Option<(Rect, Target)> {
+        self.targets.iter().rfind(|(area, _)| area.contains(position)).copied()
+    }
+}
+
+/// A run's position, drawn as a bar after the status.
+pub struct SeekBar {
+    pub step: usize,
+    pub last: usize,
+    /// Follows the bar.
+    pub time: String,
+}
+
+pub struct Canvas<'a> {
+    pub buffer: &'a mut Buffer,
+    pub places: Places,
+    /// A layout that must leave panels out keeps this one.
+    pub focus: Option<Panel>,
+    /// Whether a lesson is speaking, so that fewer panels should be.
+    pub is_captioned: bool,
+    pub is_presenting: bool,
+    /// Left here by a screen that plays a run.
+    pub timeline: Option<SeekBar>,
+    pub discretion: Discretion,
+}
+
+impl Canvas<'_> {
+    /// A presenter gets the few panels of a small terminal, stretched.
+    pub fn density(&self, body: Rect) -> Density {
+        if self.is_presenting { Density::Compact } else { Density::of(body) }
+    }
+
+    /// `area` includes the frame, or a margin on each side.
+    pub fn note(&mut self, panel: Panel, area: Rect) {
+        if !area.is_empty() {
+            self.places.panels.push((panel, area));
+        }
+    }
+
+    pub fn target(&mut self, area: Rect, target: Target) {
+        self.places.targets.push((area, target));
+    }
+
+    /// A target of one row, at a column and a row within `area`.
+    pub fn target_within(&mut self, area: Rect, [x, y, width]: [usize; 3], target: Target) {
+        let place = Rect::new(area.x + x as u16, area.y + y as u16, width as u16, 1);
+        self.target(place.intersection(area), target);
+    }
+
+    pub fn forget_targets(&mut self) {
+        self.places.targets.clear();
+    }
+}
+
+impl Deref for Canvas<'_> {
+    type Target = Buffer;
+
+    fn deref(&self) -> &Buffer {
+        self.buffer
+    }
+}
+
+impl DerefMut for Canvas<'_> {
+    fn deref_mut(&mut self) -> &mut Buffer {
+        self.buffer
+    }
+}

@@ -1,0 +1,57 @@
+//! How changes since an earlier look are marked and told.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::text::Line;
+
+use super::theme::{self, Mark, legend, mark};
+use crate::scan::Scene;
+use crate::survey::changes::{Change, PageChanges};
+use crate::text::grouped;
+
+/// The earlier look that the scene is compared with.
+#[derive(Clone)]
+pub struct Baseline {
+    pub scene: Arc<Scene>,
+    /// If not, only the snapshot differs.
+    pub is_earlier_fetch: bool,
+}
+
+const KINDS: [Change; 5] =
+    [Change::Added, Change::NowVisible, Change::NowHidden, Change::Removed, Change::Altered];
+
+pub fn mark_of(change: Change) -> Mark {
+    let (glyph, meaning) = match change {
+        Change::Added => ("+", "new"),
+        Change::NowVisible => ("▲", "now visible"),
+        Change::NowHidden => ("▼", "no longer visible"),
+        Change::Removed => ("-", "removed"),
+        Change::Altered => ("~", "altered"),
+    };
+    mark(glyph, theme::NOW, meaning)
+}
+
+fn counts(changes: &PageChanges) -> impl Iterator<Item = (Mark, u64)> {
+    let count = |kind| changes.items.iter().filter(|(_, change)| *change == kind).count() as u64;
+    KINDS.map(|kind| (mark_of(kind), count(kind))).into_iter().filter(|&(_, count)| count > 0)
+}
+
+/// The marks that are in use, and then as many of the `usual` ones as fit.
+pub fn legend_with(changes: &PageChanges, usual: &[Mark], width: u16) -> Line<'static> {
+    let mut marks =
+        Vec::from_iter(counts(changes).map(|(mark, _)| mark).chain(usual.iter().copied()));
+    while legend(&marks).width() > width.into() {
+        marks.pop();
+    }
+    legend(&marks)
+}
+
+/// As in `2 new, 1 no longer visible`.
+pub fn summary(changes: &PageChanges) -> Option<String> {
+    let items = counts(changes).map(|(mark, count)| format!("{} {}", grouped(count), mark.meaning));
+    let flag = changes
+        .all_visible
+        .map(|is| format!("{} all-visible", if is { "now" } else { "no longer" }));
+    (changes.count() > 0).then(|| items.chain(flag).join(", "))
+}

@@ -1,0 +1,108 @@
+//! Colours and glyphs. Every state has a glyph of its own, so colour is never the only sign.
+//!
+//! A named colour stands for a role here. [`crate::look`] gives it the theme's own.
+
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::{Line, Span};
+
+use crate::bench::latency::Level;
+use crate::heap::PointerState;
+use crate::heap::checksum::Check;
+use crate::mvcc::Verdict;
+use crate::text::printable;
+use crate::warning::Warning;
+
+pub const PLAIN: Style = Style::new().fg(Color::Reset);
+pub const STRONG: Style = PLAIN.add_modifier(Modifier::BOLD);
+pub const FAINT: Style = Style::new().fg(Color::DarkGray);
+pub const SELECTED: Style = Style::new().add_modifier(Modifier::REVERSED);
+pub const KEY: Style = STRONG.fg(Color::Cyan);
+/// What is happening at this step.
+pub const NOW: Style = STRONG.fg(Color::Yellow);
+pub const HIGHLIGHT: Color = Color::Yellow;
+pub const DONE: Style = Style::new().fg(Color::Green);
+pub const BAD: Style = Style::new().fg(Color::Red);
+pub const MEMORY: Style = Style::new().fg(Color::Cyan);
+pub const PREFETCH: Style = Style::new().fg(Color::Magenta);
+pub const WAITING: Style = Style::new().fg(Color::Yellow);
+
+/// How one state is drawn, and what a legend calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub glyph: &'static str,
+    pub style: Style,
+    pub meaning: &'static str,
+}
+
+pub const fn mark(glyph: &'static str, style: Style, meaning: &'static str) -> Mark {
+    Mark { glyph, style, meaning }
+}
+
+pub const CURRENT: Mark = mark("●", NOW, "now");
+pub const VISIBLE: Mark = mark("✓", DONE, "visible");
+pub const INVISIBLE: Mark = mark("✗", BAD, "not visible");
+pub const UNKNOWN: Mark = mark("?", WAITING, "unknown");
+pub const REDIRECT: Mark = mark("→", PLAIN, "redirect");
+pub const DEAD: Mark = mark("†", PLAIN, "dead");
+pub const UNUSED: Mark = mark("_", PLAIN, "unused");
+pub const PREFETCHED: Mark = mark("◆", PREFETCH, "prefetch");
+
+pub fn verdict_mark(verdict: Verdict) -> Mark {
+    verdict.visibility().map_or(UNKNOWN, |is_visible| if is_visible { VISIBLE } else { INVISIBLE })
+}
+
+pub fn level_mark(level: Level) -> Mark {
+    let (glyph, style) = match level {
+        Level::Near => ("▁", DONE),
+        Level::L3 => ("▃", WAITING),
+        Level::Memory => ("▇", BAD),
+        Level::Slower => ("!", BAD),
+    };
+    mark(glyph, style, level.name())
+}
+
+/// `None` for a normal pointer, whose mark depends on its tuple.
+pub fn pointer_mark(state: PointerState) -> Option<Mark> {
+    match state {
+        PointerState::Normal => None,
+        PointerState::Redirect => Some(REDIRECT),
+        PointerState::Dead => Some(DEAD),
+        PointerState::Unused => Some(UNUSED),
+    }
+}
+
+/// A warning, as a screen's sentence.
+pub fn note(warning: &Warning) -> Line<'static> {
+    Line::styled(format!("Note: {}.", printable(&warning.to_string())), WAITING)
+}
+
+pub fn checksum(check: &Check) -> Span<'static> {
+    Span::styled(check.label(), if matches!(check, Check::Failed(_)) { BAD } else { PLAIN })
+}
+
+impl Mark {
+    pub fn span(self) -> Span<'static> {
+        Span::styled(self.glyph, self.style)
+    }
+}
+
+pub fn legend(marks: &[Mark]) -> Line<'static> {
+    let entry = |(index, mark): (usize, &Mark)| {
+        [
+            Span::raw(if index > 0 { "  " } else { "" }),
+            mark.span(),
+            Span::raw(format!(" {}", mark.meaning)),
+        ]
+    };
+    marks.iter().enumerate().flat_map(entry).collect()
+}
+
+/// A legend after some words.
+pub fn keyed(words: String, marks: &[Mark]) -> Line<'static> {
+    [Span::raw(words + " · ")].into_iter().chain(legend(marks).spans).collect()
+}
+
+/// A warning about a benchmark's figures.
+pub fn warning(warning: &Warning) -> Line<'static> {
+    Line::styled(printable(&format!("Warning: {warning}.")), WAITING)
+}
