@@ -12,13 +12,13 @@ pub struct Cancelled;
 #[derive(Debug, Default)]
 pub struct Progress {
     done: AtomicU64,
-    /// 0 while it is not known.
+    /// The units of work in the whole job, or 0 while that is not known.
     total: AtomicU64,
     cancelled: Arc<AtomicBool>,
 }
 
 impl Progress {
-    /// Called by the job between units of work.
+    /// Records the units `done`, and fails if the job is cancelled. The job calls it between units.
     pub fn report(&self, done: u64) -> Result<(), Cancelled> {
         self.done.store(done, Relaxed);
         self.check()
@@ -32,7 +32,7 @@ impl Progress {
         self.done.load(Relaxed)
     }
 
-    /// The job may revise this as it goes.
+    /// Sets the total, which the job may revise as it goes.
     pub fn set_total(&self, total: u64) {
         self.total.store(total, Relaxed);
     }
@@ -41,7 +41,7 @@ impl Progress {
         self.total.load(Relaxed)
     }
 
-    /// For a part of the job that counts in other units. It is cancelled with the whole.
+    /// A separate counter for a part of the job that has other units. It shares the cancellation.
     pub fn silenced(&self) -> Self {
         Self { cancelled: Arc::clone(&self.cancelled), ..Self::default() }
     }

@@ -13,12 +13,12 @@ pub const JSON_FORMAT: u32 = 1;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Whether it could move the cursor, restyle the terminal or reorder the line.
+/// Whether `c` could move the cursor, restyle the terminal or reorder the line.
 pub fn acts_on_a_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Escapes all such characters.
+/// `text` with every character escaped that could act on a terminal.
 pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
@@ -31,24 +31,24 @@ pub fn printable(text: &str) -> String {
     out
 }
 
-/// Of the named `candidates`, the few whose names are most like `typed`, if any is like it at all.
+/// The few `candidates` whose names are nearest to `typed`. Empty if no name is near.
 pub fn nearest<N: AsRef<str>, T>(typed: &str, candidates: impl Iterator<Item = (N, T)>) -> Vec<T> {
-    const MOST: usize = 5;
+    const MAX_RESULTS: usize = 5;
     let typed = typed.to_lowercase();
     let length = typed.chars().count();
-    let tolerated = 1 + length / 4;
+    let max_edits = 1 + length / 4;
     let distance = |name: &str| {
         let name = name.to_lowercase();
-        let edits = (name.chars().count().abs_diff(length) <= tolerated)
+        let edits = (name.chars().count().abs_diff(length) <= max_edits)
             .then(|| strsim::osa_distance(&name, &typed));
         let is_part = length > 2 && name.contains(&typed);
-        edits.filter(|&edits| edits <= tolerated).or(is_part.then_some(tolerated + 1))
+        edits.filter(|&edits| edits <= max_edits).or(is_part.then_some(max_edits + 1))
     };
     let near = candidates.filter_map(|(name, item)| Some((distance(name.as_ref())?, item)));
-    near.sorted_by_key(|&(distance, _)| distance).take(MOST).map(|(_, item)| item).collect()
+    near.sorted_by_key(|&(distance, _)| distance).take(MAX_RESULTS).map(|(_, item)| item).collect()
 }
 
-/// Without the space, or the byte order mark, that a paste leaves around it.
+/// `text` without the whitespace or byte order mark that a paste leaves around it.
 pub fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
 }
@@ -74,12 +74,12 @@ pub fn grouped(n: u64) -> String {
     indicatif::HumanCount(n).to_string()
 }
 
-/// `1 row`, `2 rows`.
+/// A count with its noun: `1 row`, `2 rows`.
 pub fn counted(n: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(n), if n == 1 { "" } else { "s" })
 }
 
-/// For text that starts with an ASCII letter or digit.
+/// Capitalizes `text`, which starts with an ASCII letter or digit, and adds a full stop.
 pub fn as_sentence(text: &str) -> String {
     let mut rest = text.chars();
     rest.next().map_or(String::new(), |first| format!("{}{}.", first.to_uppercase(), rest.as_str()))
@@ -94,7 +94,7 @@ pub fn size(bytes: u64) -> String {
     humansize::format_size(bytes, humansize::BINARY)
 }
 
-/// About three significant digits, in the unit that suits.
+/// `time` to about three significant digits, in the unit that suits it.
 pub fn duration(time: Duration) -> String {
     let (value, unit) = match time.as_secs_f64() {
         s if s >= 1.0 => (s, "s"),
@@ -150,28 +150,22 @@ pub fn spaced_columns(rows: &[Vec<String>], gap: usize) -> String {
     aligned_columns(rows, gap, 1)
 }
 
-/// The first `to_the_left` columns are aligned that way.
-pub fn aligned_columns(rows: &[Vec<String>], gap: usize, to_the_left: usize) -> String {
+/// Lines up `rows` in columns `gap` apart: the first `left_columns` to the left, the rest right.
+pub fn aligned_columns(rows: &[Vec<String>], gap: usize, left_columns: usize) -> String {
     let width =
         |column: usize| rows.iter().map(|row| display_width(&row[column])).max().unwrap_or(0);
     let widths = Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(width));
     let line = |row: &Vec<String>| {
         let cell = |(column, text): (usize, &String)| {
             let padding = " ".repeat(widths[column] - display_width(text));
-            if column < to_the_left {
+            if column < left_columns {
                 format!("{text}{padding}")
             } else {
                 format!("{padding}{text}")
             }
         };
-        row.iter()
-            .enumerate()
-            .map(cell)
-            .collect::<Vec<_>>()
-            .join(&" ".repeat(gap))
-            .trim_end()
-            .to_owned()
-            + "\n"
+        let line = row.iter().enumerate().map(cell).join(&" ".repeat(gap));
+        format!("{}\n", line.trim_end())
     };
     rows.iter().map(line).collect()
 }

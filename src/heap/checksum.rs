@@ -40,11 +40,11 @@ pub fn checksum(page: &[u8], block: BlockNumber) -> u16 {
 pub enum Checksums {
     On,
     Off,
-    /// There is no `pg_control` to say. A page that has one is held to it.
+    /// There is no `pg_control` to say. A page that has a checksum must match it.
     Unknown,
     /// One page in a file, which may have come from a disk or from a server's memory.
     Dumped,
-    /// A server computes them only as it writes a page out.
+    /// Pages from a server's memory. A server computes a checksum only as it writes a page out.
     InMemory,
     /// Pages whose row values were taken out.
     Stripped,
@@ -54,9 +54,9 @@ pub enum Checksums {
 pub enum Check {
     Verified,
     Failed(Damage),
-    /// It does not match, on a page that may have been dumped from memory.
+    /// The checksum does not match, on a page that may have been dumped from memory.
     StaleOrDamaged,
-    /// With the reason.
+    /// The page cannot be verified, for this reason.
     Unavailable(&'static str),
 }
 

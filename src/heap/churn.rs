@@ -22,7 +22,7 @@ pub struct Share(pub u16);
 impl Share {
     pub const WHOLE: Self = Self(10_000);
 
-    /// Rounded down.
+    /// This share of `count`, rounded down.
     fn of(self, count: u64) -> u64 {
         count * u64::from(self.0) / u64::from(Self::WHOLE.0)
     }
@@ -36,17 +36,17 @@ impl fmt::Display for Share {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Churn {
-    /// Of the tuples on pages that are not all-visible. At most [`Self::MOST_DEAD`].
+    /// The share of dead tuples on pages that are not all-visible, up to [`Self::MOST_DEAD`].
     pub dead: Share,
-    /// Of the pages.
+    /// The share of pages that are all-visible.
     pub all_visible: Share,
-    /// Of each page's tuples, which change places among themselves.
+    /// The share of each page's tuples that are shuffled among themselves.
     pub disorder: Share,
     pub seed: u64,
 }
 
 impl Churn {
-    /// Leaves every page a live row, so that the table has an end.
+    /// The maximum dead share. It leaves a live row on every page, so that the table is finite.
     pub const MOST_DEAD: Share = Share(9900);
 
     fn dead_before(&self, block: u64) -> u64 {
@@ -61,7 +61,7 @@ impl Churn {
         self.all_visible.of(block + 1) > self.all_visible.of(block)
     }
 
-    /// The fewest pages that hold `rows` live rows.
+    /// The minimum number of pages that hold `rows` live rows.
     pub fn pages(&self, rows: u64) -> u64 {
         let (mut too_few, mut enough) = (0, rows);
         while too_few + 1 < enough {
@@ -102,7 +102,7 @@ impl Churn {
                 tuple.infomask = Infomask::XMIN_COMMITTED | Infomask::XMAX_COMMITTED;
                 page.mark_prunable(tuple.xmax);
             }
-            page.add_as(ItemNumber(index + 1), &tuple);
+            page.add_tuple(ItemNumber(index + 1), &tuple);
         }
         page.finish();
     }
@@ -113,9 +113,7 @@ impl Churn {
         let mut moved = order.clone();
         rng.shuffle(&mut moved);
         moved.truncate(self.disorder.of(count) as usize);
-        let mut places = moved.clone();
-        places.sort_unstable();
-        for (place, index) in places.into_iter().zip(moved) {
+        for (&place, &index) in itertools::sorted(&moved).zip(&moved) {
             order[usize::from(place)] = index;
         }
         order

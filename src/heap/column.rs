@@ -9,7 +9,7 @@ use super::{Damaged, Infomask, Tuple, u16_at, u32_at, u64_at, varlena};
 /// A type's `typlen` and `typalign`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Storage {
-    /// `None` for a varlena, which starts with its own length.
+    /// `typlen`, or `None` for a varlena, which starts with its own length.
     pub length: Option<usize>,
     pub alignment: usize,
 }
@@ -87,7 +87,7 @@ impl<'a> ColumnWalk<'a> {
         Ok(Some(start..self.position))
     }
 
-    /// Where the columns passed so far end.
+    /// The offset at which the columns walked so far end.
     pub fn position(&self) -> usize {
         self.position
     }

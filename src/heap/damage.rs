@@ -2,11 +2,10 @@
 
 use super::ItemNumber;
 
-/// A page cannot be scanned. Hot loops say no more; [`Page::first_damage`] says why.
+/// A page cannot be scanned. Hot loops return only this; [`Page::first_damage`] finds the cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Damaged;
 
-/// What is wrong with a page.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Damage {
     #[error("pd_upper is 0, as on a new page, but the page is not all zeros")]
@@ -42,9 +41,9 @@ pub enum Damage {
 }
 
 impl Damage {
-    /// A page's faults, as one.
-    pub fn all_of(faults: [Option<Self>; 2]) -> Option<Self> {
-        faults.into_iter().flatten().reduce(|first, second| Self::Both(first.into(), second.into()))
+    /// Combines up to two kinds of damage on one page.
+    pub fn all_of(found: [Option<Self>; 2]) -> Option<Self> {
+        found.into_iter().flatten().reduce(|first, second| Self::Both(first.into(), second.into()))
     }
 
     pub fn is_of_checksum(&self) -> bool {

@@ -4,6 +4,7 @@
 //! of 25 puts 24 rows on a page. Any page can be written without those before it.
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::writer::{NewTuple, PageWriter};
 use super::{BlockNumber, Infomask, ItemNumber, Xid};
@@ -11,40 +12,37 @@ use super::{BlockNumber, Infomask, ItemNumber, Xid};
 pub const COLUMNS: &str = "a int8, b int8, c text";
 pub const ROWS_PER_PAGE: u64 = 24;
 const TEXT_LENGTH: usize = 32;
-/// `a` is worked out in units of 2^-32, so that a half rounds up exactly, as in `numeric`.
+/// `a` is computed in units of 2^-32, so that a half rounds up exactly, as in `numeric`.
 const FRACTION_BITS: u32 = 32;
 
 /// How `a` is spread over the table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Shape {
-    /// At random, so a narrow range is scattered.
+    /// `a` is random, so a narrow range is scattered.
     Uniform,
-    /// Rising once, so a range is one run of blocks.
+    /// `a` rises once, so a range is one run of blocks.
     Linear,
-    /// Rising 100 times, so a range is 100 runs.
+    /// `a` rises 100 times, so a range is 100 runs.
     Cyclic,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Dataset {
     pub shape: Shape,
-    /// Adds up to a hundredth of the range to each value, which blurs the runs.
+    /// Whether each value is raised by up to 1% of the range, so that the runs overlap.
     pub is_fuzzed: bool,
     pub seed: u64,
 }
 
 impl Shape {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Uniform => "uniform",
-            Self::Linear => "linear",
-            Self::Cyclic => "cyclic",
-        }
+        self.into()
     }
 }
 
 impl Dataset {
-    /// Those that the benchmark has names for.
+    /// The data sets that the benchmark has names for.
     pub const ALL: [Self; 5] = [
         Self::plain(Shape::Uniform),
         Self::plain(Shape::Linear),
@@ -114,7 +112,7 @@ impl Dataset {
                 present: 0b111,
                 data: &data,
             };
-            page.add_as(ItemNumber(item), &tuple);
+            page.add_tuple(ItemNumber(item), &tuple);
         }
         page.finish();
     }

@@ -9,11 +9,11 @@ use encoding_rs::{self as web, DecoderResult};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding {
     pub name: &'static str,
-    /// `None` where no table is at hand, so that only ASCII is read.
+    /// The conversion table. Without one, only ASCII is decoded.
     table: Option<&'static web::Encoding>,
 }
 
-/// In the order of `pg_database.encoding`.
+/// Each encoding's name and conversion table, in the order of `pg_database.encoding`.
 #[rustfmt::skip]
 static ENCODINGS: [(&str, Option<&web::Encoding>); 35] = [
     ("SQL_ASCII", Some(web::UTF_8)), ("EUC_JP", Some(web::EUC_JP)), ("EUC_CN", Some(web::GBK)),
@@ -49,17 +49,17 @@ impl Encoding {
         Self::all().nth(number as usize).unwrap_or(Self { name: "unknown", table: None })
     }
 
-    /// A byte that stands for no character is written as `\xNN`.
+    /// Converts `bytes` to UTF-8. A byte that is part of no character is written as `\xNN`.
     pub fn decode(self, mut bytes: &[u8]) -> String {
         let mut text = String::with_capacity(bytes.len());
         while let [first, ..] = *bytes {
             let (read, unknown) = match self.table {
-                _ if let Some(own) = self.own_character(first) => {
+                _ if let Some(own) = self.override_char(first) => {
                     text.push(own);
                     (1, 0)
                 }
                 Some(table) => {
-                    let end = bytes.iter().position(|&byte| self.own_character(byte).is_some());
+                    let end = bytes.iter().position(|&byte| self.override_char(byte).is_some());
                     let run = &bytes[..end.unwrap_or(bytes.len())];
                     text.reserve(run.len() * 3 + 4);
                     let mut decoder = table.new_decoder_without_bom_handling();
@@ -80,8 +80,8 @@ impl Encoding {
         text
     }
 
-    /// Where the server reads a byte otherwise than the web's table does, or there is no table.
-    fn own_character(self, byte: u8) -> Option<char> {
+    /// The server's character for `byte`, where the web's table differs or there is no table.
+    fn override_char(self, byte: u8) -> Option<char> {
         match (byte, self.name) {
             (..0x80, _) => self.table.is_none().then_some(byte.into()),
             (..0xA0, "LATIN1" | "LATIN5") => Some(byte.into()),
@@ -116,7 +116,7 @@ impl Encoding {
         self.table.is_some() && !self.name.starts_with("EUC")
     }
 
-    /// `None` if the encoding lacks one of the characters.
+    /// Converts `text` to this encoding. `None` if the encoding lacks one of its characters.
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
         let bytes = self.table.map_or(Cow::from(text.as_bytes()), |table| table.encode(text).0);
         (self.decode(&bytes) == text).then(|| bytes.into_owned())

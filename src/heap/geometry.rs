@@ -1,6 +1,6 @@
 //! Page sizes.
 
-use super::{LinePointer, Page, Tuple};
+use super::{LinePointer, PAGE_HEADER_SIZE, Tuple};
 
 /// The sizes that follow from a server's page size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Geometry {
 
     /// `MaxHeapTuplesPerPage`, which also limits the line pointers.
     pub const fn max_items(self) -> usize {
-        (self.page_size - Page::HEADER_SIZE) / (Tuple::MIN_SIZE + LinePointer::SIZE)
+        (self.page_size - PAGE_HEADER_SIZE) / (Tuple::MIN_SIZE + LinePointer::SIZE)
     }
 
     /// Pages in a full segment file of a server with the default segment size.

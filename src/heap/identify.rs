@@ -24,7 +24,7 @@ pub enum NotHeap {
 }
 
 impl NotHeap {
-    /// The next step, where this kind of file has its own.
+    /// What the user should do next, if this kind of file has its own remedy.
     pub fn remedy(&self) -> Option<&'static str> {
         if let Self::Packed(packed) = self { Some(packed.remedy) } else { None }
     }
@@ -34,18 +34,17 @@ impl NotHeap {
 const SEARCH_LIMIT: usize = 1 << 20;
 
 /// The geometry of the first heap page in `file`, or `None` if it is all zeros. Looks past the
-/// first page, so that damage there does not condemn the file.
+/// first page, so that damage there does not get the whole file rejected.
 pub fn identify(file: &[u8]) -> Result<Option<Geometry>, NotHeap> {
     // A real page may start with any signature, and an archive may hold real pages further on.
-    if let Some(packed) =
-        recognise(file).filter(|_| classify(file, 0).is_none_or(|it| it.1.is_err()))
-    {
+    let is_not_heap = || classify(file, 0).is_none_or(|(_, kind)| kind.is_err());
+    if let Some(packed) = recognise(file).filter(|_| is_not_heap()) {
         return Err(NotHeap::Packed(packed));
     }
     let step = Geometry::SMALLEST.page_size();
     let used = file.chunks(step).enumerate().filter(|(_, chunk)| !is_zero(chunk));
-    let mut refusal = None;
-    // Inside a recognised page, bytes that look like a header are only someone's data.
+    let mut error = None;
+    // Inside a recognised page, bytes that look like a header are only user data.
     let mut resume_at = 0;
     for start in used.take(SEARCH_LIMIT / step).map(|(index, _)| index * step) {
         if start < resume_at {
@@ -55,14 +54,14 @@ pub fn identify(file: &[u8]) -> Result<Option<Geometry>, NotHeap> {
             Some((geometry, Ok(()))) => return Ok(Some(geometry)),
             Some((geometry, Err(kind))) => {
                 resume_at = start + geometry.page_size();
-                if matches!(refusal, None | Some(NotHeap::NoHeader)) {
-                    refusal = Some(kind);
+                if matches!(error, None | Some(NotHeap::NoHeader)) {
+                    error = Some(kind);
                 }
             }
-            None => refusal = refusal.or(Some(NotHeap::NoHeader)),
+            None => error = error.or(Some(NotHeap::NoHeader)),
         }
     }
-    refusal.map_or(Ok(None), Err)
+    error.map_or(Ok(None), Err)
 }
 
 /// The size and kind of the page at `start`, if a page could start there.
@@ -83,15 +82,15 @@ fn classify(file: &[u8], start: usize) -> Option<(Geometry, Result<(), NotHeap>)
     let kind = match (size_version & 0xFF, usize::from(special)) {
         (Page::LAYOUT_VERSION, special) if special == geometry.page_size() => Ok(()),
         (Page::LAYOUT_VERSION, special) => {
-            Err(owner_of(file.get(start + special..start + geometry.page_size())?))
+            Err(access_method(file.get(start + special..start + geometry.page_size())?))
         }
         (version, _) => Err(NotHeap::LayoutVersion(version)),
     };
     Some((geometry, kind))
 }
 
-/// Each access method leaves its mark in the special space, mostly in the last two bytes.
-fn owner_of(special: &[u8]) -> NotHeap {
+/// Identifies an access method by its special space, mostly by the last two bytes.
+fn access_method(special: &[u8]) -> NotHeap {
     const SEQUENCE_MAGIC: u32 = 0x1717;
     let tail = special.last_chunk().map_or(0, |&tail| u16::from_le_bytes(tail));
     match (special.len(), tail) {

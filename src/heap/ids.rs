@@ -25,16 +25,16 @@ id! {
     ItemNumber(u16)
 }
 id! {
-    /// A 32-bit transaction id. These wrap, so their age is told by [`Xid::precedes`], not `<`.
+    /// A 32-bit transaction id. Ids wrap around, so compare ages with [`Xid::precedes`], not `<`.
     Xid(u32)
 }
 id! {
-    /// Stands in `t_xmax` for several transactions at once.
+    /// The id of a set of transactions, which `t_xmax` can hold instead of a single one.
     MultiXactId(u32)
 }
 
 impl ItemNumber {
-    /// The position from 0. Item 0, which names nothing, gives one beyond any array.
+    /// The item's position from 0. The invalid item 0 gives an index beyond any array.
     #[inline(always)]
     pub fn index(self) -> usize {
         usize::from(self.0).wrapping_sub(1)
@@ -45,18 +45,18 @@ impl Xid {
     pub const INVALID: Self = Self(0);
     pub const FIRST_NORMAL: Self = Self(3);
 
-    /// False for 0 (invalid), 1 (bootstrap) and 2 (frozen).
+    /// Whether the id is not reserved: 0 (invalid), 1 (bootstrap) or 2 (frozen).
     #[inline(always)]
     pub fn is_normal(self) -> bool {
         self.0 >= Self::FIRST_NORMAL.0
     }
 
-    /// The reserved ids are passed over when they wrap.
+    /// The next id, skipping the reserved ones at wraparound.
     pub fn next(self) -> Self {
         Self(self.0.wrapping_add(1).max(Self::FIRST_NORMAL.0))
     }
 
-    /// Normal ids lie on a circle, half of which is the past.
+    /// Whether this id is older than `other`. Normal ids compare modulo 2^32.
     #[inline(always)]
     pub fn precedes(self, other: Self) -> bool {
         if self.is_normal() && other.is_normal() {

@@ -7,7 +7,7 @@ use super::{BlockNumber, Geometry, Infomask, ItemNumber, LinePointer, Page, Tupl
 
 pub const COLUMNS: &str = "a int8 not null, b int8 not null, c int8";
 pub const GEOMETRY: Geometry = Geometry::DEFAULT;
-/// `a` and `b`; a NULL takes no space.
+/// The size of `a` and `b`; the NULL in `c` takes no space.
 const DATA_SIZE: usize = 16;
 pub const ROWS_PER_PAGE: u64 = rows_in(GEOMETRY.page_size());
 
@@ -38,7 +38,7 @@ pub fn write_page(bytes: &mut [u8], block: BlockNumber, rows: u64, is_hinted: bo
     let infomask = if is_hinted { Infomask::SETTLED } else { Infomask::XMAX_INVALID };
     let earlier = u64::from(block.0) * per_page;
     for (item, a) in (1..).zip(earlier + 1..=rows.min(earlier + per_page)) {
-        page.add_as(ItemNumber(item), &NewTuple { infomask, ..tuple(&data(a)) });
+        page.add_tuple(ItemNumber(item), &NewTuple { infomask, ..tuple(&data(a)) });
     }
     page.finish();
 }

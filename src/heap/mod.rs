@@ -21,7 +21,7 @@ pub mod types;
 pub mod value;
 pub mod varlena;
 pub mod visibility_map;
-pub mod writer;
+mod writer;
 
 pub use damage::{Damage, Damaged};
 pub use geometry::Geometry;
@@ -29,6 +29,8 @@ pub use ids::{BlockNumber, ItemNumber, MultiXactId, Tid, Xid};
 pub use page::Page;
 pub use pointer::{LinePointer, PointerState};
 pub use tuple::{Infomask, Tuple};
+
+const PAGE_HEADER_SIZE: usize = 24;
 
 /// The `N` bytes at `at`, which the caller knows to be in range.
 #[inline(always)]

@@ -10,7 +10,7 @@ pub struct Packed {
 pub const INCREMENTAL_REMEDY: &str = "join it to its earlier backups with pg_combinebackup, start a server on the result, and use --dsn";
 pub const DUMP_REMEDY: &str = "it has no heap pages, so restore it into a server and use --dsn";
 
-/// Each with the offset of its signature.
+/// The known formats: each signature's offset, its bytes, and what it identifies.
 #[rustfmt::skip]
 static SIGNATURES: [(usize, &[u8], Packed); 11] = [
     (0, b"\x0d\x1f\xae\xd3", Packed { kind: "a part of an incremental backup", remedy: INCREMENTAL_REMEDY }),

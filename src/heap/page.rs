@@ -23,19 +23,19 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    pub const HEADER_SIZE: usize = 24;
+    pub const HEADER_SIZE: usize = super::PAGE_HEADER_SIZE;
     pub const LAYOUT_VERSION: u16 = 4;
     pub const PD_CHECKSUM: usize = 8;
     pub const PD_FLAGS: usize = 10;
     pub const PD_LOWER: usize = 12;
-    pub const PD_UPPER: usize = 14;
-    pub const PD_SPECIAL: usize = 16;
+    pub(super) const PD_UPPER: usize = 14;
+    pub(super) const PD_SPECIAL: usize = 16;
     pub const PD_PAGESIZE_VERSION: usize = 18;
-    pub const PD_PRUNE_XID: usize = 20;
+    pub(super) const PD_PRUNE_XID: usize = 20;
     pub const PD_ALL_VISIBLE: u16 = 0x4;
     const VALID_FLAGS: u16 = 0x7;
 
-    /// `bytes` is one whole page. A zero page is valid and has no items.
+    /// Checks the header of `bytes`, one whole page. A zero page is valid and has no items.
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Result<Self, Damage> {
         let size = bytes.len();
@@ -69,7 +69,7 @@ impl<'a> Page<'a> {
         self.bytes
     }
 
-    /// The end of the last WAL record that changed it, which is stored with its high half first.
+    /// `pd_lsn`: the end of the last WAL record that changed the page. Its high half comes first.
     pub fn lsn(self) -> u64 {
         u64::from(u32_at(self.bytes, 0)) << 32 | u64::from(u32_at(self.bytes, 4))
     }
@@ -122,7 +122,7 @@ impl<'a> Page<'a> {
         Some(LinePointer(u32_at(word, 0)))
     }
 
-    /// The tuple that a normal pointer names. No byte of it is read yet.
+    /// The tuple that a normal pointer points to. None of its bytes is read yet.
     #[inline(always)]
     pub fn tuple(self, pointer: LinePointer) -> Result<Tuple<'a>, Damaged> {
         self.stored_at(pointer).filter(|_| pointer.offset() >= self.upper).ok_or(Damaged)
@@ -135,13 +135,13 @@ impl<'a> Page<'a> {
         if tuple.has_sound_header() { Ok(tuple) } else { Err(Damaged) }
     }
 
-    /// Like [`Self::sound_tuple`], but on failure goes through the page for the cause.
+    /// Like [`Self::sound_tuple`], but on failure searches the page for the cause.
     #[inline(always)]
     pub fn tuple_or_damage(self, pointer: LinePointer) -> Result<Tuple<'a>, Damage> {
         self.sound_tuple(pointer).map_err(|Damaged| self.first_damage().unwrap_or(Damage::Changed))
     }
 
-    /// Whatever a pointer of any state names, if pageinspect would decode it as a tuple.
+    /// The tuple that a pointer in any state points to, if pageinspect would decode one.
     #[inline(always)]
     pub fn stored_at(self, pointer: LinePointer) -> Option<Tuple<'a>> {
         let offset = pointer.offset();
@@ -151,7 +151,7 @@ impl<'a> Page<'a> {
         Tuple::new(self.bytes.get(offset..offset + pointer.length())?)
     }
 
-    /// The normal items whose pointers and headers are sound.
+    /// The normal items whose pointers and headers are valid.
     pub fn sound_tuples(self) -> impl Iterator<Item = (ItemNumber, Tuple<'a>)> + 'a {
         self.pointers()
             .filter(|(_, pointer)| pointer.is_normal())
@@ -167,10 +167,10 @@ impl<'a> Page<'a> {
         (normal(old.ctid().item)?.xmin() == old.xmax() || is_multi).then_some(old.ctid().item)
     }
 
-    /// Like [`Self::first_damage`], but also looks for what only an index scan would run into.
+    /// Like [`Self::first_damage`], but also checks the chains that only an index scan follows.
     pub fn any_damage(self) -> Option<Damage> {
         let chain = |item| std::iter::successors(Some(item), |&item| self.hot_successor(item));
-        let fault = |(item, pointer): (ItemNumber, LinePointer)| match pointer.state() {
+        let damage = |(item, pointer): (ItemNumber, LinePointer)| match pointer.state() {
             PointerState::Normal if self.tuple(pointer).is_ok_and(Tuple::is_hot_updated) => {
                 chain(item).nth(self.lines()).map(|_| Damage::ChainLoop(item))
             }
@@ -180,10 +180,10 @@ impl<'a> Page<'a> {
             }
             _ => None,
         };
-        self.first_damage().or_else(|| self.pointers().find_map(fault))
+        self.first_damage().or_else(|| self.pointers().find_map(damage))
     }
 
-    /// The fault of the first normal item that has one.
+    /// The damage of the first normal item that has any.
     pub fn first_damage(self) -> Option<Damage> {
         self.pointers().filter(|(_, pointer)| pointer.is_normal()).find_map(|(item, pointer)| {
             let (offset, length) = (pointer.offset(), pointer.length());
@@ -196,7 +196,7 @@ impl<'a> Page<'a> {
     }
 }
 
-/// Has no early exit, which lets the compiler use vectors.
+/// Whether every byte is zero. Has no early exit, which lets the compiler vectorize it.
 pub(super) fn is_zero(bytes: &[u8]) -> bool {
     bytes.iter().fold(0, |seen, byte| seen | byte) == 0
 }

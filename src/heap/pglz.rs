@@ -9,7 +9,7 @@ use super::Damaged;
 pub(super) fn decompress(stream: &[u8], size: usize) -> Result<Vec<u8>, Damaged> {
     let mut input = stream.iter().copied();
     let mut output = Vec::with_capacity(size);
-    // The set bit above the eight tells when they are used up.
+    // A sentinel bit above the eight control bits shows when they are used up.
     let mut control = 1_u16;
     while output.len() < size {
         let mut next = || input.next().ok_or(Damaged);

@@ -1,6 +1,6 @@
 //! A line pointer: PostgreSQL's `ItemIdData`.
 
-use super::{ItemNumber, Page};
+use super::{ItemNumber, PAGE_HEADER_SIZE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PointerState {
@@ -28,17 +28,14 @@ impl LinePointer {
     pub const LENGTH_SHIFT: u32 = 17;
 
     pub fn new(state: PointerState, offset: usize, length: usize) -> Self {
-        Self(
-            offset as u32
-                | (state as u32) << Self::STATE_SHIFT
-                | (length as u32) << Self::LENGTH_SHIFT,
-        )
+        let (state, length) = (state as u32, length as u32);
+        Self(offset as u32 | state << Self::STATE_SHIFT | length << Self::LENGTH_SHIFT)
     }
 
     /// Where on its page the pointer for `item` sits, or would sit.
     #[inline(always)]
     pub fn address(item: ItemNumber) -> usize {
-        Page::HEADER_SIZE - Self::SIZE + usize::from(item.0) * Self::SIZE
+        PAGE_HEADER_SIZE - Self::SIZE + usize::from(item.0) * Self::SIZE
     }
 
     #[inline(always)]

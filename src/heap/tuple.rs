@@ -21,7 +21,7 @@ bitflags! {
         const COMBOCID = 0x0020;
         const XMAX_EXCL_LOCK = 0x0040;
         const XMAX_LOCK_ONLY = 0x0080;
-        // Listed before its two halves so that it takes their place among the names.
+        // `XMIN_FROZEN` is listed before its two bits, so that its name replaces theirs.
         const XMIN_FROZEN = 0x0300;
         const XMIN_COMMITTED = 0x0100;
         const XMIN_INVALID = 0x0200;
@@ -45,10 +45,10 @@ bitflags! {
 impl Infomask {
     /// Hinted as inserted and never deleted: visible to all but snapshots older than the insert.
     pub const SETTLED: Self = Self::XMIN_COMMITTED.union(Self::XMAX_INVALID);
-    /// Left by `VACUUM FULL` before 9.0. Under these, `t_field3` bears on visibility.
+    /// The bits that `VACUUM FULL` left before 9.0. With either, `t_field3` affects visibility.
     pub const MOVED: Self = Self::MOVED_OFF.union(Self::MOVED_IN);
 
-    /// The second form is how servers before 9.3 marked an exclusive lock.
+    /// Whether `t_xmax` only locked the row. Before 9.3, `XMAX_EXCL_LOCK` alone meant that.
     #[inline(always)]
     pub fn xmax_only_locks(self) -> bool {
         let lock_bits = Self::XMAX_IS_MULTI | Self::XMAX_EXCL_LOCK | Self::XMAX_KEYSHR_LOCK;
@@ -90,7 +90,7 @@ impl<'a> Tuple<'a> {
         Xid(u32_at(self.0, Self::T_XMIN))
     }
 
-    /// A multixact id instead, under `XMAX_IS_MULTI`.
+    /// `t_xmax`, which is a multixact id if `XMAX_IS_MULTI` is set.
     #[inline(always)]
     pub fn xmax(self) -> Xid {
         Xid(u32_at(self.0, Self::T_XMAX))
@@ -127,8 +127,8 @@ impl<'a> Tuple<'a> {
         usize::from(self.infomask2().bits() & Self::NATTS_MASK)
     }
 
-    /// What places the first `columns` columns, up to eight, if they have fixed widths. From the
-    /// top: a byte of those that are NULL, `t_hoff`, and how many of them are stored.
+    /// A key that fixes the offsets of the first `columns` (up to eight) fixed-width columns. From
+    /// the top: a byte with a bit for each NULL, `t_hoff`, and how many of the columns are stored.
     #[inline(always)]
     pub fn shape(self, columns: usize) -> u32 {
         let has_nulls = u32::from(self.infomask().contains(Infomask::HASNULL));
@@ -136,14 +136,14 @@ impl<'a> Tuple<'a> {
         nulls << 24 | (self.hoff() as u32) << 16 | self.natts().min(columns) as u32
     }
 
-    /// Whether `t_hoff` is a place where the data could start.
+    /// Whether `t_hoff` is an offset at which the data could start.
     #[inline(always)]
     pub fn has_sound_header(self) -> bool {
         let hoff = self.hoff();
         hoff >= Self::MIN_SIZE && hoff <= self.0.len() && hoff.is_multiple_of(Self::ALIGNMENT)
     }
 
-    /// `t_bits`, in which 1 means not null. `None` if there is none, or it would pass `t_hoff`.
+    /// `t_bits`, in which 1 means not null. `None` if it is absent, or would extend past `t_hoff`.
     pub fn null_bitmap(self) -> Option<&'a [u8]> {
         if !self.infomask().contains(Infomask::HASNULL) || !self.has_sound_header() {
             return None;
@@ -171,7 +171,7 @@ impl<'a> Tuple<'a> {
         self.infomask().contains(Infomask::XMIN_FROZEN)
     }
 
-    /// Whether `t_xmax` updated or deleted it, as far as the header tells.
+    /// Whether `t_xmax` updated or deleted the tuple, as far as the header shows.
     pub fn was_updated(self) -> bool {
         let mask = self.infomask();
         self.xmax() != Xid::INVALID
@@ -179,7 +179,7 @@ impl<'a> Tuple<'a> {
             && !mask.xmax_only_locks()
     }
 
-    /// No index entry points here: the tuple is reached through its HOT chain.
+    /// Whether no index entry points to the tuple, so that it is reached through its HOT chain.
     pub fn is_heap_only(self) -> bool {
         self.infomask2().contains(Infomask2::ONLY_TUPLE)
     }

@@ -17,9 +17,9 @@ pub enum Kind {
     Text,
     /// `char(n)`, whose trailing spaces are shown but not compared.
     PaddedText,
-    /// `name` and `"char"`, which have fixed lengths and are filled up with zeros.
+    /// `name` and `"char"`, which have fixed lengths and are padded with zeros.
     Name,
-    /// Stored as text, but with no order or equality.
+    /// `json` and `xml`, which are stored as text but have no order or equality.
     Document,
     Uuid,
     Date,
@@ -28,9 +28,9 @@ pub enum Kind {
     Timestamp,
     TimestampTz,
     Interval,
-    /// The oid of one of its type's labels.
+    /// An enum, which is stored as the oid of one of its labels.
     Enum,
-    /// Shown as hex.
+    /// Any type that is not decoded. Its values are shown as hex.
     Other,
 }
 
@@ -60,7 +60,7 @@ pub struct Type {
     pub name: String,
     pub storage: Storage,
     pub kind: Kind,
-    /// An enum's, in their order, each with its oid.
+    /// An enum's labels in their sort order, each with its oid.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<(u32, String)>,
 }
@@ -73,7 +73,7 @@ const fn varlena(alignment: usize) -> Storage {
     Storage { length: None, alignment }
 }
 
-/// Oid, spellings, storage and kind. The first spelling is the catalog's.
+/// Each decoded type's oid, spellings, storage and kind. The first spelling is the catalog's.
 #[rustfmt::skip]
 const DECODED: [(u32, &str, Storage, Kind); 24] = [
     (16, "bool,boolean", fixed(1, 1), Kind::Bool),
@@ -102,7 +102,7 @@ const DECODED: [(u32, &str, Storage, Kind); 24] = [
     (1186, "interval", fixed(16, 8), Kind::Interval),
 ];
 
-/// Types that can only be stepped over, by their storage.
+/// The types that can only be skipped, grouped by their storage.
 #[rustfmt::skip]
 const UNDECODED: [(&str, Storage); 10] = [
     ("regclass,regtype,regproc,regprocedure,regrole,regnamespace,regconfig", fixed(4, 4)),
@@ -120,7 +120,7 @@ const UNDECODED: [(&str, Storage); 10] = [
 ];
 
 impl Type {
-    /// Whether it is `"char"`, or a domain over that.
+    /// Whether the type is `"char"`, or a domain over that.
     pub fn is_one_byte_char(&self) -> bool {
         self.kind == Kind::Name && self.storage.length == Some(1)
     }

@@ -19,7 +19,7 @@ const LONG_HEADER: usize = 4;
 /// A size's top two bits name the compression method.
 const SIZE_BITS: u32 = 30;
 /// Neither method can expand its input more than this, so a larger claim is damage.
-const BEST_RATIO: usize = 256;
+const MAX_RATIO: usize = 256;
 
 /// The stored size of the varlena that starts `bytes`, header included.
 pub(super) fn size(bytes: &[u8]) -> Option<usize> {
@@ -51,10 +51,10 @@ fn size_and_method(word: u32) -> Result<(usize, Method), Damaged> {
     Ok(((word & ((1 << SIZE_BITS) - 1)) as usize, *method))
 }
 
-/// Names a value in the table's TOAST table.
+/// A pointer to a value in the table's TOAST table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ToastPointer {
-    /// Of the payload, before any compression.
+    /// The payload's size, before any compression.
     pub size: usize,
     stored_size: usize,
     method: Method,
@@ -79,7 +79,7 @@ pub enum Varlena<'a> {
 }
 
 impl<'a> Varlena<'a> {
-    /// `bytes` is one whole value.
+    /// Reads the header of `bytes`, which must be exactly one value.
     pub fn new(bytes: &'a [u8]) -> Result<Self, Damaged> {
         if size(bytes) != Some(bytes.len()) {
             return Err(Damaged);
@@ -102,18 +102,18 @@ impl<'a> Varlena<'a> {
         })
     }
 
-    /// The payload, or the pointer that stands in for it.
+    /// The decompressed payload, or the TOAST pointer if the payload is stored out of line.
     pub fn payload(self) -> Result<Result<Cow<'a, [u8]>, ToastPointer>, Damaged> {
         Ok(match self {
             Self::Plain(payload) => Ok(payload.into()),
-            Self::Compressed { method, size, stream } => Ok(expand(method, size, stream)?.into()),
+            Self::Compressed { method, size, stream } => Ok(unpack(method, size, stream)?.into()),
             Self::OutOfLine(pointer) => Err(pointer),
         })
     }
 }
 
-fn expand(method: Method, size: usize, stream: &[u8]) -> Result<Vec<u8>, Damaged> {
-    if size > stream.len() * BEST_RATIO {
+fn unpack(method: Method, size: usize, stream: &[u8]) -> Result<Vec<u8>, Damaged> {
+    if size > stream.len() * MAX_RATIO {
         return Err(Damaged);
     }
     if method == Method::Pglz {

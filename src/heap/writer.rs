@@ -5,12 +5,11 @@ use super::{
     BlockNumber, Infomask, ItemNumber, LinePointer, Page, PointerState, Tuple, Xid, u32_at,
 };
 
-/// A row to store.
-pub struct NewTuple<'a> {
+pub(super) struct NewTuple<'a> {
     pub xmin: Xid,
     pub xmax: Xid,
     pub infomask: Infomask,
-    /// At most 8 columns, so that the null bitmap is one byte and the data starts at 24.
+    /// The number of columns: up to 8, so that the null bitmap is one byte and data starts at 24.
     pub natts: u8,
     /// Bit `i` is set if column `i` is not null.
     pub present: u8,
@@ -18,7 +17,7 @@ pub struct NewTuple<'a> {
     pub data: &'a [u8],
 }
 
-pub struct PageWriter<'a> {
+pub(super) struct PageWriter<'a> {
     bytes: &'a mut [u8],
     block: BlockNumber,
     lower: usize,
@@ -33,9 +32,9 @@ impl<'a> PageWriter<'a> {
         Self { bytes, block, lower: Page::HEADER_SIZE, upper }
     }
 
-    /// Adds a tuple below the last one, under any item number. The caller sees that it has room.
+    /// Adds a tuple below the last one, under any item number. Panics if the page has no room.
     #[inline]
-    pub fn add_as(&mut self, item: ItemNumber, tuple: &NewTuple) {
+    pub fn add_tuple(&mut self, item: ItemNumber, tuple: &NewTuple) {
         let length = Tuple::MIN_SIZE + tuple.data.len();
         self.upper -= length.next_multiple_of(Tuple::ALIGNMENT);
         self.lower = self.lower.max(LinePointer::address(item) + LinePointer::SIZE);
@@ -61,12 +60,12 @@ impl<'a> PageWriter<'a> {
         self.bytes[at + Tuple::MIN_SIZE..at + length].copy_from_slice(tuple.data);
     }
 
-    /// Random choices that depend only on the seed and this page's number.
+    /// A random number generator that depends only on the seed and this page's number.
     pub fn rng(&self, seed: u64) -> fastrand::Rng {
         fastrand::Rng::with_seed(fastrand::Rng::with_seed(seed).u64(..) ^ u64::from(self.block.0))
     }
 
-    /// For a page that holds flags in place of tuples.
+    /// Sets bits in the byte at `at`, for a page that holds flags instead of tuples.
     pub fn set_bits(&mut self, at: usize, bits: u8) {
         self.bytes[at] |= bits;
     }
@@ -75,7 +74,7 @@ impl<'a> PageWriter<'a> {
         self.put_u16(Page::PD_FLAGS, Page::PD_ALL_VISIBLE);
     }
 
-    /// `pd_prune_xid` holds the oldest transaction that deleted a row here.
+    /// Updates `pd_prune_xid`, which holds the oldest transaction that deleted a row on the page.
     pub fn mark_prunable(&mut self, deleter: Xid) {
         let oldest = Xid(u32_at(self.bytes, Page::PD_PRUNE_XID));
         if oldest == Xid::INVALID || deleter.precedes(oldest) {

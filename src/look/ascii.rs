@@ -2,7 +2,7 @@
 
 use ratatui::symbols::pixel::QUADRANTS;
 
-pub(super) fn stand_in(symbol: &str) -> char {
+pub(super) fn fallback(symbol: &str) -> char {
     match symbol.chars().next().unwrap_or(' ') {
         '\u{a0}' => ' ',
         '·' | '░' => '.',

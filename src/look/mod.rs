@@ -30,7 +30,7 @@ pub enum Depth {
 pub struct Look {
     pub is_light: bool,
     pub is_colour_blind: bool,
-    /// If not, the terminal's own background and text colour stay.
+    /// Whether to set the background and text colours. If not, the terminal's own stay.
     pub paints_background: bool,
     pub depth: Depth,
     pub is_ascii: bool,
@@ -41,13 +41,13 @@ impl Look {
         Palette::of(self.is_light, self.is_colour_blind)
     }
 
-    /// For a terminal.
+    /// Prepares `buffer` for a terminal: simplifies it, then colours it.
     pub fn apply(self, buffer: &mut Buffer) {
         self.simplify(buffer);
         self.colour(buffer);
     }
 
-    /// Gives the roles their colours.
+    /// Replaces each cell's role by its colour.
     pub fn colour(self, buffer: &mut Buffer) {
         if self.depth == Depth::None {
             return;
@@ -58,11 +58,11 @@ impl Look {
         }
     }
 
-    /// Takes away the glyphs and the colours that it lacks, and leaves the rest as roles.
+    /// Removes the glyphs and colours that this look lacks, and leaves other colours as roles.
     pub fn simplify(self, buffer: &mut Buffer) {
         for cell in &mut buffer.content {
             if self.is_ascii && !cell.symbol().is_ascii() {
-                cell.set_char(ascii::stand_in(cell.symbol()));
+                cell.set_char(ascii::fallback(cell.symbol()));
             }
             if self.depth == Depth::None {
                 cell.modifier.set(Modifier::DIM, Ink::of(cell) == Ink::Faint);

@@ -5,7 +5,7 @@ use ratatui::style::{Color, Modifier};
 
 pub type Rgb = [u8; 3];
 
-/// A role, by the colour that the screens draw it in.
+/// A colour role, named after the colour that the screens draw it in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ink {
     Paper,
@@ -38,14 +38,14 @@ impl Ink {
     }
 }
 
-/// In the order of [`Ink::ALL`].
+/// A theme's colours, in the order of [`Ink::ALL`].
 pub struct Palette([u32; 8]);
 
 static DARK: Palette =
     Palette([0x14171c, 0xd9dde3, 0x7d8693, 0x56c8dc, 0xf2c94c, 0x6fcf7f, 0xff7268, 0xd58cf5]);
 static LIGHT: Palette =
     Palette([0xffffff, 0x1d232b, 0x6f7782, 0x00708f, 0xa35a00, 0x1a7f37, 0xcc2230, 0x8e3fd0]);
-/// These two differ in lightness and along blue to yellow, which red-green blindness spares.
+/// Both colour-blind palettes vary lightness and blue to yellow, which red-green blindness spares.
 static DARK_COLOUR_BLIND: Palette =
     Palette([0x14171c, 0xd9dde3, 0x7d8693, 0x9ad8ff, 0xf0e442, 0x2fd0a5, 0xef6a1a, 0xa67cff]);
 static LIGHT_COLOUR_BLIND: Palette =
@@ -69,7 +69,7 @@ impl Palette {
         rgb
     }
 
-    /// The nearest of xterm's colours that a terminal's own palette does not change.
+    /// The xterm colour nearest to `ink`, among those that a terminal's palette does not change.
     pub(super) fn indexed(&self, ink: Ink) -> u8 {
         let distance = |&index: &u8| -> u32 {
             let candidate = match index {

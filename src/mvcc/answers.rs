@@ -6,30 +6,30 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::status::{Status, Unknown};
-use super::{Fate, Snapshot};
+use super::Snapshot;
+use super::verdict::{Fate, Status, Unknown};
 use crate::heap::{MultiXactId, Xid};
 
 #[derive(Default)]
 pub struct Answers {
-    /// As they stood once all pages had been fetched.
+    /// Each transaction's status, as it was once all pages had been fetched.
     pub statuses: HashMap<Xid, Status>,
     /// Each multixact's member that updated or deleted its row, if one did.
     pub updaters: HashMap<MultiXactId, Option<Xid>>,
     pub first_look: Option<FirstLook>,
 }
 
-/// How the ids from a snapshot's `xmin` up to its `xmax` stood when it was taken, or just after.
+/// The state of the ids from a snapshot's `xmin` up to its `xmax`, when it was taken or just after.
 pub struct FirstLook {
     pub snapshot: Snapshot,
-    /// In progress at the snapshot.
+    /// The ids that were in progress at the snapshot.
     pub running: HashSet<Xid>,
-    /// The oldest id that may have committed between the snapshot and this look.
+    /// The oldest id that may have committed between the snapshot and the query for these states.
     pub doubtful_from: Option<Xid>,
 }
 
 impl FirstLook {
-    /// For an id in the snapshot's range that it does not list: why it was unfinished, if it was.
+    /// Why `xid`, an unlisted id in the snapshot's range, was unfinished, if it was.
     pub(super) fn concurrency(&self, xid: Xid) -> Result<Option<Fate>, Unknown> {
         if self.running.contains(&xid) {
             Ok(Some(Fate::RunningAtSnapshot))

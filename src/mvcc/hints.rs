@@ -3,7 +3,7 @@
 use super::{Deletion, Fate, Insertion, Judge};
 use crate::heap::{Infomask, Page, Tuple};
 
-/// What hinting some pages did.
+/// The counts from setting hint bits on some pages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Hinted {
     /// Tuples that gained a bit.
@@ -13,7 +13,7 @@ pub struct Hinted {
 }
 
 impl Hinted {
-    /// Leaves every verdict as it was. A scan tests nothing on an all-visible page, so it sets nothing.
+    /// Sets a page's hint bits, changing no verdict. Like a scan, it skips an all-visible page.
     pub fn add_page(&mut self, bytes: &mut [u8], judge: &mut Judge) {
         let Some(page) = Page::new(bytes).ok().filter(|page| !page.is_all_visible()) else {
             return;
@@ -45,7 +45,7 @@ impl Hinted {
     }
 }
 
-/// None for a transaction that has not ended, as far as the snapshot or the files can tell.
+/// The hint bit for `fate`: none if, by the snapshot or the files, the transaction has not ended.
 fn bit_for(fate: Fate, committed: Infomask, aborted: Infomask) -> Infomask {
     match fate {
         Fate::Aborted(_) => aborted,

@@ -6,27 +6,28 @@
 //!
 //! The server's branches for the reader's own transaction and command ids have no part here.
 
-use super::status::{Coverage, Status, StatusReader, Unknown};
-use super::{Deletion, Evidence, Fate, Insertion, Snapshot, StatusFiles, Verdict};
+use super::Snapshot;
+use super::status::{Coverage, StatusFiles, StatusReader};
+use super::verdict::{Deletion, Fate, Insertion, KnownBy, Status, Unknown, Verdict};
 use crate::heap::{Infomask, MultiXactId, Tuple, Xid};
 
-/// Far deeper than savepoints nest in use. A longer chain of parents is taken for damage.
+/// The maximum depth of savepoints, far beyond real use. A longer chain of parents is damage.
 const MAX_NESTING: usize = 1 << 20;
 
 /// Decides visibility for one thread.
 pub struct Judge<'a> {
-    /// Without one, all that is known to have committed is seen.
+    /// The snapshot. Without one, every transaction that is known to have committed is seen.
     snapshot: Option<&'a Snapshot>,
     status: StatusReader<'a>,
-    /// The latest look-up and whether it had a hint: neighbours mostly share their transaction.
+    /// The latest id looked up, whether it was hinted, and its fate. Neighbours mostly share an id.
     latest: (Xid, bool, Fate),
-    /// Once it has been asked for: the oldest listed transaction that may have committed since.
+    /// Caches the oldest listed transaction that may have committed since the snapshot.
     oldest_listed_commit: Option<Option<Xid>>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(snapshot: Option<&'a Snapshot>, files: &'a StatusFiles) -> Self {
-        let latest = (Xid::INVALID, false, Fate::Aborted(Evidence::ReservedId));
+        let latest = (Xid::INVALID, false, Fate::Aborted(KnownBy::ReservedId));
         Self { snapshot, status: StatusReader::new(files), latest, oldest_listed_commit: None }
     }
 
@@ -71,7 +72,7 @@ impl<'a> Judge<'a> {
         if mask.contains(Infomask::XMIN_FROZEN) {
             Insertion::Frozen
         } else if mask.contains(Infomask::XMIN_INVALID) {
-            Insertion::By(xmin, Fate::Aborted(Evidence::HintBit))
+            Insertion::By(xmin, Fate::Aborted(KnownBy::HintBit))
         } else if !hinted && mask.intersects(Infomask::MOVED) {
             let vacuum = Xid(tuple.field3());
             let moved = if mask.contains(Infomask::MOVED_OFF) {
@@ -93,7 +94,7 @@ impl<'a> Judge<'a> {
         } else if mask.contains(Infomask::XMAX_INVALID) {
             Deletion::Void(xmax)
         } else if mask.xmax_only_locks() {
-            // Not looked up: the multixact of an old lock may be long gone.
+            // The locker is not looked up: the multixact of an old lock may be long gone.
             Deletion::OnlyLocked
         } else if mask.contains(Infomask::XMAX_IS_MULTI) {
             let multi = MultiXactId(xmax.0);
@@ -115,7 +116,7 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     fn fate(&mut self, xid: Xid, hinted: bool) -> Fate {
         if hinted && self.is_before_snapshot(xid) {
-            return Fate::Committed(Evidence::HintBit);
+            return Fate::Committed(KnownBy::HintBit);
         }
         if (self.latest.0, self.latest.1) != (xid, hinted) {
             self.latest = (xid, hinted, self.look_up(xid, hinted));
@@ -129,7 +130,7 @@ impl<'a> Judge<'a> {
         if let Ok(Some(fate)) = concurrency {
             return fate;
         }
-        match if hinted { Fate::Committed(Evidence::HintBit) } else { self.outcome(xid) } {
+        match if hinted { Fate::Committed(KnownBy::HintBit) } else { self.outcome(xid) } {
             Fate::Committed(_) if concurrency.is_err() => Fate::AssumedTopLevel,
             outcome => outcome,
         }
@@ -169,7 +170,7 @@ impl<'a> Judge<'a> {
         }
         // `xmax` follows the latest id that had ended, so that one was not running.
         let had_ended = xid.next() == snapshot.xmax && xid != snapshot.xmin;
-        // Only a committed id's fate hangs on its parent, which must then have committed too.
+        // Only a committed id's fate depends on its parent, which must then have committed too.
         let mut has_no_parent = || {
             is_top_level
                 || self.oldest_listed_commit(snapshot).is_none_or(|listed| !listed.precedes(xid))
@@ -193,10 +194,10 @@ impl<'a> Judge<'a> {
     }
 
     /// The oldest transaction that `snapshot` does not see and that may have committed. Without
-    /// one, it sees just what the latest snapshot does.
+    /// one, `snapshot` sees just what the latest snapshot does.
     pub fn oldest_unseen_commit(&mut self, snapshot: &Snapshot) -> Option<Xid> {
-        /// Any more in a row that have not committed are not looked through.
-        const MOST_TRIED: usize = 100_000;
+        /// After this many uncommitted ids in a row, the next is assumed to have committed.
+        const MAX_TRIED: usize = 100_000;
         if snapshot.hides_running() {
             return Some(snapshot.xmin);
         }
@@ -205,10 +206,8 @@ impl<'a> Judge<'a> {
             let later = std::iter::successors(Some(snapshot.xmax), |xid| Some(xid.next()));
             let exists =
                 |xid: &Xid| !matches!(coverage, Coverage::Before(_)) || coverage.includes(*xid);
-            let mut later = later.take_while(exists).enumerate();
-            later
-                .find(|&(tried, xid)| tried == MOST_TRIED || self.may_have_committed(xid))
-                .map(|it| it.1)
+            let mut later = later.take_while(exists).zip(0..);
+            Some(later.find(|&(xid, tried)| tried == MAX_TRIED || self.may_have_committed(xid))?.0)
         })
     }
 
@@ -217,7 +216,7 @@ impl<'a> Judge<'a> {
         self.concurrency(xid) == Ok(None)
     }
 
-    /// How `xid` ended, if `pg_xact` says so or says that it never did.
+    /// Whether `xid` committed, if `pg_xact` has its outcome or shows that it never ended.
     pub fn has_committed(&mut self, xid: Xid) -> Option<bool> {
         Some(self.outcome(xid)).filter(|fate| !fate.is_assumed()).map(Fate::took_effect)
     }
@@ -225,15 +224,15 @@ impl<'a> Judge<'a> {
     /// How `xid` ended, whenever that was.
     fn outcome(&mut self, mut xid: Xid) -> Fate {
         if xid == Xid::INVALID {
-            return Fate::Aborted(Evidence::ReservedId);
+            return Fate::Aborted(KnownBy::ReservedId);
         }
         if !xid.is_normal() {
-            return Fate::Committed(Evidence::ReservedId);
+            return Fate::Committed(KnownBy::ReservedId);
         }
         for _ in 0..MAX_NESTING {
             match self.status.status(xid) {
-                Ok(Status::Committed) => return Fate::Committed(Evidence::StatusFile),
-                Ok(Status::Aborted) => return Fate::Aborted(Evidence::StatusFile),
+                Ok(Status::Committed) => return Fate::Committed(KnownBy::StatusFile),
+                Ok(Status::Aborted) => return Fate::Aborted(KnownBy::StatusFile),
                 Ok(Status::Unfinished) if self.status.coverage().includes(xid) => {
                     return Fate::Unfinished;
                 }

@@ -14,6 +14,6 @@ pub use excerpt::Excerpt;
 pub use hints::Hinted;
 pub use judge::Judge;
 pub use snapshot::Snapshot;
-pub use status::{Coverage, Description, Folder, NoSegments, Segments, Status, StatusFiles};
+pub use status::{Coverage, Description, Folder, NoSegments, Segments, StatusFiles};
 pub use steps::Step;
-pub use verdict::{Deletion, Evidence, Fate, Insertion, Verdict};
+pub use verdict::{Deletion, Fate, Insertion, KnownBy, Status, Verdict};

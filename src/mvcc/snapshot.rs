@@ -14,12 +14,12 @@ use crate::heap::Xid;
 pub struct Snapshot {
     pub xmin: Xid,
     pub xmax: Xid,
-    /// Top-level transactions only, oldest first.
+    /// The running top-level transactions, oldest first.
     running: Vec<Xid>,
 }
 
 impl Snapshot {
-    /// Taken when all before `xid` had finished, and nothing else had begun.
+    /// The snapshot taken when all ids before `xid` had finished, and no other had begun.
     pub fn just_before(xid: Xid) -> Self {
         Self { xmin: xid, xmax: xid, running: Vec::new() }
     }
@@ -33,8 +33,8 @@ impl Snapshot {
         self.running.binary_search_by_key(&age(&xid), age).is_ok()
     }
 
-    /// A primary lists its `xmin`, unless that is the asking transaction's own id. A standby
-    /// lists nothing. Either way, the text then hides some of what was running.
+    /// Whether the list omits some running transaction, as shown by an unlisted `xmin`. A primary
+    /// lists `xmin` unless that is the asking transaction's own id. A standby lists nothing.
     pub fn hides_running(&self) -> bool {
         self.xmin != self.xmax && !self.lists(self.xmin)
     }
@@ -45,17 +45,12 @@ impl Snapshot {
     }
 }
 
-/// Without its epoch, so that its ids look like those in tuples, unless they wrap around within it.
+/// Prints the snapshot with no epoch, like the ids in tuples, unless its ids wrap around within it.
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let wide = |xid: &Xid| u64::from(self.xmin.0) + u64::from(xid.0.wrapping_sub(self.xmin.0));
-        write!(
-            f,
-            "{}:{}:{}",
-            self.xmin,
-            wide(&self.xmax),
-            self.running.iter().map(wide).format(",")
-        )
+        let running = self.running.iter().map(wide).format(",");
+        write!(f, "{}:{}:{running}", self.xmin, wide(&self.xmax))
     }
 }
 
@@ -99,15 +94,9 @@ impl FromStr for Snapshot {
         running.sort_unstable();
         // The text carries an epoch in its high half. Tuples do not.
         let narrow = |xid: u64| Xid(xid as u32);
-        ensure!(
-            narrow(xmin) != Xid::INVALID && narrow(xmax) != Xid::INVALID,
-            "0 is not a valid transaction id; {FORM}"
-        );
-        Ok(Self {
-            xmin: narrow(xmin),
-            xmax: narrow(xmax),
-            running: running.into_iter().map(narrow).collect(),
-        })
+        let (xmin, xmax) = (narrow(xmin), narrow(xmax));
+        ensure!(![xmin, xmax].contains(&Xid::INVALID), "0 is not a valid transaction id; {FORM}");
+        Ok(Self { xmin, xmax, running: running.into_iter().map(narrow).collect() })
     }
 }
 

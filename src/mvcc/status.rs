@@ -8,13 +8,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::Answers;
+use super::answers::Answers;
+use super::verdict::{Status, Unknown};
 use crate::heap::{Geometry, MultiXactId, Xid, u32_at, u64_at};
 
 const PAGES_PER_SEGMENT: usize = 32;
-/// 32 MiB of 8 KiB pages, which covers 134 million transactions.
+/// How many segments are cached: 32 MiB of 8 KiB pages, which covers 134 million transactions.
 const CACHED_SEGMENTS: usize = 128;
-/// More than a server has backends.
+/// The maximum size of a multixact, which is more than a server has backends.
 const MAX_MEMBERS: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +29,7 @@ pub enum Folder {
 impl Folder {
     pub const ALL: [Self; 4] = [Self::Xact, Self::Subtrans, Self::MultiOffsets, Self::MultiMembers];
 
-    /// The path within a data directory.
+    /// The folder's path within a data directory.
     pub fn path(self) -> &'static str {
         match self {
             Self::Xact => "pg_xact",
@@ -61,9 +62,9 @@ pub struct Description {
 pub enum Coverage {
     #[default]
     All,
-    /// Those before this id. The files were written before it was given out.
+    /// The transactions before this id. The files were written before the id was assigned.
     Before(u32),
-    /// A server's memory or its WAL may hold outcomes that the files lack.
+    /// No transactions: a server's memory or its WAL may hold outcomes that the files lack.
     None,
 }
 
@@ -78,11 +79,11 @@ impl Coverage {
 
     /// The first id in a segment of `pg_xact`, but never a reserved one.
     pub fn first_in_segment(number: u32, geometry: Geometry) -> Xid {
-        let ids_a_segment = (PAGES_PER_SEGMENT * geometry.page_size() * 4) as u32;
-        Xid(number.wrapping_mul(ids_a_segment).max(Xid::FIRST_NORMAL.0))
+        let ids_per_segment = (PAGES_PER_SEGMENT * geometry.page_size() * 4) as u32;
+        Xid(number.wrapping_mul(ids_per_segment).max(Xid::FIRST_NORMAL.0))
     }
 
-    /// Up to the last outcome in `bytes`, the newest segment of `pg_xact`, which holds `first`.
+    /// Coverage up to the last outcome in `bytes`, the newest `pg_xact` segment, which has `first`.
     pub fn up_to_last_outcome(first: Xid, bytes: &[u8]) -> Self {
         let within = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| {
             last as u32 * 4 + (u8::BITS - bytes[last].leading_zeros()).div_ceil(2)
@@ -91,7 +92,7 @@ impl Coverage {
     }
 }
 
-/// For a heap file that came without status files.
+/// The segments of a heap file that came without status files: none.
 pub struct NoSegments;
 
 impl Segments for NoSegments {
@@ -104,20 +105,6 @@ impl Segments for NoSegments {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Status {
-    /// Running, prepared, crashed or never used: the file cannot tell them apart.
-    Unfinished,
-    Committed,
-    Aborted,
-    /// Committed if its parent is.
-    SubCommitted,
-}
-
-/// The files cannot answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Unknown;
-
 type Segment = Option<Arc<[u8]>>;
 
 /// A cluster's status files, loaded when first needed and shared between threads.
@@ -126,7 +113,7 @@ pub struct StatusFiles {
     page_size: usize,
     pub description: Description,
     loaded: Mutex<HashMap<(Folder, usize), Segment>>,
-    /// For pages from a server, which answers in the files' place.
+    /// The server's answers, which replace the files when the pages came from a server.
     pub(super) answers: Option<Answers>,
 }
 
@@ -149,7 +136,7 @@ impl StatusFiles {
         Self { answers: Some(answers), ..Self::new(Box::new(NoSegments), Geometry::DEFAULT) }
     }
 
-    /// False for pages that came with neither files nor a server's answers.
+    /// Whether the pages came with status files or a server's answers.
     pub fn is_available(&self) -> bool {
         self.answers.is_some() || self.segments.has_any()
     }
@@ -166,15 +153,15 @@ impl StatusFiles {
     }
 }
 
-/// One thread's view. It keeps each folder's latest file at hand, so most look-ups take no lock.
+/// One thread's reader. It caches each folder's latest segment, so most look-ups take no lock.
 pub(super) struct StatusReader<'a> {
     files: &'a StatusFiles,
-    at_hand: [Option<(usize, Segment)>; Folder::ALL.len()],
+    cached: [Option<(usize, Segment)>; Folder::ALL.len()],
 }
 
 impl<'a> StatusReader<'a> {
     pub fn new(files: &'a StatusFiles) -> Self {
-        Self { files, at_hand: Default::default() }
+        Self { files, cached: Default::default() }
     }
 
     pub fn answers(&self) -> Option<&'a Answers> {
@@ -185,7 +172,7 @@ impl<'a> StatusReader<'a> {
         self.files.description.coverage
     }
 
-    /// Two bits for each transaction.
+    /// The status of `xid` in `pg_xact`, which has two bits for each transaction.
     pub fn status(&mut self, xid: Xid) -> Result<Status, Unknown> {
         if let Some(answers) = self.answers() {
             return answers.statuses.get(&xid).copied().ok_or(Unknown);
@@ -193,7 +180,7 @@ impl<'a> StatusReader<'a> {
         let byte = self.entry(Folder::Xact, (xid.0 / 4).into(), 1)?[0];
         Ok(match byte >> (xid.0 % 4 * 2) & 3 {
             0 => Status::Unfinished,
-            // It is left from the ids' last time round.
+            // This outcome is left over from before the ids wrapped around.
             _ if matches!(self.coverage(), Coverage::Before(_))
                 && !self.coverage().includes(xid) =>
             {
@@ -205,7 +192,7 @@ impl<'a> StatusReader<'a> {
         })
     }
 
-    /// A parent that is not older than its child is damage, and following it could loop.
+    /// The parent of `xid`. One that is not older than its child is damage, and could cause a loop.
     pub fn parent(&mut self, xid: Xid) -> Result<Option<Xid>, Unknown> {
         match Xid(u32_at(self.entry(Folder::Subtrans, xid.0.into(), 4)?, 0)) {
             Xid::INVALID => Ok(None),
@@ -215,7 +202,7 @@ impl<'a> StatusReader<'a> {
     }
 
     /// Whether the page of `pg_subtrans` that holds `xid` is as it was when `end` had not been
-    /// given out. A restart clears such pages, so any parent from before `end` shows that.
+    /// assigned. A restart clears such pages, so any parent of an id before `end` proves it.
     pub fn has_kept_parents(&mut self, xid: Xid, end: Xid) -> bool {
         let per_page = (self.files.page_size / 4) as u32;
         let first = xid.0 - xid.0 % per_page;
@@ -223,7 +210,7 @@ impl<'a> StatusReader<'a> {
         earlier.any(|id| matches!(self.parent(id), Ok(Some(_))))
     }
 
-    /// The member that updated or deleted the row; the others only locked it.
+    /// The member of `multi` that updated or deleted the row; the others only locked it.
     pub fn updater(&mut self, multi: MultiXactId) -> Result<Option<Xid>, Unknown> {
         const FIRST_UPDATE_MODE: u8 = 4;
         if let Some(answers) = self.answers() {
@@ -269,7 +256,7 @@ impl<'a> StatusReader<'a> {
         let per_page = (page_size / size) as u64;
         let (page, within) = ((index / per_page) as usize, (index % per_page) as usize);
         let number = page / PAGES_PER_SEGMENT;
-        let slot = &mut self.at_hand[folder as usize];
+        let slot = &mut self.cached[folder as usize];
         slot.take_if(|(held, _)| *held != number);
         let (_, segment) = slot.get_or_insert_with(|| (number, self.files.segment(folder, number)));
         let at = page % PAGES_PER_SEGMENT * page_size + within * size;

@@ -1,36 +1,32 @@
 //! A verdict as the questions that led to it.
 
-use super::{Deletion, Evidence, Fate, Insertion, Snapshot, Verdict};
+use super::{Deletion, Fate, Insertion, KnownBy, Snapshot, Verdict};
 use crate::heap::Xid;
 
 pub struct Step {
     pub question: String,
-    /// `None` where nothing can tell.
+    /// The answer, or `None` if it is unknown.
     pub answer: Option<bool>,
     pub reason: String,
 }
 
-fn step(
-    question: impl Into<String>,
-    answer: impl Into<Option<bool>>,
-    reason: impl Into<String>,
-) -> Step {
-    Step { question: question.into(), answer: answer.into(), reason: reason.into() }
+fn step(question: &str, answer: Option<bool>, reason: &str) -> Step {
+    Step { question: question.into(), answer, reason: reason.into() }
 }
 
 impl Verdict {
-    /// `snapshot` is the one under which it was reached.
+    /// The questions that led to this verdict, which was reached under `snapshot`.
     pub fn steps(self, snapshot: Option<&Snapshot>) -> Vec<Step> {
         let frozen = "Is it frozen?";
-        let thawed = |reason: &str, xid, fate| {
-            let first = step(frozen, false, reason);
+        let by_xid = |reason: &str, xid, fate| {
+            let first = step(frozen, Some(false), reason);
             Vec::from_iter([first].into_iter().chain(transaction("XMIN", xid, fate, snapshot)))
         };
         let mut steps = match self.insertion {
-            Insertion::Frozen => vec![step(frozen, true, "so it is older than any snapshot")],
-            Insertion::By(xid, fate) => thawed("so its inserter, t_xmin, decides", xid, fate),
-            Insertion::MovedIn(xid, fate) => thawed("an old VACUUM FULL moved it here", xid, fate),
-            Insertion::MovedOff(xid, fate) => thawed("an old VACUUM FULL moved it away", xid, fate),
+            Insertion::Frozen => vec![step(frozen, Some(true), "so it is older than any snapshot")],
+            Insertion::By(xid, fate) => by_xid("so its inserter, t_xmin, decides", xid, fate),
+            Insertion::MovedIn(xid, fate) => by_xid("an old VACUUM FULL moved it here", xid, fate),
+            Insertion::MovedOff(xid, fate) => by_xid("an old VACUUM FULL moved it away", xid, fate),
         };
         if !self.insertion.took_effect() {
             return steps;
@@ -45,7 +41,7 @@ impl Verdict {
         };
         let is_deleted =
             (!matches!(self.deletion, Deletion::ByUnknownMember(_))).then_some(is_deleted);
-        steps.push(step("Was it deleted or updated?", is_deleted, reason));
+        steps.push(step("Was it deleted or updated?", is_deleted, &reason));
         if let Deletion::By(xid, fate) | Deletion::ByMember(_, xid, fate) = self.deletion {
             steps.extend(transaction("XMAX", xid, fate, snapshot));
         }
@@ -53,46 +49,42 @@ impl Verdict {
     }
 }
 
-/// `hint` is the start of the names of its hint bits.
+/// The steps that decide one transaction's fate. `hint` is the prefix of its hint bits' names.
 fn transaction(hint: &str, xid: Xid, fate: Fate, snapshot: Option<&Snapshot>) -> Vec<Step> {
-    let ended = |answer: bool, reason: String| {
-        step(format!("Had {xid} ended by the snapshot?"), answer, reason)
-    };
-    let committed = |answer: bool, reason: &str| step(format!("Did {xid} commit?"), answer, reason);
-    let unknown = |asked: Step| Step { answer: None, ..asked };
-    let in_time = snapshot.map(|snapshot| match fate {
-        Fate::AfterSnapshot => ended(false, format!("it is not below xmax {}", snapshot.xmax)),
-        Fate::RunningAtSnapshot if snapshot.lists(xid) => {
-            ended(false, "it is listed as running".into())
-        }
-        Fate::RunningAtSnapshot => ended(false, "the server said it was running".into()),
-        Fate::PartOfRunning(top) => ended(false, format!("its parent {top} is listed as running")),
-        Fate::AssumedTopLevel => unknown(ended(true, "its parent may have been running".into())),
-        _ if xid.precedes(snapshot.xmin) => {
-            ended(true, format!("it is below xmin {}", snapshot.xmin))
-        }
-        _ => ended(true, format!("below xmax {}, and not listed", snapshot.xmax)),
+    let ended = snapshot.map(|snapshot| {
+        let Snapshot { xmin, xmax, .. } = *snapshot;
+        let (answer, reason): (_, &str) = match fate {
+            Fate::AfterSnapshot => (Some(false), &format!("it is not below xmax {xmax}")),
+            Fate::RunningAtSnapshot if snapshot.lists(xid) => {
+                (Some(false), "it is listed as running")
+            }
+            Fate::RunningAtSnapshot => (Some(false), "the server said it was running"),
+            Fate::PartOfRunning(top) => {
+                (Some(false), &format!("its parent {top} is listed as running"))
+            }
+            Fate::AssumedTopLevel => (None, "its parent may have been running"),
+            _ if xid.precedes(xmin) => (Some(true), &format!("it is below xmin {xmin}")),
+            _ => (Some(true), &format!("below xmax {xmax}, and not listed")),
+        };
+        step(&format!("Had {xid} ended by the snapshot?"), answer, reason)
     });
-    let outcome = match fate {
-        // This hint is believed before the snapshot is asked.
-        Fate::Aborted(Evidence::HintBit) => return vec![committed(false, "hint bit XMIN_INVALID")],
-        Fate::Committed(Evidence::HintBit) => {
-            Some(committed(true, &format!("hint bit {hint}_COMMITTED")))
+    let (answer, reason): (_, &str) = match fate {
+        Fate::Committed(KnownBy::HintBit) => (Some(true), &format!("hint bit {hint}_COMMITTED")),
+        Fate::Aborted(KnownBy::HintBit) => (Some(false), "hint bit XMIN_INVALID"),
+        Fate::Committed(KnownBy::StatusFile) => (Some(true), "no hint bit, but pg_xact says so"),
+        Fate::Aborted(KnownBy::StatusFile) => (Some(false), "pg_xact says it rolled back"),
+        Fate::Committed(KnownBy::ReservedId) | Fate::Aborted(KnownBy::ReservedId) => {
+            (Some(fate.took_effect()), "its id is a reserved one")
         }
-        Fate::Committed(Evidence::StatusFile) => {
-            Some(committed(true, "no hint bit, but pg_xact says so"))
+        Fate::Unfinished => (Some(false), "pg_xact has no outcome for it"),
+        Fate::AssumedCommitted => (None, "no hint bit, and no pg_xact"),
+        Fate::AssumedUnfinished => (None, "pg_xact may be out of date"),
+        Fate::AssumedTopLevel => (Some(true), "by its hint bit or pg_xact"),
+        Fate::AfterSnapshot | Fate::RunningAtSnapshot | Fate::PartOfRunning(_) => {
+            return Vec::from_iter(ended);
         }
-        Fate::Aborted(Evidence::StatusFile) => {
-            Some(committed(false, "pg_xact says it rolled back"))
-        }
-        Fate::Committed(Evidence::ReservedId) | Fate::Aborted(Evidence::ReservedId) => {
-            Some(committed(fate.took_effect(), "its id is a reserved one"))
-        }
-        Fate::Unfinished => Some(committed(false, "pg_xact has no outcome for it")),
-        Fate::AssumedCommitted => Some(unknown(committed(true, "no hint bit, and no pg_xact"))),
-        Fate::AssumedUnfinished => Some(unknown(committed(false, "pg_xact may be out of date"))),
-        Fate::AssumedTopLevel => Some(committed(true, "by its hint bit or pg_xact")),
-        Fate::AfterSnapshot | Fate::RunningAtSnapshot | Fate::PartOfRunning(_) => None,
     };
-    in_time.into_iter().chain(outcome).collect()
+    // The hint bit XMIN_INVALID is checked before the snapshot is.
+    let ended = ended.filter(|_| fate != Fate::Aborted(KnownBy::HintBit));
+    ended.into_iter().chain([step(&format!("Did {xid} commit?"), answer, reason)]).collect()
 }

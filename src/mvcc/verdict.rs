@@ -2,34 +2,63 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
 use crate::heap::{MultiXactId, Xid};
 
-/// How a transaction's fate is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    /// Running, prepared, crashed or never used: the file cannot tell them apart.
+    Unfinished,
+    Committed,
+    Aborted,
+    /// A subtransaction, which committed if its parent did.
+    SubCommitted,
+}
+
+/// The status files or the server's answers lack what was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Evidence {
+pub(super) struct Unknown;
+
+/// How a transaction's fate is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+pub enum KnownBy {
+    #[strum(to_string = "hint bit")]
     HintBit,
+    #[strum(to_string = "pg_xact")]
     StatusFile,
     /// Ids 0, 1 and 2 have fixed fates.
+    #[strum(to_string = "reserved id")]
     ReservedId,
 }
 
 /// What became of a transaction, as far as the snapshot is concerned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Fate {
-    Committed(Evidence),
-    /// No hint bit and no status file says.
+    #[strum(to_string = "committed ({0})")]
+    Committed(KnownBy),
+    /// Neither a hint bit nor a status file gives the transaction's outcome.
+    #[strum(to_string = "may have committed (no hint, no pg_xact)")]
     AssumedCommitted,
-    /// It committed, but without `pg_subtrans` it may belong to a transaction that was running.
+    /// The transaction committed, but without `pg_subtrans` it may be the child of a running one.
+    #[strum(to_string = "may have committed in time (parent unknown)")]
     AssumedTopLevel,
-    Aborted(Evidence),
-    /// `pg_xact` has no outcome for it.
+    #[strum(to_string = "rolled back ({0})")]
+    Aborted(KnownBy),
+    /// `pg_xact` has no outcome for the transaction.
+    #[strum(to_string = "has not committed (pg_xact)")]
     Unfinished,
-    /// Likewise, but `pg_xact` may be older than its outcome.
+    /// `pg_xact` has no outcome for the transaction, but may have been written before it ended.
+    #[strum(to_string = "may have committed since pg_xact was written")]
     AssumedUnfinished,
-    /// Its id is not below the snapshot's `xmax`.
+    /// The transaction's id is not below the snapshot's `xmax`.
+    #[strum(to_string = "came after the snapshot")]
     AfterSnapshot,
+    #[strum(to_string = "was still running at the snapshot")]
     RunningAtSnapshot,
-    /// It is a subtransaction of this one, which the snapshot lists as running.
+    /// The transaction is a subtransaction of this id, which the snapshot lists as running.
+    #[strum(to_string = "belongs to {0}, still running at the snapshot")]
     PartOfRunning(Xid),
 }
 
@@ -45,13 +74,17 @@ impl Fate {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Insertion {
+    #[strum(to_string = "it is frozen (older than any snapshot)")]
     Frozen,
+    #[strum(to_string = "inserter {0} {1}")]
     By(Xid, Fate),
     /// `VACUUM FULL` before 9.0 moved the tuple to this place.
+    #[strum(to_string = "vacuum {0}, which moved it here, {1}")]
     MovedIn(Xid, Fate),
     /// `VACUUM FULL` before 9.0 moved the tuple away from this place.
+    #[strum(to_string = "vacuum {0}, which moved it away, {1}")]
     MovedOff(Xid, Fate),
 }
 
@@ -66,22 +99,28 @@ impl Insertion {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Deletion {
+    #[strum(to_string = "nobody deleted it")]
     None,
     /// `t_xmax` is set, and so is `XMAX_INVALID`.
+    #[strum(to_string = "xmax {0} rolled back or only locked it (hint bit)")]
     Void(Xid),
+    #[strum(to_string = "its xmax is only a row lock")]
     OnlyLocked,
+    #[strum(to_string = "deleter {0} {1}")]
     By(Xid, Fate),
+    #[strum(to_string = "deleter {1} in multixact {0} {2}")]
     ByMember(MultiXactId, Xid, Fate),
     /// The multixact has an updater, but its members cannot be read; it is taken to have committed.
+    #[strum(to_string = "multixact {0} may have deleted it (no pg_multixact)")]
     ByUnknownMember(MultiXactId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Verdict {
     pub insertion: Insertion,
-    /// Not looked into if the insertion did not take effect.
+    /// The deletion is examined only if the insertion took effect.
     pub deletion: Deletion,
 }
 
@@ -96,18 +135,18 @@ impl Verdict {
             }
     }
 
-    /// Whether it is sure that no later snapshot sees it either.
+    /// Whether the tuple is certainly invisible, to this snapshot and to every later one.
     pub fn is_dead(self) -> bool {
-        let was_never_there = matches!(
+        let never_existed = matches!(
             self.insertion,
             Insertion::By(_, Fate::Aborted(_))
                 | Insertion::MovedIn(_, Fate::Aborted(_))
                 | Insertion::MovedOff(..)
         );
-        self.visibility() == Some(false) && (was_never_there || self.insertion.took_effect())
+        self.visibility() == Some(false) && (never_existed || self.insertion.took_effect())
     }
 
-    /// `None` where [`Self::is_visible`] is only a guess.
+    /// Whether the tuple is visible, or `None` where [`Self::is_visible`] is only a guess.
     pub fn visibility(self) -> Option<bool> {
         (!self.is_assumed()).then(|| self.is_visible())
     }
@@ -123,7 +162,7 @@ impl Verdict {
         };
         match self.deletion {
             Deletion::None | Deletion::Void(_) | Deletion::OnlyLocked => is_insertion_assumed,
-            // Whichever way it ended, no one else sees a row that its own inserter deleted.
+            // However the inserter ended, no one else sees a row that it deleted itself.
             Deletion::By(xid, fate) if matches!(self.insertion, Insertion::By(own, _) if own == xid) => {
                 !fate.took_effect() && (fate.is_assumed() || is_insertion_assumed)
             }
@@ -135,61 +174,12 @@ impl Verdict {
     }
 }
 
-impl fmt::Display for Evidence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::HintBit => "hint bit",
-            Self::StatusFile => "pg_xact",
-            Self::ReservedId => "reserved id",
-        })
-    }
-}
-
-impl fmt::Display for Fate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Committed(evidence) => write!(f, "committed ({evidence})"),
-            Self::AssumedCommitted => write!(f, "may have committed (no hint, no pg_xact)"),
-            Self::AssumedTopLevel => write!(f, "may have committed in time (parent unknown)"),
-            Self::Aborted(evidence) => write!(f, "rolled back ({evidence})"),
-            Self::Unfinished => write!(f, "has not committed (pg_xact)"),
-            Self::AssumedUnfinished => write!(f, "may have committed since pg_xact was written"),
-            Self::AfterSnapshot => write!(f, "came after the snapshot"),
-            Self::RunningAtSnapshot => write!(f, "was still running at the snapshot"),
-            Self::PartOfRunning(top) => {
-                write!(f, "belongs to {top}, still running at the snapshot")
-            }
-        }
-    }
-}
-
 /// For example: `inserter 771 committed (hint bit) and nobody deleted it, so it is visible`.
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.insertion {
-            Insertion::Frozen => write!(f, "it is frozen (older than any snapshot)"),
-            Insertion::By(xid, fate) => write!(f, "inserter {xid} {fate}"),
-            Insertion::MovedIn(xid, fate) => write!(f, "vacuum {xid}, which moved it here, {fate}"),
-            Insertion::MovedOff(xid, fate) => {
-                write!(f, "vacuum {xid}, which moved it away, {fate}")
-            }
-        }?;
+        write!(f, "{}", self.insertion)?;
         if self.insertion.took_effect() {
-            f.write_str(if self.is_visible() { " and " } else { " but " })?;
-            match self.deletion {
-                Deletion::None => write!(f, "nobody deleted it"),
-                Deletion::Void(xid) => {
-                    write!(f, "xmax {xid} rolled back or only locked it (hint bit)")
-                }
-                Deletion::OnlyLocked => write!(f, "its xmax is only a row lock"),
-                Deletion::By(xid, fate) => write!(f, "deleter {xid} {fate}"),
-                Deletion::ByMember(multi, xid, fate) => {
-                    write!(f, "deleter {xid} in multixact {multi} {fate}")
-                }
-                Deletion::ByUnknownMember(multi) => {
-                    write!(f, "multixact {multi} may have deleted it (no pg_multixact)")
-                }
-            }?;
+            write!(f, " {} {}", if self.is_visible() { "and" } else { "but" }, self.deletion)?;
         }
         f.write_str(match self.visibility() {
             Some(true) => ", so it is visible",

@@ -3,13 +3,13 @@
 //! A constant in quotes takes its column's type. A cast is applied as the server applies it, and
 //! one whose effect is not reproduced here is refused.
 
-use bigdecimal::{BigDecimal, RoundingMode, Zero};
+use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 use itertools::Itertools;
 
-use super::columns::{Column, Columns};
+use super::columns::{Column, Columns, Session};
 use super::constant::{Cast, Constant};
-use super::input::{read, usual_form};
-use super::moment::Moment;
+use super::datetime::DateTime;
+use super::input::{expected_form, read};
 use super::tokens::{QueryError, Result};
 use super::type_name::Modifiers;
 use crate::heap::column::IntWidth;
@@ -19,17 +19,8 @@ use crate::heap::value::{Numeric, Text, Value};
 use crate::text::{printable, shortened};
 use crate::warning::{self, Warning};
 
-/// Every integer of a smaller size is a `float8` too.
+/// Every integer of a smaller magnitude than this is exact as a `float8`.
 const EXACT_IN_FLOAT8: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-
-/// What only a server can say of a constant.
-pub trait Session: Send + Sync {
-    /// A date and time that name no zone, in the session's.
-    fn timestamptz(&self, local: &str) -> anyhow::Result<Value>;
-    fn timetz(&self, local: &str) -> anyhow::Result<Value>;
-    /// In the database's encoding.
-    fn encode(&self, text: &str) -> anyhow::Result<Vec<u8>>;
-}
 
 pub(super) struct Coercion<'a> {
     pub column: &'a Column,
@@ -38,24 +29,22 @@ pub(super) struct Coercion<'a> {
 }
 
 impl Coercion<'_> {
-    /// For an integer column it may be a [`Numeric`], with a fraction or out of range.
+    /// The constant's value. For an integer column it may be a fractional or too large [`Numeric`].
     pub fn value(&mut self, constant: &Constant) -> Result<Value> {
         let own = &self.column.data_type;
         let cast = match &constant.cast {
             Some(Cast::Other(name)) if own.kind == Kind::Enum && *name == own.name => None,
-            Some(Cast::Other(_)) => return Err(self.unapplied(constant)),
+            Some(Cast::Other(_)) => return Err(self.bad_cast(constant)),
             Some(Cast::BuiltIn(of, modifiers)) => Some((of, modifiers)),
             None => None,
         };
         let value = match cast {
-            Some((of, _)) if !is_comparable(own, of) => return Err(self.unapplied(constant)),
+            Some((of, _)) if !is_comparable(own, of) => return Err(self.bad_cast(constant)),
             _ if own.kind.is_text() => self.text(constant, cast)?,
             Some((of, modifiers)) => self.cast(constant, of.kind, modifiers)?,
-            None if own.kind == Kind::Enum => {
-                let place = own.labels.iter().position(|label| label.1 == constant.text);
-                place
-                    .filter(|_| constant.is_quoted)
-                    .map(|place| Value::Label(place, constant.text.clone()))
+            None if own.kind == Kind::Enum && constant.is_quoted => {
+                let index = own.labels.iter().position(|label| label.1 == constant.text);
+                index.map(|index| Value::Label(index, constant.text.clone()))
             }
             None => match (own.kind, constant.is_quoted) {
                 (kind, true) | (kind @ Kind::Unsigned, false) => read(&constant.text, kind),
@@ -66,8 +55,8 @@ impl Coercion<'_> {
                 _ => None,
             },
         };
-        let value = value.ok_or_else(|| self.misread(constant))?;
-        self.widened(value, constant).ok_or_else(|| self.misread(constant))
+        let widened = value.and_then(|value| self.widened(value, constant));
+        widened.ok_or_else(|| self.bad_value(constant))
     }
 
     /// The constants of an `in (…)`. The server converts them all to one type, which is the
@@ -80,7 +69,7 @@ impl Coercion<'_> {
                 if of.name != self.column.data_type.name
                     && !matches!((kind, of.kind), (Kind::Int(_), Kind::Int(_))) =>
             {
-                Err(self.unapplied(constant))
+                Err(self.bad_cast(constant))
             }
             None if kind == Kind::Float4 => {
                 self.value(&Constant { is_quoted: true, ..constant.clone() })
@@ -91,16 +80,14 @@ impl Coercion<'_> {
         // No integer equals a fraction, and the rest are quicker to compare as integers.
         let narrowed = |value: Value| match (&value, kind) {
             (Value::Numeric(Numeric::Finite(number)), Kind::Int(_)) => {
-                bigdecimal::ToPrimitive::to_i64(number)
-                    .filter(|_| number.is_integer())
-                    .map(Value::Int)
+                number.to_i64().filter(|_| number.is_integer()).map(Value::Int)
             }
             _ => Some(value),
         };
         Ok(values.into_iter().filter_map(narrowed).collect())
     }
 
-    /// `None` if the constant is no value of that type.
+    /// Applies a cast to `constant`. `None` if the constant is not a value of type `to`.
     fn cast(&self, constant: &Constant, to: Kind, modifiers: &Modifiers) -> Result<Option<Value>> {
         let rounded = |scale: i32| match read(&constant.text, Kind::Numeric)? {
             Value::Numeric(Numeric::Finite(number)) => {
@@ -110,7 +97,7 @@ impl Coercion<'_> {
         };
         let is_number = matches!(to, Kind::Int(_) | Kind::Numeric | Kind::Float4 | Kind::Float8);
         Ok(match (to, &modifiers.numbers[..]) {
-            _ if !modifiers.fields.is_empty() => return Err(self.unapplied(constant)),
+            _ if !modifiers.fields.is_empty() => return Err(self.bad_cast(constant)),
             (Kind::Numeric, &[digits, ref scale @ ..]) => {
                 let scale = scale.first().copied().unwrap_or(0);
                 let fits =
@@ -119,7 +106,7 @@ impl Coercion<'_> {
                 let number = is_allowed.then(|| rounded(scale)).flatten().filter(fits);
                 number.map(|number| Value::Numeric(Numeric::Finite(number)))
             }
-            (_, [_, ..]) => return Err(self.unapplied(constant)),
+            (_, [_, ..]) => return Err(self.bad_cast(constant)),
             (Kind::Int(_), []) if !constant.is_quoted => {
                 rounded(0).and_then(|whole| read(&whole.to_plain_string(), to))
             }
@@ -131,7 +118,7 @@ impl Coercion<'_> {
         })
     }
 
-    /// As a value that compares with the column's own as the server's operator would.
+    /// Converts `value` so that it compares with the column's values as in the server's operator.
     fn widened(&mut self, value: Value, constant: &Constant) -> Option<Value> {
         let finite = |number: BigDecimal| Value::Numeric(Numeric::Finite(number));
         let midnight = |days: i32| match days {
@@ -139,8 +126,8 @@ impl Coercion<'_> {
             i32::MIN => Some(i64::MIN),
             _ => i64::from(days).checked_mul(DAY),
         };
-        let without_zone = Moment::parse(&constant.text.trim().to_lowercase())
-            .filter(|moment| moment.seconds_west.is_none());
+        let without_zone = DateTime::parse(&constant.text.trim().to_lowercase())
+            .filter(|datetime| datetime.seconds_west.is_none());
         Some(match (self.column.data_type.kind, value) {
             (Kind::Int(width), value) if let Some(number) = value.float() => {
                 let is_exact = width != IntWidth::Eight || number.abs() < EXACT_IN_FLOAT8;
@@ -158,7 +145,7 @@ impl Coercion<'_> {
                 i64::MAX => Value::Date(i32::MAX),
                 i64::MIN => Value::Date(i32::MIN),
                 _ if micros % DAY == 0 => Value::Date((micros / DAY) as i32),
-                // Any fraction puts it between two days.
+                // A time after midnight lies between two dates, and any fraction compares the same.
                 _ => finite(BigDecimal::from(micros.div_euclid(DAY)) + BigDecimal::from(1).half()),
             },
             (Kind::Timestamp, Value::Date(days)) => Value::Timestamp(midnight(days)?),
@@ -167,8 +154,8 @@ impl Coercion<'_> {
             (Kind::TimestampTz, Value::TimestampTz(micros)) if without_zone.is_some() => {
                 self.in_zone(micros, constant)
             }
-            (Kind::TimeTz, Value::TimeTz(micros, _)) if let Some(moment) = without_zone => {
-                let local = match moment.days {
+            (Kind::TimeTz, Value::TimeTz(micros, _)) if let Some(datetime) = without_zone => {
+                let local = match datetime.days {
                     Some(days) => timestamp_text(days.checked_mul(DAY)?.checked_add(micros)?, ""),
                     None => time_text(micros),
                 };
@@ -186,7 +173,7 @@ impl Coercion<'_> {
         answer.unwrap_or(Value::TimestampTz(local))
     }
 
-    /// `None`, with a warning, if there is no server to ask or it cannot say.
+    /// Has the server apply its time zone. `None`, with a warning, if no server can answer.
     fn ask_for_zone(
         &mut self,
         ask: impl FnOnce(&dyn Session) -> anyhow::Result<Value>,
@@ -213,16 +200,16 @@ impl Coercion<'_> {
         let own = &self.column.data_type;
         let length = match cast.map(|(_, modifiers)| &modifiers.numbers[..]) {
             _ if !constant.is_quoted => return Ok(None),
-            // In that encoding the server would cut by bytes.
+            // In SQL_ASCII the server would truncate by bytes.
             Some([_]) if self.columns.encoding.name == "SQL_ASCII" && !constant.text.is_ascii() => {
-                return Err(self.unapplied(constant));
+                return Err(self.bad_cast(constant));
             }
             Some(&[length @ 1..=i32::MAX])
                 if cast.is_some_and(|(of, _)| ["varchar", "bpchar"].contains(&&*of.name)) =>
             {
                 length as usize
             }
-            Some([_, ..]) => return Err(self.unapplied(constant)),
+            Some([_, ..]) => return Err(self.bad_cast(constant)),
             _ => usize::MAX,
         };
         let text = String::from_iter(constant.text.chars().take(length));
@@ -230,7 +217,7 @@ impl Coercion<'_> {
         let is_text = cast.is_some_and(|(of, _)| of.name == "text");
         let is_padded = own.kind == Kind::PaddedText && !is_text;
         let Some(bytes) = self.encoded(&text, constant) else { return Ok(None) };
-        // The server would cut it to fit a `name` or a `"char"`, or read an escape in it.
+        // The server would truncate longer text to fit a `name` or a `"char"`, or read an escape.
         let room = own.storage.length.filter(|_| !is_text).map(|length| length.max(2) - 1);
         if room.is_some_and(|room| bytes.len() > room) {
             return Err(QueryError(format!(
@@ -241,7 +228,7 @@ impl Coercion<'_> {
         Ok(Some(Value::Text(Text { bytes, encoding: self.columns.encoding, is_padded })))
     }
 
-    /// `None` if the database's encoding lacks one of its characters.
+    /// `text` in the database's encoding. `None` if the encoding lacks one of its characters.
     fn encoded(&mut self, text: &str, constant: &Constant) -> Option<Vec<u8>> {
         let encoding = self.columns.encoding;
         let own = encoding.encode(text);
@@ -263,8 +250,8 @@ impl Coercion<'_> {
         None
     }
 
-    fn misread(&self, constant: &Constant) -> QueryError {
-        let Column { data_type: own, .. } = self.column;
+    fn bad_value(&self, constant: &Constant) -> QueryError {
+        let own = &self.column.data_type;
         let remedy = match (&constant.cast, own.kind) {
             (Some(Cast::BuiltIn(..)), _) => {
                 "leave the cast out, or write a value that it takes".into()
@@ -274,21 +261,15 @@ impl Coercion<'_> {
                     own.labels.iter().map(|label| format!("'{}'", printable(&label.1))).join(", ");
                 format!("write one of {}", shortened(&labels, 200))
             }
-            (_, kind) => format!("write {}", usual_form(kind, self.columns.encoding)),
+            (_, kind) => format!("write {}", expected_form(kind, self.columns.encoding)),
         };
-        QueryError(format!(
-            "column {} is {}, and {constant} is not read as that; {remedy}",
-            self.column.spelled(),
-            printable(&own.name)
-        ))
+        self.column.type_error(&format!("and {constant} is not read as that; {remedy}"))
     }
 
-    fn unapplied(&self, constant: &Constant) -> QueryError {
-        QueryError(format!(
-            "column {} is {}, and the cast in {constant} cannot be applied to it here; \
-             write the value that the cast gives",
-            self.column.spelled(),
-            printable(&self.column.data_type.name)
+    fn bad_cast(&self, constant: &Constant) -> QueryError {
+        self.column.type_error(&format!(
+            "and the cast in {constant} cannot be applied to it here; \
+             write the value that the cast gives"
         ))
     }
 }

@@ -6,24 +6,23 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Session;
 use super::tokens::{QueryError, Result, spelled};
 use crate::heap::column::ColumnWalk;
 use crate::heap::encoding::Encoding;
 use crate::heap::types::Type;
 use crate::heap::value::Value;
 use crate::heap::{Damaged, Tuple};
-use crate::text::nearest;
+use crate::text::{nearest, printable};
 
-/// Beyond this many, a message names only the columns that are spelled most alike.
-const MOST_NAMED: usize = 12;
+/// With more columns than this, an error names only those that are spelled most alike.
+const MAX_NAMED: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Ordinary,
-    /// Old rows still hold its bytes.
+    /// A dropped column, whose bytes old rows still hold.
     Dropped,
-    /// Generated when it is read, and stored as NULL.
+    /// A column that is generated when it is read, and stored as NULL.
     Virtual,
 }
 
@@ -36,14 +35,14 @@ pub struct Collation {
 }
 
 impl Collation {
-    /// `None` for the locales that do order text by its bytes.
+    /// The collation called `name`, or `None` for the locales that order text by its bytes.
     pub fn of(name: &str, is_deterministic: bool) -> Option<Self> {
         let bytewise = ["c", "posix", "c.utf8", "ucs_basic", "pg_c_utf8", "pg_unicode_fast"];
         let is_bytewise = bytewise.contains(&&*name.to_lowercase().replace('-', ""));
         (!is_bytewise).then(|| Self { name: name.into(), is_deterministic })
     }
 
-    /// That of a database which no catalog describes. A database's is always deterministic.
+    /// The collation of a database that no catalog describes. A database's is always deterministic.
     pub(super) fn unknown() -> Self {
         Self { name: "default".into(), is_deterministic: true }
     }
@@ -75,21 +74,36 @@ impl Column {
         }
     }
 
-    /// Its name as SQL would need it written, safe to show.
+    /// The column's name as SQL would need it written, safe to show.
     pub fn spelled(&self) -> String {
         spelled(&self.name)
+    }
+
+    /// An error that names the column and its type, and goes on with `problem`.
+    pub(super) fn type_error(&self, problem: &str) -> QueryError {
+        let type_name = printable(&self.data_type.name);
+        QueryError(format!("column {} is {type_name}, {problem}", self.spelled()))
     }
 }
 
 /// One column of one tuple.
 pub struct Cell<'a> {
     pub column: &'a Column,
-    /// Its bytes in the tuple, if it has any there.
+    /// The column's byte range in the tuple, if the tuple stores it.
     pub place: Option<Range<usize>>,
-    /// `None` for NULL.
+    /// The decoded value, or `None` for NULL.
     pub value: std::result::Result<Option<Value>, Damaged>,
-    /// The tuple is older than the column, whose default is not known.
+    /// Whether the tuple is older than the column, and the column's default is not known.
     pub is_unknown: bool,
+}
+
+/// The conversions of a constant that only a server can do.
+pub trait Session: Send + Sync {
+    /// Reads a date and time that name no zone in the session's time zone.
+    fn timestamptz(&self, local: &str) -> anyhow::Result<Value>;
+    fn timetz(&self, local: &str) -> anyhow::Result<Value>;
+    /// Converts `text` to the database's encoding.
+    fn encode(&self, text: &str) -> anyhow::Result<Vec<u8>>;
 }
 
 /// The leading columns of a table; later ones need not be known.
@@ -97,10 +111,10 @@ pub struct Cell<'a> {
 pub struct Columns {
     pub list: Vec<Column>,
     pub encoding: Encoding,
-    /// False while UTF8 is only assumed.
+    /// Whether `encoding` is known. If not, UTF8 is assumed.
     pub is_encoding_known: bool,
-    /// Whether they were given as all of a table's, which hides any that were dropped.
-    pub are_whole: bool,
+    /// Whether the list was given as all of the table's columns. Such a list omits dropped ones.
+    pub is_complete: bool,
     /// The server that the table came from, if it did.
     pub session: Option<Arc<dyn Session>>,
 }
@@ -110,15 +124,15 @@ impl Columns {
         Self { list, encoding, is_encoding_known: true, ..Self::default() }
     }
 
-    /// For the program's own tables, whose text is UTF8 under the C collation, with no defaults.
+    /// Marks the columns as those of a built-in table: UTF8, the C collation, and no defaults.
     pub fn built_in(self) -> Self {
         let known = |column| Column { collation: None, is_missing_unknown: false, ..column };
         Self::of_catalog(self.list.into_iter().map(known).collect(), self.encoding)
     }
 
-    /// Whether `tuple` has a column besides these, though they were given as all.
+    /// Whether `tuple` has more columns than the list, though the list was given as complete.
     pub fn leave_one_out_of(&self, tuple: Tuple) -> bool {
-        self.are_whole && tuple.natts() > self.list.len()
+        self.is_complete && tuple.natts() > self.list.len()
     }
 
     /// Whether `tuple` could be a row with these columns. When they are all of its columns, they
@@ -130,7 +144,7 @@ impl Columns {
         })
     }
 
-    /// Once a column does not fit the tuple, all later ones are damaged too.
+    /// The tuple's cells, in order. Once a column does not fit, all later ones are damaged too.
     pub fn cells<'a>(&'a self, tuple: Tuple<'a>) -> impl Iterator<Item = Cell<'a>> {
         let mut walk = ColumnWalk::new(tuple).ok();
         self.list.iter().enumerate().map(move |(index, column)| {
@@ -147,8 +161,8 @@ impl Columns {
         })
     }
 
-    /// Takes over what only the catalogs know, as far as the two layouts agree. Fails if they put
-    /// a column of the same name elsewhere.
+    /// Copies what only the catalogs know, as far as the two layouts agree. Fails if `catalog` has
+    /// a column of the same name at another position.
     pub fn learn_from(&mut self, catalog: &Self) -> Result<()> {
         (self.encoding, self.is_encoding_known) = (catalog.encoding, catalog.is_encoding_known);
         self.session.clone_from(&catalog.session);
@@ -195,10 +209,10 @@ impl Columns {
             None => {
                 let mut known = Vec::from_iter(present().map(|(_, column)| &*column.name));
                 let mut which = "the columns are";
-                if known.len() > MOST_NAMED {
+                if known.len() > MAX_NAMED {
                     let near = nearest(name, known.iter().map(|&name| (name, name)));
                     (which, known) = match near.is_empty() {
-                        true => ("the first columns are", known[..MOST_NAMED].to_vec()),
+                        true => ("the first columns are", known[..MAX_NAMED].to_vec()),
                         false => ("the nearest are", near),
                     };
                 }

@@ -19,7 +19,7 @@ pub(super) struct Constant {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Cast {
     BuiltIn(Type, Modifiers),
-    /// Only an enum column's own type can be applied.
+    /// A cast to a type that is not built in. It is applied only if it is an enum column's type.
     Other(String),
 }
 
@@ -28,27 +28,22 @@ impl Constant {
         Self { text: value.to_string(), is_quoted: false, cast: None }
     }
 
-    /// `-5`, `true`, `'text'`, `date '2024-01-31'`, or `'-5'::bigint` as EXPLAIN prints it.
+    /// Parses `-5`, `true`, `'text'`, `date '2024-01-31'`, or `'-5'::bigint` as EXPLAIN prints it.
     pub fn parse(tokens: &mut Tokens) -> Result<Self> {
-        let quoted = |token: &Token| match token {
-            Token::Quoted(text) => Some(text.clone()),
-            _ => None,
-        };
         // Before a constant, unlike in a cast, a bare `char` has no length.
-        let has_no_length = tokens.foresee(|tokens| {
+        let has_no_length = tokens.look_ahead(|tokens| {
             tokens.eat("national");
             tokens.eat_any(&["char", "character", "nchar"]) && !tokens.eat_any(&["(", "varying"])
         });
-        let typed =
-            tokens.attempt(|tokens| Some((modified_type(tokens).ok()?, tokens.take(quoted)?)));
+        let typed = tokens.attempt(|tokens| Some((modified_type(tokens).ok()?, tokens.string()?)));
         let mut constant = if let Some(((of, modifiers), text)) = typed {
             let modifiers = if has_no_length { Modifiers::default() } else { modifiers };
             Self { text, is_quoted: true, cast: Some(Cast::BuiltIn(of, modifiers)) }
-        } else if let Some((name, text)) = tokens
-            .attempt(|tokens| Some((tokens.qualified_name().ok()?.pop()?, tokens.take(quoted)?)))
+        } else if let Some((name, text)) =
+            tokens.attempt(|tokens| Some((tokens.unqualified_name().ok()?, tokens.string()?)))
         {
             Self { text, is_quoted: true, cast: Some(Cast::Other(name)) }
-        } else if let Some(text) = tokens.take(quoted) {
+        } else if let Some(text) = tokens.string() {
             Self { text, is_quoted: true, cast: None }
         } else if let Some(value) = [true, false].into_iter().find(|b| tokens.eat(&b.to_string())) {
             Self::boolean(value)
@@ -68,8 +63,7 @@ impl Constant {
             constant.cast = Some(match tokens.attempt(|tokens| modified_type(tokens).ok()) {
                 Some((of, modifiers)) => Cast::BuiltIn(of, modifiers),
                 None => {
-                    let name = tokens.qualified_name().map_err(|_| tokens.expected("a type"));
-                    Cast::Other(name?.pop().unwrap_or_default())
+                    Cast::Other(tokens.unqualified_name().map_err(|_| tokens.expected("a type"))?)
                 }
             });
         }
@@ -77,7 +71,7 @@ impl Constant {
     }
 }
 
-/// As it was written, but safe to show.
+/// Prints the constant as it was written, but safe to show.
 impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.is_quoted {

@@ -10,13 +10,13 @@ use crate::text::{counted, printable};
 /// The running state of a count, or of a sum of integers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Subtotal {
-    /// The values that were not NULL.
+    /// The number of values that were not NULL.
     pub count: u64,
-    /// Cannot overflow: a relation has under 2^43 rows, of under 2^63 each.
+    /// The sum, which cannot overflow: a relation has under 2^43 rows, of under 2^63 each.
     pub sum: i128,
 }
 
-/// The running state of the other aggregates.
+/// The running state of an [`Aggregate::Fold`].
 #[derive(Clone, Debug, PartialEq)]
 struct Folded {
     fold: Fold,
@@ -31,7 +31,7 @@ impl Folded {
                 self.value = so_far.plus(next);
                 self.is_out_of_range |= self.value.is_none();
             }
-            (Some(kept), Fold::Keep(way)) if kept.compare(next) == Some(way) => {}
+            (Some(kept), Fold::Keep(order)) if kept.compare(next) == Some(order) => {}
             _ => self.value = Some(next.clone()),
         }
     }
@@ -41,12 +41,12 @@ impl Folded {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Totals {
     pub rows: u64,
-    /// One for each aggregate.
+    /// A subtotal for each aggregate.
     pub subtotals: Vec<Subtotal>,
-    /// One for each [`Aggregate::Fold`].
+    /// A running state for each [`Aggregate::Fold`].
     folded: Vec<Folded>,
-    /// Rows that only a value stored out of line could settle.
-    unsettled: u64,
+    /// The number of rows whose effect on the result depends on a value stored out of line.
+    undecided: u64,
 }
 
 impl Totals {
@@ -61,15 +61,15 @@ impl Totals {
             rows: 0,
             subtotals: vec![Subtotal::default(); query.aggregates.len()],
             folded: query.aggregates.iter().filter_map(start).collect(),
-            unsettled: 0,
+            undecided: 0,
         }
     }
 
-    /// Starts a page, which joins `whole` only if all of it is sound. Folds go on from the whole's
-    /// values, so that floats are added in the server's order and round as its do.
+    /// Starts a page's totals, which join `whole` only if the page has no damage. Folds continue
+    /// from `whole`'s values, so that floats are added in the server's order and round alike.
     #[inline(always)]
     pub fn begin_page(&mut self, whole: &Self) {
-        (self.rows, self.unsettled) = (0, 0);
+        (self.rows, self.undecided) = (0, 0);
         self.subtotals.fill(Subtotal::default());
         if !whole.folded.is_empty() {
             self.folded.clone_from(&whole.folded);
@@ -82,7 +82,7 @@ impl Totals {
         std::mem::swap(&mut self.folded, &mut page.folded);
     }
 
-    /// Adds another worker's part.
+    /// Adds another worker's totals.
     pub fn absorb(&mut self, other: &Self) {
         self.add_counts(other);
         for (mine, theirs) in self.folded.iter_mut().zip(&other.folded) {
@@ -94,7 +94,7 @@ impl Totals {
     #[inline(always)]
     fn add_counts(&mut self, other: &Self) {
         self.rows += other.rows;
-        self.unsettled += other.unsettled;
+        self.undecided += other.undecided;
         for (mine, theirs) in self.subtotals.iter_mut().zip(&other.subtotals) {
             mine.count += theirs.count;
             mine.sum += theirs.sum;
@@ -124,11 +124,11 @@ impl Totals {
 
     #[inline(never)]
     fn add_decoded(&mut self, query: &Query, row: &Row) {
-        let mut is_settled = query.conditions.iter().all(|condition| match &condition.test {
-            Test::Compare(ways, constant) => {
-                holds(row.value(condition.column), ways, constant).is_some()
+        let mut is_decided = query.conditions.iter().all(|condition| match &condition.test {
+            Test::Compare(orders, constant) => {
+                holds(row.value(condition.column), orders, constant).is_some()
             }
-            Test::List { values, .. } => is_among(row.value(condition.column), values).is_some(),
+            Test::List { values, .. } => is_in_list(row.value(condition.column), values).is_some(),
             _ => true,
         });
         let values = query.aggregates.iter().filter_map(|aggregate| match *aggregate {
@@ -137,21 +137,21 @@ impl Totals {
         });
         for (folded, value) in self.folded.iter_mut().zip(values) {
             match value {
-                Some(Value::OutOfLine(_)) => is_settled = false,
+                Some(Value::OutOfLine(_)) => is_decided = false,
                 Some(value) => folded.add(value),
                 None => {}
             }
         }
-        self.unsettled += u64::from(!is_settled);
+        self.undecided += u64::from(!is_decided);
     }
 
-    /// Why there is no true result, if there is none.
+    /// The reason why the totals are not a correct result, if they are not.
     pub fn failure(&self) -> Option<String> {
-        if self.unsettled > 0 {
+        if self.undecided > 0 {
             return Some(format!(
                 "the result depends on values stored out of line, which are not read, in {}; \
                  leave those rows out with a condition on another column",
-                counted(self.unsettled, "row")
+                counted(self.undecided, "row")
             ));
         }
         let overflows = self.folded.iter().any(|folded| folded.is_out_of_range);
@@ -191,8 +191,8 @@ impl Totals {
 }
 
 impl Query {
-    /// Whether the tuple that `row` has located meets every condition. One that cannot be settled
-    /// is let through, for [`Totals::add`] to notice.
+    /// Whether the tuple that `row` has located meets every condition. A condition that depends on
+    /// an out-of-line value passes, and [`Totals::add`] counts the row as undecided.
     #[inline(always)]
     pub fn accepts(&self, row: &Row, tuple: Tuple) -> bool {
         self.conditions.iter().all(|condition| {
@@ -203,38 +203,38 @@ impl Query {
                 Test::Range { width, low, high, inside } => row
                     .integer(self, tuple, column, width)
                     .is_some_and(|number| (low..=high).contains(&number) == inside),
-                Test::Compare(ways, ref constant) => {
-                    holds(row.value(column), ways, constant).unwrap_or(true)
+                Test::Compare(orders, ref constant) => {
+                    holds(row.value(column), orders, constant).unwrap_or(true)
                 }
                 Test::List { ref values, inside } => {
                     !row.is_null(column)
-                        && is_among(row.value(column), values).is_none_or(|is| is == inside)
+                        && is_in_list(row.value(column), values).is_none_or(|is| is == inside)
                 }
             }
         })
     }
 }
 
-/// `None` if it takes a value stored out of line to tell.
+/// Whether `value` compares with `constant` as `orders` allows. `None` if that needs TOAST data.
 #[inline(never)]
-fn holds(value: Option<&Value>, ways: &[Ordering], constant: &Value) -> Option<bool> {
+fn holds(value: Option<&Value>, orders: &[Ordering], constant: &Value) -> Option<bool> {
     match (value, constant) {
         (None, _) => Some(false),
-        // Its size is enough to tell that it is not equal.
+        // The out-of-line value's size is enough to show that it is not equal.
         (Some(Value::OutOfLine(pointer)), Value::Text(text))
             if !text.is_padded && pointer.size != text.bytes.len() =>
         {
             let [if_less, if_greater] =
-                [Ordering::Less, Ordering::Greater].map(|way| ways.contains(&way));
+                [Ordering::Less, Ordering::Greater].map(|order| orders.contains(&order));
             (if_less == if_greater).then_some(if_less)
         }
-        (Some(value), _) => Some(ways.contains(&value.compare(constant)?)),
+        (Some(value), _) => Some(orders.contains(&value.compare(constant)?)),
     }
 }
 
-/// `None` if it takes a value stored out of line to tell. `list` is sorted.
+/// Whether `value` is in the sorted `list`. `None` if that depends on an out-of-line value.
 #[inline(never)]
-fn is_among(value: Option<&Value>, list: &[Value]) -> Option<bool> {
+fn is_in_list(value: Option<&Value>, list: &[Value]) -> Option<bool> {
     match value {
         None => Some(false),
         Some(Value::OutOfLine(_)) => {

@@ -3,10 +3,10 @@
 mod coerce;
 mod columns;
 mod constant;
+mod datetime;
 mod declare;
 mod evaluate;
 mod input;
-mod moment;
 mod parse;
 mod plan;
 mod row;
@@ -15,8 +15,7 @@ mod table_name;
 mod tokens;
 mod type_name;
 
-pub use coerce::Session;
-pub use columns::{Cell, Collation, Column, Columns, Role};
+pub use columns::{Cell, Collation, Column, Columns, Role, Session};
 pub use evaluate::Totals;
 pub use parse::{Select, Where};
 pub use plan::{Aggregate, Fold, Query, Test};

@@ -1,32 +1,28 @@
 //! The grammar of `--select` and `--where`.
+//!
+//! There is only one table, so whatever qualifies a column's name is taken for it or its alias.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
+use strum::{Display, VariantArray};
 
 use super::constant::Constant;
 use super::tokens::{QueryError, Result, Token, Tokens, spelled};
 
 const MAX_NESTING: usize = 32;
-/// The most aggregates, and the most conditions.
+/// The maximum number of aggregates, and of conditions.
 const MAX_TERMS: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Function {
     Count,
     Sum,
     Min,
     Max,
-}
-
-impl Function {
-    const ALL: [Self; 4] = [Self::Count, Self::Sum, Self::Min, Self::Max];
-
-    fn name(self) -> &'static str {
-        ["count", "sum", "min", "max"][self as usize]
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +35,7 @@ impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CountRows => write!(f, "count(*)"),
-            Self::Of(function, column) => write!(f, "{}({})", function.name(), spelled(column)),
+            Self::Of(function, column) => write!(f, "{function}({})", spelled(column)),
         }
     }
 }
@@ -60,10 +56,7 @@ impl FromStr for Select {
     fn from_str(text: &str) -> Result<Self> {
         let mut tokens = Tokens::new(text)?;
         tokens.eat("select");
-        let mut calls = vec![call(&mut tokens)?];
-        while tokens.eat(",") {
-            calls.push(call(&mut tokens)?);
-        }
+        let calls = tokens.separated(",", call)?;
         tokens.finish("a comma (give only the aggregates)")?;
         within_limit(calls, "aggregates").map(Self)
     }
@@ -73,17 +66,12 @@ fn call(tokens: &mut Tokens) -> Result<Call> {
     if tokens.eat("count ( * )") {
         return Ok(Call::CountRows);
     }
-    let function = Function::ALL.into_iter().find(|f| tokens.eat(&format!("{} (", f.name())));
+    let function = Function::VARIANTS.iter().find(|f| tokens.eat(&format!("{f} (")));
     let function = function
         .ok_or_else(|| tokens.expected("count(*), or count, sum, min or max of a column,"))?;
-    let call = Call::Of(function, column_name(tokens)?);
+    let call = Call::Of(*function, tokens.unqualified_name()?);
     tokens.expect(")")?;
     Ok(call)
-}
-
-/// There is only one table, so whatever qualifies the name is taken for it or its alias.
-fn column_name(tokens: &mut Tokens) -> Result<String> {
-    Ok(tokens.qualified_name()?.pop().unwrap_or_default())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,9 +102,9 @@ impl Operator {
         })
     }
 
-    /// What it means with the column on its right.
+    /// The equivalent operator when the operands are swapped.
     fn mirrored(self) -> Self {
-        let reversed = || self.accepted.iter().rev().map(|way| way.reverse());
+        let reversed = || self.accepted.iter().rev().map(|order| order.reverse());
         let is_mirror = |other: &Self| other.accepted.iter().copied().eq(reversed());
         Self::ALL.into_iter().find(is_mirror).unwrap_or(self)
     }
@@ -130,7 +118,7 @@ impl Operator {
 pub(super) enum Predicate {
     Compare(Operator, Constant),
     Between(Constant, Constant),
-    /// `in`, or if it is false `not in`.
+    /// `in (…)`, or `not in (…)` if the flag is false.
     List(bool, Vec<Constant>),
     IsNull,
     IsNotNull,
@@ -146,10 +134,10 @@ impl FromStr for Where {
     fn from_str(text: &str) -> Result<Self> {
         let mut tokens = Tokens::new(text)?;
         tokens.eat("where");
-        let mut terms = Vec::new();
+        let mut terms = Self::default();
         conjunction(&mut tokens, 0, &mut terms)?;
         tokens.finish("`and`, the only way to join conditions,")?;
-        within_limit(terms, "conditions").map(Self)
+        within_limit(terms.0, "conditions").map(Self)
     }
 }
 
@@ -162,14 +150,8 @@ impl fmt::Display for Where {
                     write!(f, "{} {constant}", operator.symbol)
                 }
                 Predicate::Between(low, high) => write!(f, "between {low} and {high}"),
-                Predicate::List(is_in, list) => {
-                    write!(
-                        f,
-                        "{}in ({})",
-                        if *is_in { "" } else { "not " },
-                        list.iter().format(", ")
-                    )
-                }
+                Predicate::List(true, list) => write!(f, "in ({})", list.iter().format(", ")),
+                Predicate::List(false, list) => write!(f, "not in ({})", list.iter().format(", ")),
                 Predicate::IsNull => write!(f, "is null"),
                 Predicate::IsNotNull => write!(f, "is not null"),
             }?;
@@ -178,11 +160,7 @@ impl fmt::Display for Where {
     }
 }
 
-fn conjunction(
-    tokens: &mut Tokens,
-    depth: usize,
-    terms: &mut Vec<(String, Predicate)>,
-) -> Result<()> {
+fn conjunction(tokens: &mut Tokens, depth: usize, terms: &mut Where) -> Result<()> {
     if depth > MAX_NESTING {
         return Err(QueryError(format!("parentheses nest deeper than the limit of {MAX_NESTING}")));
     }
@@ -193,7 +171,7 @@ fn conjunction(
                 return Err(tokens.expected("`)` or `and`"));
             }
         } else {
-            terms.push(term(tokens)?);
+            terms.0.push(term(tokens)?);
         }
         if !tokens.eat("and") {
             return Ok(());
@@ -205,8 +183,8 @@ fn term(tokens: &mut Tokens) -> Result<(String, Predicate)> {
     let expected = "=, <>, <, <=, >, >=, `between`, `in` or `is [not] null`";
     let is = |value| Predicate::Compare(Operator::EQUAL, Constant::boolean(value));
     // Even a word that SQL reserves names a column if it is compared with a constant.
-    let starts_with_column = tokens.foresee(|tokens| {
-        column_name(tokens).is_ok()
+    let starts_with_column = tokens.look_ahead(|tokens| {
+        tokens.unqualified_name().is_ok()
             && (tokens.eat_any(&["is", "between", "in (", "not in ("])
                 || Operator::parse(tokens).is_some() && Constant::parse(tokens).is_ok())
     });
@@ -214,12 +192,12 @@ fn term(tokens: &mut Tokens) -> Result<(String, Predicate)> {
         && let Some(constant) = tokens.attempt(|tokens| Constant::parse(tokens).ok())
     {
         let operator = Operator::parse(tokens).ok_or_else(|| tokens.expected(expected))?;
-        return Ok((column_name(tokens)?, Predicate::Compare(operator.mirrored(), constant)));
+        return Ok((tokens.unqualified_name()?, Predicate::Compare(operator.mirrored(), constant)));
     }
     if !starts_with_column && tokens.eat("not") {
-        return Ok((column_name(tokens)?, is(false)));
+        return Ok((tokens.unqualified_name()?, is(false)));
     }
-    let column = column_name(tokens)?;
+    let column = tokens.unqualified_name()?;
     let ends = matches!(tokens.peek(), None | Some(Token::Symbol(")"))) || tokens.is_at("and");
     let predicate = if ends || tokens.eat("is true") {
         is(true)
@@ -246,10 +224,7 @@ fn term(tokens: &mut Tokens) -> Result<(String, Predicate)> {
 
 fn list(tokens: &mut Tokens) -> Result<Vec<Constant>> {
     tokens.expect("(")?;
-    let mut constants = vec![Constant::parse(tokens)?];
-    while tokens.eat(",") {
-        constants.push(Constant::parse(tokens)?);
-    }
+    let constants = tokens.separated(",", Constant::parse)?;
     tokens.expect(")")?;
     Ok(constants)
 }

@@ -16,28 +16,20 @@ use crate::heap::value::{Numeric, Value};
 use crate::text::printable;
 use crate::warning::{self, Warning};
 
-/// `column` is a position in the row, from 0, here and in [`Condition`].
+/// An aggregate to compute. Here and in [`Condition`], `column` is a position in the row, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aggregate {
     CountRows,
-    Count {
-        column: usize,
-    },
-    Sum {
-        column: usize,
-        width: IntWidth,
-    },
-    /// One that needs each value decoded.
-    Fold {
-        column: usize,
-        fold: Fold,
-    },
+    Count { column: usize },
+    Sum { column: usize, width: IntWidth },
+    Fold { column: usize, fold: Fold },
 }
 
+/// An aggregate that needs each value decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fold {
     Sum,
-    /// Keeps a value that compares so with the next: `Less` for `min`.
+    /// Keeps the current value if it has this ordering against the next: `Less` for `min`.
     Keep(Ordering),
 }
 
@@ -58,9 +50,9 @@ pub enum Test {
         high: i64,
         inside: bool,
     },
-    /// The decoded value must compare with the constant in one of these ways.
+    /// The decoded value must have one of these orderings against the constant.
     Compare(&'static [Ordering], Box<Value>),
-    /// The decoded value must be among these, which are sorted, or else must not be.
+    /// The decoded value must be in the sorted `values` if `inside`, and otherwise must not be.
     List {
         values: Vec<Value>,
         inside: bool,
@@ -69,9 +61,9 @@ pub enum Test {
 
 #[derive(Clone)]
 pub struct Query {
-    /// Up to the last that the query names.
+    /// The table's columns, up to the last one that the query names.
     pub(super) columns: Columns,
-    /// Theirs, packed for the walk along a tuple.
+    /// The storage of each of `columns`, packed for the walk along a tuple.
     pub(super) storage: Vec<Storage>,
     /// The columns whose values must be decoded.
     pub(super) decoded: Vec<usize>,
@@ -79,12 +71,12 @@ pub struct Query {
     pub aggregates: Vec<Aggregate>,
     /// A heading for each aggregate.
     pub labels: Vec<String>,
-    /// The conditions in their usual spelling, if there are any.
+    /// The conditions in their normalized spelling, if there are any.
     pub filter_text: Option<String>,
-    /// Where a server might answer otherwise.
+    /// The warnings about where a server might give another answer.
     pub warnings: Vec<Warning>,
-    /// The most columns that a tuple can have.
-    pub(super) widest_row: usize,
+    /// The maximum number of columns that a tuple can have.
+    pub(super) max_natts: usize,
 }
 
 impl Query {
@@ -102,8 +94,8 @@ impl Query {
         Ok(Self {
             storage: list.iter().map(|column| column.data_type.storage).collect(),
             columns: Columns { list, session: None, ..*columns },
-            widest_row: if columns.are_whole { columns.list.len() } else { usize::MAX },
-            decoded: resolver.decoded,
+            max_natts: if columns.is_complete { columns.list.len() } else { usize::MAX },
+            decoded: resolver.decoded.into_iter().unique().collect(),
             labels: select.0.iter().map(Call::to_string).collect(),
             filter_text: (!conditions.is_empty()).then(|| filter.to_string()),
             conditions,
@@ -112,7 +104,7 @@ impl Query {
         })
     }
 
-    /// False for a bare `count(*)`, which never looks inside a tuple.
+    /// Whether the query reads any column. A bare `count(*)` never looks inside a tuple.
     #[inline(always)]
     pub fn reads_columns(&self) -> bool {
         !self.storage.is_empty()
@@ -166,17 +158,11 @@ impl Resolver<'_> {
         Ok(index)
     }
 
-    fn decode(&mut self, column: usize) {
-        if !self.decoded.contains(&column) {
-            self.decoded.push(column);
-        }
-    }
-
     /// Refuses a type that has no order, and warns of text that the server compares otherwise.
     fn check_comparable(&mut self, column: usize, needs_order: bool) -> Result<()> {
         let column = &self.columns.list[column];
         if matches!(column.data_type.kind, Kind::Document | Kind::Other) {
-            return Err(unsuited(column, "compared here"));
+            return Err(bad_type(column, "compared here"));
         }
         if let Some(collation) = &column.collation
             && (needs_order || !collation.is_deterministic)
@@ -207,7 +193,7 @@ impl Resolver<'_> {
             (Function::Sum, Kind::Float4 | Kind::Float8 | Kind::Numeric | Kind::Interval) => {
                 Fold::Sum
             }
-            (Function::Sum, _) => return Err(unsuited(&self.columns.list[column], "summed")),
+            (Function::Sum, _) => return Err(bad_type(&self.columns.list[column], "summed")),
             (Function::Min | Function::Max, _) => {
                 self.check_comparable(column, true)?;
                 if self.columns.list[column].data_type.is_one_byte_char() {
@@ -218,7 +204,7 @@ impl Resolver<'_> {
                 Fold::Keep(if *function == Function::Min { Less } else { Greater })
             }
         };
-        self.decode(column);
+        self.decoded.push(column);
         Ok(Aggregate::Fold { column, fold })
     }
 
@@ -228,7 +214,7 @@ impl Resolver<'_> {
             Predicate::IsNotNull => return Ok(vec![Test::IsNotNull]),
             Predicate::List(inside, constants) => {
                 self.check_comparable(index, false)?;
-                self.decode(index);
+                self.decoded.push(index);
                 let mut values = self.coercion(index).list(constants)?;
                 values.sort_by(|a, b| a.compare(b).unwrap_or(Equal));
                 return Ok(vec![Test::List { values, inside: *inside }]);
@@ -246,10 +232,8 @@ impl Resolver<'_> {
         if let Some(width) = self.columns.list[index].data_type.kind.stored_integer() {
             return Ok(vec![range(width, &bounds)]);
         }
-        self.decode(index);
-        Ok(Vec::from_iter(
-            bounds.into_iter().map(|(ways, value)| Test::Compare(ways, value.into())),
-        ))
+        self.decoded.push(index);
+        Ok(bounds.into_iter().map(|(orders, value)| Test::Compare(orders, value.into())).collect())
     }
 
     fn coercion(&mut self, column: usize) -> Coercion<'_> {
@@ -266,7 +250,7 @@ fn range(width: IntWidth, bounds: &[(&[Ordering], Value)]) -> Test {
             Value::Numeric(Numeric::Finite(number)) => number.clone(),
             other => BigDecimal::from(other.integer().unwrap_or_default()),
         };
-        // Far enough beyond int8 to be on the right side of it, with room to add 1.
+        // A number outside int8 is replaced by another on the same side, with room to add 1.
         let beyond = if exact.is_negative() { -1 << 100 } else { 1 << 100 };
         let [floor, ceiling] = [RoundingMode::Floor, RoundingMode::Ceiling]
             .map(|mode| exact.with_scale_round(0, mode).to_i64().map_or(beyond, i128::from));
@@ -287,10 +271,7 @@ fn range(width: IntWidth, bounds: &[(&[Ordering], Value)]) -> Test {
     Test::Range { width, low, high, inside }
 }
 
-fn unsuited(column: &Column, verb: &str) -> QueryError {
-    QueryError(format!(
-        "column {} is {}, which cannot be {verb}; it can be counted, or tested with `is [not] null`",
-        column.spelled(),
-        printable(&column.data_type.name)
-    ))
+fn bad_type(column: &Column, verb: &str) -> QueryError {
+    let remedy = "it can be counted, or tested with `is [not] null`";
+    column.type_error(&format!("which cannot be {verb}; {remedy}"))
 }

@@ -7,7 +7,7 @@ use crate::heap::column::{ColumnWalk, IntWidth};
 use crate::heap::value::Value;
 use crate::heap::{Damaged, Tuple};
 
-/// Places that no column can have, since they are inside the header.
+/// `NULL` and `MISSING` are offsets that no column can have, since they are inside the header.
 const NULL: usize = 0;
 const MISSING: usize = 1;
 
@@ -31,15 +31,15 @@ impl Guesses {
 #[derive(Debug)]
 pub struct Row {
     /// An offset in the tuple for each column, or [`NULL`], or [`MISSING`] where its default applies.
-    places: Vec<usize>,
-    /// By column, for those that the query decodes.
+    offsets: Vec<usize>,
+    /// The value of each column that the query decodes, indexed by column.
     values: Vec<Option<Value>>,
     end: usize,
-    /// How many columns a tuple's shape places, as PostgreSQL's `attcacheoff` does: all, or 0.
+    /// How many columns get their offsets from a tuple's shape, like `attcacheoff`: all, or 0.
     shaped_columns: usize,
-    /// The shape for which `places` holds.
+    /// The tuple shape for which `offsets` is valid.
     shape: u32,
-    /// In all the tuples located so far.
+    /// The guesses made in all the tuples located so far.
     pub guesses: Guesses,
 }
 
@@ -53,9 +53,9 @@ impl Row {
             && columns <= 8
             && query.storage.iter().all(|column| column.length.is_some());
         let shaped_columns = if follows_shape { columns } else { 0 };
-        let (places, values) = (vec![NULL; columns], vec![None; columns]);
+        let (offsets, values) = (vec![NULL; columns], vec![None; columns]);
         Self {
-            places,
+            offsets,
             values,
             end: 0,
             shaped_columns,
@@ -69,7 +69,7 @@ impl Row {
         if self.shaped_columns == 0 || tuple.shape(self.shaped_columns) != self.shape {
             self.walk(query, tuple)?;
         }
-        let fits = self.end <= tuple.bytes().len() && tuple.natts() <= query.widest_row;
+        let fits = self.end <= tuple.bytes().len() && tuple.natts() <= query.max_natts;
         if fits { Ok(()) } else { Err(Damaged) }
     }
 
@@ -77,10 +77,10 @@ impl Row {
     fn walk(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
         self.shape = Self::NO_SHAPE;
         let mut walk = ColumnWalk::new(tuple)?;
-        for (place, &storage) in self.places.iter_mut().zip(&query.storage) {
-            *place = walk.next(storage)?.map_or(NULL, |bytes| bytes.start);
+        for (offset, &storage) in self.offsets.iter_mut().zip(&query.storage) {
+            *offset = walk.next(storage)?.map_or(NULL, |bytes| bytes.start);
         }
-        if tuple.natts() < self.places.len() || !query.decoded.is_empty() {
+        if tuple.natts() < self.offsets.len() || !query.decoded.is_empty() {
             self.complete(query, tuple)?;
         }
         self.end = walk.position();
@@ -95,8 +95,8 @@ impl Row {
     #[inline(never)]
     fn complete(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
         let columns = &query.columns;
-        for (place, column) in self.places.iter_mut().zip(&columns.list).skip(tuple.natts()) {
-            *place = if column.missing.is_some() { MISSING } else { NULL };
+        for (offset, column) in self.offsets.iter_mut().zip(&columns.list).skip(tuple.natts()) {
+            *offset = if column.missing.is_some() { MISSING } else { NULL };
             self.guesses.default |= column.is_missing_unknown;
         }
         for &index in &query.decoded {
@@ -122,21 +122,21 @@ impl Row {
         tuple: Tuple<'a>,
         column: usize,
     ) -> Option<&'a [u8]> {
-        match self.places[column] {
+        match self.offsets[column] {
             NULL => None,
             MISSING => query.columns.list[column].missing.as_deref(),
-            place => Some(&tuple.bytes()[place..]),
+            offset => Some(&tuple.bytes()[offset..]),
         }
     }
 
     #[inline(always)]
     pub fn is_null(&self, column: usize) -> bool {
-        self.places[column] == NULL
+        self.offsets[column] == NULL
     }
 
     /// The column's offset, if the tuple stores it.
-    pub(super) fn place(&self, column: usize) -> Option<usize> {
-        Some(self.places[column]).filter(|&place| place > MISSING)
+    pub(super) fn offset(&self, column: usize) -> Option<usize> {
+        Some(self.offsets[column]).filter(|&offset| offset > MISSING)
     }
 
     #[inline(always)]
@@ -150,17 +150,17 @@ impl Row {
         Some(width.read(self.bytes_from(query, tuple, column)?, 0))
     }
 
-    /// `None` for NULL, and for a column that the query does not decode.
+    /// The column's decoded value. `None` for NULL, or if the query does not decode the column.
     pub fn value(&self, column: usize) -> Option<&Value> {
         self.values[column].as_ref()
     }
 
-    /// The end of the last column, which is the least length that the tuple can have.
+    /// The end of the last column, which is the minimum length of the tuple.
     pub fn end(&self) -> usize {
         self.end
     }
 
-    /// How many leading columns the query needs, if a tuple's shape is enough to place them.
+    /// How many leading columns the query needs, if a tuple's shape is enough to locate them.
     pub fn shaped_columns(&self) -> Option<usize> {
         Some(self.shaped_columns).filter(|&columns| columns > 0)
     }

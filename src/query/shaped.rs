@@ -1,6 +1,6 @@
-//! A query worked out for tuples of one shape.
+//! A query specialized for tuples of one shape.
 //!
-//! In such tuples each column lies at one place, or is NULL in all. So tests for NULL are settled
+//! In such tuples each column lies at one offset, or is NULL in all. So tests for NULL are decided
 //! beforehand, and only the integers that are there remain to be compared and added.
 
 use super::{Aggregate, Query, Row, Test, Totals};
@@ -11,19 +11,16 @@ use crate::heap::{Damaged, Infomask, Tuple, u64_at};
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
     pub word: usize,
-    /// The bits of that word above the value, and the bits that are not the value's.
+    /// How many bits of that word lie above the value, and how many are not the value's.
     above: u8,
     spare: u8,
 }
 
 impl Field {
-    fn new(place: usize, width: IntWidth) -> Self {
+    fn new(offset: usize, width: IntWidth) -> Self {
         let spare = 64 - 8 * width as u8;
-        Self {
-            word: place / Tuple::ALIGNMENT,
-            above: spare - 8 * (place % Tuple::ALIGNMENT) as u8,
-            spare,
-        }
+        let above = spare - 8 * (offset % Tuple::ALIGNMENT) as u8;
+        Self { word: offset / Tuple::ALIGNMENT, above, spare }
     }
 
     #[inline(always)]
@@ -36,14 +33,14 @@ impl Field {
         self.spare == 0
     }
 
-    /// Its bytes within the tuple.
+    /// The column's byte range within the tuple.
     pub fn bytes(self) -> std::ops::Range<usize> {
         let end = (self.word + 1) * Tuple::ALIGNMENT - usize::from(self.above / 8);
         end - usize::from(8 - self.spare / 8)..end
     }
 }
 
-/// The value must lie inside, or else outside, `low..=high`.
+/// A test that a field's value lies inside `low..=high`, or outside it if not `inside`.
 #[derive(Clone, Copy, Debug)]
 pub struct RangeTest {
     pub field: Field,
@@ -60,14 +57,14 @@ pub struct Sum {
 
 #[derive(Debug, Default)]
 pub struct Shaped {
-    /// `Tuple::shape` of the tuple that it was worked out for.
+    /// `Tuple::shape` of the tuple that the query was specialized for.
     shape: Option<u32>,
     /// A tuple has that shape if these bits of its flags word have these values: the first pair
     /// if it has a null bitmap, and the second if not.
     keys: [(u64, u64); 2],
-    /// The end of the last column, which is the least length that a tuple can have.
+    /// The end of the last column, which is the minimum length of a tuple.
     pub end: usize,
-    /// False if a NULL, or the lack of one, fails some condition.
+    /// Whether any tuple can pass. False if a NULL, or the lack of one, fails some condition.
     pub can_accept: bool,
     pub tests: Vec<RangeTest>,
     pub sums: Vec<Sum>,
@@ -80,18 +77,18 @@ impl Shaped {
     const NO_KEY: (u64, u64) = (0, 1);
 
     /// Starts a page whose tuples are expected to be like `model`. Returns false, and then fits no
-    /// tuple, unless the model's shape is enough to place all of the query's columns.
+    /// tuple, unless the model's shape is enough to locate all of the query's columns.
     #[inline(always)]
     pub fn begin(&mut self, query: &Query, row: &mut Row, model: Option<Tuple>) -> bool {
         let columns = row.shaped_columns().unwrap_or(usize::MAX);
         let Some(model) =
-            model.filter(|model| (columns..=query.widest_row).contains(&model.natts()))
+            model.filter(|model| (columns..=query.max_natts).contains(&model.natts()))
         else {
-            return self.forget();
+            return self.reset();
         };
         let shape = Some(model.shape(columns));
-        if self.shape != shape && self.work_out(query, row, model).is_err() {
-            return self.forget();
+        if self.shape != shape && self.specialize(query, row, model).is_err() {
+            return self.reset();
         }
         self.shape = shape;
         self.keys = Self::keys(model, columns);
@@ -99,13 +96,13 @@ impl Shaped {
         true
     }
 
-    fn forget(&mut self) -> bool {
+    fn reset(&mut self) -> bool {
         (self.shape, self.keys) = (None, [Self::NO_KEY; 2]);
         self.clear();
         false
     }
 
-    /// To what a query that reads no column comes to.
+    /// Resets the tests and sums to those of a query that reads no column.
     fn clear(&mut self) {
         self.can_accept = true;
         self.tests.clear();
@@ -129,16 +126,16 @@ impl Shaped {
     }
 
     #[inline(never)]
-    fn work_out(&mut self, query: &Query, row: &mut Row, model: Tuple) -> Result<(), Damaged> {
+    fn specialize(&mut self, query: &Query, row: &mut Row, model: Tuple) -> Result<(), Damaged> {
         row.locate(query, model)?;
         self.clear();
         self.end = row.end();
         for condition in &query.conditions {
-            match (&condition.test, row.place(condition.column)) {
+            match (&condition.test, row.offset(condition.column)) {
                 (Test::IsNull, None) | (Test::IsNotNull, Some(_)) => {}
-                (&Test::Range { width, low, high, inside }, Some(place)) => self
+                (&Test::Range { width, low, high, inside }, Some(offset)) => self
                     .tests
-                    .push(RangeTest { field: Field::new(place, width), low, high, inside }),
+                    .push(RangeTest { field: Field::new(offset, width), low, high, inside }),
                 _ => self.can_accept = false,
             }
         }
@@ -148,10 +145,10 @@ impl Shaped {
                 Aggregate::Count { column } => (column, None),
                 Aggregate::Sum { column, width } => (column, Some(width)),
             };
-            if let Some(place) = row.place(column) {
+            if let Some(offset) = row.offset(column) {
                 self.counted.push((number, width.is_some()));
                 self.sums
-                    .extend(width.map(|width| Sum { field: Field::new(place, width), total: 0 }));
+                    .extend(width.map(|width| Sum { field: Field::new(offset, width), total: 0 }));
             }
         }
         Ok(())
@@ -182,7 +179,7 @@ impl Shaped {
         Some(true)
     }
 
-    /// Ends the page, in which so many `rows` were accepted.
+    /// Ends the page: adds its sums and its number of accepted `rows` to `totals`.
     #[inline(always)]
     pub fn finish(&self, rows: u64, totals: &mut Totals) {
         totals.rows += rows;

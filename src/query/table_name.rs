@@ -3,13 +3,13 @@
 use super::tokens::{Tokens, spelled};
 
 /// The server cuts longer names to this many bytes.
-const LONGEST_NAME: usize = 63;
+const MAX_NAME_BYTES: usize = 63;
 
 /// The one to three parts of `orders`, `public.orders` or `shop."Sales"."Order Lines"`.
 pub fn name_parts(text: &str) -> Option<Vec<String>> {
     let mut tokens = Tokens::new(text).ok()?;
     let mut parts = tokens.qualified_name().ok()?;
-    parts.iter_mut().for_each(|part| part.truncate(part.floor_char_boundary(LONGEST_NAME)));
+    parts.iter_mut().for_each(|part| part.truncate(part.floor_char_boundary(MAX_NAME_BYTES)));
     (parts.len() <= 3 && tokens.peek().is_none()).then_some(parts)
 }
 
@@ -39,7 +39,7 @@ pub fn search_path(setting: &str, user: &str) -> Vec<String> {
     schemas
 }
 
-/// As SQL would need it written, safe to show.
+/// `schema.table` as SQL would need it written, safe to show.
 pub fn qualified(schema: &str, table: &str) -> String {
     format!("{}.{}", spelled(schema), spelled(table))
 }

@@ -5,7 +5,7 @@ use std::str::CharIndices;
 
 use crate::text::printable;
 
-/// Enough for PostgreSQL's 1600 columns with long names.
+/// The maximum text length in bytes: enough for PostgreSQL's 1600 columns with long names.
 const MAX_LENGTH: usize = 100_000;
 
 /// A mistake in a query, with what to do about it.
@@ -15,13 +15,13 @@ pub struct QueryError(pub(super) String);
 
 pub(super) type Result<T> = std::result::Result<T, QueryError>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::EnumTryAs)]
 pub(super) enum Token {
     /// A bare word, folded to lower case.
     Word(String),
     /// A name in double quotes, with its case kept.
     Name(String),
-    /// Digits, and whatever clings to them.
+    /// Digits, with any letters, points, underscores and exponent sign that directly follow them.
     Number(String),
     /// The content of single quotes.
     Quoted(String),
@@ -30,7 +30,7 @@ pub(super) enum Token {
     Stray(char),
 }
 
-/// Longest first, so that `<=` is not read as `<` and `=`.
+/// The symbols, longest first, so that `<=` is not read as `<` and `=`.
 const SYMBOLS: [&str; 17] =
     ["<=", ">=", "<>", "!=", "::", "<", ">", "=", "(", ")", "[", "]", ",", "*", "-", "+", "."];
 /// What word processors make of quotes, minus signs and comparisons.
@@ -38,7 +38,7 @@ const TYPOGRAPHIC: &str = "‘’“”–—−≤≥≠";
 
 pub(super) struct Tokens<'a> {
     text: &'a str,
-    /// Each with the byte at which it starts.
+    /// The tokens, each with the byte offset at which it starts.
     tokens: Vec<(usize, Token)>,
     next: usize,
 }
@@ -89,14 +89,14 @@ impl<'a> Tokens<'a> {
         self.tokens.get(self.next).map(|(_, token)| token)
     }
 
-    /// Takes the next token if `accept` makes something of it.
+    /// Consumes the next token if `accept` returns a value for it.
     pub fn take<T>(&mut self, accept: impl FnOnce(&Token) -> Option<T>) -> Option<T> {
         let accepted = accept(self.peek()?)?;
         self.next += 1;
         Some(accepted)
     }
 
-    /// Takes what `parse` does if it succeeds, and otherwise nothing.
+    /// Runs `parse`, and backtracks if it fails.
     pub fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let start = self.next;
         let parsed = parse(self);
@@ -106,8 +106,8 @@ impl<'a> Tokens<'a> {
         parsed
     }
 
-    /// Whether `parse` would succeed. Takes nothing.
-    pub fn foresee(&mut self, parse: impl FnOnce(&mut Self) -> bool) -> bool {
+    /// Whether `parse` would succeed. Consumes no token.
+    pub fn look_ahead(&mut self, parse: impl FnOnce(&mut Self) -> bool) -> bool {
         let start = self.next;
         let is_there = parse(self);
         self.next = start;
@@ -124,7 +124,7 @@ impl<'a> Tokens<'a> {
         })
     }
 
-    /// Takes all of such a phrase, or none.
+    /// Consumes the space-separated keywords and symbols of `phrase`, if all of them come next.
     pub fn eat(&mut self, phrase: &str) -> bool {
         let found = self.is_at(phrase);
         if found {
@@ -137,7 +137,7 @@ impl<'a> Tokens<'a> {
         phrases.iter().any(|phrase| self.eat(phrase))
     }
 
-    /// Passes over anything in parentheses or brackets, if one opens here.
+    /// Skips a group in parentheses or brackets. Returns whether one opened here.
     pub fn skip_group(&mut self) -> Result<bool> {
         let mut depth = 0;
         loop {
@@ -155,13 +155,28 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Names with dots between them.
+    /// Parses one or more names with dots between them.
     pub fn qualified_name(&mut self) -> Result<Vec<String>> {
-        let mut parts = vec![self.name()?];
-        while self.eat(".") {
-            parts.push(self.name()?);
+        self.separated(".", Self::name)
+    }
+
+    /// Parses a qualified name, and returns its last part.
+    pub fn unqualified_name(&mut self) -> Result<String> {
+        Ok(self.qualified_name()?.pop().unwrap_or_default())
+    }
+
+    /// Parses one or more items with the symbol `sep` between them.
+    pub fn separated<T>(&mut self, sep: &str, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(sep) {
+            items.push(item(self)?);
         }
-        Ok(parts)
+        Ok(items)
+    }
+
+    /// Consumes a constant in single quotes, if one comes next.
+    pub fn string(&mut self) -> Option<String> {
+        self.take(|token| token.try_as_quoted_ref().cloned())
     }
 
     pub fn expect(&mut self, phrase: &str) -> Result<()> {
@@ -198,22 +213,22 @@ fn is_blank(c: char) -> bool {
     c.is_whitespace() || c == '\u{feff}'
 }
 
-/// As in the server, that includes all beyond ASCII.
+/// Whether `c` can be in a bare word. As in the server, non-ASCII characters can.
 fn is_in_word(c: char) -> bool {
-    let is_foreign = !c.is_ascii() && !c.is_control() && !is_blank(c) && !TYPOGRAPHIC.contains(c);
-    c.is_ascii_alphanumeric() || "_$".contains(c) || is_foreign
+    let is_non_ascii = !c.is_ascii() && !c.is_control() && !is_blank(c) && !TYPOGRAPHIC.contains(c);
+    c.is_ascii_alphanumeric() || "_$".contains(c) || is_non_ascii
 }
 
-/// 0 if `text` does not start with a number.
+/// The length of the number that starts `text`, or 0 if none does.
 fn number_length(text: &str) -> usize {
     if !text.strip_prefix('.').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit()) {
         return 0;
     }
-    let clings = |(at, c): (usize, char)| {
+    let is_part = |(at, c): (usize, char)| {
         let signs_exponent = "+-".contains(c) && text[..at].ends_with(['e', 'E']);
         c.is_ascii_alphanumeric() || "_.".contains(c) || signs_exponent
     };
-    text.char_indices().take_while(|&next| clings(next)).count()
+    text.char_indices().take_while(|&next| is_part(next)).count()
 }
 
 /// The text up to the closing `quote`, in which a doubled quote stands for one.

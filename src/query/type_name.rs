@@ -5,7 +5,7 @@ use crate::heap::types::Type;
 
 const INTERVAL_FIELDS: [&str; 7] = ["year", "month", "day", "hour", "minute", "second", "to"];
 
-/// What narrows a type, as in `numeric(10, 2)` or `interval day`.
+/// A type's modifiers, as in `numeric(10, 2)` or `interval day`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Modifiers {
     pub numbers: Vec<i32>,
@@ -34,7 +34,7 @@ pub(super) fn modified_type(tokens: &mut Tokens) -> Result<(Type, Modifiers)> {
         name = format!("{name} {tail}");
         numbers.extend(type_modifier(tokens)?);
     }
-    // The one modifier that changes how a value is stored.
+    // A float's precision is the only modifier that changes how a value is stored.
     if name == "float" && numbers.pop().is_some_and(|bits| bits <= 24) {
         name = "float4".into();
     }
@@ -61,10 +61,7 @@ pub(super) fn modified_type(tokens: &mut Tokens) -> Result<(Type, Modifiers)> {
 /// The numbers in `(10)` or `(10, -2)`.
 fn type_modifier(tokens: &mut Tokens) -> Result<Vec<i32>> {
     let number = |tokens: &mut Tokens| {
-        let number = tokens.take(|token| match token {
-            Token::Number(digits) => digits.parse::<i32>().ok(),
-            _ => None,
-        });
+        let number = tokens.take(|token| token.try_as_number_ref()?.parse::<i32>().ok());
         number.ok_or_else(|| tokens.expected("a number"))
     };
     if !tokens.eat("(") {

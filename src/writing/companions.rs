@@ -7,10 +7,10 @@ use crate::heap::Geometry;
 use crate::heap::identify::identify;
 use crate::machine::os::open_untouched;
 
-const MAP_ENDING: &str = "_vm";
-const DESCRIPTION_ENDING: &str = ".pgscanviz.json";
+const MAP_SUFFIX: &str = "_vm";
+const DESCRIPTION_SUFFIX: &str = ".pgscanviz.json";
 
-/// The 2 in `16384.2`.
+/// A segment file's number: the 2 in `16384.2`.
 pub fn segment_number(path: &Path) -> Option<u32> {
     let digits = path.extension()?.to_str()?;
     digits.starts_with(|c| ('1'..='9').contains(&c)).then(|| digits.parse().ok())?
@@ -26,26 +26,26 @@ pub fn segment_path(first: &Path, number: u32) -> PathBuf {
 
 /// The `16384_vm` beside `16384`.
 pub fn visibility_map_path(first: &Path) -> PathBuf {
-    with_ending(first, MAP_ENDING)
+    with_suffix(first, MAP_SUFFIX)
 }
 
 pub fn description_path(first: &Path) -> PathBuf {
-    with_ending(first, DESCRIPTION_ENDING)
+    with_suffix(first, DESCRIPTION_SUFFIX)
 }
 
-fn with_ending(path: &Path, ending: &str) -> PathBuf {
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut path = path.as_os_str().to_owned();
-    path.push(ending);
+    path.push(suffix);
     path.into()
 }
 
 /// The heap file with which a file at `path` would be read, and as what part of it.
 pub(super) fn owner_of(path: &Path) -> Option<(PathBuf, &'static str)> {
-    let without = |ending| Some(PathBuf::from(path.to_str()?.strip_suffix(ending)?));
+    let without = |suffix| Some(PathBuf::from(path.to_str()?.strip_suffix(suffix)?));
     let owners = [
         (segment_number(path).map(|_| first_segment(path)), "a later segment"),
-        (without(MAP_ENDING), "the visibility map"),
-        (without(DESCRIPTION_ENDING), "the description"),
+        (without(MAP_SUFFIX), "the visibility map"),
+        (without(DESCRIPTION_SUFFIX), "the description"),
     ];
     owners.into_iter().find_map(|(owner, part)| Some((owner.filter(|it| is_heap(it))?, part)))
 }

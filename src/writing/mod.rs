@@ -18,17 +18,17 @@ pub use self::server_folder::server_folder_around;
 pub use self::whole_file::{Pending, WholeFile};
 use crate::text::shown;
 
-/// How the program comes to write or remove a file.
+/// The reason why the program may write or remove a file.
 #[derive(Clone, Copy)]
 pub enum Claim<'a> {
-    /// The user gave its name.
+    /// The user gave the file's name.
     Named { force: bool },
-    /// It belongs to a file that the user named. `is_ours` is asked only if it exists.
+    /// The file belongs to one that the user named. `is_ours` is called only if the file exists.
     Companion { force: bool, is_ours: &'a dyn Fn() -> bool },
 }
 
 impl Claim<'_> {
-    /// Returns whether there is a file to replace.
+    /// Fails unless `path` may be written or removed. Returns whether a file exists there.
     pub fn check(self, path: &Path) -> Result<bool> {
         let (folder, name) = (folder_of(path), shown(path));
         check_folder(folder)?;
@@ -64,17 +64,17 @@ pub fn remove(path: &Path, claim: Claim) -> Result<()> {
     }
 }
 
-/// It need not exist yet.
+/// Fails if `folder`, which need not exist yet, is among a server's files.
 pub fn check_folder(folder: &Path) -> Result<()> {
     let Some((around, kind)) = server_folder_around(folder) else { return Ok(()) };
     bail!("{} is a {kind}, in which nothing is ever written; choose another folder", shown(&around))
 }
 
-/// With any folders above it that are missing.
+/// Creates `folder` and any missing ancestors.
 pub fn create_folder(folder: &Path) -> Result<()> {
-    // A `..` makes each folder on the way to it be created too.
-    let on_the_way = folder.ancestors().filter(|step| step.file_name().is_some() && !step.exists());
-    on_the_way.chain([folder]).try_for_each(check_folder)?;
+    // With a `..` in the path, the folders before it are created too, so each is checked.
+    let missing = folder.ancestors().filter(|step| step.file_name().is_some() && !step.exists());
+    missing.chain([folder]).try_for_each(check_folder)?;
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", shown(folder)))
 }
 

@@ -4,22 +4,22 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{self, Component, Path, PathBuf};
 
-/// A tablespace's own folder holds a few entries at most, so no more of any folder are looked at.
-const MOST_ENTRIES: usize = 1000;
+/// How many entries of a folder are examined. A tablespace's own folder holds only a few.
+const MAX_ENTRIES: usize = 1000;
 
-/// The folder of a server's that is or holds `path`, at any depth, and what kind it is.
+/// The server folder that is `path` or holds it at any depth, and that folder's kind.
 pub fn server_folder_around(path: &Path) -> Option<(PathBuf, &'static str)> {
     let written = path::absolute(path).ok()?;
-    // The path as written shows a link out of a data directory, such as pg_wal may be.
-    let is_straight = written.components().all(|part| part != Component::ParentDir);
-    let paths = [Some(resolved(&written)), is_straight.then_some(written)];
+    // The unresolved path catches a link that leads out of a data directory, as pg_wal may.
+    let has_no_dot_dot = written.components().all(|part| part != Component::ParentDir);
+    let paths = [Some(resolved(&written)), has_no_dot_dot.then_some(written)];
     paths.iter().flatten().find_map(|path| {
-        let outermost_first = Vec::from_iter(path.ancestors()).into_iter().rev();
-        outermost_first.into_iter().find_map(|folder| Some((folder.to_owned(), kind_of(folder)?)))
+        let mut outermost_first = Vec::from_iter(path.ancestors()).into_iter().rev();
+        outermost_first.find_map(|folder| Some((folder.to_owned(), kind_of(folder)?)))
     })
 }
 
-/// With every link followed, as far as the path exists.
+/// `path` with every link followed, as far as the path exists.
 fn resolved(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut so_far, part| {
         match part {
@@ -32,7 +32,7 @@ fn resolved(path: &Path) -> PathBuf {
 
 fn kind_of(folder: &Path) -> Option<&'static str> {
     let has = |name| folder.join(name).symlink_metadata().is_ok();
-    let mut entries = fs::read_dir(folder).into_iter().flatten().take(MOST_ENTRIES).flatten();
+    let mut entries = fs::read_dir(folder).into_iter().flatten().take(MAX_ENTRIES).flatten();
     if folder.file_name().is_some_and(is_version_folder)
         || entries.any(|entry| is_version_folder(&entry.file_name()))
     {
@@ -44,7 +44,7 @@ fn kind_of(folder: &Path) -> Option<&'static str> {
     }
 }
 
-/// As in `PG_18_202506291`, which a server makes in each tablespace.
+/// Whether `name` is like `PG_18_202506291`, the folder that a server makes in each tablespace.
 fn is_version_folder(name: &OsStr) -> bool {
     let versions = name.to_str().and_then(|name| name.strip_prefix("PG_")?.split_once('_'));
     versions.is_some_and(|(major, catalog)| {

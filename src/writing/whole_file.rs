@@ -10,7 +10,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::{Claim, folder_of};
 use crate::text::shown;
 
-/// Written under a temporary name until it is kept.
+/// A file that is written under a temporary name, and renamed when it is kept.
 pub struct WholeFile {
     file: File,
     pending: Pending,
@@ -20,19 +20,19 @@ pub struct WholeFile {
 pub struct Pending {
     path: PathBuf,
     temporary: TempPath,
-    /// If not, a file that has appeared in the meantime is left alone.
+    /// Whether to overwrite `path`. If not, a file that has appeared there since is left alone.
     replaces: bool,
 }
 
 impl WholeFile {
-    /// One that the user named.
+    /// Starts a file that the user named.
     pub fn create(path: &Path, force: bool) -> Result<Self> {
         Self::claimed(path, Claim::Named { force })
     }
 
     pub fn claimed(path: &Path, claim: Claim) -> Result<Self> {
         let replaces = claim.check(path)?;
-        // With the permissions of any new file, not the private ones of a temporary file.
+        // The file gets the permissions of any new file, not the private ones of a temporary file.
         let temporary = tempfile::Builder::new()
             .prefix(".pgscanviz-")
             .permissions(Permissions::from_mode(0o666))
@@ -46,18 +46,18 @@ impl WholeFile {
         self.file.try_clone().with_context(|| self.failure())
     }
 
-    /// The context for an error in writing it.
+    /// The context for an error in writing this file.
     pub fn failure(&self) -> String {
         failure(&self.pending.path)
     }
 
     pub fn keep(self) -> Result<()> {
-        // Some file systems tell of a full disk only now.
+        // Some file systems report a full disk only on sync.
         self.file.sync_data().with_context(|| self.failure())?;
         self.pending.keep()
     }
 
-    /// Closes it without waiting for the disk, to be kept together with others.
+    /// Closes the file without syncing it, so that it can be kept together with others.
     pub fn close(self) -> Pending {
         self.pending
     }
@@ -72,7 +72,7 @@ impl Pending {
         kept.map_err(|failed| failed.error).with_context(|| failure(&self.path))
     }
 
-    /// In their order. On a full disk even a new name can fail, and then none is kept.
+    /// Renames `files` in order. On a full disk even a rename can fail, and then none is kept.
     pub fn keep_all(files: impl IntoIterator<Item = Self>) -> Result<()> {
         let mut kept = Vec::new();
         for file in files {

@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 
 use bigdecimal::BigDecimal;
 
-/// NaN equals itself, and is above everything else.
+/// Orders two floats. NaN equals itself, and is above everything else.
 pub(super) fn compare(a: f64, b: f64) -> Ordering {
     a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan()))
 }
 
-/// An integer in the same order.
+/// An integer that sorts as `value` does.
 pub(super) fn sort_key(value: f64) -> i64 {
     let size = value.abs().to_bits().cast_signed();
     if value < 0.0 { -size } else { size }
@@ -25,7 +25,7 @@ pub(super) fn float4_text(value: f32) -> String {
     text(value.into(), &format!("{size:e}"), [size.next_down(), size.next_up()].map(f64::from), 6)
 }
 
-/// An exponent is written if it is below -4, or `plain_below` or more.
+/// Prints a float, with its exponent if that is below -4, or is `plain_below` or more.
 fn text(value: f64, shortest: &str, neighbours: [f64; 2], plain_below: i32) -> String {
     let sign = if value.is_sign_negative() { "-" } else { "" };
     if value.is_nan() {
@@ -43,7 +43,7 @@ fn text(value: f64, shortest: &str, neighbours: [f64; 2], plain_below: i32) -> S
     }
 }
 
-/// The fewest digits that are strictly nearer to `size` than to its neighbours. Rust's `shortest`
+/// The shortest digits that are strictly nearer to `size` than to its neighbours. Rust's `shortest`
 /// may lie exactly halfway, which the server avoids: it prints 1e23 as 9.999999999999999e+22.
 fn unambiguous(size: f64, shortest: &str, neighbours: [f64; 2]) -> String {
     let [Ok(exact), Ok(below), Ok(above)] =
@@ -56,8 +56,8 @@ fn unambiguous(size: f64, shortest: &str, neighbours: [f64; 2]) -> String {
         digits.parse::<BigDecimal>().is_ok_and(|n| low < n.double() && n.double() < high)
     };
     let rounded = |decimals: usize| format!("{size:.decimals$e}");
-    let fewest = shortest.find('e').unwrap_or(0).saturating_sub(2);
+    let min = shortest.find('e').unwrap_or(0).saturating_sub(2);
     let mut candidates =
-        [rounded(fewest), shortest.into()].into_iter().chain((fewest + 1..17).map(rounded));
+        [rounded(min), shortest.into()].into_iter().chain((min + 1..17).map(rounded));
     candidates.find(is_inside).unwrap_or(shortest.into())
 }

@@ -28,19 +28,19 @@ pub enum Value {
     Uuid(Uuid),
     Date(i32),
     Time(i64),
-    /// With its zone, in seconds west of Greenwich.
+    /// A time of day, and its zone in seconds west of Greenwich.
     TimeTz(i64, i32),
     Timestamp(i64),
     TimestampTz(i64),
     Interval(Interval),
-    /// An enum's label, after its place in their order.
+    /// An enum value: its position in the enum's order, and its label.
     Label(usize, String),
-    /// Of a type that is not decoded.
+    /// The bytes of a value whose type is not decoded.
     Bytes(Vec<u8>),
     OutOfLine(ToastPointer),
 }
 
-/// Kept in the database's encoding, since that decides the order of its bytes.
+/// A text value, kept in the database's encoding, since that decides the order of its bytes.
 #[derive(Clone, Debug)]
 pub struct Text {
     pub bytes: Vec<u8>,
@@ -56,7 +56,7 @@ impl Text {
 }
 
 impl Value {
-    /// `stored` is the column's whole place in a tuple, with any varlena header.
+    /// Decodes `stored`: all of a column's bytes in a tuple, including any varlena header.
     pub fn decode(stored: &[u8], of: &Type, encoding: Encoding) -> Result<Self, Damaged> {
         let bytes = match of.storage.length {
             Some(length) if length == stored.len() => Cow::from(stored),
@@ -98,7 +98,7 @@ impl Value {
         })
     }
 
-    /// The integer by which it is ordered, for the kinds that have one.
+    /// The integer by which the value is ordered, for the kinds that have one.
     pub fn integer(&self) -> Option<i64> {
         match *self {
             Self::Int(n) | Self::Time(n) | Self::Timestamp(n) | Self::TimestampTz(n) => Some(n),
@@ -123,7 +123,7 @@ impl Value {
         };
         match self {
             Self::Bool(value) => (*value).into(),
-            Self::Numeric(number) => float::sort_key(number.approximately()),
+            Self::Numeric(number) => float::sort_key(number.to_f64()),
             Self::Text(text) => of_bytes(text.compared()),
             Self::Uuid(uuid) => of_bytes(uuid.as_bytes()),
             Self::TimeTz(time, zone) => time::in_utc(*time, *zone),
@@ -132,7 +132,7 @@ impl Value {
         }
     }
 
-    /// `None` if the values have no sum, or it is out of range.
+    /// The sum of two values. `None` if their type has no sum, or the sum is out of range.
     pub fn plus(&self, other: &Self) -> Option<Self> {
         let sum = match (self, other) {
             (Self::Float4(a), Self::Float4(b)) => Self::Float4(a + b),
@@ -145,7 +145,7 @@ impl Value {
         (!is_infinite(&sum) || is_infinite(self) || is_infinite(other)).then_some(sum)
     }
 
-    /// Text is ordered by its bytes. `None` for different types, and for a value out of line.
+    /// Orders two values, text by its bytes. `None` for different types or an out-of-line value.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
         Some(match (self, other) {
             (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
@@ -174,7 +174,7 @@ pub fn until_zero(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or(bytes)
 }
 
-/// Not yet safe to show: text may hold control characters.
+/// The value as the server prints it. Not yet safe to show: text may hold control characters.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {

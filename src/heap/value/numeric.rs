@@ -7,14 +7,14 @@ use bigdecimal::{BigDecimal, ToPrimitive};
 
 use crate::heap::Damaged;
 
-/// 131,072 decimal digits before the point, and 16,383 after. The work grows with their square.
-const MOST_DIGITS: usize = 32_768 + 4096;
+/// Allows 131,072 decimal digits before the point and 16,383 after. Decoding takes quadratic time.
+const MAX_DIGITS: usize = 32_768 + 4096;
 
-/// In PostgreSQL's order.
+/// A `numeric` value. The variants are in PostgreSQL's sort order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Numeric {
     MinusInfinity,
-    /// Its scale is the number of decimals that are printed.
+    /// A finite number, whose scale is the number of decimals that are printed.
     Finite(BigDecimal),
     Infinity,
     NaN,
@@ -34,7 +34,7 @@ impl Numeric {
             0x8000.. => (header & 0x2000 != 0, header >> 7 & 0x3F, header.cast_signed() << 9 >> 9),
             _ => (header >= 0x4000, header & 0x3FFF, words.next().ok_or(Damaged)?.cast_signed()),
         };
-        if words.len() > MOST_DIGITS {
+        if words.len() > MAX_DIGITS {
             return Err(Damaged);
         }
         let stored_scale = 4 * (words.len() as i64 - 1 - i64::from(weight));
@@ -45,7 +45,7 @@ impl Numeric {
         Ok(Self::Finite(BigDecimal::new(digits, stored_scale).with_scale(scale.into())))
     }
 
-    pub(super) fn approximately(&self) -> f64 {
+    pub(super) fn to_f64(&self) -> f64 {
         match self {
             Self::Finite(number) => number.to_f64().unwrap_or_default(),
             Self::MinusInfinity => f64::NEG_INFINITY,
@@ -85,6 +85,6 @@ mod tests {
     #[test]
     fn more_digits_than_a_server_stores_are_damage() {
         let zeros = |digits: usize| Numeric::decode(&vec![0; 4 + 2 * digits]);
-        assert!(zeros(MOST_DIGITS).is_ok() && zeros(MOST_DIGITS + 1).is_err());
+        assert!(zeros(MAX_DIGITS).is_ok() && zeros(MAX_DIGITS + 1).is_err());
     }
 }

@@ -8,19 +8,19 @@ use chrono::{Datelike, NaiveDate};
 
 pub const SECOND: i64 = 1_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
-/// The calendar repeats after this many. PostgreSQL's years reach further than the crate's.
+/// The calendar's period, which is used for PostgreSQL's years beyond the range of `chrono`.
 const DAYS_IN_400_YEARS: i64 = 146_097;
-/// 2000-01-01, counted as the crate counts.
+/// 2000-01-01, as a day number of `chrono`.
 const EPOCH: i32 = 730_120;
 
-/// Year 0 is 1 BC.
+/// The days from 2000-01-01 to a date. Year 0 is 1 BC.
 pub fn day_number(year: i32, month: u32, day: u32) -> Option<i64> {
     let date = NaiveDate::from_ymd_opt(2000 + year.rem_euclid(400), month, day)?;
     let cycles = i64::from(year.div_euclid(400)) - 5;
     Some(i64::from(date.num_days_from_ce() - EPOCH) + cycles * DAYS_IN_400_YEARS)
 }
 
-/// `between` goes before any ` BC`.
+/// Prints a date, with `between` after it and before any ` BC`.
 fn date_with(days: i64, between: &str) -> String {
     let within = days.rem_euclid(DAYS_IN_400_YEARS) as i32;
     let date = NaiveDate::from_num_days_from_ce_opt(EPOCH + within).unwrap_or_default();
@@ -49,16 +49,11 @@ pub fn timestamp_text(micros: i64, zone: &str) -> String {
 }
 
 pub fn time_text(micros: i64) -> String {
+    let sign = if micros < 0 { "-" } else { "" };
     let (seconds, fraction) = ((micros / SECOND).abs(), (micros % SECOND).abs());
     let fraction = format!(".{fraction:06}");
-    format!(
-        "{}{:02}:{:02}:{:02}{}",
-        if micros < 0 { "-" } else { "" },
-        seconds / 3600,
-        seconds / 60 % 60,
-        seconds % 60,
-        fraction.trim_end_matches('0').trim_end_matches('.')
-    )
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("{sign}{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }
 
 pub(super) fn in_utc(micros: i64, seconds_west: i32) -> i64 {
@@ -81,13 +76,13 @@ impl Interval {
     pub const INFINITY: Self = Self { months: i32::MAX, days: i32::MAX, micros: i64::MAX };
     pub const MINUS_INFINITY: Self = Self { months: i32::MIN, days: i32::MIN, micros: i64::MIN };
 
-    /// What intervals are compared by: a month counts as 30 days.
+    /// The length in microseconds, by which intervals are compared. A month counts as 30 days.
     pub(super) fn span(self) -> i128 {
         (i128::from(self.months) * 30 + i128::from(self.days)) * i128::from(DAY)
             + i128::from(self.micros)
     }
 
-    /// `None` where the server would say that it is out of range.
+    /// The sum of two intervals, or `None` where the server would report it as out of range.
     pub fn plus(self, other: Self) -> Option<Self> {
         let is_infinite = |interval| [Self::INFINITY, Self::MINUS_INFINITY].contains(&interval);
         match (is_infinite(self), is_infinite(other)) {

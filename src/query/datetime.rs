@@ -6,14 +6,14 @@ use crate::heap::value::time::{DAY, Interval, SECOND, day_number};
 
 /// A date, a time of day, or both.
 #[derive(Default)]
-pub(super) struct Moment {
+pub(super) struct DateTime {
     pub days: Option<i64>,
     pub micros: Option<i64>,
     pub seconds_west: Option<i32>,
 }
 
-impl Moment {
-    /// As in `2024-01-31t14:05:09.5+01:00`; `text` is in lower case.
+impl DateTime {
+    /// Parses lower-case `text` such as `2024-01-31t14:05:09.5+01:00`.
     pub fn parse(text: &str) -> Option<Self> {
         let (text, is_bc) = text.strip_suffix("bc").map_or((text, false), |text| (text, true));
         // A zone may follow a date at once, as in `2025-03-01+00`.
@@ -37,7 +37,7 @@ fn date(text: &str, is_bc: bool) -> Option<i64> {
     day_number(if is_bc { 1 - year } else { year }, month.parse().ok()?, day.parse().ok()?)
 }
 
-/// `14:05`, or `14:05:09.5`, with any number of hours.
+/// The microseconds in `14:05` or `14:05:09.5`, with any number of hours.
 fn clock(text: &str) -> Option<i64> {
     let (hours, rest) = text.split_once(':')?;
     let (minutes, seconds) = rest.split_once(':').unwrap_or((rest, "0"));
@@ -67,7 +67,7 @@ fn zone(text: &str) -> Option<i32> {
     Some(if sign == "+" { -seconds } else { seconds })
 }
 
-/// As in `1 year 2 mons -3 days 04:05:06` or `1.5 hours ago`; `text` is in lower case.
+/// Parses lower-case `text` such as `1 year 2 mons -3 days 04:05:06` or `1.5 hours ago`.
 pub(super) fn interval(text: &str) -> Option<Interval> {
     let (text, sign) = text.strip_suffix("ago").map_or((text, 1), |text| (text, -1));
     let mut rest = Some(text.trim()).filter(|text| !text.is_empty())?;
