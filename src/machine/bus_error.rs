@@ -24,7 +24,7 @@ pub fn explain_from_now_on() {
     unsafe { libc::signal(libc::SIGBUS, end as extern "C" fn(i32) as libc::sighandler_t) };
 }
 
-/// To be called just before the terminal on stdout is taken over.
+/// Saves the terminal's modes for the handler. Call this just before taking over stdout.
 pub fn remember_terminal() {
     if let Ok(modes) = tcgetattr(stdio::stdout()) {
         let _ = TERMINAL_MODES.set(modes);
@@ -32,7 +32,7 @@ pub fn remember_terminal() {
 }
 
 extern "C" fn end(_: i32) {
-    // Several workers may fault at once. The first one ends them all.
+    // Several workers may fault at once. The first ends the process, and the others wait.
     while IS_ENDING.swap(true, SeqCst) {
         std::thread::sleep(std::time::Duration::from_secs(1));
     }
@@ -47,6 +47,6 @@ extern "C" fn end(_: i32) {
         let _ = tcsetattr(&terminal, OptionalActions::Now, modes);
     }
     write(stdio::stderr(), MESSAGE);
-    // SAFETY: it runs no destructor or exit handler, which is why it may be called here.
+    // SAFETY: `_exit` runs no destructor or exit handler, which is why it may be called here.
     unsafe { libc::_exit(1) }
 }

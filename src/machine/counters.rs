@@ -1,18 +1,13 @@
 //! The calling thread's performance counters. User mode only.
 
-use super::host::Processor;
+use super::procfs::Processor;
 use super::system::counters as system;
+pub use super::types::EventCode;
+use super::types::Reading;
 
-/// As `perf stat` spells them. Every array of counts is in this order.
+/// The counters' names, as `perf stat` spells them. Every array of counts is in this order.
 pub const NAMES: [&str; 5] =
     ["task-clock", "cycles", "instructions", "LLC-loads", "LLC-load-misses"];
-
-/// The fields of a `perf_event_attr` that name an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct EventCode {
-    pub kind: u32,
-    pub config: u64,
-}
 
 impl EventCode {
     pub const TASK_CLOCK: Self = Self { kind: 1, config: 1 };
@@ -44,14 +39,6 @@ impl EventCode {
     }
 }
 
-/// A counter's value, with the nanoseconds for which it was wanted and really counted.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Reading {
-    pub count: u64,
-    pub enabled: u64,
-    pub running: u64,
-}
-
 /// What a counter counted over some work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Count {
@@ -61,7 +48,7 @@ pub struct Count {
 }
 
 impl Reading {
-    /// `None` if the event never got its turn on the hardware.
+    /// The count since `earlier`. `None` if the event was never scheduled on the hardware.
     fn since(self, earlier: Self) -> Option<Count> {
         let (enabled, running) = (self.enabled - earlier.enabled, self.running - earlier.running);
         let value = (self.count - earlier.count) as f64 * enabled as f64 / running as f64;
@@ -69,10 +56,10 @@ impl Reading {
     }
 }
 
-/// Each counter, or why it cannot be had.
+/// The open counters. One that could not be opened holds the reason instead.
 pub struct Counters {
     all: [Result<system::Counter, String>; 5],
-    /// For each, whether it has counted: `None` before the first try.
+    /// Whether each counter has ever counted: `None` before the first try.
     has_counted: [Option<bool>; 5],
 }
 

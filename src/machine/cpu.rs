@@ -1,10 +1,10 @@
-//! Cache lines, and asking for one early.
+//! Cache lines, and prefetching one.
 
 use serde::{Deserialize, Serialize};
 
 use super::host;
 
-/// The sizes that the scans and the screens are made for.
+/// The cache line sizes that the scans and the screens support.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum CacheLine {
     /// As on x86-64 and most Arm servers
@@ -17,7 +17,7 @@ pub enum CacheLine {
 }
 
 impl CacheLine {
-    /// The nearest to this machine's, or the usual one if it does not tell.
+    /// The size nearest to this machine's, or the default size if the machine's is unknown.
     pub fn here() -> Self {
         if host::cache_line() >= Some(Self::Wide as u64) { Self::Wide } else { Self::Usual }
     }
@@ -32,17 +32,17 @@ impl CacheLine {
 /// does. `at` may lie past the end: a prefetch never faults.
 #[inline(always)]
 pub fn prefetch(bytes: &[u8], at: usize) {
-    ask::<false>(bytes, at);
+    issue_prefetch::<false>(bytes, at);
 }
 
-/// As [`prefetch`], but the line stops at the L2 cache, which can wait for more lines at once.
+/// Like [`prefetch`], but only into the L2 cache, which can wait for more lines at once.
 #[inline(always)]
 pub fn prefetch_to_l2(bytes: &[u8], at: usize) {
-    ask::<true>(bytes, at);
+    issue_prefetch::<true>(bytes, at);
 }
 
 #[inline(always)]
-fn ask<const STOPS_AT_L2: bool>(bytes: &[u8], at: usize) {
+fn issue_prefetch<const STOPS_AT_L2: bool>(bytes: &[u8], at: usize) {
     let address = bytes.as_ptr().wrapping_add(at);
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and the instruction reads nothing that the program can see.
@@ -67,5 +67,5 @@ fn ask<const STOPS_AT_L2: bool>(bytes: &[u8], at: usize) {
     let _ = address;
 }
 
-/// If not, a prefetch does nothing.
+/// Whether this architecture has a prefetch instruction. If not, a prefetch does nothing.
 pub const CAN_PREFETCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));

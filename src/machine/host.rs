@@ -1,26 +1,18 @@
-//! What this machine is, as its kernel tells. Whatever that does not say is `None`.
+//! This machine's description, as its kernel reports it. Anything unreported is `None`.
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use serde::Serialize;
 
+pub use super::procfs::setting;
+use super::procfs::{Processor, field, kibibytes};
 use super::system;
+use super::types::SystemInfo;
 
-pub(super) const CPU_INFO: &str = "/proc/cpuinfo";
+static SYSTEM_INFO: LazyLock<SystemInfo> = LazyLock::new(system::system_info);
 
-/// Those that each system is asked for in its own way.
-#[derive(Default)]
-pub(super) struct Facts {
-    pub cpu: Option<String>,
-    pub os_release: Option<String>,
-    pub cache_sizes: [Option<u64>; 3],
-    pub cache_line: Option<u64>,
-}
-
-static FACTS: LazyLock<Facts> = LazyLock::new(system::facts);
-
-/// For labelling results.
+/// The description of this machine with which results are labelled.
 #[derive(Clone, Debug, Serialize)]
 pub struct Host {
     pub cpu: Option<String>,
@@ -33,20 +25,20 @@ pub struct Host {
 }
 
 impl Host {
-    /// Call it before pinning: a pinned thread sees one core.
+    /// Call this before pinning: a pinned thread sees one core.
     pub fn describe() -> Self {
         Self {
-            cpu: FACTS.cpu.clone(),
+            cpu: SYSTEM_INFO.cpu.clone(),
             cores: cores(),
             last_level_cache_bytes: cache_sizes().into_iter().flatten().max(),
             os: std::env::consts::OS,
-            os_release: FACTS.os_release.clone(),
+            os_release: SYSTEM_INFO.os_release.clone(),
             arch: std::env::consts::ARCH,
             is_virtual: Processor::describe().is_virtual,
         }
     }
 
-    /// As in `AMD EPYC, 2 virtual cores, 32 MiB last-level cache, linux 6.1.0`.
+    /// A summary, as in `AMD EPYC, 2 virtual cores, 32 MiB last-level cache, linux 6.1.0`.
     pub fn text(&self) -> String {
         use crate::text::{counted, printable, size};
         let core = if self.is_virtual { "virtual core" } else { "core" };
@@ -60,37 +52,19 @@ impl Host {
     }
 }
 
-/// Those that the calling thread may use.
+/// The number of cores that the calling thread may use.
 pub fn cores() -> Option<usize> {
     std::thread::available_parallelism().ok().map(usize::from)
 }
 
-/// What decides which counters there are.
-pub struct Processor {
-    pub vendor: Option<String>,
-    pub family: Option<u32>,
-    pub is_virtual: bool,
-}
-
-impl Processor {
-    pub fn describe() -> Self {
-        let flags = field(CPU_INFO, "flags").unwrap_or_default();
-        Self {
-            vendor: field(CPU_INFO, "vendor_id"),
-            family: field(CPU_INFO, "cpu family").and_then(|family| family.parse().ok()),
-            is_virtual: flags.split(' ').any(|flag| flag == "hypervisor"),
-        }
-    }
-}
-
 /// The bytes of data that the L1, L2 and L3 caches hold.
 pub fn cache_sizes() -> [Option<u64>; 3] {
-    FACTS.cache_sizes
+    SYSTEM_INFO.cache_sizes
 }
 
-/// In bytes.
+/// The size of a cache line, in bytes.
 pub fn cache_line() -> Option<u64> {
-    FACTS.cache_line
+    SYSTEM_INFO.cache_line
 }
 
 /// Bytes that could be allocated now without swapping, or passing a container's limit.
@@ -102,7 +76,7 @@ pub fn available_memory() -> Option<u64> {
     Path::new(own).ancestors().filter_map(limit).chain(system).min()
 }
 
-/// Its limit less what it uses, but for cached files, which the kernel drops to make room.
+/// A cgroup's memory limit less its use, not counting cached files, which the kernel can drop.
 pub fn room_in_cgroup(folder: &Path) -> Option<u64> {
     let bytes = |name| setting(folder.join(name))?.parse::<u64>().ok();
     let statistics = setting(folder.join("memory.stat")).unwrap_or_default();
@@ -114,43 +88,24 @@ pub fn room_in_cgroup(folder: &Path) -> Option<u64> {
     Some(bytes("memory.max")?.saturating_sub(used))
 }
 
-/// Seconds since boot, summed over all CPUs.
+/// CPU time in seconds since boot, summed over all CPUs.
 #[derive(Clone, Copy, Debug)]
 pub struct CpuUse {
     pub busy: f64,
-    /// Given by the hypervisor to another machine.
+    /// The time that the hypervisor gave to another machine.
     pub stolen: f64,
 }
 
 impl CpuUse {
     pub fn now() -> Option<Self> {
-        /// `USER_HZ`, which Linux fixes for this file.
-        const TICKS_A_SECOND: f64 = 100.0;
+        /// `USER_HZ`, which Linux fixes for `/proc/stat`.
+        const TICKS_PER_SECOND: f64 = 100.0;
         let text = setting("/proc/stat")?;
         let ticks: Vec<f64> = text.lines().next()?.split(' ').flat_map(str::parse).collect();
         let [user, nice, system, _idle, _io_wait, irq, soft_irq, stolen, ..] = ticks[..] else {
             return None;
         };
-        let busy = (user + nice + system + irq + soft_irq) / TICKS_A_SECOND;
-        Some(Self { busy, stolen: stolen / TICKS_A_SECOND })
+        let busy = (user + nice + system + irq + soft_irq) / TICKS_PER_SECOND;
+        Some(Self { busy, stolen: stolen / TICKS_PER_SECOND })
     }
-}
-
-/// The text of one of Linux's own files, without the space around it.
-pub fn setting(path: impl AsRef<Path>) -> Option<String> {
-    system::setting(path.as_ref())
-}
-
-/// The value on the first `name: value` line of a file.
-pub(super) fn field(path: &str, name: &str) -> Option<String> {
-    setting(path)?.lines().find_map(|line| {
-        let (key, value) = line.split_once(':')?;
-        (key.trim() == name).then(|| value.trim().to_owned())
-    })
-}
-
-/// The bytes in `32768K` or `24 kB`.
-pub(super) fn kibibytes(text: &str) -> Option<u64> {
-    let digits = text.trim_matches(|c: char| !c.is_ascii_digit());
-    digits.parse::<u64>().ok()?.checked_mul(1024)
 }

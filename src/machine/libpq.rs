@@ -8,6 +8,7 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow, ensure};
+use itertools::Itertools;
 use libloading::Library;
 use memmap2::MmapOptions;
 
@@ -24,7 +25,7 @@ const FILE_NAMES: &[&str] = if cfg!(target_os = "macos") {
 
 const CONNECTION_OK: c_int = 0;
 const CONNECTION_BAD: c_int = 1;
-/// An empty query, a command and rows.
+/// The result statuses of success: an empty query, a command, and rows.
 const SUCCESSES: [c_int; 3] = [0, 1, 2];
 const DIAG_SQLSTATE: c_int = b'C' as c_int;
 const DIAG_MESSAGE: c_int = b'M' as c_int;
@@ -100,11 +101,9 @@ functions! {
 fn functions() -> Result<&'static Functions> {
     static LOADED: OnceLock<Result<Functions, String>> = OnceLock::new();
     let loaded = LOADED.get_or_init(|| {
-        let mut attempts = FILE_NAMES.iter().map(|file| Functions::load(file));
-        let first = attempts.next().expect("there is a file name");
-        first
-            .or_else(|error| attempts.flatten().next().ok_or(error))
-            .map_err(|error| format!("{:#}", anyhow!(error)))
+        let attempts = FILE_NAMES.iter().map(|file| Functions::load(file));
+        let result = attempts.find_or_first(Result::is_ok).expect("there is a file name");
+        result.map_err(|error| format!("{:#}", anyhow!(error)))
     });
     loaded.as_ref().map_err(|cause| {
         anyhow!(
@@ -126,10 +125,10 @@ fn terminated(bytes: &[u8]) -> Result<CString> {
     CString::new(bytes).map_err(|_| anyhow!("a zero byte cannot be sent to a server"))
 }
 
-/// Why a connection string, a connection or a statement failed. Not yet safe to show.
+/// Why a connection string, a connection or a statement failed. The text is not yet safe to show.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The message may quote any part of the string.
+    /// A malformed connection string. The message may quote any part of the string.
     #[error("{0}")]
     Syntax(String),
     #[error("{message}")]
@@ -179,7 +178,7 @@ unsafe impl Send for Connection {}
 extern "C" fn ignore_notice(_: Handle, _: Text) {}
 
 impl Connection {
-    /// Of two settings with one keyword, the later holds. None is read as a connection string.
+    /// Of two settings with one keyword, the later wins. No value is read as a connection string.
     pub fn open(settings: &[(String, String)]) -> Result<Self> {
         let pq = functions()?;
         let (mut keywords, mut values) = (Vec::new(), Vec::new());
@@ -256,9 +255,10 @@ impl Connection {
         function: u32,
         calls: impl Iterator<Item = [Vec<u8>; N]>,
     ) -> Result<Vec<Vec<u8>>> {
-        // PQfn writes as many bytes as the server says, so it gets room for the most that a
-        // server can say. Memory that is never written costs nothing.
-        let mut room = MmapOptions::new().len(c_int::MAX as usize).no_reserve_swap().map_anon()?;
+        // PQfn writes as many bytes as the server says, so the buffer has the maximum length that
+        // a server can state. Memory that is never written costs nothing.
+        let mut buffer =
+            MmapOptions::new().len(c_int::MAX as usize).no_reserve_swap().map_anon()?;
         let call = |arguments: [Vec<u8>; N]| {
             let arguments = arguments.each_ref().map(|bytes| FunctionArgument {
                 length: bytes.len() as c_int,
@@ -266,19 +266,19 @@ impl Connection {
                 bytes: bytes.as_ptr(),
             });
             let mut length: c_int = 0;
-            // SAFETY: the arguments outlive the call, and `room` holds any length.
+            // SAFETY: the arguments outlive the call, and `buffer` holds any length.
             unsafe {
                 self.rows_of((self.pq.PQfn)(
                     self.handle,
                     function.cast_signed(),
-                    room.as_mut_ptr(),
+                    buffer.as_mut_ptr(),
                     &mut length,
                     0,
                     arguments.as_ptr(),
                     N as c_int,
                 ))?;
             }
-            Ok(room[..length.max(0) as usize].to_vec())
+            Ok(buffer[..length.max(0) as usize].to_vec())
         };
         calls.map(call).collect()
     }

@@ -14,9 +14,11 @@ pub mod libpq;
 pub mod memory;
 pub mod numa;
 pub mod os;
+mod procfs;
 pub mod signals;
 pub mod strided;
 pub mod timed_load;
+mod types;
 
 #[cfg(all(target_os = "linux", not(feature = "portable")))]
 #[path = "linux/mod.rs"]
@@ -27,7 +29,7 @@ mod system;
 
 pub use system::IS_PORTABLE;
 
-/// Why something that only Linux has is `n/a` here.
+/// The reason to show for `what` being `n/a` here, where `what` needs Linux.
 pub fn lacks(what: &str) -> String {
     let remedy = if cfg!(target_os = "linux") { "a build without `portable`" } else { "Linux" };
     format!("{what} needs {remedy}")

@@ -8,11 +8,13 @@ use memmap2::MmapMut;
 use serde::{Deserialize, Serialize};
 
 use super::system::numa as system;
-use super::{IS_PORTABLE, host, lacks};
+use super::{IS_PORTABLE, lacks, procfs};
 
-/// Addresses whose node is asked for. Enough to see a stray percent.
+/// The number of addresses whose node is queried. Enough to detect 1% on a wrong node.
 const PROBES: usize = 4096;
 
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize,
 )]
@@ -30,12 +32,7 @@ pub enum Policy {
 
 impl Policy {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::Local => "local",
-            Self::Remote => "remote",
-            Self::Interleave => "interleave",
-        }
+        self.into()
     }
 }
 
@@ -54,11 +51,11 @@ impl Topology {
         if IS_PORTABLE {
             return Self { own: None, nodes: Vec::new() };
         }
-        let allowed = host::field("/proc/self/status", "Mems_allowed_list");
+        let allowed = procfs::field("/proc/self/status", "Mems_allowed_list");
         Self::read(Path::new(NODES), cpu as u32, allowed.as_deref())
     }
 
-    /// `folder` is laid out as `/sys/devices/system/node` is.
+    /// Reads the topology from `folder`, which is laid out like `/sys/devices/system/node`.
     pub fn read(folder: &Path, cpu: u32, allowed: Option<&str>) -> Self {
         let text = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap_or_default();
         let online = numbers(&text("online"));
@@ -95,7 +92,7 @@ impl Topology {
         }
     }
 
-    /// Like [`Self::binding`], but also tries it on a page of memory.
+    /// Like [`Self::binding`], but also tries the binding on a page of memory.
     pub fn working_binding(&self, policy: Policy) -> Result<Binding, String> {
         if IS_PORTABLE && policy != Policy::Default {
             return Err(lacks("a NUMA policy"));
@@ -123,7 +120,7 @@ fn numbers(list: &str) -> Vec<u32> {
 /// Bytes that a node has free, or holds only as cached files.
 pub fn available_on(node: u32) -> Option<u64> {
     let path = format!("{NODES}/node{node}/meminfo");
-    let amount = |name| host::kibibytes(&host::field(&path, &format!("Node {node} {name}"))?);
+    let amount = |name| procfs::kibibytes(&procfs::field(&path, &format!("Node {node} {name}"))?);
     ["MemFree", "Active(file)", "Inactive(file)"].into_iter().map(amount).sum()
 }
 
@@ -137,14 +134,14 @@ pub struct Binding {
 /// The share of an area that each node holds.
 pub type Shares = BTreeMap<u32, f64>;
 
-/// As in `50% on node 0, 50% on node 1`.
+/// Formats shares, as in `50% on node 0, 50% on node 1`.
 pub fn shares_text(shares: &Shares) -> String {
     let share = |(node, share): (&u32, &f64)| format!("{:.0}% on node {node}", share * 100.0);
     shares.iter().map(share).collect::<Vec<_>>().join(", ")
 }
 
 impl Binding {
-    /// Must come before the area is first written.
+    /// Binds `area` to the nodes. Call this before the area is first written.
     pub fn apply(&self, area: &mut [u8]) -> io::Result<()> {
         if self.policy == Policy::Default || area.is_empty() {
             return Ok(());
@@ -152,7 +149,7 @@ impl Binding {
         system::bind(area, self.policy == Policy::Interleave, &self.nodes)
     }
 
-    /// Whether memory that lies so is what the policy asked for.
+    /// Whether memory that is distributed as `shares` satisfies the policy.
     pub fn is_met_by(&self, shares: &Shares) -> bool {
         let share = |node| shares.get(node).copied().unwrap_or(0.0);
         let is_even = self.nodes.iter().all(|node| share(node) * self.nodes.len() as f64 >= 0.5);
@@ -161,7 +158,7 @@ impl Binding {
     }
 }
 
-/// Asks the kernel about scattered addresses: evenly spaced ones could all fall on one node.
+/// Samples the nodes of `area` at random addresses: evenly spaced ones could all be on one node.
 pub fn shares_of(area: &[u8]) -> Option<Shares> {
     let mut rng = fastrand::Rng::with_seed(0);
     let probes: Vec<&u8> = (0..PROBES).map(|_| rng.choice(area)).collect::<Option<_>>()?;

@@ -4,32 +4,20 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::system;
 pub use super::system::{
     Ring, advise_will_need, cached_bytes, evict, lower_priority, open_untouched, pin_this_thread,
     reopen,
 };
+pub use super::types::ThreadUsage;
 
-/// If not, [`advise_will_need`] does nothing.
+/// Whether this system takes advice. If not, [`advise_will_need`] does nothing.
 pub const TAKES_ADVICE: bool = !super::IS_PORTABLE;
 
 pub fn read_untouched(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open_untouched(path)?.read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-/// How often a thread has left its CPU, and what it has had from a disk.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ThreadUsage {
-    /// To wait, as for a read or a lock.
-    pub voluntary: u64,
-    /// Because another thread was given the CPU.
-    pub involuntary: u64,
-    /// 0 on a kernel that does not count them.
-    pub disk_bytes: u64,
 }
 
 impl ThreadUsage {

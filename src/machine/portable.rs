@@ -1,5 +1,5 @@
-//! What stands in for `linux/` on any other Unix, and under the `portable` feature. Each part
-//! either does nothing that a figure depends on, or says what is lacking.
+//! The replacement for `linux/` on any other Unix, and under the `portable` feature. Each item
+//! either does nothing that a measurement depends on, or reports what is lacking.
 
 use std::fs::File;
 use std::io;
@@ -8,35 +8,34 @@ use std::sync::Arc;
 
 use memmap2::MmapMut;
 
-use super::host::Facts;
 use super::lacks;
-use super::os::ThreadUsage;
+use super::types::{SystemInfo, ThreadUsage};
 
 pub const IS_PORTABLE: bool = true;
 
 #[cfg(not(target_os = "macos"))]
-pub fn facts() -> Facts {
-    Facts::default()
+pub fn system_info() -> SystemInfo {
+    SystemInfo::default()
 }
 
 #[cfg(target_os = "macos")]
-pub fn facts() -> Facts {
+pub fn system_info() -> SystemInfo {
     use std::ffi::CStr;
 
-    // Zeros follow the value, which ends a text and widens a little-endian number.
+    // Zeros follow the value, which terminate a string and widen a little-endian number.
     let sysctl = |name: &CStr| {
         let mut value = [0_u8; 256];
-        let (out, mut room, nothing) = (value.as_mut_ptr().cast(), 255, std::ptr::null_mut());
-        // SAFETY: the name ends with a zero, at most `room` bytes are written, and nothing is set.
-        let status = unsafe { libc::sysctlbyname(name.as_ptr(), out, &mut room, nothing, 0) };
+        let (out, mut size, nothing) = (value.as_mut_ptr().cast(), 255, std::ptr::null_mut());
+        // SAFETY: the name ends with a zero, at most `size` bytes are written, and nothing is set.
+        let status = unsafe { libc::sysctlbyname(name.as_ptr(), out, &mut size, nothing, 0) };
         (status == 0).then_some(value)
     };
     let text = |name| Some(CStr::from_bytes_until_nul(&sysctl(name)?).ok()?.to_str().ok()?.into());
     let number = |name| Some(u64::from_le_bytes(*sysctl(name)?.first_chunk()?)).filter(|&n| n > 0);
-    Facts {
+    SystemInfo {
         cpu: text(c"machdep.cpu.brand_string"),
         os_release: text(c"kern.osproductversion"),
-        // The plain names give an Apple CPU's efficiency cores.
+        // On an Apple CPU, the names without `perflevel0` describe the efficiency cores.
         cache_sizes: [
             number(c"hw.perflevel0.l1dcachesize").or(number(c"hw.l1dcachesize")),
             number(c"hw.perflevel0.l2cachesize").or(number(c"hw.l2cachesize")),
@@ -46,11 +45,7 @@ pub fn facts() -> Facts {
     }
 }
 
-pub fn setting(_: &Path) -> Option<String> {
-    None
-}
-
-/// The scan still counts the call, but its time is withheld unless a delay stands in for the disk.
+/// The scan still counts this call, but withholds its time unless a delay simulates the disk.
 pub fn advise_will_need(_: &File, _offset: u64, _length: u64) -> io::Result<()> {
     Ok(())
 }
@@ -63,7 +58,7 @@ pub fn open_untouched(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-pub fn ask_for_huge_pages(_: &MmapMut, _: bool) {}
+pub fn advise_huge_pages(_: &MmapMut, _: bool) {}
 
 pub fn thread_usage() -> Option<ThreadUsage> {
     None
@@ -73,7 +68,7 @@ pub fn pin_this_thread(_: Option<usize>) -> Result<usize, String> {
     Err(lacks("pinning a thread"))
 }
 
-/// Only Linux keeps a priority for each thread.
+/// Does nothing, since only Linux keeps a priority for each thread.
 pub fn lower_priority() {}
 
 pub fn evict(_: &[&File], _tolerated: u64) -> Result<(), String> {
@@ -101,7 +96,7 @@ impl Ring {
 }
 
 pub mod counters {
-    use crate::machine::counters::{EventCode, Reading};
+    use crate::machine::types::{EventCode, Reading};
 
     pub enum Counter {}
 

@@ -1,5 +1,5 @@
-//! The signals that end or pause the program. One thread receives them all. It tells whoever is
-//! listening, and does what a signal would have done if nobody takes it.
+//! The signals that end or pause the program. One thread receives them all. It passes each to the
+//! current listener, and takes the signal's default action unless the listener handles it.
 
 use std::os::fd::AsFd;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -23,13 +23,13 @@ pub struct Ending(i32);
 impl Ending {
     pub const HANG_UP: Self = Self(SIGHUP);
 
-    /// Ends the program, so that its parent sees which signal did.
+    /// Ends the program by the signal's default action, so that its parent sees the signal.
     pub fn carry_out(self) {
         let _ = emulate_default_handler(self.0);
     }
 }
 
-/// Returns whether it has taken the signal.
+/// A listener returns whether it has handled the signal.
 type Listener = Box<dyn Fn(Signal) -> bool + Send>;
 
 fn listener() -> MutexGuard<'static, Option<Listener>> {
@@ -37,29 +37,29 @@ fn listener() -> MutexGuard<'static, Option<Listener>> {
     LISTENER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// When it is dropped, the listener before it is back.
+/// Dropping this guard restores the previous listener.
 #[must_use]
-pub struct Listening(Option<Listener>);
+pub struct ListenerGuard(Option<Listener>);
 
-impl Drop for Listening {
+impl Drop for ListenerGuard {
     fn drop(&mut self) {
         *listener() = self.0.take();
     }
 }
 
-pub fn listen(take: impl Fn(Signal) -> bool + Send + 'static) -> Listening {
+pub fn listen(take: impl Fn(Signal) -> bool + Send + 'static) -> ListenerGuard {
     static RECEIVER: Once = Once::new();
-    let listening = Listening(listener().replace(Box::new(take)));
+    let guard = ListenerGuard(listener().replace(Box::new(take)));
     RECEIVER.call_once(|| {
-        // nohup has asked for it to be ignored.
+        // SIGHUP stays ignored if nohup has set it so.
         let hang_up = (swap_action(SIGHUP, None).sa_sigaction != libc::SIG_IGN).then_some(SIGHUP);
         let numbers = [SIGINT, SIGTERM, SIGQUIT, SIGTSTP, SIGCONT].into_iter().chain(hang_up);
-        // Without it the signals still work, only less tidily.
+        // If registering fails, the signals still take their default actions, without cleanup.
         if let Ok(mut signals) = Signals::new(numbers) {
             thread::spawn(move || signals.forever().for_each(deliver));
         }
     });
-    listening
+    guard
 }
 
 fn deliver(number: i32) {
@@ -76,8 +76,8 @@ fn deliver(number: i32) {
     }
 }
 
-/// For work that changes a terminal's modes: a signal that ends the program first puts them back.
-pub fn keep_modes(terminal: impl AsFd + Send + 'static) -> Listening {
+/// Saves a terminal's modes, and restores them if a signal ends the program while the guard lives.
+pub fn keep_modes(terminal: impl AsFd + Send + 'static) -> ListenerGuard {
     let modes = tcgetattr(&terminal);
     listen(move |signal| {
         if let (Signal::End(_), Ok(modes)) = (signal, &modes) {
@@ -87,7 +87,7 @@ pub fn keep_modes(terminal: impl AsFd + Send + 'static) -> Listening {
     })
 }
 
-/// Returns once the program is resumed; or at once, if there is no shell that could resume it.
+/// Pauses the program until it is resumed. Returns at once if no shell could resume it.
 pub fn pause() {
     with_handler(SIGTSTP, libc::SIG_DFL, || _ = raise(SIGTSTP));
 }
@@ -98,15 +98,15 @@ pub fn pause_the_others() {
     with_handler(SIGTSTP, libc::SIG_IGN, || _ = pause());
 }
 
-/// A write past `ulimit -f` then fails like one to a full disk, and its file is cleaned up.
+/// Makes a write past `ulimit -f` fail like one to a full disk, so that its file is cleaned up.
 pub fn survive_the_file_size_limit() {
     swap_action(SIGXFSZ, Some(action_of(libc::SIG_IGN)));
 }
 
 fn with_handler(number: i32, handler: libc::sighandler_t, work: impl FnOnce()) {
-    let usual = swap_action(number, Some(action_of(handler)));
+    let previous = swap_action(number, Some(action_of(handler)));
     work();
-    swap_action(number, Some(usual));
+    swap_action(number, Some(previous));
 }
 
 fn action_of(handler: libc::sighandler_t) -> libc::sigaction {

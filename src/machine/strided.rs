@@ -1,25 +1,22 @@
 //! Reading evenly spaced words with one bounds check for them all.
 
+use std::marker::PhantomData;
+
 /// Yields `count` words: `first`, then every `stride`th below it.
 pub struct Downward<'a> {
     next: *const [u8; 8],
     stride: usize,
     left: usize,
-    words: std::marker::PhantomData<&'a [[u8; 8]]>,
+    words: PhantomData<&'a [[u8; 8]]>,
 }
 
 impl<'a> Downward<'a> {
-    /// Panics if they do not all lie in `words`.
+    /// Panics unless all `count` words lie in `words`.
     #[inline(always)]
     pub fn new(words: &'a [[u8; 8]], first: usize, stride: usize, count: usize) -> Self {
         let reach = count.saturating_sub(1).checked_mul(stride);
         assert!(first < words.len() && reach.is_some_and(|reach| reach <= first));
-        Self {
-            next: words.as_ptr().wrapping_add(first),
-            stride,
-            left: count,
-            words: Default::default(),
-        }
+        Self { next: words.as_ptr().wrapping_add(first), stride, left: count, words: PhantomData }
     }
 
     #[inline(always)]

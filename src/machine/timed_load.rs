@@ -1,6 +1,6 @@
-//! Timing a single load with the CPU's time-stamp counter, and emptying the caches of some bytes.
+//! Timing a single load with the CPU's time-stamp counter, and flushing bytes from the caches.
 
-/// Proof that this CPU can do both.
+/// Proof that this CPU can time a load and flush a cache line.
 #[derive(Clone, Copy, Debug)]
 pub struct LoadClock(());
 
@@ -43,12 +43,10 @@ impl LoadClock {
     /// Drops `bytes` from every level of the CPU's cache. Their content does not change.
     pub fn flush(self, bytes: &[u8]) {
         use std::arch::x86_64::{_mm_clflush, _mm_mfence};
+        let line = super::cpu::CacheLine::Usual.bytes();
         // SAFETY: SSE2 is part of x86-64, and each address comes from a valid reference.
         unsafe {
-            bytes
-                .iter()
-                .step_by(super::cpu::CacheLine::Usual.bytes())
-                .for_each(|byte| _mm_clflush(byte));
+            bytes.iter().step_by(line).for_each(|byte| _mm_clflush(byte));
             _mm_mfence();
         }
     }

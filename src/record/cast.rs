@@ -25,20 +25,12 @@ pub struct Cast {
 
 impl Cast {
     pub fn new(mut output: Output, Style { look, size, .. }: Style) -> io::Result<Self> {
-        // Or NO_COLOR in the environment would change the file.
+        // Otherwise NO_COLOR in the environment would change the file.
         crossterm::style::force_color_output(true);
         let colour = |ink| format!("#{}", hex::encode(look.palette().rgb(ink)));
-        let named = [
-            Ink::Paper,
-            Ink::Red,
-            Ink::Green,
-            Ink::Yellow,
-            Ink::Cyan,
-            Ink::Magenta,
-            Ink::Cyan,
-            Ink::Plain,
-        ];
-        let theme = json!({"fg": colour(Ink::Plain), "bg": colour(Ink::Paper), "palette": named.map(colour).join(":")});
+        use Ink::{Cyan, Green, Magenta, Paper, Plain, Red, Yellow};
+        let palette = [Paper, Red, Green, Yellow, Cyan, Magenta, Cyan, Plain].map(colour).join(":");
+        let theme = json!({"fg": colour(Plain), "bg": colour(Paper), "palette": palette});
         let header = json!({
             "version": 2,
             "width": size.width,

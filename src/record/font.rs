@@ -9,43 +9,43 @@ use swash::{FontRef, StringId};
 
 use super::shapes;
 
-/// Of the font's size.
+/// A glyph's width, as a fraction of the font size.
 pub const ADVANCE: f32 = 1233.0 / 2048.0;
-/// Of a cell's height, from its top.
+/// The baseline's distance from a cell's top, as a fraction of the cell's height.
 pub const BASELINE: f32 = 0.76;
 
-/// Regular, then bold.
+/// The regular face, then the bold face.
 pub static FACES: LazyLock<[FontRef<'static>; 2]> = LazyLock::new(|| {
     [dejavu::sans_mono::regular(), dejavu::sans_mono::bold()]
         .map(|bytes| FontRef::from_index(bytes, 0).expect("the embedded font is sound"))
 });
 
-/// Its copyright and its licence, as the font itself states them.
+/// The font's copyright and licence, as the font itself states them.
 pub fn notice() -> String {
     let text = |id| FACES[0].localized_strings().find_by_id(id, None);
     [StringId::Copyright, StringId::License].into_iter().filter_map(text).join("\n")
 }
 
-/// A position in [`FACES`]. The bold face lacks some of the regular one's glyphs.
+/// The index in [`FACES`] to draw `glyph` with. The bold face lacks some regular glyphs.
 pub fn face_for(glyph: char, is_bold: bool) -> Option<usize> {
     (0..=usize::from(is_bold)).rfind(|&face| FACES[face].charmap().map(glyph) != 0)
 }
 
-/// Any other is drawn as an empty box.
+/// Whether `glyph` has a shape or is in the font. Any other glyph is drawn as an empty box.
 pub fn can_draw(glyph: char) -> bool {
     shapes::parts(glyph, [8, 16]).is_some() || face_for(glyph, false).is_some()
 }
 
-/// A font file with only these of the face's glyphs.
+/// A font file with only the given `glyphs` of `face`.
 pub fn subset(face: &FontRef, glyphs: &BTreeSet<char>) -> io::Result<Vec<u8>> {
-    // The subsetter reads only today's values of two fields that do not affect drawing.
+    // The subsetter accepts only modern values in two fields that do not affect drawing.
     let mut whole = face.data.to_vec();
-    amend(&mut whole, b"OS/2", |table| {
+    patch_table(&mut whole, b"OS/2", |table| {
         const VERSION_2_BYTES: usize = 96;
         table.resize(VERSION_2_BYTES, 0);
         table[..2].copy_from_slice(&2_u16.to_be_bytes());
     });
-    amend(&mut whole, b"head", |table| {
+    patch_table(&mut whole, b"head", |table| {
         const DIRECTION_HINT: usize = 48;
         table[DIRECTION_HINT..][..2].copy_from_slice(&2_u16.to_be_bytes());
     });
@@ -54,7 +54,7 @@ pub fn subset(face: &FontRef, glyphs: &BTreeSet<char>) -> io::Result<Vec<u8>> {
 }
 
 /// Puts a changed copy of a table at the font's end, and points the font's directory at it.
-fn amend(font: &mut Vec<u8>, tag: &[u8; 4], change: impl FnOnce(&mut Vec<u8>)) {
+fn patch_table(font: &mut Vec<u8>, tag: &[u8; 4], change: impl FnOnce(&mut Vec<u8>)) {
     let words =
         |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u32::from_be_bytes(it)));
     let sum =

@@ -11,10 +11,10 @@ use ratatui::layout::{Position, Rect};
 use super::raster::{Raster, TRANSPARENT};
 use super::{Encoder, Output, SHORTEST_FRAME, Style};
 
-/// Bytes a second for each pixel, which keeps 30 s at the usual size under 2 MB.
-const ALLOWANCE: f64 = 0.11;
-/// The first frame is whole, so it is allowed this many seconds' bytes.
-const HEAD_START: f64 = 1.5;
+/// The size budget in bytes per pixel per second: 30 s at the default size stay under 2 MB.
+const BUDGET: f64 = 0.11;
+/// Extra seconds of budget for the first frame, which is stored whole.
+const EXTRA_SECONDS: f64 = 1.5;
 /// A frame that stays this long is never left out.
 const PAUSE: Duration = Duration::from_millis(300);
 
@@ -62,7 +62,7 @@ impl Gif {
     }
 
     fn write(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
-        // Each end is rounded, and not the length, so that no error adds up.
+        // The start and the end are rounded, not the length, so that errors do not accumulate.
         let mut hundredths = shown.end.as_millis() / 10 - shown.start.as_millis() / 10;
         while hundredths > 0 {
             let delay = u16::try_from(hundredths).unwrap_or(u16::MAX / 2);
@@ -81,16 +81,16 @@ impl Gif {
 
     fn is_too_large(&self, so_far: Duration) -> bool {
         let pixels = self.style.pixels().iter().product::<usize>() as f64;
-        self.bytes as f64 > ALLOWANCE * pixels * (so_far.as_secs_f64() + HEAD_START)
+        self.bytes as f64 > BUDGET * pixels * (so_far.as_secs_f64() + EXTRA_SECONDS)
     }
 }
 
 impl Encoder for Gif {
     fn frame(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
-        let is_spare = self.style.may_drop_frames
+        let may_drop = self.style.may_drop_frames
             && shown.end - shown.start < PAUSE
             && self.is_too_large(shown.start);
-        let held = self.shown.as_ref().filter(|_| is_spare).cloned();
+        let held = self.shown.as_ref().filter(|_| may_drop).cloned();
         self.left_out = held.is_some().then(|| frame.clone());
         self.write(held.as_ref().unwrap_or(frame), shown)
     }

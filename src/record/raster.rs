@@ -1,4 +1,4 @@
-//! Cells as pixels, each a position in a palette of 64: eight inks, at eight strengths.
+//! Cells as pixels, each an index into a palette of 64: eight colours, at eight intensities.
 
 use std::collections::HashMap;
 
@@ -13,14 +13,14 @@ use super::shapes::{self, SOLID};
 use crate::look::Ink;
 
 const LEVELS: u8 = SOLID + 1;
-const PAPER: u8 = 0;
-/// Paper at some strength is still paper, which leaves this one free.
+const BACKGROUND: u8 = 0;
+/// The background colour is the same at every intensity, which leaves this index free.
 pub const TRANSPARENT: u8 = 1;
 
 pub struct Raster {
     style: Style,
     context: ScaleContext,
-    /// By symbol and boldness, each pixel's strength.
+    /// The intensity of each pixel in a cell, by symbol and boldness.
     masks: HashMap<(String, bool), Vec<u8>>,
 }
 
@@ -29,14 +29,15 @@ impl Raster {
         Self { style, context: ScaleContext::new(), masks: HashMap::new() }
     }
 
-    /// Red, green and blue for each position.
+    /// Red, green and blue for each palette index.
     pub fn palette(&self) -> Vec<u8> {
         let palette = self.style.look.palette();
         let blend = |ink: Ink, level: u8| {
             let pairs = palette.rgb(Ink::Paper).into_iter().zip(palette.rgb(ink));
-            pairs.map(move |(paper, ink)| {
-                let [paper, ink, level, solid] = [paper, ink, level, SOLID].map(u32::from);
-                ((paper * (solid - level) + ink * level) / solid) as u8
+            pairs.map(move |(background, ink)| {
+                let [background, ink, level, solid] =
+                    [background, ink, level, SOLID].map(u32::from);
+                ((background * (solid - level) + ink * level) / solid) as u8
             })
         };
         Ink::ALL
@@ -48,7 +49,7 @@ impl Raster {
     /// The whole picture's pixels, with its margin.
     pub fn picture(&mut self, frame: &Buffer) -> Vec<u8> {
         let ([width, height], margin) = (self.style.pixels(), self.style.margin());
-        let mut pixels = vec![PAPER; width * height];
+        let mut pixels = vec![BACKGROUND; width * height];
         let cells = self.draw(frame, frame.area, |_| true);
         for (row, inner) in
             pixels.chunks_mut(width).skip(margin).zip(cells.chunks(width - 2 * margin))
@@ -76,8 +77,8 @@ impl Raster {
                 + usize::from(position.x - area.x) * width;
             for (row, levels) in self.mask(cell).chunks(width).enumerate() {
                 for (pixel, level) in pixels[corner + row * stride..].iter_mut().zip(levels) {
-                    // One position for all paper, which compresses best.
-                    *pixel = if level ^ flip == 0 { PAPER } else { first + (level ^ flip) };
+                    // All background pixels share one index, which compresses best.
+                    *pixel = if level ^ flip == 0 { BACKGROUND } else { first + (level ^ flip) };
                 }
             }
         }

@@ -1,11 +1,11 @@
-//! Lines and blocks, drawn as rectangles: a font's own would not join from cell to cell.
+//! Lines and blocks, drawn as rectangles: a font's glyphs would not join from cell to cell.
 
 use ratatui::symbols::pixel::QUADRANTS;
 
-/// The steps from paper to full ink.
+/// The maximum intensity. 0 is the background.
 pub const SOLID: u8 = 7;
 
-/// In pixels, within its cell.
+/// A rectangle within a cell, in pixels.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Part {
     pub x: usize,
@@ -15,37 +15,29 @@ pub struct Part {
     pub level: u8,
 }
 
-/// `None` for a glyph that is left to the font.
+/// The rectangles that make up `glyph`, or `None` for a glyph that the font draws.
 pub fn parts(glyph: char, [width, height]: [usize; 2]) -> Option<Vec<Part>> {
     let whole = Part { x: 0, y: 0, width, height, level: SOLID };
     let thin = (width / 8).max(1);
-    // Its arms, as left, right, up and down.
-    let lines = |arms: [u8; 4], thickness: usize| {
+    let lines = |thickness: usize| {
+        // The glyphs that have an arm in each direction.
+        let [left, right, up, down] =
+            ["─┐┘┤━┓┛", "─┌└━┏┗", "│└┘┤┃┗┛", "│┌┐┤┃┏┓"].map(|glyphs| glyphs.contains(glyph));
         let [x, y] = [(width - thickness) / 2, (height - thickness) / 2];
-        let span = |[before, after]: [u8; 2], middle: usize, length: usize| {
-            let start = if before > 0 { 0 } else { middle };
-            let end = if after > 0 { length } else { middle + thickness };
-            (before + after > 0).then_some((start, end - start))
+        let span = |before: bool, after: bool, middle: usize, length: usize| {
+            let start = if before { 0 } else { middle };
+            let end = if after { length } else { middle + thickness };
+            (before || after).then_some((start, end - start))
         };
-        let across = span([arms[0], arms[1]], x, width);
-        let down = span([arms[2], arms[3]], y, height);
+        let (across, down) = (span(left, right, x, width), span(up, down, y, height));
         let across = across.map(|(x, width)| Part { x, y, width, height: thickness, ..whole });
         let down = down.map(|(y, height)| Part { x, y, width: thickness, height, ..whole });
         across.into_iter().chain(down).collect()
     };
-    const ARMS: [[u8; 4]; 7] = [
-        [1, 1, 0, 0],
-        [0, 0, 1, 1],
-        [0, 1, 0, 1],
-        [1, 0, 0, 1],
-        [0, 1, 1, 0],
-        [1, 0, 1, 0],
-        [1, 0, 1, 1],
-    ];
     let among = |glyphs: &str| glyphs.chars().position(|other| other == glyph);
     Some(match glyph {
-        _ if let Some(kind) = among("─│┌┐└┘┤") => lines(ARMS[kind], thin),
-        _ if let Some(kind) = among("━┃┏┓┗┛") => lines(ARMS[kind], 3 * thin),
+        _ if "─│┌┐└┘┤".contains(glyph) => lines(thin),
+        _ if "━┃┏┓┗┛".contains(glyph) => lines(3 * thin),
         _ if let Some(eighths) = among("▁▂▃▄▅▆▇█") => {
             let filled = (height * (eighths + 1) + 4) / 8;
             vec![Part { y: height - filled, height: filled, ..whole }]
@@ -55,14 +47,8 @@ pub fn parts(glyph: char, [width, height]: [usize; 2]) -> Option<Vec<Part>> {
         }
         '▏' => vec![Part { width: thin, ..whole }],
         '┊' => {
-            let dot = |n| Part {
-                x: (width - thin) / 2,
-                y: n * height / 3,
-                width: thin,
-                height: height / 6,
-                ..whole
-            };
-            (0..3).map(dot).collect()
+            let dot = Part { x: (width - thin) / 2, width: thin, height: height / 6, ..whole };
+            (0..3).map(|n| Part { y: n * height / 3, ..dot }).collect()
         }
         _ => {
             let bits =

@@ -18,20 +18,20 @@ use super::shapes::{self, Part, SOLID};
 use super::{Encoder, Output, Style, cells_of};
 use crate::look::Ink;
 
-/// A run of text ends at more spaces than this.
-const WIDEST_GAP: u16 = 3;
+/// The maximum number of consecutive spaces within a run of text.
+const MAX_GAP: u16 = 3;
 
 pub struct Svg {
     output: Output,
     style: Style,
     /// What each row shows now, and since when.
     rows: Vec<(String, Duration)>,
-    /// For each of the font's faces.
+    /// The glyphs used so far, for each of the font's faces.
     glyphs: [BTreeSet<char>; 2],
     end: Duration,
 }
 
-/// Text in one ink and one face, up to the column `end`.
+/// Text in one colour and one face, up to the column `end`.
 struct Run {
     start: u16,
     end: u16,
@@ -63,11 +63,8 @@ impl Svg {
             let is_reversed = cell.modifier.contains(Modifier::REVERSED);
             let ink = if is_reversed { Ink::Paper } else { Ink::of(cell) };
             let mut add = |is_above: bool, ink: Ink, part: Part| {
-                let part = Part {
-                    x: part.x + usize::from(x) * width,
-                    y: part.y + usize::from(y) * height,
-                    ..part
-                };
+                let (left, top) = (usize::from(x) * width, usize::from(y) * height);
+                let part = Part { x: left + part.x, y: top + part.y, ..part };
                 join(shapes.entry((is_above, ink as u8, part.level)).or_default(), part);
             };
             if is_reversed {
@@ -96,17 +93,16 @@ impl Svg {
         let baseline = usize::from(y) * height + (height as f32 * BASELINE).round() as usize;
         for Run { start, ink, face, text, .. } in runs {
             let (x, bold) = (usize::from(start) * width, if face == Some(1) { " b" } else { "" });
+            let (class, text) = (ink as u8, escaped(&text));
             let _ = write!(
                 markup,
-                r#"<text class="i{}{bold}" x="{x}" y="{baseline}">{}</text>"#,
-                ink as u8,
-                escaped(&text)
+                r#"<text class="i{class}{bold}" x="{x}" y="{baseline}">{text}</text>"#
             );
         }
         markup
     }
 
-    /// A glyph from another font may have another width, so it stands alone.
+    /// Adds a cell to `runs`. A glyph from another font may differ in width, so it stands alone.
     fn letter(&mut self, runs: &mut Vec<Run>, x: u16, cell: &Cell, ink: Ink) {
         let is_bold = cell.modifier.contains(Modifier::BOLD);
         let glyph = cell.symbol().parse::<char>().ok();
@@ -118,7 +114,7 @@ impl Svg {
             Some(run)
                 if face.is_some()
                     && (run.ink, run.face) == (ink, face)
-                    && x - run.end <= WIDEST_GAP =>
+                    && x - run.end <= MAX_GAP =>
             {
                 run.text += &(" ".repeat((x - run.end).into()) + cell.symbol());
                 run.end = x + 1;
@@ -163,11 +159,8 @@ impl Encoder for Svg {
             let (before, since) =
                 std::mem::replace(&mut self.rows[usize::from(y)], (markup, shown.start));
             if !before.is_empty() {
-                writeln!(
-                    self.output,
-                    r#"<g display="none">{}{before}</g>"#,
-                    timer("inline", since..shown.start)
-                )?;
+                let timer = timer("inline", since..shown.start);
+                writeln!(self.output, r#"<g display="none">{timer}{before}</g>"#)?;
             }
         }
         Ok(())
@@ -199,7 +192,7 @@ fn timer(display: &str, during: Range<Duration>) -> String {
     )
 }
 
-/// A part that continues an earlier one to the right makes that one wider.
+/// Adds `part` to `parts`, or widens an earlier part that it continues to the right.
 fn join(parts: &mut Vec<Part>, part: Part) {
     let continues = |earlier: &&mut Part| {
         (earlier.x + earlier.width, earlier.y, earlier.height) == (part.x, part.y, part.height)
@@ -211,7 +204,7 @@ fn join(parts: &mut Vec<Part>, part: Part) {
 }
 
 fn escaped(text: &str) -> String {
-    let is_barred = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let is_invalid = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    text.replace(is_barred, "\u{fffd}")
+    text.replace(is_invalid, "\u{fffd}")
 }

@@ -8,7 +8,7 @@ use crate::heap::varlena::Varlena;
 use crate::query::{Collation, Column, Role};
 use crate::text::printable;
 
-/// `attcollation` of a column that follows its database.
+/// `attcollation` of a column that uses its database's collation.
 pub(super) const DEFAULT_COLLATION: u32 = 100;
 
 /// `FirstNormalObjectId`.
@@ -18,9 +18,9 @@ pub(super) struct Attribute {
     pub name: String,
     pub type_name: String,
     pub is_array: bool,
-    /// The type itself, or for a domain the one beneath it.
+    /// The column's type or, for a domain, the underlying type.
     pub base_type: u32,
-    /// That type's, in their order, if it is an enum.
+    /// The oids and labels of `base_type`, in sort order, if it is an enum.
     pub labels: Vec<(u32, String)>,
     /// `attlen`, `attalign` and `attgenerated`.
     pub length: i16,
@@ -54,15 +54,8 @@ impl Attribute {
             _ => type_name,
         };
         let data_type = Type::from_catalog(type_name, self.base_type, storage, self.labels);
-        let collation = self.collation;
-        Ok(Column {
-            name: self.name,
-            data_type,
-            role,
-            collation,
-            missing,
-            is_missing_unknown: false,
-        })
+        let (name, collation) = (self.name, self.collation);
+        Ok(Column { name, data_type, role, collation, missing, is_missing_unknown: false })
     }
 }
 
@@ -73,7 +66,7 @@ fn only_element(array: &[u8], storage: Storage) -> Option<Vec<u8>> {
     Some(storage.leading(payload.get(ARRAY_HEADER..)?).ok()?.to_vec())
 }
 
-/// From a row of `pg_collation`. Only the name of one that initdb made says how it orders text.
+/// The collation of a `pg_collation` row. The name implies the order only if initdb created it.
 pub(super) fn collation(oid: u32, name: &str, is_deterministic: bool) -> Option<Collation> {
     match oid {
         ..FIRST_USER_OID => Collation::of(name, is_deterministic),
@@ -81,7 +74,7 @@ pub(super) fn collation(oid: u32, name: &str, is_deterministic: bool) -> Option<
     }
 }
 
-/// From `datlocprovider` and `datcollate`.
+/// A database's collation, from `datlocprovider` and `datcollate`.
 pub(super) fn database_collation(provider: u8, locale: &str) -> Option<Collation> {
     match provider {
         // The built-in provider orders by code point.

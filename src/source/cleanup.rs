@@ -20,31 +20,28 @@ use crate::warning::{Kind, Warning};
 pub struct Cleanup {
     /// No horizon has passed this id.
     pub horizon: Option<u32>,
-    /// The table has no visibility map, which any VACUUM makes, and was never rewritten.
+    /// The table has no visibility map, which any VACUUM creates, and was never rewritten.
     pub never_vacuumed: bool,
 }
 
 impl Cleanup {
-    /// That of a generated table.
+    /// The state of a generated table, which was never pruned or vacuumed.
     pub(super) const NONE: Self = Self { horizon: None, never_vacuumed: true };
 }
 
 impl Source {
-    /// `None` if the pages are sure to show what `snapshot` saw. At most `most_pages` are read.
-    pub fn doubt_about(&self, snapshot: &Snapshot, most_pages: usize) -> Option<Warning> {
+    /// Warns unless the pages are sure to show what `snapshot` saw. Reads at most `max_pages`.
+    pub fn doubt_about(&self, snapshot: &Snapshot, max_pages: usize) -> Option<Warning> {
         let mut judge = Judge::new(None, &self.status);
         let unseen = judge.oldest_unseen_commit(snapshot)?;
         let is_held = self.cleanup.horizon.is_some_and(|horizon| !unseen.precedes(Xid(horizon)));
         let is_safe = is_held
-            || self.whole_pages() <= most_pages.min(self.relation.pages())
+            || self.whole_pages() <= max_pages.min(self.relation.pages())
                 && self.shows_no_cleanup_past(unseen, snapshot, &mut judge);
-        (!is_safe).then(|| {
-            Warning::new(
-                Kind::OldSnapshot,
-                "VACUUM, pruning or a rewrite may have removed or frozen rows since this snapshot",
-                "leave --snapshot out, or hold the next one open and use --dsn",
-            )
-        })
+        let cause =
+            "VACUUM, pruning or a rewrite may have removed or frozen rows since this snapshot";
+        let remedy = "leave --snapshot out, or hold the next one open and use --dsn";
+        (!is_safe).then(|| Warning::new(Kind::OldSnapshot, cause, remedy))
     }
 
     fn shows_no_cleanup_past(&self, unseen: Xid, snapshot: &Snapshot, judge: &mut Judge) -> bool {

@@ -18,9 +18,9 @@ const MAX_BYTES: u64 = 1 << 20;
 #[derive(Serialize, Deserialize)]
 struct Stored {
     format: u32,
-    /// As `--columns` takes them.
+    /// The columns, in the syntax of `--columns`.
     columns: String,
-    /// The arguments that made the file.
+    /// The command-line arguments that generated the file.
     #[serde(default)]
     made_by: Option<String>,
     /// The `xmin` of a snapshot that was held open until the file was copied.
@@ -30,7 +30,7 @@ struct Stored {
 
 pub(super) struct Description {
     columns: Columns,
-    /// The table that `gen` wrote, if it did.
+    /// The generated table, if `gen` wrote the file.
     pub generated: Option<Table>,
     horizon: Option<u32>,
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Relation;
-use super::cluster::Control;
 use crate::heap::identify::identify;
 use crate::heap::{BlockNumber, Geometry};
 use crate::machine::memory::Mapping;
@@ -17,12 +16,13 @@ use crate::writing::companions::{
     first_segment, segment_number, segment_path, visibility_map_path,
 };
 
-const FIND_IT: &str = "`SELECT pg_relation_filepath('your_table')` names a table's file";
+const FIND_HINT: &str = "`SELECT pg_relation_filepath('your_table')` names a table's file";
 
+/// `sizes` is the geometry and the pages per segment from `pg_control`, if that was read.
 pub(super) fn open(
     path: &Path,
     first_block: Option<BlockNumber>,
-    control: Option<Control>,
+    sizes: Option<(Geometry, u32)>,
     warnings: &mut Vec<Warning>,
 ) -> Result<Relation> {
     let own_number = segment_number(path);
@@ -34,15 +34,15 @@ pub(super) fn open(
         }
     }
     let geometry = (segments.iter().find_map(|(_, mapping)| identify(&mapping.bytes).transpose()))
-        .unwrap_or(Ok(control.map_or(Geometry::DEFAULT, |control| control.geometry)))
+        .unwrap_or(Ok(sizes.map_or(Geometry::DEFAULT, |(geometry, _)| geometry)))
         .map_err(|refusal| {
-            anyhow!("{} {refusal}; {}", shown(path), refusal.remedy().unwrap_or(FIND_IT))
+            anyhow!("{} {refusal}; {}", shown(path), refusal.remedy().unwrap_or(FIND_HINT))
         })?;
 
-    // Without pg_control, a first segment above the usual size comes from a server built with larger ones.
+    // Without pg_control, a first segment above the default size implies a build with larger ones.
     let first_bytes = &segments[0].1.bytes;
-    let seeming = geometry.segment_pages().max(first_bytes.len() / geometry.page_size()) as u32;
-    let segment_pages = control.map_or(seeming, |control| control.segment_pages);
+    let inferred = geometry.segment_pages().max(first_bytes.len() / geometry.page_size()) as u32;
+    let segment_pages = sizes.map_or(inferred, |(_, pages)| pages);
     let mut relation = Relation::empty(geometry);
     for (number, mapping) in segments {
         let start = first_block.unwrap_or(BlockNumber(number.saturating_mul(segment_pages)));
@@ -59,18 +59,18 @@ fn map(path: &Path) -> Result<Mapping> {
     let cannot_open = |error: std::io::Error| {
         let next_step = match error.kind() {
             std::io::ErrorKind::PermissionDenied => "run as the file's owner, or copy it",
-            _ => FIND_IT,
+            _ => FIND_HINT,
         };
         anyhow!("cannot open {}: {error}; {next_step}", shown(path))
     };
-    // Asked first, because opening a named pipe would wait for a writer.
+    // Checked first, because opening a named pipe would wait for a writer.
     let kind = fs::metadata(path).map_err(cannot_open)?;
     ensure!(kind.is_file(), "{} is not a file; to read standard input, write -", shown(path));
     let file = open_untouched(path).map_err(cannot_open)?;
     Mapping::of_file(file).with_context(|| format!("cannot map {}", shown(path)))
 }
 
-/// Their pages look like empty heap pages, so only the name tells.
+/// Pages of the other forks look like empty heap pages, so only the file name identifies them.
 fn refuse_other_forks(path: &Path) -> Result<()> {
     let first = first_segment(path);
     let name = first.file_name().unwrap_or_default().to_string_lossy();
@@ -85,15 +85,15 @@ fn refuse_other_forks(path: &Path) -> Result<()> {
     bail!("{} is a {fork}; the rows are in {}", shown(path), shown(&path.with_file_name(table)))
 }
 
-/// Its first segment, which covers 32 TiB of table.
+/// Reads the first segment of the visibility map, which covers 32 TiB of table.
 pub(super) fn visibility_map(first: &Path) -> Option<Vec<u8>> {
     const MAX_BYTES: u64 = 1 << 30;
     let path = visibility_map_path(first);
-    fs::metadata(&path).ok().filter(|about| about.is_file() && about.len() <= MAX_BYTES)?;
+    fs::metadata(&path).ok().filter(|meta| meta.is_file() && meta.len() <= MAX_BYTES)?;
     read_untouched(&path).ok()
 }
 
-/// Of all its segments together.
+/// The total size of a table's segments, in bytes.
 pub(super) fn size(first: &Path) -> Option<u64> {
     let length = |number| Some(fs::metadata(segment_path(first, number)).ok()?.len());
     (0..).map_while(length).reduce(|sum, length| sum + length)
@@ -102,9 +102,8 @@ pub(super) fn size(first: &Path) -> Option<u64> {
 /// The numbers of the segments after `first`, rising, without the empty files that truncation
 /// leaves. A run of absent segments does not end the search, so that the gap can be reported.
 pub(super) fn later_segments(first: &Path) -> Vec<u32> {
-    const WIDEST_GAP: u32 = 32;
+    const MAX_GAP: u32 = 32;
     let length = |number| fs::metadata(segment_path(first, number)).ok().map(|file| file.len());
-    let next =
-        |&last: &u32| (last + 1..=last + WIDEST_GAP).find(|&number| length(number).is_some());
+    let next = |&last: &u32| (last + 1..=last + MAX_GAP).find(|&number| length(number).is_some());
     std::iter::successors(next(&0), next).filter(|&number| length(number) > Some(0)).collect()
 }

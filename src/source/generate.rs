@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{BufReader, Read, Write};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -22,7 +21,7 @@ use crate::writing::{self, Claim, Pending, WholeFile, folder_of};
 
 const PAGE_SIZE: usize = large::GEOMETRY.page_size();
 const SEGMENT_PAGES: usize = large::GEOMETRY.segment_pages();
-/// Few enough to stay in the CPU's cache between being built and being written.
+/// Few enough pages to stay in the CPU's cache between being built and being written.
 const PAGES_PER_WRITE: usize = 32;
 
 /// One of a generated table's files.
@@ -42,7 +41,7 @@ impl Part {
         (0..segments).map(Self::Segment).chain(map).chain([Self::Description]).collect()
     }
 
-    /// Those that would be read with a table at `first`, if they exist.
+    /// The other files that would be read with a table at `first`, if they exist.
     fn all_beside(first: &Path) -> impl Iterator<Item = Self> {
         later_segments(first).into_iter().map(Self::Segment).chain([Self::Map, Self::Description])
     }
@@ -55,21 +54,17 @@ impl Part {
         }
     }
 
-    fn pages(self, table: &Table) -> Range<usize> {
-        let Self::Segment(number) = self else { return 0..0 };
-        let first = number as usize * SEGMENT_PAGES;
-        first..(table.pages() as usize).min(first + SEGMENT_PAGES)
-    }
-
-    /// Gives `take` its bytes, a piece at a time.
+    /// Passes the file's bytes to `take`, a piece at a time.
     fn produce(self, table: &Table, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         match self {
             Self::Map => table.visibility_map().try_for_each(|page| take(&page)),
             Self::Description => take(description::text(table)?.as_bytes()),
-            Self::Segment(_) => {
-                let (pages, mut buffer) = (self.pages(table), vec![0; PAGES_PER_WRITE * PAGE_SIZE]);
-                pages.clone().step_by(PAGES_PER_WRITE).try_for_each(|start| {
-                    let batch = &mut buffer[..PAGES_PER_WRITE.min(pages.end - start) * PAGE_SIZE];
+            Self::Segment(number) => {
+                let first = number as usize * SEGMENT_PAGES;
+                let end = (table.pages() as usize).min(first + SEGMENT_PAGES);
+                let mut buffer = vec![0; PAGES_PER_WRITE * PAGE_SIZE];
+                (first..end).step_by(PAGES_PER_WRITE).try_for_each(|start| {
+                    let batch = &mut buffer[..PAGES_PER_WRITE.min(end - start) * PAGE_SIZE];
                     for (index, bytes) in (start..).zip(batch.chunks_exact_mut(PAGE_SIZE)) {
                         table.write_page(index, bytes);
                     }
@@ -79,7 +74,7 @@ impl Part {
         }
     }
 
-    /// Whether the file holds just what [`write`] puts there for `table`.
+    /// Whether the file holds exactly what [`write`] writes for `table`.
     fn is_as_written(self, table: &Table, first: &Path) -> bool {
         let compare = || {
             let mut file = BufReader::new(os::open_untouched(&self.path(first))?);
@@ -92,19 +87,19 @@ impl Part {
             })?;
             anyhow::Ok(file.read(&mut [0])? == 0)
         };
-        let is_file = fs::symlink_metadata(self.path(first)).is_ok_and(|about| about.is_file());
+        let is_file = fs::symlink_metadata(self.path(first)).is_ok_and(|meta| meta.is_file());
         is_file && Self::all_of(table).contains(&self) && compare().unwrap_or(false)
     }
 }
 
-/// The table that [`write`] put at `first`, going by the description that it left.
-pub fn written_at(first: &Path) -> Option<Table> {
+/// The table that [`write`] wrote at `first`, according to its description file.
+pub(super) fn written_at(first: &Path) -> Option<Table> {
     let table = description::read_beside(first).ok()??.generated?;
     Part::Description.is_as_written(&table, first).then_some(table)
 }
 
 /// Writes the files under temporary names and renames them last, so a failure leaves nothing.
-/// Its progress is in pages.
+/// Reports progress in pages.
 pub fn write(table: &Table, out: &Path, force: bool, progress: &Progress) -> Result<()> {
     ensure!(
         first_segment(out) == out,
@@ -140,19 +135,19 @@ pub fn write(table: &Table, out: &Path, force: bool, progress: &Progress) -> Res
     for stale in ours.iter().filter(|part| !parts.contains(part)) {
         writing::remove(&stale.path(out), Claim::Companion { force, is_ours: &|| true })?;
     }
-    // The first segment goes last: while it is absent, the table does not exist.
+    // The first segment is renamed last: while it is absent, the table does not exist.
     Pending::keep_all(written.into_iter().rev())
 }
 
 /// Removes the files that [`write`] wrote, unless one of them has been changed or replaced.
-/// Returns whether it did.
+/// Returns whether the files were removed.
 pub fn remove(table: &Table, first: &Path) -> Result<bool> {
     let parts = Part::all_of(table);
     let mut present = parts.iter().filter(|part| part.path(first).symlink_metadata().is_ok());
     if !present.all(|part| part.is_as_written(table, first)) {
         return Ok(false);
     }
-    // The first segment goes first, and with it the table.
+    // The first segment is removed first, since the table does not exist without it.
     let claim = Claim::Companion { force: true, is_ours: &|| true };
     parts.iter().try_for_each(|part| writing::remove(&part.path(first), claim))?;
     Ok(true)

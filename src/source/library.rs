@@ -11,12 +11,9 @@ use super::server::Server;
 use super::{Blocks, Source};
 use crate::progress::Progress;
 
+/// A directory's catalogs are reread on every use, since a server may be changing them.
 pub enum Library {
-    /// Its catalogs are read afresh each time, since a server may be changing them.
-    Directory {
-        directory: DataDirectory,
-        database: Option<String>,
-    },
+    Directory { directory: DataDirectory, database: Option<String> },
     Server(Server),
 }
 
@@ -34,7 +31,7 @@ impl Library {
         }
     }
 
-    /// A fetch reports its progress in pages.
+    /// Opens one of the listed tables. A fetch from a server reports progress in pages.
     pub fn open(
         &self,
         listing: &Listing,
@@ -59,7 +56,7 @@ impl Library {
     }
 }
 
-/// A failure is told with any damage that the catalogs showed, which is its likely cause.
+/// Runs `work` on the catalogs. An error also reports any catalog damage, its likely cause.
 fn with_catalogs<T>(
     directory: &DataDirectory,
     work: impl FnOnce(&Cluster) -> Result<T>,

@@ -7,9 +7,9 @@ use crate::query::{after_only, name_parts, qualified};
 use crate::text::{counted, nearest, printable};
 use crate::warning::Warning;
 
-const MOST_NAMED: usize = 20;
+const MAX_NAMED: usize = 20;
 
-/// A row of `pg_class`. Its names are not yet safe to show.
+/// A row of `pg_class`. The names in it are not yet safe to show.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     pub database: String,
@@ -21,20 +21,20 @@ pub struct Entry {
     pub persistence: u8,
     /// False for a table that another access method stores.
     pub is_heap: bool,
-    /// The tables that it is a partition or a child of.
+    /// The oids of the tables that this table is a partition or a child of.
     pub parents: Vec<u32>,
     pub is_partition: bool,
     /// False for a materialized view that has yet to be refreshed.
     pub is_populated: bool,
-    /// Whether it has had another file, as before a TRUNCATE or a VACUUM FULL.
+    /// Whether the table's file was ever replaced, as by TRUNCATE or VACUUM FULL.
     pub was_rewritten: bool,
-    /// As the last VACUUM or ANALYZE left it.
+    /// `reltuples`, as the last VACUUM or ANALYZE left it.
     pub estimated_rows: Option<u64>,
-    /// Likewise.
-    pub counted_pages: u32,
-    /// Within the data directory.
+    /// `relpages`, as the last VACUUM or ANALYZE left it.
+    pub relpages: u32,
+    /// The path of the table's file, relative to the data directory.
     pub file: Option<String>,
-    /// Of its main fork; only there if sizes were asked for.
+    /// The size of the main fork. Present only if sizes were requested.
     pub bytes: Option<u64>,
 }
 
@@ -46,7 +46,7 @@ impl Entry {
         (reltuples > 0.0).then_some(reltuples as u64)
     }
 
-    /// Safe to show, and as `--table` takes it.
+    /// The qualified name, safe to show and in the syntax of `--table`.
     pub fn qualified(&self) -> String {
         qualified(&self.schema, &self.name)
     }
@@ -63,7 +63,7 @@ impl Entry {
         self.kind == b'p'
     }
 
-    /// Whether it is a table of some kind, rather than an index, a view or the like.
+    /// Whether the relation is a table of some kind, rather than an index, a view or the like.
     pub fn is_table(&self) -> bool {
         b"rmtp".contains(&self.kind)
     }
@@ -92,7 +92,7 @@ impl Entry {
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
-    /// That of the database, or else of the data directory. Safe to show.
+    /// The name of the database, or else of the data directory. Safe to show.
     pub name: String,
     /// Sorted by database, schema and name.
     pub entries: Vec<Entry>,
@@ -128,13 +128,13 @@ impl Listing {
         Ok(entry)
     }
 
-    /// The table that now has the name of one from an earlier listing.
+    /// Finds the table that now has the name of an entry from an earlier listing.
     pub fn find_again(&self, earlier: &Entry) -> Result<&Entry> {
         let found = self.entries.iter().find(|entry| entry.has_name_of(earlier));
         found.with_context(|| format!("{} does not exist any more", earlier.qualified()))
     }
 
-    /// A bare name that is on no schema of the search path is taken if only one table has it.
+    /// A bare name outside the search path is accepted if only one table has that name.
     fn find_by_name(&self, typed: &str) -> Result<&Entry> {
         let parts = name_parts(typed).unwrap_or_default();
         let has_name = |entry: &&Entry| {
@@ -169,18 +169,14 @@ impl Listing {
         let Some(first) = near.first().map(|entry| entry.qualified()) else {
             return anyhow!("there is no table {typed}; `pgscanviz tables` lists them");
         };
-        let quoting = match first.contains('"') {
-            true => format!(
-                " The shell needs its own quotes around SQL's: --table {}",
-                shell_word(&first)
-            ),
-            false => String::new(),
-        };
+        let hint = " The shell needs its own quotes around SQL's: --table ";
+        let quoting =
+            if first.contains('"') { hint.to_owned() + &shell_word(&first) } else { "".into() };
         anyhow!("there is no table {typed}; did you mean {}?{quoting}", self.named(near, " or "))
     }
 
-    /// Says what to open instead, unless `entry` has heap pages of its own.
-    pub fn check_readable(&self, entry: &Entry) -> Result<()> {
+    /// Fails, saying what to open instead, unless `entry` has heap pages of its own.
+    pub(super) fn check_readable(&self, entry: &Entry) -> Result<()> {
         let (name, kind) = (entry.qualified(), entry.kind_name());
         if entry.is_partitioned() {
             let leaves = self.leaves(entry);
@@ -210,12 +206,12 @@ impl Listing {
         leaves
     }
 
-    /// Its partitions or children, at any depth.
+    /// The partitions or children of `root`, at any depth.
     pub fn descendants<'a>(&'a self, root: &'a Entry) -> Vec<&'a Entry> {
         let children = self.entries.iter().filter(|entry| entry.database == root.database);
         let by_parent =
             children.flat_map(|child| child.parents.iter().map(move |&oid| (oid, child)));
-        // Each parent's are taken out, so that a loop in damaged catalogs ends.
+        // Each parent's children are removed from the map, so a cycle in damaged catalogs ends.
         let (mut by_parent, mut found, mut next) = (by_parent.into_group_map(), vec![root], 0);
         while let Some(parent) = found.get(next) {
             found.extend(by_parent.remove(&parent.oid).unwrap_or_default());
@@ -231,8 +227,8 @@ impl Listing {
             false => entry.qualified(),
         };
         let mut names = Vec::from_iter(entries.into_iter().map(name));
-        if names.len() > MOST_NAMED {
-            let more = names.drain(MOST_NAMED..).count();
+        if names.len() > MAX_NAMED {
+            let more = names.drain(MAX_NAMED..).count();
             names.push(format!("{more} more, which `pgscanviz tables` lists"));
         }
         names.join(between)

@@ -35,37 +35,34 @@ use crate::mvcc::{Judge, Segments, Snapshot, StatusFiles};
 use crate::query::Columns;
 use crate::warning::{Kind, Warning};
 
-/// Pages from which [`Source::declare_columns`] takes its rows.
+/// The number of pages on which [`Source::declare_columns`] tries a row layout.
 const PAGES_TO_TRY: usize = 64;
 
 pub type Blocks = RangeInclusive<BlockNumber>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// Files, or what was pasted.
+    /// The user's files, or pasted pages.
     Given,
+    /// One of the embedded [`samples`].
     Sample,
     /// Made in memory by this program.
     Generated,
-    /// Fetched under this snapshot.
+    /// Fetched from a server under this snapshot.
     Server(Snapshot),
-    /// The first pages of a table that had so many, from a saved trace.
-    Trace {
-        whole_pages: usize,
-        has_values: bool,
-        was_built_in: bool,
-    },
+    /// The first pages of a table of `whole_pages` pages, from a saved trace.
+    Trace { whole_pages: usize, has_values: bool, was_built_in: bool },
 }
 
 #[derive(Clone)]
 pub struct Source {
-    /// Safe to show.
+    /// The table's name, safe to show.
     pub name: String,
     pub relation: Relation,
     pub status: Arc<StatusFiles>,
-    /// Empty if no catalog, description or user has given them.
+    /// Empty if no catalog, description or user has given the columns.
     pub columns: Columns,
-    /// Empty if the table has none that can be read.
+    /// Empty if the table has no readable visibility map.
     pub visibility_map: Arc<[u8]>,
     pub checksums: Checksums,
     pub origin: Origin,
@@ -104,7 +101,7 @@ impl Source {
         matches!(self.origin, Origin::Trace { .. })
     }
 
-    /// Those of the table that runs went over, of which a trace holds only some.
+    /// The page count of the whole table that was scanned. A trace holds only some of its pages.
     pub fn whole_pages(&self) -> usize {
         match self.origin {
             Origin::Trace { whole_pages, .. } => whole_pages,
@@ -112,7 +109,7 @@ impl Source {
         }
     }
 
-    /// Only these blocks, if any are named.
+    /// Restricts the source to `blocks`, if they are given.
     pub fn within(mut self, blocks: Option<&Blocks>) -> Result<Self> {
         if let Some(blocks) = blocks {
             let extent = self.relation.extent();
@@ -126,7 +123,7 @@ impl Source {
         Ok(self)
     }
 
-    /// The snapshot of the fetch, if its pages came from a server.
+    /// The snapshot of the fetch, if the pages came from a server.
     pub fn fetched_under(&self) -> Option<&Snapshot> {
         if let Origin::Server(snapshot) = &self.origin { Some(snapshot) } else { None }
     }
@@ -135,7 +132,7 @@ impl Source {
         let check =
             || self.checksums.check(self.relation.stored_page(index), self.relation.block(index));
         match check() {
-            // A running server may have been writing it just then.
+            // A running server may have been writing the page at that moment.
             Check::Failed(_) => check(),
             first => first,
         }

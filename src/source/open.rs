@@ -24,7 +24,7 @@ use crate::writing::companions::{first_segment, visibility_map_path};
 use crate::writing::server_folder_around;
 
 impl Source {
-    /// Opens a heap file, with its later segments and whatever lies around it.
+    /// Opens a heap file, with its later segments and any description or data directory around it.
     pub fn open(
         path: &Path,
         first_block: Option<BlockNumber>,
@@ -89,7 +89,7 @@ impl Source {
         Ok(source)
     }
 
-    /// A table that a data directory's catalogs list.
+    /// Opens a table that a data directory's catalogs list.
     pub(super) fn in_cluster(cluster: &Cluster, entry: &Entry) -> Result<Self> {
         let name = entry.qualified();
         let file = entry.file.as_ref().with_context(|| format!("{name} has no file"))?;
@@ -118,64 +118,63 @@ impl Source {
         control: Option<Control>,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
-        let relation = files::open(path, first_block, control, &mut warnings)?;
+        let relation = files::open(path, first_block, control.map(Control::sizes), &mut warnings)?;
         Ok(Self {
             visibility_map: files::visibility_map(&first_segment(path)).unwrap_or_default().into(),
-            checksums: control.map_or(Checksums::Unknown, Control::checksums),
+            checksums: control.map_or(Checksums::Unknown, |control| control.checksums),
             warnings,
             ..Self::new(name, relation, Box::new(NoSegments))
         })
     }
 
-    /// Takes all that the cluster knows of its own table.
+    /// Adopts the name, columns, status files and warnings that the cluster has for its own table.
     fn describe(&mut self, cluster: &Cluster, entry: &Entry) -> Result<()> {
         self.columns = cluster.columns(entry)?;
         self.name = entry.qualified();
         self.take_status(cluster.directory.status_files(self.relation.geometry()));
         let file = cluster.directory.root.join(entry.file.as_deref().unwrap_or_default());
         self.cleanup.never_vacuumed = !entry.was_rewritten && !visibility_map_path(&file).exists();
-        // Nothing but the catalog can tell that a last segment is not there.
+        // Only the catalog can show that a last segment is missing.
         let end = self.relation.pages() as u32;
-        if end < entry.counted_pages
+        if end < entry.relpages
             && (end == 0 || self.ends_with_a_full_segment(Some(cluster.control)))
         {
             let cause = format!(
                 "pg_class counts {} blocks, but the files end after {end}, so a segment may be missing",
-                entry.counted_pages
+                entry.relpages
             );
             let remedy = "copy all of the table's files, or name the blocks with --blocks";
             self.warnings.push(Warning::new(Kind::MissingSegment, cause, remedy));
         }
-        self.warnings.splice(..0, cluster.doubts());
+        self.warnings.splice(..0, cluster.warnings());
         Ok(())
     }
 
     fn ends_with_a_full_segment(&self, control: Option<Control>) -> bool {
         let relation = &self.relation;
-        let usual = relation.geometry().segment_pages();
+        let default = relation.geometry().segment_pages();
+        let segment_pages = control.map_or(default, |control| control.segment_pages as usize);
         relation.index_of(BlockNumber(0)).is_some()
             && relation.faults().is_empty()
-            && relation
-                .pages()
-                .is_multiple_of(control.map_or(usual, |it| it.segment_pages as usize))
+            && relation.pages().is_multiple_of(segment_pages)
     }
 
-    /// Raw pages, or psql's output of them.
+    /// Opens raw pages, or psql's output of them.
     pub fn pasted(
         name: String,
         input: &[u8],
         first_block: Option<BlockNumber>,
         pgdata: Option<&Path>,
     ) -> Result<Self> {
-        ensure!(!input.trim_ascii().is_empty(), "{name} is empty; {}", pasted::HOW);
+        ensure!(!input.trim_ascii().is_empty(), "{name} is empty; {}", pasted::HINT);
         let pages = pasted::pages(input).with_context(|| format!("cannot read {name}"))?;
         let is_raw = matches!(pages, Some(Cow::Borrowed(_)));
         let pages = pages.as_deref().unwrap_or(input);
         let geometry = identify(pages).map_err(|refusal| {
-            anyhow!("{name} {refusal}; {}", refusal.remedy().unwrap_or(pasted::HOW))
+            anyhow!("{name} {refusal}; {}", refusal.remedy().unwrap_or(pasted::HINT))
         })?;
-        let mut relation = Relation::empty(geometry.unwrap_or(Geometry::DEFAULT));
-        relation.append(first_block.unwrap_or_default(), Mapping::of_bytes(pages)?)?;
+        let geometry = geometry.unwrap_or(Geometry::DEFAULT);
+        let relation = Relation::from_bytes_at(first_block.unwrap_or_default(), pages, geometry)?;
         let mut source = Self::new(name, relation, Box::new(NoSegments));
         let directory = pgdata.map(DataDirectory::at).transpose()?;
         // Only psql's text is sure to have come from a server's memory. Raw pages may be a file's.
@@ -190,7 +189,7 @@ impl Source {
         Ok(source)
     }
 
-    /// For pages that no catalog ties to `directory`.
+    /// Adopts the status files of `directory`, for pages that no catalog ties to it.
     fn take_status_from(&mut self, directory: Option<&DataDirectory>) {
         if let Some(directory) = directory {
             self.take_status(directory.status_files_for(&self.relation));
@@ -204,7 +203,7 @@ impl Source {
         }
     }
 
-    /// Pages that were taken out of a table are given the numbers that their tuples name.
+    /// Gives pages that were extracted from a table the block numbers that their tuples name.
     fn renumber_unless_given(&mut self, first_block: Option<BlockNumber>) {
         let relation = &mut self.relation;
         let Some(last) = relation.pages().checked_sub(1).filter(|_| first_block.is_none()) else {
@@ -222,37 +221,34 @@ impl Source {
     }
 }
 
-/// A file is as stale as the others of the server that it lies among, or is said to come from.
+/// A file is as stale as the data directory that contains it, or that the user gave for it.
 fn staleness_of(
     file: &Path,
     around: Option<&DataDirectory>,
     given: Option<&DataDirectory>,
 ) -> Option<Warning> {
-    around.or(given).map_or_else(
-        || {
-            server_folder_around(file)?;
-            let cause =
-                "the file is among a server's, and nothing shows that it was stopped cleanly";
-            Some(Warning::new(Kind::StaleFiles, cause, "give its data directory with --pgdata"))
-        },
-        DataDirectory::staleness,
-    )
+    if let Some(directory) = around.or(given) {
+        return directory.staleness();
+    }
+    server_folder_around(file)?;
+    let cause = "the file is among a server's, and nothing shows that it was stopped cleanly";
+    Some(Warning::new(Kind::StaleFiles, cause, "give its data directory with --pgdata"))
 }
 
 /// The content of a pipe, or the pages in a file of text.
 fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
-    // What cannot be opened is left for the reader of heap files to explain.
-    let Ok(about) = fs::metadata(path) else { return Ok(None) };
-    if about.file_type().is_fifo() {
-        // Opened without waiting, in case nothing will ever write to it.
-        let at_once = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
-        let pipe = File::options().read(true).custom_flags(at_once).open(path)?;
+    // If the path cannot be opened, `files::open` reports why.
+    let Ok(meta) = fs::metadata(path) else { return Ok(None) };
+    if meta.file_type().is_fifo() {
+        // Opened without blocking, in case nothing will ever write to the pipe.
+        let nonblocking = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
+        let pipe = File::options().read(true).custom_flags(nonblocking).open(path)?;
         rustix::fs::fcntl_setfl(&pipe, rustix::fs::OFlags::empty())?;
         let input = pasted::read_all(pipe)?;
-        ensure!(!input.is_empty(), "it is a pipe with nothing in it; {}", pasted::HOW);
+        ensure!(!input.is_empty(), "it is a pipe with nothing in it; {}", pasted::HINT);
         return Ok(Some(input));
     }
-    let is_small = about.is_file() && about.len() <= pasted::MAX_BYTES;
+    let is_small = meta.is_file() && meta.len() <= pasted::MAX_BYTES;
     let Some(Ok(mapping)) = is_small.then(|| Mapping::of_file(open_untouched(path)?)) else {
         return Ok(None);
     };
@@ -262,7 +258,7 @@ fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
     Ok(pasted::pages(&mapping.bytes)?.map(|_| mapping.bytes.to_vec()))
 }
 
-/// A row that was never updated points at itself, which gives its block away.
+/// A page's block number, from the `t_ctid` of rows that were never updated and so self-refer.
 fn own_block(page: &[u8]) -> Option<BlockNumber> {
     let tuples = Page::new(page).ok()?.sound_tuples();
     let own = tuples.filter(|(item, tuple)| tuple.ctid().item == *item && tuple.xmax().0 == 0);

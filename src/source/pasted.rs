@@ -13,10 +13,10 @@ use crate::heap::{Geometry, Page, u16_at};
 use crate::text::{decoded, grouped, size};
 
 pub const MAX_BYTES: u64 = 64 << 20;
-/// What psql draws around and between the lines of a value, and mail puts before them.
+/// Characters that psql draws around and between a value's lines, or that mail quotes them with.
 const DECORATION: &str = ".…+↵|│║:>";
 const HEADER_DIGITS: usize = 2 * Page::HEADER_SIZE;
-pub(super) const HOW: &str = "paste all that `SELECT get_raw_page('your_table', 0)` prints";
+pub(super) const HINT: &str = "paste all that `SELECT get_raw_page('your_table', 0)` prints";
 
 pub fn read_all(input: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -34,7 +34,7 @@ pub fn check_length(length: usize) -> Result<()> {
     Ok(())
 }
 
-/// Raw pages as they are, or else those in the text. `None` if `input` is neither.
+/// `input` itself if it is raw pages, or else the pages in its text. `None` if it has neither.
 pub(super) fn pages(input: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
     match identify(input) {
         Ok(_) => return Ok(Some(input.into())),
@@ -48,13 +48,13 @@ pub(super) fn pages(input: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
     }
     match pages_in(&text) {
         Ok(None) | Err(_) if lists_items(&text) => {
-            bail!("this is the output of heap_page_items, which is not the whole page; {HOW}")
+            bail!("this is the output of heap_page_items, which is not the whole page; {HINT}")
         }
         pages => Ok(pages?.map(Cow::from)),
     }
 }
 
-/// By its headings, or without them by a row that starts with `lp`, `lp_off` and `lp_flags`.
+/// Detects `heap_page_items` output by its headings, or by a row starting `lp, lp_off, lp_flags`.
 fn lists_items(text: &str) -> bool {
     let is_item = |line: &str| {
         let cells = Vec::from_iter(line.split(['|', ',']).map(str::trim));
@@ -67,7 +67,7 @@ fn lists_items(text: &str) -> bool {
 fn pages_in(text: &str) -> Result<Option<Vec<u8>>> {
     let mut start = next_value(text).or_else(|| bare_digits(text));
     if start.is_none() && text.contains(r"\000\000") {
-        bail!("the page is in bytea's escape format; run `SET bytea_output = hex`, then {HOW}");
+        bail!("the page is in bytea's escape format; run `SET bytea_output = hex`, then {HINT}");
     }
     let mut pages = Vec::new();
     while let Some(digits) = start {
@@ -76,20 +76,20 @@ fn pages_in(text: &str) -> Result<Option<Vec<u8>>> {
     Ok((!pages.is_empty()).then_some(pages))
 }
 
-/// What follows the next `\x` that starts a value, rather than being psql's own command.
+/// The text after the next `\x` that starts a value, rather than being psql's own command.
 fn next_value(text: &str) -> Option<&str> {
     let mut markers =
         text.match_indices('\\').filter_map(|(at, _)| text[at + 1..].strip_prefix(['x', 'X']));
     markers.find(|digits| digits.starts_with(|c: char| c.is_ascii_hexdigit()))
 }
 
-/// As `encode(…, 'hex')` prints them.
+/// The text from the first hex digits that have no `\x`, as `encode(…, 'hex')` prints them.
 fn bare_digits(text: &str) -> Option<&str> {
     let is_digits = |run: &[u8]| run.iter().all(u8::is_ascii_hexdigit);
     Some(&text[text.as_bytes().windows(HEADER_DIGITS).position(is_digits)?..])
 }
 
-/// Adds the whole pages of one value, and returns the text after it.
+/// Appends the whole pages of one value to `pages`, and returns the text after the value.
 fn take_value<'a>(mut text: &'a str, pages: &mut Vec<u8>) -> Result<&'a str> {
     loop {
         let header = take_bytes(&mut text.trim_start(), Page::HEADER_SIZE);
@@ -98,24 +98,24 @@ fn take_value<'a>(mut text: &'a str, pages: &mut Vec<u8>) -> Result<&'a str> {
         let geometry = match stated {
             None | Some(0) => Geometry::DEFAULT,
             Some(size) => Geometry::new(size.into()).with_context(|| {
-                format!("its hex digits do not start with a page header; {HOW}")
+                format!("its hex digits do not start with a page header; {HINT}")
             })?,
         };
         let page = take_bytes(&mut text, geometry.page_size());
         let [found, wanted] = [page.len(), geometry.page_size()].map(|n| grouped(n as u64));
-        ensure!(found == wanted, "the page is cut off after {found} of its {wanted} bytes; {HOW}");
+        ensure!(found == wanted, "the page is cut off after {found} of its {wanted} bytes; {HINT}");
         pages.extend(page);
-        let clinging =
+        let trailing =
             text.len() - text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '=').len();
-        if clinging == 0 {
+        if trailing == 0 {
             return Ok(text);
-        } else if clinging < HEADER_DIGITS {
-            bail!("the hex digits do not end with the page's {wanted} bytes; {HOW}");
+        } else if trailing < HEADER_DIGITS {
+            bail!("the hex digits do not end with the page's {wanted} bytes; {HINT}");
         }
     }
 }
 
-/// Up to `count` bytes: fewer if something other than decoration ends the digits.
+/// Decodes up to `count` bytes: fewer if something other than decoration ends the digits.
 fn take_bytes(text: &mut &str, count: usize) -> Vec<u8> {
     let mut digits = Vec::with_capacity(2 * count);
     while digits.len() < 2 * count

@@ -9,6 +9,8 @@ use crate::machine::{host, memory};
 use crate::progress::Progress;
 use crate::text::size;
 
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Placement {
     /// The mapping of the file itself
@@ -21,11 +23,7 @@ pub enum Placement {
 
 impl Placement {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::File => "file",
-            Self::InOrder => "in-order",
-            Self::Shuffled => "shuffled",
-        }
+        self.into()
     }
 }
 
@@ -37,7 +35,7 @@ pub struct Layout {
     pub binding: Binding,
 }
 
-/// What the kernel made of a [`Layout`]. `None` where it would not say.
+/// Where the kernel actually put a copy with some [`Layout`]. `None` where it does not say.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Landing {
     pub huge_page_share: Option<f64>,
@@ -52,7 +50,7 @@ pub(super) struct PrivateCopy {
 }
 
 impl PrivateCopy {
-    /// `fill` is given each page's index and its bytes to write.
+    /// `fill` is given each page's index and the buffer to write that page to.
     pub fn new(
         pages: usize,
         page_size: usize,
@@ -83,7 +81,7 @@ impl PrivateCopy {
     }
 }
 
-/// Refuses copies of `bytes` each that would not all fit, in the machine or on their nodes.
+/// Refuses copies of `bytes` each that would not all fit in memory, or on their NUMA nodes.
 pub fn check_room(bytes: u64, layouts: &[&Layout], remedy: &str) -> Result<()> {
     let what = match layouts.len() {
         1 => "a private copy needs".into(),

@@ -1,4 +1,4 @@
-//! A relation's pages by system calls, and its place in the OS cache.
+//! Reading a relation's pages with system calls, and evicting them from the OS cache.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -9,8 +9,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::Relation;
-use crate::machine::os;
-use crate::machine::os::Ring;
+use crate::machine::memory::Mapping;
+use crate::machine::os::{self, Ring};
 use crate::writing::scratch_file;
 
 /// A file for each of a relation's segments.
@@ -20,23 +20,23 @@ pub struct RelationFiles<'a> {
 }
 
 impl<'a> RelationFiles<'a> {
-    /// Pages that have no file are first spooled to an unlinked one.
+    /// Pages that have no file are first spooled to an unlinked temporary file.
     pub fn of(relation: &'a Relation) -> Result<Self> {
-        let file_of = |(file, bytes): (Option<&Arc<File>>, &[u8])| match file {
+        let file_of = |mapping: &Mapping| match &mapping.file {
             Some(file) => Ok(Arc::clone(file)),
             None => {
                 let mut spool = scratch_file()?;
-                spool.write_all(bytes)?;
+                spool.write_all(&mapping.bytes)?;
                 Ok(Arc::new(spool))
             }
         };
-        let files = relation.segments().map(file_of).collect::<Result<_>>();
+        let files = relation.mappings().map(file_of).collect::<Result<_>>();
         let files =
             files.context("cannot write a temporary file; set TMPDIR to a writable folder")?;
         Ok(Self { relation, files })
     }
 
-    /// Drops the files from the OS cache. Says why, if more than `tolerated` bytes stay.
+    /// Drops the files from the OS cache. Fails with the reason if over `tolerated` bytes stay.
     pub fn evict(&self, tolerated: u64) -> Result<(), String> {
         self.relation.unmap(0..self.relation.pages());
         os::evict(&Vec::from_iter(self.files.iter().map(|file| &**file)), tolerated)
@@ -47,8 +47,8 @@ impl<'a> RelationFiles<'a> {
     }
 }
 
-/// One worker's access. Like a server process it opens the files for itself, because the kernel
-/// looks for a sequential pattern, and reads ahead, for each open file.
+/// One worker's reader. Like a server process it opens the files for itself, because the kernel
+/// detects a sequential pattern, and reads ahead, for each open file.
 pub struct RelationReader<'a> {
     shared: &'a RelationFiles<'a>,
     own: Vec<Option<Arc<File>>>,
@@ -56,14 +56,14 @@ pub struct RelationReader<'a> {
 
 /// Each method takes the indexes of pages that lie together in one segment.
 impl RelationReader<'_> {
-    /// One `pread`.
+    /// Reads the pages with one `pread`.
     pub fn read(&mut self, pages: Range<usize>, buffer: &mut Vec<u8>) -> Result<()> {
         let (file, offset, length) = self.position(&pages);
         buffer.resize(length, 0);
         file.read_exact_at(buffer, offset).map_err(|error| self.cannot_read(&pages, error))
     }
 
-    /// One `posix_fadvise`.
+    /// Prefetches the pages with one `posix_fadvise`.
     pub fn advise(&mut self, pages: Range<usize>) -> Result<()> {
         let (file, offset, length) = self.position(&pages);
         os::advise_will_need(file, offset, length as u64).with_context(|| {
@@ -77,7 +77,7 @@ impl RelationReader<'_> {
             .map_err(|error| self.cannot_read(&pages, error))
     }
 
-    /// Waits for the ring's oldest read, which is of these pages.
+    /// Waits for the ring's oldest read, which must be the read of `pages`.
     pub fn collect(
         &self,
         pages: Range<usize>,
@@ -102,7 +102,7 @@ impl RelationReader<'_> {
         let RelationFiles { relation, files } = self.shared;
         let (segment, within) = relation.locate(pages.start);
         if self.own[segment].is_none() {
-            // Blocks rise, so this keeps 64 workers on a large table within the limit on files.
+            // Blocks rise, so closing earlier segments keeps 64 workers within the open-file limit.
             self.own[..segment.saturating_sub(1)].fill(None);
         }
         let shared = &files[segment];

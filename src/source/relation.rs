@@ -3,7 +3,6 @@
 //! Pages are asked for by *index*, from 0 to [`Relation::pages`]. That equals the block number
 //! unless the relation starts at a later segment or has a gap.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -31,7 +30,7 @@ pub struct Relation {
     segments: Vec<Segment>,
     pages: usize,
     copy: Option<Arc<PrivateCopy>>,
-    /// Blocks that should be there and are not, or not whole.
+    /// Blocks that are missing or cut off.
     faults: Vec<(BlockNumber, Damage)>,
 }
 
@@ -54,7 +53,7 @@ impl Relation {
         Ok(relation)
     }
 
-    /// `fill` is given zeros, which take no memory where it leaves them.
+    /// `fill` is given zeroed pages, which take no memory unless it writes to them.
     pub(super) fn in_memory(
         length: usize,
         geometry: Geometry,
@@ -68,7 +67,7 @@ impl Relation {
         Ok(relation)
     }
 
-    /// Adds a segment, which starts at or after the end of the last.
+    /// Adds a segment, which starts at or after the end of the last segment.
     pub(super) fn append(&mut self, first_block: BlockNumber, mapping: Mapping) -> Result<()> {
         let (page_size, bytes) = (self.geometry.page_size(), &mapping.bytes);
         let (pages, rest) = (bytes.len() / page_size, bytes.len() % page_size);
@@ -88,22 +87,18 @@ impl Relation {
         if rest > 0 {
             self.faults.push((BlockNumber(end), Damage::CutOff(rest)));
         }
-        self.segments.push(Segment {
-            first_index: self.pages,
-            first_block,
-            mapping: Arc::new(mapping),
-            kept: 0..pages,
-        });
+        let (first_index, mapping) = (self.pages, Arc::new(mapping));
+        self.segments.push(Segment { first_index, first_block, mapping, kept: 0..pages });
         self.pages += pages;
         Ok(())
     }
 
-    /// Adds to the number of every block.
+    /// Adds `blocks` to every block number.
     pub(super) fn shift(&mut self, blocks: u32) {
         self.segments.iter_mut().for_each(|segment| segment.first_block.0 += blocks);
     }
 
-    /// Forgets all other blocks, and their faults.
+    /// Drops the blocks outside `blocks`, and their faults.
     pub(super) fn keep_only(&mut self, blocks: &Blocks) {
         let (first, last) = (blocks.start().0, blocks.end().0);
         self.pages = 0;
@@ -148,7 +143,7 @@ impl Relation {
         &copy.bytes[copy.slots[index] as usize * page_size..][..page_size]
     }
 
-    /// As its file has it, whatever a private copy holds.
+    /// The page as its file has it, whatever a private copy holds.
     #[inline(always)]
     pub(super) fn stored_page(&self, index: usize) -> &[u8] {
         let (page_size, (segment, within)) = (self.geometry.page_size(), self.locate(index));
@@ -168,12 +163,12 @@ impl Relation {
         })
     }
 
-    /// `None` if it is not there, or its header is damaged.
+    /// `None` if the block is absent, or its header is damaged.
     pub fn sound_page(&self, block: BlockNumber) -> Option<Page<'_>> {
         Page::new(self.page(self.index_of(block)?)).ok()
     }
 
-    /// The blocks that there are, as in `blocks 0 to 57`.
+    /// The relation's range of blocks as text, as in `blocks 0 to 57`.
     pub fn extent(&self) -> String {
         match self.pages {
             0 => "no blocks".into(),
@@ -195,7 +190,7 @@ impl Relation {
         (segment, kept.start + index - first_index)
     }
 
-    /// The same relation, with its pages in private memory. `fill` writes each, given its index.
+    /// The same relation, with its pages in private memory. `fill` writes the page of each index.
     pub fn copied(
         &self,
         layout: &Layout,
@@ -215,9 +210,8 @@ impl Relation {
         self.copy.as_ref().map(|copy| copy.landing()).unwrap_or_default()
     }
 
-    /// Each segment's file, if it has one, and its bytes.
-    pub(super) fn segments(&self) -> impl Iterator<Item = (Option<&Arc<File>>, &[u8])> {
-        self.segments.iter().map(|segment| (segment.mapping.file(), &*segment.mapping.bytes))
+    pub(super) fn mappings(&self) -> impl Iterator<Item = &Mapping> {
+        self.segments.iter().map(|segment| &*segment.mapping)
     }
 
     /// Whether one system call can reach both pages.
@@ -225,7 +219,7 @@ impl Relation {
         self.locate(first).0 == self.locate(second).0
     }
 
-    /// Every index in turn. Pages that were passed a while ago are unmapped on the way.
+    /// The page indexes from `first` on. Pages well behind the current one are unmapped.
     pub fn pass_from(&self, first: usize) -> impl Iterator<Item = usize> {
         const PAGES_MAPPED: usize = 2048;
         (first..self.pages).inspect(|&index| {
@@ -235,8 +229,8 @@ impl Relation {
         })
     }
 
-    /// Lets go of these pages' mapping, so that a pass over a large file holds little of it.
-    pub fn unmap(&self, indexes: Range<usize>) {
+    /// Unmaps these pages, so that a pass over a large file keeps little of it resident.
+    pub(super) fn unmap(&self, indexes: Range<usize>) {
         for Segment { first_index, mapping, kept, .. } in &self.segments {
             let offset = |index: usize| {
                 ((kept.start + index.saturating_sub(*first_index)) * self.geometry.page_size())

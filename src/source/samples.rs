@@ -30,7 +30,7 @@ macro_rules! sample {
     };
 }
 
-/// The first is the one that opens by default.
+/// The first sample opens by default.
 pub static SAMPLES: [Sample; 4] = [
     sample!("churn", "After updates, deletes, rollbacks, savepoints and locks"),
     sample!("large", "Freund's benchmark table, cut to 8,000 rows", &[]),

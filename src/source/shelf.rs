@@ -11,14 +11,14 @@ use crate::progress::Progress;
 use crate::text::shown;
 use crate::writing;
 
-/// Enough to tell a table from one that was put in its place.
+/// Enough pages to distinguish a generated table from another that replaced it.
 const PAGES_COMPARED: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shelf(PathBuf);
 
 impl Shelf {
-    /// The folder that the user named, or else one in their cache folder.
+    /// Uses the folder that the user named, or else one in the user's cache folder.
     pub fn new(named: Option<&Path>) -> Result<Self> {
         let variable =
             |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -39,7 +39,7 @@ impl Shelf {
         self.path(table).exists()
     }
 
-    /// The bytes that these tables would add.
+    /// The total size of those `tables` that are not cached yet.
     pub fn missing_bytes(&self, tables: &[Table]) -> u64 {
         tables.iter().filter(|table| !self.has(table)).map(Table::bytes).sum()
     }
@@ -54,12 +54,12 @@ impl Shelf {
             .context("cannot keep tables there (--dir names another folder)")
     }
 
-    /// Writes it first, unless an earlier run has. Its progress is in pages.
+    /// Opens the table, first writing it unless it is cached. Reports progress in pages.
     pub fn open(&self, table: &Table, progress: &Progress) -> Result<Source> {
         self.create()?;
         let path = self.path(table);
         if !self.has(table) {
-            // All that this can replace is what an earlier run left of the same table.
+            // Forcing can replace only what an earlier run left of the same table.
             generate::write(table, &path, true, progress)?;
         }
         let source = Source::open(&path, None, None)?;
@@ -79,14 +79,14 @@ impl Shelf {
         Ok(source)
     }
 
-    /// Removes, and returns, the tables that have our name for them and every byte that we wrote.
+    /// Removes and returns the tables whose file names and contents are exactly as generated.
     pub fn clean(&self) -> Result<Vec<Table>> {
         writing::check_folder(&self.0)?;
         let mut removed = Vec::new();
-        for path in fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path())
-        {
-            if let Some(table) =
-                generate::written_at(&path).filter(|table| self.path(table) == path)
+        let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
+        for path in paths {
+            if let Some(table) = generate::written_at(&path)
+                && self.path(&table) == path
                 && generate::remove(&table, &path)?
             {
                 removed.push(table);

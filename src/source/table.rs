@@ -22,12 +22,12 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Table {
     pub kind: Kind,
-    /// The live ones.
+    /// The number of live rows.
     pub rows: u64,
 }
 
 impl Table {
-    /// At most 31 TiB, which is inside PostgreSQL's limit on a table.
+    /// This many rows take at most 31 TiB, which is within PostgreSQL's limit on a table.
     pub const MAX_ROWS: u64 = 100_000_000_000;
 
     pub fn large(rows: u64) -> Self {
@@ -56,7 +56,7 @@ impl Table {
         }
     }
 
-    /// The pages of its visibility map: none, if no page is all-visible.
+    /// The pages of the table's visibility map: none, if no page is all-visible.
     pub(super) fn visibility_map(&self) -> impl Iterator<Item = Vec<u8>> {
         let is_all_visible = |block: u64| match self.kind {
             Kind::Large | Kind::LargeUnhinted => false,
@@ -83,7 +83,7 @@ impl Table {
         if let Kind::Dataset(_) = self.kind { dataset::COLUMNS } else { large::COLUMNS }
     }
 
-    /// The arguments that make it.
+    /// The command-line arguments that generate the table.
     pub(super) fn command(&self) -> String {
         let (name, settings) = match self.kind {
             Kind::Churn(Churn { dead, all_visible, disorder, seed }) => (
@@ -100,7 +100,7 @@ impl Table {
         format!("gen {name} --rows {}{settings}", self.rows)
     }
 
-    /// The table whose [`Self::command`] this is.
+    /// The inverse of [`Self::command`].
     pub(super) fn from_command(command: &str) -> Option<Self> {
         let value = |option| command.split(' ').skip_while(|&word| word != option).nth(1);
         let share = |option| {

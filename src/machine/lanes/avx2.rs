@@ -79,7 +79,7 @@ impl Lanes for Avx2 {
                 let address = bytes.as_ptr().add(offsets[lane] as usize);
                 address.cast::<i64>().read_unaligned()
             };
-            // In this order, one shuffle each puts the lanes back in theirs.
+            // With the pairs in this order, one shuffle per result restores lane order.
             let a = _mm256_castsi256_ps(_mm256_setr_epi64x(pair(0), pair(1), pair(4), pair(5)));
             let b = _mm256_castsi256_ps(_mm256_setr_epi64x(pair(2), pair(3), pair(6), pair(7)));
             (

@@ -66,7 +66,7 @@ impl Lanes for Avx512 {
     fn compress(self, values: __m512i, chosen: Mask, out: &mut [u16]) {
         // SAFETY: the slicing checks that 32 bytes can be written.
         unsafe {
-            // Compressing in a register and then storing is far quicker on AMD than doing both at once.
+            // On AMD, a compress and a separate store are far faster than a compressing store.
             let packed = _mm512_cvtepi32_epi16(_mm512_maskz_compress_epi32(chosen as u16, values));
             _mm256_storeu_si256(out[..16].as_mut_ptr().cast(), packed);
         }

@@ -21,7 +21,7 @@ mod avx2;
 mod avx512;
 mod portable;
 
-/// One bit a lane, lane 0 lowest.
+/// One bit per lane, lane 0 lowest.
 pub type Mask = u32;
 
 pub trait Lanes: Copy {
@@ -29,7 +29,7 @@ pub trait Lanes: Copy {
     type Vector: Copy;
 
     fn splat(self, value: u32) -> Self::Vector;
-    /// 0, 1, 2 and so on.
+    /// A vector of the lane numbers: 0, 1, 2 and so on.
     fn indexes(self) -> Self::Vector;
     /// The first `WIDTH` little-endian words of `bytes`.
     fn load(self, bytes: &[u8]) -> Self::Vector;
@@ -43,7 +43,7 @@ pub trait Lanes: Copy {
     fn and(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn or(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// Wraps, as does `sub`.
+    /// Adds with wrapping. `sub` wraps too.
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn shift_right(self, a: Self::Vector, bits: u32) -> Self::Vector;

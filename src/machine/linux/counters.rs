@@ -6,8 +6,8 @@ pub use perf_event::Counter;
 use perf_event::events::Raw;
 use perf_event::{Builder, ReadFormat};
 
-use crate::machine::counters::{EventCode, Reading};
-use crate::machine::host::{self, Processor};
+use crate::machine::procfs::{Processor, setting};
+use crate::machine::types::{EventCode, Reading};
 
 pub fn open(event: EventCode) -> Result<Counter, String> {
     let mut builder = Builder::new(Raw::new(event.config));
@@ -23,7 +23,7 @@ pub fn read(counter: &mut Counter) -> Option<Reading> {
 
 fn explain(error: &io::Error) -> String {
     use rustix::io::Errno;
-    let paranoia = host::setting("/proc/sys/kernel/perf_event_paranoid");
+    let paranoia = setting("/proc/sys/kernel/perf_event_paranoid");
     match (Errno::from_io_error(error), paranoia.and_then(|level| level.parse::<i32>().ok())) {
         (Some(Errno::ACCESS | Errno::PERM), Some(level @ 3..)) => format!(
             "kernel.perf_event_paranoid is {level}; allow it with sysctl kernel.perf_event_paranoid=2"

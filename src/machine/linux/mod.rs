@@ -17,30 +17,27 @@ use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 
 pub use self::page_cache::{cached_bytes, evict};
 pub use self::uring::Ring;
-use super::host::{self, Facts};
-use super::os::ThreadUsage;
+use super::procfs::{CPU_INFO, field, kibibytes, setting};
+use super::types::{SystemInfo, ThreadUsage};
 
 pub const IS_PORTABLE: bool = false;
 
-pub fn facts() -> Facts {
+pub fn system_info() -> SystemInfo {
     let caches = fs::read_dir("/sys/devices/system/cpu/cpu0/cache").into_iter().flatten().flatten();
     let caches = Vec::from_iter(caches.map(|cache| cache.path()));
     let of_cache = |level: &str, name: &str| {
         caches.iter().find_map(|cache| {
-            let about = |name| setting(&cache.join(name));
-            (about("level")? == level && about("type")? != "Instruction").then(|| about(name))?
+            let attribute = |name| setting(cache.join(name));
+            (attribute("level")? == level && attribute("type")? != "Instruction")
+                .then(|| attribute(name))?
         })
     };
-    Facts {
-        cpu: host::field(host::CPU_INFO, "model name"),
-        os_release: setting("/proc/sys/kernel/osrelease".as_ref()),
-        cache_sizes: ["1", "2", "3"].map(|level| host::kibibytes(&of_cache(level, "size")?)),
+    SystemInfo {
+        cpu: field(CPU_INFO, "model name"),
+        os_release: setting("/proc/sys/kernel/osrelease"),
+        cache_sizes: ["1", "2", "3"].map(|level| kibibytes(&of_cache(level, "size")?)),
         cache_line: of_cache("1", "coherency_line_size").and_then(|size| size.parse().ok()),
     }
-}
-
-pub fn setting(path: &Path) -> Option<String> {
-    Some(fs::read_to_string(path).ok()?.trim().to_owned())
 }
 
 /// `posix_fadvise(WILLNEED)`: start reading this range into the OS cache.
@@ -48,18 +45,18 @@ pub fn advise_will_need(file: &File, offset: u64, length: u64) -> io::Result<()>
     Ok(rustix::fs::fadvise(file, offset, NonZeroU64::new(length), rustix::fs::Advice::WillNeed)?)
 }
 
-/// The same file, even if it has no name, with a read-ahead state of its own.
+/// Opens `file` again, even if it has no name, with a read-ahead state of its own.
 pub fn reopen(file: &File) -> io::Result<File> {
     open_untouched(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())
 }
 
-/// Opens a file for reading so that not even its access time changes, which only its owner may ask.
+/// Opens a file for reading without changing its access time, which only its owner may request.
 pub fn open_untouched(path: &Path) -> io::Result<File> {
     let untouched = File::options().read(true).custom_flags(libc::O_NOATIME).open(path);
     untouched.or_else(|_| File::open(path))
 }
 
-pub fn ask_for_huge_pages(area: &MmapMut, is_wanted: bool) {
+pub fn advise_huge_pages(area: &MmapMut, is_wanted: bool) {
     // This fails only on kernels built without huge pages.
     let _ = area.advise(if is_wanted { Advice::HugePage } else { Advice::NoHugePage });
 }
@@ -89,7 +86,7 @@ pub fn pin_this_thread(cpu: Option<usize>) -> Result<usize, String> {
     })
 }
 
-/// Makes the calling thread, and those that it starts, give way to others.
+/// Lowers the priority of the calling thread, and of the threads that it starts.
 pub fn lower_priority() {
     let _ = rustix::process::nice(10);
 }

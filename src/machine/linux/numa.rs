@@ -5,7 +5,7 @@ use std::ptr::null;
 
 use libc::{c_int, c_long, c_ulong};
 
-/// Linux's own limit.
+/// Linux's own limit on NUMA nodes.
 const MAX_NODES: usize = 1024;
 const MASK_BITS: usize = c_ulong::BITS as usize;
 
@@ -28,7 +28,7 @@ pub fn bind(area: &mut [u8], interleave: bool, nodes: &[u32]) -> io::Result<()> 
     })
 }
 
-/// Negative for an address that is not in memory.
+/// The node of each address, which is negative for an address that is not in memory.
 pub fn nodes_of(addresses: &[&u8]) -> io::Result<Vec<c_int>> {
     let mut nodes = vec![-1; addresses.len()];
     let (count, pages, out) = (addresses.len(), addresses.as_ptr(), nodes.as_mut_ptr());

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-/// Says why, with a remedy, if more than `tolerated` bytes stay.
+/// Drops the files. Fails, with a cause and a remedy, if more than `tolerated` bytes stay cached.
 pub fn evict(files: &[&File], tolerated: u64) -> Result<(), String> {
     use rustix::fs::{Advice, fadvise};
     const ATTEMPTS: u32 = 4;
@@ -36,11 +36,11 @@ fn explain(file: &File, left: u64) -> String {
 
     let user = rustix::process::geteuid();
     let is_foreign =
-        !user.is_root() && file.metadata().is_ok_and(|about| about.uid() != user.as_raw());
-    if rustix::fs::fstatfs(file).is_ok_and(|about| IN_MEMORY.contains(&(about.f_type as u32))) {
+        !user.is_root() && file.metadata().is_ok_and(|meta| meta.uid() != user.as_raw());
+    if rustix::fs::fstatfs(file).is_ok_and(|meta| IN_MEMORY.contains(&(meta.f_type as u32))) {
         "the file is on tmpfs, so it cannot leave the OS cache; put it on a disk".into()
     } else if is_foreign {
-        // For a file that the caller may not write, Linux calls every page cached.
+        // For a file that the caller may not write, Linux reports every page as cached.
         "mincore cannot confirm that another user's file left the OS cache; run as its owner".into()
     } else {
         format!(
@@ -50,9 +50,10 @@ fn explain(file: &File, left: u64) -> String {
     }
 }
 
-/// As `mincore` has it.
+/// The bytes of `file` that are in the OS cache, according to `mincore`.
 pub fn cached_bytes(file: &File) -> std::io::Result<u64> {
-    let map = crate::machine::memory::map_file(file)?;
+    // SAFETY: the map is never read, so a change to the file beneath it cannot be seen.
+    let map = unsafe { memmap2::Mmap::map(file) }?;
     let page_size = rustix::param::page_size();
     let mut flags = vec![0_u8; map.len().div_ceil(page_size)];
     // SAFETY: the range is a whole mapping, and `flags` has a byte for each of its pages.

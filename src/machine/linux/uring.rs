@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use io_uring::{IoUring, opcode, types};
 
-use crate::machine::host;
+use crate::machine::procfs::setting;
 
 struct Read {
     file: Arc<File>,
     offset: u64,
-    /// The kernel's until there is a result.
+    /// The kernel owns this buffer until there is a result.
     buffer: Vec<u8>,
     result: Option<i32>,
 }
@@ -22,16 +22,16 @@ struct Read {
 pub struct Ring {
     ring: IoUring,
     reads: VecDeque<Read>,
-    /// The number by which the kernel knows the oldest of `reads`.
+    /// The `user_data` of the oldest of `reads`, by which the kernel identifies it.
     oldest: u64,
     spare_buffers: Vec<Vec<u8>>,
 }
 
 impl Ring {
-    /// For up to `depth` reads at a time. An error names its cause and a remedy.
+    /// A ring for up to `depth` reads at a time. An error names its cause and a remedy.
     pub fn new(depth: u32) -> Result<Self, String> {
         let ring = IoUring::new(depth.next_power_of_two()).map_err(|error| {
-            refusal(&error, host::setting("/proc/sys/kernel/io_uring_disabled").as_deref())
+            refusal(&error, setting("/proc/sys/kernel/io_uring_disabled").as_deref())
         })?;
         Ok(Self { ring, reads: VecDeque::new(), oldest: 0, spare_buffers: Vec::new() })
     }
@@ -90,12 +90,12 @@ impl Ring {
 impl Drop for Ring {
     fn drop(&mut self) {
         while let Ok(Some(_)) = self.wait() {}
-        // After an error the kernel may still write to what is left.
+        // After an error the kernel may still write to the remaining buffers, so they are leaked.
         self.reads.drain(..).for_each(std::mem::forget);
     }
 }
 
-/// `disabled` is the setting `kernel.io_uring_disabled`.
+/// Explains why no ring could be set up. `disabled` is the setting `kernel.io_uring_disabled`.
 fn refusal(error: &io::Error, disabled: Option<&str>) -> String {
     let cause = match (error.raw_os_error(), disabled) {
         (Some(libc::EPERM), Some(level @ ("1" | "2"))) => {

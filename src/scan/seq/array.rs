@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use crate::heap::Geometry;
 
-/// Enough for the largest page, and for a vector store that starts at the last slot.
+/// Enough slots for the largest page, and for a vector store that starts at the last slot.
 pub(super) const SLOTS: usize = Geometry::LARGEST.max_items() + 16;
 
 pub struct VisTuples {
     /// Item numbers: Freund's `rs_vistuples_d`.
     pub(super) slots: [u16; SLOTS],
-    /// The slots in use. Its start is where `rs_vistuples` points, and its length `rs_ntuples`.
+    /// The slots in use. `rs_vistuples` points at the start, and `rs_ntuples` is the length.
     pub(super) filled: Range<usize>,
 }
 

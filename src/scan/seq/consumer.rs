@@ -40,7 +40,7 @@ pub(super) fn consume<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
     consume_after::<PREFETCH_NEXT, P>(!page.is_all_visible(), state, page, probe)
 }
 
-/// For a page step that says itself whether it `has_read_headers`.
+/// Like [`consume`], but the caller says whether the page step has read the tuple headers.
 #[inline(always)]
 pub(super) fn consume_after<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
     has_read_headers: bool,
@@ -62,12 +62,12 @@ pub(super) fn consume_after<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>
 
     let ahead = if PREFETCH_NEXT { *distance } else { 0 };
     let walk = Walk { items, first_slot, page, ahead, has_read_headers };
-    let others = &mut Others { query, row, totals, page };
+    let slow_path = &mut SlowPath { query, row, totals, page };
     let rows = match (ahead > 0, *is_backward) {
-        (false, false) => walk.run::<false, false, P>(shaped, others, probe),
-        (false, true) => walk.run::<false, true, P>(shaped, others, probe),
-        (true, false) => walk.run::<true, false, P>(shaped, others, probe),
-        (true, true) => walk.run::<true, true, P>(shaped, others, probe),
+        (false, false) => walk.run::<false, false, P>(shaped, slow_path, probe),
+        (false, true) => walk.run::<false, true, P>(shaped, slow_path, probe),
+        (true, false) => walk.run::<true, false, P>(shaped, slow_path, probe),
+        (true, true) => walk.run::<true, true, P>(shaped, slow_path, probe),
     }?;
     shaped.finish(rows, totals);
     Ok(())
@@ -82,17 +82,17 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// Returns the rows that it accepted but has not added to the totals. A function of its own,
-    /// because separate arguments tell the compiler that they do not overlap.
+    /// Returns the rows that were accepted but not yet added to the totals. Not inlined, because
+    /// separate arguments tell the compiler that they do not overlap.
     #[inline(never)]
     fn run<const PREFETCH: bool, const BACKWARD: bool, P: Probe<Event> + ?Sized>(
         self,
         shaped: &mut Shaped,
-        others: &mut Others,
+        slow_path: &mut SlowPath,
         probe: &mut P,
     ) -> Result<u64, Damaged> {
         let Self { items, page, ahead, .. } = self;
-        let reads_columns = others.query.reads_columns();
+        let reads_columns = slow_path.query.reads_columns();
         let (page_words, _) = page.bytes().as_chunks();
         // A position before the first wraps to one beyond the last.
         let position_of =
@@ -122,7 +122,7 @@ impl Walk<'_> {
                 rows += u64::from(accepted);
                 (accepted, shaped.end)
             } else {
-                (others.add(pointer)?, others.row.end())
+                (slow_path.add(pointer)?, slow_path.row.end())
             };
             probe.emit(Event::Result { item, accepted });
             let address = pointer.offset() + Tuple::FLAGS_WORD;
@@ -132,15 +132,15 @@ impl Walk<'_> {
     }
 }
 
-/// For tuples that are not shaped like the page's first.
-struct Others<'a> {
+/// Evaluates the query on tuples that are not shaped like the page's first tuple.
+struct SlowPath<'a> {
     query: &'a Query,
     row: &'a mut Row,
     totals: &'a mut Totals,
     page: Page<'a>,
 }
 
-impl Others<'_> {
+impl SlowPath<'_> {
     /// Returns whether the tuple met the conditions.
     #[inline(never)]
     fn add(&mut self, pointer: LinePointer) -> Result<bool, Damaged> {

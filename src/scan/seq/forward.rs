@@ -63,7 +63,7 @@ pub(super) fn page_step<P: Probe<Event> + ?Sized>(
     page_step_with(state, page, [&ALL_VISIBLE, &TESTING], |_, _, _| {}, probe)
 }
 
-/// For a variant, which prefetches in `before_item` and has its own passes to show.
+/// The page step for a variant that prefetches in `before_item` and has its own passes to show.
 #[inline(always)]
 pub(super) fn page_step_with<P: Probe<Event> + ?Sized>(
     state: &mut ScanState,
@@ -118,7 +118,7 @@ fn fill<const SKIP_TESTS: bool, P: Probe<Event> + ?Sized>(
     Ok(())
 }
 
-/// Reads one tuple's header and says whether the snapshot sees it.
+/// Reads one tuple's header, and returns whether the snapshot sees the tuple.
 #[inline(always)]
 pub(super) fn test<P: Probe<Event> + ?Sized>(
     state: &mut ScanState,

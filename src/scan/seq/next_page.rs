@@ -54,19 +54,19 @@ impl Algorithm for NextPage {
         let pages_ahead = usize::from(state.distance);
         let (later, line) = (state.page_ahead(pages_ahead), state.cache_line);
         let per_item = later.len().div_ceil(page.lines().max(1));
-        let (mut asked, mut due) = (0, 0);
+        let (mut issued, mut due) = (0, 0);
         let prefetch_share = |item, _, probe: &mut P| {
-            let start = asked;
+            let start = issued;
             due = later.len().min(due + per_item);
-            while asked < due {
-                prefetch(later, asked);
-                asked += line;
+            while issued < due {
+                prefetch(later, issued);
+                issued += line;
             }
             let event = |at| {
                 let (address, from) = (pages_ahead * later.len() + at, LinePointer::address(item));
                 Event::Prefetch(Prefetch { aim: Aim::LaterPage, address, from })
             };
-            emit_step(probe, (start..asked).step_by(line).map(event));
+            emit_step(probe, (start..issued).step_by(line).map(event));
         };
         page_step_with(state, page, [&ALL_VISIBLE, &TESTING], prefetch_share, probe)?;
         consume::<false, P>(state, page, probe)

@@ -2,10 +2,10 @@
 
 use super::Strategy;
 
-/// Far beyond where a prefetch helps, in any unit.
+/// The maximum prefetch distance: far beyond where a prefetch helps, in any unit.
 pub const MAX_DISTANCE: u16 = 1024;
 
-/// What a strategy's prefetch distance counts, and its value where the user gives none.
+/// The unit of a strategy's prefetch distance, and its default value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Distance {
     pub unit: &'static str,
@@ -17,7 +17,7 @@ pub struct Plan {
     pub strategy: &'static Strategy,
     /// `None` if the strategy has no distance. 0 switches its prefetch off.
     pub distance: Option<u16>,
-    /// Pages, and the rows within each, come last to first. The page step is the same.
+    /// Whether pages, and the rows within each, come last to first. The page step is the same.
     pub is_backward: bool,
 }
 
@@ -36,12 +36,12 @@ impl PartialEq for Plan {
 }
 
 impl Plan {
-    /// Unchanged if the strategy has no distance, or none is given.
+    /// The plan at `distance`. Unchanged if the strategy has no distance, or none is given.
     pub fn at_distance(self, distance: Option<u16>) -> Self {
         Self { distance: self.distance.map(|own| distance.unwrap_or(own)), ..self }
     }
 
-    /// As in `5 pointers ahead`.
+    /// The distance as text, as in `5 pointers ahead`.
     pub fn distance_text(self) -> Option<String> {
         Some(match self.distance? {
             0 => "prefetch off".into(),
@@ -51,7 +51,7 @@ impl Plan {
         })
     }
 
-    /// How far its prefetches reach beyond the current page.
+    /// How many pages beyond the current page the plan's prefetches reach.
     pub fn pages_ahead(self) -> usize {
         let counts_pages = self.strategy.distance.is_some_and(|distance| distance.unit == "page");
         self.distance.filter(|_| counts_pages).map_or(0, usize::from)
@@ -61,7 +61,7 @@ impl Plan {
         self.distance == Self::from(self.strategy).distance
     }
 
-    /// The strategy's name, with the distance if that is not its usual one: `next-page@4`.
+    /// The strategy's name, with the distance if that is not the default: `next-page@4`.
     pub fn label(self) -> String {
         match self.distance.filter(|_| !self.has_usual_distance()) {
             Some(distance) => format!("{}@{distance}", self.strategy.name),
@@ -69,7 +69,7 @@ impl Plan {
         }
     }
 
-    /// The branch of Freund's message that this is, if it is one unchanged.
+    /// The name of the branch in Freund's post, if the plan is that branch unchanged.
     pub fn branch(self) -> Option<&'static str> {
         self.strategy.alias.filter(|_| self == self.strategy.into())
     }

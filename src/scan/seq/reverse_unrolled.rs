@@ -69,7 +69,7 @@ impl Algorithm for ReverseUnrolled {
     }
 }
 
-/// Of the page's pointers so far.
+/// The numbers of the page's pointers that have been read so far, and that were normal.
 struct Counts {
     read: u16,
     normal: usize,

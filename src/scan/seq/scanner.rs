@@ -11,18 +11,18 @@ use crate::query::{Guesses, Query, Row, Shaped, Totals};
 use crate::scan::{DamageReport, Outcome, Probe, Subject};
 use crate::source::Relation;
 
-/// What a strategy works with. The results in it are those of the current page alone.
+/// The state that a strategy works with. The results in it are for the current page alone.
 pub(super) struct ScanState<'a> {
     pub query: &'a Query,
     pub judge: Judge<'a>,
     pub kernel: Kernel,
-    /// In bytes.
+    /// The size of a cache line, in bytes.
     pub cache_line: usize,
-    /// In the unit that the strategy declares. 0 means no prefetch.
+    /// The prefetch distance, in the unit that the strategy declares. 0 means no prefetch.
     pub distance: u16,
     pub is_backward: bool,
     pub array: VisTuples,
-    /// For a strategy's own use within one page.
+    /// Scratch space for a strategy's own use within one page.
     pub scratch: [u16; SLOTS],
     pub batch: [LinePointer; SLOTS],
     pub row: Row,
@@ -77,7 +77,7 @@ impl<'a> Scanner<'a> {
         Self { subject, strategy, state, outcome: Outcome::new(query) }
     }
 
-    /// These pages, in the order in which the scan takes them.
+    /// The page `indexes`, in the order in which the scan visits them.
     pub fn order(&self, indexes: Range<usize>) -> impl Iterator<Item = usize> + use<> {
         let (Range { start, end }, is_backward) = (indexes, self.state.is_backward);
         (start..end).map(move |index| if is_backward { start + end - 1 - index } else { index })
@@ -86,7 +86,7 @@ impl<'a> Scanner<'a> {
     /// Scans these pages with no probe.
     pub fn scan(&mut self, indexes: Range<usize>) {
         for index in self.order(indexes) {
-            // The outcome has the damage.
+            // `visit` records any damage in the outcome.
             let _ = self.visit(index, self.strategy.bare);
         }
     }
@@ -120,7 +120,7 @@ impl<'a> Scanner<'a> {
         self.outcome
     }
 
-    /// The result of the pages scanned, alone.
+    /// The result of the scanned pages alone, without the relation's missing blocks.
     pub fn into_part(self) -> Outcome {
         self.outcome
     }
@@ -151,7 +151,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// Finds the fault afresh, so that every strategy names the same one, whichever it met first.
+/// Finds the damage afresh, so that every strategy reports the same one, whichever it met first.
 #[cold]
 fn diagnose(state: &mut ScanState, page: Page) -> Damage {
     let misfit = || {

@@ -1,4 +1,4 @@
-//! A probe that times some of a scan's first loads of tuple headers, and is told nothing else.
+//! A probe that times some of a scan's first loads of tuple headers, and ignores all events.
 
 use super::Event;
 use crate::heap::{Page, Tuple};
@@ -7,9 +7,9 @@ use crate::scan::Probe;
 
 pub struct HeaderTimer {
     clock: LoadClock,
-    /// Headers to let pass before the next is timed.
+    /// The number of headers to skip before the next one is timed.
     countdown: usize,
-    /// The mean of the later countdowns. They vary, so as not to beat with the rows in a page.
+    /// The mean of later countdowns. They vary, so as not to alias with the rows per page.
     gap: usize,
     rng: fastrand::Rng,
     pub loads: Vec<TimedLoad>,
@@ -17,15 +17,15 @@ pub struct HeaderTimer {
 
 #[derive(Clone, Copy, Debug)]
 pub struct TimedLoad {
-    /// The tuple's, in its page.
+    /// The tuple's offset in its page.
     pub offset: u16,
     pub ticks: u32,
-    /// Of the same load again, which is an L1 hit: the cost of the timing at that moment.
+    /// The ticks of the same load repeated, an L1 hit: the cost of the timing at that moment.
     pub hit_ticks: u32,
 }
 
 impl HeaderTimer {
-    /// Times one header in `gap`, on average, and has room for `expected` of them.
+    /// Times one header in `gap`, on average, and reserves space for `expected` loads.
     pub fn sampling(clock: LoadClock, gap: usize, expected: usize) -> Self {
         let rng = fastrand::Rng::with_seed(0);
         Self { clock, countdown: 0, gap, rng, loads: Vec::with_capacity(expected) }

@@ -7,12 +7,13 @@ use anyhow::{Context, Result, ensure};
 use crc::{CRC_32_ISCSI, Crc};
 
 use super::directory::read_small;
+use crate::heap::checksum::Checksums;
 use crate::heap::{Geometry, Xid, u32_at, u64_at};
 use crate::text::{decoded, printable, shown};
 
 const CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
 
-/// Each major, with its `pg_control_version` and `catalog_version_no`.
+/// Each major version, with its `pg_control_version` and `catalog_version_no`.
 const MAJORS: [(u32, u32, u32); 8] = [
     (12, 1201, 201_909_212),
     (13, 1300, 202_007_201),
@@ -26,7 +27,7 @@ const MAJORS: [(u32, u32, u32); 8] = [
 const NEWEST_MAJOR: u32 = MAJORS[MAJORS.len() - 1].0;
 pub(super) const FIRST_WITH_WIDE_OFFSETS: u32 = 19;
 
-/// Where a major keeps the fields of `pg_control` that have moved.
+/// The offsets of the `pg_control` fields that differ between major versions.
 struct Offsets {
     next_xid: usize,
     /// `maxAlign`, which `floatFormat`, `blcksz` and `relseg_size` follow.
@@ -54,7 +55,7 @@ pub enum State {
     StoppedStandby,
     /// A standby that is running, or has crashed.
     Standby,
-    /// Anything else that is running, or has crashed.
+    /// Any other server that is running, or has crashed.
     InUse,
 }
 
@@ -63,20 +64,16 @@ pub struct Control {
     pub major: u32,
     pub catalog_version: u32,
     pub state: State,
-    /// The last checkpoint's place in the WAL, and the next id at that time.
+    /// The last checkpoint's LSN, and the next transaction id at that time.
     pub checkpoint: u64,
     pub next_xid: Xid,
     pub geometry: Geometry,
     pub segment_pages: u32,
-    pub has_checksums: bool,
+    pub checksums: Checksums,
 }
 
-/// Fails for one that is not known.
-pub(super) fn major(root: &Path) -> Result<u32> {
-    Ok(versions(root)?.0)
-}
-
-fn versions(root: &Path) -> Result<(u32, u32, u32)> {
+/// The cluster's entry in [`MAJORS`]. Fails for an unknown major version.
+pub(super) fn versions(root: &Path) -> Result<(u32, u32, u32)> {
     let text = read_small(&root.join("PG_VERSION"))?;
     let version = String::from_iter(decoded(&text).trim().chars().take(16));
     MAJORS.into_iter().find(|(major, ..)| major.to_string() == version).with_context(|| {
@@ -93,27 +90,29 @@ impl Control {
         matches!(self.state, State::Standby | State::StoppedStandby)
     }
 
+    /// The geometry, and the pages per segment.
+    pub fn sizes(self) -> (Geometry, u32) {
+        (self.geometry, self.segment_pages)
+    }
+
     pub(super) fn read(root: &Path) -> Result<Self> {
         let (major, control_version, catalog_version) = versions(root)?;
         let (path, at) = (root.join("global/pg_control"), Offsets::of(major));
-        let bytes = read_small(&path)?;
-        ensure!(bytes.len() >= at.crc + 4, "{} is cut off", shown(&path));
+        let (bytes, name) = (read_small(&path)?, shown(&path));
+        ensure!(bytes.len() >= at.crc + 4, "{name} is cut off");
         let field = |at| u32_at(&bytes, at);
+        let [control, catalog] = [8, 12].map(field);
         ensure!(
-            [field(8), field(12)] == [control_version, catalog_version],
-            "{} has versions {} and {}, which no community release of PostgreSQL {major} wrote",
-            shown(&path),
-            field(8),
-            field(12)
+            (control, catalog) == (control_version, catalog_version),
+            "{name} has versions {control} and {catalog}, which no community release of PostgreSQL {major} wrote"
         );
         let (max_align, float_format, name_length) =
             (field(at.max_align), u64_at(&bytes, at.max_align + 4), field(at.name_length));
-        let is_usual_build =
+        let is_default_build =
             (max_align, name_length) == (8, 64) && f64::from_bits(float_format) == 1_234_567.0;
         ensure!(
-            has_true_crc(&bytes, at.crc) && is_usual_build,
-            "{} is damaged, or from a 32-bit or altered build of the server",
-            shown(&path)
+            has_valid_crc(&bytes, at.crc) && is_default_build,
+            "{name} is damaged, or from a 32-bit or altered build of the server"
         );
         let [page_size, segment_pages] = [12, 16].map(|after| field(at.max_align + after));
         let geometry = Geometry::new(page_size as usize).filter(|_| segment_pages > 0);
@@ -130,13 +129,13 @@ impl Control {
             next_xid: Xid(field(at.next_xid)),
             geometry: geometry.context("pg_control gives an impossible page or segment size")?,
             segment_pages,
-            // Higher values say that they are being turned on or off.
-            has_checksums: field(at.checksums) == 1,
+            // Values above 1 mean that checksums are being turned on or off.
+            checksums: if field(at.checksums) == 1 { Checksums::On } else { Checksums::Off },
         })
     }
 }
 
-fn has_true_crc(bytes: &[u8], at: usize) -> bool {
+fn has_valid_crc(bytes: &[u8], at: usize) -> bool {
     bytes.len() >= at + 4 && CRC.checksum(&bytes[..at]) == u32_at(bytes, at)
 }
 
@@ -146,11 +145,8 @@ pub(super) fn relation_map(folder: &Path, major: u32) -> Result<HashMap<u32, u32
     let path = folder.join("pg_filenode.map");
     let crc_at = 8 + 8 * if major >= 16 { 64 } else { 62 };
     let bytes = read_small(&path)?;
-    ensure!(
-        has_true_crc(&bytes, crc_at) && u32_at(&bytes, 0) == MAGIC,
-        "{} is damaged",
-        shown(&path)
-    );
+    let is_valid = has_valid_crc(&bytes, crc_at) && u32_at(&bytes, 0) == MAGIC;
+    ensure!(is_valid, "{} is damaged", shown(&path));
     let slots = bytes[8..crc_at].chunks(8).take(u32_at(&bytes, 4) as usize);
     Ok(slots.map(|slot| (u32_at(slot, 0), u32_at(slot, 4))).collect())
 }

@@ -19,8 +19,8 @@ use crate::text::printable;
 
 const DEFAULT_TABLESPACE: u32 = 1663;
 const GLOBAL_TABLESPACE: u32 = 1664;
-/// Far more than domains are ever stacked. A longer chain is a loop.
-const MOST_DOMAINS: usize = 100;
+/// Far deeper than domains are ever nested. A longer chain is a cycle.
+const MAX_DOMAIN_DEPTH: usize = 100;
 
 pub(super) struct Database<'a> {
     cluster: &'a Cluster,
@@ -39,11 +39,9 @@ impl<'a> Database<'a> {
         let classes = cluster.scan("pg_class", &file, |row| ClassRow::read(row, own.encoding))?;
         database.classes.reserve(classes.len());
         for class in classes {
-            if let Some(twin) = database.classes.insert(class.oid, class) {
-                bail!(
-                    "pg_class has two current rows for {}; {STALE_CATALOGS}",
-                    printable(&twin.name)
-                );
+            if let Some(duplicate) = database.classes.insert(class.oid, class) {
+                let name = printable(&duplicate.name);
+                bail!("pg_class has two current rows for {name}; {STALE_CATALOGS}");
             }
         }
         Ok(database)
@@ -60,7 +58,7 @@ impl<'a> Database<'a> {
         }
     }
 
-    /// Within the data directory. `None` for a relation that has no file.
+    /// The relation's path within the data directory. `None` for a relation that has no file.
     fn file(&self, class: &ClassRow) -> Option<String> {
         let filenode = match (class.filenode, class.tablespace) {
             (0, GLOBAL_TABLESPACE) => *self.cluster.shared_map.get(&class.oid)?,
@@ -104,7 +102,7 @@ impl<'a> Database<'a> {
                 is_partition: class.is_partition,
                 is_populated: class.is_populated,
                 was_rewritten: class.filenode != class.oid,
-                counted_pages: class.pages,
+                relpages: class.pages,
                 estimated_rows: Entry::estimate(class.tuples),
                 file: self.file(class),
                 bytes: None,
@@ -136,7 +134,7 @@ impl<'a> Database<'a> {
 
         let column = |row: AttributeRow| {
             let beneath = |oid: &u32| Some(types.get(oid)?.base_type).filter(|&base| base != 0);
-            let stack = std::iter::successors(Some(row.type_oid), beneath).take(MOST_DOMAINS);
+            let stack = std::iter::successors(Some(row.type_oid), beneath).take(MAX_DOMAIN_DEPTH);
             let own_type = types.get(&row.type_oid);
             let base_type = stack.last().unwrap_or(row.type_oid);
             let is_enum = types.get(&base_type).is_some_and(|base| base.is_enum);
@@ -158,7 +156,7 @@ impl<'a> Database<'a> {
         Ok(Columns::of_catalog(rows.into_iter().map(column).try_collect()?, encoding))
     }
 
-    /// An enum's, in their order, each with its oid.
+    /// An enum's oids and labels, in sort order.
     fn labels(&self, of_type: u32) -> Result<Vec<(u32, String)>> {
         let mut labels = self.scan(PG_ENUM, |row| {
             let order = f32::from_bits(row.oid(8).filter(|_| row.oid(4) == Some(of_type))?);

@@ -13,15 +13,15 @@ use crate::text::shown;
 
 /// A table lies at most this many folders down: `pg_tblspc/OID/PG_18_x/DATABASE/FILE`.
 const MAX_DEPTH: usize = 5;
-/// A segment of status files with the largest pages.
-const LARGEST_SMALL_FILE: u64 = 1 << 20;
+/// The size of a status file segment at the largest page size.
+const MAX_SMALL_FILE: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct DataDirectory {
     pub root: PathBuf,
 }
 
-/// Status files alone will do, as they are all that a copied heap file needs.
+/// Status files alone make a data directory, as they are all that a copied heap file needs.
 fn is_root(folder: &Path) -> bool {
     folder.join(Folder::Xact.path()).is_dir() || folder.join("global/pg_control").exists()
 }
@@ -32,15 +32,16 @@ pub(super) fn read_small(path: &Path) -> Result<Vec<u8>> {
         let next_step = if is_denied { "; run as the data directory's owner" } else { "" };
         anyhow!("cannot read {}: {error}{next_step}", shown(path))
     };
-    let about = fs::metadata(path).map_err(cannot_read)?;
-    ensure!(about.is_file() && about.len() <= LARGEST_SMALL_FILE, "{} is damaged", shown(path));
+    let meta = fs::metadata(path).map_err(cannot_read)?;
+    ensure!(meta.is_file() && meta.len() <= MAX_SMALL_FILE, "{} is damaged", shown(path));
     read_untouched(path).map_err(cannot_read)
 }
 
 impl DataDirectory {
-    /// One that the user named.
+    /// Checks the data directory that the user named.
     pub fn at(root: &Path) -> Result<Self> {
         check_readable(root)?;
+        let name = shown(root);
         if !is_root(root) {
             refuse_packed(root)?;
             let inside =
@@ -50,22 +51,18 @@ impl DataDirectory {
                 Some(near) => format!("did you mean {}?", shown(&near)),
                 None => "name the folder that `SHOW data_directory` prints".into(),
             };
-            bail!(
-                "{} has no pg_xact folder, so it is not a data directory; {next_step}",
-                shown(root)
-            );
+            bail!("{name} has no pg_xact folder, so it is not a data directory; {next_step}");
         }
         Folder::ALL.iter().try_for_each(|folder| check_readable(&root.join(folder.path())))?;
         let label = read_small(&root.join("backup_label")).unwrap_or_default();
         ensure!(
             !label.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"INCREMENTAL FROM")),
-            "{} is an incremental backup, which holds only the blocks that changed; {INCREMENTAL_REMEDY}",
-            shown(root)
+            "{name} is an incremental backup, which holds only the blocks that changed; {INCREMENTAL_REMEDY}"
         );
         Ok(Self { root: root.to_owned() })
     }
 
-    /// The nearest above `file`.
+    /// The nearest data directory that contains `file`.
     pub fn around(file: &Path) -> Result<Option<Self>> {
         // The path as written comes second: it alone leads back from a tablespace's symbolic link.
         let written =
@@ -86,21 +83,14 @@ impl DataDirectory {
     }
 }
 
-/// A folder that pg_basebackup or pg_dump filled with archives.
+/// Refuses a folder that pg_basebackup or pg_dump filled with archives.
 fn refuse_packed(folder: &Path) -> Result<()> {
-    let mut archives =
-        ["", ".gz", ".lz4", ".zst"].map(|ending| format!("base.tar{ending}")).into_iter();
-    if let Some(archive) = archives.find(|name| folder.join(name).is_file()) {
-        bail!(
-            "{} is a base backup in tar archives; unpack {archive}, and open that folder",
-            shown(folder)
-        );
+    let name = shown(folder);
+    let archives = ["base.tar", "base.tar.gz", "base.tar.lz4", "base.tar.zst"];
+    if let Some(archive) = archives.iter().find(|archive| folder.join(archive).is_file()) {
+        bail!("{name} is a base backup in tar archives; unpack {archive}, and open that folder");
     }
-    ensure!(
-        !folder.join("toc.dat").is_file(),
-        "{} is an archive from pg_dump; {DUMP_REMEDY}",
-        shown(folder)
-    );
+    ensure!(!folder.join("toc.dat").is_file(), "{name} is an archive from pg_dump; {DUMP_REMEDY}");
     Ok(())
 }
 

@@ -30,19 +30,12 @@ use self::rows::{DatabaseRow, PG_DATABASE, Row};
 use super::files;
 use super::listing::{Entry, Listing};
 use crate::heap::Page;
-use crate::heap::checksum::Checksums;
 use crate::mvcc::{Judge, StatusFiles};
 use crate::query::{Columns, name_parts};
 use crate::text::{nearest, printable, shown};
 use crate::warning::{Kind, Warning};
 
 const STALE_CATALOGS: &str = "if the server is running, use --dsn, or run CHECKPOINT and try again";
-
-impl Control {
-    pub(super) fn checksums(self) -> Checksums {
-        if self.has_checksums { Checksums::On } else { Checksums::Off }
-    }
-}
 
 pub struct Cluster {
     pub(super) directory: DataDirectory,
@@ -52,7 +45,7 @@ pub struct Cluster {
     databases: Vec<DatabaseRow>,
     /// The first damaged page of each catalog that has been read.
     damage: RefCell<Vec<Warning>>,
-    /// The catalog rows read so far whose transactions' fates are unknown.
+    /// The number of catalog rows read so far whose transaction status is unknown.
     assumed: Cell<u32>,
 }
 
@@ -74,7 +67,7 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// What `pick` makes of a catalog's current rows, whatever snapshot the user gave.
+    /// Maps a catalog's current rows through `pick`, whatever snapshot the user gave.
     fn scan<T>(
         &self,
         name: &str,
@@ -82,14 +75,14 @@ impl Cluster {
         mut pick: impl FnMut(Row) -> Option<T>,
     ) -> Result<Vec<T>> {
         let path = self.directory.root.join(file);
-        let relation = files::open(&path, None, Some(self.control), &mut Vec::new())
+        let relation = files::open(&path, None, Some(self.control.sizes()), &mut Vec::new())
             .with_context(|| format!("cannot read {}", printable(name)))?;
         let (mut judge, mut assumed) = (Judge::new(None, &self.status), self.assumed.get());
         let (mut picked, mut fault) = (Vec::new(), relation.faults().first().cloned());
         for index in relation.pass_from(0) {
             let (block, bytes) = (relation.block(index), relation.page(index));
             let page = Page::new(bytes);
-            let damage = self.control.checksums().check(bytes, block).failure();
+            let damage = self.control.checksums.check(bytes, block).failure();
             let damage = damage.or_else(|| page.clone().map_or_else(Some, Page::first_damage));
             fault = fault.or(damage.map(|damage| (block, damage)));
             let tuples = page.into_iter().flat_map(Page::sound_tuples);
@@ -103,11 +96,8 @@ impl Cluster {
             let cause = format!(
                 "names or columns may be wrong, since page {block} of {name} is damaged: {fault}"
             );
-            Warning::new(
-                Kind::DamagedCatalog,
-                cause,
-                "copy the table's file elsewhere, and open it with --columns",
-            )
+            let remedy = "copy the table's file elsewhere, and open it with --columns";
+            Warning::new(Kind::DamagedCatalog, cause, remedy)
         }));
         self.assumed.set(assumed);
         Ok(picked)
@@ -117,8 +107,8 @@ impl Cluster {
         self.damage.borrow().clone()
     }
 
-    /// What may be stale or wrong in all that has been read so far.
-    pub fn doubts(&self) -> Vec<Warning> {
+    /// Warnings about what may be stale or wrong in the catalogs read so far.
+    pub fn warnings(&self) -> Vec<Warning> {
         let unsettled = (self.assumed.get() > 0).then(|| {
             let cause = "names or columns may be wrong, since pg_xact is missing or incomplete";
             Warning::new(Kind::DamagedCatalog, cause, "copy the whole data directory")
@@ -126,7 +116,7 @@ impl Cluster {
         self.directory.staleness().or(unsettled).into_iter().chain(self.damage()).unique().collect()
     }
 
-    /// As in `psql -d`, the name is not folded. It may also be written as in SQL.
+    /// Finds a database by a name that is not folded, as in `psql -d`, or is written as in SQL.
     fn database(&self, typed: &str) -> Result<&DatabaseRow> {
         let named = |name: &str| self.databases.iter().find(|database| database.name == name);
         if let Some(database) = named(typed).or_else(|| named(name_parts(typed)?.first()?)) {
@@ -135,19 +125,17 @@ impl Cluster {
         let names = || self.databases.iter().map(|database| &database.name);
         let near = nearest(typed.trim(), names().map(|name| (name, name)));
         let typed = printable(typed);
-        match near[..] {
-            [] => bail!(
-                "there is no database {typed}; there are {}",
-                names().map(|name| printable(name)).join(", ")
-            ),
-            _ => bail!(
-                "there is no database {typed}; did you mean {}?",
-                printable(&near.iter().join(" or "))
-            ),
+        if near.is_empty() {
+            let all = names().map(|name| printable(name)).join(", ");
+            bail!("there is no database {typed}; there are {all}");
         }
+        bail!(
+            "there is no database {typed}; did you mean {}?",
+            printable(&near.iter().join(" or "))
+        )
     }
 
-    /// Without a name, that of every database but the templates.
+    /// Lists the relations of `database`, or else of every database but the templates.
     pub fn list(&self, database: Option<&str>, with_sizes: bool) -> Result<Listing> {
         let (mut entries, mut unread) = (Vec::new(), Vec::new());
         let entries_of = |database| Database::open(self, database)?.entries();
@@ -170,22 +158,21 @@ impl Cluster {
         }
         let name = database.map_or_else(|| shown(&self.directory.root), printable);
         let listing = Listing::new(name, entries, vec!["pg_catalog".into(), "public".into()]);
-        Ok(Listing { warnings: [self.doubts(), unread].concat(), ..listing })
+        Ok(Listing { warnings: [self.warnings(), unread].concat(), ..listing })
     }
 
     pub(super) fn columns(&self, entry: &Entry) -> Result<Columns> {
         Database::open(self, self.database(&entry.database)?)?.columns(entry.oid)
     }
 
-    /// The table whose first segment is `file`, if that lies where a table's file would.
+    /// The table whose first segment is `file`, if `file` is in a database's folder.
     pub(super) fn table_in(&self, file: &Path) -> Result<Option<Entry>> {
         let Ok(file) = fs::canonicalize(file) else { return Ok(None) };
         let folder = file.parent().and_then(Path::file_name).unwrap_or_default();
         let has_it =
             |database: &&DatabaseRow| folder == "global" || *folder == *database.oid.to_string();
         let Some(database) = self.databases.iter().find(has_it) else { return Ok(None) };
-        let identity =
-            |path: &Path| fs::metadata(path).ok().map(|about| (about.dev(), about.ino()));
+        let identity = |path: &Path| fs::metadata(path).ok().map(|meta| (meta.dev(), meta.ino()));
         let is_its_file = |own: &String| {
             Path::new(own).file_name() == file.file_name()
                 && identity(&self.directory.root.join(own)) == identity(&file)

@@ -52,7 +52,6 @@ impl<'a> Row<'a> {
     }
 }
 
-#[derive(Clone)]
 pub(super) struct DatabaseRow {
     pub oid: u32,
     pub name: String,
@@ -88,9 +87,9 @@ pub(super) struct ClassRow {
     pub name: String,
     pub namespace: u32,
     pub method: u32,
-    /// 0 if a relation map has it.
+    /// 0 if a relation map gives the file number.
     pub filenode: u32,
-    /// 0 for the database's own.
+    /// 0 for the database's default tablespace.
     pub tablespace: u32,
     pub pages: u32,
     pub tuples: f32,
@@ -103,7 +102,7 @@ pub(super) struct ClassRow {
 
 impl ClassRow {
     pub fn read(row: Row, encoding: Encoding) -> Option<Self> {
-        // 18 put relallfrozen before these.
+        // PostgreSQL 18 added relallfrozen before the later fields.
         let later = if row.major >= 18 { 4 } else { 0 };
         Some(Self {
             oid: row.oid(0)?,
@@ -127,7 +126,7 @@ pub(super) struct TypeRow {
     pub name: String,
     pub is_array: bool,
     pub is_enum: bool,
-    /// 0 unless it is a domain.
+    /// 0 unless the type is a domain.
     pub base_type: u32,
 }
 
@@ -137,7 +136,7 @@ impl TypeRow {
             name: row.name(4, encoding)?,
             is_array: row.byte(80)? == b'A',
             is_enum: row.byte(79)? == b'e',
-            // 14 put typsubscript before it.
+            // PostgreSQL 14 added typsubscript before typbasetype.
             base_type: row.oid(if row.major >= 14 { 132 } else { 128 })?,
         })
     }
@@ -161,7 +160,7 @@ struct AttributeLayout {
     alignment: usize,
     has_missing: usize,
     collation: usize,
-    /// How many columns go up to `attcollation`, the last that is never NULL.
+    /// The number of columns up to `attcollation`, the last that is never NULL.
     fixed: usize,
 }
 

@@ -1,4 +1,4 @@
-//! What a data directory's server has left behind: whole files or stale ones, and which status files.
+//! Whether a data directory's files are stale, and which transactions its status files cover.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ use crate::mvcc::{Coverage, Description, Folder, Judge, Segments, StatusFiles};
 use crate::source::Relation;
 use crate::warning::{Kind, Warning};
 
-/// Pages whose ids and hint bits are compared with status files that may not be theirs.
+/// The number of pages whose ids and hint bits are checked against possibly foreign status files.
 const PAGES_TO_COMPARE: usize = 256;
 
 impl DataDirectory {
@@ -20,7 +20,7 @@ impl DataDirectory {
         self.root.join("global").is_dir().then(|| Control::read(&self.root))
     }
 
-    /// Why its files may lack rows or commits that the server would show.
+    /// A warning, if the directory's files may lack rows or commits that the server would show.
     pub fn staleness(&self) -> Option<Warning> {
         let stale = |cause: &str, remedy: &str| Some(Warning::new(Kind::StaleFiles, cause, remedy));
         let lock_file = read_small(&self.root.join("postmaster.pid")).ok();
@@ -59,22 +59,22 @@ impl DataDirectory {
             && served == fs::canonicalize(&self.root).ok()
     }
 
-    /// Fails, with the warning to give, unless their layout is known.
+    /// Opens the status files. Fails, with the warning to give, if their layout is unknown.
     pub fn status_files(&self, geometry: Geometry) -> Result<StatusFiles, Warning> {
         let unknown = |error| {
             let cause = "the status files are not read, since their layout is not known";
             Warning::new(Kind::Source, cause, "").with_private(error)
         };
         let control = self.control().transpose().map_err(unknown)?;
-        let major =
-            self.has_catalogs().then(|| control::major(&self.root)).transpose().map_err(unknown)?;
+        let versions = self.has_catalogs().then(|| control::versions(&self.root));
+        let versions = versions.transpose().map_err(unknown)?;
         let coverage = match control {
             _ if self.staleness().is_some() => Coverage::None,
             Some(control) => Coverage::Before(control.next_xid.0),
             None => self.coverage_by_outcomes(geometry),
         };
-        let has_wide_offsets = match major {
-            Some(major) => major >= FIRST_WITH_WIDE_OFFSETS,
+        let has_wide_offsets = match versions {
+            Some((major, ..)) => major >= FIRST_WITH_WIDE_OFFSETS,
             None => self.segment_names(Folder::MultiMembers).any(|name| name.len() > 8),
         };
         let files = StatusFiles::new(Box::new(self.clone()), geometry);
@@ -87,7 +87,7 @@ impl DataDirectory {
         names.filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit()))
     }
 
-    /// With no `pg_control`, only a later outcome shows that `pg_xact` is as new as an id.
+    /// With no `pg_control`, only the outcome of a later id shows that `pg_xact` covers an id.
     fn coverage_by_outcomes(&self, geometry: Geometry) -> Coverage {
         let segments = self.segment_names(Folder::Xact).filter_map(|name| {
             let number = u32::from_str_radix(&name, 16).ok()?;
@@ -100,7 +100,7 @@ impl DataDirectory {
         newest.map_or(Coverage::None, |(first, bytes)| Coverage::up_to_last_outcome(first, &bytes))
     }
 
-    /// As [`Self::status_files`], for pages that may have come from another cluster or a later day.
+    /// Like [`Self::status_files`], for pages that may be newer or from another cluster.
     pub fn status_files_for(&self, relation: &Relation) -> Result<StatusFiles, Warning> {
         let files = self.status_files(relation.geometry())?;
         let stopped = self.control().and_then(Result::ok).filter(|_| self.staleness().is_none());
@@ -123,7 +123,7 @@ impl DataDirectory {
     }
 }
 
-/// Whether its inserter is one that the cluster never had, or ended otherwise than its hint says.
+/// Whether the tuple's `xmin` is an id that the cluster never had, or contradicts its hint bits.
 fn contradicts(tuple: Tuple, next_xid: Option<Xid>, judge: &mut Judge) -> bool {
     let (xmin, mask) = (tuple.xmin(), tuple.infomask());
     if tuple.is_frozen() || !xmin.is_normal() {

@@ -19,7 +19,7 @@ const DATABASE: &str = "
            (SELECT reset_val FROM pg_settings WHERE name = 'search_path'), current_user
     FROM pg_database d WHERE datname = current_database()";
 
-/// Asking a table's size would wait for whoever has it locked, so such a table is given none.
+/// `pg_relation_size` would wait for an exclusive lock, so a locked table is given no size.
 const RELATIONS: &str = "
     SELECT nspname, relname, c.oid, relkind, relpersistence, relam,
            array_to_string(parents, ' '), reltuples,
@@ -53,7 +53,7 @@ pub(super) fn listing(transaction: &mut Transaction, with_sizes: bool) -> Result
             file: row.optional(8)?,
             bytes: row.optional(9)?,
             is_partition: row.is_true(10),
-            counted_pages: row.get::<i32>(11)?.cast_unsigned(),
+            relpages: row.get::<i32>(11)?.cast_unsigned(),
             is_populated: row.is_true(12),
             was_rewritten: row.is_true(13),
         })
@@ -126,7 +126,7 @@ pub(super) fn columns(
     Ok(Columns::of_catalog(rows.iter().map(column).try_collect()?, encoding))
 }
 
-/// SQL gives `attmissingval` only as text, so its stored form is taken from its own page.
+/// SQL gives `attmissingval` only as text, so its stored form is read from the raw catalog page.
 fn stored_default(
     transaction: &mut Transaction,
     reader: &PageReader,

@@ -10,11 +10,11 @@ use crate::text::trimmed;
 
 const MAX_LENGTH: usize = 100_000;
 const SCHEMES: [&str; 2] = ["postgresql://", "postgres://"];
-/// Those that a connection string usually starts with.
+/// The keywords that a connection string usually starts with.
 const FIRST_KEYWORDS: [&str; 9] =
     ["host", "hostaddr", "port", "dbname", "user", "password", "passfile", "service", "sslmode"];
 
-/// libpq alone would wait for ever. The last three give up on a machine that has fallen silent.
+/// Without these, libpq would wait for ever. The keepalives detect an unresponsive host.
 const TIME_LIMITS: [(&str, &str); 4] = [
     ("connect_timeout", "10"),
     ("keepalives_idle", "10"),
@@ -23,9 +23,7 @@ const TIME_LIMITS: [(&str, &str); 4] = [
 ];
 
 #[derive(Clone)]
-pub(super) struct Dsn {
-    settings: Vec<(String, String)>,
-}
+pub(super) struct Dsn(Vec<(String, String)>);
 
 /// Whether text that was given for something else may be a DSN, and so hold a password.
 pub fn looks_like_dsn(text: &str) -> bool {
@@ -35,13 +33,13 @@ pub fn looks_like_dsn(text: &str) -> bool {
 }
 
 impl Dsn {
-    /// `database` overrides the one in `text`.
+    /// `database` overrides the database named in `text`.
     pub fn new(text: &str, database: Option<&str>) -> Result<Self> {
         ensure!(text.len() <= MAX_LENGTH, "--dsn is longer than the limit of {MAX_LENGTH} bytes");
         let given = settings_in(trimmed(text))?;
         let has_service =
             given.iter().any(|(name, _)| name == "service") || env::var_os("PGSERVICE").is_some();
-        // What is passed to libpq outranks a service file and the environment.
+        // Settings passed to libpq override a service file and the environment.
         let limits = TIME_LIMITS.into_iter().filter(|&(name, _)| {
             !has_service
                 && (name != "connect_timeout" || env::var_os("PGCONNECT_TIMEOUT").is_none())
@@ -51,11 +49,11 @@ impl Dsn {
         // Under SQL_ASCII the server converts nothing, so names arrive as a data directory has them.
         let after = database.map(|name| ("dbname", name)).into_iter();
         let after = after.chain([("client_encoding", "SQL_ASCII")]).map(owned);
-        Ok(Self { settings: before.chain(given).chain(after).collect() })
+        Ok(Self(before.chain(given).chain(after).collect()))
     }
 
     pub fn connect(&self) -> Result<Connection> {
-        Connection::open(&self.settings).map_err(|error| match error.downcast() {
+        Connection::open(&self.0).map_err(|error| match error.downcast() {
             Ok(libpq::Error::Connection { message, needs_password }) => {
                 let next_step = match needs_password {
                     true => "the server asks for a password; put it in ~/.pgpass or PGPASSWORD",
@@ -98,7 +96,7 @@ fn settings_in(text: &str) -> Result<Vec<(String, String)>> {
     Ok(settings)
 }
 
-/// The message up to its first quotation that is longer than one character.
+/// Cuts `message` at its first quotation of more than one character, which may be a password.
 fn unquoted(message: &str) -> String {
     let parts = message.split('"').enumerate();
     let safe = parts.take_while(|(index, part)| index % 2 == 0 || part.len() == 1);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::catalog;
-use super::inquiry::{Inquiry, replay_position};
 use super::pageinspect::PageReader;
+use super::status::{StatusCollector, replay_position};
 use super::transaction::Transaction;
 use crate::heap::checksum::Checksums;
 use crate::heap::identify::identify;
@@ -22,8 +22,8 @@ use crate::source::{Blocks, Cleanup, Origin, Relation, Source};
 use crate::text::{counted, size};
 use crate::writing::scratch_file;
 
-/// The most snapshots that a fetch takes in search of one whose subtransactions are all known.
-const SNAPSHOTS_TRIED: usize = 8;
+/// The maximum number of snapshots taken in search of one whose subtransactions are all known.
+const MAX_SNAPSHOTS: usize = 8;
 const SPOOL_BUFFER: usize = 256 << 10;
 const CANNOT_SPOOL: &str =
     "cannot keep the pages in a temporary file; set TMPDIR to a folder with room";
@@ -40,21 +40,21 @@ pub(super) fn fetch(
         tried += 1;
         let replayed = replay_position(&mut Transaction::begin(server)?)?;
         let transaction = &mut Transaction::begin(server)?;
-        // The lock that any SELECT takes, against a rewrite. It comes before the snapshot.
+        // Takes the lock that any SELECT takes, to prevent a rewrite, before taking the snapshot.
         if table.can_be_locked {
             let lock = [b"LOCK TABLE ONLY ", &*table.quoted, b" IN ACCESS SHARE MODE"].concat();
             transaction.connection.execute(&lock)?;
         }
-        let inquiry = Inquiry::begin(transaction, replayed)?;
-        if inquiry.knows_subtransactions() || tried == SNAPSHOTS_TRIED {
-            return table.fetch(transaction, inquiry, blocks, progress);
+        let collector = StatusCollector::begin(transaction, replayed)?;
+        if collector.knows_subtransactions() || tried == MAX_SNAPSHOTS {
+            return table.fetch(transaction, collector, blocks, progress);
         }
     }
 }
 
 struct Table<'a> {
     entry: &'a Entry,
-    /// Its qualified name, in the database's encoding.
+    /// The table's quoted and qualified name, in the database's encoding.
     quoted: Vec<u8>,
     can_be_locked: bool,
     reader: PageReader,
@@ -65,12 +65,12 @@ struct Forks {
     geometry: Geometry,
     pages: usize,
     map_pages: usize,
-    /// If it was ever rewritten, an id that is no older than the transaction which last did so.
+    /// If the table was rewritten, an id no older than the transaction that last rewrote it.
     rewritten_by: Option<Xid>,
 }
 
 impl<'a> Table<'a> {
-    /// Looks it up by its oid, and fails if it has been dropped since it was listed.
+    /// Looks the table up by its oid, and fails if it has been dropped since it was listed.
     fn find(transaction: &mut Transaction, entry: &'a Entry) -> Result<Self> {
         let reader = PageReader::find(transaction)?;
         let sql = "
@@ -89,7 +89,7 @@ impl<'a> Table<'a> {
         Ok(Self { entry, quoted: row.bytes(0).into(), can_be_locked: row.is_true(1), reader })
     }
 
-    /// Fails if the name or the file is no longer the one that the snapshot sees.
+    /// Fails if the table's name or file is no longer the one that the snapshot sees.
     fn forks(&self, transaction: &mut Transaction) -> Result<Forks> {
         let sql = "
             SELECT page, pg_relation_size(oid) / page, pg_relation_size(oid, 'vm') / page,
@@ -98,11 +98,9 @@ impl<'a> Table<'a> {
             WHERE oid = $1::oid AND relfilenode IN (0, pg_relation_filenode(oid))
               AND oid = to_regclass(convert_from(decode($2::text, 'hex'), 'SQL_ASCII'))";
         let row = transaction.rows(sql, &[&self.entry.oid, &hex::encode(&self.quoted)])?.pop();
+        let name = self.entry.qualified();
         let row = row.with_context(|| {
-            format!(
-                "{} was rewritten or renamed during the fetch; try again",
-                self.entry.qualified()
-            )
+            format!("{name} was rewritten or renamed during the fetch; try again")
         })?;
         Ok(Forks {
             geometry: Geometry::new(row.get(0)?).context("the server has an unknown page size")?,
@@ -112,19 +110,19 @@ impl<'a> Table<'a> {
         })
     }
 
-    /// False if the role may not look. A map of no pages proves nothing: a VACUUM that empties the
-    /// table cuts its map to nothing too.
+    /// False if the role may not call `pg_stat_file`. A map of no pages proves nothing: a VACUUM
+    /// that empties the table truncates its map too.
     fn has_no_map_file(&self, transaction: &mut Transaction) -> Result<bool> {
-        let look =
+        let sql =
             "SELECT size IS NULL FROM pg_stat_file(pg_relation_filepath($1::oid) || '_vm', true)";
         Ok(transaction.may_call("pg_stat_file(text, bool)")?
-            && transaction.row(look, &[&self.entry.oid])?.is_true(0))
+            && transaction.row(sql, &[&self.entry.oid])?.is_true(0))
     }
 
     fn fetch(
         &self,
         transaction: &mut Transaction,
-        mut inquiry: Inquiry,
+        mut collector: StatusCollector,
         blocks: Option<&Blocks>,
         progress: &Progress,
     ) -> Result<Source> {
@@ -148,7 +146,7 @@ impl<'a> Table<'a> {
         let spool = scratch_file().context(CANNOT_SPOOL)?;
         let (mut spool, mut fetched) = (BufWriter::with_capacity(SPOOL_BUFFER, spool), 0);
         self.reader.read(transaction, (&self.quoted, "main"), wanted.clone(), |page| {
-            inquiry.note(page);
+            collector.record_ids(page);
             fetched += 1;
             progress.report(fetched)?;
             spool.write_all(page).context(CANNOT_SPOOL)
@@ -159,13 +157,13 @@ impl<'a> Table<'a> {
         })?;
         let Forks { rewritten_by, .. } = self.forks(transaction)?;
         // A TRUNCATE or a rewrite removes rows whatever snapshots are held, so it moves the horizon.
-        let held = inquiry.horizon(transaction)?;
+        let held = collector.horizon(transaction)?;
         let horizon =
             rewritten_by.map(Xid::next).filter(|&after| held.precedes(after)).unwrap_or(held);
         let never_vacuumed = rewritten_by.is_none() && self.has_no_map_file(transaction)?;
         let cleanup = Cleanup { horizon: Some(horizon.0), never_vacuumed };
-        let origin = Origin::Server(inquiry.snapshot.clone());
-        let status = Arc::new(StatusFiles::answered(inquiry.finish(transaction)?));
+        let origin = Origin::Server(collector.snapshot.clone());
+        let status = Arc::new(StatusFiles::answered(collector.finish(transaction)?));
 
         let mapping = Mapping::of_file(spool.into_inner().context(CANNOT_SPOOL)?)?;
         identify(&mapping.bytes).map_err(|refusal| anyhow!("{name} {refusal}"))?;

@@ -6,8 +6,8 @@
 mod catalog;
 mod dsn;
 mod fetch;
-mod inquiry;
 mod pageinspect;
+mod status;
 mod transaction;
 
 use std::sync::Arc;
@@ -28,7 +28,7 @@ use crate::query::Session;
 pub struct Server(Dsn);
 
 impl Server {
-    /// Does not connect yet. `database` overrides the DSN's.
+    /// Does not connect yet. `database` overrides the database named in `dsn`.
     pub fn new(dsn: &str, database: Option<&str>) -> Result<Self> {
         Dsn::new(dsn, database).map(Self)
     }
@@ -52,7 +52,7 @@ impl Server {
         Ok(source)
     }
 
-    /// The one value that `sql` makes of `text`, in the binary format.
+    /// Runs `sql` with `text` as its parameter, and returns its one value in the binary format.
     fn convert(&self, sql: &str, text: &str) -> Result<Vec<u8>> {
         self.connected(|server| {
             let mut rows =

@@ -8,10 +8,10 @@ use itertools::Itertools;
 use super::transaction::Transaction;
 use crate::text::printable;
 
-const PAGES_A_BATCH: usize = 256;
+const PAGES_PER_BATCH: usize = 256;
 
-/// The extension's member, which takes an `int4` before its version 1.9. Its name is sure to lead
-/// to it if no other function there has that name, and only a superuser can rename the schema.
+/// Finds the extension's `get_raw_page`, which takes an `int4` before version 1.9. It is safe to
+/// call by name if it has no namesake in its schema, and only a superuser can rename the schema.
 const FIND: &str = "
     SELECT p.oid, proargtypes[2]::regtype = 'int8'::regtype, quote_ident(nspname),
            (SELECT rolsuper FROM pg_roles r WHERE r.oid = CASE
@@ -31,7 +31,7 @@ const FIND: &str = "
 pub(super) struct PageReader {
     function: u32,
     takes_int8: bool,
-    /// The function's schema, quoted, if it is safe to call by name.
+    /// The function's schema, quoted, if the function is safe to call by name.
     safe_schema: Option<Vec<u8>>,
 }
 
@@ -60,8 +60,8 @@ impl PageReader {
         blocks: Range<usize>,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        for first in blocks.clone().step_by(PAGES_A_BATCH) {
-            let batch = first..blocks.end.min(first + PAGES_A_BATCH);
+        for first in blocks.clone().step_by(PAGES_PER_BATCH) {
+            let batch = first..blocks.end.min(first + PAGES_PER_BATCH);
             let pages = match &self.safe_schema {
                 Some(schema) => self.by_name(transaction, schema, [table, fork.as_bytes()], batch),
                 None => self.by_oid(transaction, [table, fork.as_bytes()], batch),
@@ -71,7 +71,7 @@ impl PageReader {
         Ok(())
     }
 
-    /// One round trip for all the blocks.
+    /// Reads all the blocks in one round trip.
     fn by_name(
         &self,
         transaction: &mut Transaction,
@@ -88,7 +88,7 @@ impl PageReader {
         transaction.binary(&[b"SELECT ", schema, call.as_bytes()].concat(), &[table, fork])
     }
 
-    /// A round trip for each block. The schema's owner could swap it for another at any moment.
+    /// Takes a round trip per block. For a schema whose owner could swap it at any moment.
     fn by_oid(
         &self,
         transaction: &mut Transaction,

@@ -14,14 +14,14 @@ use crate::machine::libpq::{self, Connection, Format};
 
 const OLDEST_MAJOR: i32 = 12;
 const LOCK_SECONDS: u32 = 5;
-const ODD_ANSWER: &str = "the server gave an answer that PostgreSQL would not";
+const BAD_RESPONSE: &str = "the server gave an answer that PostgreSQL would not";
 
 pub(super) struct Transaction<'a> {
     pub connection: &'a mut Connection,
 }
 
 impl<'a> Transaction<'a> {
-    /// Its snapshot is taken by its first query.
+    /// Begins a transaction, whose snapshot is taken by its first query.
     pub fn begin(connection: &'a mut Connection) -> Result<Self> {
         let major = connection.server_major();
         ensure!(
@@ -53,19 +53,19 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn row(&mut self, sql: &str, parameters: &[&dyn Display]) -> Result<Row> {
-        self.rows(sql, parameters)?.pop().context(ODD_ANSWER)
+        self.rows(sql, parameters)?.pop().context(BAD_RESPONSE)
     }
 
-    /// `function` is a signature, as in `pg_read_file(text)`. A refusal would end the transaction,
-    /// so this is asked first.
+    /// Whether the role may call `function`, a signature such as `pg_read_file(text)`. Check this
+    /// first, because a refused call would abort the transaction.
     pub fn may_call(&mut self, function: &str) -> Result<bool> {
         Ok(self.row("SELECT has_function_privilege($1::text, 'EXECUTE')", &[&function])?.is_true(0))
     }
 
-    /// The first column of each row, in the binary format.
+    /// Runs `sql`, and returns the first column of each row in the binary format.
     pub fn binary(&mut self, sql: &[u8], parameters: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
         let rows = self.connection.query(sql, parameters, Format::Binary)?;
-        rows.into_iter().map(|row| row.into_iter().next().flatten().context(ODD_ANSWER)).collect()
+        rows.into_iter().map(|row| row.into_iter().next().flatten().context(BAD_RESPONSE)).collect()
     }
 }
 
@@ -80,41 +80,41 @@ impl Drop for Transaction<'_> {
 pub(super) struct Row(libpq::Row);
 
 impl Row {
-    /// Empty for NULL.
+    /// The column's bytes, which are empty for NULL.
     pub fn bytes(&self, column: usize) -> &[u8] {
         self.0.get(column).and_then(Option::as_deref).unwrap_or_default()
     }
 
     pub fn optional<T: FromStr>(&self, column: usize) -> Result<Option<T>> {
-        let parse = |bytes| String::from_utf8_lossy(bytes).parse().ok().context(ODD_ANSWER);
-        self.0.get(column).context(ODD_ANSWER)?.as_deref().map(parse).transpose()
+        let parse = |bytes| String::from_utf8_lossy(bytes).parse().ok().context(BAD_RESPONSE);
+        self.0.get(column).context(BAD_RESPONSE)?.as_deref().map(parse).transpose()
     }
 
     pub fn get<T: FromStr>(&self, column: usize) -> Result<T> {
-        self.optional(column)?.context(ODD_ANSWER)
+        self.optional(column)?.context(BAD_RESPONSE)
     }
 
     pub fn is_true(&self, column: usize) -> bool {
         self.bytes(column) == b"t"
     }
 
-    /// A `"char"`, which prints as nothing if it is 0.
+    /// The value of a `"char"` column, which prints as nothing if it is 0.
     pub fn letter(&self, column: usize) -> u8 {
         self.bytes(column).first().copied().unwrap_or(0)
     }
 }
 
-/// Numbers as an array's text.
+/// Formats numbers as an SQL array literal.
 pub(super) fn array(numbers: impl Iterator<Item = impl Display>) -> String {
     format!("{{{}}}", numbers.format(","))
 }
 
-/// After a server's last words, libpq adds its guesses at why the connection ended.
+/// Drops the guesses at why a connection ended, which libpq adds after the server's message.
 fn first_line(error: &dyn Display) -> String {
     error.to_string().lines().next().unwrap_or_default().into()
 }
 
-/// A server's refusal in its own words, with the next step.
+/// Turns a libpq error into the server's own message, followed by a remedy.
 pub(super) fn explained(error: anyhow::Error) -> anyhow::Error {
     let (message, sqlstate) = match error.downcast_ref() {
         Some(libpq::Error::Statement { message, sqlstate }) => (message, &**sqlstate),

@@ -14,12 +14,12 @@ use std::ops::Range;
 use super::super::array::SLOTS;
 use super::super::{Event, Op, Pass};
 use super::Lookahead;
-use super::places::{GROUP, Places, Sweep};
+use super::offsets::{GROUP, Offsets, Sweep};
 use crate::heap::{ItemNumber, Page};
 use crate::query::{Field, RangeTest, Shaped};
 use crate::scan::{Probe, emit_step};
 
-/// A bit for each tuple that some condition has failed, by group.
+/// A bit for each tuple that has failed some condition, by group.
 type Rejected = [u16; SLOTS.div_ceil(GROUP)];
 
 static CONSUMING: Pass = Pass {
@@ -33,18 +33,18 @@ static CONSUMING: Pass = Pass {
     ],
 };
 
-/// The loops that [`consume`] will run.
+/// The number of loops that [`consume`] will run.
 #[inline(always)]
 pub(super) fn sweeps(shaped: &Shaped) -> usize {
     if shaped.can_accept { shaped.tests.len() + shaped.sums.len() } else { 0 }
 }
 
-/// `shaped` fits the tuples of all `items`, which lie at `places`. Returns the rows accepted.
+/// `shaped` fits the tuples of all `items`, which lie at `offsets`. Returns the rows accepted.
 #[inline(always)]
 pub(super) fn consume<P: Probe<Event> + ?Sized>(
     shaped: &mut Shaped,
     page: Page,
-    (items, places): (&[u16], Places),
+    (items, offsets): (&[u16], Offsets),
     is_backward: bool,
     lookahead: &mut Lookahead,
     probe: &mut P,
@@ -58,20 +58,20 @@ pub(super) fn consume<P: Probe<Event> + ?Sized>(
     let mut rows = if shaped.can_accept { count } else { 0 };
     for &test in &shaped.tests {
         if rows > 0 {
-            let column = Column { items, places, field: test.field };
+            let column = Column { items, offsets, field: test.field };
             let filter = Filter { column, test, rejected: &mut rejected };
-            places.sweep(page, test.field.word, filter, lookahead, probe);
+            offsets.sweep(page, test.field.word, filter, lookahead, probe);
             let groups = &rejected[..count.div_ceil(GROUP)];
             rows = count - groups.iter().map(|bits| bits.count_ones() as usize).sum::<usize>();
         }
     }
     for sum in shaped.sums.iter_mut().filter(|_| rows > 0) {
-        let (column, word) = (Column { items, places, field: sum.field }, sum.field.word);
+        let (column, word) = (Column { items, offsets, field: sum.field }, sum.field.word);
         let rejected = &rejected;
         let running = if rows == count && sum.field.fills_its_word() {
-            places.sweep(page, word, Adder::<true> { column, rejected }, lookahead, probe)
+            offsets.sweep(page, word, Adder::<true> { column, rejected }, lookahead, probe)
         } else {
-            places.sweep(page, word, Adder::<false> { column, rejected }, lookahead, probe)
+            offsets.sweep(page, word, Adder::<false> { column, rejected }, lookahead, probe)
         };
         sum.total = running.total();
     }
@@ -86,7 +86,7 @@ pub(super) fn consume<P: Probe<Event> + ?Sized>(
 #[derive(Clone, Copy)]
 struct Column<'a> {
     items: &'a [u16],
-    places: Places<'a>,
+    offsets: Offsets<'a>,
     field: Field,
 }
 
@@ -95,7 +95,7 @@ impl Column<'_> {
     fn emit_reads<P: Probe<Event> + ?Sized>(&self, slots: Range<usize>, probe: &mut P) {
         let read = |slot: usize| Event::Read {
             item: ItemNumber(self.items[slot]),
-            address: self.places.offset(slot) + self.field.bytes().start,
+            address: self.offsets.offset(slot) + self.field.bytes().start,
             length: self.field.bytes().len(),
         };
         emit_step(probe, slots.map(read));
@@ -132,13 +132,13 @@ impl<P: Probe<Event> + ?Sized> Sweep<P> for Filter<'_> {
     }
 }
 
-/// A `PLAIN` one adds an `int8` of every tuple.
+/// Sums a column. With `PLAIN`, the column is an `int8` and no tuple is rejected.
 struct Adder<'a, const PLAIN: bool> {
     column: Column<'a>,
     rejected: &'a Rejected,
 }
 
-/// Exact without 128-bit additions: the sum of the high halves tells how the total wrapped.
+/// An exact sum without 128-bit additions: the sum of the high halves shows how the total wrapped.
 #[derive(Default)]
 struct RunningSum {
     wrapped: i64,

@@ -26,10 +26,10 @@ use crate::machine::lanes::Lanes;
 use crate::scan::{Probe, emit_step};
 
 const STREAMS: usize = 4;
-/// A unit of work is worth only a few bytes, so shares are kept in fractions of one.
-const FINE: usize = 256;
-/// Bytes of each stream: in all, about as many lines as a CPU can wait for at once.
-const BRIDGE: usize = 256;
+/// A unit of work is worth only a few bytes, so shares are kept in this many parts of a byte.
+const SCALE: usize = 256;
+/// Bytes per stream in one burst: in all, about as many lines as a CPU can wait for at once.
+const BURST: usize = 256;
 
 #[inline(always)]
 fn pages_ahead(distance: usize, stream: usize) -> usize {
@@ -40,15 +40,15 @@ fn pages_ahead(distance: usize, stream: usize) -> usize {
 pub(super) struct Lookahead<'a> {
     /// Stream `n` is quarter `n` of the page `pages_ahead(distance, n)` ahead.
     streams: [&'a [u8]; STREAMS],
-    /// Instead, the first two streams are whole pages: the one at the distance, and the next.
+    /// Whether the first two streams are whole pages: the one at the distance, and the next.
     is_whole: bool,
     distance: usize,
     cache_line: usize,
     /// 0 at distance 0, and on the relation's last pages, where little is left to prefetch.
     stream_size: usize,
-    /// Bytes of each stream that have been asked for.
-    asked: usize,
-    /// The bytes that should have been, and what one unit of work adds to that, in `FINE`ths.
+    /// The bytes of each stream that have been prefetched.
+    issued: usize,
+    /// The bytes due to be prefetched, and what a unit of work adds to them, both times `SCALE`.
     due: usize,
     per_unit: usize,
 }
@@ -69,49 +69,58 @@ impl<'a> Lookahead<'a> {
             }
         }
         let cache_line = state.cache_line;
-        Self { streams, is_whole, distance, cache_line, stream_size, asked: 0, due: 0, per_unit: 0 }
+        Self {
+            streams,
+            is_whole,
+            distance,
+            cache_line,
+            stream_size,
+            issued: 0,
+            due: 0,
+            per_unit: 0,
+        }
     }
 
-    /// Asks for enough to keep memory busy through some work that has no loop to put shares in.
+    /// Prefetches enough to keep memory busy through work that has no loop to spread prefetches in.
     #[inline(always)]
-    pub fn bridge<P: Probe<Event> + ?Sized>(&mut self, probe: &mut P) {
-        self.ask_up_to(self.stream_size.min(self.asked + BRIDGE), 0, probe);
+    pub fn burst<P: Probe<Event> + ?Sized>(&mut self, probe: &mut P) {
+        self.issue_up_to(self.stream_size.min(self.issued + BURST), 0, probe);
     }
 
-    /// Deals the rest out over so many `units` of work, but for a bridge to the next page.
+    /// Spreads the remaining prefetches over `units` of work, except for a last burst.
     #[inline(always)]
     pub fn spread(&mut self, units: usize) {
-        let rest = self.stream_size.saturating_sub(self.asked + BRIDGE);
-        self.due = self.asked * FINE;
-        self.per_unit = ((rest * FINE) as u32 / units.max(1) as u32) as usize;
+        let rest = self.stream_size.saturating_sub(self.issued + BURST);
+        self.due = self.issued * SCALE;
+        self.per_unit = ((rest * SCALE) as u32 / units.max(1) as u32) as usize;
     }
 
-    /// Asks for the share of the next `units` of work. `from` is the byte being worked on.
+    /// Prefetches the share of the next `units` of work. `from` is the byte being worked on.
     #[inline(always)]
     pub fn advance<P: Probe<Event> + ?Sized>(&mut self, units: usize, from: usize, probe: &mut P) {
         self.due += units * self.per_unit;
-        self.ask_up_to(self.stream_size.min(self.due / FINE), from, probe);
+        self.issue_up_to(self.stream_size.min(self.due / SCALE), from, probe);
     }
 
-    /// Asks for whatever is left.
+    /// Prefetches whatever is left.
     #[inline(always)]
     pub fn finish<P: Probe<Event> + ?Sized>(&mut self, probe: &mut P) {
-        self.ask_up_to(self.stream_size, 0, probe);
+        self.issue_up_to(self.stream_size, 0, probe);
     }
 
     #[inline(always)]
-    fn ask_up_to<P: Probe<Event> + ?Sized>(&mut self, end: usize, from: usize, probe: &mut P) {
-        let start = self.asked;
+    fn issue_up_to<P: Probe<Event> + ?Sized>(&mut self, end: usize, from: usize, probe: &mut P) {
+        let start = self.issued;
         let Self { streams, is_whole, distance, cache_line, stream_size, .. } = *self;
         let lines = |at: usize| (0..STREAMS).map(move |n| at * STREAMS + n * cache_line);
-        while self.asked < end {
+        while self.issued < end {
             if is_whole {
-                lines(self.asked).for_each(|line| prefetch_to_l2(streams[0], line));
-                lines(self.asked).for_each(|line| prefetch(streams[1], line));
+                lines(self.issued).for_each(|line| prefetch_to_l2(streams[0], line));
+                lines(self.issued).for_each(|line| prefetch(streams[1], line));
             } else {
-                streams.into_iter().for_each(|stream| prefetch(stream, self.asked));
+                streams.into_iter().for_each(|stream| prefetch(stream, self.issued));
             }
-            self.asked += cache_line;
+            self.issued += cache_line;
         }
         let page_size = STREAMS * stream_size;
         let round = |at: usize| {
@@ -122,6 +131,6 @@ impl<'a> Lookahead<'a> {
             whole.filter(move |_| is_whole).chain(quarters.filter(move |_| !is_whole))
         };
         let event = |address| Event::Prefetch(Prefetch { aim: Aim::LaterPage, address, from });
-        emit_step(probe, (start..self.asked).step_by(cache_line).flat_map(round).map(event));
+        emit_step(probe, (start..self.issued).step_by(cache_line).flat_map(round).map(event));
     }
 }

@@ -1,8 +1,8 @@
 //! The page step for any page, a vector of tuples at a time.
 //!
 //! One gather fetches each tuple's flags. Hint bits settle most tuples, in a few comparisons.
-//! For the rest, one lane is judged by the full rules, and its
-//! verdict is copied to every lane with the same xmin, xmax and flags.
+//! For the rest, one lane is checked by the full rules, and its verdict is copied to every lane
+//! with the same xmin, xmax and flags.
 
 use super::super::{Event, Op, Pass, ScanState};
 use super::pointers::{Pointers, address, unaligned};
@@ -11,7 +11,7 @@ use crate::heap::{Damaged, Infomask, LinePointer, Page, Tuple, Xid};
 use crate::machine::lanes::{Lanes, Mask};
 use crate::scan::{Probe, before_headers, emit_step};
 
-/// The work of testing an item here, in that of one tight loop over the tuples.
+/// The cost of testing an item here, where one tight loop over the tuples costs 1.
 pub(super) const WORK: usize = 6;
 
 static TESTING: Pass = Pass {
@@ -39,7 +39,7 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
     probe.emit(Event::Begin(&TESTING));
     let horizon = state.judge.snapshot().map(|snapshot| snapshot.xmin);
     let wanted = shape.unwrap_or_default();
-    let mut precedent = None;
+    let mut last_verdict = None;
     let (mut count, mut misshapen) = (0, 0);
 
     for first in (1..page.lines() + 1).step_by(L::WIDTH) {
@@ -73,7 +73,7 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
                 visible &= inserted;
                 let open = normal & !visible & !gone;
                 visible |=
-                    judge_rest(lanes, state, page, &pointers, &headers, open, &mut precedent)?;
+                    check_rest(lanes, state, page, &pointers, &headers, open, &mut last_verdict)?;
             }
         }
         let test = |(lane, item)| Event::Test {
@@ -132,12 +132,12 @@ fn has_shape<L: Lanes>(
     let field = ((1 << wanted.columns) - 1) << 24 | HOFF;
     let natts = lanes.and(lanes.shift_right(natts, 16), lanes.splat(Tuple::NATTS_MASK.into()));
     let spare_columns = lanes.sub(natts, lanes.splat(wanted.columns as u32));
-    let spare_bytes = lanes.sub(lengths, lanes.splat(wanted.least_length as u32));
+    let spare_bytes = lanes.sub(lengths, lanes.splat(wanted.min_length as u32));
     lanes.has(shapes, field, wanted.bits & field)
         & !lanes.negative(lanes.or(spare_columns, spare_bytes))
 }
 
-/// Lanes that certainly precede the snapshot's xmin. The others get the full rules.
+/// The lanes that certainly precede the snapshot's xmin. Other lanes get the full rules.
 #[inline(always)]
 fn older_than<L: Lanes>(lanes: L, xids: L::Vector, horizon: Option<Xid>) -> Mask {
     match horizon {
@@ -158,7 +158,7 @@ struct Headers<V> {
 
 /// A verdict, and the header fields that decided it.
 #[derive(Clone, Copy)]
-struct Precedent {
+struct LastVerdict {
     xmin: Xid,
     xmax: Xid,
     infomask: Infomask,
@@ -166,32 +166,32 @@ struct Precedent {
     assumed: u32,
 }
 
-/// Which of the `open` lanes are visible. `precedent` carries the last verdict between vectors.
+/// Which of the `open` lanes are visible. `last_verdict` carries the last verdict between vectors.
 #[inline(always)]
-fn judge_rest<L: Lanes>(
+fn check_rest<L: Lanes>(
     lanes: L,
     state: &mut ScanState,
     page: Page,
     pointers: &Pointers<L>,
     headers: &Headers<L::Vector>,
     mut open: Mask,
-    precedent: &mut Option<Precedent>,
+    last_verdict: &mut Option<LastVerdict>,
 ) -> Result<Mask, Damaged> {
     let mut visible = 0;
-    let mut judged = 0;
+    let mut checked = 0;
     while open != 0 {
-        if let Some(case) = *precedent {
+        if let Some(last) = *last_verdict {
             // The verdict on a moved tuple also depends on t_field3, so it is not copied.
-            let alike = if case.infomask.intersects(Infomask::MOVED) {
+            let alike = if last.infomask.intersects(Infomask::MOVED) {
                 0
             } else {
-                lanes.equal(headers.xmins, lanes.splat(case.xmin.0))
-                    & lanes.equal(headers.xmaxes, lanes.splat(case.xmax.0))
-                    & lanes.has(headers.flags, 0xFFFF, case.infomask.bits().into())
+                lanes.equal(headers.xmins, lanes.splat(last.xmin.0))
+                    & lanes.equal(headers.xmaxes, lanes.splat(last.xmax.0))
+                    & lanes.has(headers.flags, 0xFFFF, last.infomask.bits().into())
             };
-            let decided = open & (alike | judged);
-            visible |= if case.visible { decided } else { 0 };
-            state.assumed += case.assumed * decided.count_ones();
+            let decided = open & (alike | checked);
+            visible |= if last.visible { decided } else { 0 };
+            state.assumed += last.assumed * decided.count_ones();
             open &= !decided;
         }
         if open != 0 {
@@ -200,8 +200,8 @@ fn judge_rest<L: Lanes>(
             let mut assumed = 0;
             let visible = state.judge.sees(tuple, &mut assumed);
             let (xmin, xmax, infomask) = (tuple.xmin(), tuple.xmax(), tuple.infomask());
-            *precedent = Some(Precedent { xmin, xmax, infomask, visible, assumed });
-            judged = 1 << lane;
+            *last_verdict = Some(LastVerdict { xmin, xmax, infomask, visible, assumed });
+            checked = 1 << lane;
         }
     }
     Ok(visible)

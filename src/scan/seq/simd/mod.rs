@@ -5,20 +5,20 @@
 //!
 //! - [`lookahead`] prefetches the coming pages, a few lines at a time, throughout.
 //! - [`stacked`] spares a bulk-loaded page the decoding of its pointers.
-//! - [`uniform`] judges one tuple and compares the others with it; if they differ, [`mixed`]
-//!   judges a vector of tuples at once.
+//! - [`uniform`] checks one tuple's visibility and compares the others with it; if they differ,
+//!   [`mixed`] checks a vector of tuples at once.
 //! - [`columns`] runs the query a column at a time, if all visible tuples have one shape.
 
 mod columns;
 mod lookahead;
 mod mixed;
-mod places;
+mod offsets;
 mod pointers;
 mod stacked;
 mod uniform;
 
 use self::lookahead::Lookahead;
-use self::places::Places;
+use self::offsets::Offsets;
 use self::uniform::Model;
 use super::consumer::consume_after;
 use super::{Algorithm, Distance, Event, Op, Pass, ScanState};
@@ -67,13 +67,13 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
         let Self { state, page, probe } = self;
         probe.emit(Event::Begin(&FIRST_LOOK));
         let mut lookahead = Lookahead::new::<L>(state);
-        lookahead.bridge(probe);
+        lookahead.burst(probe);
         let first = first_tuple(state, page, probe);
         let shape = Shape::of(state, first);
         let model = Model::of(state, page, first, shape);
-        lookahead.bridge(probe);
+        lookahead.burst(probe);
         let stacked = match &model {
-            Some(model) => stacked::places(lanes, page, model.least_length, probe),
+            Some(model) => stacked::offsets(lanes, page, model.min_length, probe),
             None => None,
         };
         let page_step = match (&model, stacked) {
@@ -97,7 +97,7 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
             return consume_after::<false, P>(true, state, page, probe);
         }
         let ScanState { array, scratch, shaped, totals, is_backward, .. } = state;
-        let listed = Places::Listed(&scratch[array.filled()]);
+        let listed = Offsets::Listed(&scratch[array.filled()]);
         let tuples = (array.items(), stacked.filter(|_| is_uniform).unwrap_or(listed));
         let rows = columns::consume(shaped, page, tuples, *is_backward, &mut lookahead, probe);
         shaped.finish(rows, totals);
@@ -106,7 +106,7 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
     }
 }
 
-/// `None` if there is none, or if no header need be read at all.
+/// The page's first tuple. `None` if the page has none, or if no header need be read at all.
 #[inline(always)]
 fn first_tuple<'p, P: Probe<Event> + ?Sized>(
     state: &ScanState,
@@ -130,7 +130,7 @@ fn fill_uniform<L: Lanes, P: Probe<Event> + ?Sized>(
     state: &mut ScanState,
     page: Page,
     model: &Model,
-    stacked: Option<Places>,
+    stacked: Option<Offsets>,
     lookahead: &mut Lookahead,
     probe: &mut P,
 ) -> bool {
@@ -143,8 +143,8 @@ fn fill_uniform<L: Lanes, P: Probe<Event> + ?Sized>(
         return false;
     };
     let items = &state.array.slots[..count];
-    let places = stacked.unwrap_or(Places::Listed(&state.scratch[..count]));
-    if !model.fits_all(page, (items, places), lookahead, probe) {
+    let offsets = stacked.unwrap_or(Offsets::Listed(&state.scratch[..count]));
+    if !model.fits_all(page, (items, offsets), lookahead, probe) {
         return false;
     }
     emit_step(probe, (0..count).map(|slot| Event::Store { item: ItemNumber(items[slot]), slot }));
@@ -159,15 +159,15 @@ struct Shape {
     /// `Tuple::shape` of the first `columns` columns, all of which are stored.
     bits: u32,
     columns: usize,
-    least_length: usize,
+    min_length: usize,
 }
 
 impl Shape {
-    /// Leaves `state.shaped` worked out for this shape.
+    /// The shape of `first`. Also prepares `state.shaped` for that shape.
     #[inline(always)]
     fn of(state: &mut ScanState, first: Option<Tuple>) -> Option<Self> {
         state.shaped.begin(state.query, &mut state.row, first).then_some(())?;
         let columns = state.row.shaped_columns()?;
-        Some(Self { bits: first?.shape(columns), columns, least_length: state.shaped.end })
+        Some(Self { bits: first?.shape(columns), columns, min_length: state.shaped.end })
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Pointers<L: Lanes> {
 }
 
 impl<L: Lanes> Pointers<L> {
-    /// Lanes past the last pointer load free space, which is always inside the page.
+    /// Loads the pointers from item `first`. Lanes past the last load free space, inside the page.
     #[inline(always)]
     pub fn load(lanes: L, page: Page, first: usize) -> Self {
         let words = lanes.load(&page.bytes()[address(first)..]);
@@ -36,15 +36,15 @@ impl<L: Lanes> Pointers<L> {
         }
     }
 
-    /// Is negative in each lane whose tuple is unaligned, out of place, or shorter than `least`.
+    /// A vector that is negative where a tuple is unaligned, out of place, or shorter than `min`.
     /// Each bound is a difference that goes negative when the bound is broken.
     #[inline(always)]
-    pub fn faults(&self, page: Page, least: L::Vector) -> L::Vector {
+    pub fn faults(&self, page: Page, min: L::Vector) -> L::Vector {
         let Self { lanes, offsets, lengths, .. } = *self;
         let above_upper = lanes.sub(offsets, lanes.splat(page.upper() as u32));
         let inside_page =
             lanes.sub(lanes.splat(page.bytes().len() as u32), lanes.add(offsets, lengths));
-        let long_enough = lanes.sub(lengths, least);
+        let long_enough = lanes.sub(lengths, min);
         lanes.or(
             lanes.or(above_upper, inside_page),
             lanes.or(long_enough, unaligned(lanes, offsets)),
@@ -78,13 +78,13 @@ impl<L: Lanes> Pointers<L> {
     }
 }
 
-/// Where the pointer of item `first` sits.
+/// The byte offset of the line pointer of item `first`.
 #[inline(always)]
 pub(super) fn address(first: usize) -> usize {
     LinePointer::address(ItemNumber(first as u16))
 }
 
-/// Is negative in each lane that is not a whole number of words.
+/// A vector that is negative in each lane where `bytes` is not a whole number of words.
 #[inline(always)]
 pub(super) fn unaligned<L: Lanes>(lanes: L, bytes: L::Vector) -> L::Vector {
     lanes.sub(lanes.splat(0), lanes.and(bytes, lanes.splat(WORD as u32 - 1)))

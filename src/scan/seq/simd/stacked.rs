@@ -9,7 +9,7 @@
 //! ```
 
 use super::super::{Event, Op, Pass};
-use super::places::Places;
+use super::offsets::Offsets;
 use super::pointers::{WORD, address};
 use crate::heap::{ItemNumber, LinePointer, Page};
 use crate::machine::lanes::Lanes;
@@ -27,20 +27,20 @@ static STACKING: Pass = Pass {
     ],
 };
 
-/// The tuples' places, if the page is stacked with sound tuples of at least `least_length`.
+/// The tuples' offsets, if the page is stacked with sound tuples of at least `min_length`.
 #[inline(always)]
-pub(super) fn places<L: Lanes, P: Probe<Event> + ?Sized>(
+pub(super) fn offsets<L: Lanes, P: Probe<Event> + ?Sized>(
     lanes: L,
     page: Page,
-    least_length: usize,
+    min_length: usize,
     probe: &mut P,
-) -> Option<Places<'static>> {
+) -> Option<Offsets<'static>> {
     let (count, top) = (page.lines(), page.pointer(ItemNumber(1))?);
     let stride = top.length().next_multiple_of(WORD);
     // The sizes must add up before any other pointer is worth reading.
     let is_likely = top.is_normal()
         && page.tuple(top).is_ok()
-        && top.length() >= least_length
+        && top.length() >= min_length
         && top.offset() == page.upper() + (count - 1) * stride;
     if !is_likely {
         return None;
@@ -64,7 +64,7 @@ pub(super) fn places<L: Lanes, P: Probe<Event> + ?Sized>(
     let last = lanes.equal(lanes.load(&page.bytes()[address(first)..]), expected);
     let is_stacked = lanes.equal(differences, lanes.splat(0)).trailing_ones() as usize == L::WIDTH
         && last.trailing_ones() as usize >= count % L::WIDTH;
-    is_stacked.then_some(Places::Stacked {
+    is_stacked.then_some(Offsets::Stacked {
         first: top.offset() / WORD,
         stride: stride / WORD,
         count,

@@ -1,7 +1,7 @@
 //! The page step for a page whose tuples are all alike, as after a bulk load or a vacuum.
 //!
-//! The first tuple is judged by the full rules. The others are only compared with it, in the
-//! header fields on which that verdict and the places of the columns depend.
+//! The first tuple is checked by the full rules. The others are only compared with it, in the
+//! header fields on which that verdict and the offsets of the columns depend.
 //!
 //! ```text
 //! flags   first 0901   0901  0901  0901   all alike: every item is visible
@@ -11,16 +11,16 @@
 use std::ops::Range;
 
 use super::super::{Event, Op, Pass, ScanState};
-use super::places::{Places, Sweep};
+use super::offsets::{Offsets, Sweep};
 use super::pointers::{Pointers, WORD, address};
 use super::{Lookahead, Shape};
 use crate::heap::{Infomask, ItemNumber, Page, Tuple, u64_at};
 use crate::machine::lanes::Lanes;
 use crate::scan::{Probe, before_headers, emit_step};
 
-/// Items whose pointers are listed between two shares of prefetches.
+/// The number of items whose pointers are listed between two rounds of prefetches.
 const BATCH: usize = 32;
-/// The work of listing an item, in that of comparing one.
+/// The cost of listing an item, where comparing one costs 1.
 pub(super) const LISTING_WORK: usize = 2;
 
 static COLLECTING: Pass = Pass {
@@ -51,10 +51,10 @@ static COMPARING: Pass = Pass {
 pub(super) struct Model {
     /// The header's first word, `t_xmin` and `t_xmax`, if the verdict depends on them.
     xids: Option<u64>,
-    /// Its last word, and the bits of that which matter.
+    /// The header's last word, and the bits of that word which matter.
     flags: u64,
     flags_mask: u64,
-    pub least_length: usize,
+    pub min_length: usize,
     /// 1 if the verdict was a guess.
     pub assumed: u32,
 }
@@ -72,14 +72,14 @@ impl Model {
         const VERDICT_BITS: u64 = 0x00FF_FFFF << 32;
         const SHAPE_BITS: u64 = 0xFFFF_0001 << 32 | (Tuple::NATTS_MASK as u64) << 16;
         let mut model =
-            Self { xids: None, flags: 0, flags_mask: 0, least_length: Tuple::MIN_SIZE, assumed: 0 };
+            Self { xids: None, flags: 0, flags_mask: 0, min_length: Tuple::MIN_SIZE, assumed: 0 };
         if page.is_all_visible() && shape.is_none() {
             return Some(model);
         }
         let first = first?;
         model.flags = u64_at(first.bytes(), Tuple::FLAGS_WORD);
         model.flags_mask = shape.map_or(0, |_| SHAPE_BITS);
-        model.least_length = shape.map_or(first.hoff(), |shape| shape.least_length);
+        model.min_length = shape.map_or(first.hoff(), |shape| shape.min_length);
         if !page.is_all_visible() {
             let infomask = first.infomask();
             if page.may_have_dead_tuples()
@@ -101,7 +101,7 @@ impl Model {
     pub fn fits_all<P: Probe<Event> + ?Sized>(
         &self,
         page: Page,
-        (items, places): (&[u16], Places),
+        (items, offsets): (&[u16], Offsets),
         lookahead: &mut Lookahead,
         probe: &mut P,
     ) -> bool {
@@ -111,25 +111,25 @@ impl Model {
         probe.emit(Event::Begin(&COMPARING));
         let mut compare = |at: usize, expected, mask, is_last| {
             let is_first = at == Tuple::FLAGS_WORD;
-            let comparison = Comparison { page, items, places, expected, mask, is_first, is_last };
-            places.sweep(page, at / WORD, comparison, lookahead, probe) & mask == 0
+            let comparison = Comparison { page, items, offsets, expected, mask, is_first, is_last };
+            offsets.sweep(page, at / WORD, comparison, lookahead, probe) & mask == 0
         };
         compare(Tuple::FLAGS_WORD, self.flags, self.flags_mask, self.xids.is_none())
             && self.xids.is_none_or(|xids| compare(Tuple::T_XMIN, xids, u64::MAX, true))
     }
 
-    /// The loops that [`Self::fits_all`] will run.
+    /// The number of loops that [`Self::fits_all`] will run.
     #[inline(always)]
     pub fn sweeps(&self) -> usize {
         usize::from(self.flags_mask != 0) + usize::from(self.xids.is_some())
     }
 }
 
-/// Of one word of each header.
+/// Compares one word of each header with `expected`.
 struct Comparison<'a> {
     page: Page<'a>,
     items: &'a [u16],
-    places: Places<'a>,
+    offsets: Offsets<'a>,
     expected: u64,
     mask: u64,
     /// Whether this is the first word of the headers to be read, and whether it settles the verdict.
@@ -138,13 +138,13 @@ struct Comparison<'a> {
 }
 
 impl<P: Probe<Event> + ?Sized> Sweep<P> for Comparison<'_> {
-    /// The bits in which some word has differed.
+    /// The bits in which some word has differed from `expected`.
     type State = u64;
 
     #[inline(always)]
     fn begin(&self, _: &mut u64, slots: Range<usize>, probe: &mut P) {
         if self.is_first {
-            before_headers(probe, self.page, slots.len(), |n| self.places.offset(slots.start + n));
+            before_headers(probe, self.page, slots.len(), |n| self.offsets.offset(slots.start + n));
         }
     }
 
@@ -156,7 +156,7 @@ impl<P: Probe<Event> + ?Sized> Sweep<P> for Comparison<'_> {
     #[inline(always)]
     fn end(&mut self, differences: &u64, slots: Range<usize>, probe: &mut P) -> bool {
         let fits = differences & self.mask == 0;
-        let event = |slot: usize| match (ItemNumber(self.items[slot]), self.places.offset(slot)) {
+        let event = |slot: usize| match (ItemNumber(self.items[slot]), self.offsets.offset(slot)) {
             (item, address) if fits && self.is_last => Event::Test { item, address, visible: true },
             (item, address) => Event::Read { item, address, length: Tuple::MIN_SIZE },
         };
@@ -180,7 +180,7 @@ pub(super) fn list<L: Lanes, P: Probe<Event> + ?Sized>(
     let (mut count, mut faulty) = (0, 0);
     let mut first = 1;
     while first <= page.lines() {
-        // These vectors are quick, so one share of prefetches serves a batch of them.
+        // These vectors are quick, so one round of prefetches serves a batch of them.
         lookahead.advance(BATCH * LISTING_WORK, address(first), probe);
         let end = page.lines().min(first + BATCH - 1);
         while first <= end {
@@ -190,7 +190,7 @@ pub(super) fn list<L: Lanes, P: Probe<Event> + ?Sized>(
                 pointers.items(pointers.present).map(|(_, item)| Event::Pointer(item)),
             );
             faulty |= pointers.normal
-                & lanes.negative(pointers.faults(page, lanes.splat(model.least_length as u32)));
+                & lanes.negative(pointers.faults(page, lanes.splat(model.min_length as u32)));
             count = pointers.append(pointers.normal, state, count);
             emit_step(probe, pointers.items(pointers.normal).map(|(_, item)| Event::Collect(item)));
             first += L::WIDTH;

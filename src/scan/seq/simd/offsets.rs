@@ -9,44 +9,41 @@ use crate::heap::Page;
 use crate::machine::strided::Downward;
 use crate::scan::Probe;
 
-/// Tuples that a loop takes between two shares of prefetches.
+/// The number of tuples that a loop takes between two rounds of prefetches.
 pub(super) const GROUP: usize = 16;
 
-/// In words.
+/// The offsets of a page's tuples, in words.
 #[derive(Clone, Copy)]
-pub(super) enum Places<'a> {
+pub(super) enum Offsets<'a> {
+    /// Each tuple has its offset in the list.
     Listed(&'a [u16]),
-    /// Each lies `stride` below the one before.
-    Stacked {
-        first: usize,
-        stride: usize,
-        count: usize,
-    },
+    /// Each tuple lies `stride` below the one before.
+    Stacked { first: usize, stride: usize, count: usize },
 }
 
-/// The body of a loop over [`Places`]. It is given the tuples a [`GROUP`] at a time, or fewer at
+/// The body of a loop over [`Offsets`]. It is given the tuples a [`GROUP`] at a time, or fewer at
 /// the end: first `begin`, then `word` for each, numbered from 0, and then `end`.
 pub(super) trait Sweep<P: ?Sized> {
-    /// What changes with each word. Kept apart from the body, so that it stays in registers.
+    /// The state that each word updates. Kept apart from the body, so that it stays in registers.
     type State: Default;
 
     fn begin(&self, state: &mut Self::State, positions: Range<usize>, probe: &mut P);
     fn word(&self, state: &mut Self::State, number: usize, word: u64);
-    /// Returns whether to go on.
+    /// Ends a group, and returns whether to go on.
     fn end(&mut self, state: &Self::State, positions: Range<usize>, probe: &mut P) -> bool;
 }
 
-impl Places<'_> {
-    /// In bytes.
+impl Offsets<'_> {
+    /// The offset of the tuple at `position`, in bytes.
     #[inline(always)]
     pub fn offset(self, position: usize) -> usize {
         WORD * match self {
-            Self::Listed(places) => places.get(position).copied().map_or(0, usize::from),
+            Self::Listed(offsets) => offsets.get(position).copied().map_or(0, usize::from),
             Self::Stacked { first, stride, .. } => first.wrapping_sub(position * stride),
         }
     }
 
-    /// Hands word number `word` of each tuple to `body`, a group at a time.
+    /// Passes word number `word` of each tuple to `body`, a group at a time.
     /// Not inlined: inside the whole page step, the compiler runs out of registers for it.
     #[inline(never)]
     pub fn sweep<P: Probe<Event> + ?Sized, S: Sweep<P>>(
@@ -63,7 +60,7 @@ impl Places<'_> {
             Self::Stacked { first, stride, count } => {
                 self.drive(Downward::new(words, first, stride, count), &mut body, &mut ahead, probe)
             }
-            Self::Listed(places) => self.drive((words, places), &mut body, &mut ahead, probe),
+            Self::Listed(offsets) => self.drive((words, offsets), &mut body, &mut ahead, probe),
         };
         *lookahead = ahead;
         state
@@ -102,7 +99,7 @@ impl Places<'_> {
 
 trait Words {
     fn left(&self) -> usize;
-    /// Does nothing if fewer than `N` are left.
+    /// Visits the next `N` words. Does nothing if fewer are left.
     fn take<const N: usize>(&mut self, visit: impl FnMut(usize, u64));
 }
 
@@ -118,7 +115,7 @@ impl Words for Downward<'_> {
     }
 }
 
-/// The page's words, and the places that are left.
+/// The page's words, and the offsets that are left to visit.
 impl Words for (&[[u8; WORD]], &[u16]) {
     #[inline(always)]
     fn left(&self) -> usize {
@@ -127,10 +124,10 @@ impl Words for (&[[u8; WORD]], &[u16]) {
 
     #[inline(always)]
     fn take<const N: usize>(&mut self, mut visit: impl FnMut(usize, u64)) {
-        let Some((places, rest)) = self.1.split_first_chunk::<N>() else { return };
+        let Some((offsets, rest)) = self.1.split_first_chunk::<N>() else { return };
         self.1 = rest;
-        for (number, &place) in places.iter().enumerate() {
-            visit(number, u64::from_le_bytes(self.0[usize::from(place)]));
+        for (number, &offset) in offsets.iter().enumerate() {
+            visit(number, u64::from_le_bytes(self.0[usize::from(offset)]));
         }
     }
 }

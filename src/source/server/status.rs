@@ -1,4 +1,4 @@
-//! Asking a server what became of the transactions that some pages name.
+//! Asking a server for the status of the transactions that some pages name.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,14 +9,14 @@ use super::transaction::{Transaction, array};
 use crate::heap::{Infomask, MultiXactId, Page, Xid};
 use crate::mvcc::{Answers, FirstLook, Snapshot, Status};
 
-const IDS_A_QUERY: usize = 50_000;
-/// A wider snapshot is not looked through: by the end, the answers would be too late to help.
-const WIDEST_LOOK: i64 = 200_000;
+const IDS_PER_QUERY: usize = 50_000;
+/// A snapshot that spans more ids is not queried id by id: the answers would come too late.
+const MAX_QUERIED_RANGE: i64 = 200_000;
 
-/// The snapshot of a fetch, and the questions that have come up since.
-pub(super) struct Inquiry {
+/// The snapshot of a fetch, and the ids seen in its pages whose status must be queried.
+pub(super) struct StatusCollector {
     pub snapshot: Snapshot,
-    /// With its epoch, which the server's functions need and tuples lack.
+    /// The snapshot's `xmax` with its epoch, which the server's functions need and tuples lack.
     wide_xmax: i64,
     first_look: Option<FirstLook>,
     xids: HashSet<Xid>,
@@ -29,7 +29,7 @@ pub(super) fn replay_position(transaction: &mut Transaction) -> Result<Option<St
     transaction.row(sql, &[])?.optional(0)
 }
 
-/// The ids that the snapshot's text leaves out: subtransactions, and on a standby all that run.
+/// The ids that the snapshot's text leaves out: subtransactions, and on a standby all running ids.
 /// `None` if the role may not read the exported file, or the server's own list overflowed.
 fn exported_ids(transaction: &mut Transaction) -> Result<Option<HashSet<Xid>>> {
     if !transaction.may_call("pg_read_file(text)")? {
@@ -42,7 +42,7 @@ fn exported_ids(transaction: &mut Transaction) -> Result<Option<HashSet<Xid>>> {
     Ok(values("sof:").eq(["0"]).then_some(ids))
 }
 
-impl Inquiry {
+impl StatusCollector {
     /// Takes the transaction's snapshot. `replayed` is the [`replay_position`] from before it began.
     pub fn begin(transaction: &mut Transaction, replayed: Option<String>) -> Result<Self> {
         let row = transaction.row(
@@ -51,34 +51,36 @@ impl Inquiry {
         )?;
         let snapshot = row.get::<String>(0)?.parse().context("the server's snapshot")?;
         let (xids, multixacts) = Default::default();
-        let mut inquiry =
+        let mut collector =
             Self { snapshot, wide_xmax: row.get(2)?, first_look: None, xids, multixacts };
-        inquiry.first_look = match exported_ids(transaction)? {
-            Some(running) => {
-                Some(FirstLook { snapshot: inquiry.snapshot.clone(), running, doubtful_from: None })
-            }
-            None => inquiry.look_at_once(transaction, row.get(1)?, replayed)?,
+        collector.first_look = match exported_ids(transaction)? {
+            Some(running) => Some(FirstLook {
+                snapshot: collector.snapshot.clone(),
+                running,
+                doubtful_from: None,
+            }),
+            None => collector.query_whole_range(transaction, row.get(1)?, replayed)?,
         };
-        Ok(inquiry)
+        Ok(collector)
     }
 
     pub fn knows_subtransactions(&self) -> bool {
         self.first_look.as_ref().is_some_and(|look| look.doubtful_from.is_none())
     }
 
-    /// Asks about every id in the snapshot's range, in the hope that none has committed since.
-    fn look_at_once(
+    /// Queries every id in the snapshot's range, hoping that none has committed since the snapshot.
+    fn query_whole_range(
         &self,
         transaction: &mut Transaction,
         wide_xmin: i64,
         replayed: Option<String>,
     ) -> Result<Option<FirstLook>> {
         let snapshot = self.snapshot.clone();
-        let is_narrow = self.wide_xmax - wide_xmin <= WIDEST_LOOK;
+        let is_narrow = self.wide_xmax - wide_xmin <= MAX_QUERIED_RANGE;
         let range = (wide_xmin..self.wide_xmax).take_while(|_| is_narrow);
         let mut statuses = self.statuses(transaction, range.map(|wide| Xid(wide as u32)))?;
         statuses.retain(|_, status| *status == Status::Unfinished);
-        // Asked second: if a parent has not committed even now, no child had when it was asked about.
+        // Queried second: if a parent has not committed even now, no child had in the first query.
         let listed = self.statuses(transaction, snapshot.running().iter().copied())?;
         let has_committed = |xid: &Xid| listed.get(xid) == Some(&Status::Committed);
         let doubtful_from = if replayed.is_some() {
@@ -105,9 +107,9 @@ impl Inquiry {
         Ok(oldest.map_or(self.snapshot.xmin, Xid))
     }
 
-    /// Notes the ids that hint bits do not settle.
-    pub fn note(&mut self, page: &[u8]) {
-        // Neighbours mostly share their inserter, and hashing it for each would be a tenth of a fetch.
+    /// Records the ids in `page` that hint bits do not settle.
+    pub fn record_ids(&mut self, page: &[u8]) {
+        // Neighbours mostly share their inserter; hashing it for each would take 10% of a fetch.
         let mut last_inserter = None;
         for (_, tuple) in Page::new(page).into_iter().flat_map(Page::sound_tuples) {
             let mask = tuple.infomask();
@@ -128,17 +130,17 @@ impl Inquiry {
         }
     }
 
-    /// An id that the server cannot know, as in a damaged tuple, would make it raise an error. It
-    /// is left unanswered instead.
+    /// Queries the recorded ids. An id that the server cannot know, as in a damaged tuple, would
+    /// raise an error, so it is left unanswered.
     pub fn finish(mut self, transaction: &mut Transaction) -> Result<Answers> {
         let mut updaters = HashMap::new();
-        for some in &self.multixacts.iter().map(|multi| multi.0).chunks(IDS_A_QUERY) {
+        for chunk in &self.multixacts.iter().map(|multi| multi.0).chunks(IDS_PER_QUERY) {
             let sql = "
                 SELECT id, (SELECT xid FROM pg_get_multixact_members(id)
                             WHERE mode IN ('nokeyupd', 'upd') LIMIT 1)
                 FROM unnest($1::xid[]) id
                 WHERE mxid_age(id) BETWEEN 1 AND (SELECT max(mxid_age(datminmxid)) FROM pg_database)";
-            for row in transaction.rows(sql, &[&array(some)])? {
+            for row in transaction.rows(sql, &[&array(chunk)])? {
                 let updater = row.optional(1)?.map(Xid);
                 updaters.insert(MultiXactId(row.get(0)?), updater);
                 self.xids.extend(updater);
@@ -149,7 +151,7 @@ impl Inquiry {
         let is_unlisted = |xid: &Xid| xid.precedes(next) && !self.snapshot.lists(*xid);
         let mut statuses =
             self.statuses(transaction, self.xids.iter().copied().filter(is_unlisted))?;
-        // Last, for the same reason as in the first look.
+        // The listed ids are queried last, for the same reason as in `query_whole_range`.
         statuses.extend(self.statuses(transaction, self.snapshot.running().iter().copied())?);
         Ok(Answers { statuses, updaters, first_look: self.first_look })
     }
@@ -164,9 +166,9 @@ impl Inquiry {
         };
         let wide = xids.filter(|xid| xid.is_normal()).map(widened).filter(|&wide| wide > 0);
         let mut statuses = HashMap::new();
-        for some in &wide.chunks(IDS_A_QUERY) {
+        for chunk in &wide.chunks(IDS_PER_QUERY) {
             let query = "SELECT id, txid_status(id) FROM unnest($1::int8[]) id";
-            for row in transaction.rows(query, &[&array(some)])? {
+            for row in transaction.rows(query, &[&array(chunk)])? {
                 let status = match row.optional::<String>(1)?.as_deref() {
                     Some("committed") => Status::Committed,
                     Some("aborted") => Status::Aborted,
