@@ -1,27 +1,41 @@
-//! The insides of the `pgscanviz` program. This library exists only for the project's own tests:
-//! it is not an API, and anything in it may change. The supported interface is the command line.
+//! The insides of the `pgscanviz` program. There is no library API: the supported interface is
+//! the command line. docs/architecture.md lists the layers.
+
 #![doc(hidden)]
 #![deny(unsafe_code)]
 
-pub mod bench;
-pub mod cli;
-pub mod heap;
-pub mod lesson;
-pub mod look;
-pub mod machine;
-pub mod mvcc;
-pub mod progress;
-pub mod query;
-pub mod record;
-pub mod redaction;
-pub mod run;
-pub mod scan;
-pub mod source;
-pub mod survey;
-pub mod terminal;
-pub mod text;
-pub mod timeline;
-pub mod trace_file;
-pub mod ui;
-pub mod warning;
-pub mod writing;
+mod bench;
+mod cli;
+mod export;
+mod heap;
+mod lesson;
+mod look;
+mod machine;
+mod mvcc;
+mod progress;
+mod query;
+mod redaction;
+mod run;
+mod scan;
+mod source;
+mod survey;
+mod terminal;
+mod text;
+mod timeline;
+mod trace_file;
+mod ui;
+mod warning;
+mod writing;
+
+pub use cli::main;
+
+/// The layers, for the project's own tests. Other builds export nothing, so dead code shows there.
+#[cfg(feature = "internals")]
+pub mod internals {
+    macro_rules! export {
+        ($($layer:ident)*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
+    }
+
+    export!(bench export heap lesson look machine mvcc progress query redaction run scan);
+    export!(source terminal text timeline trace_file ui warning writing);
+}

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    pgscanviz::cli::main()
+    pgscanviz::main()
 }

@@ -42,7 +42,7 @@ impl Progress {
     }
 
     /// A separate counter for a part of the job that has other units. It shares the cancellation.
-    pub fn silenced(&self) -> Self {
+    pub fn subtask(&self) -> Self {
         Self { cancelled: Arc::clone(&self.cancelled), ..Self::default() }
     }
 

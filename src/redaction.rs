@@ -1,31 +1,31 @@
 //! Keeping paths, connection details and row values out of a picture that others will see.
 
-use crate::scan::{Outcome, Scene};
+use crate::scan::{Outcome, ScanInput};
 use crate::source::Source;
 use crate::text::counted;
 use crate::warning::Warning;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Discretion {
+pub enum Redaction {
     #[default]
-    Frank,
-    Discreet,
+    Off,
+    On,
 }
 
-impl Discretion {
+impl Redaction {
     /// The program's own tables have nothing to hide.
     pub fn hides_values_of(self, source: &Source) -> bool {
-        self == Self::Discreet && !source.is_built_in()
+        self == Self::On && !source.is_built_in()
     }
 
     /// A sum or a maximum can give a row's value away. A count cannot.
-    pub fn result(self, outcome: &Outcome, scene: &Scene) -> String {
+    pub fn result(self, outcome: &Outcome, input: &ScanInput) -> String {
         let totals = &outcome.totals;
         // A saved run has only its count.
-        match self.hides_values_of(&scene.subject.source) || totals.subtotals.is_empty() {
-            _ if !scene.is_exact(outcome) => "rows n/a".into(),
+        match self.hides_values_of(&input.context.source) || totals.subtotals.is_empty() {
+            _ if !input.is_exact(outcome) => "rows n/a".into(),
             true => counted(totals.rows, "row"),
-            false => totals.labelled(&scene.query),
+            false => totals.labelled(&input.query),
         }
     }
 
@@ -35,8 +35,8 @@ impl Discretion {
     }
 
     /// `private` is a path, a server's address, or an error that may name either.
-    pub fn choose<'a>(self, private: &'a str, stand_in: &'a str) -> &'a str {
-        if self == Self::Discreet { stand_in } else { private }
+    pub fn choose<'a>(self, private: &'a str, placeholder: &'a str) -> &'a str {
+        if self == Self::On { placeholder } else { private }
     }
 
     pub fn cause(self, error: &str) -> &str {
@@ -44,6 +44,6 @@ impl Discretion {
     }
 
     pub fn warning(self, warning: &Warning) -> Warning {
-        if self == Self::Discreet { warning.without_private() } else { warning.clone() }
+        if self == Self::On { warning.without_private() } else { warning.clone() }
     }
 }

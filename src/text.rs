@@ -14,7 +14,7 @@ pub const JSON_FORMAT: u32 = 1;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Whether `c` could move the cursor, restyle the terminal or reorder the line.
-pub fn acts_on_a_terminal(c: char) -> bool {
+pub fn is_terminal_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -22,7 +22,7 @@ pub fn acts_on_a_terminal(c: char) -> bool {
 pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        if acts_on_a_terminal(c) {
+        if is_terminal_control(c) {
             out.extend(c.escape_default());
         } else {
             out.push(c);

@@ -14,7 +14,7 @@ pub enum Kind {
     DamagedCatalog,
     DamagedPages,
     /// A checksum fails that may only be stale.
-    DoubtfulChecksum,
+    UncertainChecksum,
     UnknownTransactions,
     /// Rows that a snapshot saw may have been removed, or rows that it did not see frozen.
     OldSnapshot,
@@ -64,7 +64,7 @@ impl Warning {
     }
 
     /// Whether the server's answer might differ from ours, which is then withheld.
-    pub fn is_doubt(&self) -> bool {
+    pub fn makes_inexact(&self) -> bool {
         !matches!(self.kind, Kind::Source | Kind::UnusedOption | Kind::Timing | Kind::Saved)
     }
 }

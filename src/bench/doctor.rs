@@ -14,7 +14,7 @@ use crate::machine::lanes::Kernel;
 use crate::machine::numa::{self, Policy, Topology};
 use crate::machine::os::Ring;
 use crate::machine::{IS_PORTABLE, lacks, memory, os};
-use crate::source::shelf::Shelf;
+use crate::source::table_cache::TableCache;
 use crate::text::{printable, size};
 use crate::writing::scratch_file_in;
 
@@ -30,7 +30,7 @@ pub enum State {
     Works,
     /// It can be measured, but less well than it could be.
     #[serde(rename = "warning")]
-    Doubtful,
+    Warning,
     #[serde(rename = "n/a")]
     Missing,
 }
@@ -58,7 +58,7 @@ fn of_linux(name: &str, otherwise: State, find: impl FnOnce() -> Result<String, 
 
 /// Pins the calling thread.
 pub fn examine() -> Vec<Check> {
-    use State::{Doubtful, Missing};
+    use State::{Missing, Warning};
     let build = if cfg!(debug_assertions) {
         Err("a debug build, whose times mean little; use cargo run --release".into())
     } else {
@@ -70,13 +70,13 @@ pub fn examine() -> Vec<Check> {
         cpu.clone().map(|cpu| format!("this thread is on CPU {cpu}; --cpu chooses another"));
     let prefetch = CAN_PREFETCH.then(|| "this CPU's instruction is used".into());
     let mut checks = vec![
-        check("build", Doubtful, build),
+        check("build", Warning, build),
         check("simd kernels", Missing, Ok(kernels.join(", "))),
         check("prefetch", Missing, prefetch.ok_or("it needs x86-64 or aarch64".into())),
-        check("cache line", Doubtful, cache_line()),
+        check("cache line", Warning, cache_line()),
         check("pinning", Missing, pinning),
-        of_linux("load", Doubtful, load),
-        of_linux("CPU frequency", Doubtful, frequency),
+        of_linux("load", Warning, load),
+        of_linux("CPU frequency", Warning, frequency),
     ];
     let mut counters = Counters::standard();
     let (scale, counts) = counters.count(Scale::calibrate);
@@ -98,8 +98,8 @@ pub fn examine() -> Vec<Check> {
     }
     checks.push(of_linux("cold runs", Missing, cold_runs));
     let advice = os::TAKES_ADVICE.then(|| "bitmap scans call posix_fadvise".into());
-    let stand_in = lacks("it") + "; Workers and the lessons use a simulated read delay";
-    checks.push(check("advice", Missing, advice.ok_or(stand_in)));
+    let placeholder = lacks("it") + "; Workers and the lessons use a simulated read delay";
+    checks.push(check("advice", Missing, advice.ok_or(placeholder)));
     let ring = Ring::new(1).map(|_| "a ring was set up, so stream-uring can run".into());
     checks.push(check("io_uring", Missing, ring));
     let room = host::available_memory().map(|bytes| format!("{} for private copies", size(bytes)));
@@ -144,9 +144,12 @@ fn frequency() -> Result<String, String> {
 
 /// Tries the disk that the benchmarks' tables go to, in the nearest folder that exists.
 fn cold_runs() -> Result<String, String> {
-    let shelf = Shelf::new(None).map_err(|error| error.to_string())?;
-    let folder =
-        shelf.folder().ancestors().find(|folder| folder.is_dir()).unwrap_or(shelf.folder());
+    let table_cache = TableCache::new(None).map_err(|error| error.to_string())?;
+    let folder = table_cache
+        .folder()
+        .ancestors()
+        .find(|folder| folder.is_dir())
+        .unwrap_or(table_cache.folder());
     let trial = scratch_file_in(folder)
         .and_then(|mut file| Ok(file.write_all(&[1; 1 << 16]).map(|()| file)?));
     let trial =

@@ -42,9 +42,9 @@ impl Sample {
     }
 }
 
-/// What takes part in a [`Heat`]. Contestants are numbered from 0.
-pub trait Contest {
-    fn run(&mut self, contestant: usize, part: usize) -> Result<(), Cancelled>;
+/// What takes part in a [`Interleaver`]. Contestants are numbered from 0.
+pub trait Runner {
+    fn run(&mut self, candidate: usize, part: usize) -> Result<(), Cancelled>;
 
     /// For work that times itself: what has counted since this was last called.
     fn take_own_time(&mut self) -> Option<Duration> {
@@ -52,18 +52,18 @@ pub trait Contest {
     }
 
     /// Called outside the timed part, with the seconds of one run of that part.
-    fn turn_ended(&mut self, _contestant: usize, _part: usize, _seconds: f64) {}
+    fn turn_ended(&mut self, _candidate: usize, _part: usize, _seconds: f64) {}
 }
 
 /// For work of one part.
-impl<F: FnMut(usize) -> Result<(), Cancelled>> Contest for F {
-    fn run(&mut self, contestant: usize, _: usize) -> Result<(), Cancelled> {
-        self(contestant)
+impl<F: FnMut(usize) -> Result<(), Cancelled>> Runner for F {
+    fn run(&mut self, candidate: usize, _: usize) -> Result<(), Cancelled> {
+        self(candidate)
     }
 }
 
 /// Contestants that are compared with each other, and their samples so far.
-pub struct Heat {
+pub struct Interleaver {
     /// By contestant, then by round. Only whole rounds are kept.
     pub samples: Vec<Vec<Sample>>,
     parts: usize,
@@ -72,19 +72,19 @@ pub struct Heat {
     rng: fastrand::Rng,
 }
 
-/// The most parts, up to `most`, into which the work of so many contestants can be cut.
-pub fn parts(contestants: usize, most: usize) -> usize {
+/// The most parts, up to `max`, into which the work of so many contestants can be cut.
+pub fn parts(candidates: usize, max: usize) -> usize {
     let shares_a_factor = |parts: usize| {
-        (2..=parts.min(contestants))
-            .any(|factor| parts.is_multiple_of(factor) && contestants.is_multiple_of(factor))
+        (2..=parts.min(candidates))
+            .any(|factor| parts.is_multiple_of(factor) && candidates.is_multiple_of(factor))
     };
-    (2..=most).rfind(|&parts| !shares_a_factor(parts)).unwrap_or(1)
+    (2..=max).rfind(|&parts| !shares_a_factor(parts)).unwrap_or(1)
 }
 
-impl Heat {
+impl Interleaver {
     /// `parts` is 1, or comes from [`parts`].
-    pub fn new(contestants: usize, parts: usize, seed: u64) -> Self {
-        let samples = vec![Vec::new(); contestants];
+    pub fn new(candidates: usize, parts: usize, seed: u64) -> Self {
+        let samples = vec![Vec::new(); candidates];
         Self { samples, parts, repeats: Vec::new(), rng: fastrand::Rng::with_seed(seed) }
     }
 
@@ -92,19 +92,19 @@ impl Heat {
     pub fn round(
         &mut self,
         counters: Option<&mut Counters>,
-        contest: &mut impl Contest,
+        runner: &mut impl Runner,
     ) -> Result<(), Cancelled> {
         if self.repeats.is_empty() {
-            let warm_up = self.take_turns(None, contest)?;
+            let warm_up = self.take_turns(None, runner)?;
             // A part that was repeated would be in the cache.
-            let most = if self.parts == 1 { 10_000.0 } else { 1.0 };
+            let max = if self.parts == 1 { 10_000.0 } else { 1.0 };
             let repeats = |sample: Sample| {
                 (SHORTEST_TURN.as_secs_f64() / sample.seconds.max(sample.cpu_seconds))
-                    .clamp(1.0, most) as u32
+                    .clamp(1.0, max) as u32
             };
             self.repeats = warm_up.into_iter().map(repeats).collect();
         }
-        let round = self.take_turns(counters, contest)?;
+        let round = self.take_turns(counters, runner)?;
         self.samples.iter_mut().zip(round).for_each(|(samples, sample)| samples.push(sample));
         Ok(())
     }
@@ -112,34 +112,34 @@ impl Heat {
     fn take_turns(
         &mut self,
         mut counters: Option<&mut Counters>,
-        contest: &mut impl Contest,
+        runner: &mut impl Runner,
     ) -> Result<Vec<Sample>, Cancelled> {
-        let contestants = self.samples.len();
-        let mut order: Vec<usize> = (0..contestants).collect();
+        let candidates = self.samples.len();
+        let mut order: Vec<usize> = (0..candidates).collect();
         self.rng.shuffle(&mut order);
-        let mut sums: Vec<Option<Sample>> = vec![None; contestants];
-        for number in 0..contestants * self.parts {
-            let (contestant, part) = (order[number % contestants], number % self.parts);
-            let repeats = self.repeats.get(contestant).copied().unwrap_or(1);
-            let sample = turn(contestant, part, repeats, counters.as_deref_mut(), contest)?;
-            sums[contestant] = Some(sums[contestant].map_or(sample, |sum| sum.plus(sample)));
+        let mut sums: Vec<Option<Sample>> = vec![None; candidates];
+        for number in 0..candidates * self.parts {
+            let (candidate, part) = (order[number % candidates], number % self.parts);
+            let repeats = self.repeats.get(candidate).copied().unwrap_or(1);
+            let sample = turn(candidate, part, repeats, counters.as_deref_mut(), runner)?;
+            sums[candidate] = Some(sums[candidate].map_or(sample, |sum| sum.plus(sample)));
         }
         Ok(sums.into_iter().flatten().collect())
     }
 }
 
 fn turn(
-    contestant: usize,
+    candidate: usize,
     part: usize,
     repeats: u32,
     counters: Option<&mut Counters>,
-    contest: &mut impl Contest,
+    runner: &mut impl Runner,
 ) -> Result<Sample, Cancelled> {
     let mut timed = || {
         let (cpu, wall) = (thread_cpu_time(), Instant::now());
-        (0..repeats).try_for_each(|_| contest.run(contestant, part))?;
+        (0..repeats).try_for_each(|_| runner.run(candidate, part))?;
         let times = [wall.elapsed(), thread_cpu_time().saturating_sub(cpu)];
-        Ok([contest.take_own_time().unwrap_or(times[0]), times[1]])
+        Ok([runner.take_own_time().unwrap_or(times[0]), times[1]])
     };
     let (times, counts) = match counters {
         Some(counters) => counters.count(timed),
@@ -147,7 +147,7 @@ fn turn(
     };
     let each = |total: f64| total / f64::from(repeats);
     let [seconds, cpu_seconds] = times?.map(|time| each(time.as_secs_f64()));
-    contest.turn_ended(contestant, part, seconds);
+    runner.turn_ended(candidate, part, seconds);
     let counts = counts.map(|count| count.map(|count| Count { value: each(count.value), ..count }));
     Ok(Sample { seconds, cpu_seconds, counts })
 }
@@ -164,38 +164,42 @@ mod tests {
         stop_at: Option<usize>,
     }
 
-    impl Contest for Log {
+    impl Runner for Log {
         fn run(&mut self, _: usize, _: usize) -> Result<(), Cancelled> {
             if self.stop_at == Some(self.turns.len()) { Err(Cancelled) } else { Ok(()) }
         }
 
-        fn turn_ended(&mut self, contestant: usize, part: usize, _: f64) {
-            self.turns.push((contestant, part));
+        fn turn_ended(&mut self, candidate: usize, part: usize, _: f64) {
+            self.turns.push((candidate, part));
         }
     }
 
     #[test]
     fn after_a_warm_up_every_round_gives_each_contestant_each_part_once() {
-        for (contestants, most) in [(5, 1), (5, 10), (12, 12), (12, 4), (68, 13), (6, 132)] {
-            let parts = parts(contestants, most);
-            let (mut heat, mut log) = (Heat::new(contestants, parts, 0), Log::default());
-            (0..8).for_each(|_| heat.round(None, &mut log).unwrap());
-            assert!(parts <= most && log.turns.len() == 9 * contestants * parts);
+        for (candidates, max) in [(5, 1), (5, 10), (12, 12), (12, 4), (68, 13), (6, 132)] {
+            let parts = parts(candidates, max);
+            let (mut interleaver, mut log) =
+                (Interleaver::new(candidates, parts, 0), Log::default());
+            (0..8).for_each(|_| interleaver.round(None, &mut log).unwrap());
+            assert!(parts <= max && log.turns.len() == 9 * candidates * parts);
             assert!(log.turns.iter().enumerate().all(|(number, turn)| turn.1 == number % parts));
-            let rounds: HashSet<_> = log.turns.chunks(contestants * parts).collect();
+            let rounds: HashSet<_> = log.turns.chunks(candidates * parts).collect();
             assert!(rounds.len() > 5, "the order must vary");
             assert!(
                 rounds.iter().all(|turns| HashSet::<_>::from_iter(*turns).len() == turns.len())
             );
-            assert!(heat.samples.iter().all(|samples| samples.len() == 8));
+            assert!(interleaver.samples.iter().all(|samples| samples.len() == 8));
         }
         assert_eq!([parts(12, 12), parts(5, 10), parts(12, 4), parts(3, 0)], [11, 9, 1, 1]);
     }
 
     #[test]
     fn an_interrupted_round_is_dropped_whole() {
-        let (mut heat, mut log) = (Heat::new(3, 2, 0), Log { stop_at: Some(16), ..Log::default() });
-        assert!(heat.round(None, &mut log).is_ok() && heat.round(None, &mut log).is_err());
-        assert!(heat.samples.iter().all(|samples| samples.len() == 1));
+        let (mut interleaver, mut log) =
+            (Interleaver::new(3, 2, 0), Log { stop_at: Some(16), ..Log::default() });
+        assert!(
+            interleaver.round(None, &mut log).is_ok() && interleaver.round(None, &mut log).is_err()
+        );
+        assert!(interleaver.samples.iter().all(|samples| samples.len() == 1));
     }
 }

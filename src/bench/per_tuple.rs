@@ -2,17 +2,17 @@
 
 use std::hint::black_box;
 
-use super::interleave::{Heat, Sample};
+use super::interleave::{Interleaver, Sample};
 use super::stats::{median, median_deviation};
 use crate::heap::Page;
 use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
-use crate::scan::Subject;
+use crate::scan::ScanContext;
 use crate::scan::seq::{Plan, Scanner};
 use crate::source::Placement;
 
 /// More than most last-level caches, and little enough to finish within a second or so.
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 const ROUNDS: usize = 5;
 
 #[derive(Clone, Debug)]
@@ -33,35 +33,35 @@ impl PerTuple {
 }
 
 pub fn measure(
-    subject: &Subject,
+    context: &ScanContext,
     query: &Query,
     plans: &[Plan],
     progress: &Progress,
 ) -> Result<PerTuple, Cancelled> {
-    let subject = &subject.unverified();
-    let relation = &subject.source.relation;
+    let context = &context.unverified();
+    let relation = &context.source.relation;
     let page_size = relation.geometry().page_size();
-    let pages = relation.pages().min(MOST_BYTES / page_size);
+    let pages = relation.pages().min(MAX_BYTES / page_size);
     let mut tuples = 0;
     for index in 0..pages {
         progress.check()?;
-        tuples += Page::new(relation.page(index)).map_or(0, |page| page.sound_tuples().count());
+        tuples += Page::new(relation.page(index)).map_or(0, |page| page.valid_tuples().count());
     }
     let mut scanners: Vec<Scanner> =
-        plans.iter().map(|&plan| Scanner::new(subject, query, plan)).collect();
-    let mut heat = Heat::new(if tuples > 0 { scanners.len() } else { 0 }, 1, 0);
-    let mut scan = |contestant: usize| {
-        black_box(&mut scanners[contestant]).scan(0..pages);
+        plans.iter().map(|&plan| Scanner::new(context, query, plan)).collect();
+    let mut interleaver = Interleaver::new(if tuples > 0 { scanners.len() } else { 0 }, 1, 0);
+    let mut scan = |candidate: usize| {
+        black_box(&mut scanners[candidate]).scan(0..pages);
         progress.check()
     };
-    (0..ROUNDS).try_for_each(|_| heat.round(None, &mut scan))?;
+    (0..ROUNDS).try_for_each(|_| interleaver.round(None, &mut scan))?;
     let spread = |samples: &Vec<Sample>| {
         let each: Vec<f64> =
             samples.iter().map(|sample| sample.seconds * 1e9 / tuples as f64).collect();
         (median(&each), median_deviation(&each))
     };
     Ok(PerTuple {
-        nanoseconds: plans.iter().copied().zip(heat.samples.iter().map(spread)).collect(),
+        nanoseconds: plans.iter().copied().zip(interleaver.samples.iter().map(spread)).collect(),
         bytes: (pages * page_size) as u64,
         placement: relation.placement(),
         is_debug_build: cfg!(debug_assertions),

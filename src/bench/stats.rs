@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 const RESAMPLES: usize = 2000;
 /// With fewer there is no interval at all.
-pub const FEWEST_ROUNDS: usize = 3;
+pub const MIN_ROUNDS: usize = 3;
 /// With fewer, even the whole range of the samples holds their true median under 95% of the time.
 pub const ENOUGH_ROUNDS: usize = 6;
-pub const USUAL_ROUNDS: usize = 11;
+pub const DEFAULT_ROUNDS: usize = 11;
 
 pub fn median(samples: &[f64]) -> f64 {
     let mut sorted = samples.to_vec();
@@ -52,7 +52,7 @@ impl Difference {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ratio {
     pub value: f64,
-    /// Its 95% interval. `None` with fewer than [`FEWEST_ROUNDS`].
+    /// Its 95% interval. `None` with fewer than [`MIN_ROUNDS`].
     pub interval: Option<(f64, f64)>,
 }
 
@@ -75,8 +75,8 @@ impl Ratio {
     /// There is a difference only if the interval leaves out 1, and the ratio lies farther from 1
     /// than any that the `control`, whose true ratio is 1, cannot rule out for itself.
     pub fn difference(self, control: Self) -> Option<Difference> {
-        let ((low, high), (least, most)) = (self.interval?, control.interval?);
-        let noise = least.ln().abs().max(most.ln().abs());
+        let ((low, high), (min, max)) = (self.interval?, control.interval?);
+        let noise = min.ln().abs().max(max.ln().abs());
         Some(match self.value.ln() {
             change if high < 1.0 && change < -noise => Difference::Faster,
             change if low > 1.0 && change > noise => Difference::Slower,
@@ -88,7 +88,7 @@ impl Ratio {
     /// round is slow on both sides.
     pub fn of(samples: &[f64], baseline: &[f64]) -> Self {
         let value = median(samples) / median(baseline);
-        if samples.len() < FEWEST_ROUNDS {
+        if samples.len() < MIN_ROUNDS {
             return Self { value, interval: None };
         }
         let mut rng = fastrand::Rng::with_seed(0);
@@ -144,11 +144,11 @@ mod tests {
         let mut noisy =
             |time: f64| (0..11).map(|_| time * (1.0 + rng.f64() / 5.0)).collect::<Vec<_>>();
         let mut verdicts = |time: f64, wanted: Difference| {
-            let mut judge = || {
+            let mut assess = || {
                 let baseline = noisy(1.0);
                 Ratio::of(&noisy(time), &baseline).difference(Ratio::of(&noisy(1.0), &baseline))
             };
-            (0..40).filter(|_| judge() == Some(wanted)).count()
+            (0..40).filter(|_| assess() == Some(wanted)).count()
         };
         assert!(verdicts(1.0, Difference::None) >= 38);
         assert_eq!(

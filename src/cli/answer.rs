@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::Status;
 use super::output::{
-    Format, name_damage, print, print_csv, print_json, tell, warn, warnings_so_far,
+    Format, name_damage, notify, print, print_csv, print_json, warn, warnings_so_far,
 };
 use crate::query::Query;
-use crate::scan::{Exactness, Outcome, Subject};
+use crate::scan::{Exactness, Outcome, ScanContext};
 use crate::text::{JSON_FORMAT, columns, counted, csv_text, field, grouped, hanging, printable};
 use crate::warning::{Kind, sentences};
 
@@ -30,16 +30,16 @@ pub struct Answer<'a> {
 
 impl InexactOption {
     /// Says on stderr what is wrong with the result, if anything is.
-    pub fn judge<'a>(
+    pub fn assess<'a>(
         &self,
-        subject: &Subject,
+        context: &ScanContext,
         query: &'a Query,
         outcome: &'a Outcome,
     ) -> Result<Answer<'a>> {
         check_settled(outcome)?;
-        let exactness = subject.exactness(query, outcome);
-        name_damage(&outcome.damage, subject.source.checksums);
-        exactness.doubts.iter().filter(|doubt| doubt.kind != Kind::DamagedPages).for_each(warn);
+        let exactness = context.exactness(query, outcome);
+        name_damage(&outcome.damage, context.source.checksums);
+        exactness.reasons.iter().filter(|reason| reason.kind != Kind::DamagedPages).for_each(warn);
         Ok(Answer { query, outcome, exactness, may_guess: self.inexact })
     }
 }
@@ -50,7 +50,7 @@ pub fn check_settled(outcome: &Outcome) -> Result<()> {
 
 impl Answer<'_> {
     fn is_exact(&self) -> bool {
-        self.exactness.doubts.is_empty()
+        self.exactness.reasons.is_empty()
     }
 
     pub fn is_shown(&self) -> bool {
@@ -78,7 +78,7 @@ impl Answer<'_> {
         [fields, json_only]: [Value; 2],
         prose: &str,
     ) -> Result<()> {
-        let Self { query, outcome, exactness: Exactness { doubts, bounds }, .. } = self;
+        let Self { query, outcome, exactness: Exactness { reasons, bounds }, .. } = self;
         let values = self.is_shown().then(|| outcome.totals.values(query));
         let shared = json!({
             "rows": self.is_shown().then_some(outcome.totals.rows),
@@ -93,7 +93,7 @@ impl Answer<'_> {
                 let answer = json!({
                     "values": values,
                     "exact": self.is_exact(),
-                    "inexact_reasons": sentences(doubts),
+                    "inexact_reasons": sentences(reasons),
                     "rows_at_least": bounds.as_ref().map(|bounds| bounds.start()),
                     "rows_at_most": bounds.as_ref().map(|bounds| bounds.end()),
                 });
@@ -128,7 +128,7 @@ impl Answer<'_> {
                 let rows = Vec::from_iter(query.labels.iter().enumerate().map(row));
                 // On a terminal, the warnings above have just said the same.
                 let is_apart = !(io::stdout().is_terminal() && io::stderr().is_terminal());
-                let reasons = sentences(doubts.iter().filter(|_| is_apart)).into_iter();
+                let reasons = sentences(reasons.iter().filter(|_| is_apart)).into_iter();
                 let reasons = String::from_iter(
                     reasons.map(|it| hanging("not exact: ", &printable(&it), 80)),
                 );
@@ -140,7 +140,7 @@ impl Answer<'_> {
     /// Says so if the answer was withheld.
     pub fn conclude(&self) -> Status {
         if !self.is_shown() {
-            tell(
+            notify(
                 "The answer is withheld, since it may not be the server's. --inexact prints the best guess.",
             );
         }

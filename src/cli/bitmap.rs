@@ -19,12 +19,11 @@ use super::{Status, UsageError, choices};
 use crate::machine::host;
 use crate::query::Select;
 use crate::run::{Bitmap, BitmapSpec, RunSpec};
-use crate::scan::Scene;
 use crate::scan::bitmap::{
     Account, Finding, RecheckFlag, Report, Settings, Variant, Work, WorkMem,
 };
 use crate::scan::seq::Strategy;
-use crate::scan::worker_name;
+use crate::scan::{ScanInput, worker_name};
 use crate::text::{as_sentence, columns, counted, duration, grouped, hanging, mean};
 
 use crate::warning::{Kind, Warning};
@@ -68,8 +67,8 @@ pub fn run(args: Args) -> Result<Status> {
         .into());
     }
     args.trace.check(&args.source)?;
-    let subject = args.verify.apply(args.query.subject(args.source.open()?)?);
-    let query = args.query.query(&subject, Select::default())?;
+    let context = args.verify.apply(args.query.context(args.source.open()?)?);
+    let query = args.query.query(&context, Select::default())?;
     let mut settings =
         args.workers.apply(&args.bitmap, Settings { variant: args.variant, ..Settings::default() });
     if let Some(flag) = args.recheck_flag {
@@ -80,26 +79,26 @@ pub fn run(args: Args) -> Result<Status> {
         }
     }
     args.trace.check_workers(settings.workers)?;
-    let (scene, work_mem) = (Arc::new(Scene { subject, query }), args.bitmap.work_mem);
-    let (Scene { subject, query }, is_traced) = (&*scene, args.trace.is_asked_for());
-    let build = |progress: &_| Bitmap::build(Arc::clone(&scene), work_mem, progress);
+    let (input, work_mem) = (Arc::new(ScanInput { context, query }), args.bitmap.work_mem);
+    let (ScanInput { context, query }, is_traced) = (&*input, args.trace.is_asked_for());
+    let build = |progress: &_| Bitmap::build(Arc::clone(&input), work_mem, progress);
     let bitmap = with_progress_bar("building the bitmap", 0, build)?;
     bitmap.skip_fetch_warning().filter(|_| settings.skip_fetch).inspect(warn);
 
     let (bitmap, keeps_tids) = (Some(Arc::new(bitmap)), args.tids);
     let spec = BitmapSpec { bitmap, is_traced, keeps_tids, ..BitmapSpec::new(work_mem, settings) };
-    let run = execute(&scene, RunSpec::Bitmap(spec), &Default::default())?;
+    let run = execute(&input, RunSpec::Bitmap(spec), &Default::default())?;
     let report = run.summary.try_as_bitmap_ref().expect("a summary is of its spec's kind");
     if is_traced && settings.schedule_seed.is_none() {
         warn(&TraceOptions::time_warning());
     }
     args.trace.save(
-        Arc::clone(&scene),
+        Arc::clone(&input),
         vec![Arc::clone(&run)],
-        Strategy::usual(),
+        Strategy::initial(),
         &args.privacy,
     )?;
-    let answer = args.inexact.judge(subject, query, &report.outcome)?;
+    let answer = args.inexact.assess(context, query, &report.outcome)?;
     if args.tids {
         let mut out = stdout();
         report
@@ -111,9 +110,13 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(answer.conclude());
     }
 
-    let copy = settings.copy_warning(&subject.source);
+    let copy = settings.copy_warning(&context.source);
     let is_copy = copy.is_some();
-    report.warnings().chain(copy).chain(settings.crowding(host::cores())).for_each(|it| warn(&it));
+    report
+        .warnings()
+        .chain(copy)
+        .chain(settings.oversubscription(host::cores()))
+        .for_each(|it| warn(&it));
     let printed = Printed { settings, work_mem, report, is_traced, is_copy };
     let fields = [printed.fields(), printed.json_only()];
     answer.print(args.output.format, fields, &printed.prose(&answer.rows_text()))?;

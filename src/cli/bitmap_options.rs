@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{choices, values};
 use crate::scan::MAX_WORKERS;
-use crate::scan::bitmap::{Cache, MAX_EIC, STAND_IN_READ_DELAY, Settings, WorkMem};
+use crate::scan::bitmap::{Cache, MAX_EIC, SIMULATED_READ_DELAY, Settings, WorkMem};
 
 /// Those that a benchmark's grid keeps the same throughout.
 #[derive(Clone, clap::Args)]
@@ -28,13 +28,13 @@ pub struct BitmapOptions {
 }
 
 impl BitmapOptions {
-    pub fn apply(&self, usual: Settings) -> Settings {
+    pub fn apply(&self, default: Settings) -> Settings {
         Settings {
             io_combine_limit: self.io_combine_limit,
-            max_pins: self.max_pins.unwrap_or(usual.max_pins),
+            max_pins: self.max_pins.unwrap_or(default.max_pins),
             skip_fetch: self.skip_fetch,
-            read_delay: self.read_delay.unwrap_or(usual.read_delay),
-            ..usual
+            read_delay: self.read_delay.unwrap_or(default.read_delay),
+            ..default
         }
     }
 }
@@ -57,15 +57,15 @@ pub struct WorkerOptions {
 }
 
 impl WorkerOptions {
-    pub fn apply(&self, bitmap: &BitmapOptions, usual: Settings) -> Settings {
+    pub fn apply(&self, bitmap: &BitmapOptions, default: Settings) -> Settings {
         bitmap.apply(Settings {
-            workers: self.workers.unwrap_or(usual.workers),
-            eic: self.eic.unwrap_or(usual.eic),
+            workers: self.workers.unwrap_or(default.workers),
+            eic: self.eic.unwrap_or(default.eic),
             cache: self.cache,
             schedule_seed: self.schedule_seed,
             // A virtual clock does not see how long a real read takes.
-            read_delay: self.schedule_seed.map_or(usual.read_delay, |_| STAND_IN_READ_DELAY),
-            ..usual
+            read_delay: self.schedule_seed.map_or(default.read_delay, |_| SIMULATED_READ_DELAY),
+            ..default
         })
     }
 }

@@ -4,8 +4,8 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::values::tidy;
+use crate::export::Format;
 use crate::machine::lanes::Kernel;
-use crate::record::Format;
 use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::source::samples::{SAMPLES, Sample};
 

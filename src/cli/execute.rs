@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use crate::progress::Progress;
 use crate::run::{Executor, Run, RunSpec, ThisMachine};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 
-pub fn execute(scene: &Arc<Scene>, spec: RunSpec, progress: &Progress) -> Result<Arc<Run>> {
-    Executor::new(ThisMachine).execute(scene, spec, progress, &mut drop)
+pub fn execute(input: &Arc<ScanInput>, spec: RunSpec, progress: &Progress) -> Result<Arc<Run>> {
+    Executor::new(ThisMachine).execute(input, spec, progress, &mut drop)
 }

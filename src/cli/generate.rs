@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::output::tell;
+use super::output::notify;
 use super::progress_bar::with_progress_bar;
 use super::{Status, UsageError, choices, values};
 use crate::heap::churn::{Churn, Share};
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, help_heading = "Uniform, linear and cyclic")]
     fuzz: bool,
     /// Dead tuples, among those on pages that are not all-visible [default: 20%]
-    #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Churn::MOST_DEAD))]
+    #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Churn::MAX_DEAD))]
     dead: Option<Share>,
     /// Pages that are all-visible [default: 25%]
     #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Share::WHOLE))]
@@ -85,12 +85,12 @@ pub fn run(args: Args) -> Result<Status> {
     with_progress_bar("writing", table.pages(), |progress| {
         write(&table, &args.out, args.force, progress)
     })?;
-    tell_written(&table, &args.out);
+    notify_written(&table, &args.out);
     Ok(Status::Done)
 }
 
-pub fn tell_written(table: &Table, out: &Path) {
-    tell(&format!(
+pub fn notify_written(table: &Table, out: &Path) {
+    notify(&format!(
         "wrote {} in {} ({}) to {}",
         counted(table.rows, "row"),
         counted(table.pages(), "page"),

@@ -9,7 +9,7 @@ use super::live::{self, LiveOptions};
 use super::output::{print, warn};
 use super::screen_options::ScreenOptions;
 use super::script::Script;
-use crate::lesson::{self, EMBEDDED, Player, Stage};
+use crate::lesson::{self, App, EMBEDDED, Player};
 use crate::run::{Executor, ThisMachine, Untimed};
 use crate::text::{aligned_columns, counted, printable};
 use crate::ui::{Start, figure_groups};
@@ -45,28 +45,25 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let lesson = script.parse()?;
     let starts = script.starts(&lesson, &args.screens)?;
-    let doubts = match args.check || !script.is_embedded() {
-        true => script.rehearse(&lesson, &Start::all_seeded(&starts), &Executor::new(Untimed))?,
+    let reasons = match args.check || !script.is_embedded() {
+        true => script.dry_run(&lesson, &Start::all_seeded(&starts), &Executor::new(Untimed))?,
         false => Vec::new(),
     };
     if args.check {
-        doubts.iter().for_each(warn);
+        reasons.iter().for_each(warn);
         let steps = counted(lesson.steps.len() as u64, "step");
-        let verdict = match doubts.first() {
+        let verdict = match reasons.first() {
             None => format!("No mistake was found in its {steps}.\n"),
-            Some(doubt) => format!(
+            Some(reason) => format!(
                 "No mistake was found in its {steps}, but its results are not exact, and show as n/a: {}.\n",
-                printable(&doubt.cause)
+                printable(&reason.cause)
             ),
         };
         return print(&verdict).map(|()| Status::Done);
     }
     live::require_terminal(args.screens.source.is_standard_input())?;
-    args.live.show(
-        Stage::of_lesson(Player::new(lesson, starts)),
-        Executor::new(ThisMachine),
-        || Ok(()),
-    )
+    args.live
+        .show(App::of_lesson(Player::new(lesson, starts)), Executor::new(ThisMachine), || Ok(()))
 }
 
 fn list() -> Result<String> {

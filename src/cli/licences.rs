@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Status;
 use super::output::print;
-use crate::record::font_notice;
+use crate::export::font_notice;
 
 pub fn run() -> Result<Status> {
     let sections = [

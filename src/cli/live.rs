@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::look_options::LookOptions;
-use super::output::tell;
+use super::output::notify;
 use super::tracing::PrivacyOption;
 use super::{Status, UsageError, choices};
-use crate::lesson::Stage;
+use crate::export::Format;
+use crate::lesson::App;
 use crate::look::{Depth, Look};
-use crate::record::Format;
 use crate::run::Executor;
-use crate::terminal::{self, Camera, Session};
+use crate::terminal::{self, Recorder, Session};
 use crate::text::shown;
 
 #[derive(clap::Args)]
@@ -49,26 +49,30 @@ impl LiveOptions {
     /// `afterwards` runs once the terminal is given back, even if a signal ended the show.
     pub fn show(
         &self,
-        mut stage: Stage,
+        mut app: App,
         executor: Executor,
         afterwards: impl FnOnce() -> Result<()>,
     ) -> Result<Status> {
         if self.presenter {
-            stage.present();
+            app.present();
         }
         let look = self.look.for_terminal();
         let depth = if look.depth == Depth::None { Depth::None } else { Depth::Full };
-        let filmed = Look { depth, paints_background: true, ..look };
-        let mut camera =
-            Camera::new(self.record_in.clone(), self.record_as, filmed, self.privacy.discretion());
-        let ending = terminal::run(
-            Session { stage, executor, look, has_mouse: !self.no_mouse },
-            &mut camera,
+        let recorded = Look { depth, paints_background: true, ..look };
+        let mut recorder = Recorder::new(
+            self.record_in.clone(),
+            self.record_as,
+            recorded,
+            self.privacy.redaction(),
         );
-        camera.saved.iter().for_each(|path| tell(&format!("saved {}", shown(path))));
+        let ending = terminal::run(
+            Session { app, executor, look, has_mouse: !self.no_mouse },
+            &mut recorder,
+        );
+        recorder.saved.iter().for_each(|path| notify(&format!("saved {}", shown(path))));
         afterwards()?;
         if let Some(ending) = ending? {
-            ending.carry_out();
+            ending.terminate();
         }
         Ok(Status::Done)
     }

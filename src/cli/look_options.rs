@@ -98,7 +98,7 @@ fn is_utf8_locale() -> bool {
 }
 
 fn has_light_background() -> Option<bool> {
-    let _kept = signals::keep_modes(std::io::stdout());
+    let _kept = signals::restore_modes_on_signal(std::io::stdout());
     let mut options = QueryOptions::default();
     options.timeout = QUERY_TIMEOUT;
     let told = terminal_colorsaurus::theme_mode(options).ok().map(|mode| mode == ThemeMode::Light);

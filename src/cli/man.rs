@@ -9,7 +9,7 @@ use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use super::output::{print, tell};
+use super::output::{notify, print};
 use super::{Cli, Status};
 use crate::text::{VERSION, counted, shown};
 use crate::writing::{self, WholeFile};
@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<Status> {
         }
     }
     files.into_iter().try_for_each(WholeFile::keep)?;
-    tell(&format!("wrote {} to {}", counted(commands.len() as u64, "page"), shown(folder)));
+    notify(&format!("wrote {} to {}", counted(commands.len() as u64, "page"), shown(folder)));
     Ok(Status::Done)
 }
 

@@ -10,6 +10,7 @@ mod doctor;
 mod examples;
 mod execute;
 mod generate;
+mod input;
 mod inspect;
 mod lesson;
 mod lesson_open;
@@ -24,7 +25,6 @@ mod progress_bar;
 mod record;
 mod replay;
 mod scan;
-mod scene;
 mod screen_options;
 mod script;
 mod secrets;
@@ -39,7 +39,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use self::output::tell;
+use self::output::notify;
 use crate::machine::{bus_error, signals};
 use crate::progress::Cancelled;
 use crate::query::QueryError;
@@ -121,13 +121,13 @@ enum Status {
 struct UsageError(String);
 
 pub fn main() -> ExitCode {
-    bus_error::explain_from_now_on();
-    signals::survive_the_file_size_limit();
+    bus_error::install_handler();
+    signals::ignore_sigxfsz();
     let status = match Cli::try_parse() {
         Ok(cli) => run(cli).unwrap_or_else(|error| report(&error)),
         // Clap's message repeats what was typed, so it is not printed raw.
         Err(error) if error.use_stderr() => {
-            tell(secrets::hidden_in(&error).trim_end());
+            notify(secrets::hidden_in(&error).trim_end());
             Status::Usage
         }
         Err(help) => help.print().map_or_else(|error| report(&error.into()), |()| Status::Done),
@@ -161,7 +161,7 @@ fn report(error: &anyhow::Error) -> Status {
     {
         return Status::Done;
     }
-    tell(&format!("error: {error:#}"));
+    notify(&format!("error: {error:#}"));
     if error.is::<Cancelled>() {
         Status::Interrupted
     } else if error.is::<UsageError>() {

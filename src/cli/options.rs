@@ -11,7 +11,7 @@ use crate::machine::numa::Binding;
 use crate::mvcc::Snapshot;
 use crate::progress::Progress;
 use crate::query::{Columns, Query, Select, Where};
-use crate::scan::Subject;
+use crate::scan::ScanContext;
 use crate::scan::seq::{MAX_DISTANCE, Plan, Strategy};
 use crate::source::{Layout, Placement, Source, check_room};
 use crate::warning::{Kind, Warning};
@@ -29,11 +29,11 @@ pub struct RowOptions {
 }
 
 impl RowOptions {
-    pub fn subject(&self, mut source: Source) -> Result<Subject> {
+    pub fn context(&self, mut source: Source) -> Result<ScanContext> {
         if let Some(columns) = &self.columns {
             source.declare_columns(columns.clone())?;
         }
-        Ok(Subject::new(source).under(self.snapshot.clone(), usize::MAX))
+        Ok(ScanContext::new(source).under(self.snapshot.clone(), usize::MAX))
     }
 }
 
@@ -70,20 +70,20 @@ impl QueryOptions {
         };
     }
 
-    pub fn subject(&self, source: Source) -> Result<Subject> {
-        self.rows.subject(source)
+    pub fn context(&self, source: Source) -> Result<ScanContext> {
+        self.rows.context(source)
     }
 
     /// Its warnings are the caller's to show.
-    pub fn resolve(&self, subject: &Subject, default: Select) -> Result<Query, UsageError> {
+    pub fn resolve(&self, context: &ScanContext, default: Select) -> Result<Query, UsageError> {
         let (select, filter) =
             (self.select.clone().unwrap_or(default), self.filter.clone().unwrap_or_default());
-        Ok(Query::new(&subject.source.columns, &select, &filter)?)
+        Ok(Query::new(&context.source.columns, &select, &filter)?)
     }
 
-    pub fn query(&self, subject: &Subject, default: Select) -> Result<Query, UsageError> {
-        let query = self.resolve(subject, default)?;
-        subject.warnings(&query).iter().for_each(warn);
+    pub fn query(&self, context: &ScanContext, default: Select) -> Result<Query, UsageError> {
+        let query = self.resolve(context, default)?;
+        context.warnings(&query).iter().for_each(warn);
         Ok(query)
     }
 }
@@ -107,22 +107,22 @@ impl VerifyOption {
     }
 
     /// If it was asked for, says so where there turn out to be no checksums to verify.
-    pub fn apply(&self, subject: Subject) -> Subject {
+    pub fn apply(&self, context: ScanContext) -> ScanContext {
         const PAGES_TRIED: usize = 16;
-        let source = &subject.source;
+        let source = &context.source;
         let tried = source.relation.spread(PAGES_TRIED).filter(|_| self.verify == Some(Switch::On));
         let reasons = tried.map(|index| source.checksum(index).reason());
         if let Some([reason, ..]) = reasons.collect::<Option<Vec<_>>>().as_deref() {
             warn(&Warning::new(Kind::UnusedOption, format!("checksums are n/a: {reason}"), ""));
         }
-        Subject { verifies: self.is_on(), ..subject }
+        ScanContext { verifies: self.is_on(), ..context }
     }
 }
 
-pub fn verify_with_progress(subject: &Subject) -> Result<()> {
+pub fn verify_with_progress(context: &ScanContext) -> Result<()> {
     with_plain_progress_bar("verifying checksums", |progress| {
-        progress.set_total(subject.source.relation.pages() as u64);
-        Ok(subject.verify(progress)?)
+        progress.set_total(context.source.relation.pages() as u64);
+        Ok(context.verify(progress)?)
     })
 }
 
@@ -153,9 +153,9 @@ impl MachineOptions {
         self.cache_line = self.cache_line.or(given.cache_line);
     }
 
-    pub fn on_cpu(&self, subject: Subject) -> Subject {
-        let cache_line = self.cache_line.unwrap_or(subject.cache_line);
-        Subject { kernel: self.kernel.unwrap_or(subject.kernel), cache_line, ..subject }
+    pub fn on_cpu(&self, context: ScanContext) -> ScanContext {
+        let cache_line = self.cache_line.unwrap_or(context.cache_line);
+        ScanContext { kernel: self.kernel.unwrap_or(context.kernel), cache_line, ..context }
     }
 
     pub fn asks_for_huge_pages(&self) -> bool {
@@ -174,20 +174,20 @@ pub struct PlacedOptions {
 }
 
 impl PlacedOptions {
-    pub fn apply(&self, subject: Subject) -> Result<Subject> {
-        let subject = self.machine.on_cpu(subject);
+    pub fn apply(&self, context: ScanContext) -> Result<ScanContext> {
+        let context = self.machine.on_cpu(context);
         if self.placement == Placement::File {
-            return Ok(subject);
+            return Ok(context);
         }
         let layout = Layout {
             is_shuffled: self.placement == Placement::Shuffled,
             huge_pages: self.machine.asks_for_huge_pages(),
             binding: Binding::default(),
         };
-        let stored = &subject.source.relation;
+        let stored = &context.source.relation;
         check_room(stored.bytes(), &[&layout], "use --placement file")?;
         let copy = |index, bytes: &mut [u8]| bytes.copy_from_slice(stored.page(index));
-        Ok(subject.with_relation(stored.copied(&layout, &Progress::default(), copy)?))
+        Ok(context.with_relation(stored.copied(&layout, &Progress::default(), copy)?))
     }
 }
 

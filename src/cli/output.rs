@@ -11,7 +11,7 @@ use super::{Status, choices};
 use crate::heap::Damage;
 use crate::heap::checksum::Checksums;
 use crate::scan::DamageReport;
-use crate::text::{acts_on_a_terminal, printable};
+use crate::text::{is_terminal_control, printable};
 use crate::warning::{Kind, Warning, sentences};
 
 /// Each warning that has gone to stderr, so that JSON can hold the same and none comes twice.
@@ -37,7 +37,7 @@ pub fn stdout() -> BufWriter<StdoutLock<'static>> {
 }
 
 /// Writes to stderr, with nothing in it that a terminal would act on. Failure is not reportable.
-pub fn tell(message: &str) {
+pub fn notify(message: &str) {
     let lines: Vec<String> = message.split('\n').map(printable).collect();
     let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
@@ -45,7 +45,7 @@ pub fn tell(message: &str) {
 pub fn warn(warning: &Warning) {
     let (in_order, seen) = &mut *WARNED.lock().unwrap_or_else(PoisonError::into_inner);
     if seen.insert(warning.clone()) {
-        tell(&format!("warning: {warning}"));
+        notify(&format!("warning: {warning}"));
         in_order.push(warning.clone());
     }
 }
@@ -58,7 +58,7 @@ pub fn warnings_so_far() -> Vec<String> {
 pub fn name_damage(report: &DamageReport, checksums: Checksums) -> Status {
     let told = |cause: String, remedy: &str| warn(&Warning::new(Kind::DamagedPages, cause, remedy));
     // With no pg_control, nothing says whether checksums are on.
-    let is_ambiguous = |damage: &Damage| checksums == Checksums::Unknown && damage.is_of_checksum();
+    let is_ambiguous = |damage: &Damage| checksums == Checksums::Unknown && damage.is_checksum();
     for (block, damage) in &report.named {
         let or_else = if is_ambiguous(damage) { ", or was written with checksums off" } else { "" };
         told(format!("block {block} is damaged{or_else}: {damage}"), "");
@@ -90,7 +90,7 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 
 /// The same JSON, with the control characters escaped that JSON lets stand.
 pub fn json_text(json: String) -> String {
-    let is_raw = |c: char| c != '\n' && acts_on_a_terminal(c);
+    let is_raw = |c: char| c != '\n' && is_terminal_control(c);
     let escaped = |c: char| if is_raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
     if json.contains(is_raw) { json.chars().map(escaped).collect() } else { json }
 }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use anyhow::Result;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 
-use super::output::tell;
+use super::output::notify;
 use crate::machine::signals;
 use crate::progress::Cancelled;
 use crate::source::pasted::{MAX_BYTES, check_length, read_all};
@@ -19,9 +19,9 @@ pub fn read_standard_input() -> Result<Vec<u8>> {
         return read_all(input);
     }
     // In its usual mode a terminal cuts lines at 4,096 bytes, which is a quarter of a page in hex.
-    let _kept = signals::keep_modes(io::stdin());
+    let _kept = signals::restore_modes_on_signal(io::stdin());
     enable_raw_mode()?;
-    tell("Paste the output of get_raw_page, then press Ctrl-D. It is not echoed.");
+    notify("Paste the output of get_raw_page, then press Ctrl-D. It is not echoed.");
     let mut pasted = Vec::new();
     let mut bytes = input.bytes().take(MAX_BYTES as usize + 1).map_while(Result::ok);
     let ending = bytes.find(|&byte| {

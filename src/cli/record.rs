@@ -9,16 +9,17 @@ use crossterm::event::KeyCode;
 use ratatui::layout::Size;
 
 use super::look_options::LookOptions;
-use super::output::{tell, warn};
+use super::output::{notify, warn};
 use super::progress_bar::with_progress_bar;
 use super::screen_options::ScreenOptions;
 use super::script::Script;
 use super::tracing::PrivacyOption;
 use super::{Status, UsageError, replay, values};
-use crate::lesson::{Lesson, Player, Stage};
-use crate::record::{
-    Film, Format, MAX_LENGTH, MAX_PIXELS, Pace, Style, TOO_LONG, USUAL_FONT_SIZE, shoot,
+use crate::export::{
+    DEFAULT_FONT_SIZE, Format, MAX_LENGTH, MAX_PIXELS, Pace, Recording, Style, TOO_LONG,
+    record_lesson,
 };
+use crate::lesson::{App, Lesson, Player};
 use crate::run::{Executor, ThisMachine, Untimed};
 use crate::text::{grouped, shown, size};
 use crate::trace_file::{self, Trace};
@@ -27,7 +28,7 @@ use crate::warning::Warning;
 
 use crate::writing::WholeFile;
 
-const USUAL_FPS: u32 = 10;
+const DEFAULT_FPS: u32 = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = values::screen_size)]
     size: Size,
     /// In pixels, for .gif, .svg and .png
-    #[arg(long, value_name = "N", default_value_t = USUAL_FONT_SIZE, value_parser = values::number::<u16>(8..=48))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_FONT_SIZE, value_parser = values::number::<u16>(8..=48))]
     font_size: u16,
     /// Frames a second [default: 10, or fewer where a GIF would grow large]
     #[arg(long, alias = "frame-rate", value_name = "N", value_parser = values::number::<u32>(1..=50))]
@@ -95,8 +96,8 @@ pub fn run(args: Args) -> Result<Status> {
     };
     if let Some(script) = script.as_ref().filter(|script| !script.is_embedded()) {
         match credit {
-            Some(_) => script.rehearse(&lesson, &starts, executor),
-            None => script.rehearse(&lesson, &Start::all_seeded(&starts), &Executor::new(Untimed)),
+            Some(_) => script.dry_run(&lesson, &starts, executor),
+            None => script.dry_run(&lesson, &Start::all_seeded(&starts), &Executor::new(Untimed)),
         }?;
     }
     if credit.is_none() && !args.measure && args.screens.screen == Some(Tab::Bench) {
@@ -105,25 +106,25 @@ pub fn run(args: Args) -> Result<Status> {
             "add --measure, or record a trace",
         ));
     }
-    let pace = Pace { frames_a_second: args.fps.unwrap_or(USUAL_FPS), speed: args.speed };
-    if lesson.least_length().div_f64(args.speed) > MAX_LENGTH {
+    let pace = Pace { frames_per_second: args.fps.unwrap_or(DEFAULT_FPS), speed: args.speed };
+    if lesson.min_length().div_f64(args.speed) > MAX_LENGTH {
         bail!(UsageError(TOO_LONG.into()));
     }
     let length = with_progress_bar("recording", 0, |progress| {
-        let mut stage = Stage::of_lesson(Player::new(lesson, starts));
-        stage.notice = credit.map(Ok);
+        let mut app = App::of_lesson(Player::new(lesson, starts));
+        app.notice = credit.map(Ok);
         if args.presenter {
-            stage.present();
+            app.present();
         }
-        let film = Film::new(WholeFile::create(&args.out, args.force)?, format, style)?;
-        shoot(stage, executor, pace, args.privacy.discretion(), film, progress)
+        let recording = Recording::new(WholeFile::create(&args.out, args.force)?, format, style)?;
+        record_lesson(app, executor, pace, args.privacy.redaction(), recording, progress)
     });
     let length = length
         .map_err(|error| script.iter().fold(error, |error, script| script.explained(error)))?;
     let length =
         if format.is_still() { String::new() } else { format!("{:.1} s, ", length.as_secs_f64()) };
     let bytes = args.out.metadata().map_or(0, |about| about.len());
-    tell(&format!("saved {} ({length}{})", shown(&args.out), size(bytes)));
+    notify(&format!("saved {} ({length}{})", shown(&args.out), size(bytes)));
     Ok(Status::Done)
 }
 
@@ -175,15 +176,15 @@ impl Args {
         };
         if trace.is_none() && !self.measure {
             starts = Start::all_seeded(&starts);
-            for subject in starts.iter_mut().flatten().map(|start| &mut start.scene.subject) {
-                *subject = self.screens.placed.machine.on_cpu(subject.clone());
+            for context in starts.iter_mut().flatten().map(|start| &mut start.input.context) {
+                *context = self.screens.placed.machine.on_cpu(context.clone());
             }
         }
         Ok(starts)
     }
 
     fn one_screen(&self, start: Option<&Start>) -> Lesson {
-        let has_pages = start.is_some_and(|start| start.scene.subject.source.relation.pages() > 0);
+        let has_pages = start.is_some_and(|start| start.input.context.source.relation.pages() > 0);
         match start.map(|start| start.setup.tab).filter(|_| has_pages) {
             Some(Tab::Race) if self.measure => {
                 Lesson::of_one_run(&[KeyCode::Char('r')], self.duration)

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::live::{self, LiveOptions};
 use super::output::print;
 use super::{Status, choices};
-use crate::lesson::Stage;
+use crate::lesson::App;
 use crate::run::Executor;
 use crate::trace_file::{self, Trace};
 use crate::ui::{Start, Tab, Ui};
@@ -33,10 +33,10 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(Status::Done);
     }
     live::require_terminal(false)?;
-    let Start { scene, setup } = Start::of_trace(&trace, args.screen);
-    let mut stage = Stage::new(Ui::new(scene, &setup));
-    stage.notice = Some(Ok(credit(&trace)));
-    args.live.show(stage, Executor::new(trace), || Ok(()))
+    let Start { input, setup } = Start::of_trace(&trace, args.screen);
+    let mut app = App::new(Ui::new(input, &setup));
+    app.notice = Some(Ok(credit(&trace)));
+    args.live.show(app, Executor::new(trace), || Ok(()))
 }
 
 /// Whose figures these are.

@@ -22,7 +22,7 @@ use crate::query::Select;
 use crate::run::{RunSpec, SeqSpec};
 use crate::scan::seq::parallel::{Report, scan_untraced};
 use crate::scan::seq::{Event, Plan, STRATEGIES, Scanner, Strategy};
-use crate::scan::{MAX_WORKERS, Probe, Scene};
+use crate::scan::{MAX_WORKERS, Probe, ScanInput};
 use crate::source::Relation;
 use crate::text::{counted, duration, grouped};
 
@@ -67,27 +67,27 @@ pub fn run(args: Args) -> Result<Status> {
     args.trace.check_workers(args.workers)?;
     args.trace.check(&args.source)?;
     let plan = args.plan.plans(&[args.strategy])[0];
-    let subject = args.verify.apply(args.query.subject(args.source.open()?)?);
-    let query = args.query.query(&subject, Select::default())?;
-    verify_with_progress(&subject)?;
-    let subject = args.machine.apply(subject)?;
-    let scene = Arc::new(Scene { subject, query });
-    let (Scene { subject, query }, progress) = (&*scene, &Progress::default());
-    let (relation, workers) = (&subject.source.relation, args.workers);
+    let context = args.verify.apply(args.query.context(args.source.open()?)?);
+    let query = args.query.query(&context, Select::default())?;
+    verify_with_progress(&context)?;
+    let context = args.machine.apply(context)?;
+    let input = Arc::new(ScanInput { context, query });
+    let (ScanInput { context, query }, progress) = (&*input, &Progress::default());
+    let (relation, workers) = (&context.source.relation, args.workers);
 
     let is_traced = args.trace.is_asked_for() && !plan.is_backward;
     let spec = SeqSpec { plan, workers, generated: None, seed: None, is_traced };
-    let run = execute(&scene, RunSpec::Seq(spec), progress)?;
+    let run = execute(&input, RunSpec::Seq(spec), progress)?;
     let report = run.summary.try_as_seq_ref().expect("a summary is of its spec's kind");
     if is_traced {
         warn(&TraceOptions::time_warning());
     }
-    let answer = args.inexact.judge(subject, query, &report.outcome)?;
+    let answer = args.inexact.assess(context, query, &report.outcome)?;
     if args.tids {
         // A second scan, since only the end of the first shows whether any may be printed.
         if answer.is_shown() {
             let print = |scanner: &mut Scanner, indexes| print_tids(scanner, relation, indexes);
-            scan_untraced(subject, query, plan, workers, print)?;
+            scan_untraced(context, query, plan, workers, print)?;
         }
         return Ok(answer.conclude());
     }
@@ -97,8 +97,8 @@ pub fn run(args: Args) -> Result<Status> {
         );
         plans[plan.strategy.position()] = plan;
         let mut runs = Vec::from_iter(is_traced.then(|| Arc::clone(&run)));
-        runs.push(execute(&scene, RunSpec::StrategyTimes(plans), progress)?);
-        args.trace.save(Arc::clone(&scene), runs, plan.strategy, &args.privacy)?;
+        runs.push(execute(&input, RunSpec::StrategyTimes(plans), progress)?);
+        args.trace.save(Arc::clone(&input), runs, plan.strategy, &args.privacy)?;
     }
     let fields = json!({
         "strategy": plan.strategy.name,
@@ -127,7 +127,7 @@ fn prose(
 ) -> String {
     let details: Vec<String> = [
         plan.strategy.is_reconstruction.then(|| "a reconstruction".into()),
-        plan.distance_text().filter(|_| !plan.has_usual_distance()),
+        plan.distance_text().filter(|_| !plan.has_default_distance()),
         plan.is_backward.then(|| "backward".into()),
     ]
     .into_iter()

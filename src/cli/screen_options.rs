@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::bitmap_options::{BitmapOptions, WorkerOptions};
+use super::input::{self, InputOptions};
 use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
-use super::scene::{self, Recipe};
 use super::source::SourceOptions;
 use super::{UsageError, choices, values};
-use crate::bench::bitmap::{Grid, Tables, USUAL_ROWS};
-use crate::bench::seq::message;
+use crate::bench::bitmap::{DEFAULT_ROWS, Grid, Tables};
+use crate::bench::seq::freund;
 use crate::machine::{host, os};
 use crate::run::{BitmapTable, EXAMPLES, MAX_TRACED_WORKERS};
-use crate::scan::bitmap::{Cache, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant};
+use crate::scan::bitmap::{Cache, RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant};
 use crate::scan::seq::{STRATEGIES, Strategy};
-use crate::source::shelf::Shelf;
 use crate::source::table::Table;
+use crate::source::table_cache::TableCache;
 use crate::ui::{BitmapSetup, LANES, ScanKind, Setup, Start, Tab};
 
 #[derive(Clone, clap::Args)]
@@ -28,7 +28,7 @@ pub struct ScreenOptions {
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(1..=EXAMPLES.len() as u64))]
     example: Option<usize>,
     /// The strategy that the Page screen opens with
-    #[arg(long, default_value = Strategy::usual().name, value_parser = choices::strategy())]
+    #[arg(long, default_value = Strategy::initial().name, value_parser = choices::strategy())]
     strategy: &'static Strategy,
     /// The two to four that the Race screen opens with [default: forward, --strategy and simd]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::strategy())]
@@ -73,40 +73,42 @@ pub struct ScreenOptions {
 impl ScreenOptions {
     pub fn start(&self) -> Result<Start> {
         let (query, placed) = (self.query.clone(), self.placed.clone());
-        let recipe = Recipe {
+        let options = InputOptions {
             query,
             placed,
             verifies: self.verify.is_on(),
             skip_fetch: self.bitmap.skip_fetch,
         };
         // Wrong options are refused before a fetch, which may be long.
-        let (racers, _) = (self.racers()?, self.bitmap_setup(false)?);
-        let (scene, catalog) = scene::open(&self.source, recipe)?;
-        let usual_screen = if self.example.is_some() { Tab::Workers } else { Tab::Page };
+        let (lanes, _) = (self.lanes()?, self.bitmap_setup(false)?);
+        let (input, catalog) = input::open(&self.source, options)?;
+        let default_tab = if self.example.is_some() { Tab::Workers } else { Tab::Page };
         let setup = Setup {
-            tab: self.screen.unwrap_or(usual_screen),
+            tab: self.screen.unwrap_or(default_tab),
             plans: self.plan.plans(&Vec::from_iter(STRATEGIES)),
             strategy: self.strategy,
-            bitmap: self.bitmap_setup(scene.subject.source.is_sample())?,
-            racers,
+            bitmap: self.bitmap_setup(input.context.source.is_sample())?,
+            lanes,
             scan: self.scan,
-            grid: (Shelf::new(self.dir.as_deref()))
-                .map(|shelf| Grid::usual(Tables::Generated(shelf), USUAL_ROWS))
+            grid: (TableCache::new(self.dir.as_deref()))
+                .map(|table_cache| {
+                    Grid::with_defaults(Tables::Generated(table_cache), DEFAULT_ROWS)
+                })
                 .map(|grid| (grid.missing_bytes(), grid))
                 .map_err(|error| error.to_string()),
             cores: host::cores(),
-            large: Table::large(message::default_rows()),
+            large: Table::large(freund::default_rows()),
             huge_pages: self.placed.machine.asks_for_huge_pages(),
             catalog,
             example: self.example.map(|number| number - 1),
             saved: Vec::new(),
         };
-        Ok(Start { scene, setup })
+        Ok(Start { input, setup })
     }
 
-    fn racers(&self) -> Result<Vec<&'static Strategy>, UsageError> {
+    fn lanes(&self) -> Result<Vec<&'static Strategy>, UsageError> {
         match self.strategies.len() {
-            0 => Ok(Strategy::usual_rivals(self.strategy)),
+            0 => Ok(Strategy::default_lanes(self.strategy)),
             count if LANES.contains(&count) => Ok(self.strategies.clone()),
             _ => Err(UsageError(
                 "a race has two to four --strategies; `bench seq` takes more".into(),
@@ -115,12 +117,12 @@ impl ScreenOptions {
     }
 
     fn bitmap_setup(&self, is_sample: bool) -> Result<BitmapSetup, UsageError> {
-        let mut usual = Settings { workers: 4, eic: 8, ..Settings::default() };
+        let mut default = Settings { workers: 4, eic: 8, ..Settings::default() };
         // A sample lies in the OS cache, where advice would have no wait to hide.
         if is_sample && self.workers.cache == Cache::Warm || !os::TAKES_ADVICE {
-            usual.read_delay = STAND_IN_READ_DELAY;
+            default.read_delay = SIMULATED_READ_DELAY;
         }
-        let settings = self.workers.apply(&self.bitmap, usual);
+        let settings = self.workers.apply(&self.bitmap, default);
         if settings.workers > MAX_TRACED_WORKERS {
             return Err(UsageError(format!(
                 "the Workers screen shows at most {MAX_TRACED_WORKERS} workers; the scan and bitmap commands run more"

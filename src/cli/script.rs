@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::progress_bar::with_plain_progress_bar;
 use super::screen_options::ScreenOptions;
 use super::{UsageError, lesson_open, values};
-use crate::lesson::{self, EMBEDDED, Embedded, Lesson, Lined, MAX_BYTES, Mistake, rehearse};
+use crate::lesson::{self, AtLine, EMBEDDED, Embedded, Lesson, MAX_BYTES, Mistake, dry_run};
 use crate::run::Executor;
 use crate::text::{decoded, nearest, printable, shortened, shown, size};
 use crate::ui::Start;
@@ -99,7 +99,7 @@ impl Script {
 
     fn options(
         &self,
-        Lined { line, value: words }: &Lined<Vec<String>>,
+        AtLine { line, value: words }: &AtLine<Vec<String>>,
     ) -> Result<ScreenOptions, Mistake> {
         let mut options = lesson_open::parse(words).map_err(|words| Mistake::new(*line, words))?;
         options
@@ -109,16 +109,16 @@ impl Script {
     }
 
     /// Returns the reasons why any step's screen is not exact.
-    pub fn rehearse(
+    pub fn dry_run(
         &self,
         lesson: &Lesson,
         starts: &[Option<Start>],
         executor: &Executor,
     ) -> Result<Vec<Warning>> {
-        let rehearsal = with_plain_progress_bar("checking", |progress| {
-            rehearse(lesson.clone(), starts.into(), executor, progress)
+        let dry_run = with_plain_progress_bar("checking", |progress| {
+            dry_run(lesson.clone(), starts.into(), executor, progress)
         });
-        rehearsal.map_err(|error| self.explained(error))
+        dry_run.map_err(|error| self.explained(error))
     }
 
     pub fn is_embedded(&self) -> bool {

@@ -14,7 +14,7 @@ use crate::progress::Progress;
 use crate::source::listing::{Entry, Listing};
 use crate::source::samples::Sample;
 use crate::source::server::{Server, looks_like_dsn};
-use crate::source::{Blocks, Library, Source};
+use crate::source::{Blocks, Instance, Source};
 use crate::text::shown;
 use crate::trace_file;
 
@@ -41,18 +41,18 @@ impl PlaceOptions {
     }
 
     /// `None` unless a data directory or a server was named.
-    pub fn library(&self) -> Result<Option<Library>> {
+    pub fn instance(&self) -> Result<Option<Instance>> {
         Ok(match (self.dsn(), &self.source) {
-            (Some(dsn), _) => Some(Library::Server(Server::new(dsn, self.db.as_deref())?)),
+            (Some(dsn), _) => Some(Instance::Server(Server::new(dsn, self.db.as_deref())?)),
             (None, Some(root)) if root.is_dir() => {
-                Some(Library::in_directory(root, self.db.clone())?)
+                Some(Instance::in_directory(root, self.db.clone())?)
             }
             _ => None,
         })
     }
 
     /// For a request that makes sense only in a data directory or on a server.
-    pub fn lacks_a_library(&self, request: &str) -> anyhow::Error {
+    pub fn needs_instance(&self, request: &str) -> anyhow::Error {
         if let Some((path, Err(error))) = self.source.as_ref().map(|path| (path, path.metadata())) {
             let next_step =
                 "name a data directory that you may read, as `SHOW data_directory` prints it";
@@ -145,16 +145,16 @@ impl SourceOptions {
             .is_some_and(|path| ["-", "/dev/stdin"].map(Path::new).contains(&path))
     }
 
-    pub fn library(&self) -> Result<Option<Library>> {
-        let library = self.place.library()?;
-        if library.is_none() && (self.table.is_some() || self.place.db.is_some()) {
-            return Err(self.place.lacks_a_library(if self.table.is_some() {
+    pub fn instance(&self) -> Result<Option<Instance>> {
+        let instance = self.place.instance()?;
+        if instance.is_none() && (self.table.is_some() || self.place.db.is_some()) {
+            return Err(self.place.needs_instance(if self.table.is_some() {
                 "--table"
             } else {
                 "--db"
             }));
         }
-        Ok(library)
+        Ok(instance)
     }
 
     /// `None` without `--table`. The listing's warnings come first, as they may explain a failure.
@@ -165,30 +165,30 @@ impl SourceOptions {
 
     pub fn open_entry(
         &self,
-        library: &Library,
+        instance: &Instance,
         listing: &Listing,
         entry: &Entry,
     ) -> Result<Source> {
         let open =
-            |progress: &Progress| library.open(listing, entry, self.blocks.as_ref(), progress);
-        let source = match library {
-            Library::Server(_) => with_plain_progress_bar("fetching pages", open),
-            Library::Directory { .. } => open(&Progress::default()),
+            |progress: &Progress| instance.open(listing, entry, self.blocks.as_ref(), progress);
+        let source = match instance {
+            Instance::Server(_) => with_plain_progress_bar("fetching pages", open),
+            Instance::Directory { .. } => open(&Progress::default()),
         }?;
         Ok(self.announced(source))
     }
 
     /// `None` if the user named nothing.
     pub fn open_if_named(&self) -> Result<Option<Source>> {
-        if let Some(library) = self.library()? {
-            let listing = library.list(false)?;
+        if let Some(instance) = self.instance()? {
+            let listing = instance.list(false)?;
             let Some(entry) = self.find(&listing)? else {
                 let name = &listing.name;
                 bail!(UsageError(format!(
                     "name a table of {name} with --table; `pgscanviz tables` lists them"
                 )));
             };
-            return self.open_entry(&library, &listing, entry).map(Some);
+            return self.open_entry(&instance, &listing, entry).map(Some);
         }
         let pgdata = self.pgdata.as_deref();
         let source = match (&self.place.source, self.sample) {

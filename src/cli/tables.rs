@@ -30,8 +30,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let library = args.place.library()?.ok_or_else(|| args.place.lacks_a_library("`tables`"))?;
-    let listing = library.list(true)?;
+    let instance = args.place.instance()?.ok_or_else(|| args.place.needs_instance("`tables`"))?;
+    let listing = instance.list(true)?;
     listing.warnings.iter().for_each(warn);
     let by_oid: HashMap<_, _> =
         listing.entries.iter().map(|entry| ((&entry.database, entry.oid), entry)).collect();

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::UsageError;
-use super::output::tell;
+use super::output::notify;
 use super::progress_bar::with_progress_bar;
 use super::source::SourceOptions;
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::run::{MAX_TRACED_WORKERS, Run};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::scan::seq::Strategy;
 use crate::text::shown;
 use crate::trace_file::{self, Trace};
@@ -27,8 +27,8 @@ pub struct PrivacyOption {
 }
 
 impl PrivacyOption {
-    pub fn discretion(&self) -> Discretion {
-        if self.with_values { Discretion::Frank } else { Discretion::Discreet }
+    pub fn redaction(&self) -> Redaction {
+        if self.with_values { Redaction::Off } else { Redaction::On }
     }
 }
 
@@ -78,7 +78,7 @@ impl TraceOptions {
     /// A replay's Page screen is to open with `strategy`.
     pub fn save(
         &self,
-        table: Arc<Scene>,
+        table: Arc<ScanInput>,
         mut runs: Vec<Arc<Run>>,
         strategy: &'static Strategy,
         privacy: &PrivacyOption,
@@ -86,9 +86,9 @@ impl TraceOptions {
         let Some(path) = &self.save_trace else { return Ok(()) };
         runs.retain(|run| run.is_worth_saving());
         let trace = Trace::new(table, runs, strategy);
-        let write = |_: &_| trace.write(WholeFile::create(path, self.force)?, privacy.discretion());
+        let write = |_: &_| trace.write(WholeFile::create(path, self.force)?, privacy.redaction());
         with_progress_bar("saving the trace", 0, write)?;
-        tell(&format!("saved {0}; `pgscanviz replay {0}` plays it", shown(path)));
+        notify(&format!("saved {0}; `pgscanviz replay {0}` plays it", shown(path)));
         Ok(())
     }
 }

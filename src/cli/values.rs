@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use ratatui::layout::Size;
 
+use crate::export::{MAX_LENGTH, MAX_SIZE};
 use crate::heap::BlockNumber;
 use crate::heap::churn::Share;
 use crate::heap::encoding::Encoding;
-use crate::record::{MAX_LENGTH, MAX_SIZE};
 use crate::scan::bitmap::{MAX_IO_COMBINE_LIMIT, WorkMem};
 use crate::scan::seq::MAX_DISTANCE;
 use crate::text::{grouped, trimmed};
@@ -142,11 +142,11 @@ fn size_in(unit: f64, text: &str) -> Option<f64> {
 }
 
 pub fn work_mem(text: &str) -> Result<WorkMem, String> {
-    let allowed = f64::from(WorkMem::LEAST.0)..=f64::from(WorkMem::MOST.0);
+    let allowed = f64::from(WorkMem::MIN.0)..=f64::from(WorkMem::MAX.0);
     let kilobytes = size_in(1024.0, text).filter(|kilobytes| allowed.contains(kilobytes));
     kilobytes
         .map(|kilobytes| WorkMem(kilobytes as u32))
-        .ok_or_else(|| format!("give a size from {} to 2TB, such as 128kB or 4MB", WorkMem::LEAST))
+        .ok_or_else(|| format!("give a size from {} to 2TB, such as 128kB or 4MB", WorkMem::MIN))
 }
 
 /// In blocks of 8 kB.
@@ -158,7 +158,7 @@ pub fn io_combine_limit(text: &str) -> Result<u16, String> {
 }
 
 /// `20%`, `20` or `0.2`. A bare 1 could be either kind, so it is refused.
-pub fn share(most: Share) -> impl Fn(&str) -> Result<Share, String> + Clone {
+pub fn share(max: Share) -> impl Fn(&str) -> Result<Share, String> + Clone {
     move |text| {
         let text = tidy(text);
         let (amount, is_percent) =
@@ -171,9 +171,9 @@ pub fn share(most: Share) -> impl Fn(&str) -> Result<Share, String> + Clone {
             parsed => parsed.unwrap_or(f64::NAN),
         };
         let hundredths = (percent * 100.0).round();
-        (percent >= 0.0 && hundredths <= most.0.into())
+        (percent >= 0.0 && hundredths <= max.0.into())
             .then_some(Share(hundredths as u16))
-            .ok_or_else(|| format!("give a share from 0% to {most}, such as 20% or 0.2"))
+            .ok_or_else(|| format!("give a share from 0% to {max}, such as 20% or 0.2"))
     }
 }
 
@@ -239,7 +239,7 @@ mod tests {
         for text in ["4MB", "4096", "4,096kB", " '4 mb'\r", "4194304B", "0.00390625GB"] {
             assert_eq!(work_mem(text), Ok(WorkMem(4096)), "{text}");
         }
-        assert_eq!(work_mem("2TB").map(|most| most.to_string()).as_deref(), Ok("2TB"));
+        assert_eq!(work_mem("2TB").map(|max| max.to_string()).as_deref(), Ok("2TB"));
         for text in ["63kB", "4", "3TB", "-4MB", "4 bits", "nan", "1,5MB", ""] {
             assert!(work_mem(text).is_err(), "{text}");
         }

@@ -8,7 +8,7 @@ use super::live::LiveOptions;
 use super::screen_options::ScreenOptions;
 use super::tracing::TraceOptions;
 use super::{Status, live};
-use crate::lesson::Stage;
+use crate::lesson::App;
 use crate::run::{Executor, ThisMachine};
 use crate::ui::{Start, Ui};
 
@@ -24,13 +24,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     args.trace.check(&args.screens.source)?;
-    let Start { scene, setup } = args.screens.start()?;
+    let Start { input, setup } = args.screens.start()?;
     live::require_terminal(args.screens.source.is_standard_input())?;
     let mut executor = Executor::new(ThisMachine);
     if args.trace.is_asked_for() {
-        executor = executor.with_history(Arc::new(scene.clone()));
+        executor = executor.with_history(Arc::new(input.clone()));
     }
-    args.live.show(Stage::new(Ui::new(scene, &setup)), executor.clone(), || {
+    args.live.show(App::new(Ui::new(input, &setup)), executor.clone(), || {
         let Some((table, runs)) = executor.history().map(|it| it.clone()) else { return Ok(()) };
         args.trace.save(table, runs, setup.strategy, &args.live.privacy)
     })

@@ -59,7 +59,7 @@ pub enum Check {
 }
 
 impl Checksums {
-    pub fn for_a_dumped_page(self) -> Self {
+    pub fn for_dumped_page(self) -> Self {
         if self == Self::Off { self } else { Self::Dumped }
     }
 

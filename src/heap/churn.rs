@@ -36,7 +36,7 @@ impl fmt::Display for Share {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Churn {
-    /// The share of dead tuples on pages that are not all-visible, up to [`Self::MOST_DEAD`].
+    /// The share of dead tuples on pages that are not all-visible, up to [`Self::MAX_DEAD`].
     pub dead: Share,
     /// The share of pages that are all-visible.
     pub all_visible: Share,
@@ -47,7 +47,7 @@ pub struct Churn {
 
 impl Churn {
     /// The maximum dead share. It leaves a live row on every page, so that the table is finite.
-    pub const MOST_DEAD: Share = Share(9900);
+    pub const MAX_DEAD: Share = Share(9900);
 
     fn dead_before(&self, block: u64) -> u64 {
         self.dead.of((block - self.all_visible.of(block)) * ROWS_PER_PAGE)

@@ -51,7 +51,7 @@ pub struct ColumnWalk<'a> {
 impl<'a> ColumnWalk<'a> {
     #[inline]
     pub fn new(tuple: Tuple<'a>) -> Result<Self, Damaged> {
-        if !tuple.has_sound_header() {
+        if !tuple.has_valid_header() {
             return Err(Damaged);
         }
         let header = tuple.bytes().get(Tuple::T_BITS..tuple.hoff());

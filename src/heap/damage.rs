@@ -46,7 +46,7 @@ impl Damage {
         found.into_iter().flatten().reduce(|first, second| Self::Both(first.into(), second.into()))
     }
 
-    pub fn is_of_checksum(&self) -> bool {
+    pub fn is_checksum(&self) -> bool {
         matches!(self, Self::Checksum { .. })
     }
 }

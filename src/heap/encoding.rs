@@ -94,7 +94,7 @@ impl Encoding {
     /// Whether the server reads these bytes as [`Self::decode`] does, and stores that text as them.
     /// In the EUC encodings that holds for the standard's letters, but not for symbols or for the
     /// characters that vendors added.
-    pub fn is_sure_of(self, bytes: &[u8]) -> bool {
+    pub fn decodes_exactly(self, bytes: &[u8]) -> bool {
         let rows: &[RangeInclusive<u8>] = match self.name {
             "EUC_JP" => &[0xA3..=0xA7, 0xB0..=0xF4],
             "EUC_CN" => &[0xA4..=0xA5, 0xA7..=0xA7, 0xB0..=0xF7],

@@ -10,12 +10,12 @@ pub struct Geometry {
 
 impl Geometry {
     pub const DEFAULT: Self = Self { page_size: 8192 };
-    pub const SMALLEST: Self = Self { page_size: 1024 };
-    pub const LARGEST: Self = Self { page_size: 32768 };
+    pub const MIN: Self = Self { page_size: 1024 };
+    pub const MAX: Self = Self { page_size: 32768 };
     const SEGMENT_BYTES: usize = 1 << 30;
 
     pub fn new(page_size: usize) -> Option<Self> {
-        let allowed = Self::SMALLEST.page_size..=Self::LARGEST.page_size;
+        let allowed = Self::MIN.page_size..=Self::MAX.page_size;
         (page_size.is_power_of_two() && allowed.contains(&page_size)).then_some(Self { page_size })
     }
 

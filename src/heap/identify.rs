@@ -41,7 +41,7 @@ pub fn identify(file: &[u8]) -> Result<Option<Geometry>, NotHeap> {
     if let Some(packed) = recognise(file).filter(|_| is_not_heap()) {
         return Err(NotHeap::Packed(packed));
     }
-    let step = Geometry::SMALLEST.page_size();
+    let step = Geometry::MIN.page_size();
     let used = file.chunks(step).enumerate().filter(|(_, chunk)| !is_zero(chunk));
     let mut error = None;
     // Inside a recognised page, bytes that look like a header are only user data.

@@ -130,15 +130,15 @@ impl<'a> Page<'a> {
 
     /// Like [`Self::tuple`], but also reads the header, and refuses an impossible `t_hoff`.
     #[inline(always)]
-    pub fn sound_tuple(self, pointer: LinePointer) -> Result<Tuple<'a>, Damaged> {
+    pub fn valid_tuple(self, pointer: LinePointer) -> Result<Tuple<'a>, Damaged> {
         let tuple = self.tuple(pointer)?;
-        if tuple.has_sound_header() { Ok(tuple) } else { Err(Damaged) }
+        if tuple.has_valid_header() { Ok(tuple) } else { Err(Damaged) }
     }
 
-    /// Like [`Self::sound_tuple`], but on failure searches the page for the cause.
+    /// Like [`Self::valid_tuple`], but on failure searches the page for the cause.
     #[inline(always)]
     pub fn tuple_or_damage(self, pointer: LinePointer) -> Result<Tuple<'a>, Damage> {
-        self.sound_tuple(pointer).map_err(|Damaged| self.first_damage().unwrap_or(Damage::Changed))
+        self.valid_tuple(pointer).map_err(|Damaged| self.first_damage().unwrap_or(Damage::Changed))
     }
 
     /// The tuple that a pointer in any state points to, if pageinspect would decode one.
@@ -152,16 +152,16 @@ impl<'a> Page<'a> {
     }
 
     /// The normal items whose pointers and headers are valid.
-    pub fn sound_tuples(self) -> impl Iterator<Item = (ItemNumber, Tuple<'a>)> + 'a {
+    pub fn valid_tuples(self) -> impl Iterator<Item = (ItemNumber, Tuple<'a>)> + 'a {
         self.pointers()
             .filter(|(_, pointer)| pointer.is_normal())
-            .filter_map(move |(item, pointer)| Some((item, self.sound_tuple(pointer).ok()?)))
+            .filter_map(move |(item, pointer)| Some((item, self.valid_tuple(pointer).ok()?)))
     }
 
     /// The newer version that a HOT update made of `item`. A slot may have been reused since, so
     /// its tuple must come from the same update, as far as this page can tell.
     fn hot_successor(self, item: ItemNumber) -> Option<ItemNumber> {
-        let normal = |item| self.sound_tuple(self.pointer(item).filter(|p| p.is_normal())?).ok();
+        let normal = |item| self.valid_tuple(self.pointer(item).filter(|p| p.is_normal())?).ok();
         let old = normal(item).filter(|old| old.is_hot_updated())?;
         let is_multi = old.infomask().contains(Infomask::XMAX_IS_MULTI);
         (normal(old.ctid().item)?.xmin() == old.xmax() || is_multi).then_some(old.ctid().item)
@@ -189,7 +189,7 @@ impl<'a> Page<'a> {
             let (offset, length) = (pointer.offset(), pointer.length());
             match self.tuple(pointer) {
                 Err(Damaged) => Some(Damage::Pointer { item, offset, length }),
-                Ok(tuple) if tuple.has_sound_header() => None,
+                Ok(tuple) if tuple.has_valid_header() => None,
                 Ok(tuple) => Some(Damage::DataOffset { item, hoff: tuple.hoff(), length }),
             }
         })

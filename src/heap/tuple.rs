@@ -138,14 +138,14 @@ impl<'a> Tuple<'a> {
 
     /// Whether `t_hoff` is an offset at which the data could start.
     #[inline(always)]
-    pub fn has_sound_header(self) -> bool {
+    pub fn has_valid_header(self) -> bool {
         let hoff = self.hoff();
         hoff >= Self::MIN_SIZE && hoff <= self.0.len() && hoff.is_multiple_of(Self::ALIGNMENT)
     }
 
     /// `t_bits`, in which 1 means not null. `None` if it is absent, or would extend past `t_hoff`.
     pub fn null_bitmap(self) -> Option<&'a [u8]> {
-        if !self.infomask().contains(Infomask::HASNULL) || !self.has_sound_header() {
+        if !self.infomask().contains(Infomask::HASNULL) || !self.has_valid_header() {
             return None;
         }
         self.0.get(..self.hoff())?.get(Self::T_BITS..Self::T_BITS + self.natts().div_ceil(8))

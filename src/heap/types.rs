@@ -38,7 +38,7 @@ impl Kind {
     }
 
     /// Whether a value prints as text that a user wrote.
-    pub fn is_users_text(self) -> bool {
+    pub fn is_user_text(self) -> bool {
         self.is_text() || matches!(self, Self::Document | Self::Enum)
     }
 

@@ -6,13 +6,13 @@ use super::{BlockNumber, Geometry, Page};
 const BLOCKS_PER_BYTE: usize = 4;
 
 /// How many heap blocks one page of the map covers.
-pub fn blocks_a_page(geometry: Geometry) -> usize {
+pub fn blocks_per_page(geometry: Geometry) -> usize {
     (geometry.page_size() - Page::HEADER_SIZE) * BLOCKS_PER_BYTE
 }
 
 /// The byte of the map that holds a block's all-visible bit, and that bit.
 fn bit_position(block: usize, geometry: Geometry) -> (usize, u8) {
-    let (page, within) = (block / blocks_a_page(geometry), block % blocks_a_page(geometry));
+    let (page, within) = (block / blocks_per_page(geometry), block % blocks_per_page(geometry));
     let byte = page * geometry.page_size() + Page::HEADER_SIZE + within / BLOCKS_PER_BYTE;
     (byte, 1 << (2 * (within % BLOCKS_PER_BYTE)))
 }

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 use super::condition::Condition;
 use super::mistake::{Mistake, suggestion};
 use super::template::{Template, one_line};
-use super::{Case, Cue, Lesson, Lined, Place, Question, Step, keys};
+use super::{AtLine, Case, Command, Lesson, Place, Question, Step, keys};
 use crate::heap::{BlockNumber, ItemNumber};
 use crate::ui::Panel;
 
@@ -41,7 +41,7 @@ const STEP_KEYS: &[&str] = &[
 ];
 const CASE_KEYS: &[&str] = &["when", "caption", "answer"];
 
-type Found<T> = Result<Option<Lined<T>>, Mistake>;
+type Found<T> = Result<Option<AtLine<T>>, Mistake>;
 
 pub fn parse(text: &str) -> Result<Lesson, Mistake> {
     let line_starts = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at + 1));
@@ -52,7 +52,7 @@ pub fn parse(text: &str) -> Result<Lesson, Mistake> {
     })?;
     let file = Section { table: root.get_ref(), line: 1, line_starts: &line_starts };
     // A later format may have other keys, so its number is looked at first.
-    if let Some(Lined { line, value }) =
+    if let Some(AtLine { line, value }) =
         file.count("format", u64::MAX)?.filter(|it| it.value != FORMAT)
     {
         let fix = if value > FORMAT { "upgrade pgscanviz" } else { "write format = 1" };
@@ -101,21 +101,21 @@ fn step(section: &Section) -> Result<Step, Mistake> {
     }
     let time = seconds.map(|seconds| seconds.value).filter(|time| !time.is_zero());
     let pressed =
-        section.text("keys", keys::parse)?.into_iter().flat_map(|Lined { line, value }| {
-            value.into_iter().map(move |key| Lined { line, value: Cue::Key(key) })
+        section.text("keys", keys::parse)?.into_iter().flat_map(|AtLine { line, value }| {
+            value.into_iter().map(move |key| AtLine { line, value: Command::Key(key) })
         });
     let moves = [
         section
             .count("block", u32::MAX.into())?
-            .map(|it| it.map(|n| Cue::Block(BlockNumber(n as u32)))),
+            .map(|it| it.map(|n| Command::Block(BlockNumber(n as u32)))),
         section
             .count("item", u16::MAX.into())?
-            .map(|it| it.map(|n| Cue::Item(ItemNumber(n as u16)))),
-        section.place("seek")?.map(|it| it.map(Cue::Seek)),
-        play.map(|it| it.map(|place| Cue::Play(place, time))),
+            .map(|it| it.map(|n| Command::Item(ItemNumber(n as u16)))),
+        section.place("seek")?.map(|it| it.map(Command::Seek)),
+        play.map(|it| it.map(|place| Command::Play(place, time))),
     ];
-    let mut cues = Vec::from_iter(pressed.chain(moves.into_iter().flatten()));
-    cues.sort_by_key(|cue| cue.line);
+    let mut commands = Vec::from_iter(pressed.chain(moves.into_iter().flatten()));
+    commands.sort_by_key(|command| command.line);
     let question = question(section)?;
     let choices = question.as_ref().map_or(0, |question| question.choices.len());
     Ok(Step {
@@ -123,7 +123,7 @@ fn step(section: &Section) -> Result<Step, Mistake> {
             shlex::split(text)
                 .ok_or("a quote is never closed; write open as on a command line".into())
         })?,
-        cues,
+        commands,
         pace: section.seconds("pace")?.map(|pace| pace.value).unwrap_or_default(),
         wait: section.seconds("wait")?.map(|wait| wait.value),
         highlight: section.text("highlight", panel)?,
@@ -164,13 +164,13 @@ fn question(section: &Section) -> Result<Option<Question>, Mistake> {
 fn cases(step: &Section, choices: usize) -> Result<Vec<Case>, Mistake> {
     let answer = |section: &Section| match section.count("answer", u64::MAX)? {
         None => Ok(None),
-        Some(Lined { value, .. }) if (1..=choices as u64).contains(&value) => {
+        Some(AtLine { value, .. }) if (1..=choices as u64).contains(&value) => {
             Ok(Some(value as usize - 1))
         }
-        Some(Lined { line, .. }) if choices == 0 => {
+        Some(AtLine { line, .. }) if choices == 0 => {
             Err(Mistake::new(line, "answer has no question; add ask and choices to the step"))
         }
-        Some(Lined { line, .. }) => {
+        Some(AtLine { line, .. }) => {
             Err(Mistake::new(line, format!("there is no such choice; answer with 1 to {choices}")))
         }
     };
@@ -189,7 +189,7 @@ fn cases(step: &Section, choices: usize) -> Result<Vec<Case>, Mistake> {
         let fix = "add a caption for when none holds, above the first [[step.case]]";
         return Err(Mistake::new(step.line, format!("this step has only cases; {fix}")));
     }
-    let blank = || answer.map(|_| Lined { line: step.line, value: Template::default() });
+    let blank = || answer.map(|_| AtLine { line: step.line, value: Template::default() });
     cases.extend(caption.or_else(blank).map(|caption| Case { when: None, caption, answer }));
     Ok(cases)
 }
@@ -230,9 +230,9 @@ fn line_of(line_starts: &[usize], offset: usize) -> usize {
     1 + line_starts.partition_point(|&start| start <= offset)
 }
 
-impl<T> Lined<T> {
-    fn map<U>(self, change: impl FnOnce(T) -> U) -> Lined<U> {
-        Lined { line: self.line, value: change(self.value) }
+impl<T> AtLine<T> {
+    fn map<U>(self, change: impl FnOnce(T) -> U) -> AtLine<U> {
+        AtLine { line: self.line, value: change(self.value) }
     }
 }
 
@@ -285,12 +285,12 @@ impl<'a> Section<'a> {
         let text =
             scalar(value).ok_or_else(|| format!("{key} takes one value; write {key} = \"…\""));
         let value = text.and_then(|text| read(&text)).map_err(|words| Mistake::new(line, words))?;
-        Ok(Some(Lined { line, value }))
+        Ok(Some(AtLine { line, value }))
     }
 
-    fn count(&self, key: &str, most: u64) -> Found<u64> {
+    fn count(&self, key: &str, max: u64) -> Found<u64> {
         self.text(key, |text| {
-            let count = text.trim().parse().ok().filter(|count| *count <= most);
+            let count = text.trim().parse().ok().filter(|count| *count <= max);
             count.ok_or_else(|| {
                 format!("{key} cannot be {text}; write a whole number, such as {key} = 1")
             })

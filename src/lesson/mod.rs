@@ -1,26 +1,26 @@
 //! Lessons and scripts: steps, written in TOML, that drive the real screens.
 
+mod app;
 mod condition;
+mod dry_run;
 mod embedded;
 mod file;
 mod keys;
 mod mistake;
 mod player;
-mod rehearsal;
-mod stage;
 mod template;
 
 use std::time::Duration;
 
 use crossterm::event::KeyCode;
 
+pub use self::app::App;
 use self::condition::Condition;
+pub use self::dry_run::dry_run;
 pub use self::embedded::{EMBEDDED, Embedded};
 pub use self::file::{MAX_BYTES, parse};
 pub use self::mistake::Mistake;
 pub use self::player::Player;
-pub use self::rehearsal::rehearse;
-pub use self::stage::Stage;
 use self::template::Template;
 use crate::heap::{BlockNumber, ItemNumber};
 use crate::ui::Panel;
@@ -34,7 +34,7 @@ pub struct Lesson {
 
 /// A value, with the line of the file that gave it.
 #[derive(Clone)]
-pub struct Lined<T> {
+pub struct AtLine<T> {
     pub line: usize,
     pub value: T,
 }
@@ -42,13 +42,13 @@ pub struct Lined<T> {
 #[derive(Clone, Default)]
 pub struct Step {
     /// The visualizer's arguments.
-    pub open: Option<Lined<Vec<String>>>,
-    cues: Vec<Lined<Cue>>,
+    pub open: Option<AtLine<Vec<String>>>,
+    commands: Vec<AtLine<Command>>,
     /// Between its keys.
     pace: Duration,
     /// How long a recording stays on it once its cues are done.
     wait: Option<Duration>,
-    highlight: Option<Lined<Panel>>,
+    highlight: Option<AtLine<Panel>>,
     question: Option<Question>,
     /// The first whose condition holds is used.
     cases: Vec<Case>,
@@ -56,20 +56,20 @@ pub struct Step {
 
 #[derive(Clone)]
 struct Question {
-    text: Lined<Template>,
+    text: AtLine<Template>,
     choices: Vec<String>,
 }
 
 #[derive(Clone)]
 struct Case {
-    when: Option<Lined<Condition>>,
-    caption: Lined<Template>,
+    when: Option<AtLine<Condition>>,
+    caption: AtLine<Template>,
     /// The right choice, from 0.
     answer: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
-enum Cue {
+enum Command {
     Key(KeyCode),
     Block(BlockNumber),
     Item(ItemNumber),
@@ -90,19 +90,19 @@ impl Lesson {
     /// Presses `keys`, and plays the screen's run from its start to its end. All of that takes
     /// `length`, if one is given.
     pub fn of_one_run(keys: &[KeyCode], length: Option<Duration>) -> Self {
-        let share = |of_length: f64, most: f64| {
+        let share = |of_length: f64, max: f64| {
             Duration::from_secs_f64(
-                length.map_or(most, |it| (it.as_secs_f64() * of_length).min(most)),
+                length.map_or(max, |it| (it.as_secs_f64() * of_length).min(max)),
             )
         };
         let (first_look, last_look) = (share(0.05, 0.5), share(0.15, 2.0));
         let time = length.map(|length| length - first_look - last_look);
-        let step = |cues: Vec<Cue>, wait| {
-            let cues = cues.into_iter().map(|value| Lined { line: 0, value }).collect();
-            Step { cues, wait: Some(wait), ..Step::default() }
+        let step = |commands: Vec<Command>, wait| {
+            let commands = commands.into_iter().map(|value| AtLine { line: 0, value }).collect();
+            Step { commands, wait: Some(wait), ..Step::default() }
         };
-        let first = step(keys.iter().copied().map(Cue::Key).collect(), first_look);
-        let steps = vec![first, step(vec![Cue::Play(Place::Percent(100), time)], last_look)];
+        let first = step(keys.iter().copied().map(Command::Key).collect(), first_look);
+        let steps = vec![first, step(vec![Command::Play(Place::Percent(100), time)], last_look)];
         Self { title: String::new(), steps }
     }
 
@@ -112,14 +112,18 @@ impl Lesson {
     }
 
     /// What its waits and timed plays alone add up to.
-    pub fn least_length(&self) -> Duration {
-        let of_cue = |step: &Step, cue: &Lined<Cue>| match cue.value {
-            Cue::Key(_) => step.pace,
-            Cue::Play(_, time) => time.unwrap_or_default(),
+    pub fn min_length(&self) -> Duration {
+        let of_command = |step: &Step, command: &AtLine<Command>| match command.value {
+            Command::Key(_) => step.pace,
+            Command::Play(_, time) => time.unwrap_or_default(),
             _ => Duration::ZERO,
         };
         let of_step = |step: &Step| {
-            step.cues.iter().map(|cue| of_cue(step, cue)).chain(step.wait).sum::<Duration>()
+            step.commands
+                .iter()
+                .map(|command| of_command(step, command))
+                .chain(step.wait)
+                .sum::<Duration>()
         };
         self.steps.iter().map(of_step).sum()
     }

@@ -7,13 +7,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{Case, Condition, Cue, Lesson, Lined, Mistake, Place, Step, Template};
+use super::{AtLine, Case, Command, Condition, Lesson, Mistake, Place, Step, Template};
 use crate::text::shortened;
 use crate::ui::{Action, Caption, Overlay, Start, Ui};
 
 /// A run is played faster than its screen would, if it would take longer than this.
 const LONGEST_PLAY: Duration = Duration::from_secs(25);
-const WORDS_A_SECOND: f64 = 3.5;
+const WORDS_PER_SECOND: f64 = 3.5;
 /// A recording stays on a step's last picture for at least this long.
 const LAST_LOOK: Duration = Duration::from_secs(2);
 const THINKING: Duration = Duration::from_secs(2);
@@ -23,7 +23,7 @@ const VERDICT_WIDTH: usize = 36;
 enum Due {
     /// The screens, as that step opens them.
     Open(usize),
-    Cue(Lined<Cue>),
+    Command(AtLine<Command>),
 }
 
 pub struct Player {
@@ -67,8 +67,8 @@ impl Player {
     }
 
     pub(super) fn begin(&mut self) -> Ui {
-        let Start { scene, setup } = self.starts[0].as_ref().expect("the first step has a start");
-        let mut ui = Ui::new(scene.clone(), setup);
+        let Start { input, setup } = self.starts[0].as_ref().expect("the first step has a start");
+        let mut ui = Ui::new(input.clone(), setup);
         self.enter(0);
         self.advance(&mut ui);
         ui
@@ -110,8 +110,8 @@ impl Player {
 
     fn queue(&mut self, step: usize, may_open: bool, is_hurried: bool) {
         let opening = (may_open && self.starts[step].is_some()).then_some(Due::Open(step));
-        let cues = self.lesson.steps[step].cues.iter().cloned().map(Due::Cue);
-        self.due.extend(opening.into_iter().chain(cues).map(|due| (due, is_hurried)));
+        let commands = self.lesson.steps[step].commands.iter().cloned().map(Due::Command);
+        self.due.extend(opening.into_iter().chain(commands).map(|due| (due, is_hurried)));
     }
 
     /// Past a question, with a `guess` or without; or else to the next step.
@@ -175,9 +175,9 @@ impl Player {
             let Some((due, is_hurried)) = self.due.pop_front() else { return };
             match due {
                 Due::Open(step) => {
-                    self.starts[step].iter().for_each(|it| ui.reopen(it.scene.clone(), &it.setup))
+                    self.starts[step].iter().for_each(|it| ui.reopen(it.input.clone(), &it.setup))
                 }
-                Due::Cue(Lined { line, value }) => {
+                Due::Command(AtLine { line, value }) => {
                     if let Err(words) = self.carry_out(value, is_hurried, ui) {
                         self.mistake.get_or_insert(Mistake::new(line, words));
                     }
@@ -186,30 +186,32 @@ impl Player {
         }
     }
 
-    fn carry_out(&mut self, cue: Cue, is_hurried: bool, ui: &mut Ui) -> Result<(), String> {
-        match cue {
-            Cue::Key(code) if ui.action(code.into()) == Some(Action::Quit) && !ui.shows_help() => {
+    fn carry_out(&mut self, command: Command, is_hurried: bool, ui: &mut Ui) -> Result<(), String> {
+        match command {
+            Command::Key(code)
+                if ui.action(code.into()) == Some(Action::Quit) && !ui.shows_help() =>
+            {
                 return Err("q would end the program; leave it out".into());
             }
-            Cue::Key(code) if !ui.takes(code.into()) => {
+            Command::Key(code) if !ui.takes(code.into()) => {
                 return Err(format!(
                     "the key {code} does nothing on this screen; ? lists those that do"
                 ));
             }
-            Cue::Key(code) if !ui.lets_a_lesson_press(code.into()) => {
+            Command::Key(code) if !ui.lets_a_lesson_press(code.into()) => {
                 return Err(format!(
                     "a lesson may not press {code} here, since it could write or evict files; leave it out"
                 ));
             }
-            Cue::Key(code) => {
+            Command::Key(code) => {
                 ui.press(code.into());
                 self.delay = if is_hurried { Duration::ZERO } else { self.current().pace };
             }
-            Cue::Block(block) => ui.go_to_block(block)?,
-            Cue::Item(item) => ui.go_to_item(item)?,
-            Cue::Seek(place) => ui.seek(step_at(place, ui)?),
-            Cue::Play(place, _) if is_hurried => ui.seek(step_at(place, ui)?),
-            Cue::Play(place, time) => {
+            Command::Block(block) => ui.go_to_block(block)?,
+            Command::Item(item) => ui.go_to_item(item)?,
+            Command::Seek(place) => ui.seek(step_at(place, ui)?),
+            Command::Play(place, _) if is_hurried => ui.seek(step_at(place, ui)?),
+            Command::Play(place, time) => {
                 let goal = step_at(place, ui)?;
                 if ui.position().is_some_and(|(step, _)| step >= goal) {
                     ui.seek(0);
@@ -230,7 +232,7 @@ impl Player {
         let words = self.caption(ui).ok().flatten().map_or(0, |caption| {
             caption.choices.iter().chain([&caption.text]).flat_map(|it| it.split(' ')).count()
         });
-        let reading = Duration::from_secs_f64(words as f64 / WORDS_A_SECOND);
+        let reading = Duration::from_secs_f64(words as f64 / WORDS_PER_SECOND);
         self.is_at_rest(ui)
             && match self.current().wait {
                 _ if self.is_asking => self.shown >= reading + THINKING,
@@ -291,7 +293,7 @@ impl Player {
 
     fn case(&self, ui: &Ui) -> Result<Option<&Case>, Mistake> {
         for case in &self.current().cases {
-            let holds = |when: &Lined<Condition>| {
+            let holds = |when: &AtLine<Condition>| {
                 when.value.holds(ui).map_err(|words| Mistake::new(when.line, words))
             };
             if case.when.as_ref().map_or(Ok(true), holds)? {
@@ -314,7 +316,7 @@ impl Player {
     }
 }
 
-pub(super) fn fill(template: &Lined<Template>, ui: &Ui) -> Result<String, Mistake> {
+pub(super) fn fill(template: &AtLine<Template>, ui: &Ui) -> Result<String, Mistake> {
     template.value.fill(ui).map_err(|words| Mistake::new(template.line, words))
 }
 

@@ -9,7 +9,7 @@ mod palette;
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier};
 
-pub use self::palette::{Ink, Palette, Rgb};
+pub use self::palette::{ColourRole, Palette};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Depth {
@@ -52,9 +52,10 @@ impl Look {
         if self.depth == Depth::None {
             return;
         }
-        let colours = Ink::ALL.map(|ink| self.colour_of(ink));
+        let colours = ColourRole::ALL.map(|ink| self.colour_of(ink));
         for cell in &mut buffer.content {
-            (cell.fg, cell.bg) = (colours[Ink::of(cell) as usize], colours[Ink::Paper as usize]);
+            (cell.fg, cell.bg) =
+                (colours[ColourRole::of(cell) as usize], colours[ColourRole::Background as usize]);
         }
     }
 
@@ -65,37 +66,42 @@ impl Look {
                 cell.set_char(ascii::fallback(cell.symbol()));
             }
             if self.depth == Depth::None {
-                cell.modifier.set(Modifier::DIM, Ink::of(cell) == Ink::Faint);
+                cell.modifier.set(Modifier::DIM, ColourRole::of(cell) == ColourRole::Faint);
                 cell.fg = Color::Reset;
             }
         }
     }
 
-    fn colour_of(self, ink: Ink) -> Color {
+    fn colour_of(self, ink: ColourRole) -> Color {
         let [red, green, blue] = self.palette().rgb(ink);
         match self.depth {
-            _ if matches!(ink, Ink::Paper | Ink::Plain) && !self.paints_background => Color::Reset,
+            _ if matches!(ink, ColourRole::Background | ColourRole::Plain)
+                && !self.paints_background =>
+            {
+                Color::Reset
+            }
             Depth::Full => Color::Rgb(red, green, blue),
             Depth::Indexed => Color::Indexed(self.palette().indexed(ink)),
             Depth::Named | Depth::None => self.named(ink),
         }
     }
 
-    fn named(self, ink: Ink) -> Color {
+    fn named(self, ink: ColourRole) -> Color {
         match (ink, self.is_light, self.is_colour_blind) {
-            (Ink::Paper, true, _) => Color::White,
-            (Ink::Paper, false, _) | (Ink::Plain | Ink::Yellow, true, true) => Color::Black,
-            (Ink::Plain, true, _) => Color::Black,
-            (Ink::Plain, false, _) => Color::Gray,
-            (Ink::Faint, ..) => Color::DarkGray,
-            (Ink::Cyan, ..) => Color::Cyan,
+            (ColourRole::Background, true, _) => Color::White,
+            (ColourRole::Background, false, _)
+            | (ColourRole::Plain | ColourRole::Yellow, true, true) => Color::Black,
+            (ColourRole::Plain, true, _) => Color::Black,
+            (ColourRole::Plain, false, _) => Color::Gray,
+            (ColourRole::Faint, ..) => Color::DarkGray,
+            (ColourRole::Cyan, ..) => Color::Cyan,
             // Few palettes have a yellow that can be read on white.
-            (Ink::Yellow, true, false) | (Ink::Green, true, true) => Color::Blue,
-            (Ink::Yellow, false, _) => Color::Yellow,
-            (Ink::Green, false, true) => Color::LightBlue,
-            (Ink::Green, _, false) => Color::Green,
-            (Ink::Red, ..) => Color::Red,
-            (Ink::Magenta, ..) => Color::Magenta,
+            (ColourRole::Yellow, true, false) | (ColourRole::Green, true, true) => Color::Blue,
+            (ColourRole::Yellow, false, _) => Color::Yellow,
+            (ColourRole::Green, false, true) => Color::LightBlue,
+            (ColourRole::Green, _, false) => Color::Green,
+            (ColourRole::Red, ..) => Color::Red,
+            (ColourRole::Magenta, ..) => Color::Magenta,
         }
     }
 }

@@ -7,8 +7,8 @@ pub type Rgb = [u8; 3];
 
 /// A colour role, named after the colour that the screens draw it in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ink {
-    Paper,
+pub enum ColourRole {
+    Background,
     Plain,
     Faint,
     Cyan,
@@ -18,10 +18,10 @@ pub enum Ink {
     Magenta,
 }
 
-impl Ink {
+impl ColourRole {
     pub const ALL: [Self; 8] = {
-        use Ink::*;
-        [Paper, Plain, Faint, Cyan, Yellow, Green, Red, Magenta]
+        use ColourRole::*;
+        [Background, Plain, Faint, Cyan, Yellow, Green, Red, Magenta]
     };
 
     pub fn of(cell: &Cell) -> Self {
@@ -38,7 +38,7 @@ impl Ink {
     }
 }
 
-/// A theme's colours, in the order of [`Ink::ALL`].
+/// A theme's colours, in the order of [`ColourRole::ALL`].
 pub struct Palette([u32; 8]);
 
 static DARK: Palette =
@@ -64,13 +64,13 @@ impl Palette {
         }
     }
 
-    pub fn rgb(&self, ink: Ink) -> Rgb {
+    pub fn rgb(&self, ink: ColourRole) -> Rgb {
         let [_, rgb @ ..] = self.0[ink as usize].to_be_bytes();
         rgb
     }
 
     /// The xterm colour nearest to `ink`, among those that a terminal's palette does not change.
-    pub(super) fn indexed(&self, ink: Ink) -> u8 {
+    pub(super) fn indexed(&self, ink: ColourRole) -> u8 {
         let distance = |&index: &u8| -> u32 {
             let candidate = match index {
                 232.. => [8 + 10 * (index - 232); 3],

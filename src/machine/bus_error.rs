@@ -19,7 +19,7 @@ const LEAVE_SCREEN: &str = "\x18\x1b[0m\x1b[?1006l\x1b[?1002l\x1b[?1049l\x1b[?25
 static TERMINAL_MODES: OnceLock<Termios> = OnceLock::new();
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
-pub fn explain_from_now_on() {
+pub fn install_handler() {
     // SAFETY: the handler makes only system calls, which are safe in one, and never returns.
     unsafe { libc::signal(libc::SIGBUS, end as extern "C" fn(i32) as libc::sighandler_t) };
 }

@@ -8,7 +8,7 @@ pub enum CacheLine {
     /// As on x86-64 and most Arm servers
     #[default]
     #[value(name = "64")]
-    Usual = 64,
+    Standard = 64,
     /// As on Apple silicon and POWER
     #[value(name = "128")]
     Wide = 128,
@@ -17,7 +17,7 @@ pub enum CacheLine {
 impl CacheLine {
     /// The size nearest to this machine's, or the default size if the machine's is unknown.
     pub fn here() -> Self {
-        if host::cache_line() >= Some(Self::Wide as u64) { Self::Wide } else { Self::Usual }
+        if host::cache_line() >= Some(Self::Wide as u64) { Self::Wide } else { Self::Standard }
     }
 
     #[inline(always)]

@@ -71,13 +71,13 @@ pub fn cache_line() -> Option<u64> {
 pub fn available_memory() -> Option<u64> {
     let groups = setting("/proc/self/cgroup").unwrap_or_default();
     let own = groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();
-    let limit = |group: &Path| room_in_cgroup(&Path::new("/sys/fs/cgroup").join(group));
+    let limit = |group: &Path| available_in_cgroup(&Path::new("/sys/fs/cgroup").join(group));
     let system = field("/proc/meminfo", "MemAvailable").and_then(|text| kibibytes(&text));
     Path::new(own).ancestors().filter_map(limit).chain(system).min()
 }
 
 /// A cgroup's memory limit less its use, not counting cached files, which the kernel can drop.
-pub fn room_in_cgroup(folder: &Path) -> Option<u64> {
+pub fn available_in_cgroup(folder: &Path) -> Option<u64> {
     let bytes = |name| setting(folder.join(name))?.parse::<u64>().ok();
     let statistics = setting(folder.join("memory.stat")).unwrap_or_default();
     let cached = statistics.lines().filter_map(|line| match line.split_once(' ')? {

@@ -6,17 +6,16 @@ use std::time::Duration;
 
 use super::system;
 pub use super::system::{
-    Ring, advise_will_need, cached_bytes, evict, lower_priority, open_untouched, pin_this_thread,
-    reopen,
+    Ring, advise_will_need, evict, lower_priority, open_noatime, pin_this_thread, reopen,
 };
 pub use super::types::ThreadUsage;
 
 /// Whether this system takes advice. If not, [`advise_will_need`] does nothing.
 pub const TAKES_ADVICE: bool = !super::IS_PORTABLE;
 
-pub fn read_untouched(path: &Path) -> io::Result<Vec<u8>> {
+pub fn read_noatime(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    open_untouched(path)?.read_to_end(&mut bytes)?;
+    open_noatime(path)?.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -54,7 +54,7 @@ pub fn reopen(_: &File) -> io::Result<File> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-pub fn open_untouched(path: &Path) -> io::Result<File> {
+pub fn open_noatime(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
@@ -73,10 +73,6 @@ pub fn lower_priority() {}
 
 pub fn evict(_: &[&File], _tolerated: u64) -> Result<(), String> {
     Err(lacks("dropping a file from the OS cache"))
-}
-
-pub fn cached_bytes(_: &File) -> io::Result<u64> {
-    Err(io::ErrorKind::Unsupported.into())
 }
 
 pub enum Ring {}

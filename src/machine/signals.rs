@@ -12,19 +12,19 @@ use signal_hook::low_level::{emulate_default_handler, raise};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
-    End(Ending),
+    End(Termination),
     Pause,
     Resume,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ending(i32);
+pub struct Termination(i32);
 
-impl Ending {
+impl Termination {
     pub const HANG_UP: Self = Self(SIGHUP);
 
     /// Ends the program by the signal's default action, so that its parent sees the signal.
-    pub fn carry_out(self) {
+    pub fn terminate(self) {
         let _ = emulate_default_handler(self.0);
     }
 }
@@ -66,18 +66,18 @@ fn deliver(number: i32) {
     let signal = match number {
         SIGTSTP => Signal::Pause,
         SIGCONT => Signal::Resume,
-        _ => Signal::End(Ending(number)),
+        _ => Signal::End(Termination(number)),
     };
     let is_taken = listener().as_ref().is_some_and(|take| take(signal));
     match signal {
-        Signal::End(ending) if !is_taken => ending.carry_out(),
+        Signal::End(ending) if !is_taken => ending.terminate(),
         Signal::Pause if !is_taken => pause(),
         _ => {}
     }
 }
 
 /// Saves a terminal's modes, and restores them if a signal ends the program while the guard lives.
-pub fn keep_modes(terminal: impl AsFd + Send + 'static) -> ListenerGuard {
+pub fn restore_modes_on_signal(terminal: impl AsFd + Send + 'static) -> ListenerGuard {
     let modes = tcgetattr(&terminal);
     listen(move |signal| {
         if let (Signal::End(_), Ok(modes)) = (signal, &modes) {
@@ -93,13 +93,13 @@ pub fn pause() {
 }
 
 /// Pauses the rest of the shell's job, as Ctrl-Z does outside raw mode.
-pub fn pause_the_others() {
+pub fn pause_process_group() {
     let pause = || rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
     with_handler(SIGTSTP, libc::SIG_IGN, || _ = pause());
 }
 
 /// Makes a write past `ulimit -f` fail like one to a full disk, so that its file is cleaned up.
-pub fn survive_the_file_size_limit() {
+pub fn ignore_sigxfsz() {
     swap_action(SIGXFSZ, Some(action_of(libc::SIG_IGN)));
 }
 

@@ -43,7 +43,7 @@ impl LoadClock {
     /// Drops `bytes` from every level of the CPU's cache. Their content does not change.
     pub fn flush(self, bytes: &[u8]) {
         use std::arch::x86_64::{_mm_clflush, _mm_mfence};
-        let line = super::cpu::CacheLine::Usual.bytes();
+        let line = super::cpu::CacheLine::Standard.bytes();
         // SAFETY: SSE2 is part of x86-64, and each address comes from a valid reference.
         unsafe {
             bytes.iter().step_by(line).for_each(|byte| _mm_clflush(byte));

@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Snapshot;
-use super::verdict::{Fate, Status, Unknown};
+use super::verdict::{Status, Unknown, XactOutcome};
 use crate::heap::{MultiXactId, Xid};
 
 #[derive(Default)]
@@ -16,24 +16,24 @@ pub struct Answers {
     pub statuses: HashMap<Xid, Status>,
     /// Each multixact's member that updated or deleted its row, if one did.
     pub updaters: HashMap<MultiXactId, Option<Xid>>,
-    pub first_look: Option<FirstLook>,
+    pub early_statuses: Option<EarlyStatuses>,
 }
 
 /// The state of the ids from a snapshot's `xmin` up to its `xmax`, when it was taken or just after.
-pub struct FirstLook {
+pub struct EarlyStatuses {
     pub snapshot: Snapshot,
     /// The ids that were in progress at the snapshot.
     pub running: HashSet<Xid>,
     /// The oldest id that may have committed between the snapshot and the query for these states.
-    pub doubtful_from: Option<Xid>,
+    pub uncertain_from: Option<Xid>,
 }
 
-impl FirstLook {
+impl EarlyStatuses {
     /// Why `xid`, an unlisted id in the snapshot's range, was unfinished, if it was.
-    pub(super) fn concurrency(&self, xid: Xid) -> Result<Option<Fate>, Unknown> {
+    pub(super) fn concurrency(&self, xid: Xid) -> Result<Option<XactOutcome>, Unknown> {
         if self.running.contains(&xid) {
-            Ok(Some(Fate::RunningAtSnapshot))
-        } else if self.doubtful_from.is_some_and(|from| !xid.precedes(from)) {
+            Ok(Some(XactOutcome::RunningAtSnapshot))
+        } else if self.uncertain_from.is_some_and(|from| !xid.precedes(from)) {
             Err(Unknown)
         } else {
             Ok(None)

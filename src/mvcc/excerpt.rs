@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Folder, Judge, Segments, Snapshot, StatusFiles};
+use super::{Folder, Segments, Snapshot, StatusFiles, VisibilityChecker};
 use crate::heap::{Geometry, Tuple};
 
 /// Copies of status segments, by their paths within a data directory.
@@ -48,9 +48,12 @@ impl Excerpt {
         let copies = Arc::default();
         let copier = Copier(Arc::clone(&files.segments), Arc::clone(&copies));
         let files = StatusFiles::new(Box::new(copier), geometry).described(files.description);
-        let mut judges = [snapshot, None].map(|snapshot| Judge::new(snapshot, &files));
+        let mut checkers =
+            [snapshot, None].map(|snapshot| VisibilityChecker::new(snapshot, &files));
         for tuple in tuples {
-            judges.iter_mut().for_each(|judge| _ = (judge.verdict(tuple), judge.updater(tuple)));
+            checkers
+                .iter_mut()
+                .for_each(|checker| _ = (checker.verdict(tuple), checker.updater(tuple)));
         }
         Self(std::mem::take(&mut *copies.lock().unwrap_or_else(PoisonError::into_inner)))
     }

@@ -34,7 +34,7 @@ pub enum KnownBy {
 
 /// What became of a transaction, as far as the snapshot is concerned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
-pub enum Fate {
+pub enum XactOutcome {
     #[strum(to_string = "committed ({0})")]
     Committed(KnownBy),
     /// Neither a hint bit nor a status file gives the transaction's outcome.
@@ -61,7 +61,7 @@ pub enum Fate {
     PartOfRunning(Xid),
 }
 
-impl Fate {
+impl XactOutcome {
     #[inline(always)]
     pub fn took_effect(self) -> bool {
         matches!(self, Self::Committed(_) | Self::AssumedCommitted | Self::AssumedTopLevel)
@@ -78,13 +78,13 @@ pub enum Insertion {
     #[strum(to_string = "it is frozen (older than any snapshot)")]
     Frozen,
     #[strum(to_string = "inserter {0} {1}")]
-    By(Xid, Fate),
+    By(Xid, XactOutcome),
     /// `VACUUM FULL` before 9.0 moved the tuple to this place.
     #[strum(to_string = "vacuum {0}, which moved it here, {1}")]
-    MovedIn(Xid, Fate),
+    MovedIn(Xid, XactOutcome),
     /// `VACUUM FULL` before 9.0 moved the tuple away from this place.
     #[strum(to_string = "vacuum {0}, which moved it away, {1}")]
-    MovedOff(Xid, Fate),
+    MovedOff(Xid, XactOutcome),
 }
 
 impl Insertion {
@@ -92,8 +92,8 @@ impl Insertion {
     pub fn took_effect(self) -> bool {
         match self {
             Self::Frozen => true,
-            Self::By(_, fate) | Self::MovedIn(_, fate) => fate.took_effect(),
-            Self::MovedOff(_, fate) => !fate.took_effect(),
+            Self::By(_, outcome) | Self::MovedIn(_, outcome) => outcome.took_effect(),
+            Self::MovedOff(_, outcome) => !outcome.took_effect(),
         }
     }
 }
@@ -108,9 +108,9 @@ pub enum Deletion {
     #[strum(to_string = "its xmax is only a row lock")]
     OnlyLocked,
     #[strum(to_string = "deleter {0} {1}")]
-    By(Xid, Fate),
+    By(Xid, XactOutcome),
     #[strum(to_string = "deleter {1} in multixact {0} {2}")]
-    ByMember(MultiXactId, Xid, Fate),
+    ByMember(MultiXactId, Xid, XactOutcome),
     /// The multixact has an updater, but its members cannot be read; it is taken to have committed.
     #[strum(to_string = "multixact {0} may have deleted it (no pg_multixact)")]
     ByUnknownMember(MultiXactId),
@@ -129,7 +129,9 @@ impl Verdict {
         self.insertion.took_effect()
             && match self.deletion {
                 Deletion::None | Deletion::Void(_) | Deletion::OnlyLocked => true,
-                Deletion::By(_, fate) | Deletion::ByMember(_, _, fate) => !fate.took_effect(),
+                Deletion::By(_, outcome) | Deletion::ByMember(_, _, outcome) => {
+                    !outcome.took_effect()
+                }
                 Deletion::ByUnknownMember(_) => false,
             }
     }
@@ -138,8 +140,8 @@ impl Verdict {
     pub fn is_dead(self) -> bool {
         let never_existed = matches!(
             self.insertion,
-            Insertion::By(_, Fate::Aborted(_))
-                | Insertion::MovedIn(_, Fate::Aborted(_))
+            Insertion::By(_, XactOutcome::Aborted(_))
+                | Insertion::MovedIn(_, XactOutcome::Aborted(_))
                 | Insertion::MovedOff(..)
         );
         self.visibility() == Some(false) && (never_existed || self.insertion.took_effect())
@@ -155,18 +157,18 @@ impl Verdict {
     pub fn is_assumed(self) -> bool {
         let is_insertion_assumed = match self.insertion {
             Insertion::Frozen => false,
-            Insertion::By(_, fate) | Insertion::MovedIn(_, fate) | Insertion::MovedOff(_, fate) => {
-                fate.is_assumed()
-            }
+            Insertion::By(_, outcome)
+            | Insertion::MovedIn(_, outcome)
+            | Insertion::MovedOff(_, outcome) => outcome.is_assumed(),
         };
         match self.deletion {
             Deletion::None | Deletion::Void(_) | Deletion::OnlyLocked => is_insertion_assumed,
             // However the inserter ended, no one else sees a row that it deleted itself.
-            Deletion::By(xid, fate) if matches!(self.insertion, Insertion::By(own, _) if own == xid) => {
-                !fate.took_effect() && (fate.is_assumed() || is_insertion_assumed)
+            Deletion::By(xid, outcome) if matches!(self.insertion, Insertion::By(own, _) if own == xid) => {
+                !outcome.took_effect() && (outcome.is_assumed() || is_insertion_assumed)
             }
-            Deletion::By(_, fate) | Deletion::ByMember(_, _, fate) => {
-                fate.is_assumed() || (is_insertion_assumed && !fate.took_effect())
+            Deletion::By(_, outcome) | Deletion::ByMember(_, _, outcome) => {
+                outcome.is_assumed() || (is_insertion_assumed && !outcome.took_effect())
             }
             Deletion::ByUnknownMember(_) => true,
         }

@@ -232,7 +232,7 @@ impl Coercion<'_> {
     fn encoded(&mut self, text: &str, constant: &Constant) -> Option<Vec<u8>> {
         let encoding = self.columns.encoding;
         let own = encoding.encode(text);
-        if own.as_ref().is_some_and(|bytes| encoding.is_sure_of(bytes)) {
+        if own.as_ref().is_some_and(|bytes| encoding.decodes_exactly(bytes)) {
             return own;
         } else if let Some(session) = &self.columns.session {
             return session.encode(text).ok();

@@ -129,7 +129,7 @@ impl Columns {
     }
 
     /// Whether `tuple` has more columns than the list, though the list was given as complete.
-    pub fn leave_one_out_of(&self, tuple: Tuple) -> bool {
+    pub fn omits_column_of(&self, tuple: Tuple) -> bool {
         self.is_complete && tuple.natts() > self.list.len()
     }
 

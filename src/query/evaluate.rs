@@ -88,7 +88,7 @@ impl Totals {
     }
 
     /// Adds another worker's totals.
-    pub fn absorb(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         self.add_counts(other);
         for (mine, theirs) in self.folded.iter_mut().zip(&other.folded) {
             mine.is_out_of_range |= theirs.is_out_of_range;
@@ -164,9 +164,9 @@ impl Totals {
     }
 
     /// Whether the server is sure to print each aggregate's text as [`Self::values`] does.
-    pub fn is_text_sure(&self) -> bool {
+    pub fn is_text_exact(&self) -> bool {
         self.folded.iter().all(|folded| match &folded.value {
-            Some(Value::Text(text)) => text.encoding.is_sure_of(&text.bytes),
+            Some(Value::Text(text)) => text.encoding.decodes_exactly(&text.bytes),
             _ => true,
         })
     }

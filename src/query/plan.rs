@@ -118,7 +118,7 @@ impl Query {
     /// Whether this aggregate's result is a user's text.
     pub fn gives_text(&self, aggregate: usize) -> bool {
         matches!(self.aggregates[aggregate], Aggregate::Fold { column, .. }
-            if self.columns.list[column].data_type.kind.is_users_text())
+            if self.columns.list[column].data_type.kind.is_user_text())
     }
 
     /// The whole query, as in `count(*) where a = 1`.

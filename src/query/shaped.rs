@@ -29,7 +29,7 @@ impl Field {
     }
 
     #[inline(always)]
-    pub fn fills_its_word(self) -> bool {
+    pub fn fills_word(self) -> bool {
         self.spare == 0
     }
 

@@ -6,18 +6,18 @@ use anyhow::Result;
 
 use crate::heap::BlockNumber;
 use crate::progress::Progress;
-use crate::scan::Scene;
-use crate::scan::bitmap::{Prepass, Selection, WorkMem};
+use crate::scan::ScanInput;
+use crate::scan::bitmap::{BuiltBitmap, Selection, WorkMem};
 use crate::warning::Warning;
 
 pub struct Bitmap {
-    pub table: Arc<Scene>,
+    pub table: Arc<ScanInput>,
     pub condition: Option<String>,
     pub selection: Selection,
     pub work_mem: WorkMem,
     pub blocks: Arc<BlockList>,
     /// The TIDs, which a scan needs. A trace has only the list of blocks.
-    pub prepass: Option<Arc<Prepass>>,
+    pub built: Option<Arc<BuiltBitmap>>,
 }
 
 /// A bitmap's blocks in rising order. An *entry* is a position among them.
@@ -30,23 +30,23 @@ pub struct BlockList {
 
 impl Bitmap {
     /// Reads the whole table. Its progress is in pages.
-    pub fn build(table: Arc<Scene>, work_mem: WorkMem, progress: &Progress) -> Result<Self> {
-        let relation = &table.subject.source.relation;
+    pub fn build(table: Arc<ScanInput>, work_mem: WorkMem, progress: &Progress) -> Result<Self> {
+        let relation = &table.context.source.relation;
         progress.set_total(relation.pages() as u64);
-        let prepass = Prepass::run(&table.subject, &table.query, work_mem, progress)?;
-        let Prepass { bitmap, selection, .. } = &prepass;
+        let built = BuiltBitmap::run(&table.context, &table.query, work_mem, progress)?;
+        let BuiltBitmap { bitmap, selection, .. } = &built;
         let entry = |entry| {
             let tids = (!bitmap.is_lossy(entry)).then(|| bitmap.items(entry).count() as u16);
             (relation.block(bitmap.page(entry)), tids)
         };
         let blocks = Arc::new(BlockList::new((0..bitmap.entries()).map(entry).collect()));
         let (condition, selection) = (table.query.filter_text.clone(), *selection);
-        Ok(Self { table, condition, selection, work_mem, blocks, prepass: Some(Arc::new(prepass)) })
+        Ok(Self { table, condition, selection, work_mem, blocks, built: Some(Arc::new(built)) })
     }
 
     /// Why `--skip-fetch` skips less than might be expected, if that is known.
     pub fn skip_fetch_warning(&self) -> Option<Warning> {
-        self.prepass.as_ref()?.skip_fetch_warning(&self.table.subject, &self.table.query)
+        self.built.as_ref()?.skip_fetch_warning(&self.table.context, &self.table.query)
     }
 }
 

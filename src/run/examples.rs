@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 
 use crate::heap::dataset::{Dataset, Shape};
 use crate::query::Query;
-use crate::scan::bitmap::{RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant, WorkMem};
-use crate::scan::{Scene, Subject};
+use crate::scan::bitmap::{RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant, WorkMem};
+use crate::scan::{ScanContext, ScanInput};
 use crate::source::samples::SAMPLES;
 use crate::source::table::{Kind, Table};
 
@@ -19,7 +19,7 @@ pub struct Example {
     /// Whether the example is of patch 0004, which needs skipped pages and lossy ones.
     skip_fetch: bool,
     /// How fast a screen should play the example.
-    pub steps_a_second: u32,
+    pub steps_per_second: u32,
 }
 
 pub static EXAMPLES: [Example; 4] = {
@@ -31,7 +31,7 @@ pub static EXAMPLES: [Example; 4] = {
         workers: 0,
         eic: 8,
         skip_fetch: false,
-        steps_a_second: 50,
+        steps_per_second: 50,
     };
     [
         Example { variants: [LateDecrement, EarlyDecrement], workers: 4, ..BASE },
@@ -40,7 +40,7 @@ pub static EXAMPLES: [Example; 4] = {
             condition: "a between 1 and 8",
             variants: [EarlyAdjust, EarlyDecrement],
             eic: 1,
-            steps_a_second: 20,
+            steps_per_second: 20,
             ..BASE
         },
         Example { variants: [StreamDraft, StreamSkipLast], eic: 0, ..BASE },
@@ -50,13 +50,13 @@ pub static EXAMPLES: [Example; 4] = {
 
 impl Example {
     pub fn work_mem(&self) -> WorkMem {
-        if self.skip_fetch { WorkMem::LEAST } else { WorkMem::USUAL }
+        if self.skip_fetch { WorkMem::MIN } else { WorkMem::DEFAULT }
     }
 
     /// The settings with the regression, and those with its fix.
     pub fn sides(&self) -> Vec<Settings> {
         let Self { variants, workers, eic, skip_fetch, .. } = *self;
-        let (read_delay, schedule_seed) = (STAND_IN_READ_DELAY, Some(1));
+        let (read_delay, schedule_seed) = (SIMULATED_READ_DELAY, Some(1));
         let shared =
             Settings { workers, eic, skip_fetch, read_delay, schedule_seed, ..Settings::default() };
         let mut sides = variants.map(|variant| Settings { variant, ..shared });
@@ -66,7 +66,7 @@ impl Example {
         sides.into()
     }
 
-    pub(super) fn open(&self, own: &Subject) -> Result<Scene> {
+    pub(super) fn open(&self, own: &ScanContext) -> Result<ScanInput> {
         let source = match self.rows {
             Some(rows) => {
                 Table { kind: Kind::Dataset(Dataset::plain(Shape::Uniform)), rows }.in_memory()?
@@ -78,6 +78,6 @@ impl Example {
                 .open()?,
         };
         let query = Query::new(&source.columns, &Default::default(), &self.condition.parse()?)?;
-        Ok(Scene { subject: own.with_source(source), query })
+        Ok(ScanInput { context: own.with_source(source), query })
     }
 }

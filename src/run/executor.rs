@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Bitmap, BitmapSpec, EventLog, Run, RunSpec, Summary, Update};
 use crate::progress::Progress;
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::warning::Warning;
 
 /// A source of runs.
@@ -23,7 +23,7 @@ pub struct NotAvailable(pub &'static str);
 
 /// A run under way: what its producer works from, and what it has sent so far.
 pub struct Execution<'a> {
-    pub scene: &'a Arc<Scene>,
+    pub input: &'a Arc<ScanInput>,
     pub spec: &'a RunSpec,
     pub progress: &'a Progress,
     observer: &'a mut dyn FnMut(Update),
@@ -58,7 +58,7 @@ impl Execution<'_> {
 }
 
 /// The table in view, and the latest runs of each kind on it, oldest first.
-pub type History = (Arc<Scene>, Vec<Arc<Run>>);
+pub type History = (Arc<ScanInput>, Vec<Arc<Run>>);
 
 #[derive(Clone)]
 pub struct Executor {
@@ -71,9 +71,9 @@ impl Executor {
         Self { producer: Arc::new(producer), history: None }
     }
 
-    /// Makes the executor remember its runs, for a trace. `scene` is the table in view.
-    pub fn with_history(self, scene: Arc<Scene>) -> Self {
-        Self { history: Some(Arc::new(Mutex::new((scene, Vec::new())))), ..self }
+    /// Makes the executor remember its runs, for a trace. `input` is the table in view.
+    pub fn with_history(self, input: Arc<ScanInput>) -> Self {
+        Self { history: Some(Arc::new(Mutex::new((input, Vec::new())))), ..self }
     }
 
     pub fn history(&self) -> Option<MutexGuard<'_, History>> {
@@ -83,14 +83,14 @@ impl Executor {
     /// Makes a run on the calling thread, and passes each update to `observer` as it happens.
     pub fn execute(
         &self,
-        scene: &Arc<Scene>,
+        input: &Arc<ScanInput>,
         spec: RunSpec,
         progress: &Progress,
         observer: &mut dyn FnMut(Update),
     ) -> Result<Arc<Run>> {
         let (bitmap, events, warnings) = Default::default();
         let mut execution = Execution {
-            scene,
+            input,
             spec: &spec,
             progress,
             observer,
@@ -112,9 +112,9 @@ impl Executor {
     }
 
     /// Forgets the runs so far if they were on another table.
-    pub(super) fn turn_to(&self, scene: &Arc<Scene>) {
-        if let Some(mut history) = self.history().filter(|it| !Arc::ptr_eq(&it.0, scene)) {
-            *history = (Arc::clone(scene), Vec::new());
+    pub(super) fn turn_to(&self, input: &Arc<ScanInput>) {
+        if let Some(mut history) = self.history().filter(|it| !Arc::ptr_eq(&it.0, input)) {
+            *history = (Arc::clone(input), Vec::new());
         }
     }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::{Executor, Run, RunSpec, Update};
 use crate::progress::{Cancelled, Progress};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::source::listing::{Entry, Listing};
 use crate::survey::{Region, Surveyor};
 
@@ -19,7 +19,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// A data directory or a server. Its methods may be slow, so only jobs call them.
 pub trait TableOpener: Send + Sync {
     fn list(&self) -> Result<Listing>;
-    fn open(&self, entry: &Entry, progress: &Progress) -> Result<Scene>;
+    fn open(&self, entry: &Entry, progress: &Progress) -> Result<ScanInput>;
 }
 
 #[derive(Clone)]
@@ -32,7 +32,7 @@ pub struct Catalog {
 
 pub struct Job {
     pub id: u64,
-    pub scene: Arc<Scene>,
+    pub input: Arc<ScanInput>,
     pub task: Task,
     pub progress: Arc<Progress>,
 }
@@ -42,7 +42,7 @@ pub enum Task {
     /// Surveys the table from region `first` on, and compares it with an `earlier` fetch.
     Survey {
         first: usize,
-        earlier: Option<Arc<Scene>>,
+        earlier: Option<Arc<ScanInput>>,
     },
     List(Arc<dyn TableOpener>),
     Open(Arc<dyn TableOpener>, Entry),
@@ -55,7 +55,7 @@ pub enum JobEvent {
     Finished(Arc<Run>),
     Surveyed,
     Listed(Listing),
-    Opened(Box<Scene>),
+    Opened(Box<ScanInput>),
     Failed(anyhow::Error),
 }
 
@@ -98,16 +98,16 @@ impl Job {
 
     /// Returns the job's last event.
     fn perform(self, executor: &Executor, send: &mut impl FnMut(JobEvent)) -> Result<JobEvent> {
-        let Self { scene, task, progress, .. } = self;
-        executor.turn_to(&scene);
+        let Self { input, task, progress, .. } = self;
+        executor.turn_to(&input);
         Ok(match task {
             Task::Run(spec) => {
                 let observer = &mut |update| send(JobEvent::Update(update));
-                JobEvent::Finished(executor.execute(&scene, spec, &progress, observer)?)
+                JobEvent::Finished(executor.execute(&input, spec, &progress, observer)?)
             }
             Task::Survey { first, earlier } => {
                 let surveyor =
-                    Surveyor::new(&scene.subject, earlier.as_ref().map(|it| &it.subject));
+                    Surveyor::new(&input.context, earlier.as_ref().map(|it| &it.context));
                 surveyor.run(first, &progress, |regions| send(JobEvent::Regions(regions)))?;
                 JobEvent::Surveyed
             }

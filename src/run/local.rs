@@ -13,13 +13,13 @@ use super::{
 use crate::bench::bitmap::{self, Grid};
 use crate::bench::latency::Scale;
 use crate::bench::per_tuple;
-use crate::bench::seq::{self, Design, Experiment, Rig, message};
+use crate::bench::seq::{self, BenchSetup, Design, Experiment, freund};
 use crate::machine::numa::Binding;
 use crate::query::{Query, Select, Where};
 use crate::scan::bitmap::SharedScan;
 use crate::scan::seq::Scanner;
 use crate::scan::seq::parallel::{scan_in_parallel, scan_seeded, scan_untraced};
-use crate::scan::{Clock, Scene};
+use crate::scan::{Clock, ScanInput};
 use crate::source::table::Table;
 use crate::source::{Layout, check_room};
 
@@ -42,15 +42,15 @@ impl Producer for Untimed {
 
 impl Producer for ThisMachine {
     fn produce(&self, execution: &mut Execution) -> Result<Summary> {
-        let (Scene { subject, query }, progress) = (&**execution.scene, execution.progress);
+        let (ScanInput { context, query }, progress) = (&**execution.input, execution.progress);
         match execution.spec {
             RunSpec::StrategyTimes(plans) => {
-                Ok(Summary::StrategyTimes(per_tuple::measure(subject, query, plans, progress)?))
+                Ok(Summary::StrategyTimes(per_tuple::measure(context, query, plans, progress)?))
             }
             &RunSpec::HeaderLoads(plan, index) => {
                 let (scale, clock) = Scale::calibrate().map_err(anyhow::Error::msg)?;
                 let loads =
-                    scale.page(clock, &subject.unverified(), query, plan, index, progress)?;
+                    scale.page(clock, &context.unverified(), query, plan, index, progress)?;
                 Ok(Summary::HeaderLoads((scale, loads)))
             }
             RunSpec::Bitmap(spec) => bitmap_scan(spec, execution),
@@ -62,11 +62,11 @@ impl Producer for ThisMachine {
 }
 
 fn bitmap_scan(spec: &BitmapSpec, execution: &mut Execution) -> Result<Summary> {
-    let (own, progress, settings) = (execution.scene, execution.progress, spec.settings);
+    let (own, progress, settings) = (execution.input, execution.progress, spec.settings);
     let build = || {
         let table = match &spec.table {
             BitmapTable::Own => Arc::clone(own),
-            BitmapTable::Example(number) => Arc::new(EXAMPLES[*number].open(&own.subject)?),
+            BitmapTable::Example(number) => Arc::new(EXAMPLES[*number].open(&own.context)?),
             BitmapTable::Cell(tables, workload) => {
                 workload.open(tables.as_ref(), settings.skip_fetch, progress)?
             }
@@ -75,9 +75,9 @@ fn bitmap_scan(spec: &BitmapSpec, execution: &mut Execution) -> Result<Summary> 
     };
     let bitmap = spec.bitmap.clone().map_or_else(build, Ok)?;
     execution.send(Update::Bitmap(Arc::clone(&bitmap)));
-    let (Scene { subject, query }, clock) = (&*bitmap.table, &settings.clock());
-    let prepass = bitmap.prepass.as_ref().context("a saved bitmap has no TIDs to scan")?;
-    let scan = SharedScan::new(subject, query, prepass, settings, clock)?;
+    let (ScanInput { context, query }, clock) = (&*bitmap.table, &settings.clock());
+    let built = bitmap.built.as_ref().context("a saved bitmap has no TIDs to scan")?;
+    let scan = SharedScan::new(context, query, built, settings, clock)?;
     let scan = scan.keeping_tids(spec.keeps_tids);
     if !spec.is_traced {
         return scan.run_untraced(progress).map(Summary::Bitmap);
@@ -88,35 +88,35 @@ fn bitmap_scan(spec: &BitmapSpec, execution: &mut Execution) -> Result<Summary> 
 }
 
 /// The table in view, or else a generated one whose pages are still blank.
-fn table_for(generated: Option<Table>, own: &Scene) -> Result<Scene> {
+fn table_for(generated: Option<Table>, own: &ScanInput) -> Result<ScanInput> {
     let Some(table) = generated else { return Ok(own.clone()) };
     let source = table.blank()?;
     let select = Select::count_and_sum(&source.columns);
     let query = Query::new(&source.columns, &select, &Where::default())?;
-    Ok(Scene { subject: own.subject.with_source(source), query })
+    Ok(ScanInput { context: own.context.with_source(source), query })
 }
 
 fn seq_scan(spec: SeqSpec, execution: &mut Execution) -> Result<Summary> {
     let (SeqSpec { plan, workers, seed, .. }, progress) = (spec, execution.progress);
-    let Scene { mut subject, query } = table_for(spec.generated, execution.scene)?;
+    let ScanInput { mut context, query } = table_for(spec.generated, execution.input)?;
     if let Some(table) = spec.generated {
         let layout = Layout { is_shuffled: false, huge_pages: true, binding: Binding::default() };
         check_room(table.bytes(), &[&layout], "t runs on the table in view")?;
         let write = |index, bytes: &mut [u8]| table.write_page(index, bytes);
-        subject.source.relation = subject.source.relation.copied(&layout, progress, write)?;
+        context.source.relation = context.source.relation.copied(&layout, progress, write)?;
     }
-    subject.verify(&progress.silenced())?;
+    context.verify(&progress.subtask())?;
     let scan = |scanner: &mut Scanner, indexes: Range<usize>| {
         scanner.scan(indexes);
         Ok(())
     };
     if !spec.is_traced {
-        return scan_untraced(&subject, &query, plan, workers, scan).map(Summary::Seq);
+        return scan_untraced(&context, &query, plan, workers, scan).map(Summary::Seq);
     }
     let (clock, send) = (&Clock::for_seed(seed), |events| execution.send(Update::Events(events)));
     let report = trace(workers + 1, MAX_EVENTS, clock, send, |probes| match seed {
-        Some(seed) => scan_seeded(&subject, &query, plan, probes, clock, progress, seed),
-        None => scan_in_parallel(&subject, &query, plan, probes, clock, progress, scan),
+        Some(seed) => scan_seeded(&context, &query, plan, probes, clock, progress, seed),
+        None => scan_in_parallel(&context, &query, plan, probes, clock, progress, scan),
     });
     report.map(Summary::Seq)
 }
@@ -124,22 +124,22 @@ fn seq_scan(spec: SeqSpec, execution: &mut Execution) -> Result<Summary> {
 fn seq_bench(spec: &SeqBenchSpec, execution: &mut Execution) -> Result<Summary> {
     let set_up = || {
         let SeqBenchSpec { plans, method, design, generated, .. } = spec.clone();
-        let Scene { subject, query } = table_for(generated, execution.scene)?;
-        ensure!(subject.source.relation.pages() > 0, "the table has no pages to time");
-        let rig = Rig::prepare(method, subject.source.relation.bytes())?;
+        let ScanInput { context, query } = table_for(generated, execution.input)?;
+        ensure!(context.source.relation.pages() > 0, "the table has no pages to time");
+        let setup = BenchSetup::prepare(method, context.source.relation.bytes())?;
         let queries = match design {
-            Design::Message => message::queries(&subject.source.columns)?,
+            Design::Original => freund::queries(&context.source.columns)?,
             _ => vec![query],
         };
-        Ok(Arc::new(Experiment { subject, generated, queries, plans, design, rig }))
+        Ok(Arc::new(Experiment { context, generated, queries, plans, design, setup }))
     };
     let experiment = spec.experiment.clone().map_or_else(set_up, Ok)?;
     let warnings = experiment.early_warnings();
     execution.send(Update::Warnings(warnings.clone()));
     let results = experiment.run(execution.progress, &mut |update| {
         execution.send(match update {
-            seq::Update::Turn { contestant, pages, seconds } => {
-                Update::Turn { contestant, pages, seconds }
+            seq::Update::Turn { candidate, pages, seconds } => {
+                Update::Turn { candidate, pages, seconds }
             }
             seq::Update::SoFar(results) => Update::Partial(Box::new(Summary::SeqBench(*results))),
         })

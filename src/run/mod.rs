@@ -67,7 +67,7 @@ pub enum Update {
     /// All warnings so far.
     Warnings(Vec<Warning>),
     /// A benchmark's candidate has scanned so many pages in so many seconds.
-    Turn { contestant: usize, pages: usize, seconds: f64 },
+    Turn { candidate: usize, pages: usize, seconds: f64 },
     /// A benchmark's results so far.
     Partial(Box<Summary>),
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
-use super::{Outcome, Scene, Subject};
+use super::{Outcome, ScanContext, ScanInput};
 use crate::heap::checksum::Check;
 use crate::query::{Query, Row};
 use crate::source::Origin;
@@ -13,42 +13,43 @@ use crate::warning::{Kind, Warning};
 
 pub struct Exactness {
     /// Empty if the result is exact.
-    pub doubts: Vec<Warning>,
+    pub reasons: Vec<Warning>,
     /// The rows that there can be, if only some tuples' fates are unknown.
     pub bounds: Option<RangeInclusive<u64>>,
 }
 
-impl Scene {
+impl ScanInput {
     pub fn is_exact(&self, outcome: &Outcome) -> bool {
-        self.subject.doubts(&self.query, outcome).is_empty()
+        self.context.inexact_reasons(&self.query, outcome).is_empty()
     }
 }
 
-impl Subject {
+impl ScanContext {
     /// All that is known before any scan of `query`, doubts or not.
     pub fn warnings(&self, query: &Query) -> Vec<Warning> {
         let is_one_page = self.verifies && self.source.relation.pages() == 1;
         let checksum = (is_one_page && self.source.checksum(0) == Check::StaleOrDamaged).then(|| {
             Warning::new(
-                Kind::DoubtfulChecksum,
+                Kind::UncertainChecksum,
                 "the page fails its checksum, so it is damaged or was dumped from a server's memory",
                 "if get_raw_page gave it, add --verify=off",
             )
         });
-        let known = self.source.warnings.iter().chain(&self.snapshot_doubt).chain(&query.warnings);
+        let known =
+            self.source.warnings.iter().chain(&self.snapshot_warning).chain(&query.warnings);
         known.cloned().chain(checksum).unique().collect()
     }
 
     /// Every reason why `outcome` may not be the server's answer.
-    pub fn doubts(&self, query: &Query, outcome: &Outcome) -> Vec<Warning> {
-        let mut doubts = self.warnings(query);
-        doubts.retain(Warning::is_doubt);
-        doubts.extend(self.doubts_of_scan(outcome));
-        doubts
+    pub fn inexact_reasons(&self, query: &Query, outcome: &Outcome) -> Vec<Warning> {
+        let mut reasons = self.warnings(query);
+        reasons.retain(Warning::makes_inexact);
+        reasons.extend(self.scan_warnings(outcome));
+        reasons
     }
 
     /// Those that only a scan can find.
-    pub fn doubts_of_scan(&self, outcome: &Outcome) -> impl Iterator<Item = Warning> + use<> {
+    pub fn scan_warnings(&self, outcome: &Outcome) -> impl Iterator<Item = Warning> + use<> {
         let damage = (outcome.damage.count > 0).then(|| {
             let cause =
                 format!("{} could not be read", counted(outcome.damage.count, "damaged page"));
@@ -64,15 +65,15 @@ impl Subject {
         let encoding = outcome.guesses.encoding.then(|| {
             Warning::new(Kind::Encoding, "some text is not UTF8", "give the database's --encoding")
         });
-        let printed = (!outcome.totals.is_text_sure()).then(|| {
+        let printed = (!outcome.totals.is_text_exact()).then(|| {
             let cause = "the result has a character that the server may convert otherwise";
             Warning::new(Kind::Encoding, cause, "ask the server for it")
         });
-        let fates = (outcome.assumed > 0).then(|| self.unknown_fates(outcome.assumed));
-        [damage, fates, default, encoding, printed].into_iter().flatten()
+        let unknown = (outcome.assumed > 0).then(|| self.unknown_visibility(outcome.assumed));
+        [damage, unknown, default, encoding, printed].into_iter().flatten()
     }
 
-    pub fn unknown_fates(&self, tuples: u64) -> Warning {
+    pub fn unknown_visibility(&self, tuples: u64) -> Warning {
         let (why, remedy) = match (&self.source.origin, &self.snapshot) {
             (Origin::Server(own), Some(snapshot)) if own == snapshot => (
                 "the server did not list the subtransactions that were running",
@@ -102,30 +103,30 @@ impl Subject {
         Warning::new(Kind::UnknownTransactions, cause, remedy)
     }
 
-    /// As [`Self::doubts`], but where only tuples' fates are unknown it reads the table again, to
+    /// As [`Self::inexact_reasons`], but where only tuples' fates are unknown it reads the table again, to
     /// see whether any of those meets the condition.
     pub fn exactness(&self, query: &Query, outcome: &Outcome) -> Exactness {
-        let doubts = self.doubts(query, outcome);
-        if !matches!(doubts[..], [Warning { kind: Kind::UnknownTransactions, .. }]) {
-            return Exactness { doubts, bounds: None };
+        let reasons = self.inexact_reasons(query, outcome);
+        if !matches!(reasons[..], [Warning { kind: Kind::UnknownTransactions, .. }]) {
+            return Exactness { reasons, bounds: None };
         }
         match self.sure_and_unsure_rows(query) {
-            [_, 0] => Exactness { doubts: Vec::new(), bounds: None },
+            [_, 0] => Exactness { reasons: Vec::new(), bounds: None },
             [sure, unsure] => Exactness {
-                doubts: vec![self.unknown_fates(unsure)],
+                reasons: vec![self.unknown_visibility(unsure)],
                 bounds: Some(sure..=sure + unsure),
             },
         }
     }
 
     fn sure_and_unsure_rows(&self, query: &Query) -> [u64; 2] {
-        let (mut judge, mut row, mut counts) = (self.judge(), Row::new(query), [0; 2]);
+        let (mut checker, mut row, mut counts) = (self.checker(), Row::new(query), [0; 2]);
         for page in self.source.relation.pass_from(0).flat_map(|index| self.page(index)) {
-            for (_, tuple) in page.sound_tuples() {
+            for (_, tuple) in page.valid_tuples() {
                 let visibility = if page.is_all_visible() {
                     Some(true)
                 } else {
-                    judge.verdict(tuple).visibility()
+                    checker.verdict(tuple).visibility()
                 };
                 row.guesses = Default::default();
                 let is_read = row.locate(query, tuple).is_ok() && row.guesses == Default::default();

@@ -3,8 +3,8 @@
 
 pub mod bitmap;
 mod clock;
-mod crew;
 mod exactness;
+mod group;
 mod outcome;
 mod page_event;
 mod scheduler;
@@ -14,14 +14,14 @@ mod worker_event;
 use std::sync::{Arc, OnceLock};
 
 pub use clock::{Clock, Provenance};
-pub use crew::{MAX_WORKERS, worker_name, worker_title};
 pub use exactness::Exactness;
+pub use group::{MAX_WORKERS, worker_name, worker_title};
 pub use outcome::{DamageReport, Outcome};
 
 use crate::heap::{Damage, Page};
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
-use crate::mvcc::{Judge, Snapshot};
+use crate::mvcc::{Snapshot, VisibilityChecker};
 use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
 use crate::source::{Relation, Source};
@@ -29,11 +29,11 @@ use crate::warning::Warning;
 
 /// What every scan of one source shares.
 #[derive(Clone)]
-pub struct Subject {
+pub struct ScanContext {
     pub source: Source,
     pub snapshot: Option<Snapshot>,
     /// Why the pages may no longer show what that snapshot saw.
-    pub snapshot_doubt: Option<Warning>,
+    pub snapshot_warning: Option<Warning>,
     pub kernel: Kernel,
     pub cache_line: CacheLine,
     /// Whether a page that fails its checksum counts as damaged.
@@ -42,13 +42,13 @@ pub struct Subject {
     pub failed_checksums: Arc<OnceLock<Vec<u32>>>,
 }
 
-impl Subject {
+impl ScanContext {
     /// On the best kernel, and with no snapshot unless its pages were fetched under one.
     pub fn new(source: Source) -> Self {
         Self {
             snapshot: source.fetched_under().cloned(),
             source,
-            snapshot_doubt: None,
+            snapshot_warning: None,
             kernel: Kernel::best(),
             cache_line: CacheLine::here(),
             verifies: false,
@@ -56,14 +56,14 @@ impl Subject {
         }
     }
 
-    /// Under the user's snapshot, or else the fetch's own. At most `most_pages` are read to check
+    /// Under the user's snapshot, or else the fetch's own. At most `max_pages` are read to check
     /// that the table still shows what it saw.
-    pub fn under(self, snapshot: Option<Snapshot>, most_pages: usize) -> Self {
+    pub fn under(self, snapshot: Option<Snapshot>, max_pages: usize) -> Self {
         let own = self.source.fetched_under().cloned();
         let given = snapshot.as_ref().filter(|_| snapshot != own);
-        let snapshot_doubt =
-            given.and_then(|snapshot| self.source.doubt_about(snapshot, most_pages));
-        Self { snapshot: snapshot.or(own), snapshot_doubt, ..self }
+        let snapshot_warning =
+            given.and_then(|snapshot| self.source.snapshot_warning(snapshot, max_pages));
+        Self { snapshot: snapshot.or(own), snapshot_warning, ..self }
     }
 
     /// For a run that yields only times, which leave checksums out.
@@ -114,15 +114,15 @@ impl Subject {
         Self { source: Source { relation, ..self.source.clone() }, ..self.clone() }
     }
 
-    pub fn judge(&self) -> Judge<'_> {
-        Judge::new(self.snapshot.as_ref(), &self.source.status)
+    pub fn checker(&self) -> VisibilityChecker<'_> {
+        VisibilityChecker::new(self.snapshot.as_ref(), &self.source.status)
     }
 }
 
 /// A table, and what is asked of it.
 #[derive(Clone)]
-pub struct Scene {
-    pub subject: Subject,
+pub struct ScanInput {
+    pub context: ScanContext,
     pub query: Query,
 }
 

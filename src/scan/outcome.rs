@@ -27,15 +27,15 @@ impl Outcome {
     /// Where the sum of a scan's parts starts: with the relation's missing blocks.
     pub fn before_parts(query: &Query, relation: &Relation) -> Self {
         let mut outcome = Self::new(query);
-        outcome.damage.absorb(DamageReport::of(relation.faults()));
+        outcome.damage.merge(DamageReport::of(relation.faults()));
         outcome
     }
 
-    pub fn absorb(&mut self, other: Self) {
-        self.totals.absorb(&other.totals);
+    pub fn merge(&mut self, other: Self) {
+        self.totals.merge(&other.totals);
         self.assumed += other.assumed;
         self.guesses.add(other.guesses);
-        self.damage.absorb(other.damage);
+        self.damage.merge(other.damage);
     }
 }
 
@@ -64,7 +64,7 @@ impl DamageReport {
         }
     }
 
-    pub fn absorb(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.count += other.count;
         self.named.extend(other.named);
         self.named.sort_by_key(|&(block, _)| block);

@@ -10,7 +10,7 @@
 
 use super::Source;
 use crate::heap::{Infomask, Page, Tuple, Xid};
-use crate::mvcc::{Deletion, Fate, Insertion, Judge, Snapshot};
+use crate::mvcc::{Deletion, Insertion, Snapshot, VisibilityChecker, XactOutcome};
 use crate::warning::{Kind, Warning};
 
 /// What is known of pruning and VACUUM, apart from the pages.
@@ -29,27 +29,32 @@ impl Cleanup {
 
 impl Source {
     /// Warns unless the pages are sure to show what `snapshot` saw. Reads at most `max_pages`.
-    pub fn doubt_about(&self, snapshot: &Snapshot, max_pages: usize) -> Option<Warning> {
-        let mut judge = Judge::new(None, &self.status);
-        let unseen = judge.oldest_unseen_commit(snapshot)?;
+    pub fn snapshot_warning(&self, snapshot: &Snapshot, max_pages: usize) -> Option<Warning> {
+        let mut checker = VisibilityChecker::new(None, &self.status);
+        let unseen = checker.oldest_unseen_commit(snapshot)?;
         let is_held = self.cleanup.horizon.is_some_and(|horizon| !unseen.precedes(Xid(horizon)));
         let is_safe = is_held
             || self.whole_pages() <= max_pages.min(self.relation.pages())
-                && self.shows_no_cleanup_past(unseen, snapshot, &mut judge);
+                && self.shows_no_cleanup_past(unseen, snapshot, &mut checker);
         let cause =
             "VACUUM, pruning or a rewrite may have removed or frozen rows since this snapshot";
         let remedy = "leave --snapshot out, or hold the next one open and use --dsn";
         (!is_safe).then(|| Warning::new(Kind::OldSnapshot, cause, remedy))
     }
 
-    fn shows_no_cleanup_past(&self, unseen: Xid, snapshot: &Snapshot, judge: &mut Judge) -> bool {
-        let mut at_snapshot = Judge::new(Some(snapshot), &self.status);
+    fn shows_no_cleanup_past(
+        &self,
+        unseen: Xid,
+        snapshot: &Snapshot,
+        checker: &mut VisibilityChecker,
+    ) -> bool {
+        let mut at_snapshot = VisibilityChecker::new(Some(snapshot), &self.status);
         let [mut has_escaped_vacuum, mut has_escaped_truncate] = [self.cleanup.never_vacuumed; 2];
         let pages = self.relation.pass_from(0).map(|index| Page::new(self.relation.page(index)));
         for page in pages.flatten() {
-            let tuples = || page.sound_tuples().map(|(_, tuple)| tuple);
+            let tuples = || page.valid_tuples().map(|(_, tuple)| tuple);
             let kept_the_dead = tuples()
-                .any(|tuple| died_by(tuple, judge).is_some_and(|xid| !unseen.precedes(xid)));
+                .any(|tuple| died_by(tuple, checker).is_some_and(|xid| !unseen.precedes(xid)));
             let was_pruned = page.pointers().any(|(_, pointer)| !pointer.is_normal());
             let mut shown_to_all =
                 tuples().filter(|tuple| page.is_all_visible() || tuple.is_frozen());
@@ -73,13 +78,14 @@ impl Source {
 }
 
 /// The transaction after whose end no new snapshot sees `tuple`, if that is known.
-fn died_by(tuple: Tuple, judge: &mut Judge) -> Option<Xid> {
-    let verdict = judge.verdict(tuple);
+fn died_by(tuple: Tuple, checker: &mut VisibilityChecker) -> Option<Xid> {
+    let verdict = checker.verdict(tuple);
     match (verdict.insertion, verdict.deletion) {
-        (Insertion::By(xid, Fate::Aborted(_)), _) => Some(xid).filter(|xid| xid.is_normal()),
+        (Insertion::By(xid, XactOutcome::Aborted(_)), _) => Some(xid).filter(|xid| xid.is_normal()),
         (
             _,
-            Deletion::By(xid, Fate::Committed(_)) | Deletion::ByMember(_, xid, Fate::Committed(_)),
+            Deletion::By(xid, XactOutcome::Committed(_))
+            | Deletion::ByMember(_, xid, XactOutcome::Committed(_)),
         ) => Some(xid),
         _ => None,
     }

@@ -9,7 +9,7 @@ use super::Relation;
 use crate::heap::identify::identify;
 use crate::heap::{BlockNumber, Geometry};
 use crate::machine::memory::Mapping;
-use crate::machine::os::{open_untouched, read_untouched};
+use crate::machine::os::{open_noatime, read_noatime};
 use crate::text::shown;
 use crate::warning::{Kind, Warning};
 use crate::writing::companions::{
@@ -66,7 +66,7 @@ fn map(path: &Path) -> Result<Mapping> {
     // Checked first, because opening a named pipe would wait for a writer.
     let kind = fs::metadata(path).map_err(cannot_open)?;
     ensure!(kind.is_file(), "{} is not a file; to read standard input, write -", shown(path));
-    let file = open_untouched(path).map_err(cannot_open)?;
+    let file = open_noatime(path).map_err(cannot_open)?;
     Mapping::of_file(file).with_context(|| format!("cannot map {}", shown(path)))
 }
 
@@ -90,7 +90,7 @@ pub(super) fn visibility_map(first: &Path) -> Option<Vec<u8>> {
     const MAX_BYTES: u64 = 1 << 30;
     let path = visibility_map_path(first);
     fs::metadata(&path).ok().filter(|meta| meta.is_file() && meta.len() <= MAX_BYTES)?;
-    read_untouched(&path).ok()
+    read_noatime(&path).ok()
 }
 
 /// The total size of a table's segments, in bytes.

@@ -77,7 +77,7 @@ impl Part {
     /// Whether the file holds exactly what [`write`] writes for `table`.
     fn is_as_written(self, table: &Table, first: &Path) -> bool {
         let compare = || {
-            let mut file = BufReader::new(os::open_untouched(&self.path(first))?);
+            let mut file = BufReader::new(os::open_noatime(&self.path(first))?);
             let mut found = Vec::new();
             self.produce(table, |expected| {
                 found.resize(expected.len(), 0);

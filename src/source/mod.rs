@@ -6,7 +6,7 @@ mod cluster;
 mod description;
 mod files;
 pub mod generate;
-mod library;
+mod instance;
 pub mod listing;
 mod open;
 pub mod pasted;
@@ -15,8 +15,8 @@ mod reader;
 mod relation;
 pub mod samples;
 pub mod server;
-pub mod shelf;
 pub mod table;
+pub mod table_cache;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -24,14 +24,14 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 pub use cleanup::Cleanup;
-pub use library::Library;
-pub use placement::{Landing, Layout, Placement, check_room};
+pub use instance::Instance;
+pub use placement::{ActualPlacement, Layout, Placement, check_room};
 pub use reader::{RelationFiles, RelationReader};
 pub use relation::Relation;
 
 use crate::heap::checksum::{Check, Checksums};
 use crate::heap::{BlockNumber, Page};
-use crate::mvcc::{Judge, Segments, Snapshot, StatusFiles};
+use crate::mvcc::{Segments, Snapshot, StatusFiles, VisibilityChecker};
 use crate::query::Columns;
 use crate::warning::{Kind, Warning};
 
@@ -97,10 +97,6 @@ impl Source {
         )
     }
 
-    pub fn is_from_trace(&self) -> bool {
-        matches!(self.origin, Origin::Trace { .. })
-    }
-
     /// The page count of the whole table that was scanned. A trace holds only some of its pages.
     pub fn whole_pages(&self) -> usize {
         match self.origin {
@@ -144,11 +140,11 @@ impl Source {
         let indexes =
             self.relation.spread(PAGES_TO_TRY).chain(self.relation.pages().checked_sub(1));
         let pages = indexes.filter_map(|index| Page::new(self.relation.page(index)).ok());
-        let rows = Vec::from_iter(pages.flat_map(Page::sound_tuples).map(|(_, row)| row));
+        let rows = Vec::from_iter(pages.flat_map(Page::valid_tuples).map(|(_, row)| row));
         // A row that was rolled back may have had a column that was rolled back with it.
-        let mut judge = Judge::new(None, &self.status);
-        let mut wider = rows.iter().filter(|&&row| columns.leave_one_out_of(row));
-        if let Some(row) = wider.find(|&&row| judge.verdict(row).insertion.took_effect()) {
+        let mut checker = VisibilityChecker::new(None, &self.status);
+        let mut wider = rows.iter().filter(|&&row| columns.omits_column_of(row));
+        if let Some(row) = wider.find(|&&row| checker.verdict(row).insertion.took_effect()) {
             bail!(
                 "the rows of {} have {} columns, and --columns has {}; if one was dropped, list it \
                  in its place, with its type",

@@ -16,12 +16,12 @@ use crate::heap::checksum::Checksums;
 use crate::heap::identify::{NotHeap, identify};
 use crate::heap::{BlockNumber, Geometry, Page};
 use crate::machine::memory::Mapping;
-use crate::machine::os::open_untouched;
+use crate::machine::os::open_noatime;
 use crate::mvcc::{NoSegments, StatusFiles};
 use crate::text::shown;
 use crate::warning::{Kind, Warning};
 use crate::writing::companions::{first_segment, visibility_map_path};
-use crate::writing::server_folder_around;
+use crate::writing::enclosing_server_folder;
 
 impl Source {
     /// Opens a heap file, with its later segments and any description or data directory around it.
@@ -75,7 +75,7 @@ impl Source {
             .is_some_and(|name| name.as_encoded_bytes().iter().all(u8::is_ascii_digit));
         if !is_servers_name && !is_described && first == path {
             if source.relation.pages() == 1 {
-                source.checksums = source.checksums.for_a_dumped_page();
+                source.checksums = source.checksums.for_dumped_page();
             }
             source.renumber_unless_given(first_block);
         }
@@ -230,7 +230,7 @@ fn staleness_of(
     if let Some(directory) = around.or(given) {
         return directory.staleness();
     }
-    server_folder_around(file)?;
+    enclosing_server_folder(file)?;
     let cause = "the file is among a server's, and nothing shows that it was stopped cleanly";
     Some(Warning::new(Kind::StaleFiles, cause, "give its data directory with --pgdata"))
 }
@@ -249,7 +249,7 @@ fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
         return Ok(Some(input));
     }
     let is_small = meta.is_file() && meta.len() <= pasted::MAX_BYTES;
-    let Some(Ok(mapping)) = is_small.then(|| Mapping::of_file(open_untouched(path)?)) else {
+    let Some(Ok(mapping)) = is_small.then(|| Mapping::of_file(open_noatime(path)?)) else {
         return Ok(None);
     };
     if matches!(identify(&mapping.bytes), Ok(_) | Err(NotHeap::Packed(_))) {
@@ -260,7 +260,7 @@ fn piped_or_pasted(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// A page's block number, from the `t_ctid` of rows that were never updated and so self-refer.
 fn own_block(page: &[u8]) -> Option<BlockNumber> {
-    let tuples = Page::new(page).ok()?.sound_tuples();
+    let tuples = Page::new(page).ok()?.valid_tuples();
     let own = tuples.filter(|(item, tuple)| tuple.ctid().item == *item && tuple.xmax().0 == 0);
     own.map(|(_, tuple)| tuple.ctid().block).all_equal_value().ok()
 }

@@ -36,7 +36,7 @@ pub struct Layout {
 
 /// Where the kernel actually put a copy with some [`Layout`]. `None` where it does not say.
 #[derive(Clone, Debug, Default)]
-pub struct Landing {
+pub struct ActualPlacement {
     pub huge_page_share: Option<f64>,
     pub nodes: Option<Shares>,
 }
@@ -72,8 +72,8 @@ impl PrivateCopy {
         Ok(Self { placement, bytes: area.make_read_only()?, slots })
     }
 
-    pub fn landing(&self) -> Landing {
-        Landing {
+    pub fn actual(&self) -> ActualPlacement {
+        ActualPlacement {
             huge_page_share: memory::huge_page_share(&self.bytes),
             nodes: numa::shares_of(&self.bytes),
         }

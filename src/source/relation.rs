@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::Blocks;
-use super::placement::{Landing, Layout, Placement, PrivateCopy};
+use super::placement::{ActualPlacement, Layout, Placement, PrivateCopy};
 use crate::heap::{BlockNumber, Damage, Geometry, Page};
 use crate::machine::memory::{self, Mapping};
 use crate::progress::Progress;
@@ -164,7 +164,7 @@ impl Relation {
     }
 
     /// `None` if the block is absent, or its header is damaged.
-    pub fn sound_page(&self, block: BlockNumber) -> Option<Page<'_>> {
+    pub fn valid_page(&self, block: BlockNumber) -> Option<Page<'_>> {
         Page::new(self.page(self.index_of(block)?)).ok()
     }
 
@@ -206,8 +206,8 @@ impl Relation {
         Self { copy: None, ..self.clone() }
     }
 
-    pub fn landing(&self) -> Landing {
-        self.copy.as_ref().map(|copy| copy.landing()).unwrap_or_default()
+    pub fn actual(&self) -> ActualPlacement {
+        self.copy.as_ref().map(|copy| copy.actual()).unwrap_or_default()
     }
 
     pub(super) fn mappings(&self) -> impl Iterator<Item = &Mapping> {

@@ -63,7 +63,7 @@ impl Table {
             Kind::Churn(churn) => churn.is_all_visible(block),
             Kind::Dataset(_) => true,
         };
-        let covered = visibility_map::blocks_a_page(large::GEOMETRY);
+        let covered = visibility_map::blocks_per_page(large::GEOMETRY);
         let end = if (0..self.pages()).any(is_all_visible) { self.pages() } else { 0 };
         (0..).zip((0..end).step_by(covered)).map(move |(number, first)| {
             let flags = (first..end).take(covered).map(is_all_visible);
@@ -110,7 +110,7 @@ impl Table {
         let rows = value("--rows")?.parse().ok().filter(|&rows| rows <= Self::MAX_ROWS)?;
         let seed = value("--seed").and_then(|seed| seed.parse().ok()).unwrap_or(0);
         let churn = || {
-            let dead = share("--dead").filter(|dead| *dead <= Churn::MOST_DEAD)?;
+            let dead = share("--dead").filter(|dead| *dead <= Churn::MAX_DEAD)?;
             let (all_visible, disorder) = (share("--all-visible")?, share("--disorder")?);
             Some(Kind::Churn(Churn { dead, all_visible, disorder, seed }))
         };

@@ -1,8 +1,8 @@
 //! What differs on a page between two looks at a table: two fetches, or two snapshots.
 
 use crate::heap::{BlockNumber, ItemNumber, LinePointer, Page, PointerState, Tuple};
-use crate::mvcc::Judge;
-use crate::scan::Subject;
+use crate::mvcc::VisibilityChecker;
+use crate::scan::ScanContext;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
@@ -22,11 +22,11 @@ struct ItemState<'a> {
 }
 
 impl<'a> ItemState<'a> {
-    fn of(page: Option<Page<'a>>, item: ItemNumber, judge: &mut Judge) -> Self {
+    fn of(page: Option<Page<'a>>, item: ItemNumber, checker: &mut VisibilityChecker) -> Self {
         let pointer = page.and_then(|page| page.pointer(item)).unwrap_or(LinePointer(0));
         let tuple =
-            page.filter(|_| pointer.is_normal()).and_then(|page| page.sound_tuple(pointer).ok());
-        Self { pointer, tuple: tuple.map(|tuple| (tuple, judge.verdict(tuple).visibility())) }
+            page.filter(|_| pointer.is_normal()).and_then(|page| page.valid_tuple(pointer).ok());
+        Self { pointer, tuple: tuple.map(|tuple| (tuple, checker.verdict(tuple).visibility())) }
     }
 
     /// A tuple that has only been moved within its page has not changed.
@@ -76,7 +76,7 @@ impl<'a> ItemState<'a> {
 /// Compares pages with those of an earlier look.
 pub struct Comparer<'a> {
     /// The earlier and the later.
-    sides: [(&'a Subject, Judge<'a>); 2],
+    sides: [(&'a ScanContext, VisibilityChecker<'a>); 2],
 }
 
 #[derive(Clone, Debug, Default)]
@@ -88,12 +88,12 @@ pub struct PageChanges {
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(earlier: &'a Subject, later: &'a Subject) -> Self {
-        Self { sides: [earlier, later].map(|subject| (subject, subject.judge())) }
+    pub fn new(earlier: &'a ScanContext, later: &'a ScanContext) -> Self {
+        Self { sides: [earlier, later].map(|context| (context, context.checker())) }
     }
 
     fn pages(&self, block: BlockNumber) -> [Option<Page<'a>>; 2] {
-        self.sides.each_ref().map(|(subject, _)| subject.source.relation.sound_page(block))
+        self.sides.each_ref().map(|(context, _)| context.source.relation.valid_page(block))
     }
 
     fn states(&mut self, pages: [Option<Page<'a>>; 2], item: ItemNumber) -> [ItemState<'a>; 2] {

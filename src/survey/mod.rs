@@ -13,13 +13,13 @@ use itertools::Itertools;
 use self::changes::Comparer;
 use crate::heap::checksum::Check;
 use crate::heap::{BlockNumber, Damage, Page, PointerState, u16_at};
-use crate::mvcc::Judge;
+use crate::mvcc::VisibilityChecker;
 use crate::progress::{Cancelled, Progress};
-use crate::scan::Subject;
+use crate::scan::ScanContext;
 
-const MOST_REGIONS: usize = 1 << 14;
+const MAX_REGIONS: usize = 1 << 14;
 /// About 20 ms of work.
-const PAGES_A_REPORT: usize = 2048;
+const PAGES_PER_REPORT: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
@@ -88,20 +88,20 @@ impl PageFacts {
 }
 
 pub struct Surveyor<'a> {
-    subject: &'a Subject,
-    earlier: Option<&'a Subject>,
-    judge: Judge<'a>,
+    context: &'a ScanContext,
+    earlier: Option<&'a ScanContext>,
+    checker: VisibilityChecker<'a>,
     comparer: Option<Comparer<'a>>,
 }
 
 impl<'a> Surveyor<'a> {
-    pub fn new(subject: &'a Subject, earlier: Option<&'a Subject>) -> Self {
-        let comparer = earlier.map(|earlier| Comparer::new(earlier, subject));
-        Self { subject, earlier, judge: subject.judge(), comparer }
+    pub fn new(context: &'a ScanContext, earlier: Option<&'a ScanContext>) -> Self {
+        let comparer = earlier.map(|earlier| Comparer::new(earlier, context));
+        Self { context, earlier, checker: context.checker(), comparer }
     }
 
     pub fn page(&mut self, index: usize) -> PageFacts {
-        let source = &self.subject.source;
+        let source = &self.context.source;
         let (block, bytes) = (source.relation.block(index), source.relation.page(index));
         let (page, checksum) = (Page::new(bytes), source.checksum(index));
         let damage = Damage::all_of([
@@ -117,10 +117,10 @@ impl<'a> Surveyor<'a> {
             page.into_iter().flat_map(|page| page.pointers().map(move |p| (page, p)))
         {
             pointers[pointer.state() as usize] += 1;
-            let Some(Ok(tuple)) = pointer.is_normal().then(|| page.sound_tuple(pointer)) else {
+            let Some(Ok(tuple)) = pointer.is_normal().then(|| page.valid_tuple(pointer)) else {
                 continue;
             };
-            let verdict = self.judge.verdict(tuple);
+            let verdict = self.checker.verdict(tuple);
             visible += u32::from(verdict.visibility() == Some(true));
             unknown += u32::from(verdict.is_assumed());
             dead_tuples += u32::from(verdict.is_dead());
@@ -158,7 +158,7 @@ impl<'a> Surveyor<'a> {
         progress: &Progress,
         mut deliver: impl FnMut(Vec<Region>),
     ) -> Result<(), Cancelled> {
-        let relation = &self.subject.source.relation;
+        let relation = &self.context.source.relation;
         let size = Survey::new(relation.pages()).region_size;
         let mut done = Vec::new();
         // The earlier table is passed over in step, so that its pages are unmapped too.
@@ -172,7 +172,7 @@ impl<'a> Surveyor<'a> {
                 region.add(index, &self.page(index));
             }
             done.push(region);
-            if done.len() * size >= PAGES_A_REPORT {
+            if done.len() * size >= PAGES_PER_REPORT {
                 deliver(std::mem::take(&mut done));
             }
         }
@@ -214,7 +214,7 @@ pub struct Survey {
 
 impl Survey {
     pub fn new(pages: usize) -> Self {
-        Self { pages, region_size: pages.div_ceil(MOST_REGIONS).max(1), regions: Vec::new() }
+        Self { pages, region_size: pages.div_ceil(MAX_REGIONS).max(1), regions: Vec::new() }
     }
 
     pub fn pages_done(&self) -> usize {

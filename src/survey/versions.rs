@@ -3,10 +3,10 @@
 //! Links lead only forward, so earlier versions are found only on the same page.
 
 use crate::heap::{ItemNumber, LinePointer, Page, PointerState, Tid, Tuple};
-use crate::mvcc::{Judge, Verdict};
-use crate::scan::Subject;
+use crate::mvcc::{Verdict, VisibilityChecker};
+use crate::scan::ScanContext;
 
-const MOST_VERSIONS: usize = 2000;
+const MAX_VERSIONS: usize = 2000;
 /// In `t_ctid`, for a row that an update took to another partition.
 const MOVED_PARTITIONS: ItemNumber = ItemNumber(0xFFFD);
 
@@ -32,19 +32,19 @@ pub enum Ending {
 }
 
 struct Links<'a> {
-    subject: &'a Subject,
-    judge: Judge<'a>,
+    context: &'a ScanContext,
+    checker: VisibilityChecker<'a>,
 }
 
 impl<'a> Links<'a> {
     fn page(&self, tid: Tid) -> Option<Page<'a>> {
-        self.subject.source.relation.sound_page(tid.block)
+        self.context.source.relation.valid_page(tid.block)
     }
 
     fn item(&self, tid: Tid) -> Option<(LinePointer, Option<Tuple<'a>>)> {
         let page = self.page(tid)?;
         let pointer = page.pointer(tid.item)?;
-        Some((pointer, page.sound_tuple(pointer).ok().filter(|_| pointer.is_normal())))
+        Some((pointer, page.valid_tuple(pointer).ok().filter(|_| pointer.is_normal())))
     }
 
     fn next(&mut self, tid: Tid) -> Result<Tid, Ending> {
@@ -57,10 +57,10 @@ impl<'a> Links<'a> {
             }
             // A page that is shown under another number still points at itself by its true one.
             Some((_, Some(tuple))) if tuple.is_hot_updated() => {
-                (Tid { item: tuple.ctid().item, ..tid }, self.judge.updater(tuple))
+                (Tid { item: tuple.ctid().item, ..tid }, self.checker.updater(tuple))
             }
             Some((_, Some(tuple))) if tuple.was_updated() && tuple.ctid() != tid => {
-                (tuple.ctid(), self.judge.updater(tuple))
+                (tuple.ctid(), self.checker.updater(tuple))
             }
             _ => return Err(Ending::Newest),
         };
@@ -73,8 +73,8 @@ impl<'a> Links<'a> {
 }
 
 /// The chain that passes through `tid`.
-pub fn versions(subject: &Subject, tid: Tid) -> (Vec<Version>, Ending) {
-    let mut links = Links { subject, judge: subject.judge() };
+pub fn versions(context: &ScanContext, tid: Tid) -> (Vec<Version>, Ending) {
+    let mut links = Links { context, checker: context.checker() };
     let neighbours =
         links.page(tid).into_iter().flat_map(Page::pointers).map(|(item, _)| Tid { item, ..tid });
     let hops = Vec::from_iter(neighbours.filter_map(|from| Some((from, links.next(from).ok()?))));
@@ -87,14 +87,14 @@ pub fn versions(subject: &Subject, tid: Tid) -> (Vec<Version>, Ending) {
     let ending = loop {
         match links.next(tids[tids.len() - 1]) {
             Ok(next) if tids.contains(&next) => break Ending::Loop(next),
-            Ok(_) if tids.len() >= MOST_VERSIONS => break Ending::TooLong,
+            Ok(_) if tids.len() >= MAX_VERSIONS => break Ending::TooLong,
             Ok(next) => tids.push(next),
             Err(ending) => break ending,
         }
     };
     let version = |tid| {
         let tuple = links.item(tid).and_then(|(_, tuple)| tuple);
-        let verdict = tuple.map(|tuple| links.judge.verdict(tuple));
+        let verdict = tuple.map(|tuple| links.checker.verdict(tuple));
         Version { tid, verdict, is_heap_only: tuple.is_some_and(Tuple::is_heap_only) }
     };
     (tids.into_iter().map(version).collect(), ending)

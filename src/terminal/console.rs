@@ -6,16 +6,16 @@ use anyhow::Result;
 use crossterm::event::{Event, KeyEvent, KeyEventKind};
 use ratatui::layout::Size;
 
-use super::Camera;
+use super::Recorder;
 use super::tty::TakenTerminal;
-use crate::lesson::Stage;
+use crate::lesson::App;
 use crate::look::Look;
 use crate::text::printable;
 use crate::ui::{Action, Hint, Places};
 
 pub(super) struct Console<'a> {
-    pub stage: Stage,
-    pub camera: &'a mut Camera,
+    pub app: App,
+    pub recorder: &'a mut Recorder,
     look: Look,
     /// Of the frame in view.
     places: Places,
@@ -25,25 +25,25 @@ pub(super) struct Console<'a> {
 }
 
 impl<'a> Console<'a> {
-    pub fn new(stage: Stage, camera: &'a mut Camera, look: Look) -> Self {
-        Self { stage, camera, look, places: Places::default(), size: Size::ZERO, notice: None }
+    pub fn new(app: App, recorder: &'a mut Recorder, look: Look) -> Self {
+        Self { app, recorder, look, places: Places::default(), size: Size::ZERO, notice: None }
     }
 
     pub fn draw(&mut self, terminal: &mut TakenTerminal) -> io::Result<()> {
-        if self.camera.take_frame(&self.stage) {
-            let stopped = self.camera.stop();
-            self.tell(stopped);
+        if self.recorder.take_frame(&self.app) {
+            let stopped = self.recorder.stop();
+            self.notify(stopped);
         }
-        let mut overlay = self.stage.overlay();
+        let mut overlay = self.app.overlay();
         overlay.notice = self.notice.clone().or(overlay.notice);
-        if self.camera.is_rolling() {
+        if self.recorder.is_recording() {
             overlay
                 .hints
                 .insert(0, Hint { label: "● R", ..Hint::of(Action::Record, "stop recording") });
         }
         terminal.draw(|buffer| {
             (self.places, self.size) =
-                (self.stage.ui.render(buffer, &overlay), buffer.area.as_size());
+                (self.app.ui.render(buffer, &overlay), buffer.area.as_size());
             self.look.apply(buffer);
         })
     }
@@ -52,7 +52,7 @@ impl<'a> Console<'a> {
         match event {
             Event::Key(key) if key.kind == KeyEventKind::Press => self.press(key),
             Event::Mouse(mouse) => {
-                if let Some(key) = self.stage.mouse(mouse, &self.places) {
+                if let Some(key) = self.app.mouse(mouse, &self.places) {
                     self.press(key.into());
                 }
             }
@@ -62,16 +62,16 @@ impl<'a> Console<'a> {
 
     fn press(&mut self, key: KeyEvent) {
         self.notice = None;
-        let told = match self.stage.ui.action(key).filter(|_| !self.stage.ui.is_typing()) {
-            Some(Action::Record) if self.camera.is_rolling() => self.camera.stop(),
-            Some(Action::Record) => self.camera.start(self.size).map(|()| None),
-            Some(Action::Screenshot) => self.camera.screenshot(&self.stage, self.size).map(Some),
-            _ => return self.stage.press(key),
+        let told = match self.app.ui.action(key).filter(|_| !self.app.ui.is_typing()) {
+            Some(Action::Record) if self.recorder.is_recording() => self.recorder.stop(),
+            Some(Action::Record) => self.recorder.start(self.size).map(|()| None),
+            Some(Action::Screenshot) => self.recorder.screenshot(&self.app, self.size).map(Some),
+            _ => return self.app.press(key),
         };
-        self.tell(told);
+        self.notify(told);
     }
 
-    fn tell(&mut self, told: Result<Option<String>>) {
+    fn notify(&mut self, told: Result<Option<String>>) {
         // The cause comes first, since a long path may fill the line.
         let cause = |error: anyhow::Error| printable(&format!("Not saved: {}", error.root_cause()));
         self.notice = told.map_err(cause).transpose();

@@ -3,8 +3,8 @@
 //! Keys, signals and the events of jobs all arrive on one channel. With nothing to animate, the
 //! loop sleeps on that channel and uses no CPU.
 
-mod camera;
 mod console;
+mod recorder;
 
 mod tty;
 
@@ -16,12 +16,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use crossterm::event::{self, Event};
 
-pub use self::camera::Camera;
 use self::console::Console;
+pub use self::recorder::Recorder;
 use self::tty::TakenTerminal;
-use crate::lesson::Stage;
+use crate::lesson::App;
 use crate::look::Look;
-use crate::machine::signals::{self, Ending, Signal};
+use crate::machine::signals::{self, Signal, Termination};
 use crate::run::{Executor, JobEvent};
 use crate::ui;
 
@@ -37,7 +37,7 @@ enum Message {
 }
 
 pub struct Session {
-    pub stage: Stage,
+    pub app: App,
     pub executor: Executor,
     pub look: Look,
     pub has_mouse: bool,
@@ -45,10 +45,10 @@ pub struct Session {
 
 /// Runs until the user quits or a signal arrives, and returns the signal. However it ends, the
 /// terminal is restored and a recording is finished.
-pub fn run(session: Session, camera: &mut Camera) -> Result<Option<Ending>> {
+pub fn run(session: Session, recorder: &mut Recorder) -> Result<Option<Termination>> {
     let (sender, messages) = mpsc::channel();
     let ending = Arc::new(OnceLock::new());
-    let tell = {
+    let notify = {
         let (sender, ending) = (sender.clone(), Arc::clone(&ending));
         move |signal| {
             if let Signal::End(first) = signal {
@@ -57,17 +57,17 @@ pub fn run(session: Session, camera: &mut Camera) -> Result<Option<Ending>> {
             sender.send(Message::Signal(signal)).is_ok()
         }
     };
-    let _listening = signals::listen(tell.clone());
+    let _listening = signals::listen(notify.clone());
     let terminal = TakenTerminal::take(sender.clone(), session.has_mouse)
         .context("cannot set up the terminal")?;
-    thread::spawn(move || tty::wait_for_hang_up() && tell(Signal::End(Ending::HANG_UP)));
+    thread::spawn(move || tty::wait_for_hang_up() && notify(Signal::End(Termination::HANG_UP)));
     let on_input = sender.clone();
     thread::spawn(move || while on_input.send(Message::Input(event::read())).is_ok() {});
 
-    let console = Console::new(session.stage, camera, session.look);
+    let console = Console::new(session.app, recorder, session.look);
     let event_loop = EventLoop { console, terminal, sender, messages: &messages, ending: &ending };
     let ended = event_loop.run(&session.executor);
-    camera.stop().and(ended).map(|()| ending.get().copied())
+    recorder.stop().and(ended).map(|()| ending.get().copied())
 }
 
 struct EventLoop<'a> {
@@ -76,7 +76,7 @@ struct EventLoop<'a> {
     sender: Sender<Message>,
     messages: &'a Receiver<Message>,
     /// Set as soon as it comes, ahead of any messages that are waiting.
-    ending: &'a OnceLock<Ending>,
+    ending: &'a OnceLock<Termination>,
 }
 
 impl EventLoop<'_> {
@@ -84,10 +84,10 @@ impl EventLoop<'_> {
         let mut job_thread = None;
         loop {
             self.console.draw(&mut self.terminal).context("cannot draw on the terminal")?;
-            let (mut drawn, was_animating) = (Instant::now(), self.console.stage.is_animating());
+            let (mut drawn, was_animating) = (Instant::now(), self.console.app.is_animating());
             let mut wait = was_animating.then_some(FRAME);
             loop {
-                if let Some(job) = self.console.stage.ui.next_job() {
+                if let Some(job) = self.console.app.ui.next_job() {
                     let (id, sender) = (job.id, self.sender.clone());
                     // Sending fails only when the program is ending.
                     let send = move |event| _ = sender.send(Message::Job(id, event));
@@ -106,12 +106,12 @@ impl EventLoop<'_> {
                 if self.take(message)? {
                     drawn = Instant::now();
                 }
-                if self.console.stage.ui.has_quit() || self.ending.get().is_some() {
+                if self.console.app.ui.has_quit() || self.ending.get().is_some() {
                     return Ok(());
                 }
             }
             if was_animating {
-                self.console.stage.tick(drawn.elapsed());
+                self.console.app.tick(drawn.elapsed());
             }
         }
     }
@@ -119,13 +119,13 @@ impl EventLoop<'_> {
     /// Returns whether the program has been paused.
     fn take(&mut self, message: Message) -> Result<bool> {
         match message {
-            Message::Job(id, event) => self.console.stage.receive(id, event),
+            Message::Job(id, event) => self.console.app.receive(id, event),
             Message::JobPanicked(panic) => {
                 bail!("a background job failed, which is a bug; please report it: {panic}")
             }
             Message::Input(Ok(Event::Key(key))) if ui::is_suspend(key) => {
                 tty::give_back();
-                signals::pause_the_others();
+                signals::pause_process_group();
                 return self.pause();
             }
             Message::Input(input) => self.console.take(input.context("cannot read the terminal")?),

@@ -6,9 +6,9 @@ use crate::heap::{BlockNumber, Damage, Geometry, ItemNumber, LinePointer, Page, 
 use crate::machine::cpu::CacheLine;
 use crate::mvcc::Verdict;
 use crate::query::Query;
-use crate::scan::bitmap::{Prepass, replay_block};
+use crate::scan::bitmap::{BuiltBitmap, replay_block};
 use crate::scan::seq::{Event, Pass, Plan, Scanner};
-use crate::scan::{Outcome, Probe, Subject};
+use crate::scan::{Outcome, Probe, ScanContext};
 
 #[derive(Default)]
 struct Recording {
@@ -50,41 +50,51 @@ pub struct PageTrace {
 }
 
 impl PageTrace {
-    pub fn record(subject: &Subject, query: &Query, plan: impl Into<Plan>, index: usize) -> Self {
-        let mut scanner = Scanner::new(subject, query, plan);
+    pub fn record(
+        context: &ScanContext,
+        query: &Query,
+        plan: impl Into<Plan>,
+        index: usize,
+    ) -> Self {
+        let mut scanner = Scanner::new(context, query, plan);
         let mut recording = Recording::default();
         let damage = scanner.scan_probed(index, &mut recording).err();
-        Self::new(subject, index, damage, scanner.finish(), recording)
+        Self::new(context, index, damage, scanner.finish(), recording)
     }
 
-    pub fn of_bitmap(subject: &Subject, query: &Query, prepass: &Prepass, entry: u32) -> Self {
+    pub fn of_bitmap(
+        context: &ScanContext,
+        query: &Query,
+        built: &BuiltBitmap,
+        entry: u32,
+    ) -> Self {
         let mut recording = Recording::default();
-        let outcome = replay_block(subject, query, prepass, entry, &mut recording);
+        let outcome = replay_block(context, query, built, entry, &mut recording);
         let damage = outcome.damage.named.first().map(|(_, damage)| damage.clone());
-        Self::new(subject, prepass.bitmap.page(entry), damage, outcome, recording)
+        Self::new(context, built.bitmap.page(entry), damage, outcome, recording)
     }
 
     fn new(
-        subject: &Subject,
+        context: &ScanContext,
         index: usize,
         damage: Option<Damage>,
         outcome: Outcome,
         recording: Recording,
     ) -> Self {
-        let relation = &subject.source.relation;
+        let relation = &context.source.relation;
         let bytes = relation.page(index).to_vec();
         let mut verdicts = Vec::new();
         if let Ok(page) = Page::new(&bytes) {
-            let mut judge = subject.judge();
+            let mut checker = context.checker();
             verdicts.resize(page.lines(), None);
-            for (item, tuple) in page.sound_tuples() {
-                verdicts[item.index()] = Some(judge.verdict(tuple));
+            for (item, tuple) in page.valid_tuples() {
+                verdicts[item.index()] = Some(checker.verdict(tuple));
             }
         }
         let (block, geometry) = (relation.block(index), relation.geometry());
-        let cache_line = subject.cache_line;
+        let cache_line = context.cache_line;
         let end = PageState::fold(geometry, cache_line, &recording.events);
-        let checksum = subject.source.checksums.check(&bytes, block);
+        let checksum = context.source.checksums.check(&bytes, block);
         Self {
             block,
             geometry,

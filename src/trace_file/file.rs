@@ -15,8 +15,8 @@ use serde_json::Value;
 
 use super::Trace;
 use super::v1::{self, Bulk, OtherBuild};
-use crate::machine::os::open_untouched;
-use crate::redaction::Discretion;
+use crate::machine::os::open_noatime;
+use crate::redaction::Redaction;
 use crate::text::{printable, shown, size};
 use crate::writing::WholeFile;
 
@@ -29,8 +29,8 @@ const MAX_JSON_BYTES: usize = 32 << 20;
 const MAX_NUMBER: f64 = 1e15;
 
 impl Trace {
-    pub fn write(&self, file: WholeFile, discretion: Discretion) -> Result<()> {
-        let (json, bulk) = v1::store(self, discretion)?;
+    pub fn write(&self, file: WholeFile, redaction: Redaction) -> Result<()> {
+        let (json, bulk) = v1::store(self, redaction)?;
         let bytes = postcard::experimental::serialized_size(&(&json, &bulk))?;
         ensure!(
             bytes as u64 <= MAX_BYTES && json.len() <= MAX_JSON_BYTES,
@@ -61,7 +61,7 @@ fn write_in_parts(output: &mut impl Write, json: &str, bulk: &Bulk) -> io::Resul
 pub fn is_trace(path: &Path) -> bool {
     let mut start = [0; MAGIC.len()];
     path.is_file()
-        && open_untouched(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && open_noatime(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && start == MAGIC.as_bytes()
 }
 
@@ -70,7 +70,7 @@ pub fn read(path: &Path) -> Result<Trace> {
     let cannot_read = || format!("cannot read {name}");
     let is_file = fs::metadata(path).with_context(cannot_read)?.is_file();
     ensure!(is_file, "{name} is not a regular file; name one that --save-trace wrote");
-    let mut input = BufReader::new(open_untouched(path).with_context(cannot_read)?);
+    let mut input = BufReader::new(open_noatime(path).with_context(cannot_read)?);
     let mut first_line = Vec::new();
     (&mut input).take(64).read_until(b'\n', &mut first_line).with_context(cannot_read)?;
     let Some(version) = first_line.strip_prefix(MAGIC.as_bytes()) else {

@@ -14,7 +14,7 @@ use itertools::Itertools;
 pub use self::file::{is_trace, read};
 use crate::machine::host::Host;
 use crate::run::{Execution, NotAvailable, Producer, Run, RunSpec, Summary, ThisMachine};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::scan::seq::Strategy;
 use crate::source::Origin;
 use crate::source::table::Table;
@@ -27,7 +27,7 @@ pub struct Trace {
     pub cores: Option<usize>,
     /// The strategy that the Page screen opens with.
     pub strategy: &'static Strategy,
-    pub table: Arc<Scene>,
+    pub table: Arc<ScanInput>,
     /// The latest runs of each kind. The last scan or benchmark is the one to open on.
     pub runs: Vec<Arc<Run>>,
 }
@@ -44,7 +44,7 @@ impl Producer for Trace {
 
 impl Trace {
     /// A trace of runs that were made on this machine.
-    pub fn new(table: Arc<Scene>, runs: Vec<Arc<Run>>, strategy: &'static Strategy) -> Self {
+    pub fn new(table: Arc<ScanInput>, runs: Vec<Arc<Run>>, strategy: &'static Strategy) -> Self {
         let host = Host::describe();
         Self {
             program: VERSION.into(),
@@ -58,7 +58,7 @@ impl Trace {
 
     /// Says where the trace was made, and what it holds.
     pub fn about(&self) -> String {
-        let (Self { machine, program, .. }, source) = (self, &self.table.subject.source);
+        let (Self { machine, program, .. }, source) = (self, &self.table.context.source);
         let contents = |run: &Arc<Run>| match &run.spec {
             RunSpec::StrategyTimes(_) => (0, "times per tuple", Vec::new()),
             RunSpec::HeaderLoads(..) => (1, "a page's load times", Vec::new()),

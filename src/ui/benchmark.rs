@@ -7,21 +7,19 @@ use ratatui::text::{Line, Span};
 use crate::bench::comparison::Comparison;
 use crate::bench::seq::{DEFAULT_TIME_LIMIT, Design, Method, Results};
 use crate::progress::Progress;
-use crate::redaction::Discretion;
-use crate::run::{JobEvent, RunSpec, SeqBenchSpec, Task};
-use crate::run::{Summary, Update};
-use crate::scan::Scene;
+use crate::redaction::Redaction;
+use crate::run::{JobEvent, RunSpec, SeqBenchSpec, Summary, Task, Update};
+use crate::scan::ScanInput;
 use crate::scan::seq::Plan;
 use crate::source::Placement;
 use crate::source::table::Table;
 use crate::text::{counted, size};
-use crate::ui::job_state::JobState;
 use crate::ui::widgets::theme;
-use crate::ui::{Action, Setup, Tab};
+use crate::ui::{Action, JobState, Setup, Tab};
 use crate::warning::Warning;
 
-pub struct Trial {
-    pub scene: Arc<Scene>,
+pub struct Benchmark {
+    pub input: Arc<ScanInput>,
     large: Table,
     huge_pages: bool,
     /// Whether it runs on `large`, and not on the scene's table.
@@ -29,36 +27,36 @@ pub struct Trial {
     pub placement: Placement,
     job: JobState,
     pub results: Option<Results>,
-    pub doubts: Vec<Warning>,
+    pub warnings: Vec<Warning>,
     /// Who has just had a turn.
     turn: Option<usize>,
     /// By contestant, the pages and the seconds of all its turns.
     tallies: Vec<(usize, f64)>,
 }
 
-impl Trial {
-    pub fn new(scene: &Arc<Scene>, setup: &Setup, tab: Tab) -> Self {
-        let (saved, own) = (setup.saved_benchmark(tab), scene.subject.source.relation.placement());
+impl Benchmark {
+    pub fn new(input: &Arc<ScanInput>, setup: &Setup, tab: Tab) -> Self {
+        let (saved, own) = (setup.saved_benchmark(tab), input.context.source.relation.placement());
         let is_generated = saved.map_or(tab == Tab::Bench, |saved| saved.generated.is_some());
-        let mut trial = Self {
+        let mut benchmark = Self {
             placement: saved.map_or(own, |saved| saved.method.placements[0]),
-            scene: Arc::clone(scene),
+            input: Arc::clone(input),
             large: setup.large,
             huge_pages: setup.huge_pages,
             is_generated,
             job: JobState::Idle,
             results: None,
-            doubts: Vec::new(),
+            warnings: Vec::new(),
             turn: None,
             tallies: Vec::new(),
         };
         if saved.is_none() {
-            trial.keep_placement_possible();
+            benchmark.keep_placement_possible();
         }
         if saved.is_some() || tab == Tab::Bench {
-            trial.restart();
+            benchmark.restart();
         }
-        trial
+        benchmark
     }
 
     /// A generated table has no file.
@@ -72,7 +70,7 @@ impl Trial {
     pub fn clear(&mut self) {
         std::mem::replace(&mut self.job, JobState::Idle).cancel();
         (self.results, self.turn) = (None, None);
-        self.doubts.clear();
+        self.warnings.clear();
         self.tallies.clear();
     }
 
@@ -116,7 +114,7 @@ impl Trial {
         let (plans, method, design) = task(Method {
             huge_pages: self.huge_pages,
             time_limit: Some(DEFAULT_TIME_LIMIT),
-            ..Method::usual(self.placement)
+            ..Method::with_defaults(self.placement)
         });
         self.tallies = vec![(0, 0.0); plans.len() + 2];
         let generated = self.is_generated.then_some(self.large);
@@ -126,11 +124,11 @@ impl Trial {
 
     pub fn receive(&mut self, event: JobEvent) {
         let summary = match self.job.receive(event) {
-            Some(Update::Warnings(warnings)) => return self.doubts = warnings,
-            Some(Update::Turn { contestant, pages, seconds }) => {
-                let tally = &mut self.tallies[contestant];
+            Some(Update::Warnings(warnings)) => return self.warnings = warnings,
+            Some(Update::Turn { candidate, pages, seconds }) => {
+                let tally = &mut self.tallies[candidate];
                 return (self.turn, *tally) =
-                    (Some(contestant), (tally.0 + pages, tally.1 + seconds));
+                    (Some(candidate), (tally.0 + pages, tally.1 + seconds));
             }
             Some(Update::Partial(summary)) => Some(*summary),
             _ => self.job.summary().cloned(),
@@ -153,7 +151,7 @@ impl Trial {
     pub fn failure(&self) -> Option<Line<'static>> {
         let JobState::Failed(error) = &self.job else { return None };
         if error.is_not_available {
-            return Some(error.line("", Discretion::Frank));
+            return Some(error.line("", Redaction::Off));
         }
         let text = format!("It could not run: {}. p and t offer other ways.", cause(&error.cause));
         Some(Line::styled(text, theme::BAD))
@@ -163,7 +161,7 @@ impl Trial {
         if self.is_generated {
             self.large.pages()
         } else {
-            self.scene.subject.source.whole_pages() as u64
+            self.input.context.source.whole_pages() as u64
         }
     }
 
@@ -176,8 +174,8 @@ impl Trial {
     }
 
     /// The seconds that the whole table would take, going by this contestant's turns so far.
-    pub fn pace(&self, contestant: usize) -> Option<f64> {
-        let &(pages, seconds) = self.tallies.get(contestant).filter(|(pages, _)| *pages > 0)?;
+    pub fn pace(&self, candidate: usize) -> Option<f64> {
+        let &(pages, seconds) = self.tallies.get(candidate).filter(|(pages, _)| *pages > 0)?;
         Some(seconds / pages as f64 * self.pages() as f64)
     }
 
@@ -194,7 +192,7 @@ impl Trial {
             true => ("generated large", self.large.bytes()),
             false => (
                 "this table",
-                self.pages() * self.scene.subject.source.relation.geometry().page_size() as u64,
+                self.pages() * self.input.context.source.relation.geometry().page_size() as u64,
             ),
         };
         format!("{name}, {}, {}", size(bytes), self.placement.name())
@@ -202,10 +200,10 @@ impl Trial {
 
     /// The first reason to doubt the figures, to follow a sentence about them.
     pub fn caution(&self) -> Span<'static> {
-        let doubt = self.doubts.first().map(|doubt| &doubt.cause);
+        let warning = self.warnings.first().map(|warning| &warning.cause);
         let remedy = if self.is_generated { "" } else { " t tries a large table." };
         Span::styled(
-            doubt.map_or(String::new(), |doubt| format!(" Note: {doubt}.{remedy}")),
+            warning.map_or(String::new(), |warning| format!(" Note: {warning}.{remedy}")),
             theme::WAITING,
         )
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::heap::LinePointer;
-use crate::scan::Subject;
+use crate::scan::ScanContext;
 use crate::text::grouped;
 
 /// A figure that could not be measured is the word `n/a`.
@@ -91,7 +91,7 @@ pub fn read<S>(figures: &[Figure<S>], name: &str, of: &S, side: usize) -> Option
     figures.iter().find(|figure| figure.0 == name)?.2(of, side)
 }
 
-pub static OF_TABLE: &[Figure<Subject>] = &[
+pub static OF_TABLE: &[Figure<ScanContext>] = &[
     Figure("table", "the table's name", |it, _| Some(it.source.name.clone().into())),
     Figure("blocks", "its blocks", |it, _| Some(it.source.relation.pages().into())),
     Figure("page_size", "the bytes in one", |it, _| {

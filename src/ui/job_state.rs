@@ -5,9 +5,8 @@ use std::sync::Arc;
 use ratatui::text::Line;
 
 use crate::progress::Progress;
-use crate::redaction::Discretion;
-use crate::run::JobEvent;
-use crate::run::{NotAvailable, Run, Summary, Update};
+use crate::redaction::Redaction;
+use crate::run::{JobEvent, NotAvailable, Run, Summary, Update};
 use crate::text::printable;
 use crate::ui::widgets::theme;
 
@@ -31,12 +30,12 @@ pub struct Failure {
 
 impl Failure {
     /// The failure as a sentence that starts with `opening`, such as "It failed".
-    pub fn line(&self, opening: &str, discretion: Discretion) -> Line<'static> {
+    pub fn line(&self, opening: &str, redaction: Redaction) -> Line<'static> {
         if self.is_not_available {
             return Line::styled(format!("n/a: {}.", self.cause), theme::WAITING);
         }
         Line::styled(
-            printable(&format!("{opening}: {}.", discretion.cause(&self.cause))),
+            printable(&format!("{opening}: {}.", redaction.cause(&self.cause))),
             theme::BAD,
         )
     }

@@ -25,10 +25,12 @@ use std::sync::Arc;
 
 pub use self::app::{CAPTION_LINES, Caption, Overlay, Ui};
 pub use self::figure::Value;
+use self::job_state::JobState;
 pub use self::keys::{Action, Hint, KEY_NAMES, is_suspend, lesson_action, plain};
+use self::screen::{Request, Screen, ScreenText};
 pub use self::setup::{BitmapSetup, LANES, ScanKind, Setup, Start};
 pub use self::widgets::{MIN_HEIGHT, MIN_WIDTH, Places, Target};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::VariantArray,
@@ -57,10 +59,10 @@ macro_rules! screens {
         }
 
         impl Screens {
-            fn get(&self, id: ScreenId) -> &dyn screen::Screen {
+            fn get(&self, id: ScreenId) -> &dyn Screen {
                 match id { $(ScreenId::$id => &self.$($field).+),* }
             }
-            fn get_mut(&mut self, id: ScreenId) -> &mut dyn screen::Screen {
+            fn get_mut(&mut self, id: ScreenId) -> &mut dyn Screen {
                 match id { $(ScreenId::$id => &mut self.$($field).+),* }
             }
         }
@@ -97,15 +99,15 @@ struct Screens {
 
 impl Screens {
     /// The screens for one table. `item` is passed in, since it may keep its place from the last.
-    fn new(scene: &Arc<Scene>, setup: &Setup, item: item::ItemScreen) -> Self {
+    fn new(input: &Arc<ScanInput>, setup: &Setup, item: item::ItemScreen) -> Self {
         Self {
-            block: page::PageScreen::blank(scene),
+            block: page::PageScreen::blank(input),
             race: race::RaceScreen::new(setup, &item.page),
-            bitmap: bitmap::BitmapScreen::new(scene, setup),
-            chunks: chunks::ChunksScreen::new(scene, setup),
-            bench: bench::BenchScreen::new(scene, setup),
+            bitmap: bitmap::BitmapScreen::new(input, setup),
+            chunks: chunks::ChunksScreen::new(input, setup),
+            bench: bench::BenchScreen::new(input, setup),
             grid: grid::GridScreen::new(setup),
-            table: table::TableScreen::new(scene, None, 0),
+            table: table::TableScreen::new(input, None, 0),
             list: list::ListScreen::new(setup),
             item,
         }

@@ -11,8 +11,8 @@ use crate::heap::{BlockNumber, ItemNumber};
 use crate::mvcc::Snapshot;
 use crate::progress::Progress;
 use crate::run::{JobEvent, Task};
-use crate::scan::bitmap::Prepass;
-use crate::scan::{Outcome, Scene};
+use crate::scan::bitmap::BuiltBitmap;
+use crate::scan::{Outcome, ScanInput};
 use crate::source::listing::Entry;
 use crate::ui::widgets::{Canvas, Playback, Target};
 use crate::ui::{Action, BitmapSetup, ScreenId, Value};
@@ -138,13 +138,13 @@ pub enum Request {
     /// Shows the Page or the Item screen on the page at this index.
     OpenPage(ScreenId, Option<usize>),
     /// Shows what a worker does with this entry of a bitmap.
-    OpenBlock(Arc<Scene>, Arc<Prepass>, u32),
+    OpenBlock(Arc<ScanInput>, Arc<BuiltBitmap>, u32),
     OpenBitmap(BitmapSetup),
     OpenTable(Entry),
     /// Judges by `snapshot`, and marks what differs from `earlier`. `when` announces the change.
     ChangeSnapshot {
         snapshot: Option<Snapshot>,
-        earlier: Arc<Scene>,
+        earlier: Arc<ScanInput>,
         when: Option<String>,
     },
     /// Says why a key did nothing.
@@ -152,16 +152,16 @@ pub enum Request {
 }
 
 /// The index of a block, or an error for a lesson's author.
-pub fn index_of(block: BlockNumber, scene: &Scene) -> Result<usize, String> {
-    let relation = &scene.subject.source.relation;
+pub fn index_of(block: BlockNumber, input: &ScanInput) -> Result<usize, String> {
+    let relation = &input.context.source.relation;
     let missing = || format!("there is no block {block}; choose among its {}", relation.extent());
     relation.index_of(block).ok_or_else(missing)
 }
 
 /// The reasons why a scan's result is not exact, as far as they are known without an `outcome`.
 pub fn inexact_reasons(
-    Scene { subject, query }: &Scene,
+    ScanInput { context, query }: &ScanInput,
     outcome: Option<&Outcome>,
 ) -> Vec<Warning> {
-    subject.doubts(query, outcome.unwrap_or(&Outcome::new(query)))
+    context.inexact_reasons(query, outcome.unwrap_or(&Outcome::new(query)))
 }

@@ -5,12 +5,10 @@ use itertools::Itertools;
 use crate::bench::bitmap::Grid;
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
-use crate::run::NOT_TIMED;
-use crate::run::{BitmapTable, Catalog, RunSpec, SeqBenchSpec, SeqSpec};
-use crate::scan::Scene;
-use crate::scan::bitmap::{STAND_IN_READ_DELAY, Settings, WorkMem};
-use crate::scan::seq::STRATEGIES;
-use crate::scan::seq::{Plan, Strategy};
+use crate::run::{BitmapTable, Catalog, NOT_TIMED, RunSpec, SeqBenchSpec, SeqSpec};
+use crate::scan::ScanInput;
+use crate::scan::bitmap::{SIMULATED_READ_DELAY, Settings, WorkMem};
+use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::source::table::Table;
 use crate::trace_file::Trace;
 use crate::ui::Tab;
@@ -30,7 +28,7 @@ pub enum ScanKind {
 /// All that the screens open on.
 #[derive(Clone)]
 pub struct Start {
-    pub scene: Scene,
+    pub input: ScanInput,
     pub setup: Setup,
 }
 
@@ -41,7 +39,7 @@ pub struct Setup {
     pub plans: Vec<Plan>,
     pub strategy: &'static Strategy,
     /// As many as [`LANES`] allows.
-    pub racers: Vec<&'static Strategy>,
+    pub lanes: Vec<&'static Strategy>,
     /// For Workers and Bench. `None` gives the first a bitmap scan, and the second sequential ones.
     pub scan: Option<ScanKind>,
     pub bitmap: BitmapSetup,
@@ -121,13 +119,13 @@ impl Start {
         };
         let generated = [bench.and_then(|it| it.generated), seq.and_then(|it| it.generated)];
         let settings = sides.iter().map(|side| side.settings).pad_using(1, |_| Settings::default());
-        let racers = raced.map(|plans| plans.iter().map(|plan| plan.strategy).collect());
-        let work_mem = sides.first().map_or(WorkMem::USUAL, |side| side.work_mem);
+        let lanes = raced.map(|plans| plans.iter().map(|plan| plan.strategy).collect());
+        let work_mem = sides.first().map_or(WorkMem::DEFAULT, |side| side.work_mem);
         let setup = Setup {
             tab,
             plans,
             strategy,
-            racers: racers.unwrap_or_else(|| Strategy::usual_rivals(strategy)),
+            lanes: lanes.unwrap_or_else(|| Strategy::default_lanes(strategy)),
             scan,
             bitmap: BitmapSetup { table: BitmapTable::Own, work_mem, sides: settings.collect() },
             grid: grid.map(|grid| (0, Grid::clone(grid))).ok_or("the trace holds no grid".into()),
@@ -138,7 +136,7 @@ impl Start {
             example: None,
             saved,
         };
-        Self { scene: Scene::clone(&trace.table), setup }
+        Self { input: ScanInput::clone(&trace.table), setup }
     }
 
     pub fn all_seeded(starts: &[Option<Self>]) -> Vec<Option<Self>> {
@@ -147,12 +145,12 @@ impl Start {
 
     /// Leaves out all that depends on the machine, or on its threads' timing.
     pub fn seeded(mut self) -> Self {
-        self.scene.subject.kernel = Kernel::Portable;
-        self.scene.subject.cache_line = CacheLine::Usual;
+        self.input.context.kernel = Kernel::Portable;
+        self.input.context.cache_line = CacheLine::Standard;
         for side in self.setup.bitmap.sides.iter_mut().filter(|side| side.schedule_seed.is_none()) {
             side.schedule_seed = Some(1);
             if side.read_delay.is_zero() {
-                side.read_delay = STAND_IN_READ_DELAY;
+                side.read_delay = SIMULATED_READ_DELAY;
             }
         }
         (self.setup.cores, self.setup.large) = (None, Table::large(SEEDED_LARGE_ROWS));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::heap::Geometry;
 use crate::heap::identify::identify;
-use crate::machine::os::open_untouched;
+use crate::machine::os::open_noatime;
 
 const MAP_SUFFIX: &str = "_vm";
 const DESCRIPTION_SUFFIX: &str = ".pgscanviz.json";
@@ -52,8 +52,8 @@ pub(super) fn owner_of(path: &Path) -> Option<(PathBuf, &'static str)> {
 
 fn is_heap(path: &Path) -> bool {
     let mut start = Vec::new();
-    let length = 4 * Geometry::LARGEST.page_size() as u64;
+    let length = 4 * Geometry::MAX.page_size() as u64;
     path.is_file()
-        && open_untouched(path).and_then(|file| file.take(length).read_to_end(&mut start)).is_ok()
+        && open_noatime(path).and_then(|file| file.take(length).read_to_end(&mut start)).is_ok()
         && identify(&start).is_ok()
 }

@@ -14,7 +14,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use self::server_folder::server_folder_around;
+pub use self::server_folder::enclosing_server_folder;
 pub use self::whole_file::{Pending, WholeFile};
 use crate::text::shown;
 
@@ -66,7 +66,7 @@ pub fn remove(path: &Path, claim: Claim) -> Result<()> {
 
 /// Fails if `folder`, which need not exist yet, is among a server's files.
 pub fn check_folder(folder: &Path) -> Result<()> {
-    let Some((around, kind)) = server_folder_around(folder) else { return Ok(()) };
+    let Some((around, kind)) = enclosing_server_folder(folder) else { return Ok(()) };
     bail!("{} is a {kind}, in which nothing is ever written; choose another folder", shown(&around))
 }
 

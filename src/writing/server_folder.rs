@@ -8,7 +8,7 @@ use std::path::{self, Component, Path, PathBuf};
 const MAX_ENTRIES: usize = 1000;
 
 /// The server folder that is `path` or holds it at any depth, and that folder's kind.
-pub fn server_folder_around(path: &Path) -> Option<(PathBuf, &'static str)> {
+pub fn enclosing_server_folder(path: &Path) -> Option<(PathBuf, &'static str)> {
     let written = path::absolute(path).ok()?;
     // The unresolved path catches a link that leads out of a data directory, as pg_wal may.
     let has_no_dot_dot = written.components().all(|part| part != Component::ParentDir);

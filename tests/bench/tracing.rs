@@ -7,26 +7,26 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use pgscanviz::bench::stats::{Ratio, median};
-use pgscanviz::progress::Progress;
-use pgscanviz::query::{Query, Select};
-use pgscanviz::run::{Bitmap, BitmapSpec, Executor, RunSpec, ThisMachine, Update};
-use pgscanviz::scan::bitmap::{Cache, Report, Settings, Variant, WorkMem};
-use pgscanviz::scan::{Scene, Subject};
-use pgscanviz::source::Source;
-use pgscanviz::text::seconds;
-use pgscanviz::timeline::bitmap::Timeline;
+use pgscanviz::internals::bench::stats::{Ratio, median};
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::query::{Query, Select};
+use pgscanviz::internals::run::{Bitmap, BitmapSpec, Executor, RunSpec, ThisMachine, Update};
+use pgscanviz::internals::scan::bitmap::{Cache, Report, Settings, Variant, WorkMem};
+use pgscanviz::internals::scan::{ScanContext, ScanInput};
+use pgscanviz::internals::source::Source;
+use pgscanviz::internals::text::seconds;
+use pgscanviz::internals::timeline::bitmap::Timeline;
 
 const ROUNDS: usize = 101;
 
 fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));
     let [file, condition] = &arguments[..] else { bail!("give a heap file and a condition") };
-    let subject = Subject::new(Source::open(file.as_ref(), None, None)?);
-    let query = Query::new(&subject.source.columns, &Select::default(), &condition.parse()?)?;
+    let context = ScanContext::new(Source::open(file.as_ref(), None, None)?);
+    let query = Query::new(&context.source.columns, &Select::default(), &condition.parse()?)?;
     let progress = &Progress::default();
-    let scene = &Arc::new(Scene { subject, query });
-    let bitmap = Arc::new(Bitmap::build(Arc::clone(scene), WorkMem::USUAL, progress)?);
+    let input = &Arc::new(ScanInput { context, query });
+    let bitmap = Arc::new(Bitmap::build(Arc::clone(input), WorkMem::DEFAULT, progress)?);
     let scan = |settings: Settings, is_traced: bool| -> Result<Report> {
         let mut timeline = Timeline::new(settings, Arc::clone(&bitmap.blocks));
         let observer = &mut |update| {
@@ -35,9 +35,9 @@ fn main() -> Result<()> {
             }
         };
         let bitmap = Some(Arc::clone(&bitmap));
-        let spec = BitmapSpec { bitmap, is_traced, ..BitmapSpec::new(WorkMem::USUAL, settings) };
+        let spec = BitmapSpec { bitmap, is_traced, ..BitmapSpec::new(WorkMem::DEFAULT, settings) };
         let run =
-            Executor::new(ThisMachine).execute(scene, RunSpec::Bitmap(spec), progress, observer)?;
+            Executor::new(ThisMachine).execute(input, RunSpec::Bitmap(spec), progress, observer)?;
         anyhow::ensure!(run.events.dropped == 0, "events were dropped");
         run.summary.clone().try_as_bitmap().context("the run was no bitmap scan")
     };

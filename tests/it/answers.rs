@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::scan::seq::STRATEGIES;
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::scan::seq::STRATEGIES;
 use serde_json::Value;
 
 use crate::bitmap_runs::variants;
 use crate::support::{in_repository, needed_variable, run, run_json};
-use pgscanviz::scan::bitmap::Variant;
+use pgscanviz::internals::scan::bitmap::Variant;
 
 const TABLES: [&str; 4] = ["large", "vacuumed", "churn", "bitmap"];
 

@@ -2,23 +2,23 @@
 
 use std::process::{Command, Stdio};
 
-use pgscanviz::bench::comparison::Comparison;
-use pgscanviz::bench::document::{Style, set};
-use pgscanviz::bench::interleave::Sample;
-use pgscanviz::bench::seq::data::Data;
-use pgscanviz::bench::seq::{
-    Design, Experiment, Load, Method, Results, Rig, Site, SiteResults, Update, message, prose,
+use pgscanviz::internals::bench::comparison::Comparison;
+use pgscanviz::internals::bench::document::{Style, set};
+use pgscanviz::internals::bench::interleave::Sample;
+use pgscanviz::internals::bench::seq::data::Data;
+use pgscanviz::internals::bench::seq::{
+    BenchSetup, Design, Experiment, Load, Method, Results, Site, SiteResults, Update, freund, prose,
 };
-use pgscanviz::machine::counters::Count;
-use pgscanviz::machine::host::Host;
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::machine::numa::Policy;
-use pgscanviz::progress::Progress;
-use pgscanviz::scan::Subject;
-use pgscanviz::scan::seq::{Plan, STRATEGIES};
-use pgscanviz::source::table::Table;
-use pgscanviz::source::{Landing, Placement};
-use pgscanviz::warning::sentences;
+use pgscanviz::internals::machine::counters::Count;
+use pgscanviz::internals::machine::host::Host;
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::machine::numa::Policy;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::scan::ScanContext;
+use pgscanviz::internals::scan::seq::{Plan, STRATEGIES};
+use pgscanviz::internals::source::table::Table;
+use pgscanviz::internals::source::{ActualPlacement, Placement};
+use pgscanviz::internals::warning::sentences;
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -37,14 +37,13 @@ fn rows(report: &Value) -> &[Value] {
 /// Invented figures for `plans`, for testing how they are shown. Plan `n` takes 3n% less than the first.
 pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
     let comparison = |scale: f64| {
-        let sample = |contestant: usize, round: usize| {
-            let share = match contestant.checked_sub(plans) {
-                None => 1.0 - 0.03 * contestant as f64,
+        let sample = |candidate: usize, round: usize| {
+            let share = match candidate.checked_sub(plans) {
+                None => 1.0 - 0.03 * candidate as f64,
                 Some(0) => 1.0,
                 Some(_) => 0.25,
             };
-            let seconds =
-                scale * share * (1.0 + ((round * 7 + contestant * 3) % 11) as f64 / 200.0);
+            let seconds = scale * share * (1.0 + ((round * 7 + candidate * 3) % 11) as f64 / 200.0);
             let counts = [1e9, 3e9, 9e9, 4e6, 3e6 * share]
                 .map(|count| Some(Count { value: count * seconds, is_scaled: true }));
             Sample { seconds, cpu_seconds: seconds, counts }
@@ -57,7 +56,7 @@ pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
         let layout = if exists { Ok(None) } else { Err("there is only one NUMA node".into()) };
         SiteResults {
             site: Site { placement: Placement::InOrder, policy, layout },
-            landing: Landing { huge_page_share: Some(1.0), nodes: Some([(0, 1.0)].into()) },
+            actual: ActualPlacement { huge_page_share: Some(1.0), nodes: Some([(0, 1.0)].into()) },
             by_query: vec![comparison(0.1); queries * usize::from(exists)],
             total: comparison(0.1 * queries as f64).filter(|_| exists),
             loads: Vec::new(),
@@ -67,13 +66,13 @@ pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
 }
 
 fn experiment(plans: Vec<Plan>, design: Design) -> Experiment {
-    let subject = Subject { kernel: Kernel::Portable, ..sample("large") };
+    let context = ScanContext { kernel: Kernel::Portable, ..sample("large") };
     let queries = match design {
-        Design::Message => message::queries(&subject.source.columns).unwrap(),
-        _ => vec![query(&subject, "sum(a)", "")],
+        Design::Original => freund::queries(&context.source.columns).unwrap(),
+        _ => vec![query(&context, "sum(a)", "")],
     };
-    let rig = Rig::prepare(Method::usual(Placement::InOrder), 0).unwrap();
-    Experiment { subject, generated: None, queries, plans, design, rig }
+    let setup = BenchSetup::prepare(Method::with_defaults(Placement::InOrder), 0).unwrap();
+    Experiment { context, generated: None, queries, plans, design, setup }
 }
 
 fn on_an_invented_machine(mut experiment: Experiment) -> Experiment {
@@ -85,7 +84,7 @@ fn on_an_invented_machine(mut experiment: Experiment) -> Experiment {
         is_virtual: false,
         ..Host::describe()
     };
-    experiment.rig = Rig { host, cpu: Some(1), numa_nodes: Some(1), ..experiment.rig };
+    experiment.setup = BenchSetup { host, cpu: Some(1), numa_nodes: Some(1), ..experiment.setup };
     experiment
 }
 
@@ -93,7 +92,7 @@ fn on_an_invented_machine(mut experiment: Experiment) -> Experiment {
 fn the_messages_report_with_counters_reads_well_in_an_email_and_in_markdown() {
     let plans =
         ["head", "david", "andres", "david+andres", "simd"].map(|name| strategy(name).into());
-    let experiment = on_an_invented_machine(experiment(plans.into(), Design::Message));
+    let experiment = on_an_invented_machine(experiment(plans.into(), Design::Original));
     let results = invented(5, &[Policy::Local, Policy::Remote], 3);
     let blocks = prose::report(&experiment, &results, "pgscanviz bench seq");
     insta::assert_snapshot!("email", set(&blocks, Style::Email));
@@ -107,7 +106,7 @@ fn the_messages_report_with_counters_reads_well_in_an_email_and_in_markdown() {
 fn quoted_ratios_have_the_same_baseline_as_measured_ones() {
     let ratio = |baseline| {
         let [head, baseline] = ["head", baseline].map(|name| Plan::from(strategy(name)));
-        message::quoted(head, baseline, Policy::Remote).unwrap().ratio
+        freund::quoted(head, baseline, Policy::Remote).unwrap().ratio
     };
     assert_eq!(["head", "andres", "simd"].map(ratio), [Some(1.0), Some(33.350 / 30.907), None]);
 }
@@ -146,7 +145,7 @@ fn each_doubt_is_raised_with_its_remedy_and_only_when_it_applies() {
         sentences(&experiment.early_warnings()).concat().contains(words)
     };
     assert!(says(&small, "use one of 128 MiB or more"));
-    small.rig.host.last_level_cache_bytes = Some(1024);
+    small.setup.host.last_level_cache_bytes = Some(1024);
     assert!(!says(&small, "cache") && says(&small, "--release") == cfg!(debug_assertions));
 }
 
@@ -165,10 +164,10 @@ fn with_no_source_it_runs_the_three_queries_on_a_table_that_it_reuses_and_cleans
     );
     let measured = sites.iter().filter(|site| site["unavailable"].is_null());
     let queries = ["count(*) where c is not null", "sum(a), sum(b), sum(c)", "sum(c)"];
-    let heats: Vec<_> =
+    let interleavers: Vec<_> =
         measured.flat_map(|site| queries.map(|query| (&site["memory"], query))).collect();
-    assert_eq!(rows(&report).len(), heats.len() * (STRATEGIES.len() + 1));
-    for (rows, (memory, query)) in rows(&report).chunks(STRATEGIES.len() + 1).zip(heats) {
+    assert_eq!(rows(&report).len(), interleavers.len() * (STRATEGIES.len() + 1));
+    for (rows, (memory, query)) in rows(&report).chunks(STRATEGIES.len() + 1).zip(interleavers) {
         let names = STRATEGIES.iter().map(|strategy| strategy.name).chain(["plain-read"]);
         for (row, name) in rows.iter().zip(names) {
             assert_eq!(
@@ -318,12 +317,12 @@ fn a_table_that_is_timed_in_parts_is_still_scanned_whole() {
     for is_backward in [false, true] {
         let mut experiment =
             experiment(vec![Plan { is_backward, ..strategy("simd").into() }], Design::Other);
-        (experiment.subject, experiment.generated) =
-            (Subject::new(table.blank().unwrap()), Some(table));
-        experiment.rig.method.rounds = 3;
+        (experiment.context, experiment.generated) =
+            (ScanContext::new(table.blank().unwrap()), Some(table));
+        experiment.setup.method.rounds = 3;
         let mut turns = Vec::new();
         let mut note = |update| {
-            if let Update::Turn { contestant: 0, pages, .. } = update {
+            if let Update::Turn { candidate: 0, pages, .. } = update {
                 turns.push(pages as u64);
             }
         };

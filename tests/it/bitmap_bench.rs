@@ -3,24 +3,26 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pgscanviz::bench::bitmap::{Against, Cell, Grid, Results, Tables, USUAL_ROWS, prose};
-use pgscanviz::bench::comparison::Comparison;
-use pgscanviz::bench::document::{EMAIL_WIDTH, Style, set};
-use pgscanviz::bench::interleave::{Heat, Sample};
-use pgscanviz::bench::stats::median;
-use pgscanviz::machine::host::Host;
-use pgscanviz::progress::Progress;
-use pgscanviz::scan::bitmap::{Variant, WorkMem};
-use pgscanviz::source::shelf::Shelf;
+use pgscanviz::internals::bench::bitmap::{
+    Against, Cell, DEFAULT_ROWS, Grid, Results, Tables, prose,
+};
+use pgscanviz::internals::bench::comparison::Comparison;
+use pgscanviz::internals::bench::document::{EMAIL_WIDTH, Style, set};
+use pgscanviz::internals::bench::interleave::{Interleaver, Sample};
+use pgscanviz::internals::bench::stats::median;
+use pgscanviz::internals::machine::host::Host;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
+use pgscanviz::internals::source::table_cache::TableCache;
 use serde_json::Value;
 
 use crate::bitmap_runs::{Bitmap, scheduled};
 use crate::support::{Scratch, has_linux, in_repository, run_words};
 
 /// The default grid, on two cores whatever this machine has.
-pub fn usual_grid(folder: &str, rows: u64) -> Grid {
-    let tables = Tables::Generated(Shelf::new(Some(folder.as_ref())).unwrap());
-    Grid { cores: Some(2), ..Grid::usual(tables, rows) }
+pub fn default_grid(folder: &str, rows: u64) -> Grid {
+    let tables = Tables::Generated(TableCache::new(Some(folder.as_ref())).unwrap());
+    Grid { cores: Some(2), ..Grid::with_defaults(tables, rows) }
 }
 
 fn some_host() -> Host {
@@ -38,27 +40,27 @@ fn some_host() -> Host {
 /// Invented times, for testing how they are shown: late-decrement is 30% slower at the message's
 /// settings, streams are 20% faster at eic 8, and all else is noise.
 pub fn invented(grid: &Grid) -> Results {
-    let bitmap = Bitmap::sample("bitmap", "a < 9", WorkMem::USUAL);
+    let bitmap = Bitmap::sample("bitmap", "a < 9", WorkMem::DEFAULT);
     let statistics = Vec::from_iter(
         grid.variants.iter().map(|&variant| bitmap.run(scheduled(variant, 4, 8, 0)).0.statistics),
     );
     let cell = |cell: &Cell| {
-        let mut heat = Heat::new(grid.variants.len() + 1, 1, 0);
-        for (contestant, samples) in heat.samples.iter_mut().enumerate() {
-            let share = match grid.variants[contestant % grid.variants.len()] {
-                Variant::LateDecrement if cell.is_the_messages() => 1.3,
+        let mut interleaver = Interleaver::new(grid.variants.len() + 1, 1, 0);
+        for (candidate, samples) in interleaver.samples.iter_mut().enumerate() {
+            let share = match grid.variants[candidate % grid.variants.len()] {
+                Variant::LateDecrement if cell.is_original() => 1.3,
                 variant if variant.is_stream() && cell.eic == 8 => 0.8,
                 _ => 1.0,
             };
             let seconds =
-                |round: usize| share * (0.05 + ((round * 7 + contestant * 3) % 11) as f64 / 5000.0);
+                |round: usize| share * (0.05 + ((round * 7 + candidate * 3) % 11) as f64 / 5000.0);
             samples.extend((0..7).map(seconds).map(|seconds| Sample {
                 seconds,
                 cpu_seconds: 0.0,
                 counts: [None; 5],
             }));
         }
-        let mut cell = Comparison::of_samples(&heat.samples, grid.variants.len())?;
+        let mut cell = Comparison::of_samples(&interleaver.samples, grid.variants.len())?;
         for (timing, &last) in cell.timings.iter_mut().zip(&statistics) {
             timing.measured.statistics = Some(last);
         }
@@ -69,8 +71,8 @@ pub fn invented(grid: &Grid) -> Results {
 
 #[test]
 fn only_cells_beyond_the_noise_get_a_colour_and_a_bare_sign() {
-    let mut grid = usual_grid("tables", USUAL_ROWS);
-    assert!(grid.cells.iter().any(|cell| cell.is_the_messages()));
+    let mut grid = default_grid("tables", DEFAULT_ROWS);
+    assert!(grid.cells.iter().any(|cell| cell.is_original()));
     grid.cells.retain(|cell| cell.eic > 0 && cell.workload.table().unwrap().name() == "cyclic");
     let results = invented(&grid);
     let text = |grid: &Grid, has_colour, style| {
@@ -175,7 +177,7 @@ fn a_users_file_is_not_dropped_from_the_cache_unless_that_is_asked_for() {
 #[test]
 fn the_messages_cells_come_first_and_a_deadline_or_an_interrupt_keeps_them() {
     let scratch = Scratch::on_disk();
-    let grid = Grid { rounds: 3, ..usual_grid(&scratch.path(""), 2000) };
+    let grid = Grid { rounds: 3, ..default_grid(&scratch.path(""), 2000) };
     let (progress, mut seen) = (Progress::default(), 0);
     let stop_after_six = |results: &Results| {
         seen += 1;
@@ -190,7 +192,7 @@ fn the_messages_cells_come_first_and_a_deadline_or_an_interrupt_keeps_them() {
         grid.cells
             .iter()
             .zip(&results.cells)
-            .all(|(cell, ran)| ran.is_some() == cell.is_the_messages())
+            .all(|(cell, ran)| ran.is_some() == cell.is_original())
     );
 
     let hurried = Grid { time_limit: Some(Duration::ZERO), ..grid };

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use pgscanviz::machine::{host, os};
+use pgscanviz::internals::machine::host;
 use serde_json::Value;
 
 use crate::bitmap_runs::variants;
@@ -45,6 +45,20 @@ fn exact_lossy_and_removed_counts_equal_explains() {
     check_explained(&fs::read_to_string(in_repository("sample-data/answers/explain.txt")).unwrap());
 }
 
+/// Asks the kernel directly, so that the program's own check is not what checks the program.
+fn cached_bytes(path: &str) -> u64 {
+    // SAFETY: the mapping is never read.
+    let mapping = unsafe { memmap2::Mmap::map(&File::open(path).unwrap()) }.unwrap();
+    let page_size = rustix::param::page_size();
+    let mut flags = vec![0_u8; mapping.len().div_ceil(page_size)];
+    // SAFETY: `flags` has a byte for each page of the mapping.
+    let status = unsafe {
+        libc::mincore(mapping.as_ptr() as *mut _, mapping.len(), flags.as_mut_ptr().cast())
+    };
+    assert_eq!(status, 0);
+    (flags.iter().filter(|&flag| flag & 1 == 1).count() * page_size) as u64
+}
+
 #[test]
 fn a_cold_scan_finds_the_file_out_of_the_cache_and_leaves_it_unchanged() {
     if !has_linux("the test of a cold scan") {
@@ -54,7 +68,7 @@ fn a_cold_scan_finds_the_file_out_of_the_cache_and_leaves_it_unchanged() {
     let file = scratch.path("t");
     run(&["gen", "linear", "--rows", "100000", "--out", &file]).assert_says(0, "wrote");
     let before = (fs::read(&file).unwrap(), fs::metadata(&file).unwrap().modified().unwrap());
-    let cached = || os::cached_bytes(&File::open(&file).unwrap()).unwrap();
+    let cached = || cached_bytes(&file);
     assert!(bitmap(&file, "a = 500", "--cache warm").clean().json()["seconds"].is_f64());
     assert!(cached() > 2000 * PAGE as u64);
     let cold = bitmap(&file, "a = 500", "--cache cold").json();

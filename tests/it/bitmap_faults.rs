@@ -1,6 +1,6 @@
 //! The four regressions, each beside its fix, in counts and in order.
 
-use pgscanviz::scan::bitmap::{
+use pgscanviz::internals::scan::bitmap::{
     Event, Fault, Finding, RecheckFlag, Settings, Statistics, Variant, WorkMem,
 };
 
@@ -12,7 +12,7 @@ fn figures(bitmap: &Bitmap, settings: Settings) -> Statistics {
 
 #[test]
 fn under_late_decrement_the_counter_looks_full_while_the_lead_shrinks() {
-    let bitmap = Bitmap::counting(uniform(20_000), "a between 10 and 13", WorkMem::USUAL);
+    let bitmap = Bitmap::counting(uniform(20_000), "a between 10 and 13", WorkMem::DEFAULT);
     for seed in 0..10 {
         let [before, late, fixed] =
             [Variant::Pg16, Variant::LateDecrement, Variant::EarlyDecrement].map(|variant| {
@@ -28,7 +28,7 @@ fn under_late_decrement_the_counter_looks_full_while_the_lead_shrinks() {
         assert!(late.2.text.contains("still count") && !before.2.is_fault && !fixed.2.is_fault);
     }
     // Reservations that find the bitmap used up are no such fault, however short it is.
-    let short = Bitmap::sample("churn", "a > 0", WorkMem::USUAL);
+    let short = Bitmap::sample("churn", "a > 0", WorkMem::DEFAULT);
     let settings = scheduled(Variant::Pg16, 6, 8, 0);
     let brief = figures(&short, settings);
     assert!(brief.mean_believed() > brief.mean_lead().map(|lead| lead + 1.0));
@@ -43,7 +43,7 @@ fn under_late_decrement_the_counter_looks_full_while_the_lead_shrinks() {
 
 #[test]
 fn early_adjust_goes_out_of_sync_after_each_page_with_no_visible_row_and_only_then() {
-    let bitmap = Bitmap::sample("bitmap", "a between 1 and 8", WorkMem::USUAL);
+    let bitmap = Bitmap::sample("bitmap", "a between 1 and 8", WorkMem::DEFAULT);
     let (report, records) = bitmap.run(scheduled(Variant::EarlyAdjust, 0, 1, 0));
     let story: String = (records.iter())
         .filter_map(|record| match record.event {
@@ -57,13 +57,13 @@ fn early_adjust_goes_out_of_sync_after_each_page_with_no_visible_row_and_only_th
     for variant in [Variant::Pg16, Variant::LateDecrement, Variant::EarlyDecrement] {
         assert_eq!(figures(&bitmap, scheduled(variant, 0, 1, 0)).out_of_sync, 0);
     }
-    let all_have_rows = Bitmap::sample("large", "a > 0", WorkMem::USUAL);
+    let all_have_rows = Bitmap::sample("large", "a > 0", WorkMem::DEFAULT);
     assert_eq!(figures(&all_have_rows, scheduled(Variant::EarlyAdjust, 0, 1, 0)).out_of_sync, 0);
 }
 
 #[test]
 fn at_eic_0_only_the_draft_stream_advises() {
-    let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::USUAL);
+    let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::DEFAULT);
     for workers in [0, 4] {
         let calls =
             |variant, eic| figures(&bitmap, scheduled(variant, workers, eic, 0)).advice_calls;
@@ -76,7 +76,7 @@ fn at_eic_0_only_the_draft_stream_advises() {
 
 #[test]
 fn the_current_pages_recheck_flag_withholds_needed_advice_and_gives_needless_advice() {
-    let bitmap = Bitmap::counting(uniform(100_000), "a between 0 and 19", WorkMem::LEAST);
+    let bitmap = Bitmap::counting(uniform(100_000), "a between 0 and 19", WorkMem::MIN);
     let is_lossy = |block| bitmap.blocks.tids(bitmap.blocks.entry_of(block).unwrap()).is_none();
     let skipping = |recheck_flag| Settings {
         skip_fetch: true,

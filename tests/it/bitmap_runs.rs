@@ -4,15 +4,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clap::ValueEnum;
-use pgscanviz::heap::dataset::{Dataset, Shape};
-use pgscanviz::machine::os::Ring;
-use pgscanviz::progress::Progress;
-use pgscanviz::query::Query;
-use pgscanviz::run::{self, BlockList, Record};
-use pgscanviz::scan::bitmap::{Event, Prepass, Report, Settings, SharedScan, Variant, WorkMem};
-use pgscanviz::scan::{Clock, Probe, Scene, Subject};
-use pgscanviz::source::Source;
-use pgscanviz::source::table::{Kind, Table};
+use pgscanviz::internals::heap::dataset::{Dataset, Shape};
+use pgscanviz::internals::machine::os::Ring;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::query::Query;
+use pgscanviz::internals::run::{self, BlockList, Record};
+use pgscanviz::internals::scan::bitmap::{
+    BuiltBitmap, Event, Report, Settings, SharedScan, Variant, WorkMem,
+};
+use pgscanviz::internals::scan::{Clock, Probe, ScanContext, ScanInput};
+use pgscanviz::internals::source::Source;
+use pgscanviz::internals::source::table::{Kind, Table};
 
 use crate::support::{did_not_run, in_repository, query, settings};
 
@@ -28,9 +30,9 @@ pub fn scheduled(variant: Variant, workers: usize, eic: u16, seed: u64) -> Setti
     Settings { variant, schedule_seed: Some(seed), read_delay, ..settings(workers, eic) }
 }
 
-pub fn uniform(rows: u64) -> Subject {
+pub fn uniform(rows: u64) -> ScanContext {
     let kind = Kind::Dataset(Dataset::plain(Shape::Uniform));
-    Subject::new(Table { kind, rows }.in_memory().unwrap())
+    ScanContext::new(Table { kind, rows }.in_memory().unwrap())
 }
 
 struct Log<'a> {
@@ -47,35 +49,35 @@ impl Probe<Event> for Log<'_> {
 }
 
 pub struct Bitmap {
-    pub subject: Subject,
+    pub context: ScanContext,
     pub query: Query,
-    pub prepass: Arc<Prepass>,
+    pub built: Arc<BuiltBitmap>,
     pub blocks: Arc<BlockList>,
 }
 
 impl Bitmap {
-    pub fn of(subject: Subject, query: Query, work_mem: WorkMem) -> Self {
-        let table = Arc::new(Scene { subject: subject.clone(), query: query.clone() });
+    pub fn of(context: ScanContext, query: Query, work_mem: WorkMem) -> Self {
+        let table = Arc::new(ScanInput { context: context.clone(), query: query.clone() });
         let built = run::Bitmap::build(table, work_mem, &Progress::default()).unwrap();
-        Self { subject, query, prepass: built.prepass.unwrap(), blocks: built.blocks }
+        Self { context, query, built: built.built.unwrap(), blocks: built.blocks }
     }
 
-    pub fn counting(subject: Subject, filter: &str, work_mem: WorkMem) -> Self {
-        let query = query(&subject, "count(*)", filter);
-        Self::of(subject, query, work_mem)
+    pub fn counting(context: ScanContext, filter: &str, work_mem: WorkMem) -> Self {
+        let query = query(&context, "count(*)", filter);
+        Self::of(context, query, work_mem)
     }
 
     /// From the sample's file, so that no run has to spool it.
     pub fn sample(name: &str, filter: &str, work_mem: WorkMem) -> Self {
         let path = in_repository(&format!("sample-data/{name}.heap"));
-        Self::counting(Subject::new(Source::open(&path, None, None).unwrap()), filter, work_mem)
+        Self::counting(ScanContext::new(Source::open(&path, None, None).unwrap()), filter, work_mem)
     }
 
     /// The report lists the TIDs, unless pages are to be skipped.
     pub fn run(&self, settings: Settings) -> (Report, Vec<Record>) {
         let (clock, records) = (settings.clock(), Mutex::default());
         let scan =
-            SharedScan::new(&self.subject, &self.query, &self.prepass, settings, &clock).unwrap();
+            SharedScan::new(&self.context, &self.query, &self.built, settings, &clock).unwrap();
         let log = |worker| Log { records: &records, clock: &clock, worker: worker as u8 };
         let probes = (0..settings.participants()).map(log);
         let report = scan.keeping_tids(!settings.skip_fetch).run(probes, &Progress::default());

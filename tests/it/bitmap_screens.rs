@@ -1,15 +1,14 @@
 //! The Workers screen's bitmap scans, the blocks that it opens, and the Bench screen's grid.
 
 use crossterm::event::KeyCode::*;
-use pgscanviz::bench::bitmap::Grid;
-use pgscanviz::run::{RunSpec, Task};
-use pgscanviz::scan::Scene;
-use pgscanviz::scan::Subject;
-use pgscanviz::scan::bitmap::{Cache, Variant};
-use pgscanviz::source::Source;
-use pgscanviz::ui::{ScanKind, Setup, Tab, Ui};
+use pgscanviz::internals::bench::bitmap::Grid;
+use pgscanviz::internals::run::{RunSpec, Task};
+use pgscanviz::internals::scan::bitmap::{Cache, Variant};
+use pgscanviz::internals::scan::{ScanContext, ScanInput};
+use pgscanviz::internals::source::Source;
+use pgscanviz::internals::ui::{ScanKind, Setup, Tab, Ui};
 
-use crate::bitmap_bench::usual_grid;
+use crate::bitmap_bench::default_grid;
 use crate::driver::{Driver, perform, setup, with_bytes};
 use crate::support::{Scratch, has_linux, in_repository, query, sample};
 
@@ -28,9 +27,9 @@ fn workers_at_both_sizes() {
 
 #[test]
 fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
-    let subject = sample("large");
-    let scene = Scene { query: query(&subject, "count(*)", ""), subject };
-    let mut driver = Driver(Ui::new(scene, &setup(Tab::Workers)));
+    let context = sample("large");
+    let input = ScanInput { query: query(&context, "count(*)", ""), context };
+    let mut driver = Driver(Ui::new(input, &setup(Tab::Workers)));
     assert!(driver.0.is_animating());
     let progress = driver.0.next_job().unwrap().progress;
     progress.set_total(44);
@@ -164,9 +163,10 @@ fn a_selected_block_opens_with_its_chain_search_or_its_lossy_pass() {
 
 #[test]
 fn no_key_drops_a_users_file_from_the_cache() {
-    let subject =
-        Subject::new(Source::open(&in_repository("sample-data/bitmap.heap"), None, None).unwrap());
-    let mut driver = Driver::new(subject, "count(*)", "a = 1");
+    let context = ScanContext::new(
+        Source::open(&in_repository("sample-data/bitmap.heap"), None, None).unwrap(),
+    );
+    let mut driver = Driver::new(context, "count(*)", "a = 1");
     driver.type_in("3");
     for _ in 0..4 {
         driver.0.press(Char('o').into());
@@ -194,12 +194,12 @@ fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
     if !has_linux("the test of a real grid's screen") {
         return;
     }
-    let (scratch, subject) = (Scratch::on_disk(), sample("large"));
-    let mut grid = Grid { rounds: 3, ..usual_grid(&scratch.path(""), 3000) };
+    let (scratch, context) = (Scratch::on_disk(), sample("large"));
+    let mut grid = Grid { rounds: 3, ..default_grid(&scratch.path(""), 3000) };
     grid.cells.retain(|cell| (cell.cache, cell.workers, cell.eic) == (Cache::Warm, 4, 8));
     let setup = Setup { grid: with_bytes(grid), scan: Some(ScanKind::Bitmap), ..setup(Tab::Bench) };
     let mut driver =
-        Driver(Ui::new(Scene { query: query(&subject, "count(*)", ""), subject }, &setup));
+        Driver(Ui::new(ScanInput { query: query(&context, "count(*)", ""), context }, &setup));
     driver.0.press(Char('r').into());
     let (job, mut pictures) = (driver.0.next_job().unwrap(), Vec::new());
     let id = job.id;

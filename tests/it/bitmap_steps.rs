@@ -5,19 +5,18 @@ use std::fs;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pgscanviz::heap::BlockNumber;
-use pgscanviz::heap::large;
-use pgscanviz::progress::Progress;
-use pgscanviz::run::tracer::trace;
-use pgscanviz::run::{BlockList, EventLog, MAX_EVENTS, Record};
-use pgscanviz::scan::bitmap::{
+use pgscanviz::internals::heap::{BlockNumber, large};
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::run::tracer::trace;
+use pgscanviz::internals::run::{BlockList, EventLog, MAX_EVENTS, Record};
+use pgscanviz::internals::scan::bitmap::{
     Cache, Event, Fault, Lock, RecheckFlag, Report, Settings, SharedScan, Variant, Work, WorkMem,
 };
-use pgscanviz::scan::{Probe, Subject};
-use pgscanviz::source::{RelationFiles, Source};
-use pgscanviz::timeline::bitmap::Timeline;
-use pgscanviz::timeline::block_states::BlockState;
-use pgscanviz::timeline::run_state::RunState;
+use pgscanviz::internals::scan::{Probe, ScanContext};
+use pgscanviz::internals::source::{RelationFiles, Source};
+use pgscanviz::internals::timeline::bitmap::Timeline;
+use pgscanviz::internals::timeline::block_states::BlockState;
+use pgscanviz::internals::timeline::run_state::RunState;
 
 use crate::bitmap_runs::{Bitmap, scheduled, variants};
 use crate::support::{
@@ -40,7 +39,7 @@ fn serial_scans_read_and_advise_exactly_as_postgresql_16_and_18_did_under_strace
             let (eic, io_combine_limit) = (eic.parse().unwrap(), limit.parse().unwrap());
             let settings = Settings { variant, io_combine_limit, ..settings(0, eic) };
             assert_eq!(
-                Bitmap::sample("bitmap", filter, WorkMem::USUAL).calls(settings),
+                Bitmap::sample("bitmap", filter, WorkMem::DEFAULT).calls(settings),
                 servers,
                 "{settings:?}"
             );
@@ -234,14 +233,14 @@ fn random_settings(seed: u64, variants: &[Variant]) -> Settings {
 /// Each with the rows that a sequential scan finds. On `churn`, HOT updates have changed `b`.
 fn bitmaps() -> Vec<(Bitmap, Vec<String>)> {
     let cases = [
-        ("bitmap", "a between 70 and 71", WorkMem::USUAL),
+        ("bitmap", "a between 70 and 71", WorkMem::DEFAULT),
         ("bitmap", "a between 70 and 71", TINY),
-        ("churn", "b between 10 and 12", WorkMem::USUAL),
+        ("churn", "b between 10 and 12", WorkMem::DEFAULT),
         ("churn", "b between 10 and 16", TINY),
     ];
     let prepare = |(name, filter, work_mem)| {
         let bitmap = Bitmap::sample(name, filter, work_mem);
-        assert_eq!(bitmap.prepass.bitmap.lossy_entries() > 0, work_mem == TINY);
+        assert_eq!(bitmap.blocks.lossy > 0, work_mem == TINY);
         let tids = crate::support::run(&["scan", "--sample", name, "--where", filter, "--tids"])
             .clean()
             .stdout;
@@ -286,7 +285,7 @@ fn so_do_real_threads() {
 
 #[test]
 fn a_seed_gives_the_same_run_each_time_and_other_seeds_give_other_orders() {
-    let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::USUAL);
+    let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::DEFAULT);
     let records = |seed| bitmap.run(scheduled(Variant::Pg16, 3, 4, seed)).1;
     assert_eq!(records(7), records(7));
     let order = |seed| Vec::from_iter(records(seed).iter().map(|record| record.worker));
@@ -295,7 +294,7 @@ fn a_seed_gives_the_same_run_each_time_and_other_seeds_give_other_orders() {
 
 #[test]
 fn alone_patch_0010_and_the_final_fix_take_the_same_steps() {
-    let bitmap = Bitmap::sample("bitmap", "a between 1 and 8", WorkMem::USUAL);
+    let bitmap = Bitmap::sample("bitmap", "a between 1 and 8", WorkMem::DEFAULT);
     let records = |variant| bitmap.run(scheduled(variant, 0, 8, 0)).1;
     assert_eq!(records(Variant::LateDecrement), records(Variant::EarlyDecrement));
     assert_ne!(records(Variant::LateDecrement), records(Variant::Pg16));
@@ -303,7 +302,7 @@ fn alone_patch_0010_and_the_final_fix_take_the_same_steps() {
 
 #[test]
 fn a_stream_under_17s_rules_advises_only_jumps_and_not_its_first_read() {
-    let bitmap = Bitmap::sample("bitmap", "a >= 0 and b <= 2400", WorkMem::USUAL);
+    let bitmap = Bitmap::sample("bitmap", "a >= 0 and b <= 2400", WorkMem::DEFAULT);
     let calls = |variant| bitmap.calls(Settings { variant, ..settings(0, 8) });
     // As a server's cold sequential scan reads.
     assert!(calls(Variant::Stream).starts_with(" R0 R1x2 R3x4 R7x8 R15x16 R31x16"));
@@ -313,7 +312,7 @@ fn a_stream_under_17s_rules_advises_only_jumps_and_not_its_first_read() {
 
 #[test]
 fn prefetching_hides_a_simulated_delay_and_each_workers_time_is_accounted_for() {
-    let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::USUAL);
+    let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::DEFAULT);
     for variant in variants() {
         let [plain, prefetched] = [0, 8].map(|eic| bitmap.run(scheduled(variant, 0, eic, 0)).0);
         assert!(prefetched.elapsed < plain.elapsed / 2, "{variant:?}");
@@ -339,13 +338,13 @@ fn means_are_taken_as_each_block_is_claimed() {
 
 #[test]
 fn real_threads_are_recorded_in_a_true_order_and_a_full_recording_costs_no_accuracy() {
-    let Bitmap { subject, query, prepass, blocks } =
-        &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    let Bitmap { context, query, built, blocks } =
+        &Bitmap::sample("bitmap", "a < 100", WorkMem::DEFAULT);
     for variant in variants().repeat(3) {
         let settings = Settings { variant, ..settings(5, 8) };
         let record_up_to = |limit| {
             let (mut log, clock) = (EventLog::default(), &settings.clock());
-            let scan = SharedScan::new(subject, query, prepass, settings, clock).unwrap();
+            let scan = SharedScan::new(context, query, built, settings, clock).unwrap();
             let report = trace(
                 6,
                 limit,
@@ -368,18 +367,18 @@ fn real_threads_are_recorded_in_a_true_order_and_a_full_recording_costs_no_accur
 fn a_warm_scan_of_a_file_that_has_left_the_cache_says_so() {
     let scratch = Scratch::on_disk();
     let path = scratch.write("t", sample_bytes("large"));
-    let subject = Subject::new(Source::open(path.as_ref(), None, None).unwrap());
-    let bitmap = Bitmap::counting(subject, "", WorkMem::USUAL);
-    let files = RelationFiles::of(&bitmap.subject.source.relation).unwrap();
+    let context = ScanContext::new(Source::open(path.as_ref(), None, None).unwrap());
+    let bitmap = Bitmap::counting(context, "", WorkMem::DEFAULT);
+    let files = RelationFiles::of(&bitmap.context.source.relation).unwrap();
     if let Err(why) = files.evict(0) {
         return did_not_run("the test of a warm scan's check", &why);
     }
     if !std::path::Path::new("/proc/self/io").exists() {
         return did_not_run("the test of a warm scan's check", "the kernel does not count reads");
     }
-    let doubt = || bitmap.run(settings(1, 0)).0.not_warm;
-    assert!(doubt().unwrap().contains("from the disk"));
-    assert!((0..5).any(|_| doubt().is_none()));
+    let warning = || bitmap.run(settings(1, 0)).0.not_warm;
+    assert!(warning().unwrap().contains("from the disk"));
+    assert!((0..5).any(|_| warning().is_none()));
 }
 
 /// Each variant on real threads, and under a schedule.
@@ -394,12 +393,12 @@ fn a_failed_read_stops_every_worker_with_one_error() {
     let path = scratch.write("shrinks", sample_bytes("large"));
     let mut source = Source::open(path.as_ref(), None, None).unwrap();
     source.columns = large::COLUMNS.parse().unwrap();
-    let Bitmap { subject, query, prepass, .. } =
-        &Bitmap::counting(Subject::new(source), "a > 0", WorkMem::USUAL);
+    let Bitmap { context, query, built, .. } =
+        &Bitmap::counting(ScanContext::new(source), "a > 0", WorkMem::DEFAULT);
     fs::File::options().write(true).open(&path).unwrap().set_len(5 * PAGE as u64 + 9).unwrap();
     for settings in both_ways() {
         let clock = settings.clock();
-        let scan = SharedScan::new(subject, query, prepass, settings, &clock).unwrap();
+        let scan = SharedScan::new(context, query, built, settings, &clock).unwrap();
         let error = scan.run_untraced(&Progress::default()).unwrap_err().to_string();
         assert!(error.starts_with("cannot read block ") && error.contains("has shrunk"), "{error}");
     }
@@ -418,8 +417,8 @@ fn a_panic_stops_every_worker_even_under_a_lock() {
         }
     }
 
-    let Bitmap { subject, query, prepass, .. } =
-        &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    let Bitmap { context, query, built, .. } =
+        &Bitmap::sample("bitmap", "a < 100", WorkMem::DEFAULT);
     let moments: [fn(&Event) -> bool; 2] = [
         |event| matches!(event, Event::Pull { block } | Event::CatchUp { block } if block.0 == 50),
         |event| matches!(event, Event::Target(4) | Event::Distance(4)),
@@ -428,7 +427,7 @@ fn a_panic_stops_every_worker_even_under_a_lock() {
     let moments = [moments; 20].concat();
     for (settings, &moment) in itertools::iproduct!(both_ways(), &moments) {
         let clock = settings.clock();
-        let scan = SharedScan::new(subject, query, prepass, settings, &clock).unwrap();
+        let scan = SharedScan::new(context, query, built, settings, &clock).unwrap();
         let error = scan.run((0..4).map(|_| PanicsAt(moment)), &Progress::default()).unwrap_err();
         assert!(error.to_string().starts_with("a worker panicked"), "{error}");
     }
@@ -451,11 +450,11 @@ fn a_wait_for_a_held_lock_is_charged_to_spinning_or_to_sleeping() {
         }
     }
 
-    let Bitmap { subject, query, prepass, .. } =
-        &Bitmap::sample("bitmap", "a < 100", WorkMem::USUAL);
+    let Bitmap { context, query, built, .. } =
+        &Bitmap::sample("bitmap", "a < 100", WorkMem::DEFAULT);
     let (settings, waits) = (settings(5, 8), Default::default());
     let clock = settings.clock();
-    let scan = SharedScan::new(subject, query, prepass, settings, &clock).unwrap();
+    let scan = SharedScan::new(context, query, built, settings, &clock).unwrap();
     let report = scan.run((0..6).map(|_| Dawdler(&waits)), &Progress::default()).unwrap();
     for (lock, work) in [(Lock::Counters, Work::Spinning), (Lock::Iterator, Work::Sleeping)] {
         assert!(waits.lock().unwrap().contains(&Event::Contend(lock)));

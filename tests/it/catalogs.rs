@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use pgscanviz::heap::encoding::Encoding;
-use pgscanviz::machine::os::read_untouched;
+use pgscanviz::internals::heap::encoding::Encoding;
+use pgscanviz::internals::machine::os::read_noatime;
 use serde_json::{Value, json};
 
 use crate::postgres::{Postgres, Session, succeed, unprivileged};
@@ -219,7 +219,7 @@ fn fingerprint(folder: &Path) -> BTreeMap<PathBuf, (Vec<u8>, [[i64; 2]; 3])> {
         // Listing a folder, as this test must, is an access to it.
         let accessed = if about.is_dir() { [0; 2] } else { [about.atime(), about.atime_nsec()] };
         let changed = [[about.mtime(), about.mtime_nsec()], [about.ctime(), about.ctime_nsec()]];
-        let bytes = read_untouched(&path).unwrap_or_default();
+        let bytes = read_noatime(&path).unwrap_or_default();
         files.insert(path, (bytes, [accessed, changed[0], changed[1]]));
     }
     files
@@ -297,7 +297,7 @@ fn names_columns_and_values_equal_the_servers_on_every_major() {
 
 #[test]
 fn text_is_read_in_its_databases_encoding() {
-    let Some(server) = Postgres::usual("encodings") else { return };
+    let Some(server) = Postgres::with_defaults("encodings") else { return };
     let mut admin = server.session("postgres");
     server.run_script("postgres", "characters.sql");
     for (number, encoding) in (0..).zip(Encoding::all()) {
@@ -314,7 +314,7 @@ fn text_is_read_in_its_databases_encoding() {
     }
     for encoding in Encoding::all().filter(|it| ["EUC_JP", "EUC_CN", "EUC_KR"].contains(&it.name)) {
         let pairs = (0xA1..=0xFE).cartesian_product(0xA1..=0xFE).map(<[u8; 2]>::from);
-        let sure = Vec::from_iter(pairs.filter(|pair| encoding.is_sure_of(pair)).flatten());
+        let sure = Vec::from_iter(pairs.filter(|pair| encoding.decodes_exactly(pair)).flatten());
         let (name, text) = (encoding.name, encoding.decode(&sure));
         let both = format!(
             "select convert_from('\\x{}', '{name}'), encode(convert_to('{text}', '{name}'), 'hex')",
@@ -475,7 +475,7 @@ fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
 
 #[test]
 fn damaged_catalogs_give_a_result_or_a_message() {
-    let Some(server) = Postgres::usual("damaged catalogs") else { return };
+    let Some(server) = Postgres::with_defaults("damaged catalogs") else { return };
     let mut session = server.session("postgres");
     session.run("create table t as select 1 a; alter table t add b text default 'x'");
     let catalogs = ["pg_class", "pg_attribute", "pg_type", "pg_namespace", "pg_database"];

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::process::{Command, Stdio};
 
-use pgscanviz::scan::seq::STRATEGIES;
+use pgscanviz::internals::scan::seq::STRATEGIES;
 use serde_json::json;
 
 use crate::support::{PAGE, PROGRAM, Scratch, run, run_json, run_words, sample_bytes};

@@ -309,10 +309,10 @@ fn compare(server: &Postgres, rng: &mut Rng, tally: &mut Tally) {
             server.control(&["start", "--log", &server.path("log")]);
             tables.iter_mut().for_each(|table| (table.writers, table.readers) = (vec![], vec![]));
         }
-        let mut judge = session(server);
-        judge.run("set enable_indexscan = off; set enable_bitmapscan = off");
+        let mut checker = session(server);
+        checker.run("set enable_indexscan = off; set enable_bitmapscan = off");
         for (kind, ours, question) in pending {
-            tally.check(kind, &question, &ours, &question.ask(&mut judge));
+            tally.check(kind, &question, &ours, &question.ask(&mut checker));
         }
     }
 }
@@ -333,16 +333,15 @@ fn exit_status_0_means_the_servers_answer() {
     }
     // Withholding everything would keep the rule too.
     println!("{:?}", tally.0);
-    for (kind, least) in
-        [("dsn", 0.7), ("stopped", 0.7), ("copy", 0.05), ("earlier snapshot", 0.05)]
+    for (kind, min) in [("dsn", 0.7), ("stopped", 0.7), ("copy", 0.05), ("earlier snapshot", 0.05)]
     {
-        assert!(tally.share(kind) >= least, "{kind}: {:?}", tally.0);
+        assert!(tally.share(kind) >= min, "{kind}: {:?}", tally.0);
     }
 }
 
 #[test]
 fn every_constant_is_compared_as_the_server_compares_it_or_refused() {
-    let Some(server) = Postgres::usual("casts") else { return };
+    let Some(server) = Postgres::with_defaults("casts") else { return };
     let (mut session, mut tally) = (server.session("postgres"), Tally::default());
     session.run(
         "alter database postgres set timezone = 'Europe/Berlin'; set timezone = 'Europe/Berlin';

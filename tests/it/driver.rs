@@ -3,27 +3,27 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode::{self, *};
-use pgscanviz::bench::bitmap::{Grid, USUAL_ROWS};
-use pgscanviz::bench::per_tuple::PerTuple;
-use pgscanviz::bench::seq::message;
-use pgscanviz::machine::cpu::CacheLine;
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::progress::Progress;
-use pgscanviz::run::{
+use pgscanviz::internals::bench::bitmap::{DEFAULT_ROWS, Grid};
+use pgscanviz::internals::bench::per_tuple::PerTuple;
+use pgscanviz::internals::bench::seq::freund;
+use pgscanviz::internals::machine::cpu::CacheLine;
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::run::{
     BitmapTable, Execution, Executor, Job, JobEvent, Producer, RunSpec, Summary, ThisMachine,
     Update,
 };
-use pgscanviz::scan::bitmap::{Variant, WorkMem};
-use pgscanviz::scan::seq::parallel::Report;
-use pgscanviz::scan::seq::{Plan, STRATEGIES};
-use pgscanviz::scan::{Outcome, Scene, Subject};
-use pgscanviz::source::table;
-use pgscanviz::ui::{BitmapSetup, Overlay, Setup, Tab, Ui};
+use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
+use pgscanviz::internals::scan::seq::parallel::Report;
+use pgscanviz::internals::scan::seq::{Plan, STRATEGIES};
+use pgscanviz::internals::scan::{Outcome, ScanContext, ScanInput};
+use pgscanviz::internals::source::table;
+use pgscanviz::internals::ui::{BitmapSetup, Overlay, Setup, Tab, Ui};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
 use crate::bench::invented;
-use crate::bitmap_bench::{self, usual_grid};
+use crate::bitmap_bench::{self, default_grid};
 use crate::bitmap_runs::scheduled;
 use crate::parallel::{log_of, scheduled_claims};
 use crate::support::{query, sample, strategy};
@@ -35,14 +35,14 @@ pub fn setup(tab: Tab) -> Setup {
         tab,
         plans: STRATEGIES.iter().map(Plan::from).collect(),
         strategy: strategy("reverse"),
-        racers: ["forward", "reverse", "simd"].map(strategy).into(),
+        lanes: ["forward", "reverse", "simd"].map(strategy).into(),
         scan: None,
         bitmap: BitmapSetup {
             table: BitmapTable::Own,
-            work_mem: WorkMem::USUAL,
+            work_mem: WorkMem::DEFAULT,
             sides: vec![scheduled(Variant::Pg16, 4, 8, 1)],
         },
-        grid: with_bytes(usual_grid("tables", USUAL_ROWS)),
+        grid: with_bytes(default_grid("tables", DEFAULT_ROWS)),
         cores: Some(2),
         large: table::Table::large(5_000_000),
         huge_pages: true,
@@ -72,8 +72,8 @@ pub struct Invented;
 
 impl Producer for Invented {
     fn produce(&self, execution: &mut Execution) -> anyhow::Result<Summary> {
-        let Scene { subject, query } = &**execution.scene;
-        let relation = &subject.source.relation;
+        let ScanInput { context, query } = &**execution.input;
+        let relation = &context.source.relation;
         Ok(match execution.spec {
             RunSpec::StrategyTimes(plans) => Summary::StrategyTimes(PerTuple {
                 nanoseconds: (0..)
@@ -96,7 +96,7 @@ impl Producer for Invented {
                 Summary::Seq(Report { outcome, elapsed, shares: Vec::new() })
             }
             RunSpec::SeqBench(spec) => {
-                let policies = spec.method.policies.clone().unwrap_or(message::POLICIES.into());
+                let policies = spec.method.policies.clone().unwrap_or(freund::POLICIES.into());
                 Summary::SeqBench(invented(spec.plans.len(), &policies, 1))
             }
             _ => return ThisMachine.produce(execution),
@@ -105,18 +105,18 @@ impl Producer for Invented {
 }
 
 impl Driver {
-    pub fn of(scene: Scene) -> Self {
-        let mut driver = Self(Ui::new(scene, &setup(Tab::Page)));
+    pub fn of(input: ScanInput) -> Self {
+        let mut driver = Self(Ui::new(input, &setup(Tab::Page)));
         driver.run_jobs();
         driver
     }
 
-    pub fn new(subject: Subject, select: &str, filter: &str) -> Self {
+    pub fn new(context: ScanContext, select: &str, filter: &str) -> Self {
         // So that the steps are the same on every CPU.
-        let (kernel, cache_line) = (Kernel::Portable, CacheLine::Usual);
-        Self::of(Scene {
-            query: query(&subject, select, filter),
-            subject: Subject { kernel, cache_line, ..subject },
+        let (kernel, cache_line) = (Kernel::Portable, CacheLine::Standard);
+        Self::of(ScanInput {
+            query: query(&context, select, filter),
+            context: ScanContext { kernel, cache_line, ..context },
         })
     }
 

@@ -1,18 +1,20 @@
 //! Seeded properties of the sequential scans and their traces.
 
 use fastrand::Rng;
-use pgscanviz::heap::identify::identify;
-use pgscanviz::heap::{Geometry, ItemNumber, Page};
-use pgscanviz::machine::cpu::CacheLine;
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::machine::timed_load::LoadClock;
-use pgscanviz::mvcc::{Hinted, NoSegments};
-use pgscanviz::query::{Columns, Query};
-use pgscanviz::scan::bitmap::{Variant, WorkMem};
-use pgscanviz::scan::seq::{Event, HeaderTimer, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Strategy};
-use pgscanviz::scan::{Outcome, Subject};
-use pgscanviz::source::{Relation, Source};
-use pgscanviz::timeline::page::PageTrace;
+use pgscanviz::internals::heap::identify::identify;
+use pgscanviz::internals::heap::{Geometry, ItemNumber, Page};
+use pgscanviz::internals::machine::cpu::CacheLine;
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::machine::timed_load::LoadClock;
+use pgscanviz::internals::mvcc::{Hinted, NoSegments};
+use pgscanviz::internals::query::{Columns, Query};
+use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
+use pgscanviz::internals::scan::seq::{
+    Event, HeaderTimer, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Strategy,
+};
+use pgscanviz::internals::scan::{Outcome, ScanContext};
+use pgscanviz::internals::source::{Relation, Source};
+use pgscanviz::internals::timeline::page::PageTrace;
 
 use crate::bitmap_runs::{Bitmap, scheduled};
 use crate::model::naive;
@@ -38,14 +40,17 @@ fn random_plan(strategy: &'static Strategy, rng: &mut Rng) -> Plan {
     Plan { is_backward: rng.bool(), ..strategy.into() }.at_distance(rng.choice(distance).flatten())
 }
 
-fn subject_of(bytes: &[u8], columns: Columns) -> Subject {
+fn subject_of(bytes: &[u8], columns: Columns) -> ScanContext {
     let relation = Relation::from_bytes(bytes, Geometry::DEFAULT).unwrap();
-    Subject::new(Source { columns, ..Source::new(String::new(), relation, Box::new(NoSegments)) })
+    ScanContext::new(Source {
+        columns,
+        ..Source::new(String::new(), relation, Box::new(NoSegments))
+    })
 }
 
-fn scan(subject: &Subject, query: &Query, plan: impl Into<Plan>) -> Outcome {
-    let mut scanner = Scanner::new(subject, query, plan);
-    scanner.scan(0..subject.source.relation.pages());
+fn scan(context: &ScanContext, query: &Query, plan: impl Into<Plan>) -> Outcome {
+    let mut scanner = Scanner::new(context, query, plan);
+    scanner.scan(0..context.source.relation.pages());
     scanner.finish()
 }
 
@@ -55,10 +60,10 @@ fn every_strategy_and_kernel_equals_the_naive_scan() {
     for seed in seeds(1500) {
         let table = random_table(seed);
         let expected = naive::scan(&table);
-        let mut subject = table.subject(Kernel::Portable);
-        subject.cache_line = [CacheLine::Usual, CacheLine::Wide][seed as usize / 2 % 2];
-        let query = table.query(&subject);
-        let first = scan(&subject, &query, &STRATEGIES[0]);
+        let mut context = table.context(Kernel::Portable);
+        context.cache_line = [CacheLine::Standard, CacheLine::Wide][seed as usize / 2 % 2];
+        let query = table.query(&context);
+        let first = scan(&context, &query, &STRATEGIES[0]);
         assert_eq!(first.totals.values(&query), expected.values, "seed {seed}");
         assert!(
             first.damage.named.iter().map(|(block, _)| block.0).eq(expected.damaged.clone()),
@@ -66,11 +71,11 @@ fn every_strategy_and_kernel_equals_the_naive_scan() {
         );
         let mut rng = Rng::with_seed(seed);
         for kernel in kernels() {
-            subject.kernel = kernel;
+            context.kernel = kernel;
             for strategy in STRATEGIES {
                 let plan = random_plan(strategy, &mut rng);
                 assert_eq!(
-                    scan(&subject, &query, plan),
+                    scan(&context, &query, plan),
                     first,
                     "seed {seed}, {plan:?}, {kernel:?}"
                 );
@@ -90,18 +95,18 @@ fn a_traces_final_state_equals_the_untraced_result() {
     let mut passes = std::collections::BTreeSet::new();
     for seed in seeds(200) {
         let table = random_table(seed);
-        let subject = table.subject(kernels()[seed as usize / 2 % kernels().len()]);
-        let query = table.query(&subject);
+        let context = table.context(kernels()[seed as usize / 2 % kernels().len()]);
+        let query = table.query(&context);
         let expected = naive::scan(&table).tids;
         let mut rng = Rng::with_seed(seed);
         for strategy in STRATEGIES {
             let (plan, mut tids) = (random_plan(strategy, &mut rng), Vec::new());
             for index in
-                Scanner::new(&subject, &query, plan).order(0..subject.source.relation.pages())
+                Scanner::new(&context, &query, plan).order(0..context.source.relation.pages())
             {
-                let trace = PageTrace::record(&subject, &query, plan, index);
+                let trace = PageTrace::record(&context, &query, plan, index);
                 let state = trace.state_at(trace.steps());
-                let mut scanner = Scanner::new(&subject, &query, plan);
+                let mut scanner = Scanner::new(&context, &query, plan);
                 scanner.scan(index..index + 1);
                 let (filled, items) = (scanner.array().filled(), scanner.array().items().to_vec());
                 assert_eq!(trace.outcome, scanner.finish(), "seed {seed}, {}", strategy.name);
@@ -154,9 +159,9 @@ fn assert_every_step_has_its_line_of_code(trace: &PageTrace) {
 fn a_stacked_page_whose_query_runs_by_tuple_has_a_line_for_its_prefetches() {
     let mut bytes = sample_bytes("large").to_vec();
     bytes[Page::PD_FLAGS] |= Page::PD_ALL_VISIBLE as u8;
-    let subject = subject_of(&bytes, "a int8, b int8, c text, d int8".parse().unwrap());
-    let query = query(&subject, "sum(d)", "");
-    let trace = PageTrace::record(&subject, &query, strategy("simd"), 0);
+    let context = subject_of(&bytes, "a int8, b int8, c text, d int8".parse().unwrap());
+    let query = query(&context, "sum(d)", "");
+    let trace = PageTrace::record(&context, &query, strategy("simd"), 0);
     assert!(trace.passes().any(|(_, pass)| pass.title == "stacked?"));
     assert_every_step_has_its_line_of_code(&trace);
 }
@@ -172,27 +177,27 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
             rng.fill(&mut table.bytes[start..end]);
         }
         let _ = identify(&table.bytes[..rng.usize(..table.bytes.len())]);
-        let subject = table.subject(Kernel::best());
-        let query = table.query(&subject);
-        let first = scan(&subject, &query, &STRATEGIES[0]);
+        let context = table.context(Kernel::best());
+        let query = table.query(&context);
+        let first = scan(&context, &query, &STRATEGIES[0]);
         for strategy in STRATEGIES {
-            assert_eq!(scan(&subject, &query, strategy), first, "seed {seed}, {}", strategy.name);
-            let trace = PageTrace::record(&subject, &query, strategy, rng.usize(..6));
+            assert_eq!(scan(&context, &query, strategy), first, "seed {seed}, {}", strategy.name);
+            let trace = PageTrace::record(&context, &query, strategy, rng.usize(..6));
             trace.state_at(trace.steps());
             if let Ok(clock) = LoadClock::new() {
-                let mut scanner = Scanner::new(&subject, &query, strategy);
+                let mut scanner = Scanner::new(&context, &query, strategy);
                 let mut timer = HeaderTimer::sampling(clock, 4, 0);
-                scanner.scan_timed(0..subject.source.relation.pages(), &mut timer);
+                scanner.scan_timed(0..context.source.relation.pages(), &mut timer);
                 assert_eq!(scanner.finish(), first, "seed {seed}, {} when timed", strategy.name);
             }
         }
         for page in table.bytes.chunks(table.page_size).filter_map(|bytes| Page::new(bytes).ok()) {
             for tuple in page.pointers().filter_map(|(_, pointer)| page.stored_at(pointer)) {
-                std::hint::black_box((tuple.null_bitmap(), subject.source.columns.fit(tuple)));
+                std::hint::black_box((tuple.null_bitmap(), context.source.columns.fit(tuple)));
             }
         }
         let variant = [Variant::Pg16, Variant::Stream18][seed as usize / 2 % 2];
-        Bitmap::of(subject, query, WorkMem(seed as u32 % 3)).run(scheduled(variant, 2, 4, seed));
+        Bitmap::of(context, query, WorkMem(seed as u32 % 3)).run(scheduled(variant, 2, 4, seed));
     }
 }
 
@@ -214,13 +219,13 @@ fn simd_notices_one_odd_item_anywhere_on_a_stacked_page() {
         for (at, bits) in oddities {
             let mut bytes = stacked.to_vec();
             bytes[at] ^= bits;
-            let mut subject = subject_of(&bytes, columns.clone());
-            let query = query(&subject, "sum(a), count(b)", "a <> 7");
-            let expected = scan(&subject, &query, strategy("forward"));
+            let mut context = subject_of(&bytes, columns.clone());
+            let query = query(&context, "sum(a), count(b)", "a <> 7");
+            let expected = scan(&context, &query, strategy("forward"));
             for kernel in kernels() {
-                subject.kernel = kernel;
+                context.kernel = kernel;
                 assert_eq!(
-                    scan(&subject, &query, strategy("simd")),
+                    scan(&context, &query, strategy("simd")),
                     expected,
                     "byte {at}, {kernel:?}"
                 );
@@ -234,11 +239,11 @@ fn hint_bits_change_no_result_and_a_second_scan_finds_none_to_set() {
     let mut tuples = 0;
     for seed in seeds(300) {
         let mut table = Table::random(&mut Rng::with_seed(seed));
-        let (stored, expected) = (table.subject(Kernel::best()), naive::scan(&table));
+        let (stored, expected) = (table.context(Kernel::best()), naive::scan(&table));
         let mut hint = || {
             let mut hinted = Hinted::default();
             let pages = table.bytes.chunks_mut(table.page_size);
-            pages.for_each(|page| hinted.add_page(page, &mut stored.judge()));
+            pages.for_each(|page| hinted.add_page(page, &mut stored.checker()));
             hinted.tuples
         };
         tuples += hint();

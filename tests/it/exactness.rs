@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::film::{after_script, last_frame, words};
+use crate::exports::{after_script, last_frame, words};
 use crate::postgres::{Postgres, Session};
 use crate::support::{Run, Scratch, run, run_json, run_with, sample_bytes};
 
@@ -30,7 +30,7 @@ fn rows(run: Run) -> u64 {
 }
 
 fn with_pageinspect(test: &str) -> Option<(Postgres, Session)> {
-    let server = Postgres::usual(test)?;
+    let server = Postgres::with_defaults(test)?;
     let mut session = server.session("postgres");
     session.run("create extension pageinspect");
     Some((server, session))
@@ -227,7 +227,7 @@ fn an_old_snapshot_is_answered_only_while_the_pages_show_what_it_saw() {
 #[test]
 fn a_copy_is_judged_only_by_what_is_known_of_it() {
     let Some((server, mut session)) = with_pageinspect("copied files") else { return };
-    let other = Postgres::usual("copied files").unwrap();
+    let other = Postgres::with_defaults("copied files").unwrap();
     other.control(&["stop"]);
     session
         .run("create table dropped as select 1 id, 5 old, 7 price; alter table dropped drop old")

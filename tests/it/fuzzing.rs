@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::film::last_frame;
+use crate::exports::last_frame;
 use crate::fuzzed::TARGETS;
 use crate::fuzzed::traces::Contents;
 use crate::support::{Scratch, in_repository, run, seeds};

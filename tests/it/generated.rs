@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use pgscanviz::heap::{Infomask, Page};
-use pgscanviz::mvcc::Hinted;
-use pgscanviz::progress::Progress;
-use pgscanviz::scan::Subject;
-use pgscanviz::source::generate::write;
-use pgscanviz::source::table::{Kind, Table};
+use pgscanviz::internals::heap::{Infomask, Page};
+use pgscanviz::internals::mvcc::Hinted;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::scan::ScanContext;
+use pgscanviz::internals::source::generate::write;
+use pgscanviz::internals::source::table::{Kind, Table};
 use serde_json::json;
 
 use crate::support::{PAGE, Scratch, in_repository, run, run_json, run_words, sample_bytes};
@@ -63,7 +63,7 @@ fn churn_has_the_shares_that_were_asked_for_and_the_rows_of_large() {
         };
         let dead = |all_visible| {
             let pages = pages.iter().filter(|page| page.is_all_visible() == all_visible);
-            let tuples = pages.flat_map(|page| page.sound_tuples());
+            let tuples = pages.flat_map(|page| page.valid_tuples());
             percent(
                 tuples
                     .map(|(_, tuple)| tuple.infomask().contains(Infomask::XMAX_COMMITTED))
@@ -109,7 +109,7 @@ fn the_data_sets_are_laid_out_as_a_server_lays_them_out_and_follow_their_seed() 
     let first_tuples = |bytes| {
         let page = Page::new(bytes).unwrap();
         let tuples = page
-            .sound_tuples()
+            .valid_tuples()
             .take(8)
             .map(|(item, tuple)| (item, tuple.bytes().len(), tuple.bytes()[18..24].to_vec()));
         tuples.collect::<Vec<_>>()
@@ -136,7 +136,7 @@ fn the_unhinted_table_gains_exactly_the_hints_of_the_hinted_one() {
     unhinted.write_page(0, &mut bytes);
     Table::large(100).write_page(0, &mut expected);
     let mut hinted = Hinted::default();
-    hinted.add_page(&mut bytes, &mut Subject::new(unhinted.blank().unwrap()).judge());
+    hinted.add_page(&mut bytes, &mut ScanContext::new(unhinted.blank().unwrap()).checker());
     assert_eq!(hinted, Hinted { tuples: 100, assumed: 0 });
     assert!(bytes[Page::HEADER_SIZE..] == expected[Page::HEADER_SIZE..]);
 }

@@ -55,7 +55,7 @@ fn none_of_a_database_owners_code_runs() {
 
 #[test]
 fn a_schema_that_is_swapped_during_a_fetch_does_not_change_the_function() {
-    let Some(server) = Postgres::usual("a swapped schema") else { return };
+    let Some(server) = Postgres::with_defaults("a swapped schema") else { return };
     let mut shop = hostile_shop(&server);
     shop.run(
         "reset role; alter schema public owner to shop_owner; set role shop_owner;
@@ -79,7 +79,7 @@ fn a_schema_that_is_swapped_during_a_fetch_does_not_change_the_function() {
 
 #[test]
 fn a_role_for_which_get_raw_page_works_may_read() {
-    let Some(server) = Postgres::usual("a plain role") else { return };
+    let Some(server) = Postgres::with_defaults("a plain role") else { return };
     let mut session = server.session("postgres");
     session.run("create extension pageinspect version '1.8'; create role plain login; create table t as select 1 id");
     session.run("alter function get_raw_page(text, text, int4) security definer");

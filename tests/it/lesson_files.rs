@@ -1,6 +1,6 @@
 //! Lessons that teachers write.
 
-use crate::film::{after_script, last_frame, words};
+use crate::exports::{after_script, last_frame, words};
 use crate::support::{Scratch, in_repository, run, sample_bytes, seeds};
 
 #[test]
@@ -88,14 +88,14 @@ fn a_lesson_of_format_1_still_plays() {
 fn a_mangled_lesson_parses_or_names_one_of_its_lines() {
     for seed in seeds(400) {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let text = pgscanviz::lesson::EMBEDDED[rng.usize(..10)].text;
+        let text = pgscanviz::internals::lesson::EMBEDDED[rng.usize(..10)].text;
         let mut chars = Vec::from_iter(text.chars());
         for _ in 0..rng.usize(1..4) {
             let at = rng.usize(..chars.len());
             chars[at] = rng.choice("{}.'\"*%=[]09 \n\x1bé→".chars().collect::<Vec<_>>()).unwrap();
         }
         let text = String::from_iter(chars);
-        if let Err(mistake) = pgscanviz::lesson::parse(&text) {
+        if let Err(mistake) = pgscanviz::internals::lesson::parse(&text) {
             assert!(
                 (1..=text.lines().count() + 1).contains(&mistake.line),
                 "seed {seed}: {mistake}"

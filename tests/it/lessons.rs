@@ -3,19 +3,19 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode::{self, *};
-use pgscanviz::bench::stats::Difference;
-use pgscanviz::lesson::{self, EMBEDDED, Player, Stage};
-use pgscanviz::progress::Progress;
-use pgscanviz::record::frame_of;
-use pgscanviz::redaction::Discretion;
-use pgscanviz::run::{Execution, Executor, Producer, RunSpec, Summary, Untimed};
-use pgscanviz::scan::{Scene, Subject};
-use pgscanviz::ui::{Setup, Start, Tab};
+use pgscanviz::internals::bench::stats::Difference;
+use pgscanviz::internals::export::frame_of;
+use pgscanviz::internals::lesson::{self, App, EMBEDDED, Player};
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::redaction::Redaction;
+use pgscanviz::internals::run::{Execution, Executor, Producer, RunSpec, Summary, Untimed};
+use pgscanviz::internals::scan::{ScanContext, ScanInput};
+use pgscanviz::internals::ui::{Setup, Start, Tab};
 use ratatui::layout::Size;
 
 use crate::bench::invented;
 use crate::driver::{setup, text_of};
-use crate::film::{Cast, after_script, record, words};
+use crate::exports::{Cast, after_script, record, words};
 use crate::support::{Scratch, query, run, sample, seeds, strategy};
 
 #[test]
@@ -55,19 +55,24 @@ fn a_caption_quotes_the_servers_own_figures() {
 }
 
 struct Class {
-    stage: Stage,
+    app: App,
     executor: Executor,
 }
 
 impl Class {
-    /// Any `open` is left out: all of it runs on `subject`.
-    fn new(text: &str, subject: Subject, setup: Setup, producer: impl Producer + 'static) -> Self {
+    /// Any `open` is left out: all of it runs on `context`.
+    fn new(
+        text: &str,
+        context: ScanContext,
+        setup: Setup,
+        producer: impl Producer + 'static,
+    ) -> Self {
         let lesson = lesson::parse(text).unwrap();
-        let scene = Scene { query: query(&subject, "count(*), sum(a)", ""), subject };
+        let input = ScanInput { query: query(&context, "count(*), sum(a)", ""), context };
         let mut starts = vec![None; lesson.steps.len()];
-        starts[0] = Some(Start { scene, setup }.seeded());
+        starts[0] = Some(Start { input, setup }.seeded());
         let mut class = Self {
-            stage: Stage::of_lesson(Player::new(lesson, starts)),
+            app: App::of_lesson(Player::new(lesson, starts)),
             executor: Executor::new(producer),
         };
         class.wait();
@@ -76,18 +81,18 @@ impl Class {
 
     fn wait(&mut self) {
         for _ in 0..3 {
-            self.stage.settle(&self.executor, &Progress::default()).unwrap();
-            self.stage.tick(Duration::from_secs(100));
+            self.app.settle(&self.executor, &Progress::default()).unwrap();
+            self.app.tick(Duration::from_secs(100));
         }
     }
 
     fn screen(&self, width: u16, height: u16) -> String {
-        text_of(&frame_of(&self.stage, Size::new(width, height), Discretion::Frank))
+        text_of(&frame_of(&self.app, Size::new(width, height), Redaction::Off))
     }
 
     fn after(&mut self, keys: &[KeyCode]) -> String {
         for &key in keys {
-            self.stage.press(key.into());
+            self.app.press(key.into());
             self.wait();
         }
         self.screen(80, 24)
@@ -151,8 +156,8 @@ fn a_lesson_that_times_claims_a_gain_only_where_there_was_one() {
     for (number, claim) in [(4, "of forward's time, for"), (5, "loop took"), (6, "it gains even")] {
         let last_step = EMBEDDED[number - 1].text.rsplit("[[step]]").next().unwrap();
         for difference in [Faster, Slower, None] {
-            let racers = ["forward", "reverse"].map(strategy).into();
-            let setup = Setup { racers, ..setup(Tab::Race) };
+            let lanes = ["forward", "reverse"].map(strategy).into();
+            let setup = Setup { lanes, ..setup(Tab::Race) };
             let text = format!("[[step]]{last_step}");
             let mut class = Class::new(&text, sample("large"), setup, Finding(difference));
             let screen = words(&class.after(&[Right]));
@@ -175,14 +180,11 @@ fn a_caption_fits_under_any_screen_in_any_state() {
         let mut class = Class::new(&text, sample(name), setup(Tab::Page), Untimed);
         for _ in 0..40 {
             // Past the lesson, which would otherwise give up its caption.
-            class.stage.ui.press(keys[rng.usize(..keys.len())].into());
+            class.app.ui.press(keys[rng.usize(..keys.len())].into());
             class.wait();
             for (width, height) in [(80, 24), (rng.u16(80..200), rng.u16(24..60))] {
                 let screen = class.screen(width, height);
-                assert!(
-                    class.stage.ui.shows_help() || screen.contains("─ 1/1"),
-                    "{seed}:\n{screen}"
-                );
+                assert!(class.app.ui.shows_help() || screen.contains("─ 1/1"), "{seed}:\n{screen}");
             }
         }
     }
@@ -192,11 +194,11 @@ fn a_caption_fits_under_any_screen_in_any_state() {
 fn presenter_mode_has_fewer_panels_and_shows_the_keys() {
     let scratch = Scratch::new();
     let script = scratch.write("s.toml", "[[step]]\nkeys = 's'");
-    let [usual, presented] = [&[][..], &["--presenter"]].map(|flag| {
+    let [default, presented] = [&[][..], &["--presenter"]].map(|flag| {
         let cast = record("cast", &[flag, &["--size", "160x48", "--script", &script]].concat());
         Cast::play(&cast).screens.remove(0)
     });
-    assert!(presented.matches('┌').count() < usual.matches('┌').count(), "{presented}");
+    assert!(presented.matches('┌').count() < default.matches('┌').count(), "{presented}");
     assert!(presented.trim_end().ends_with("strategy"), "{presented}");
-    assert!(usual.trim_end().ends_with("quit"), "{usual}");
+    assert!(default.trim_end().ends_with("quit"), "{default}");
 }

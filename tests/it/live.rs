@@ -6,12 +6,12 @@ use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use pgscanviz::machine::libpq;
-use pgscanviz::source::Library;
-use pgscanviz::source::server::Server;
+use pgscanviz::internals::machine::libpq;
+use pgscanviz::internals::source::Instance;
+use pgscanviz::internals::source::server::Server;
 use serde_json::json;
 
-use crate::film::{Cast, record};
+use crate::exports::{Cast, record};
 use crate::postgres::{Postgres, Session, succeed};
 use crate::support::{Run, Scratch, did_not_run, has_linux, run, run_with};
 use crate::terminal::Terminal;
@@ -81,7 +81,7 @@ fn results_equal_the_snapshots_own_select_and_the_pages_stay_as_they_were() {
 
 #[test]
 fn a_fetch_among_writers_with_savepoints_sees_one_instant_and_leaves_no_session() {
-    let Some(server) = Postgres::usual("concurrent writers") else { return };
+    let Some(server) = Postgres::with_defaults("concurrent writers") else { return };
     let mut session = with_table(&server);
     session.run("insert into t select i, 0 from generate_series(1001, 90000) i");
     let expected = json!(session.rows("select count(*), sum(v) from t")[0]);
@@ -122,17 +122,17 @@ fn a_fetch_among_writers_with_savepoints_sees_one_instant_and_leaves_no_session(
         assert_eq!(result.clean().json()["values"], expected);
     }
 
-    let library = Library::Server(Server::new(&server.dsn(), None).unwrap());
-    let listing = library.list(false).unwrap();
+    let instance = Instance::Server(Server::new(&server.dsn(), None).unwrap());
+    let listing = instance.list(false).unwrap();
     let source =
-        library.open(&listing, listing.find("t").unwrap(), None, &Default::default()).unwrap();
+        instance.open(&listing, listing.find("t").unwrap(), None, &Default::default()).unwrap();
     let holders = "select count(*) from pg_stat_activity where application_name = 'pgscanviz' and backend_xmin is not null";
     assert_eq!((session.value(holders), source.relation.pages() > 256), ("0".into(), true));
 }
 
 #[test]
 fn a_snapshot_that_spans_the_wraparound_gives_its_own_selects_result() {
-    let Some(server) = Postgres::usual("a fetch across wraparound") else { return };
+    let Some(server) = Postgres::with_defaults("a fetch across wraparound") else { return };
     server.go_to_brink_of_wraparound();
     let (mut session, mut writer) = (with_table(&server), server.session("postgres"));
     writer.run("begin; select from t where id < 20 for key share; savepoint s; delete from t where id = 99");
@@ -147,7 +147,7 @@ fn a_snapshot_that_spans_the_wraparound_gives_its_own_selects_result() {
 
 #[test]
 fn a_standby_gives_its_own_selects_result() {
-    let Some(primary) = Postgres::usual("a standby") else { return };
+    let Some(primary) = Postgres::with_defaults("a standby") else { return };
     let mut session = with_table(&primary);
     let mut writer = primary.session("postgres");
     writer.run("begin; delete from t where id < 9; savepoint s; insert into t values (900, 0)");
@@ -171,7 +171,7 @@ fn a_standby_gives_its_own_selects_result() {
 
 #[test]
 fn what_is_missing_or_in_the_way_is_named() {
-    let Some(server) = Postgres::usual("missing rights") else { return };
+    let Some(server) = Postgres::with_defaults("missing rights") else { return };
     let mut session = server.session("postgres");
     session.run("create table t (id int); create role plain login");
     let as_plain =
@@ -266,19 +266,19 @@ fn openssl(server: &Postgres, line: &str) {
 /// Certificates as PostgreSQL's manual makes them, and a modern one.
 fn make_certificates(server: &Postgres) {
     let key = "-nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout";
-    for (name, subject) in [("root", "root"), ("other", "root"), ("self", "localhost")] {
+    for (name, context) in [("root", "root"), ("other", "root"), ("self", "localhost")] {
         openssl(
             server,
-            &format!("req -x509 -days 9 {key} {name}.key -out {name}.crt -subj /CN={subject}"),
+            &format!("req -x509 -days 9 {key} {name}.key -out {name}.crt -subj /CN={context}"),
         );
     }
     fs::write(server.path("names"), "subjectAltName=IP:127.0.0.1").unwrap();
-    for (name, subject, more) in [
+    for (name, context, more) in [
         ("old", "localhost", ""),
         ("new", "localhost", " -extfile names"),
         ("client", "postgres", ""),
     ] {
-        openssl(server, &format!("req -new {key} {name}.key -out {name}.csr -subj /CN={subject}"));
+        openssl(server, &format!("req -new {key} {name}.key -out {name}.csr -subj /CN={context}"));
         openssl(
             server,
             &format!(
@@ -291,7 +291,7 @@ fn make_certificates(server: &Postgres) {
 
 #[test]
 fn passwords_and_tls_work_as_they_do_for_psql() {
-    let Some(server) = Postgres::usual("connections") else { return };
+    let Some(server) = Postgres::with_defaults("connections") else { return };
     if Command::new("openssl").arg("version").output().is_err() {
         return did_not_run("the test of TLS", "openssl is not installed");
     }
@@ -428,7 +428,7 @@ fn passwords_and_tls_work_as_they_do_for_psql() {
 
 #[test]
 fn a_demand_for_tls_is_never_met_with_plain_text() {
-    let Some(server) = Postgres::usual("a server without TLS") else { return };
+    let Some(server) = Postgres::with_defaults("a server without TLS") else { return };
     server.configure("listen_addresses = '127.0.0.1'");
     server.restart();
     let dsn = format!("host=127.0.0.1 port={} user=postgres", server.port);
@@ -454,7 +454,7 @@ fn without_libpq_only_dsn_fails_and_the_package_is_named() {
 
 #[test]
 fn a_teacher_watches_an_update_and_a_vacuum() {
-    let Some(server) = Postgres::usual("fetching again") else { return };
+    let Some(server) = Postgres::with_defaults("fetching again") else { return };
     let mut session = server.session("postgres");
     session.run("create extension pageinspect; create table demo (id int, note text)");
     let mut terminal = Terminal::start(&["--dsn", &server.dsn()]);
@@ -478,7 +478,7 @@ fn a_teacher_watches_an_update_and_a_vacuum() {
 
 #[test]
 fn recordings_of_a_server_hold_neither_its_name_nor_its_rows() {
-    let Some(server) = Postgres::usual("recording") else { return };
+    let Some(server) = Postgres::with_defaults("recording") else { return };
     let mut session = server.session("postgres");
     session.run("create extension pageinspect; create table demo (id int, note text)");
     session.run("insert into demo values (1, 'confidential')");

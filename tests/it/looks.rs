@@ -1,13 +1,13 @@
 //! Themes, and what is left without colours or without Unicode.
 
 use itertools::{Itertools, iproduct};
-use pgscanviz::look::{Ink, Palette};
+use pgscanviz::internals::look::{ColourRole, Palette};
 use vt100::Color;
 
-use crate::film::{Cast, Picture, after_script, record};
+use crate::exports::{Cast, Picture, after_script, record};
 use crate::support::Scratch;
 
-fn linear(palette: &Palette, ink: Ink) -> [f64; 3] {
+fn linear(palette: &Palette, ink: ColourRole) -> [f64; 3] {
     palette.rgb(ink).map(|channel| match f64::from(channel) / 255.0 {
         low @ ..=0.04045 => low / 12.92,
         high => ((high + 0.055) / 1.055).powf(2.4),
@@ -27,8 +27,8 @@ fn every_ink_has_the_contrast_that_wcag_asks_of_text() {
     for (is_light, is_colour_blind) in iproduct!([false, true], [false, true]) {
         let palette = Palette::of(is_light, is_colour_blind);
         let luminance = |ink| times(XYZ, linear(palette, ink))[1] + 0.05;
-        for &ink in &Ink::ALL[1..] {
-            let ratio = luminance(ink) / luminance(Ink::Paper);
+        for &ink in &ColourRole::ALL[1..] {
+            let ratio = luminance(ink) / luminance(ColourRole::Background);
             assert!(ratio.max(1.0 / ratio) >= 4.5, "{ink:?} {is_light} {is_colour_blind}: {ratio}");
         }
     }
@@ -47,7 +47,7 @@ fn the_colour_blind_themes_keep_their_colours_apart_for_dichromats() {
                 times(XYZ, times(eye, linear(palette, ink))).map(|it| it.max(0.009).cbrt());
             [116.0 * y, 500.0 * (x - y), 200.0 * (y - z)]
         };
-        let pairs = iproduct!(eyes, Ink::ALL[3..].iter().tuple_combinations());
+        let pairs = iproduct!(eyes, ColourRole::ALL[3..].iter().tuple_combinations());
         let difference = |(eye, (&one, &other))| {
             let squares =
                 lab(eye, one).into_iter().zip(lab(eye, other)).map(|(a, b)| (a - b).powi(2));
@@ -56,8 +56,8 @@ fn the_colour_blind_themes_keep_their_colours_apart_for_dichromats() {
         pairs.map(difference).fold(f64::MAX, f64::min)
     };
     for is_light in [false, true] {
-        let [usual, safe] = [false, true].map(|it| least_difference(Palette::of(is_light, it)));
-        assert!(safe >= 20.0 && usual < 20.0, "{is_light}: {usual} {safe}");
+        let [default, safe] = [false, true].map(|it| least_difference(Palette::of(is_light, it)));
+        assert!(safe >= 20.0 && default < 20.0, "{is_light}: {default} {safe}");
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::hint::black_box;
 
-use pgscanviz::machine::counters::{Counters, EventCode};
-use pgscanviz::machine::memory::private_area;
-use pgscanviz::machine::numa::{Binding, Policy, Topology, shares_of};
-use pgscanviz::machine::os::pin_this_thread;
+use pgscanviz::internals::machine::counters::{Counters, EventCode};
+use pgscanviz::internals::machine::memory::private_area;
+use pgscanviz::internals::machine::numa::{Binding, Policy, Topology, shares_of};
+use pgscanviz::internals::machine::os::pin_this_thread;
 
 use crate::support::{Scratch, did_not_run, has_linux, run, run_json};
 
@@ -140,7 +140,8 @@ fn a_cgroups_room_is_its_limit_less_what_it_uses_besides_cached_files() {
         return;
     }
     let scratch = crate::support::Scratch::new();
-    let room = || pgscanviz::machine::host::room_in_cgroup(scratch.path("").as_ref());
+    let room =
+        || pgscanviz::internals::machine::host::available_in_cgroup(scratch.path("").as_ref());
     scratch.write("memory.current", "700\n");
     scratch.write("memory.stat", "anon 400\nfile 300\nactive_file 100\ninactive_file 150\n");
     scratch.write("memory.max", "max\n");

@@ -14,7 +14,7 @@ mod differential;
 mod driver;
 mod equivalence;
 mod exactness;
-mod film;
+mod exports;
 mod full_disk;
 mod fuzzed;
 mod fuzzing;

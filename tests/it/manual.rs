@@ -85,7 +85,7 @@ struct Reader {
 
 impl Reader {
     fn new(test: &str) -> Self {
-        let (home, server) = (Scratch::on_disk(), Postgres::usual(test));
+        let (home, server) = (Scratch::on_disk(), Postgres::with_defaults(test));
         let mut path = vec![Path::new(PROGRAM).parent().unwrap().to_owned()];
         let mut variables = vec![("HOME", home.path("")), ("XDG_CACHE_HOME", home.path("cache"))];
         if let Some(server) = &server {
@@ -110,7 +110,7 @@ impl Reader {
     }
 
     /// With the files that the `page` speaks of.
-    fn desk(&self, number: usize, page: &str) -> String {
+    fn worker(&self, number: usize, page: &str) -> String {
         let write = |name: &str, bytes: &[u8]| self.home.write(&format!("{number}/{name}"), bytes);
         write("orders.toml", blocks(page, "toml").next().unwrap_or_default().as_bytes());
         for folder in ["docs", "sample-data"] {
@@ -157,12 +157,12 @@ fn every_command_in_the_manual_that_needs_no_build() {
     let (reader, mut count) = (Reader::new("the manual's commands"), 0);
     for (number, path) in pages().iter().enumerate() {
         let page = fs::read_to_string(path).unwrap();
-        let desk = reader.desk(number, &page);
+        let worker = reader.worker(number, &page);
         for line in shown_in(&page) {
             let line = line.replace("cargo run --release --", "pgscanviz");
             let line = line.replace("cargo run --release", "pgscanviz");
             if !builds(&line) {
-                reader.type_in(&desk, &line.replace("far-tuple", "next-tuple"), QUICK);
+                reader.type_in(&worker, &line.replace("far-tuple", "next-tuple"), QUICK);
                 count += 1;
             }
         }
@@ -174,9 +174,9 @@ fn every_command_in_the_manual_that_needs_no_build() {
 fn every_example_in_a_help() {
     let reader = Reader::new("the examples in --help");
     for (number, command) in commands().iter().enumerate() {
-        let (help, desk) = (help_of(command), reader.desk(number, ""));
+        let (help, worker) = (help_of(command), reader.worker(number, ""));
         for line in lines_of(help.split_once("Examples:").unwrap().1) {
-            reader.type_in(&desk, &line, QUICK);
+            reader.type_in(&worker, &line, QUICK);
         }
     }
 }
@@ -194,7 +194,8 @@ fn every_command_in_the_manual_that_builds() {
     }
     let (clone, own_home) = (reader.home.path("clone"), std::env::var("HOME").unwrap());
     succeed(Command::new("git").args(["clone", "-q", env!("CARGO_MANIFEST_DIR"), &clone]));
-    let kept = |name, usual| (name, std::env::var(name).unwrap_or(format!("{own_home}/{usual}")));
+    let kept =
+        |name, default| (name, std::env::var(name).unwrap_or(format!("{own_home}/{default}")));
     reader.variables.extend([
         kept("CARGO_HOME", ".cargo"),
         kept("RUSTUP_HOME", ".rustup"),

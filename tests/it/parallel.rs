@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use fastrand::Rng;
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::progress::Progress;
-use pgscanviz::run::Record;
-use pgscanviz::run::{EventLog, Executor, RunSpec, SeqSpec, ThisMachine};
-use pgscanviz::scan::Scene;
-use pgscanviz::scan::seq::parallel::{Chunk, Claimer};
-use pgscanviz::scan::seq::{STRATEGIES, Scanner};
-use pgscanviz::timeline::chunks::ChunkLog;
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::run::{EventLog, Executor, Record, RunSpec, SeqSpec, ThisMachine};
+use pgscanviz::internals::scan::ScanInput;
+use pgscanviz::internals::scan::seq::parallel::{Chunk, Claimer};
+use pgscanviz::internals::scan::seq::{STRATEGIES, Scanner};
+use pgscanviz::internals::timeline::chunks::ChunkLog;
 
 use crate::model::table::Table;
 use crate::support::{run, run_json};
@@ -83,13 +82,13 @@ fn real_threads_and_seeded_turns_find_what_one_finds_and_their_log_adds_up() {
         let mut rng = Rng::with_seed(seed);
         let mut table = Table::random(&mut rng);
         table.damage(&mut rng);
-        let subject = table.subject(Kernel::best());
-        let (query, pages) = (table.query(&subject), subject.source.relation.pages());
+        let context = table.context(Kernel::best());
+        let (query, pages) = (table.query(&context), context.source.relation.pages());
         let (plan, workers) = (rng.choice(STRATEGIES).unwrap().into(), rng.usize(..5));
-        let mut serial = Scanner::new(&subject, &query, plan);
+        let mut serial = Scanner::new(&context, &query, plan);
         serial.scan(0..pages);
         let mut log = ChunkLog::new(pages, workers + 1);
-        let (expected, scene) = (serial.finish(), Arc::new(Scene { subject, query }));
+        let (expected, input) = (serial.finish(), Arc::new(ScanInput { context, query }));
         let spec = SeqSpec {
             plan,
             workers,
@@ -98,7 +97,7 @@ fn real_threads_and_seeded_turns_find_what_one_finds_and_their_log_adds_up() {
             is_traced: true,
         };
         let run = Executor::new(ThisMachine)
-            .execute(&scene, RunSpec::Seq(spec), &Progress::default(), &mut drop)
+            .execute(&input, RunSpec::Seq(spec), &Progress::default(), &mut drop)
             .unwrap();
         let report = run.summary.clone().try_as_seq().unwrap();
         log.extend(&run.events);

@@ -82,7 +82,12 @@ fn several_rows_are_consecutive_blocks_under_the_numbers_that_their_tuples_name(
 fn a_pasted_page_takes_its_size_from_its_header() {
     for size in [1024, 32768] {
         let mut page = vec![0; size];
-        pgscanviz::heap::large::write_page(&mut page, Default::default(), u64::MAX, true);
+        pgscanviz::internals::heap::large::write_page(
+            &mut page,
+            Default::default(),
+            u64::MAX,
+            true,
+        );
         let text = wrapped(&format!("\\x{}", hex::encode(page)), 80, "\n");
         let tids =
             run_with(&["scan", "-", "--tids"], |command| command.write_stdin(text)).clean().stdout;

@@ -1,12 +1,12 @@
 //! Other machines: wider cache lines, and what a build without Linux's services says instead.
 
-use pgscanviz::machine::IS_PORTABLE;
-use pgscanviz::machine::cpu::CacheLine;
-use pgscanviz::scan::Subject;
-use pgscanviz::timeline::page::PageTrace;
+use pgscanviz::internals::machine::IS_PORTABLE;
+use pgscanviz::internals::machine::cpu::CacheLine;
+use pgscanviz::internals::scan::ScanContext;
+use pgscanviz::internals::timeline::page::PageTrace;
 use serde_json::Value;
 
-use crate::film::{Cast, after_script, last_frame, record, words};
+use crate::exports::{Cast, after_script, last_frame, record, words};
 use crate::support::{Scratch, did_not_run, query, run, run_json, run_words, sample, strategy};
 use crate::terminal::Terminal;
 
@@ -14,12 +14,12 @@ use crate::terminal::Terminal;
 fn prefetches_go_by_the_cache_line() {
     // A page is 8,192 bytes, and this one's 185 pointers take 740.
     for (cache_line, of_page, of_pointers) in
-        [(CacheLine::Usual, 128, 12), (CacheLine::Wide, 64, 6)]
+        [(CacheLine::Standard, 128, 12), (CacheLine::Wide, 64, 6)]
     {
-        let subject = Subject { cache_line, ..sample("large") };
+        let context = ScanContext { cache_line, ..sample("large") };
         let prefetches = |name| {
-            let query = query(&subject, "sum(a)", "");
-            PageTrace::record(&subject, &query, strategy(name), 3).end.prefetches.len()
+            let query = query(&context, "sum(a)", "");
+            PageTrace::record(&context, &query, strategy(name), 3).end.prefetches.len()
         };
         assert_eq!(
             [prefetches("next-page"), prefetches("reverse-unrolled")],

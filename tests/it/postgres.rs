@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pgscanviz::machine::libpq::{self, Connection};
+use pgscanviz::internals::machine::libpq::{self, Connection};
 
 use crate::support::{PAGE, Run, in_repository, needed_variable, run_with};
 
@@ -45,7 +45,7 @@ impl Postgres {
         needed_variable("PG_BIN", &format!("the real-server test of {test}")).map(PathBuf::from)
     }
 
-    pub fn usual(test: &str) -> Option<Self> {
+    pub fn with_defaults(test: &str) -> Option<Self> {
         Some(Self::start_from(&Self::usual_bin(test)?, &["--data-checksums"]))
     }
 
@@ -69,8 +69,8 @@ impl Postgres {
 
     pub fn start_from(bin: &Path, initdb: &[&str]) -> Self {
         let server = Self::empty(bin);
-        let usual = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];
-        succeed(server.program("initdb").args(usual).args(initdb));
+        let default = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];
+        succeed(server.program("initdb").args(default).args(initdb));
         server.configure("autovacuum = off\nfsync = off\njit = off\ntimezone = GMT");
         server.configure("max_parallel_workers_per_gather = 0\nmax_prepared_transactions = 2");
         server.listen_and_start();

@@ -1,7 +1,7 @@
 //! Options as people type them, and mistakes as people make them.
 
-use pgscanviz::mvcc::Snapshot;
-use pgscanviz::query::{Columns, Select, Where};
+use pgscanviz::internals::mvcc::Snapshot;
+use pgscanviz::internals::query::{Columns, Select, Where};
 
 use crate::support::{run, run_json};
 

@@ -5,17 +5,17 @@ use std::time::Duration;
 use crossterm::event::KeyCode::{self, *};
 use crossterm::event::{KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use fastrand::Rng;
-use pgscanviz::lesson::{self, EMBEDDED, Player, Stage};
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::progress::Progress;
-use pgscanviz::run::{Executor, Producer};
-use pgscanviz::scan::Scene;
-use pgscanviz::trace_file;
-use pgscanviz::ui::{Places, Setup, Start, Tab, Ui};
+use pgscanviz::internals::lesson::{self, App, EMBEDDED, Player};
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::run::{Executor, Producer};
+use pgscanviz::internals::scan::ScanInput;
+use pgscanviz::internals::trace_file;
+use pgscanviz::internals::ui::{Places, Setup, Start, Tab, Ui};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use crate::bitmap_bench::usual_grid;
+use crate::bitmap_bench::default_grid;
 use crate::driver::{Invented, setup, text_of, with_bytes};
 use crate::fuzzed::screens::Quick;
 use crate::model::table::Table;
@@ -64,32 +64,32 @@ fn random_area(rng: &mut Rng) -> Rect {
 }
 
 /// Quitting is only a flag, so the run goes on past it.
-fn abuse(mut stage: Stage, producer: impl Producer + 'static, seed: u64) {
+fn abuse(mut app: App, producer: impl Producer + 'static, seed: u64) {
     let executor = &Executor::new(producer);
     let mut rng = Rng::with_seed(seed);
     let (mut area, mut places) = (random_area(&mut rng), Places::default());
     let mut waiting = Vec::new();
     for action in 0..ACTIONS {
         match rng.u8(..20) {
-            0..11 => stage.press(random_key(&mut rng)),
+            0..11 => app.press(random_key(&mut rng)),
             11..16 => {
-                if let Some(key) = stage.mouse(random_click(&mut rng, area), &places) {
-                    stage.press(key.into());
+                if let Some(key) = app.mouse(random_click(&mut rng, area), &places) {
+                    app.press(key.into());
                 }
             }
             16..18 => area = random_area(&mut rng),
-            _ => stage.tick(Duration::from_millis(rng.u64(..3000))),
+            _ => app.tick(Duration::from_millis(rng.u64(..3000))),
         }
-        if let Some(job) = stage.ui.next_job() {
+        if let Some(job) = app.ui.next_job() {
             let id = job.id;
             job.wait(executor, &Progress::default(), |event| waiting.push((id, event))).unwrap();
         }
         // Events come late and in parts, so that input also meets a job under way.
         let arrived = rng.usize(..=waiting.len());
-        waiting.drain(..arrived).for_each(|(job, event)| stage.receive(job, event));
+        waiting.drain(..arrived).for_each(|(job, event)| app.receive(job, event));
 
         let mut buffer = Buffer::empty(area);
-        places = stage.ui.render(&mut buffer, &stage.overlay());
+        places = app.ui.render(&mut buffer, &app.overlay());
         let picture = text_of(&buffer);
         let is_whole = match (area.width, area.height) {
             (80.., 24..) => picture.lines().last().is_some_and(|line| !line.is_empty()),
@@ -101,10 +101,10 @@ fn abuse(mut stage: Stage, producer: impl Producer + 'static, seed: u64) {
     }
 }
 
-fn on_a_screen(ui: Ui, seed: u64) -> Stage {
-    let mut stage = Stage::new(ui);
-    WAYS_IN[seed as usize % WAYS_IN.len()].chars().for_each(|key| stage.press(Char(key).into()));
-    stage
+fn on_a_screen(ui: Ui, seed: u64) -> App {
+    let mut app = App::new(ui);
+    WAYS_IN[seed as usize % WAYS_IN.len()].chars().for_each(|key| app.press(Char(key).into()));
+    app
 }
 
 #[test]
@@ -113,13 +113,13 @@ fn on_random_damaged_tables() {
         let mut rng = Rng::with_seed(seed);
         let mut table = Table::random(&mut rng);
         table.damage(&mut rng);
-        let subject = table.subject(Kernel::best());
-        let scene = Scene { query: table.query(&subject), subject };
+        let context = table.context(Kernel::best());
+        let input = ScanInput { query: table.query(&context), context };
         // A cell of the grid opens on Workers, which writes its table.
         let scratch = Scratch::new();
         let setup =
-            Setup { grid: with_bytes(usual_grid(&scratch.path(""), 2000)), ..setup(Tab::Page) };
-        abuse(on_a_screen(Ui::new(scene, &setup), seed), Invented, seed);
+            Setup { grid: with_bytes(default_grid(&scratch.path(""), 2000)), ..setup(Tab::Page) };
+        abuse(on_a_screen(Ui::new(input, &setup), seed), Invented, seed);
     }
 }
 
@@ -130,7 +130,7 @@ fn on_a_servers_list_and_on_values_of_every_type() {
         if seed % 2 == 0 {
             driver.type_in("large\n");
         }
-        abuse(Stage::new(driver.0), Quick(Invented), seed);
+        abuse(App::new(driver.0), Quick(Invented), seed);
         abuse(on_a_screen(of_every_type().0, seed), Quick(Invented), seed);
     }
 }
@@ -142,19 +142,19 @@ fn on_traces() {
         let trace =
             trace_file::read(&in_repository(&format!("tests/formats/trace-1-{kind}"))).unwrap();
         let start = Start::of_trace(&trace, None);
-        abuse(Stage::new(Ui::new(start.scene, &start.setup)), Quick(trace), seed);
+        abuse(App::new(Ui::new(start.input, &start.setup)), Quick(trace), seed);
     }
 }
 
 #[test]
 fn on_lessons() {
-    let subject = sample("churn");
-    let scene = Scene { query: query(&subject, "count(*), sum(a)", ""), subject };
-    let start = Start { scene, setup: setup(Tab::Page) };
+    let context = sample("churn");
+    let input = ScanInput { query: query(&context, "count(*), sum(a)", ""), context };
+    let start = Start { input, setup: setup(Tab::Page) };
     for seed in seeds(10) {
         let lesson = lesson::parse(EMBEDDED[seed as usize % EMBEDDED.len()].text).unwrap();
         let starts = lesson.steps.iter().map(|step| step.open.as_ref().map(|_| start.clone()));
         let player = Player::new(lesson.clone(), starts.collect());
-        abuse(Stage::of_lesson(player), Quick(Invented), seed);
+        abuse(App::of_lesson(player), Quick(Invented), seed);
     }
 }

@@ -5,9 +5,9 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::process::{Command, Stdio};
 
-use pgscanviz::heap::checksum::checksum;
-use pgscanviz::heap::{BlockNumber, u16_at};
-use pgscanviz::scan::seq::STRATEGIES;
+use pgscanviz::internals::heap::checksum::checksum;
+use pgscanviz::internals::heap::{BlockNumber, u16_at};
+use pgscanviz::internals::scan::seq::STRATEGIES;
 
 use crate::support::{PAGE, PROGRAM, Scratch, run, run_json, sample_bytes};
 
@@ -100,7 +100,7 @@ fn the_page_size_comes_from_the_file() {
     let scratch = Scratch::new();
     for size in [1024, 2048, 4096, 16384, 32768] {
         let mut bytes = vec![0; 3 * size];
-        pgscanviz::heap::large::write_page(
+        pgscanviz::internals::heap::large::write_page(
             &mut bytes[size..2 * size],
             BlockNumber(1),
             u64::MAX,

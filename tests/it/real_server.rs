@@ -5,12 +5,12 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::AtomicU64;
 
-use pgscanviz::heap::{Page, dataset, large};
-use pgscanviz::machine::os;
-use pgscanviz::mvcc::Hinted;
-use pgscanviz::scan::Subject;
-use pgscanviz::scan::seq::parallel::Claimer;
-use pgscanviz::source::Source;
+use pgscanviz::internals::heap::{Page, dataset, large};
+use pgscanviz::internals::machine::os;
+use pgscanviz::internals::mvcc::Hinted;
+use pgscanviz::internals::scan::ScanContext;
+use pgscanviz::internals::scan::seq::parallel::Claimer;
+use pgscanviz::internals::source::Source;
 use serde_json::Value;
 
 use crate::answers::{check_listings, check_queries, recorded};
@@ -133,9 +133,10 @@ fn a_private_copy_gets_the_hint_bits_of_a_servers_first_scan() {
     script("tests/scripts/first-scan.sh", &[&scratch.path("")]);
     let [mut bytes, after] =
         ["before", "after"].map(|name| std::fs::read(scratch.path(name)).unwrap());
-    let subject = Subject::new(Source::open(scratch.path("before").as_ref(), None, None).unwrap());
+    let context =
+        ScanContext::new(Source::open(scratch.path("before").as_ref(), None, None).unwrap());
     let mut hinted = Hinted::default();
-    hinted.add_page(&mut bytes, &mut subject.judge());
+    hinted.add_page(&mut bytes, &mut context.checker());
     assert!(hinted.tuples > 20 && bytes[Page::HEADER_SIZE..] == after[Page::HEADER_SIZE..]);
 }
 

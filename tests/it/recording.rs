@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use pgscanviz::record::can_draw;
+use pgscanviz::internals::export::can_draw;
 
-use crate::film::{Cast, Picture, after_script, last_frame, record, try_record};
+use crate::exports::{Cast, Picture, after_script, last_frame, record, try_record};
 use crate::support::{Scratch, in_repository, run_with, sample_bytes};
 
 const RUN: [&str; 4] = ["--example", "1", "--duration", "3s"];

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode::*;
-use pgscanviz::run::{JobEvent, RunSpec, Task, Update};
-use pgscanviz::scan::{Scene, Subject};
-use pgscanviz::source::{Source, table};
-use pgscanviz::ui::{Setup, Tab, Ui};
+use pgscanviz::internals::run::{JobEvent, RunSpec, Task, Update};
+use pgscanviz::internals::scan::{ScanContext, ScanInput};
+use pgscanviz::internals::source::{Source, table};
+use pgscanviz::internals::ui::{Setup, Tab, Ui};
 
 use crate::driver::{Driver, perform, setup};
 use crate::support::{Scratch, query, sample, sample_bytes};
@@ -53,8 +53,8 @@ fn race_bars_grow_with_the_time_that_each_strategy_has_used() {
     driver.type_in("2").0.press(Char('r').into());
     let job = driver.0.next_job().unwrap();
     job.progress.set_total(100);
-    for (contestant, seconds) in [(1, 0.001), (0, 0.002)] {
-        driver.0.receive(job.id, JobEvent::Update(Update::Turn { contestant, pages: 22, seconds }));
+    for (candidate, seconds) in [(1, 0.001), (0, 0.002)] {
+        driver.0.receive(job.id, JobEvent::Update(Update::Turn { candidate, pages: 22, seconds }));
     }
     let bars = |driver: &Driver| {
         driver
@@ -92,10 +92,10 @@ fn bench_at_both_sizes() {
 
 #[test]
 fn a_real_experiment_fills_the_bench_screen_in() {
-    let subject = sample("large");
-    let scene = Scene { query: query(&subject, "count(*)", ""), subject };
+    let context = sample("large");
+    let input = ScanInput { query: query(&context, "count(*)", ""), context };
     let setup = Setup { large: table::Table::large(2000), ..setup(Tab::Bench) };
-    let mut driver = Driver(Ui::new(scene, &setup));
+    let mut driver = Driver(Ui::new(input, &setup));
     let mut job = driver.0.next_job().unwrap();
     if let Task::Run(RunSpec::SeqBench(spec)) = &mut job.task {
         spec.method.rounds = 3;
@@ -206,7 +206,9 @@ fn empty_damaged_and_unhinted_files_say_what_they_are() {
     let scratch = Scratch::new();
     let open = |name, bytes: &[u8]| {
         Driver::new(
-            Subject::new(Source::open(scratch.write(name, bytes).as_ref(), None, None).unwrap()),
+            ScanContext::new(
+                Source::open(scratch.write(name, bytes).as_ref(), None, None).unwrap(),
+            ),
             "count(*)",
             "",
         )

@@ -1,12 +1,14 @@
 //! What each strategy reads and prefetches, and in what order.
 
-use pgscanviz::heap::ItemNumber;
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::machine::timed_load::LoadClock;
-use pgscanviz::scan::Subject;
-use pgscanviz::scan::seq::{Aim, Event, HeaderTimer, Plan, Prefetch, STRATEGIES, Scanner};
-use pgscanviz::timeline::page::PageTrace;
-use pgscanviz::timeline::page_state::LineState;
+use pgscanviz::internals::heap::ItemNumber;
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::machine::timed_load::LoadClock;
+use pgscanviz::internals::scan::ScanContext;
+use pgscanviz::internals::scan::seq::{
+    Aim, Event, HeaderTimer, Plan, Prefetch, STRATEGIES, Scanner,
+};
+use pgscanviz::internals::timeline::page::PageTrace;
+use pgscanviz::internals::timeline::page_state::LineState;
 
 use crate::support::{PAGE, did_not_run, events, query, run, sample, strategy};
 
@@ -15,8 +17,8 @@ fn plan(name: &str, distance: Option<u16>) -> Plan {
 }
 
 fn trace_at(table: &str, plan: Plan, index: usize) -> PageTrace {
-    let subject = sample(table);
-    PageTrace::record(&subject, &query(&subject, "sum(a)", ""), plan, index)
+    let context = sample(table);
+    PageTrace::record(&context, &query(&context, "sum(a)", ""), plan, index)
 }
 
 fn trace_of(table: &str, name: &str) -> PageTrace {
@@ -145,11 +147,11 @@ fn page_prefetches_name_every_line_of_a_later_page_and_none_beyond_the_table() {
         ("next-page", Kernel::Portable, 1),
     ];
     for (name, kernel, times) in cases {
-        let subject = Subject { kernel, ..sample("large") };
-        let query = query(&subject, "sum(a)", "");
+        let context = ScanContext { kernel, ..sample("large") };
+        let query = query(&context, "sum(a)", "");
         for (distance, is_backward) in [(1, false), (4, false), (9, false), (4, true)] {
             let plan = Plan { is_backward, ..plan(name, Some(distance)) };
-            let asked_at = |index| prefetches(&PageTrace::record(&subject, &query, plan, index));
+            let asked_at = |index| prefetches(&PageTrace::record(&context, &query, plan, index));
             let mut lines = Vec::new();
             for before in 1..=12 {
                 let asked = asked_at(if is_backward { 20 + before } else { 20 - before });
@@ -187,16 +189,16 @@ fn the_timer_is_offered_each_header_once_at_its_first_read() {
         ("vacuumed", "sum(a)", true),
         ("vacuumed", "count(*)", false),
     ] {
-        let subject = sample(table);
-        let query = query(&subject, select, "");
+        let context = sample(table);
+        let query = query(&context, select, "");
         for strategy in STRATEGIES {
-            let trace = PageTrace::record(&subject, &query, strategy, 3);
+            let trace = PageTrace::record(&context, &query, strategy, 3);
             let pointers =
                 trace.page().unwrap().pointers().filter(|(_, p)| is_read && p.is_normal());
             let mut expected: Vec<usize> = pointers.map(|(_, pointer)| pointer.offset()).collect();
             let timed = |skipped| {
                 let mut timer = HeaderTimer::single(clock, skipped);
-                Scanner::new(&subject, &query, strategy).scan_timed(3..4, &mut timer);
+                Scanner::new(&context, &query, strategy).scan_timed(3..4, &mut timer);
                 assert!(timer.loads.len() <= 1);
                 timer.loads.pop().map(|load| usize::from(load.offset))
             };

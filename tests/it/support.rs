@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use assert_cmd::Command;
-use pgscanviz::machine::IS_PORTABLE;
-use pgscanviz::machine::cpu::CacheLine;
-use pgscanviz::query::Query;
-use pgscanviz::scan::Subject;
-use pgscanviz::scan::bitmap::Settings;
-use pgscanviz::scan::seq::{Event, Strategy};
-use pgscanviz::source::samples::SAMPLES;
-use pgscanviz::timeline::page::PageTrace;
+use pgscanviz::internals::machine::IS_PORTABLE;
+use pgscanviz::internals::machine::cpu::CacheLine;
+use pgscanviz::internals::query::Query;
+use pgscanviz::internals::scan::ScanContext;
+use pgscanviz::internals::scan::bitmap::Settings;
+use pgscanviz::internals::scan::seq::{Event, Strategy};
+use pgscanviz::internals::source::samples::SAMPLES;
+use pgscanviz::internals::timeline::page::PageTrace;
 use serde_json::Value;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_pgscanviz");
@@ -144,9 +144,9 @@ pub fn events(trace: &PageTrace) -> impl Iterator<Item = Event> {
 }
 
 /// With the usual cache line, so that the steps are the same on every CPU.
-pub fn sample(name: &str) -> Subject {
+pub fn sample(name: &str) -> ScanContext {
     let source = SAMPLES.iter().find(|sample| sample.name == name).unwrap().open().unwrap();
-    Subject { cache_line: CacheLine::Usual, ..Subject::new(source) }
+    ScanContext { cache_line: CacheLine::Standard, ..ScanContext::new(source) }
 }
 
 pub fn strategy(name: &str) -> &'static Strategy {
@@ -154,9 +154,9 @@ pub fn strategy(name: &str) -> &'static Strategy {
 }
 
 /// An empty `filter` means none.
-pub fn query(subject: &Subject, select: &str, filter: &str) -> Query {
+pub fn query(context: &ScanContext, select: &str, filter: &str) -> Query {
     let filter = if filter.is_empty() { Default::default() } else { filter.parse().unwrap() };
-    Query::new(&subject.source.columns, &select.parse().unwrap(), &filter).unwrap()
+    Query::new(&context.source.columns, &select.parse().unwrap(), &filter).unwrap()
 }
 
 pub fn settings(workers: usize, eic: u16) -> Settings {
@@ -164,6 +164,6 @@ pub fn settings(workers: usize, eic: u16) -> Settings {
 }
 
 /// `SEEDS=100000 cargo test --release` searches further.
-pub fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())
+pub fn seeds(default: u64) -> std::ops::Range<u64> {
+    0..std::env::var("SEEDS").map_or(default, |count| count.parse().unwrap())
 }

@@ -5,25 +5,25 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
 use crossterm::event::KeyCode::*;
-use pgscanviz::heap::large;
-use pgscanviz::progress::Progress;
-use pgscanviz::run::{Catalog, TableOpener};
-use pgscanviz::scan::{Scene, Subject};
-use pgscanviz::source::listing::{Entry, Listing};
-use pgscanviz::source::{Origin, Source, table};
-use pgscanviz::ui::{Setup, Tab, Ui};
+use pgscanviz::internals::heap::large;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::run::{Catalog, TableOpener};
+use pgscanviz::internals::scan::{ScanContext, ScanInput};
+use pgscanviz::internals::source::listing::{Entry, Listing};
+use pgscanviz::internals::source::{Origin, Source, table};
+use pgscanviz::internals::ui::{Setup, Tab, Ui};
 
 use crate::driver::{Driver, perform, setup};
 use crate::pasted::recorded;
 use crate::support::{PAGE, Scratch, query, run_json, sample, sample_bytes};
 
-fn scene(subject: Subject) -> Scene {
-    Scene { query: query(&subject, "count(*)", ""), subject }
+fn input(context: ScanContext) -> ScanInput {
+    ScanInput { query: query(&context, "count(*)", ""), context }
 }
 
 fn of_file(bytes: &[u8]) -> Driver {
     let scratch = Scratch::new();
-    Driver::of(scene(Subject::new(
+    Driver::of(input(ScanContext::new(
         Source::open(scratch.write("t", bytes).as_ref(), None, None).unwrap(),
     )))
 }
@@ -34,7 +34,7 @@ pub fn of_every_type() -> Driver {
     source
         .declare_columns(recorded("columns.txt").replace("small_positive", "int").parse().unwrap())
         .unwrap();
-    Driver::of(scene(Subject::new(source)))
+    Driver::of(input(ScanContext::new(source)))
 }
 
 #[test]
@@ -68,7 +68,9 @@ fn the_maps_figures_and_jumps_follow_pageinspects_listing() {
     blocks.sort_by(|a, b| share(b).total_cmp(&share(a)));
     let rows = run_json(&["scan", "--sample", "churn"]).json()["rows"].as_u64().unwrap();
     let mut driver = Driver::sample("churn", "");
-    driver.type_in("5").shows(&format!("{} visible rows", pgscanviz::text::grouped(rows)));
+    driver
+        .type_in("5")
+        .shows(&format!("{} visible rows", pgscanviz::internals::text::grouped(rows)));
     for block in &blocks[..3] {
         driver
             .type_in("h")
@@ -85,7 +87,7 @@ fn the_maps_figures_and_jumps_follow_pageinspects_listing() {
 #[test]
 fn a_large_table_fills_in_as_it_is_read_and_resumes_after_another_job() {
     let source = table::Table::large(40_000 * large::ROWS_PER_PAGE).blank().unwrap();
-    let mut driver = Driver(Ui::new(scene(Subject::new(source)), &setup(Tab::Table)));
+    let mut driver = Driver(Ui::new(input(ScanContext::new(source)), &setup(Tab::Table)));
     let job = driver.0.next_job().unwrap();
     driver.shows("reading, 0%");
     let (id, progress) = (job.id, Arc::clone(&job.progress));
@@ -195,10 +197,13 @@ impl TableOpener for Growing {
         })
     }
 
-    fn open(&self, entry: &Entry, _: &Progress) -> Result<Scene> {
+    fn open(&self, entry: &Entry, _: &Progress) -> Result<ScanInput> {
         ensure!(entry.name == "large", "it is locked");
         let source = table::Table::large(184 + self.0.fetch_add(1, Relaxed) as u64).in_memory()?;
-        Ok(scene(Subject::new(Source { origin: Origin::Server("900:900:".parse()?), ..source })))
+        Ok(input(ScanContext::new(Source {
+            origin: Origin::Server("900:900:".parse()?),
+            ..source
+        })))
     }
 }
 
@@ -206,7 +211,7 @@ pub fn at_the_list() -> Driver {
     let tables = Arc::new(Growing::default());
     let catalog = Catalog { listing: tables.list().unwrap().into(), tables, current: None };
     let mut driver = Driver(Ui::new(
-        scene(sample("large")),
+        input(sample("large")),
         &Setup { catalog: Some(catalog), ..setup(Tab::Page) },
     ));
     driver.run_jobs();

@@ -4,17 +4,17 @@ use std::io::Read;
 
 use std::time::{Duration, Instant};
 
-use pgscanviz::lesson::Stage;
-use pgscanviz::look::{Depth, Look};
-use pgscanviz::record::Format;
-use pgscanviz::redaction::Discretion;
-use pgscanviz::run::{
+use pgscanviz::internals::export::Format;
+use pgscanviz::internals::lesson::App;
+use pgscanviz::internals::look::{Depth, Look};
+use pgscanviz::internals::redaction::Redaction;
+use pgscanviz::internals::run::{
     EventLog, Execution, Executor, Producer, Record, Summary, ThisMachine, Update,
 };
-use pgscanviz::scan::Scene;
-use pgscanviz::scan::bitmap::Event;
-use pgscanviz::terminal::{Camera, Session};
-use pgscanviz::ui::{Tab, Ui};
+use pgscanviz::internals::scan::ScanInput;
+use pgscanviz::internals::scan::bitmap::Event;
+use pgscanviz::internals::terminal::{Recorder, Session};
+use pgscanviz::internals::ui::{Tab, Ui};
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use rustix::process::Signal;
 
@@ -192,9 +192,9 @@ fn a_panic_restores_the_terminal_and_is_then_shown() {
         }
         return;
     };
-    let subject = sample("churn");
-    let scene = Scene { query: query(&subject, "count(*)", ""), subject };
-    let stage = Stage::new(Ui::new(scene, &setup(Tab::Workers)));
+    let context = sample("churn");
+    let input = ScanInput { query: query(&context, "count(*)", ""), context };
+    let app = App::new(Ui::new(input, &setup(Tab::Workers)));
     let executor =
         if place == "a job" { Executor::new(Panicking) } else { Executor::new(Misleading) };
     let look = Look {
@@ -204,7 +204,10 @@ fn a_panic_restores_the_terminal_and_is_then_shown() {
         depth: Depth::Full,
         is_ascii: false,
     };
-    let mut camera = Camera::new(".".into(), Format::Gif, look, Discretion::Frank);
-    pgscanviz::terminal::run(Session { stage, executor, look, has_mouse: true }, &mut camera)
-        .unwrap();
+    let mut recorder = Recorder::new(".".into(), Format::Gif, look, Redaction::Off);
+    pgscanviz::internals::terminal::run(
+        Session { app, executor, look, has_mouse: true },
+        &mut recorder,
+    )
+    .unwrap();
 }

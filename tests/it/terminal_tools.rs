@@ -2,7 +2,7 @@
 
 use vt100::{Color, MouseProtocolMode};
 
-use crate::film::{Cast, Picture, last_frame};
+use crate::exports::{Cast, Picture, last_frame};
 use crate::support::Scratch;
 use crate::terminal::Terminal;
 

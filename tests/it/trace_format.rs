@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use pgscanviz::redaction::Discretion;
-use pgscanviz::trace_file;
-use pgscanviz::writing::WholeFile;
+use pgscanviz::internals::redaction::Redaction;
+use pgscanviz::internals::trace_file;
+use pgscanviz::internals::writing::WholeFile;
 use serde_json::{Value, json};
 
-use crate::film::{after_script, words};
+use crate::exports::{after_script, words};
 use crate::fuzzed::traces::Contents;
 use crate::support::{Scratch, in_repository};
 
@@ -81,10 +81,10 @@ fn a_kept_trace_is_written_again_with_every_name_value_and_event() {
         let copy = PathBuf::from(scratch.path("copy"));
         let Contents(mut old, old_bulk) = Contents::of(&std::fs::read(&path).unwrap());
         let has_values = !old["table"]["values"].is_null();
-        let discretion = if has_values { Discretion::Frank } else { Discretion::Discreet };
+        let redaction = if has_values { Redaction::Off } else { Redaction::On };
         trace_file::read(&path)
             .unwrap()
-            .write(WholeFile::create(&copy, false).unwrap(), discretion)
+            .write(WholeFile::create(&copy, false).unwrap(), redaction)
             .unwrap();
         let Contents(new, new_bulk) = Contents::of(&std::fs::read(copy).unwrap());
         assert!(new_bulk == old_bulk, "{path:?}");

@@ -5,9 +5,9 @@ use std::io::{Read, Write};
 use clap::ValueEnum;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use pgscanviz::scan::bitmap::Variant;
+use pgscanviz::internals::scan::bitmap::Variant;
 
-use crate::film::{Cast, after_script, last_frame, record, try_record, words};
+use crate::exports::{Cast, after_script, last_frame, record, try_record, words};
 use crate::support::{Run, Scratch, has_linux, in_repository, run, run_words, sample_bytes, seeds};
 
 const FIRST_LINE: &[u8] = b"pgscanviz trace 1\n";

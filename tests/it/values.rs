@@ -1,7 +1,7 @@
 //! Column values and the text of `--columns`, against a page that a real server wrote.
 
-use pgscanviz::heap::Page;
-use pgscanviz::query::Columns;
+use pgscanviz::internals::heap::Page;
+use pgscanviz::internals::query::Columns;
 use serde_json::json;
 
 use crate::pasted::recorded;
@@ -130,7 +130,7 @@ fn damaged_values_are_refused_or_printed_but_never_panic() {
                 [0, 0x7F, 0x80, 0xFF, rng.u8(..)][rng.usize(..5)];
         }
         for cell in
-            Page::new(&bytes).unwrap().sound_tuples().flat_map(|(_, tuple)| columns.cells(tuple))
+            Page::new(&bytes).unwrap().valid_tuples().flat_map(|(_, tuple)| columns.cells(tuple))
         {
             refused += usize::from(cell.value.is_err());
             if let Ok(Some(value)) = cell.value {

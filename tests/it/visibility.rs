@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use pgscanviz::heap::Page;
-use pgscanviz::mvcc::Folder;
+use pgscanviz::internals::heap::Page;
+use pgscanviz::internals::mvcc::Folder;
 
 use crate::answers::recorded;
 use crate::support::{Scratch, in_repository, run_json, sample, sample_bytes};
@@ -34,11 +34,10 @@ fn data_directory(scratch: &Scratch, folders: &[Folder]) -> String {
 fn a_lone_file_with_unhinted_tuples_gives_only_bounds() {
     let scratch = Scratch::new();
     let run = run_json(&["scan", &scratch.write("churn", sample_bytes("churn"))]);
-    let [assumed, least, most] = ["assumed", "rows_at_least", "rows_at_most"]
+    let [assumed, min, max] = ["assumed", "rows_at_least", "rows_at_most"]
         .map(|field| run.json()[field].as_u64().unwrap());
     assert!(
-        assumed == most - least
-            && (least + 1..most).contains(&churn_at("latest").0.as_u64().unwrap())
+        assumed == max - min && (min + 1..max).contains(&churn_at("latest").0.as_u64().unwrap())
     );
     run.assert_says(4, &format!("{assumed} tuples may or may not be visible, since no hint bit"));
 
@@ -92,15 +91,15 @@ fn each_missing_status_folder_is_owned_up_to() {
 
 #[test]
 fn every_kind_of_verdict_in_the_churned_sample_has_its_sentence() {
-    let mut subject = sample("churn");
+    let mut context = sample("churn");
     let mut sentences = BTreeSet::new();
     for moment in ["savepoints open", "multixact open", "latest"] {
-        subject.snapshot = Some(churn_at(moment).1.parse().unwrap());
-        let (relation, mut judge) = (&subject.source.relation, subject.judge());
+        context.snapshot = Some(churn_at(moment).1.parse().unwrap());
+        let (relation, mut checker) = (&context.source.relation, context.checker());
         for (_, tuple) in (0..relation.pages())
-            .flat_map(|index| Page::new(relation.page(index)).unwrap().sound_tuples())
+            .flat_map(|index| Page::new(relation.page(index)).unwrap().valid_tuples())
         {
-            let sentence = judge.verdict(tuple).to_string();
+            let sentence = checker.verdict(tuple).to_string();
             let without_ids = sentence
                 .split(char::is_numeric)
                 .filter(|part| !part.is_empty())

@@ -4,10 +4,10 @@
 //! and a second copy of the first, as a control, take turns.
 
 pub mod data;
+pub mod layout;
 pub mod prose;
 mod results;
 mod run;
-pub mod sheet;
 mod workload;
 
 use std::sync::Arc;
@@ -16,26 +16,26 @@ use std::time::Duration;
 use itertools::iproduct;
 
 pub use results::Results;
-pub use workload::{Workload, message_matches};
+pub use workload::{Workload, plageman_matches};
 
 use super::comparison::Comparison;
-use super::stats::USUAL_ROUNDS;
+use super::stats::DEFAULT_ROUNDS;
 use crate::heap::dataset::Dataset;
 use crate::machine::host;
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::scan::bitmap::{Cache, Settings, Variant, WorkMem};
-use crate::source::shelf::Shelf;
 use crate::source::table::Table;
+use crate::source::table_cache::TableCache;
 use crate::text::shown;
 
-pub const USUAL_VARIANTS: [Variant; 4] =
+pub const DEFAULT_VARIANTS: [Variant; 4] =
     [Variant::Pg16, Variant::LateDecrement, Variant::EarlyDecrement, Variant::Stream18];
-pub const USUAL_DATASETS: [Dataset; 3] = [Dataset::ALL[0], Dataset::ALL[1], Dataset::ALL[2]];
-pub const USUAL_ROWS: u64 = 1_000_000;
-pub const USUAL_MATCHES: [u64; 2] = [4, 16];
-pub const USUAL_CACHES: [Cache; 2] = [Cache::Cold, Cache::Warm];
-pub const USUAL_WORKERS: [usize; 2] = [0, 4];
-pub const USUAL_EICS: [u16; 3] = [0, 1, 8];
+pub const DEFAULT_DATASETS: [Dataset; 3] = [Dataset::ALL[0], Dataset::ALL[1], Dataset::ALL[2]];
+pub const DEFAULT_ROWS: u64 = 1_000_000;
+pub const DEFAULT_MATCHES: [u64; 2] = [4, 16];
+pub const DEFAULT_CACHES: [Cache; 2] = [Cache::Cold, Cache::Warm];
+pub const DEFAULT_WORKERS: [usize; 2] = [0, 4];
+pub const DEFAULT_EICS: [u16; 3] = [0, 1, 8];
 /// With the tables' making, this keeps a default run under three minutes on any disk.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(170);
 
@@ -70,7 +70,7 @@ impl Cell {
     }
 
     /// Whether these are the settings at which Plageman reproduced the slowdown.
-    pub fn is_the_messages(&self) -> bool {
+    pub fn is_original(&self) -> bool {
         (self.cache, self.workers, self.eic) == (Cache::Cold, 4, 8)
     }
 }
@@ -98,31 +98,31 @@ pub struct Grid {
 /// Where the workloads come from.
 #[derive(Clone)]
 pub enum Tables {
-    Generated(Shelf),
-    Named(Arc<Scene>),
+    Generated(TableCache),
+    Named(Arc<ScanInput>),
 }
 
 impl Grid {
-    pub fn usual(tables: Tables, rows: u64) -> Self {
-        let workloads = iproduct!(USUAL_DATASETS, USUAL_MATCHES)
+    pub fn with_defaults(tables: Tables, rows: u64) -> Self {
+        let workloads = iproduct!(DEFAULT_DATASETS, DEFAULT_MATCHES)
             .map(|(dataset, matches)| Workload::Generated { dataset, rows, matches });
         Self {
             cells: Cell::all(
                 &Vec::from_iter(workloads),
-                &USUAL_WORKERS,
-                &USUAL_EICS,
-                &USUAL_CACHES,
+                &DEFAULT_WORKERS,
+                &DEFAULT_EICS,
+                &DEFAULT_CACHES,
             ),
-            variants: USUAL_VARIANTS.into(),
+            variants: DEFAULT_VARIANTS.into(),
             refused: Vec::new(),
             against: Against::First,
             settings: Settings::default(),
-            work_mem: WorkMem::USUAL,
-            rounds: USUAL_ROUNDS,
+            work_mem: WorkMem::DEFAULT,
+            rounds: DEFAULT_ROUNDS,
             time_limit: Some(DEFAULT_TIME_LIMIT),
             named: match &tables {
-                Tables::Named(scene) => {
-                    Some((scene.subject.source.name.clone(), scene.query.filter_text.clone()))
+                Tables::Named(input) => {
+                    Some((input.context.source.name.clone(), input.query.filter_text.clone()))
                 }
                 Tables::Generated(_) => None,
             },
@@ -154,14 +154,14 @@ impl Grid {
 
     /// The folder of the generated tables, safe to show.
     pub fn folder(&self) -> String {
-        let Some(Tables::Generated(shelf)) = &self.tables else { return String::new() };
-        shown(shelf.folder())
+        let Some(Tables::Generated(table_cache)) = &self.tables else { return String::new() };
+        shown(table_cache.folder())
     }
 
     /// What its tables would add to the disk.
     pub fn missing_bytes(&self) -> u64 {
-        let Some(Tables::Generated(shelf)) = &self.tables else { return 0 };
-        shelf.missing_bytes(&self.generated_tables())
+        let Some(Tables::Generated(table_cache)) = &self.tables else { return 0 };
+        table_cache.missing_bytes(&self.generated_tables())
     }
 
     pub fn condition_of(&self, cell: &Cell) -> Option<String> {

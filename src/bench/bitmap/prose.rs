@@ -3,7 +3,7 @@
 use crossterm::style::Stylize;
 use itertools::Itertools;
 
-use super::sheet::{self, KEY, LABELS, sheets};
+use super::layout::{self, KEY, LABELS, layouts};
 use super::{Comparison, Grid, Results, Tables};
 use crate::bench::document::Block;
 use crate::bench::stats::Difference;
@@ -24,21 +24,21 @@ pub fn report(
     has_colour: bool,
 ) -> Vec<Block> {
     let mut blocks = vec![Block::Facts(facts(grid, results, host, command))];
-    let sheets = sheets(grid);
+    let layouts = layouts(grid);
     for (position, variant) in grid.variants.iter().enumerate() {
         let baseline = grid.variants[grid.baseline_of(position)];
         blocks.push(Block::Heading(match position {
             0 => format!("{}: median time", variant.label()),
             _ => format!("{} against {}: {KEY}", variant.label(), baseline.label()),
         }));
-        let text = |&cell: &usize| match sheet::entry(grid, results, cell, position) {
+        let text = |&cell: &usize| match layout::entry(grid, results, cell, position) {
             (text, Some(Difference::Slower)) if has_colour => text.red().to_string(),
             (text, Some(Difference::Faster)) if has_colour => text.green().to_string(),
             (text, _) => text,
         };
-        for sheet in &sheets {
+        for layout in &layouts {
             // One column of labels, which a table that has to be split repeats.
-            let width = sheet
+            let width = layout
                 .rows
                 .iter()
                 .map(|(label, _)| label[0].chars().count())
@@ -47,8 +47,8 @@ pub fn report(
                 .max(LABELS[0].len());
             let label =
                 |[name, workers, eic]: [&str; 3]| format!("{name:width$} {workers:>7} {eic:>4}");
-            let header = [label(LABELS)].into_iter().chain(sheet.columns.clone()).collect();
-            let rows = sheet.rows.iter().map(|(words, cells)| {
+            let header = [label(LABELS)].into_iter().chain(layout.columns.clone()).collect();
+            let rows = layout.rows.iter().map(|(words, cells)| {
                 [label(words.each_ref().map(String::as_str))]
                     .into_iter()
                     .chain(cells.iter().map(text))
@@ -57,7 +57,7 @@ pub fn report(
             blocks.push(Block::Table([header].into_iter().chain(rows).collect()));
         }
     }
-    blocks.extend(the_messages_case(grid, results));
+    blocks.extend(plageman_case(grid, results));
     let has_reconstruction = grid.variants.iter().any(|variant| variant.is_reconstruction());
     let star = if has_reconstruction { " * marks a reconstruction." } else { "" };
     blocks.push(Block::Paragraph(format!("{LEFT_OUT}{star}")));
@@ -76,18 +76,18 @@ fn facts(
             counted(grid.generated_tables().first().map_or(0, |table| table.rows), "row"),
             grid.folder()
         ),
-        Some(Tables::Named(scene)) => {
-            let share = if scene.query.filter_text.is_none() {
+        Some(Tables::Named(input)) => {
+            let share = if input.query.filter_text.is_none() {
                 ", on a fixed, scattered share of its TIDs"
             } else {
                 ""
             };
-            format!("{}: {}{share}", scene.subject.source.name, scene.query.text())
+            format!("{}: {}{share}", input.context.source.name, input.query.text())
         }
     };
     let rounds = match results.comparisons().map(Comparison::rounds).minmax().into_option() {
-        Some((fewest, most)) if fewest < most => format!("{fewest} to {most} rounds"),
-        other => counted(other.map_or(0, |(_, most)| most as u64), "round"),
+        Some((min, max)) if min < max => format!("{min} to {max} rounds"),
+        other => counted(other.map_or(0, |(_, max)| max as u64), "round"),
     };
     let delay = Some(grid.settings.read_delay).filter(|delay| !delay.is_zero());
     let delay =
@@ -106,7 +106,7 @@ fn facts(
 }
 
 /// The cells at the message's settings, with what explains them.
-fn the_messages_case(grid: &Grid, results: &Results) -> Vec<Block> {
+fn plageman_case(grid: &Grid, results: &Results) -> Vec<Block> {
     let Some(late) = grid.variants.iter().position(|&variant| variant == Variant::LateDecrement)
     else {
         return Vec::new();
@@ -124,7 +124,7 @@ fn the_messages_case(grid: &Grid, results: &Results) -> Vec<Block> {
             timing.figure(|it| mean(it.mean_lead())),
         ])
     };
-    let rows = grid.cells.iter().positions(|cell| cell.is_the_messages()).filter_map(row);
+    let rows = grid.cells.iter().positions(|cell| cell.is_original()).filter_map(row);
     let ratio = format!("× {}", grid.variants[grid.baseline_of(late)].name());
     let header = ["", "blocks", "time", &ratio, "counter", "true lead"].map(String::from).into();
     let table = Vec::from_iter([header].into_iter().chain(rows));

@@ -66,8 +66,8 @@ impl Results {
                 "free some memory, or use fewer --rows",
             )
         });
-        let fewest = self.comparisons().map(Comparison::rounds).min();
-        [not_cold, not_advised, not_warm, unreached, fewest.and_then(warnings::few_rounds)]
+        let min = self.comparisons().map(Comparison::rounds).min();
+        [not_cold, not_advised, not_warm, unreached, min.and_then(warnings::few_rounds)]
             .into_iter()
             .flatten()
             .collect()
@@ -83,9 +83,9 @@ impl Grid {
         (ratio, ratio.difference(cell.control))
     }
 
-    pub fn crowding(&self) -> Option<Warning> {
+    pub fn oversubscription(&self) -> Option<Warning> {
         let busiest = self.cells.iter().max_by_key(|cell| cell.workers)?;
-        self.settings_of(busiest, self.variants[0]).crowding(self.cores)
+        self.settings_of(busiest, self.variants[0]).oversubscription(self.cores)
     }
 
     /// Those that are known before anything has run.
@@ -95,12 +95,12 @@ impl Grid {
             .iter()
             .map(|(variant, why)| Warning::timing(format!("{} is n/a: {why}", variant.name()), ""));
         let copy = self.cells.iter().find_map(|cell| match &self.tables {
-            Some(Tables::Named(scene)) => {
-                self.settings_of(cell, self.variants[0]).copy_warning(&scene.subject.source)
+            Some(Tables::Named(input)) => {
+                self.settings_of(cell, self.variants[0]).copy_warning(&input.context.source)
             }
             _ => None,
         });
-        [warnings::debug_build(), self.crowding(), copy]
+        [warnings::debug_build(), self.oversubscription(), copy]
             .into_iter()
             .flatten()
             .chain(refusals)

@@ -8,22 +8,22 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::{Cell, Comparison, Grid, Results, Workload};
-use crate::bench::interleave::{Contest, Heat};
+use crate::bench::interleave::{Interleaver, Runner};
 use crate::bench::stats::ENOUGH_ROUNDS;
 use crate::bench::warnings::RUNS_DIFFER;
 use crate::progress::{Cancelled, Progress};
-use crate::scan::bitmap::{Cache, NO_ADVICE, Prepass, SharedScan, Statistics};
-use crate::scan::{Outcome, Scene};
+use crate::scan::bitmap::{BuiltBitmap, Cache, NO_ADVICE, SharedScan, Statistics};
+use crate::scan::{Outcome, ScanInput};
 
 /// Roughly how much longer a cold block takes than a cached one.
 const COLD_COST: f64 = 10.0;
 const PROGRESS_UNITS: f64 = 1e6;
 /// Under a time limit, a cell stops at [`ENOUGH_ROUNDS`] once it has had this many even shares.
-const MOST_SHARES: u32 = 2;
+const MAX_SHARES: u32 = 2;
 
 struct Prepared {
-    scene: Arc<Scene>,
-    prepass: Prepass,
+    input: Arc<ScanInput>,
+    built: BuiltBitmap,
     /// What its first scan found, and all others must.
     outcome: Option<Outcome>,
 }
@@ -52,7 +52,7 @@ impl Grid {
         let mut order = Vec::from_iter(self.cells.iter().enumerate());
         // Otherwise the cells of a workload stay together, so that one bitmap is held at a time.
         if self.time_limit.is_some() {
-            order.sort_by_key(|(_, cell)| !cell.is_the_messages());
+            order.sort_by_key(|(_, cell)| !cell.is_original());
         }
         let deadline = self.time_limit.map(|limit| Instant::now() + limit);
         let (whole, began) = (self.cells.iter().map(cost).sum::<f64>(), Instant::now());
@@ -68,20 +68,20 @@ impl Grid {
             };
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let hurry =
-                left.map(|left| Instant::now() + left * MOST_SHARES / (order.len() - turn) as u32);
+                left.map(|left| Instant::now() + left * MAX_SHARES / (order.len() - turn) as u32);
             let report = |round: usize| {
                 let share = (done + cost(cell) * round as f64 / self.rounds as f64) / whole;
                 progress.report((share * PROGRESS_UNITS) as u64)
             };
             let mut scans = Scans::new(self, cell, prepared, progress, deadline);
-            let mut heat = Heat::new(self.variants.len() + 1, 1, number as u64);
+            let mut interleaver = Interleaver::new(self.variants.len() + 1, 1, number as u64);
             let has_time = |&round: &usize| {
                 round < ENOUGH_ROUNDS || hurry.is_none_or(|hurry| Instant::now() < hurry)
             };
-            let ended = (0..self.rounds)
-                .take_while(has_time)
-                .try_for_each(|round| report(round).and_then(|()| heat.round(None, &mut scans)));
-            scans.conclude(&heat, ended, number, results)?;
+            let ended = (0..self.rounds).take_while(has_time).try_for_each(|round| {
+                report(round).and_then(|()| interleaver.round(None, &mut scans))
+            });
+            scans.conclude(&interleaver, ended, number, results)?;
             done += cost(cell);
             let expected = began.elapsed().mul_f64((whole - done).max(0.0) / done);
             results.time_left = Some(left.map_or(expected, |left| left.min(expected)));
@@ -91,10 +91,10 @@ impl Grid {
     }
 
     fn prepare(&self, workload: Workload, progress: &Progress) -> Result<Prepared> {
-        let quiet = &progress.silenced();
-        let scene = workload.open(self.tables.as_ref(), self.settings.skip_fetch, quiet)?;
-        let prepass = Prepass::run(&scene.subject, &scene.query, self.work_mem, quiet)?;
-        Ok(Prepared { scene, prepass, outcome: None })
+        let quiet = &progress.subtask();
+        let input = workload.open(self.tables.as_ref(), self.settings.skip_fetch, quiet)?;
+        let built = BuiltBitmap::run(&input.context, &input.query, self.work_mem, quiet)?;
+        Ok(Prepared { input, built, outcome: None })
     }
 }
 
@@ -149,7 +149,7 @@ impl<'a> Scans<'a> {
     /// Enters the cell's whole rounds as cell `number`. Fails if the grid is not to go on.
     fn conclude(
         self,
-        heat: &Heat,
+        interleaver: &Interleaver,
         ended: Result<(), Cancelled>,
         number: usize,
         results: &mut Results,
@@ -160,7 +160,8 @@ impl<'a> Scans<'a> {
             Some(Stop::Failed(error)) => return Err(error),
             Some(Stop::Untimed(why)) => results.cells[number] = Some(Err(why)),
             None => {
-                let mut cell = Comparison::of_samples(&heat.samples, self.grid.variants.len());
+                let mut cell =
+                    Comparison::of_samples(&interleaver.samples, self.grid.variants.len());
                 let timings = cell.iter_mut().flat_map(|cell| &mut cell.timings);
                 timings
                     .zip(self.statistics)
@@ -173,18 +174,18 @@ impl<'a> Scans<'a> {
     }
 
     /// Returns why it has no time, if it has none.
-    fn scan(&mut self, contestant: usize) -> Result<Option<String>> {
-        let Prepared { scene, prepass, outcome } = self.prepared;
-        let variant = self.grid.variants[contestant % self.grid.variants.len()];
+    fn scan(&mut self, candidate: usize) -> Result<Option<String>> {
+        let Prepared { input, built, outcome } = self.prepared;
+        let variant = self.grid.variants[candidate % self.grid.variants.len()];
         let settings = self.grid.settings_of(self.cell, variant);
         let clock = settings.clock();
-        let scan = SharedScan::new(&scene.subject, &scene.query, prepass, settings, &clock)?;
+        let scan = SharedScan::new(&input.context, &input.query, built, settings, &clock)?;
         let report = scan.run_untraced(self.progress)?;
         ensure!(
             *outcome.get_or_insert_with(|| report.outcome.clone()) == report.outcome,
             RUNS_DIFFER
         );
-        self.statistics[contestant] = report.statistics;
+        self.statistics[candidate] = report.statistics;
         self.timed += report.elapsed;
         self.runs += 1;
         let is_warm_up = self.runs <= self.statistics.len();
@@ -193,12 +194,12 @@ impl<'a> Scans<'a> {
     }
 }
 
-impl Contest for Scans<'_> {
-    fn run(&mut self, contestant: usize, _: usize) -> Result<(), Cancelled> {
+impl Runner for Scans<'_> {
+    fn run(&mut self, candidate: usize, _: usize) -> Result<(), Cancelled> {
         if self.deadline.is_some_and(|deadline| deadline < Instant::now()) {
             return Err(Cancelled);
         }
-        self.stop = match self.scan(contestant) {
+        self.stop = match self.scan(candidate) {
             Ok(None) => return Ok(()),
             Ok(Some(why)) => Some(Stop::Untimed(why)),
             Err(error) => (!error.is::<Cancelled>()).then_some(Stop::Failed(error)),

@@ -8,7 +8,7 @@ use super::Tables;
 use crate::heap::dataset::{Dataset, ROWS_PER_PAGE, Shape};
 use crate::progress::Progress;
 use crate::query::Query;
-use crate::scan::{Scene, Subject};
+use crate::scan::{ScanContext, ScanInput};
 use crate::source::table::{Kind, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,7 +20,7 @@ pub enum Workload {
 }
 
 /// The widths that the thread's script tries: doubling, then by fifths until all rows match.
-pub fn message_matches(dataset: Dataset, rows: u64) -> impl Iterator<Item = u64> {
+pub fn plageman_matches(dataset: Dataset, rows: u64) -> impl Iterator<Item = u64> {
     let distinct = dataset.distinct(rows);
     let fifth = (distinct / 5).max(1);
     std::iter::successors(Some(2), move |&matches| {
@@ -64,17 +64,17 @@ impl Workload {
         tables: Option<&Tables>,
         skip_fetch: bool,
         progress: &Progress,
-    ) -> Result<Arc<Scene>> {
-        let shelf = match tables.context("a saved grid has no tables")? {
-            Tables::Named(scene) => return Ok(Arc::clone(scene)),
-            Tables::Generated(shelf) => shelf,
+    ) -> Result<Arc<ScanInput>> {
+        let table_cache = match tables.context("a saved grid has no tables")? {
+            Tables::Named(input) => return Ok(Arc::clone(input)),
+            Tables::Generated(table_cache) => table_cache,
         };
         let (table, condition) =
             self.table().zip(self.condition()).context("no table was named")?;
-        let source = shelf.open(&table, progress)?;
+        let source = table_cache.open(&table, progress)?;
         let select = if skip_fetch { "count(*)" } else { "count(*), sum(b), count(c)" };
         let query = Query::new(&source.columns, &select.parse()?, &condition.parse()?)?;
-        Ok(Arc::new(Scene { subject: Subject::new(source), query }))
+        Ok(Arc::new(ScanInput { context: ScanContext::new(source), query }))
     }
 }
 
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn the_widths_for_a_hundred_values_are_the_scripts() {
-        let widths = message_matches(Dataset::plain(Shape::Cyclic), 1_000_000);
+        let widths = plageman_matches(Dataset::plain(Shape::Cyclic), 1_000_000);
         assert!(widths.eq([2, 4, 8, 16, 32, 52, 72, 92, 112]));
     }
 }

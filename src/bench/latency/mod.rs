@@ -49,7 +49,7 @@ impl Level {
 /// This machine's latencies, by the same timed loads. All are nanoseconds beyond an L1 hit.
 #[derive(Clone, Copy, Debug)]
 pub struct Scale {
-    pub nanos_a_tick: f64,
+    pub nanos_per_tick: f64,
     pub l2: f64,
     pub l3: f64,
     pub memory: f64,
@@ -78,11 +78,12 @@ impl Scale {
                 tries.push(loads_from(clock, &area[..size], flushed));
             }
         }
-        let nanos_a_tick = start.elapsed().as_nanos() as f64 / (clock.ticks() - first_tick) as f64;
+        let nanos_per_tick =
+            start.elapsed().as_nanos() as f64 / (clock.ticks() - first_tick) as f64;
 
         let all = tries.concat().concat();
         let known = tries.map(|tries| {
-            let tries = tries.iter().map(|loads| nanos(loads, nanos_a_tick));
+            let tries = tries.iter().map(|loads| nanos(loads, nanos_per_tick));
             tries
                 .min_by(|a, b| typical(a.clone()).total_cmp(&typical(b.clone())))
                 .unwrap_or_default()
@@ -95,7 +96,7 @@ impl Scale {
         }
         let edges = [l2.midpoint(l3), l3.midpoint(memory), 2.0 * memory];
         let mut scale =
-            Self { nanos_a_tick, l2, l3, memory, edges, recognized: [0.0; 3] }.allowing_for(&all);
+            Self { nanos_per_tick, l2, l3, memory, edges, recognized: [0.0; 3] }.allowing_for(&all);
         scale.recognized = std::array::from_fn(|level| {
             let right =
                 known[level].iter().filter(|&&nanos| scale.level(nanos) == Level::ALL[level]);
@@ -108,11 +109,11 @@ impl Scale {
     fn allowing_for(mut self, loads: &[TimedLoad]) -> Self {
         let hits: Vec<_> =
             loads.iter().map(|&load| TimedLoad { ticks: load.hit_ticks, ..load }).collect();
-        let mut jitter = nanos(&hits, self.nanos_a_tick);
+        let mut jitter = nanos(&hits, self.nanos_per_tick);
         jitter.sort_by(f64::total_cmp);
         // Half a tick more, so that rounding cannot put an equal time on the other side.
-        let most = jitter.get(jitter.len() * 99 / 100).unwrap_or(&0.0) + self.nanos_a_tick / 2.0;
-        self.edges[0] = self.edges[0].max(self.l2 + most).min(self.edges[1]);
+        let max = jitter.get(jitter.len() * 99 / 100).unwrap_or(&0.0) + self.nanos_per_tick / 2.0;
+        self.edges[0] = self.edges[0].max(self.l2 + max).min(self.edges[1]);
         self
     }
 
@@ -131,9 +132,9 @@ impl Scale {
 }
 
 /// Each load's time beyond an L1 hit. Slightly negative where the clock's coarse steps fell short.
-fn nanos(loads: &[TimedLoad], nanos_a_tick: f64) -> Vec<f64> {
+fn nanos(loads: &[TimedLoad], nanos_per_tick: f64) -> Vec<f64> {
     let hit = typical(loads.iter().map(|load| load.hit_ticks.into()).collect());
-    loads.iter().map(|load| (f64::from(load.ticks) - hit) * nanos_a_tick).collect()
+    loads.iter().map(|load| (f64::from(load.ticks) - hit) * nanos_per_tick).collect()
 }
 
 /// Loads from random lines of `area`, which is first read through, or else flushed.
@@ -141,7 +142,7 @@ fn loads_from(clock: LoadClock, area: &[u8], flushed: bool) -> Vec<TimedLoad> {
     let mut rng = fastrand::Rng::with_seed(0);
     for _ in 0..4 {
         std::hint::black_box(
-            area.iter().step_by(CacheLine::Usual.bytes()).fold(0, |seen, byte| seen ^ byte),
+            area.iter().step_by(CacheLine::Standard.bytes()).fold(0, |seen, byte| seen ^ byte),
         );
     }
     let load = |_| {

@@ -6,38 +6,38 @@ use crate::heap::Page;
 use crate::machine::timed_load::LoadClock;
 use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
-use crate::scan::Subject;
+use crate::scan::ScanContext;
 use crate::scan::seq::{HeaderTimer, Plan, Scanner};
 
-/// A histogram times one header in this many, or fewer if that would give more than `MOST_LOADS`.
+/// A histogram times one header in this many, or fewer if that would give more than `MAX_LOADS`.
 const SMALLEST_GAP: usize = 100;
-const MOST_LOADS: usize = 50_000;
+const MAX_LOADS: usize = 50_000;
 /// Pages scanned before the one whose headers are timed, so that prefetchers are up to speed.
 const RUN_UP: usize = 6;
-const RUNS_A_HEADER: usize = 5;
+const RUNS_PER_HEADER: usize = 5;
 
 impl Scale {
     /// Scans the whole relation once, timing some of its headers.
     pub fn histogram(
         &self,
         clock: LoadClock,
-        subject: &Subject,
+        context: &ScanContext,
         query: &Query,
         plan: Plan,
         progress: &Progress,
     ) -> Result<Histogram, Cancelled> {
-        let relation = &subject.source.relation;
-        let most_headers = relation.pages() * relation.geometry().max_items();
-        let gap = SMALLEST_GAP.max(most_headers / MOST_LOADS);
-        let mut timer = HeaderTimer::sampling(clock, gap, MOST_LOADS);
-        let mut scanner = Scanner::new(subject, query, plan);
+        let relation = &context.source.relation;
+        let max_headers = relation.pages() * relation.geometry().max_items();
+        let gap = SMALLEST_GAP.max(max_headers / MAX_LOADS);
+        let mut timer = HeaderTimer::sampling(clock, gap, MAX_LOADS);
+        let mut scanner = Scanner::new(context, query, plan);
         for index in scanner.order(0..relation.pages()) {
             progress.check()?;
             scanner.scan_timed(index..index + 1, &mut timer);
         }
         let scale = self.allowing_for(&timer.loads);
         let mut histogram = Histogram::default();
-        for nanos in nanos(&timer.loads, self.nanos_a_tick) {
+        for nanos in nanos(&timer.loads, self.nanos_per_tick) {
             histogram.counts[scale.level(nanos) as usize] += 1;
             // An interrupt between the fences would outweigh thousands of loads.
             histogram.total_nanos += nanos.min(10.0 * self.memory);
@@ -50,20 +50,20 @@ impl Scale {
     pub fn page(
         &self,
         clock: LoadClock,
-        subject: &Subject,
+        context: &ScanContext,
         query: &Query,
         plan: Plan,
         index: usize,
         progress: &Progress,
     ) -> Result<Vec<(usize, f64)>, Cancelled> {
-        let relation = &subject.source.relation;
+        let relation = &context.source.relation;
         let run_up = RUN_UP + plan.pages_ahead();
         let (before, after) = (
             index.saturating_sub(run_up)..index,
             index + 1..relation.pages().min(index + 1 + run_up),
         );
         let (earlier, later) = if plan.is_backward { (after, before) } else { (before, after) };
-        let mut scanner = Scanner::new(subject, query, plan);
+        let mut scanner = Scanner::new(context, query, plan);
         let mut time = |skipped| {
             for cold in earlier.clone().chain([index]).chain(later.clone()) {
                 clock.flush(relation.page(cold));
@@ -77,11 +77,11 @@ impl Scale {
         // A page step that starts again offers some headers twice; only the first time is their first load.
         for skipped in 0..2 * Page::new(relation.page(index)).map_or(0, Page::lines) {
             progress.check()?;
-            let runs: Option<Vec<_>> = (0..RUNS_A_HEADER).map(|_| time(skipped)).collect();
+            let runs: Option<Vec<_>> = (0..RUNS_PER_HEADER).map(|_| time(skipped)).collect();
             let Some(runs) = runs else { break };
             let offset = usize::from(runs[0].offset);
             if headers.iter().all(|&(known, _)| known != offset) {
-                headers.push((offset, median(&nanos(&runs, self.nanos_a_tick)).max(0.0)));
+                headers.push((offset, median(&nanos(&runs, self.nanos_per_tick)).max(0.0)));
             }
         }
         Ok(headers)

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Comparison, Design, Experiment, PLAIN_READ, Results, Site, SiteResults, Timing, message,
+    Comparison, Design, Experiment, PLAIN_READ, Results, Site, SiteResults, Timing, freund,
 };
 use crate::bench::latency::{self, Histogram, Level};
 use crate::bench::stats::Ratio;
@@ -57,11 +57,11 @@ pub struct Data<'a> {
 impl Data<'_> {
     pub fn json(&self, warnings: &[String]) -> Value {
         let Self { experiment, results, command } = *self;
-        let Experiment { subject, rig, plans, .. } = experiment;
+        let Experiment { context, setup, plans, .. } = experiment;
         let gaps = counters::NAMES.into_iter().zip(&results.counter_gaps);
         let gaps = gaps.filter_map(|(name, gap)| Some((name.into(), gap.clone()?.into())));
         let totals = results.measured().flat_map(|(site, total)| {
-            self.contestants(Some(total)).map(|(plan, timing)| {
+            self.candidates(Some(total)).map(|(plan, timing)| {
                 let mut row = row(&site.site, None, plan, Some(total), timing);
                 row["quoted"] = self.quoted(plan, &site.site);
                 row
@@ -71,17 +71,17 @@ impl Data<'_> {
             "format": JSON_FORMAT,
             "version": VERSION,
             "command": command,
-            "machine": rig.host,
-            "kernel": subject.kernel.name(),
-            "cache_line": subject.cache_line.bytes(),
-            "table": subject.source.name,
-            "pages": subject.source.relation.pages(),
+            "machine": setup.host,
+            "kernel": context.kernel.name(),
+            "cache_line": context.cache_line.bytes(),
+            "table": context.source.name,
+            "pages": context.source.relation.pages(),
             "rounds": results.rounds(),
-            "pinned": rig.cpu.is_some(),
-            "cpu": rig.cpu,
-            "numa_nodes": rig.numa_nodes,
+            "pinned": setup.cpu.is_some(),
+            "cpu": setup.cpu,
+            "numa_nodes": setup.numa_nodes,
             "backward": plans[0].is_backward,
-            "hints": if rig.sets_hints() { "set" } else { "as-stored" },
+            "hints": if setup.sets_hints() { "set" } else { "as-stored" },
             "hinted_tuples": results.hinted_tuples,
             "interrupted": results.is_interrupted,
             "sites": results.sites.iter().map(site).collect::<Vec<_>>(),
@@ -105,7 +105,7 @@ impl Data<'_> {
     }
 
     /// Each plan, then `None` for the plain read.
-    fn contestants<'c>(
+    fn candidates<'c>(
         &self,
         comparison: Option<&'c Comparison>,
     ) -> impl Iterator<Item = (Option<Plan>, Option<&'c Timing>)> {
@@ -117,23 +117,23 @@ impl Data<'_> {
     /// Each result, with what CSV repeats beside it. A site that this machine lacks has rows of
     /// nulls only if the user named its policy.
     fn rows(&self) -> impl Iterator<Item = (Value, Value)> {
-        let Experiment { queries, rig, .. } = self.experiment;
+        let Experiment { queries, setup, .. } = self.experiment;
         let mut rows = Vec::new();
         for results in &self.results.sites {
-            let is_missed = results.site.layout.is_err() && rig.method.policies.is_some();
+            let is_missed = results.site.layout.is_err() && setup.method.policies.is_some();
             for (number, query) in queries.iter().enumerate() {
                 let comparison = results.by_query.get(number).and_then(Option::as_ref);
                 if comparison.is_none() && !is_missed {
                     continue;
                 }
-                let totals = self.contestants(results.total.as_ref());
-                for ((plan, timing), (_, total)) in self.contestants(comparison).zip(totals) {
+                let totals = self.candidates(results.total.as_ref());
+                for ((plan, timing), (_, total)) in self.candidates(comparison).zip(totals) {
                     let quoted = self.quoted(plan, &results.site);
                     let extras = json!({
                         "total_seconds": total.map(|total| total.seconds),
                         "quoted_total_seconds": quoted["seconds"],
                         "quoted_llc_miss_percent": quoted["llc_miss_percent"],
-                        "machine": rig.host.text(),
+                        "machine": setup.host.text(),
                         "version": VERSION,
                         "command": self.command,
                     });
@@ -147,8 +147,8 @@ impl Data<'_> {
 
     fn quoted(&self, plan: Option<Plan>, site: &Site) -> Value {
         let Experiment { plans, design, .. } = self.experiment;
-        let plan = plan.filter(|_| *design == Design::Message);
-        plan.and_then(|plan| message::quoted(plan, plans[0], site.policy)).map_or(
+        let plan = plan.filter(|_| *design == Design::Original);
+        plan.and_then(|plan| freund::quoted(plan, plans[0], site.policy)).map_or(
             Value::Null,
             |quoted| {
                 json!({
@@ -200,8 +200,8 @@ fn site(results: &SiteResults) -> Value {
         "placement": results.site.placement.name(),
         "memory": results.site.policy.name(),
         "unavailable": results.site.layout.as_ref().err(),
-        "huge_page_share": results.landing.huge_page_share,
-        "node_shares": results.landing.nodes,
+        "huge_page_share": results.actual.huge_page_share,
+        "node_shares": results.actual.nodes,
     })
 }
 

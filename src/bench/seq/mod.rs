@@ -5,11 +5,11 @@
 //! and the plain read. A round visits every heat, so sites can be compared too.
 
 pub mod data;
-pub mod message;
+pub mod freund;
 pub mod prose;
 mod results;
-mod rig;
 mod run;
+mod setup;
 mod sweep;
 pub mod tables;
 mod warnings;
@@ -17,14 +17,14 @@ mod warnings;
 use std::time::Duration;
 
 pub use results::{Load, Results, SiteResults};
-pub use rig::{Rig, Site};
 pub use run::Update;
+pub use setup::{BenchSetup, Site};
 
 use super::comparison::{Comparison, Timing};
-use super::stats::USUAL_ROUNDS;
+use super::stats::DEFAULT_ROUNDS;
 use crate::machine::numa::Policy;
 use crate::query::Query;
-use crate::scan::Subject;
+use crate::scan::ScanContext;
 use crate::scan::seq::Plan;
 use crate::source::Placement;
 use crate::source::table::Table;
@@ -51,13 +51,13 @@ pub struct Method {
 }
 
 impl Method {
-    pub fn usual(placement: Placement) -> Self {
+    pub fn with_defaults(placement: Placement) -> Self {
         Self {
             placements: vec![placement],
             policies: Some(vec![Policy::Default]),
             huge_pages: true,
             sets_hints: true,
-            rounds: USUAL_ROUNDS,
+            rounds: DEFAULT_ROUNDS,
             time_limit: None,
             cpu: None,
             times_loads: true,
@@ -68,19 +68,19 @@ impl Method {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Design {
     /// The three queries on `large`, whose total the quoted figures can stand beside.
-    Message,
+    Original,
     /// The plans include one strategy at many distances.
     Sweep,
     Other,
 }
 
 pub struct Experiment {
-    pub subject: Subject,
-    /// Present if `subject` is blank, and its private copies are to be generated.
+    pub context: ScanContext,
+    /// Present if `context` is blank, and its private copies are to be generated.
     pub generated: Option<Table>,
     pub queries: Vec<Query>,
     /// The first is the baseline.
     pub plans: Vec<Plan>,
     pub design: Design,
-    pub rig: Rig,
+    pub setup: BenchSetup,
 }

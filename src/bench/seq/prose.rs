@@ -1,10 +1,10 @@
 //! The results of `bench seq`, for people.
 
 use super::tables::{
-    CONTROL_KEY, MESSAGE_HEADER, MISSING, gaps, load_table, message_rows, miss_percent, named,
+    CONTROL_KEY, FREUND_HEADER, MISSING, freund_rows, gaps, load_table, miss_percent, named,
     site_title, strategy_rows,
 };
-use super::{Comparison, Design, Experiment, Results, SiteResults, Timing, message, sweep};
+use super::{Comparison, Design, Experiment, Results, SiteResults, Timing, freund, sweep};
 use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Picture, Table};
 use crate::bench::document::EMAIL_WIDTH;
 use crate::bench::latency;
@@ -20,9 +20,9 @@ const LEVEL_GLYPHS: [&str; 4] = ["", "+", "#", "!"];
 
 pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<Block> {
     let mut blocks = vec![facts(experiment, results, command)];
-    if experiment.design == Design::Message {
-        let mut rows = vec![MESSAGE_HEADER.map(String::from).into()];
-        rows.extend(message_rows(&experiment.plans, results).into_iter().map(Vec::from));
+    if experiment.design == Design::Original {
+        let mut rows = vec![FREUND_HEADER.map(String::from).into()];
+        rows.extend(freund_rows(&experiment.plans, results).into_iter().map(Vec::from));
         blocks.push(Heading(
             "The message's table, all three queries together: measured, then quoted".into(),
         ));
@@ -40,10 +40,10 @@ pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<
 }
 
 fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
-    let Experiment { subject, rig, queries, plans, .. } = experiment;
-    let relation = &subject.source.relation;
+    let Experiment { context, setup, queries, plans, .. } = experiment;
+    let relation = &context.source.relation;
     let hints = match results.hinted_tuples.unwrap_or(0) {
-        _ if !rig.sets_hints() => "hint bits as stored".into(),
+        _ if !setup.sets_hints() => "hint bits as stored".into(),
         0 => "no hint bit to set".into(),
         tuples => format!("hint bits set on {} of the private copy", counted(tuples, "tuple")),
     };
@@ -56,18 +56,18 @@ fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
     };
     let method = format!(
         "{rounds}, {}{}{}",
-        rig.cpu.map_or("not pinned".into(), |cpu| format!("pinned to CPU {cpu}")),
+        setup.cpu.map_or("not pinned".into(), |cpu| format!("pinned to CPU {cpu}")),
         if plans[0].is_backward { ", scanning backward" } else { "" },
         if results.is_interrupted { "; interrupted" } else { "" },
     );
-    let nodes = rig.numa_nodes.map(|nodes| format!(", {}", counted(nodes as u64, "NUMA node")));
+    let nodes = setup.numa_nodes.map(|nodes| format!(", {}", counted(nodes as u64, "NUMA node")));
     let mut facts = vec![
         ("command", command.into()),
-        ("version", format!("pgscanviz {VERSION}, {} kernel", subject.kernel.name())),
-        ("machine", rig.host.text() + &nodes.unwrap_or_default()),
+        ("version", format!("pgscanviz {VERSION}, {} kernel", context.kernel.name())),
+        ("machine", setup.host.text() + &nodes.unwrap_or_default()),
         (
             "table",
-            format!("{}: {pages} ({}), {hints}", subject.source.name, size(relation.bytes())),
+            format!("{}: {pages} ({}), {hints}", context.source.name, size(relation.bytes())),
         ),
     ];
     facts.extend(queries.iter().map(|query| ("query", printable(&query.text()))));
@@ -136,7 +136,7 @@ fn load_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
     let mut shown = Vec::new();
     for (site, total) in results.measured().filter(|(site, _)| !site.loads.is_empty()) {
         // On one node every policy gives the same memory, so one histogram stands for all.
-        if experiment.rig.numa_nodes < Some(2) && shown.contains(&site.site.placement) {
+        if experiment.setup.numa_nodes < Some(2) && shown.contains(&site.site.placement) {
             continue;
         }
         shown.push(site.site.placement);
@@ -170,13 +170,13 @@ fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
     let is_interleaved = results.measured().any(|(site, _)| site.site.policy == Policy::Interleave);
     let keys = [
         (timings().next().is_some(), CONTROL_KEY),
-        (experiment.design == Design::Message, "~ marks no difference."),
+        (experiment.design == Design::Original, "~ marks no difference."),
         (
             experiment.plans.iter().any(|plan| plan.strategy.is_reconstruction),
             "* marks a reconstruction from a description.",
         ),
         (
-            experiment.plans.iter().any(|plan| !plan.has_usual_distance()),
+            experiment.plans.iter().any(|plan| !plan.has_default_distance()),
             "@ gives a prefetch distance.",
         ),
         (
@@ -188,7 +188,7 @@ fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
             "Counters were multiplexed, so counts are scaled.",
         ),
         (
-            is_interleaved && experiment.rig.numa_nodes == Some(1),
+            is_interleaved && experiment.setup.numa_nodes == Some(1),
             "On one node, interleaved memory is local memory.",
         ),
     ];
@@ -199,8 +199,8 @@ fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
             .collect::<Vec<_>>()
             .join(" "),
     );
-    if experiment.design == Design::Message {
-        notes.push(message::ORIGIN.into());
+    if experiment.design == Design::Original {
+        notes.push(freund::ORIGIN.into());
     }
     notes.push(LEFT_OUT.into());
     notes.retain(|note| !note.is_empty());

@@ -2,11 +2,11 @@
 
 use super::Site;
 use crate::bench::comparison::Comparison;
-use crate::bench::interleave::{Heat, Sample};
+use crate::bench::interleave::{Interleaver, Sample};
 use crate::bench::latency::{Histogram, Scale};
 
 use crate::scan::Outcome;
-use crate::source::Landing;
+use crate::source::ActualPlacement;
 
 #[derive(Clone, Debug, Default)]
 pub struct Results {
@@ -52,7 +52,7 @@ pub struct Load {
 #[derive(Clone, Debug)]
 pub struct SiteResults {
     pub site: Site,
-    pub landing: Landing,
+    pub actual: ActualPlacement,
     /// `None` before a query's first whole round. Empty if the site was never set up.
     pub by_query: Vec<Option<Comparison>>,
     /// Of all the queries, added up round by round.
@@ -66,18 +66,18 @@ impl SiteResults {
     pub fn new(site: Site) -> Self {
         Self {
             site,
-            landing: Landing::default(),
+            actual: ActualPlacement::default(),
             by_query: Vec::new(),
             total: None,
             loads: Vec::new(),
         }
     }
 
-    /// Works the comparisons out again. `heats` has the samples of each query.
-    pub(super) fn compare(&mut self, heats: &[Heat], plans: usize) {
-        let heats = heats.iter().map(|heat| &heat.samples);
+    /// Works the comparisons out again. `interleavers` has the samples of each query.
+    pub(super) fn compare(&mut self, interleavers: &[Interleaver], plans: usize) {
+        let interleavers = interleavers.iter().map(|interleaver| &interleaver.samples);
         self.by_query =
-            heats.clone().map(|samples| Comparison::of_samples(samples, plans)).collect();
+            interleavers.clone().map(|samples| Comparison::of_samples(samples, plans)).collect();
         let add = |sums: Vec<Vec<Sample>>, more: Vec<Vec<Sample>>| {
             let rounds = |(a, b): (Vec<Sample>, Vec<Sample>)| {
                 a.into_iter().zip(b).map(|(a, b)| a.plus(b)).collect()
@@ -86,7 +86,10 @@ impl SiteResults {
         };
         self.total = match &self.by_query[..] {
             [only] => only.clone(),
-            _ => heats.cloned().reduce(add).and_then(|sums| Comparison::of_samples(&sums, plans)),
+            _ => interleavers
+                .cloned()
+                .reduce(add)
+                .and_then(|sums| Comparison::of_samples(&sums, plans)),
         };
     }
 }

@@ -5,12 +5,11 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::results::{Load, Results, SiteResults};
-use super::{Experiment, Site};
-use crate::bench::interleave::{self, Contest, Heat};
+use super::{Experiment, Load, Results, Site, SiteResults};
+use crate::bench::interleave::{self, Interleaver, Runner};
 use crate::bench::latency::{Histogram, Scale};
 use crate::bench::plain_read::plain_read;
-use crate::bench::stats::FEWEST_ROUNDS;
+use crate::bench::stats::MIN_ROUNDS;
 use crate::bench::warnings::RUNS_DIFFER;
 use crate::machine::counters::Counters;
 use crate::machine::host::CpuUse;
@@ -19,20 +18,20 @@ use crate::mvcc::Hinted;
 use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
 use crate::scan::seq::Scanner;
-use crate::scan::{Outcome, Subject};
-use crate::source::Landing;
+use crate::scan::{Outcome, ScanContext};
+use crate::source::ActualPlacement;
 
 /// A turn lasts a few milliseconds, and starting it cold costs a fraction of a percent.
-const BYTES_A_TURN: usize = 16 << 20;
+const BYTES_PER_TURN: usize = 16 << 20;
 /// Likewise, a turn is this many times as long as a prefetch reaches into the next one.
-const REACHES_A_TURN: usize = 128;
+const REACHES_PER_TURN: usize = 128;
 
 /// For whoever watches. Contestants are the plans, then the control, then the plain read.
 #[derive(Clone, Debug)]
 pub enum Update {
     /// A contestant has scanned so many pages in so many seconds. Warm-ups are told too.
     Turn {
-        contestant: usize,
+        candidate: usize,
         pages: usize,
         seconds: f64,
     },
@@ -40,11 +39,11 @@ pub enum Update {
 }
 
 /// A site that exists here, and all that has been measured at it.
-struct Station {
-    subject: Subject,
-    landing: Landing,
+struct SiteState {
+    context: ScanContext,
+    actual: ActualPlacement,
     /// For each query.
-    heats: Vec<Heat>,
+    interleavers: Vec<Interleaver>,
     /// For each plan.
     loads: Vec<Histogram>,
 }
@@ -55,7 +54,7 @@ struct Run<'a> {
     watcher: &'a mut dyn FnMut(Update),
     counters: Counters,
     /// For each site.
-    stations: Vec<Option<Station>>,
+    site_states: Vec<Option<SiteState>>,
     /// The table, cut up for turns.
     parts: Vec<Range<usize>>,
     /// By query and part, what the first scan found.
@@ -73,17 +72,17 @@ impl Experiment {
         progress: &'a Progress,
         watcher: &'a mut dyn FnMut(Update),
     ) -> Result<Results> {
-        if let Some(cpu) = self.rig.cpu {
+        if let Some(cpu) = self.setup.cpu {
             pin_this_thread(Some(cpu)).map_err(anyhow::Error::msg)?;
         }
-        self.subject.verify(&progress.silenced())?;
+        self.context.verify(&progress.subtask())?;
         let parts = self.parts();
         let mut run = Run {
             experiment: self,
             progress,
             watcher,
             counters: Counters::standard(),
-            stations: self.rig.sites.iter().map(|_| None).collect(),
+            site_states: self.setup.sites.iter().map(|_| None).collect(),
             outcomes: vec![vec![None; parts.len()]; self.queries.len()],
             parts,
             all_agree: true,
@@ -101,11 +100,11 @@ impl Experiment {
 
     /// In the scan's order.
     fn parts(&self) -> Vec<Range<usize>> {
-        let relation = &self.subject.source.relation;
+        let relation = &self.context.source.relation;
         let reach = self.plans.iter().map(|plan| plan.pages_ahead()).max().unwrap_or(0);
-        let least = (BYTES_A_TURN / relation.geometry().page_size()).max(reach * REACHES_A_TURN);
+        let min = (BYTES_PER_TURN / relation.geometry().page_size()).max(reach * REACHES_PER_TURN);
         let (pages, count) =
-            (relation.pages(), interleave::parts(self.contestants(), relation.pages() / least));
+            (relation.pages(), interleave::parts(self.candidates(), relation.pages() / min));
         let mut parts =
             Vec::from_iter((0..count).map(|n| n * pages / count..(n + 1) * pages / count));
         if self.plans[0].is_backward {
@@ -114,7 +113,7 @@ impl Experiment {
         parts
     }
 
-    fn contestants(&self) -> usize {
+    fn candidates(&self) -> usize {
         self.plans.len() + 2
     }
 }
@@ -122,9 +121,9 @@ impl Experiment {
 impl Run<'_> {
     fn everything(&mut self) -> Result<()> {
         let start = Instant::now();
-        self.tell_results();
-        for (number, site) in self.experiment.rig.sites.iter().enumerate() {
-            self.stations[number] = self.set_up(site, number)?;
+        self.send_results();
+        for (number, site) in self.experiment.setup.sites.iter().enumerate() {
+            self.site_states[number] = self.set_up(site, number)?;
         }
         let before = (Instant::now(), thread_cpu_time(), CpuUse::now());
         let ended = self.rounds(start);
@@ -138,23 +137,24 @@ impl Run<'_> {
             }
         });
         ended?;
-        if self.experiment.rig.method.times_loads && self.stations.iter().any(Option::is_some) {
+        if self.experiment.setup.method.times_loads && self.site_states.iter().any(Option::is_some)
+        {
             self.time_loads()?;
         }
         Ok(())
     }
 
-    fn set_up(&mut self, site: &Site, number: usize) -> Result<Option<Station>> {
-        let Experiment { subject, generated, queries, rig, .. } = self.experiment;
-        let stored = subject.source.relation.as_stored();
-        let (mut hinted, mut judge) = (Hinted::default(), subject.judge());
+    fn set_up(&mut self, site: &Site, number: usize) -> Result<Option<SiteState>> {
+        let Experiment { context, generated, queries, setup, .. } = self.experiment;
+        let stored = context.source.relation.as_stored();
+        let (mut hinted, mut checker) = (Hinted::default(), context.checker());
         let fill = |index: usize, bytes: &mut [u8]| {
             match generated {
                 Some(table) => table.write_page(index, bytes),
                 None => bytes.copy_from_slice(stored.page(index)),
             }
-            if rig.method.sets_hints {
-                hinted.add_page(bytes, &mut judge);
+            if setup.method.sets_hints {
+                hinted.add_page(bytes, &mut checker);
             }
         };
         let relation = match &site.layout {
@@ -166,42 +166,42 @@ impl Run<'_> {
                 copy
             }
         };
-        let heat = |query| {
-            Heat::new(
-                self.experiment.contestants(),
+        let interleaver = |query| {
+            Interleaver::new(
+                self.experiment.candidates(),
                 self.parts.len(),
                 (number << 16 | query) as u64,
             )
         };
-        Ok(Some(Station {
-            landing: relation.landing(),
-            subject: subject.with_relation(relation),
-            heats: (0..queries.len()).map(heat).collect(),
+        Ok(Some(SiteState {
+            actual: relation.actual(),
+            context: context.with_relation(relation),
+            interleavers: (0..queries.len()).map(interleaver).collect(),
             loads: Vec::new(),
         }))
     }
 
     fn rounds(&mut self, start: Instant) -> Result<(), Cancelled> {
-        let Experiment { subject, queries, rig, .. } = self.experiment;
+        let Experiment { context, queries, setup, .. } = self.experiment;
         let mut order: Vec<usize> =
-            (0..self.stations.len()).filter(|&site| self.stations[site].is_some()).collect();
-        let turns = order.len() * queries.len() * self.experiment.contestants();
-        let pages_a_round = (turns * subject.source.relation.pages()) as u64;
+            (0..self.site_states.len()).filter(|&site| self.site_states[site].is_some()).collect();
+        let turns = order.len() * queries.len() * self.experiment.candidates();
+        let pages_per_round = (turns * context.source.relation.pages()) as u64;
         let (mut rng, first_began) = (fastrand::Rng::with_seed(0), Instant::now());
-        let (mut done, mut planned) = (0, rig.method.rounds);
+        let (mut done, mut planned) = (0, setup.method.rounds);
         while done < planned && self.all_agree {
             // The warm-up is as long as a round.
-            self.progress.set_total((planned as u64 + 1) * pages_a_round);
+            self.progress.set_total((planned as u64 + 1) * pages_per_round);
             for &site in &order {
                 self.round_at(site)?;
-                self.tell_results();
+                self.send_results();
             }
             rng.shuffle(&mut order);
             done += 1;
-            if let Some(limit) = rig.method.time_limit {
+            if let Some(limit) = setup.method.time_limit {
                 let round = first_began.elapsed().div_f64(done as f64 + 1.0);
                 let more = limit.saturating_sub(start.elapsed()).div_duration_f64(round) as usize;
-                planned = done.saturating_add(more).clamp(FEWEST_ROUNDS, rig.method.rounds);
+                planned = done.saturating_add(more).clamp(MIN_ROUNDS, setup.method.rounds);
             }
         }
         Ok(())
@@ -209,11 +209,15 @@ impl Run<'_> {
 
     fn round_at(&mut self, site: usize) -> Result<(), Cancelled> {
         let Self { experiment, progress, watcher, counters, parts, outcomes, all_agree, .. } = self;
-        let Some(Station { subject, heats, .. }) = &mut self.stations[site] else { return Ok(()) };
-        for ((heat, query), outcomes) in heats.iter_mut().zip(&experiment.queries).zip(outcomes) {
+        let Some(SiteState { context, interleavers, .. }) = &mut self.site_states[site] else {
+            return Ok(());
+        };
+        for ((interleaver, query), outcomes) in
+            interleavers.iter_mut().zip(&experiment.queries).zip(outcomes)
+        {
             let mut scans =
-                Scans { experiment, subject, query, progress, watcher, parts, outcomes, all_agree };
-            heat.round(Some(counters), &mut scans)?;
+                Scans { experiment, context, query, progress, watcher, parts, outcomes, all_agree };
+            interleaver.round(Some(counters), &mut scans)?;
         }
         Ok(())
     }
@@ -223,34 +227,35 @@ impl Run<'_> {
         let calibrated = Scale::calibrate();
         self.scale = Some(calibrated.clone().map(|(scale, _)| scale));
         let Ok((scale, clock)) = calibrated else { return Ok(()) };
-        for station in self.stations.iter_mut().flatten() {
-            let histogram =
-                |&plan| scale.histogram(clock, &station.subject, &queries[0], plan, self.progress);
-            station.loads = plans.iter().map(histogram).collect::<Result<_, _>>()?;
+        for site_state in self.site_states.iter_mut().flatten() {
+            let histogram = |&plan| {
+                scale.histogram(clock, &site_state.context, &queries[0], plan, self.progress)
+            };
+            site_state.loads = plans.iter().map(histogram).collect::<Result<_, _>>()?;
         }
         Ok(())
     }
 
-    fn tell_results(&mut self) {
+    fn send_results(&mut self) {
         let results = Box::new(self.results());
         (self.watcher)(Update::SoFar(results));
     }
 
     fn results(&self) -> Results {
-        let Experiment { subject, queries, plans, rig, .. } = self.experiment;
-        let site = |(site, station): (&Site, &Option<Station>)| {
+        let Experiment { context, queries, plans, setup, .. } = self.experiment;
+        let site = |(site, site_state): (&Site, &Option<SiteState>)| {
             let mut results = SiteResults::new(site.clone());
-            if let Some(Station { landing, heats, loads, .. }) = station {
-                (results.landing, results.loads) = (landing.clone(), loads.clone());
-                results.compare(heats, plans.len());
+            if let Some(SiteState { actual, interleavers, loads, .. }) = site_state {
+                (results.actual, results.loads) = (actual.clone(), loads.clone());
+                results.compare(interleavers, plans.len());
             }
             results
         };
-        let mut outcome = Outcome::before_parts(&queries[0], &subject.source.relation);
-        self.outcomes[0].iter().flatten().for_each(|part| outcome.absorb(part.clone()));
+        let mut outcome = Outcome::before_parts(&queries[0], &context.source.relation);
+        self.outcomes[0].iter().flatten().for_each(|part| outcome.merge(part.clone()));
         outcome.assumed = outcome.assumed.max(self.hinted.assumed);
         Results {
-            sites: rig.sites.iter().zip(&self.stations).map(site).collect(),
+            sites: setup.sites.iter().zip(&self.site_states).map(site).collect(),
             outcome: Some(outcome),
             hinted_tuples: Some(self.hinted.tuples),
             counter_gaps: self.counters.gaps(),
@@ -264,7 +269,7 @@ impl Run<'_> {
 /// The contestants of one heat.
 struct Scans<'a> {
     experiment: &'a Experiment,
-    subject: &'a Subject,
+    context: &'a ScanContext,
     query: &'a Query,
     progress: &'a Progress,
     watcher: &'a mut dyn FnMut(Update),
@@ -273,16 +278,16 @@ struct Scans<'a> {
     all_agree: &'a mut bool,
 }
 
-impl Contest for Scans<'_> {
-    fn run(&mut self, contestant: usize, part: usize) -> Result<(), Cancelled> {
+impl Runner for Scans<'_> {
+    fn run(&mut self, candidate: usize, part: usize) -> Result<(), Cancelled> {
         self.progress.check()?;
         let (plans, pages) = (&self.experiment.plans, self.parts[part].clone());
-        if contestant > plans.len() {
-            plain_read(&self.subject.source.relation, pages, self.subject.kernel);
+        if candidate > plans.len() {
+            plain_read(&self.context.source.relation, pages, self.context.kernel);
             return Ok(());
         }
         let mut scanner =
-            Scanner::new(self.subject, self.query, *plans.get(contestant).unwrap_or(&plans[0]));
+            Scanner::new(self.context, self.query, *plans.get(candidate).unwrap_or(&plans[0]));
         scanner.scan(pages);
         let found = scanner.into_part();
         let first = self.outcomes[part].get_or_insert_with(|| found.clone());
@@ -292,10 +297,10 @@ impl Contest for Scans<'_> {
         Ok(())
     }
 
-    fn turn_ended(&mut self, contestant: usize, part: usize, seconds: f64) {
+    fn turn_ended(&mut self, candidate: usize, part: usize, seconds: f64) {
         let pages = self.parts[part].len();
         // The next turn notices a cancellation.
         let _ = self.progress.report(self.progress.done() + pages as u64);
-        (self.watcher)(Update::Turn { contestant, pages, seconds });
+        (self.watcher)(Update::Turn { candidate, pages, seconds });
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn highlights(plans: &[Plan], comparison: &Comparison) -> Vec<usize> 
             run.contains(&n)
                 && n != run.start
                 && Some(n) != fastest
-                && !plans[n].has_usual_distance()
+                && !plans[n].has_default_distance()
         })
     };
     (0..plans.len()).filter(|&n| !is_left_out(n)).collect()

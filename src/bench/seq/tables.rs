@@ -2,7 +2,7 @@
 
 use itertools::iproduct;
 
-use super::{Comparison, PLAIN_READ, Results, SiteResults, Timing, message};
+use super::{Comparison, PLAIN_READ, Results, SiteResults, Timing, freund};
 use crate::bench::latency::{Histogram, Level};
 use crate::bench::stats::Difference;
 use crate::machine::counters;
@@ -15,12 +15,12 @@ pub const CONTROL_KEY: &str = "The control is the baseline timed against itself.
 
 pub(super) const MISSING: &str = "n/a";
 
-pub const MESSAGE_HEADER: [&str; 8] =
+pub const FREUND_HEADER: [&str; 8] =
     ["branch", "memory", "time", "ratio", "miss %", "quoted s", "ratio", "miss %"];
 
 /// The message's branches that were run, and `simd`, at each site of the first placement.
-pub fn message_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
-    let branches = message::BRANCHES
+pub fn freund_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
+    let branches = freund::BRANCHES
         .into_iter()
         .filter_map(|branch| plans.iter().position(|plan| plan.branch() == Some(branch)));
     let ours = plans.iter().position(|plan| plan.strategy.name == "simd");
@@ -56,14 +56,14 @@ pub fn quoted_rows(plans: &[Plan]) -> Vec<[String; 8]> {
         row[2..5].fill(MISSING.into());
         Some(row)
     };
-    iproduct!(message::POLICIES, message::BRANCHES).filter_map(row).collect()
+    iproduct!(freund::POLICIES, freund::BRANCHES).filter_map(row).collect()
 }
 
 fn quoted_row(plan: Plan, first: Plan, policy: Policy) -> [String; 8] {
     let mut row: [String; 8] = Default::default();
     row[0] = starred(plan.branch().map_or(plan.label(), String::from), plan);
     row[1] = policy.name().into();
-    if let Some(quoted) = message::quoted(plan, first, policy) {
+    if let Some(quoted) = freund::quoted(plan, first, policy) {
         row[5] = format!("{:.3}", quoted.seconds);
         row[6] = quoted.ratio.map_or(String::new(), |ratio| format!("{ratio:.2}"));
         row[7] = format!("{:.2}", quoted.miss_percent);
@@ -120,13 +120,13 @@ pub fn strategy_rows(
 
 /// The site, and where its pages really landed.
 pub fn site_title(results: &SiteResults) -> String {
-    let nodes = match (&results.landing.nodes, results.site.policy) {
+    let nodes = match (&results.actual.nodes, results.site.policy) {
         (_, Policy::Default) => None,
         (None, _) => Some("nodes n/a: the kernel would not say".into()),
         (Some(shares), _) => Some(shares_text(shares)),
     };
     let huge =
-        results.landing.huge_page_share.map(|share| format!("{:.0}% huge pages", share * 100.0));
+        results.actual.huge_page_share.map(|share| format!("{:.0}% huge pages", share * 100.0));
     let found: Vec<String> = nodes.into_iter().chain(huge).collect();
     let found = if found.is_empty() { String::new() } else { format!(" ({})", found.join(", ")) };
     results.site.text() + &found

@@ -16,9 +16,9 @@ const STOLEN: f64 = 0.03;
 impl Experiment {
     /// Those that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<Warning> {
-        let bytes = self.subject.source.relation.bytes();
+        let bytes = self.context.source.relation.bytes();
         let small =
-            self.rig.host.last_level_cache_bytes.filter(|cache| bytes < 2 * cache).map(|cache| {
+            self.setup.host.last_level_cache_bytes.filter(|cache| bytes < 2 * cache).map(|cache| {
                 let cause =
                     "much of this table fits in the CPU's cache, where order hardly matters";
                 Warning::timing(cause, format!("use one of {} or more", size(4 * cache)))
@@ -69,7 +69,7 @@ impl Results {
         }
         warnings.extend(few_rounds(self.rounds()));
         for results in &self.sites {
-            if let (Ok(Some(layout)), Some(shares)) = (&results.site.layout, &results.landing.nodes)
+            if let (Ok(Some(layout)), Some(shares)) = (&results.site.layout, &results.actual.nodes)
                 && !layout.binding.is_met_by(shares)
             {
                 warnings.push(Warning::timing(

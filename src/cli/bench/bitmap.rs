@@ -8,17 +8,17 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 use clap::builder::PossibleValue;
 
-use super::shelf::ShelfOptions;
+use super::table_cache::TableCacheOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document, warn_of_scan};
 use crate::bench::bitmap::{
-    Against, Cell, Grid, Tables, USUAL_CACHES, USUAL_DATASETS, USUAL_EICS, USUAL_MATCHES,
-    USUAL_ROWS, USUAL_VARIANTS, USUAL_WORKERS, Workload, data, message_matches, prose,
+    Against, Cell, DEFAULT_CACHES, DEFAULT_DATASETS, DEFAULT_EICS, DEFAULT_MATCHES, DEFAULT_ROWS,
+    DEFAULT_VARIANTS, DEFAULT_WORKERS, Grid, Tables, Workload, data, plageman_matches, prose,
 };
-use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
+use crate::bench::stats::{DEFAULT_ROUNDS, MIN_ROUNDS};
 use crate::cli::bitmap_options::BitmapOptions;
 use crate::cli::execute::execute;
 use crate::cli::options::{QueryOptions, VerifyOption};
-use crate::cli::output::{name_damage, print_csv, print_json, tell, warn, warnings_so_far};
+use crate::cli::output::{name_damage, notify, print_csv, print_json, warn, warnings_so_far};
 use crate::cli::progress_bar::with_progress_bar;
 use crate::cli::source::SourceOptions;
 use crate::cli::tracing::{PrivacyOption, TraceOptions};
@@ -32,7 +32,7 @@ use crate::query::{Query, Select};
 use crate::run::RunSpec;
 use crate::scan::bitmap::{Cache, MAX_EIC, Settings, Variant};
 use crate::scan::seq::Strategy;
-use crate::scan::{MAX_WORKERS, Scene, Subject};
+use crate::scan::{MAX_WORKERS, ScanContext, ScanInput};
 use crate::source::samples::SAMPLES;
 use crate::source::table::Table;
 
@@ -71,14 +71,14 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Cache>())]
     cache: Vec<Cache>,
     /// Timed runs of each variant in each cell [default: 11, or in the default grid as many as fit]
-    #[arg(long, value_name = "N", value_parser = values::number::<usize>(FEWEST_ROUNDS as u64..=1000))]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(MIN_ROUNDS as u64..=1000))]
     rounds: Option<usize>,
     /// The size of each generated table; Plageman used 100,000,000 [default: 1,000,000]
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=Table::MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
     rows: Option<u64>,
     #[command(flatten)]
-    shelf: ShelfOptions,
+    table_cache: TableCacheOptions,
     #[command(flatten)]
     source: SourceOptions,
     #[command(flatten)]
@@ -111,37 +111,37 @@ fn matches(text: &str) -> Result<Matches, String> {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    args.shelf.around(args.rows.is_some() || args.source.is_named(), || measure(&args))
+    args.table_cache.around(args.rows.is_some() || args.source.is_named(), || measure(&args))
 }
 
 fn measure(args: &Args) -> Result<Status> {
     args.trace.check(&args.source)?;
     let (began, mut grid, host) = (Instant::now(), args.grid()?, &Host::describe());
     grid.early_warnings().iter().for_each(warn);
-    args.shelf.stock(&grid.generated_tables())?;
+    args.table_cache.generate_missing(&grid.generated_tables())?;
     // Writing the tables counts toward the time limit.
     grid.time_limit = grid.time_limit.map(|limit| limit.saturating_sub(began.elapsed()));
-    let scene = match &grid.tables {
-        Some(Tables::Named(scene)) => Arc::clone(scene),
+    let input = match &grid.tables {
+        Some(Tables::Named(input)) => Arc::clone(input),
         _ => {
-            let subject = Subject::new(SAMPLES[0].open()?);
+            let context = ScanContext::new(SAMPLES[0].open()?);
             let query =
-                Query::new(&subject.source.columns, &Select::default(), &Default::default())?;
-            Arc::new(Scene { subject, query })
+                Query::new(&context.source.columns, &Select::default(), &Default::default())?;
+            Arc::new(ScanInput { context, query })
         }
     };
     let spec = RunSpec::BitmapBench(Box::new(grid.clone()));
-    let run = with_progress_bar("timing", 0, |progress| execute(&scene, spec, progress))?;
+    let run = with_progress_bar("timing", 0, |progress| execute(&input, spec, progress))?;
     let results = run.summary.try_as_bitmap_bench_ref().expect("a summary is of its spec's kind");
     args.trace.save(
-        Arc::clone(&scene),
+        Arc::clone(&input),
         vec![Arc::clone(&run)],
-        Strategy::usual(),
+        Strategy::initial(),
         &args.privacy,
     )?;
     results.warnings().iter().for_each(warn);
     let status = match (&results.outcome, &grid.named) {
-        (Some(outcome), Some(_)) => warn_of_scan(&scene.subject, outcome),
+        (Some(outcome), Some(_)) => warn_of_scan(&input.context, outcome),
         (Some(outcome), None) => Ok(name_damage(&outcome.damage, Checksums::On)),
         (None, _) => Ok(Status::Done),
     };
@@ -158,20 +158,20 @@ fn measure(args: &Args) -> Result<Status> {
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
 }
 
-fn or_usual<T: Copy + Eq + Hash>(named: &[T], usual: &[T]) -> Vec<T> {
-    distinct(if named.is_empty() { usual } else { named })
+fn or_default<T: Copy + Eq + Hash>(named: &[T], default: &[T]) -> Vec<T> {
+    distinct(if named.is_empty() { default } else { named })
 }
 
 impl Args {
     /// Everything that can be refused is refused before a table is written.
     fn grid(&self) -> Result<Grid> {
-        let rows = self.rows.unwrap_or(USUAL_ROWS);
+        let rows = self.rows.unwrap_or(DEFAULT_ROWS);
         let (tables, workloads) = match self.source.open_if_named()? {
             Some(source) => {
-                let subject = self.verify.apply(self.query.subject(source)?);
-                let query = self.query.query(&subject, Select::default())?;
-                super::require_pages(&subject.source)?;
-                (Tables::Named(Arc::new(Scene { subject, query })), vec![Workload::Named])
+                let context = self.verify.apply(self.query.context(source)?);
+                let query = self.query.query(&context, Select::default())?;
+                super::require_pages(&context.source)?;
+                (Tables::Named(Arc::new(ScanInput { context, query })), vec![Workload::Named])
             }
             None if self.query.is_given() => {
                 bail!(UsageError(
@@ -179,18 +179,18 @@ impl Args {
                         .into()
                 ))
             }
-            None => (Tables::Generated(self.shelf.shelf()?), self.workloads(rows)),
+            None => (Tables::Generated(self.table_cache.table_cache()?), self.workloads(rows)),
         };
         let is_users_file = self.source.is_users_own();
         if is_users_file && self.cache.is_empty() {
-            tell(
+            notify(
                 "only warm scans are timed; --cache cold,warm also drops your file from the OS cache",
             );
         }
         let caches =
-            or_usual(&self.cache, if is_users_file { &[Cache::Warm] } else { &USUAL_CACHES });
+            or_default(&self.cache, if is_users_file { &[Cache::Warm] } else { &DEFAULT_CACHES });
         let (workers, eics) =
-            (or_usual(&self.workers, &USUAL_WORKERS), or_usual(&self.eic, &USUAL_EICS));
+            (or_default(&self.workers, &DEFAULT_WORKERS), or_default(&self.eic, &DEFAULT_EICS));
         let cells = workloads.len() * workers.len() * eics.len() * caches.len();
         if cells > MAX_CELLS {
             bail!(UsageError(format!(
@@ -198,14 +198,15 @@ impl Args {
             )));
         }
 
-        let (mut variants, mut refused) = (or_usual(&self.variants, &USUAL_VARIANTS), Vec::new());
+        let (mut variants, mut refused) =
+            (or_default(&self.variants, &DEFAULT_VARIANTS), Vec::new());
         if let Some(position) = variants.iter().position(|&variant| variant == Variant::StreamUring)
             && let Err(why) = Ring::new(1)
         {
             ensure!(position > 0, why);
             refused.push((variants.remove(position), why));
         }
-        let usual = Grid::usual(tables, rows);
+        let default = Grid::with_defaults(tables, rows);
         let grid = Grid {
             cells: Cell::all(&workloads, &workers, &eics, &caches),
             variants,
@@ -213,27 +214,27 @@ impl Args {
             against: self.against,
             settings: self.bitmap.apply(Settings::default()),
             work_mem: self.bitmap.work_mem,
-            rounds: self.rounds.unwrap_or(USUAL_ROUNDS),
-            ..usual.clone()
+            rounds: self.rounds.unwrap_or(DEFAULT_ROUNDS),
+            ..default.clone()
         };
         let is_default = self.rounds.is_none()
             && self.rows.is_none()
             && (&grid.cells, &grid.variants, grid.settings)
-                == (&usual.cells, &usual.variants, usual.settings);
-        Ok(Grid { time_limit: usual.time_limit.filter(|_| is_default), ..grid })
+                == (&default.cells, &default.variants, default.settings);
+        Ok(Grid { time_limit: default.time_limit.filter(|_| is_default), ..grid })
     }
 
     fn workloads(&self, rows: u64) -> Vec<Workload> {
-        let named = or_usual(&self.matches, &USUAL_MATCHES.map(Matches::Width));
+        let named = or_default(&self.matches, &DEFAULT_MATCHES.map(Matches::Width));
         let of_dataset = |dataset: Dataset| {
             let widths = named.iter().flat_map(move |&matches| match matches {
                 Matches::Width(width) => vec![width],
-                Matches::All => message_matches(dataset, rows).collect(),
+                Matches::All => plageman_matches(dataset, rows).collect(),
             });
             widths.map(move |matches| Workload::Generated { dataset, rows, matches })
         };
         distinct(&Vec::from_iter(
-            or_usual(&self.datasets, &USUAL_DATASETS).into_iter().flat_map(of_dataset),
+            or_default(&self.datasets, &DEFAULT_DATASETS).into_iter().flat_map(of_dataset),
         ))
     }
 }

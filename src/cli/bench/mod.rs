@@ -2,7 +2,7 @@
 
 mod bitmap;
 mod seq;
-mod shelf;
+mod table_cache;
 
 use std::hash::Hash;
 
@@ -13,7 +13,7 @@ use super::answer::check_settled;
 use super::output::{name_damage, print, warn, warnings_so_far};
 use super::{Status, choices, examples, secrets};
 use crate::bench::document::{self, Block, Style};
-use crate::scan::{Outcome, Subject};
+use crate::scan::{Outcome, ScanContext};
 use crate::source::Source;
 use crate::text::printable;
 use crate::warning::Kind as WarningKind;
@@ -71,13 +71,13 @@ fn require_pages(source: &Source) -> Result<()> {
 }
 
 /// Times hold whether or not the answer is exact, so only damage changes the status.
-fn warn_of_scan(subject: &Subject, outcome: &Outcome) -> Result<Status> {
+fn warn_of_scan(context: &ScanContext, outcome: &Outcome) -> Result<Status> {
     check_settled(outcome)?;
-    subject
-        .doubts_of_scan(outcome)
-        .filter(|doubt| doubt.kind != WarningKind::DamagedPages)
-        .for_each(|doubt| warn(&doubt));
-    Ok(name_damage(&outcome.damage, subject.source.checksums))
+    context
+        .scan_warnings(outcome)
+        .filter(|warning| warning.kind != WarningKind::DamagedPages)
+        .for_each(|warning| warn(&warning));
+    Ok(name_damage(&outcome.damage, context.source.checksums))
 }
 
 fn print_document(format: Format, mut blocks: Vec<Block>) -> Result<()> {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::shelf::ShelfOptions;
+use super::table_cache::TableCacheOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document, warn_of_scan};
 use crate::bench::seq::data::Data;
 use crate::bench::seq::{
-    DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, Rig, message, prose,
+    BenchSetup, DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, freund, prose,
 };
-use crate::bench::stats::{FEWEST_ROUNDS, USUAL_ROUNDS};
+use crate::bench::stats::{DEFAULT_ROUNDS, MIN_ROUNDS};
 use crate::cli::execute::execute;
 use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions, VerifyOption};
 use crate::cli::output::{print_csv, print_json, warn, warnings_so_far};
@@ -24,7 +24,7 @@ use crate::machine::numa::Policy;
 use crate::progress::Cancelled;
 use crate::query::Select;
 use crate::run::{RunSpec, SeqBenchSpec};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::source::Placement;
 use crate::source::table::{self, Table};
@@ -54,14 +54,14 @@ pub struct Args {
     #[command(flatten)]
     plan: PlanOptions,
     /// Timed runs of each strategy [default: 11, or on the default table as many as fit a minute]
-    #[arg(long, value_name = "N", value_parser = values::number::<usize>(FEWEST_ROUNDS as u64..=1000))]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(MIN_ROUNDS as u64..=1000))]
     rounds: Option<usize>,
     /// The size of the generated table [default: 5,000,000, or six times the CPU's cache]
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=Table::MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
     rows: Option<u64>,
     #[command(flatten)]
-    shelf: ShelfOptions,
+    table_cache: TableCacheOptions,
     #[command(flatten)]
     source: SourceOptions,
     #[command(flatten)]
@@ -92,33 +92,33 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    args.shelf.around(args.rows.is_some() || args.source.is_named(), || measure(&args))
+    args.table_cache.around(args.rows.is_some() || args.source.is_named(), || measure(&args))
 }
 
 fn measure(args: &Args) -> Result<Status> {
     args.trace.check(&args.source)?;
     let experiment = Arc::new(args.experiment()?);
     experiment.early_warnings().iter().for_each(warn);
-    let Experiment { subject, queries, plans, design, rig, .. } = &*experiment;
-    let mut scene = Arc::new(Scene { subject: subject.clone(), query: queries[0].clone() });
-    let rows = (!args.source.is_named()).then(|| args.rows.unwrap_or_else(message::default_rows));
+    let Experiment { context, queries, plans, design, setup, .. } = &*experiment;
+    let mut input = Arc::new(ScanInput { context: context.clone(), query: queries[0].clone() });
+    let rows = (!args.source.is_named()).then(|| args.rows.unwrap_or_else(freund::default_rows));
     let spec = RunSpec::SeqBench(SeqBenchSpec {
         plans: plans.clone(),
-        method: rig.method.clone(),
+        method: setup.method.clone(),
         design: *design,
         generated: rows.map(Table::large),
         experiment: Some(Arc::clone(&experiment)),
     });
-    let run = with_progress_bar("timing", 0, |progress| execute(&scene, spec, progress))?;
+    let run = with_progress_bar("timing", 0, |progress| execute(&input, spec, progress))?;
     let results = run.summary.try_as_seq_bench_ref().expect("a summary is of its spec's kind");
     if let Some(rows) = rows.filter(|_| args.trace.is_asked_for()) {
         // The experiment's own pages may be blank until they are laid out.
-        Arc::make_mut(&mut scene).subject.source =
+        Arc::make_mut(&mut input).context.source =
             Table::large(rows.min(ROWS_TO_SHOW)).in_memory()?;
     }
-    args.trace.save(scene, vec![Arc::clone(&run)], Strategy::usual(), &args.privacy)?;
+    args.trace.save(input, vec![Arc::clone(&run)], Strategy::initial(), &args.privacy)?;
     results.warnings().iter().for_each(warn);
-    let status = results.outcome.as_ref().map_or(Ok(Status::Done), |it| warn_of_scan(subject, it));
+    let status = results.outcome.as_ref().map_or(Ok(Status::Done), |it| warn_of_scan(context, it));
     report(args.output.format, &experiment, results)?;
     let status = status?;
     if results.is_interrupted { Err(Cancelled.into()) } else { Ok(status) }
@@ -132,13 +132,13 @@ impl Args {
         let has_query = self.query.select.is_some() || self.query.filter.is_some();
         let design = match (&self.sweep, &named) {
             (Some(_), _) => Design::Sweep,
-            (None, None) if !has_query => Design::Message,
+            (None, None) if !has_query => Design::Original,
             _ => Design::Other,
         };
-        let rows = self.rows.unwrap_or_else(message::default_rows);
+        let rows = self.rows.unwrap_or_else(freund::default_rows);
         let bytes =
             named.as_ref().map_or(Table::large(rows).bytes(), |source| source.relation.bytes());
-        let rig = Rig::prepare(self.method(design)?, bytes)?;
+        let setup = BenchSetup::prepare(self.method(design)?, bytes)?;
 
         let is_first_scan = named.is_none()
             && self.hints == Hints::AsStored
@@ -150,20 +150,20 @@ impl Args {
         };
         if named.is_none() {
             // A mistake in the query shows on a table of no rows too.
-            self.query.query(&self.query.subject(Table::large(1).blank()?)?, default.clone())?;
+            self.query.query(&self.query.context(Table::large(1).blank()?)?, default.clone())?;
         }
         let source = match (named, generated) {
             (Some(source), _) => source,
             (None, Some(table)) => table.blank()?,
-            (None, None) => self.shelf.open(&Table::large(rows))?,
+            (None, None) => self.table_cache.open(&Table::large(rows))?,
         };
         super::require_pages(&source)?;
-        let subject = self.machine.on_cpu(self.verify.apply(self.query.subject(source)?));
+        let context = self.machine.on_cpu(self.verify.apply(self.query.context(source)?));
         let queries = match design {
-            Design::Message => message::queries(&subject.source.columns)?,
-            _ => vec![self.query.query(&subject, default)?],
+            Design::Original => freund::queries(&context.source.columns)?,
+            _ => vec![self.query.query(&context, default)?],
         };
-        Ok(Experiment { subject, generated, queries, plans, design, rig })
+        Ok(Experiment { context, generated, queries, plans, design, setup })
     }
 
     fn plans(&self) -> Result<Vec<Plan>, UsageError> {
@@ -193,7 +193,7 @@ impl Args {
             ));
         }
         let policies = match &self.memory[..] {
-            [] if design == Design::Message && !has_file => None,
+            [] if design == Design::Original && !has_file => None,
             [] => Some(vec![Policy::Default]),
             named => Some(distinct(named)),
         };
@@ -204,7 +204,7 @@ impl Args {
             policies,
             huge_pages: self.machine.asks_for_huge_pages(),
             sets_hints: self.hints == Hints::Set,
-            rounds: self.rounds.unwrap_or(USUAL_ROUNDS),
+            rounds: self.rounds.unwrap_or(DEFAULT_ROUNDS),
             time_limit: is_default_size.then_some(DEFAULT_TIME_LIMIT),
             cpu: self.cpu,
             times_loads: true,

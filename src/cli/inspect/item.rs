@@ -7,7 +7,7 @@ use super::line::{LONGEST_LINE, Line};
 use super::verification::Verification;
 use crate::heap::{BlockNumber, Damage, ItemNumber, LinePointer, Page, Tid, Tuple};
 use crate::query::{Cell, Columns, Role};
-use crate::scan::{DamageReport, Subject};
+use crate::scan::{DamageReport, ScanContext};
 
 /// With the width that each usually needs.
 pub const COLUMNS: [(&str, usize); 13] = [
@@ -139,7 +139,7 @@ impl Item<'_> {
                 return Some("n/a".into());
             }
             let text = cell.value.as_ref().ok()?.as_ref()?.to_string();
-            Some(if cell.column.data_type.kind.is_users_text() { guard(&text) } else { text })
+            Some(if cell.column.data_type.kind.is_user_text() { guard(&text) } else { text })
         };
         self.content.iter().flat_map(move |(visibility, cells)| {
             [Some(visibility.map_or("n/a", |is_visible| if is_visible { "t" } else { "f" }).into())]
@@ -160,11 +160,11 @@ pub struct Findings {
 /// A page with a damaged header has no rows. One with other damage keeps them, as evidence.
 /// Values are read if `columns` are given.
 pub fn each_item(
-    subject: &Subject,
+    context: &ScanContext,
     columns: Option<&Columns>,
     mut print: impl FnMut(&Item) -> Result<()>,
 ) -> Result<Findings> {
-    let (source, mut judge, mut unknown) = (&subject.source, subject.judge(), 0);
+    let (source, mut checker, mut unknown) = (&context.source, context.checker(), 0);
     let (mut damage, mut checksums) =
         (DamageReport::of(source.relation.faults()), Verification::default());
     for index in source.relation.pass_from(0) {
@@ -177,11 +177,11 @@ pub fn each_item(
                 let mut item =
                     Item { block, lp, pointer, tuple: page.stored_at(pointer), content: None };
                 if let Some(columns) = columns.filter(|_| pointer.is_normal())
-                    && let Ok(tuple) = page.sound_tuple(pointer)
+                    && let Ok(tuple) = page.valid_tuple(pointer)
                 {
                     let cells =
                         columns.cells(tuple).filter(|cell| cell.column.role == Role::Ordinary);
-                    let (verdict, cells) = (judge.verdict(tuple), Vec::from_iter(cells));
+                    let (verdict, cells) = (checker.verdict(tuple), Vec::from_iter(cells));
                     unknown += u64::from(verdict.is_assumed());
                     // A row that was rolled back may have had other columns.
                     if verdict.is_visible() && cells.iter().any(|cell| cell.value.is_err()) {

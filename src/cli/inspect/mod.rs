@@ -19,7 +19,7 @@ use super::output::{
 use super::source::SourceOptions;
 use super::{Status, UsageError};
 use crate::query::{Columns, Role};
-use crate::scan::Subject;
+use crate::scan::ScanContext;
 use crate::text::{JSON_FORMAT, csv_text, field, printable};
 use crate::warning::{Kind, Warning};
 
@@ -37,33 +37,36 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let subject = &args.rows.subject(args.source.open()?)?;
-    let columns = args.values.then_some(&subject.source.columns);
+    let context = &args.rows.context(args.source.open()?)?;
+    let columns = args.values.then_some(&context.source.columns);
     ensure!(
         columns.is_none_or(|columns| !columns.list.is_empty()),
         UsageError(
             "--values needs the columns; list them, as in --columns 'a int8, b text'".into()
         )
     );
-    subject.snapshot_doubt.iter().filter(|_| args.values).for_each(warn);
+    context.snapshot_warning.iter().filter(|_| args.values).for_each(warn);
     let out = &mut stdout();
     let findings = match args.output.format {
-        Format::Table => print_table(subject, columns, out),
-        Format::Csv => print_csv(subject, columns, out),
-        Format::Json => print_json(subject, columns, out),
+        Format::Table => print_table(context, columns, out),
+        Format::Csv => print_csv(context, columns, out),
+        Format::Json => print_json(context, columns, out),
     }?;
     out.flush()?;
     // The other formats say so themselves.
-    if findings.checksums.has_doubtful && args.output.format == Format::Csv {
-        warn(&Warning::new(Kind::DoubtfulChecksum, findings.checksums.to_string(), ""));
+    if findings.checksums.has_uncertain && args.output.format == Format::Csv {
+        warn(&Warning::new(Kind::UncertainChecksum, findings.checksums.to_string(), ""));
     }
-    Ok(report(subject, &findings))
+    Ok(report(context, &findings))
 }
 
 /// Warns of what is damaged or unknown, and returns the status for it.
-fn report(subject: &Subject, findings: &Findings) -> Status {
-    (findings.unknown > 0).then(|| subject.unknown_fates(findings.unknown)).iter().for_each(warn);
-    name_damage(&findings.damage, subject.source.checksums)
+fn report(context: &ScanContext, findings: &Findings) -> Status {
+    (findings.unknown > 0)
+        .then(|| context.unknown_visibility(findings.unknown))
+        .iter()
+        .for_each(warn);
+    name_damage(&findings.damage, context.source.checksums)
 }
 
 /// Of what `--values` adds.
@@ -74,7 +77,7 @@ fn headings(columns: Option<&Columns>) -> Vec<&str> {
 }
 
 fn print_table(
-    subject: &Subject,
+    context: &ScanContext,
     columns: Option<&Columns>,
     out: &mut impl Write,
 ) -> Result<Findings> {
@@ -90,7 +93,7 @@ fn print_table(
         COLUMNS.map(|(name, _)| name.into()).into(),
         headings(columns).into_iter().map(printable).collect(),
     )?;
-    let findings = each_item(subject, columns, |item| {
+    let findings = each_item(context, columns, |item| {
         let content = item.content_texts(printable).map(|text| text.unwrap_or("NULL".into()));
         Ok(print(item.fields().iter().map(field).collect(), content.collect())?)
     })?;
@@ -99,7 +102,7 @@ fn print_table(
 }
 
 fn print_csv(
-    subject: &Subject,
+    context: &ScanContext,
     columns: Option<&Columns>,
     out: &mut impl Write,
 ) -> Result<Findings> {
@@ -111,7 +114,7 @@ fn print_csv(
     let (mut line, headings) = ([0; LONGEST_LINE], headings(columns));
     let fixed = COLUMNS.into_iter().map(|(name, _)| name);
     quoted(&mut fixed.chain(headings.iter().copied()).map(csv_text), out)?;
-    each_item(subject, columns, |item| {
+    each_item(context, columns, |item| {
         let length = item.write_csv(&mut line);
         line[length - 1] = if columns.is_some() { b',' } else { b'\n' };
         out.write_all(&line[..length])?;
@@ -125,13 +128,13 @@ fn print_csv(
 
 /// Written piece by piece, so that memory does not grow with the table.
 fn print_json(
-    subject: &Subject,
+    context: &ScanContext,
     columns: Option<&Columns>,
     out: &mut impl Write,
 ) -> Result<Findings> {
     write!(out, "{{\"format\":{JSON_FORMAT},\"items\":[")?;
     let (mut comma, headings) = ("", headings(columns));
-    let findings = each_item(subject, columns, |item| {
+    let findings = each_item(context, columns, |item| {
         let mut object =
             Value::from_iter(COLUMNS.into_iter().map(|(name, _)| name).zip(item.fields()));
         if let Some((visibility, cells)) = &item.content {
@@ -145,7 +148,7 @@ fn print_json(
     })?;
     let (damaged, checksums) = (findings.damage.count, json!(findings.checksums));
     // Its warnings belong in the JSON. None is printed again when the caller reports.
-    report(subject, &findings);
+    report(context, &findings);
     let warnings = json_text(json!(warnings_so_far()).to_string());
     writeln!(
         out,

@@ -17,7 +17,7 @@ pub struct Verification {
     reason: Option<&'static str>,
     /// Whether one of those may be damaged.
     #[serde(skip)]
-    pub has_doubtful: bool,
+    pub has_uncertain: bool,
 }
 
 impl Verification {
@@ -28,7 +28,7 @@ impl Verification {
             Check::StaleOrDamaged | Check::Unavailable(_) => {
                 self.unavailable += 1;
                 self.reason = self.reason.or(check.reason());
-                self.has_doubtful |= *check == Check::StaleOrDamaged;
+                self.has_uncertain |= *check == Check::StaleOrDamaged;
             }
         }
     }

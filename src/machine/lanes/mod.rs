@@ -95,7 +95,7 @@ impl Kernel {
     }
 
     /// The kernel that takes the same steps, and runs on any CPU.
-    pub fn portable_twin(self) -> Self {
+    pub fn portable_equivalent(self) -> Self {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(_) => Self::PortableWide,

@@ -15,7 +15,7 @@ use std::path::Path;
 use memmap2::{Advice, MmapMut};
 use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 
-pub use self::page_cache::{cached_bytes, evict};
+pub use self::page_cache::evict;
 pub use self::uring::Ring;
 use super::procfs::{CPU_INFO, field, kibibytes, setting};
 use super::types::{SystemInfo, ThreadUsage};
@@ -47,11 +47,11 @@ pub fn advise_will_need(file: &File, offset: u64, length: u64) -> io::Result<()>
 
 /// Opens `file` again, even if it has no name, with a read-ahead state of its own.
 pub fn reopen(file: &File) -> io::Result<File> {
-    open_untouched(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())
+    open_noatime(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())
 }
 
 /// Opens a file for reading without changing its access time, which only its owner may request.
-pub fn open_untouched(path: &Path) -> io::Result<File> {
+pub fn open_noatime(path: &Path) -> io::Result<File> {
     let untouched = File::options().read(true).custom_flags(libc::O_NOATIME).open(path);
     untouched.or_else(|_| File::open(path))
 }

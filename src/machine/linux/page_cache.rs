@@ -51,7 +51,7 @@ fn explain(file: &File, left: u64) -> String {
 }
 
 /// The bytes of `file` that are in the OS cache, according to `mincore`.
-pub fn cached_bytes(file: &File) -> std::io::Result<u64> {
+fn cached_bytes(file: &File) -> std::io::Result<u64> {
     // SAFETY: the map is never read, so a change to the file beneath it cannot be seen.
     let map = unsafe { memmap2::Mmap::map(file) }?;
     let page_size = rustix::param::page_size();

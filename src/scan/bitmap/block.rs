@@ -13,12 +13,12 @@
 use std::ops::Range;
 
 use super::hot::HotChain;
-use super::{Prepass, Selection};
+use super::{BuiltBitmap, Selection};
 use crate::heap::{Damage, ItemNumber, Page, Tid, Tuple};
-use crate::mvcc::Judge;
+use crate::mvcc::VisibilityChecker;
 use crate::query::{Query, Row, Totals};
 use crate::scan::page_event::{Event, Op, Pass};
-use crate::scan::{Outcome, Probe, Subject};
+use crate::scan::{Outcome, Probe, ScanContext};
 
 static CHAIN_SEARCH: Pass = Pass {
     title: "HOT search",
@@ -65,15 +65,14 @@ static RECHECK: Pass = Pass {
 
 /// Does to one entry's block what a worker does, for a probe to watch.
 pub fn replay_block(
-    subject: &Subject,
+    context: &ScanContext,
     query: &Query,
-    prepass: &Prepass,
+    built: &BuiltBitmap,
     entry: u32,
     probe: &mut impl Probe<Event>,
 ) -> Outcome {
-    let page = subject.source.relation.page(prepass.bitmap.page(entry));
-    let (mut block, mut outcome) =
-        (CurrentBlock::new(subject, query, prepass), Outcome::new(query));
+    let page = context.source.relation.page(built.bitmap.page(entry));
+    let (mut block, mut outcome) = (CurrentBlock::new(context, query, built), Outcome::new(query));
     for _ in 0..block.load(entry, page, &mut outcome, probe) {
         block.fetch(page, &mut outcome.totals, probe);
     }
@@ -81,10 +80,10 @@ pub fn replay_block(
 }
 
 pub(super) struct CurrentBlock<'a> {
-    subject: &'a Subject,
+    context: &'a ScanContext,
     query: &'a Query,
-    prepass: &'a Prepass,
-    judge: Judge<'a>,
+    built: &'a BuiltBitmap,
+    checker: VisibilityChecker<'a>,
     row: Row,
     tid: Tid,
     /// What a row must satisfy, if the bitmap does not vouch for it.
@@ -96,16 +95,16 @@ pub(super) struct CurrentBlock<'a> {
 }
 
 impl<'a> CurrentBlock<'a> {
-    pub fn new(subject: &'a Subject, query: &'a Query, prepass: &'a Prepass) -> Self {
+    pub fn new(context: &'a ScanContext, query: &'a Query, built: &'a BuiltBitmap) -> Self {
         Self {
-            subject,
+            context,
             query,
-            prepass,
-            judge: subject.judge(),
+            built,
+            checker: context.checker(),
             row: Row::new(query),
             tid: Tid::default(),
             recheck: None,
-            visible: Vec::with_capacity(subject.source.relation.geometry().max_items()),
+            visible: Vec::with_capacity(context.source.relation.geometry().max_items()),
             position: 0,
         }
     }
@@ -118,8 +117,8 @@ impl<'a> CurrentBlock<'a> {
         outcome: &mut Outcome,
         probe: &mut impl Probe<Event>,
     ) -> usize {
-        let Prepass { bitmap, selection, .. } = self.prepass;
-        self.tid.block = self.subject.source.relation.block(bitmap.page(entry));
+        let BuiltBitmap { bitmap, selection, .. } = self.built;
+        self.tid.block = self.context.source.relation.block(bitmap.page(entry));
         self.recheck = bitmap.needs_recheck(entry).then_some(*selection);
         self.visible.clear();
         self.position = 0;
@@ -153,7 +152,7 @@ impl<'a> CurrentBlock<'a> {
         for root in roots {
             probe.emit(Event::Pointer(root));
             let (mut chain, mut from) = (HotChain::new(page, root), root);
-            while let Some((item, tuple)) = chain.next(&mut self.judge)? {
+            while let Some((item, tuple)) = chain.next(&mut self.checker)? {
                 if item != from {
                     probe.emit(Event::Hop { from, to: item });
                     probe.emit_also(Event::Pointer(item));
@@ -193,7 +192,7 @@ impl<'a> CurrentBlock<'a> {
         probe: &mut impl Probe<Event>,
     ) -> Result<bool, Damage> {
         let address = page.pointer(item).ok_or(Damage::Changed)?.offset();
-        let visible = self.judge.sees(tuple, assumed);
+        let visible = self.checker.sees(tuple, assumed);
         probe.emit(Event::Test { item, address, visible });
         if visible {
             // Checked now, so that a page counts whole or not at all.

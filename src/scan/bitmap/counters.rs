@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::time::Duration;
 
-use super::witness::Witness;
+use super::instrument::Instrumentation;
 use super::{Event, Lock, Settings};
 use crate::scan::Probe;
 
@@ -60,18 +60,18 @@ impl Counters {
     }
 
     /// Returns false if `prefetch_pages` was already 0.
-    pub fn decrement(&self, witness: &mut Witness<impl Probe<Event>>) -> bool {
-        self.change_pages(|| self.pages() > 0, -1, Event::Decrement, witness)
+    pub fn decrement(&self, instrument: &mut Instrumentation<impl Probe<Event>>) -> bool {
+        self.change_pages(|| self.pages() > 0, -1, Event::Decrement, instrument)
     }
 
     /// Returns false if `prefetch_pages` had already reached the target.
-    pub fn increment(&self, witness: &mut Witness<impl Probe<Event>>) -> bool {
-        self.change_pages(|| self.is_below_target(), 1, Event::Increment, witness)
+    pub fn increment(&self, instrument: &mut Instrumentation<impl Probe<Event>>) -> bool {
+        self.change_pages(|| self.is_below_target(), 1, Event::Increment, instrument)
     }
 
     /// For each page: -1, 0, 1, 2, 4, and from half the maximum straight to it.
-    pub fn ramp(&self, witness: &mut Witness<impl Probe<Event>>) {
-        self.raise_target(witness, |target| match target {
+    pub fn ramp(&self, instrument: &mut Instrumentation<impl Probe<Event>>) {
+        self.raise_target(instrument, |target| match target {
             _ if target >= self.maximum / 2 => self.maximum,
             1.. => target * 2,
             _ => target + 1,
@@ -79,8 +79,8 @@ impl Counters {
     }
 
     /// For each row.
-    pub fn bump(&self, witness: &mut Witness<impl Probe<Event>>) {
-        self.raise_target(witness, |target| target + 1);
+    pub fn bump(&self, instrument: &mut Instrumentation<impl Probe<Event>>) {
+        self.raise_target(instrument, |target| target + 1);
     }
 
     fn change_pages(
@@ -88,31 +88,35 @@ impl Counters {
         allowed: impl Fn() -> bool,
         by: i32,
         event: Event,
-        witness: &mut Witness<impl Probe<Event>>,
+        instrument: &mut Instrumentation<impl Probe<Event>>,
     ) -> bool {
-        let _guard = self.lock(witness);
+        let _guard = self.lock(instrument);
         let allowed = allowed();
         if allowed {
             self.pages.store(self.pages() + by, Relaxed);
-            witness.emit(event);
+            instrument.emit(event);
         }
         allowed
     }
 
-    fn raise_target(&self, witness: &mut Witness<impl Probe<Event>>, raised: impl Fn(i32) -> i32) {
+    fn raise_target(
+        &self,
+        instrument: &mut Instrumentation<impl Probe<Event>>,
+        raised: impl Fn(i32) -> i32,
+    ) {
         if self.can_raise_target() {
-            let _guard = self.lock(witness);
+            let _guard = self.lock(instrument);
             if self.can_raise_target() {
                 self.target.store(raised(self.target()), Relaxed);
-                witness.emit(Event::Target(self.target()));
+                instrument.emit(Event::Target(self.target()));
             }
         }
     }
 
-    fn lock(&self, witness: &mut Witness<impl Probe<Event>>) -> Guard<'_> {
+    fn lock(&self, instrument: &mut Instrumentation<impl Probe<Event>>) -> Guard<'_> {
         let is_held = || self.locked.load(Relaxed) || self.locked.swap(true, Acquire);
         if is_held() {
-            witness.contend(Lock::Counters);
+            instrument.contend(Lock::Counters);
             for spin in (1..=SPINS_BEFORE_SLEEPING).cycle().take_while(|_| is_held()) {
                 std::hint::spin_loop();
                 if spin == SPINS_BEFORE_SLEEPING {
@@ -120,7 +124,7 @@ impl Counters {
                 }
             }
             let guard = Guard(&self.locked);
-            witness.resume();
+            instrument.resume();
             return guard;
         }
         Guard(&self.locked)

@@ -4,9 +4,9 @@ use super::{Cache, Settings, Statistics};
 use crate::text::{counted, grouped};
 
 /// In blocks. Reservations and claims under way leave the counter and the lead less far apart.
-const TELLING_GAP: f64 = 0.75;
+const NOTABLE_GAP: f64 = 0.75;
 /// Of the advice calls.
-const TELLING_SHARE: f64 = 0.2;
+const NOTABLE_SHARE: f64 = 0.2;
 
 pub struct Finding {
     pub is_fault: bool,
@@ -44,11 +44,11 @@ fn fault(settings: Settings, figures: &Statistics) -> Option<String> {
             "there should be no advice at eic 0, yet the stream made {}, each for its very next read",
             counted(advice_calls, "call")
         )
-    } else if figures.per_claim(figures.overstated_sum)? >= TELLING_GAP {
+    } else if figures.per_claim(figures.overstated_sum)? >= NOTABLE_GAP {
         format!(
             "blocks already claimed still count as prefetched: the counter says {believed:.1} ahead, but the true lead is {lead:.1}"
         )
-    } else if late_advice_calls as f64 > advice_calls as f64 * TELLING_SHARE {
+    } else if late_advice_calls as f64 > advice_calls as f64 * NOTABLE_SHARE {
         format!(
             "{} of {} came after the block was claimed, too late to hide its read",
             grouped(late_advice_calls),

@@ -8,7 +8,7 @@
 //! ```
 
 use crate::heap::{Damage, ItemNumber, Page, PointerState, Tuple, Xid};
-use crate::mvcc::Judge;
+use crate::mvcc::VisibilityChecker;
 
 pub(super) struct HotChain<'a> {
     page: Page<'a>,
@@ -25,10 +25,15 @@ impl<'a> HotChain<'a> {
 
     /// The next version, oldest first.
     #[inline(always)]
-    pub fn next(&mut self, judge: &mut Judge) -> Result<Option<(ItemNumber, Tuple<'a>)>, Damage> {
+    pub fn next(
+        &mut self,
+        checker: &mut VisibilityChecker,
+    ) -> Result<Option<(ItemNumber, Tuple<'a>)>, Damage> {
         let found = match self.current {
             None => self.first()?,
-            Some(tuple) if tuple.is_hot_updated() => self.successor(tuple, judge.updater(tuple))?,
+            Some(tuple) if tuple.is_hot_updated() => {
+                self.successor(tuple, checker.updater(tuple))?
+            }
             Some(_) => None,
         };
         if let Some((_, tuple)) = found {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Acquire, Ordering::Release};
 use std::sync::{Mutex, PoisonError, TryLockError};
 
-use super::witness::Witness;
+use super::instrument::Instrumentation;
 use super::{Event, Lock};
 use crate::scan::Probe;
 
@@ -25,7 +25,7 @@ impl SharedIterator {
     /// Hands out the next entry. Its event is made and emitted before the lock is released.
     pub fn next(
         &self,
-        witness: &mut Witness<impl Probe<Event>>,
+        instrument: &mut Instrumentation<impl Probe<Event>>,
         event: impl FnOnce(u32) -> Event,
     ) -> Option<u32> {
         let _guard = match self.lock.try_lock() {
@@ -33,14 +33,14 @@ impl SharedIterator {
             // Its last holder panicked, and the crew is about to stop.
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => {
-                witness.contend(Lock::Iterator);
+                instrument.contend(Lock::Iterator);
                 let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
-                witness.resume();
+                instrument.resume();
                 guard
             }
         };
         let entry = Some(self.position()).filter(|&entry| entry < self.entries)?;
-        witness.emit(event(entry));
+        instrument.emit(event(entry));
         self.handed_out.store(entry + 1, Release);
         Some(entry)
     }

@@ -14,27 +14,28 @@ mod counters;
 
 mod finding;
 mod hot;
+mod instrument;
 mod iterator;
 mod pool;
 mod report;
-mod schedule;
+mod run;
 mod settings;
 mod shared;
 mod stream;
-mod threads;
+
 mod two_iterators;
 mod variant;
-mod witness;
 mod worker;
+mod worker_state;
 
 pub use super::worker_event::{Event, Fault, Launch, Lock};
 pub use block::replay_block;
-pub use build::{Prepass, Selection, WorkMem};
+pub use build::{BuiltBitmap, Selection, WorkMem};
 pub use finding::Finding;
+pub use instrument::Work;
 pub use report::{Account, NO_ADVICE, Report, Statistics};
 pub use settings::{
-    Cache, MAX_EIC, MAX_IO_COMBINE_LIMIT, RecheckFlag, STAND_IN_READ_DELAY, Settings,
+    Cache, MAX_EIC, MAX_IO_COMBINE_LIMIT, RecheckFlag, SIMULATED_READ_DELAY, Settings,
 };
 pub use shared::SharedScan;
 pub use variant::Variant;
-pub use witness::Work;

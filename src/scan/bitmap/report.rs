@@ -42,8 +42,8 @@ impl Report {
         }
     }
 
-    pub(super) fn absorb(&mut self, part: Self) {
-        self.outcome.absorb(part.outcome);
+    pub(super) fn merge(&mut self, part: Self) {
+        self.outcome.merge(part.outcome);
         self.statistics += part.statistics;
         self.accounts.extend(part.accounts);
         self.tids.extend(part.tids);

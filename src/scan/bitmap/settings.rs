@@ -13,7 +13,7 @@ pub const MAX_EIC: u16 = 1000;
 /// PostgreSQL 18's, in blocks.
 pub const MAX_IO_COMBINE_LIMIT: u16 = 128;
 /// For where no disk is waited for, so that advice would have nothing to hide.
-pub const STAND_IN_READ_DELAY: Duration = Duration::from_micros(500);
+pub const SIMULATED_READ_DELAY: Duration = Duration::from_micros(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Cache {
@@ -131,7 +131,7 @@ impl Settings {
     }
 
     /// A warning, if real threads will have to take turns on so few cores.
-    pub fn crowding(self, cores: Option<usize>) -> Option<Warning> {
+    pub fn oversubscription(self, cores: Option<usize>) -> Option<Warning> {
         let cores =
             cores.filter(|&cores| cores < self.participants() && self.schedule_seed.is_none())?;
         let cause = format!(

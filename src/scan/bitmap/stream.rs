@@ -21,19 +21,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, anyhow};
 
-use super::worker::{Desk, Flow};
+use super::variant::Rules;
+use super::worker_state::{Flow, WorkerState};
 use super::{Event, Launch, Settings, SharedScan, Work};
 use crate::machine::os::Ring;
 use crate::scan::Probe;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rules {
-    Draft,
-    SkipLast,
-    Pg17,
-    Pg18Sync,
-    Pg18Uring,
-}
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -57,7 +49,7 @@ pub(super) struct Stream {
     rules: Rules,
     eic: u16,
     combine_limit: usize,
-    most_distance: usize,
+    max_distance: usize,
     /// `None` where reads are synchronous.
     ring: Option<Ring>,
     next: Step,
@@ -82,7 +74,7 @@ pub(super) struct Stream {
 impl Stream {
     pub fn new(rules: Rules, settings: Settings) -> Result<Self> {
         let (eic, combine_limit) = (usize::from(settings.eic), settings.io_combine_limit.into());
-        let most_distance = match rules {
+        let max_distance = match rules {
             Rules::Pg18Sync | Rules::Pg18Uring => (eic + 1) * combine_limit,
             _ => (4 * eic).max(combine_limit),
         };
@@ -91,7 +83,7 @@ impl Stream {
             rules,
             eic: settings.eic,
             combine_limit,
-            most_distance: most_distance.min(settings.max_pins.into()),
+            max_distance: max_distance.min(settings.max_pins.into()),
             ring: ring.transpose().map_err(|reason| anyhow!(reason))?.filter(|_| eic > 0),
             next: Step::Next,
             distance: 1,
@@ -124,7 +116,7 @@ impl Stream {
     }
 
     fn distance_after(&self, io: &Io) -> usize {
-        let doubled = (self.distance * 2).min(self.most_distance);
+        let doubled = (self.distance * 2).min(self.max_distance);
         match self.rules {
             Rules::Pg18Sync | Rules::Pg18Uring => doubled,
             _ if io.is_advised => doubled,
@@ -134,31 +126,31 @@ impl Stream {
         }
     }
 
-    pub fn step(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Result<Flow> {
+    pub fn step(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Result<Flow> {
         if std::mem::take(&mut self.owes_call) {
-            return self.call_kernel(desk).map(|()| Flow::Continue);
+            return self.call_kernel(worker).map(|()| Flow::Continue);
         }
         self.next = match self.next {
             Step::Next => match self.queue.pop_front() {
-                None if self.distance == 0 => return Ok(desk.exit()),
+                None if self.distance == 0 => return Ok(worker.exit()),
                 None => Step::LookAhead,
                 Some(entry) => {
-                    self.claim(entry, desk);
+                    self.claim(entry, worker);
                     if let Some(io) = self.in_flight.front().filter(|io| io.entries.start == entry)
                     {
                         self.next = Step::FinishRead;
-                        return Ok(desk.begin_wait(&io.entries));
+                        return Ok(worker.begin_wait(&io.entries));
                     }
                     Step::LookAhead
                 }
             },
             Step::FinishRead => {
-                self.finish_read(desk)?;
+                self.finish_read(worker)?;
                 Step::LookAhead
             }
-            Step::LookAhead => self.look_ahead(desk),
+            Step::LookAhead => self.look_ahead(worker),
             Step::StartAllPending => {
-                self.start(desk);
+                self.start(worker);
                 match (self.has_room_for_a_read(), self.pending.is_empty()) {
                     (false, _) => Step::Open,
                     (true, false) => Step::StartAllPending,
@@ -171,16 +163,16 @@ impl Stream {
                     || blocks >= self.distance && self.queue.is_empty()
                     || self.distance == 0;
                 if blocks > 0 && is_ready && self.has_room_for_a_read() {
-                    self.start(desk);
+                    self.start(worker);
                 }
                 Step::Open
             }
             Step::Open => {
                 if let Some(entry) = self.current {
-                    let Some(visible) = desk.open(entry) else {
+                    let Some(visible) = worker.open(entry) else {
                         return Ok(Flow::WaitForBlock(entry));
                     };
-                    (0..visible).for_each(|_| desk.fetch());
+                    (0..visible).for_each(|_| worker.fetch());
                     self.current = None;
                 }
                 Step::Next
@@ -198,57 +190,58 @@ impl Stream {
         self.current.is_none() && self.queue.is_empty()
     }
 
-    fn set_distance(&mut self, distance: usize, desk: &mut Desk<impl Probe<Event>>) {
+    fn set_distance(&mut self, distance: usize, worker: &mut WorkerState<impl Probe<Event>>) {
         if std::mem::replace(&mut self.distance, distance) != distance {
-            desk.witness.emit(Event::Distance(distance as u16));
+            worker.instrument.emit(Event::Distance(distance as u16));
         }
     }
 
-    fn claim(&mut self, entry: u32, desk: &mut Desk<impl Probe<Event>>) {
-        let consumed = desk.scan.consumed.fetch_add(1, Relaxed);
-        let lead = i64::from(desk.scan.main.position()) - i64::from(consumed);
-        desk.report.statistics.count_claim(self.distance as i64, lead);
-        desk.witness.emit(Event::Claim { block: desk.scan.block(entry) });
+    fn claim(&mut self, entry: u32, worker: &mut WorkerState<impl Probe<Event>>) {
+        let consumed = worker.scan.consumed.fetch_add(1, Relaxed);
+        let lead = i64::from(worker.scan.main.position()) - i64::from(consumed);
+        worker.report.statistics.count_claim(self.distance as i64, lead);
+        worker.instrument.emit(Event::Claim { block: worker.scan.block(entry) });
         self.current = Some(entry);
     }
 
-    fn finish_read(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Result<()> {
+    fn finish_read(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Result<()> {
         let Some(io) = self.in_flight.pop_front() else { return Ok(()) };
         if let Some(ring) = &mut self.ring {
-            desk.reader.collect(desk.scan.pages(&io.entries), ring, &mut desk.buffer)?;
-            desk.end_wait(io.entries.clone());
+            worker.reader.collect(worker.scan.pages(&io.entries), ring, &mut worker.buffer)?;
+            worker.end_wait(io.entries.clone());
         } else {
-            desk.read(io.entries.clone())?;
+            worker.read(io.entries.clone())?;
         }
-        desk.witness.emit(Event::Arrived);
-        self.set_distance(self.distance_after(&io), desk);
+        worker.instrument.emit(Event::Arrived);
+        self.set_distance(self.distance_after(&io), worker);
         self.region_start.take_if(|start| *start == io.entries.start);
         Ok(())
     }
 
-    fn look_ahead(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Step {
+    fn look_ahead(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Step {
         if !self.has_room_for_a_read() || self.queue.len() + self.pending.len() >= self.distance {
             return Step::StartIfReady;
         }
         if self.pending.len() == self.combine_limit {
-            self.start(desk);
+            self.start(worker);
             return Step::LookAhead;
         }
-        let scan = desk.scan;
+        let scan = worker.scan;
         let event = |entry| {
             let block = scan.block(entry);
             if scan.skips(entry) { Event::PassOver { block } } else { Event::Pull { block } }
         };
-        let take =
-            || scan.main.next(&mut desk.witness, event).inspect(|&entry| desk.count_page(entry));
+        let take = || {
+            scan.main.next(&mut worker.instrument, event).inspect(|&entry| worker.count_page(entry))
+        };
         match self.put_back.take().or_else(take) {
             None => {
-                self.set_distance(0, desk);
+                self.set_distance(0, worker);
                 return Step::StartIfReady;
             }
             Some(entry) if scan.skips(entry) => {
                 scan.consumed.fetch_add(1, Relaxed);
-                desk.skip(entry);
+                worker.skip(entry);
             }
             Some(entry) if self.pending.is_empty() => self.pending = entry..entry + 1,
             Some(entry) if is_next_block(scan, &self.pending, entry) => self.pending.end += 1,
@@ -261,9 +254,9 @@ impl Stream {
     }
 
     /// `read_stream_start_pending_read`: queues the run's leading misses, or else its first block.
-    fn start(&mut self, desk: &mut Desk<impl Probe<Event>>) {
-        let (scan, entry) = (desk.scan, self.pending.start);
-        let (relation, bitmap) = (&scan.subject.source.relation, &scan.prepass.bitmap);
+    fn start(&mut self, worker: &mut WorkerState<impl Probe<Event>>) {
+        let (scan, entry) = (worker.scan, self.pending.start);
+        let (relation, bitmap) = (&scan.context.source.relation, &scan.built.bitmap);
         let page = bitmap.page(entry);
         let is_advised = self.advises(page);
         let is_ours = |&other: &u32| {
@@ -278,31 +271,31 @@ impl Stream {
             _ => Launch::Deferred,
         };
         let (block, blocks) = (scan.block(entry), entries.len() as u16);
-        desk.witness.emit(Event::Start { block, blocks, launch });
+        worker.instrument.emit(Event::Start { block, blocks, launch });
         self.pending.start = entries.end;
         self.queue.extend(entries.clone());
         if misses == 0 {
-            return self.set_distance(self.distance - usize::from(self.distance > 1), desk);
+            return self.set_distance(self.distance - usize::from(self.distance > 1), worker);
         }
         self.expected_page = Some(page + misses);
         self.in_flight.push_back(Io { entries, is_advised });
         self.owes_call = launch != Launch::Deferred;
         if self.owes_call {
-            desk.witness.begin(if is_advised { Work::Advising } else { Work::Reading });
+            worker.instrument.begin(if is_advised { Work::Advising } else { Work::Reading });
         }
     }
 
-    fn call_kernel(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Result<()> {
+    fn call_kernel(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Result<()> {
         let Some(Io { entries, .. }) = self.in_flight.back() else { return Ok(()) };
         let Some(ring) = &mut self.ring else {
             let is_late = self.current.is_none() && self.queue.front() == Some(&entries.start);
-            return desk.advise(entries.clone(), is_late);
+            return worker.advise(entries.clone(), is_late);
         };
-        desk.scan.delay.ask_for(entries.start, desk.scan.clock);
-        desk.reader.submit(desk.scan.pages(entries), ring)?;
-        desk.witness.begin(Work::Processing);
-        let (block, blocks) = (desk.scan.block(entries.start), entries.len() as u16);
-        desk.witness.emit(Event::Submitted { block, blocks });
+        worker.scan.delay.ask_for(entries.start, worker.scan.clock);
+        worker.reader.submit(worker.scan.pages(entries), ring)?;
+        worker.instrument.begin(Work::Processing);
+        let (block, blocks) = (worker.scan.block(entries.start), entries.len() as u16);
+        worker.instrument.emit(Event::Submitted { block, blocks });
         Ok(())
     }
 }

@@ -21,18 +21,10 @@
 
 use anyhow::Result;
 
-use super::worker::{Desk, Flow};
+use super::variant::Stage;
+use super::worker_state::{Flow, WorkerState};
 use super::{Event, RecheckFlag, Settings, Variant, Work};
 use crate::scan::Probe;
-
-/// `Decrement` and `CatchUp` are the two halves of `BitmapAdjustPrefetchIterator`.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Stage {
-    Claim,
-    Decrement,
-    CatchUp,
-    Read,
-}
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -80,55 +72,57 @@ impl TwoIterators {
     }
 
     #[inline]
-    pub fn step(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Result<Flow> {
-        let (scan, entry) = (desk.scan, self.entry.unwrap_or_default());
+    pub fn step(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Result<Flow> {
+        let (scan, entry) = (worker.scan, self.entry.unwrap_or_default());
         self.next = match self.next {
-            Step::Stage(Stage::Claim) => match self.claim(desk) {
+            Step::Stage(Stage::Claim) => match self.claim(worker) {
                 Some(()) => self.next_stage(),
-                None => return Ok(desk.exit()),
+                None => return Ok(worker.exit()),
             },
             Step::Stage(Stage::Decrement) => {
                 self.has_decremented =
-                    scan.settings.eic > 0 && scan.counters.decrement(&mut desk.witness);
+                    scan.settings.eic > 0 && scan.counters.decrement(&mut worker.instrument);
                 self.next_stage()
             }
             Step::Stage(Stage::CatchUp) => {
-                self.catch_up(desk);
+                self.catch_up(worker);
                 self.next_stage()
             }
             Step::Stage(Stage::Read) if self.is_skipped => {
-                let rows = desk.skip(entry);
-                desk.witness.emit(Event::Skip { rows });
+                let rows = worker.skip(entry);
+                worker.instrument.emit(Event::Skip { rows });
                 self.rows_left = rows.into();
                 self.next_stage()
             }
             Step::Stage(Stage::Read) if scan.pool.begin_read(entry) => {
                 self.next = Step::FinishRead;
-                return Ok(desk.begin_wait(&(entry..entry + 1)));
+                return Ok(worker.begin_wait(&(entry..entry + 1)));
             }
             Step::FinishRead => {
-                desk.read(entry..entry + 1)?;
+                worker.read(entry..entry + 1)?;
                 Step::Open
             }
             Step::Stage(Stage::Read) | Step::Open => {
-                let Some(visible) = desk.open(entry) else { return Ok(Flow::WaitForBlock(entry)) };
+                let Some(visible) = worker.open(entry) else {
+                    return Ok(Flow::WaitForBlock(entry));
+                };
                 self.rows_left = visible;
                 self.next_stage()
             }
             Step::Ramp => {
-                scan.counters.ramp(&mut desk.witness);
+                scan.counters.ramp(&mut worker.instrument);
                 // After patch 0010 only a row leads to a top-up, so an empty page gets none.
-                if self.is_pg16 { self.top_up(desk) } else { Step::Fetch }
+                if self.is_pg16 { self.top_up(worker) } else { Step::Fetch }
             }
-            Step::Fetch => self.fetch(desk),
+            Step::Fetch => self.fetch(worker),
             Step::Bump => {
-                scan.counters.bump(&mut desk.witness);
-                self.top_up(desk)
+                scan.counters.bump(&mut worker.instrument);
+                self.top_up(worker)
             }
-            Step::Reserve => self.reserve(desk),
-            Step::Pull => self.pull(desk),
+            Step::Reserve => self.reserve(worker),
+            Step::Pull => self.pull(worker),
             Step::Advise(pulled) => {
-                desk.advise(pulled..pulled + 1, pulled < scan.main.position())?;
+                worker.advise(pulled..pulled + 1, pulled < scan.main.position())?;
                 Step::Reserve
             }
         };
@@ -145,49 +139,49 @@ impl TwoIterators {
         }
     }
 
-    fn claim(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Option<()> {
-        let Desk { scan, witness, report, .. } = desk;
-        let entry = scan.main.next(witness, |entry| {
+    fn claim(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Option<()> {
+        let WorkerState { scan, instrument, report, .. } = worker;
+        let entry = scan.main.next(instrument, |entry| {
             let lead = i64::from(scan.prefetch.position()) - i64::from(entry);
             let lead = if scan.settings.eic > 0 { lead } else { 0 };
             let counter = scan.counters.pages().into();
             report.statistics.count_claim(counter, lead);
-            if counter > 0 && scan.prefetch.position() < scan.prepass.bitmap.entries() {
+            if counter > 0 && scan.prefetch.position() < scan.built.bitmap.entries() {
                 report.statistics.overstated_sum += counter - lead;
             }
             Event::Claim { block: scan.block(entry) }
         })?;
         (self.entry, self.is_skipped) = (Some(entry), scan.skips(entry));
-        desk.count_page(entry);
+        worker.count_page(entry);
         Some(())
     }
 
     /// If nothing was advised ahead, the prefetch iterator must not fall behind the main one.
-    fn catch_up(&mut self, desk: &mut Desk<impl Probe<Event>>) {
+    fn catch_up(&mut self, worker: &mut WorkerState<impl Probe<Event>>) {
         if self.prefetches && !self.has_decremented {
-            let event = |entry| Event::CatchUp { block: desk.scan.block(entry) };
-            let pulled = desk.scan.prefetch.next(&mut desk.witness, event);
+            let event = |entry| Event::CatchUp { block: worker.scan.block(entry) };
+            let pulled = worker.scan.prefetch.next(&mut worker.instrument, event);
             // In a parallel scan another worker may have claimed the block that comes up. Before
             // the first claim there is no block to compare with.
-            if desk.scan.settings.workers == 0 && self.entry.is_some() && pulled != self.entry {
-                desk.report.statistics.out_of_sync += 1;
-                desk.witness.emit(Event::OutOfSync);
+            if worker.scan.settings.workers == 0 && self.entry.is_some() && pulled != self.entry {
+                worker.report.statistics.out_of_sync += 1;
+                worker.instrument.emit(Event::OutOfSync);
             }
         }
     }
 
     /// Returns rows until one leaves something to do under a lock.
     #[inline]
-    fn fetch(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Step {
+    fn fetch(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Step {
         while self.rows_left > 0 {
             self.rows_left -= 1;
             if !self.is_skipped {
-                desk.fetch();
+                worker.fetch();
             }
-            if desk.scan.counters.can_raise_target() {
+            if worker.scan.counters.can_raise_target() {
                 return Step::Bump;
             }
-            if let Step::Reserve = self.top_up(desk) {
+            if let Step::Reserve = self.top_up(worker) {
                 return Step::Reserve;
             }
         }
@@ -196,8 +190,8 @@ impl TwoIterators {
     }
 
     #[inline]
-    fn top_up(&self, desk: &Desk<impl Probe<Event>>) -> Step {
-        if self.prefetches && desk.scan.counters.is_below_target() {
+    fn top_up(&self, worker: &WorkerState<impl Probe<Event>>) -> Step {
+        if self.prefetches && worker.scan.counters.is_below_target() {
             Step::Reserve
         } else {
             Step::Fetch
@@ -206,37 +200,37 @@ impl TwoIterators {
 
     /// A parallel worker counts a block before it pulls one, and does not undo that if there is
     /// none. A serial scan counts it afterwards.
-    fn reserve(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Step {
-        let counters = &desk.scan.counters;
-        let has_room = match desk.scan.settings.workers {
+    fn reserve(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Step {
+        let counters = &worker.scan.counters;
+        let has_room = match worker.scan.settings.workers {
             0 => counters.is_below_target(),
-            _ => counters.increment(&mut desk.witness),
+            _ => counters.increment(&mut worker.instrument),
         };
         if has_room { Step::Pull } else { Step::Fetch }
     }
 
-    fn pull(&mut self, desk: &mut Desk<impl Probe<Event>>) -> Step {
-        let Desk { scan, witness, report, .. } = desk;
+    fn pull(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Step {
+        let WorkerState { scan, instrument, report, .. } = worker;
         let event = |entry| Event::Pull { block: scan.block(entry) };
-        let Some(entry) = scan.prefetch.next(witness, event) else {
+        let Some(entry) = scan.prefetch.next(instrument, event) else {
             self.prefetches = false;
             return Step::Fetch;
         };
         if scan.settings.workers == 0 {
-            scan.counters.increment(witness);
+            scan.counters.increment(instrument);
         }
         let flagged = match scan.settings.recheck_flag {
             RecheckFlag::Current => self.entry.unwrap_or(entry),
             RecheckFlag::Prefetched => entry,
         };
         if scan.pool.is_resident(entry) {
-            witness.emit(Event::Resident { block: scan.block(entry) });
-        } else if scan.would_skip(entry, scan.prepass.bitmap.needs_recheck(flagged)) {
+            instrument.emit(Event::Resident { block: scan.block(entry) });
+        } else if scan.would_skip(entry, scan.built.bitmap.needs_recheck(flagged)) {
             let is_needed = !scan.skips(entry);
             report.statistics.withheld_advice += u64::from(is_needed);
-            witness.emit(Event::Withheld { block: scan.block(entry), is_needed });
+            instrument.emit(Event::Withheld { block: scan.block(entry), is_needed });
         } else {
-            witness.begin(Work::Advising);
+            instrument.begin(Work::Advising);
             return Step::Advise(entry);
         }
         Step::Reserve

@@ -1,7 +1,6 @@
 //! The variants: four orders of one set of steps, and five sets of rules for one stream.
 
-use super::stream::Rules;
-use super::two_iterators::Stage::{self, CatchUp, Claim, Decrement, Read};
+use self::Stage::{CatchUp, Claim, Decrement, Read};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Variant {
@@ -23,6 +22,25 @@ pub enum Variant {
     Stream18,
     /// PostgreSQL 18 with io_method=io_uring
     StreamUring,
+}
+
+/// `Decrement` and `CatchUp` are the two halves of `BitmapAdjustPrefetchIterator`.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Stage {
+    Claim,
+    Decrement,
+    CatchUp,
+    Read,
+}
+
+/// Whose rules a read stream follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rules {
+    Draft,
+    SkipLast,
+    Pg17,
+    Pg18Sync,
+    Pg18Uring,
 }
 
 pub(super) enum Mechanism {

@@ -1,30 +1,14 @@
-//! One worker, and the things that it does alike under every variant.
-
-use std::ops::Range;
-use std::time::Duration;
+//! One worker: its state, and its variant's steps.
 
 use anyhow::Result;
 
-use super::block::CurrentBlock;
 use super::stream::Stream;
 use super::two_iterators::TwoIterators;
 use super::variant::Mechanism;
-use super::witness::Witness;
-use super::{Account, Event, Fault, Lock, Report, SharedScan, Work};
+use super::worker_state::{Flow, WorkerState};
+use super::{Account, Event, Report, SharedScan, Work};
 use crate::machine::os::ThreadUsage;
-use crate::scan::{NoProbe, Probe};
-use crate::source::RelationReader;
-
-/// What whoever drives a worker should do next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Flow {
-    Continue,
-    /// Step again once the scan's clock shows this time.
-    WaitUntil(Duration),
-    /// Step again once another worker has read this entry's block.
-    WaitForBlock(u32),
-    Done,
-}
+use crate::scan::Probe;
 
 enum Steps {
     TwoIterators(TwoIterators),
@@ -33,7 +17,7 @@ enum Steps {
 
 pub(super) struct Worker<'a, P> {
     steps: Steps,
-    desk: Desk<'a, P>,
+    state: WorkerState<'a, P>,
 }
 
 impl<'a, P: Probe<Event>> Worker<'a, P> {
@@ -45,166 +29,30 @@ impl<'a, P: Probe<Event>> Worker<'a, P> {
             }
             Mechanism::Stream(rules) => Steps::Stream(Box::new(Stream::new(rules, settings)?)),
         };
-        let desk = Desk {
-            scan,
-            witness: Witness::new(probe, scan.clock),
-            reader: scan.files.reader(),
-            buffer: Vec::new(),
-            buffered: 0..0,
-            is_sleeping: false,
-            page: PageIn::Pool(&[]),
-            block: CurrentBlock::new(scan.subject, scan.query, scan.prepass),
-            report: Report::new(scan.query),
-        };
-        Ok(Self { steps, desk })
+        Ok(Self { steps, state: WorkerState::new(scan, probe) })
     }
 
     pub fn start(&mut self) {
-        self.desk.witness.start();
+        self.state.instrument.start();
     }
 
     #[inline]
     pub fn step(&mut self) -> Result<Flow> {
         match &mut self.steps {
-            Steps::TwoIterators(steps) => steps.step(&mut self.desk),
-            Steps::Stream(steps) => steps.step(&mut self.desk),
+            Steps::TwoIterators(steps) => steps.step(&mut self.state),
+            Steps::Stream(steps) => steps.step(&mut self.state),
         }
     }
 
     /// Whether its next step is a system call.
     pub fn calls_next(&self) -> bool {
-        matches!(self.desk.witness.doing, Work::Reading | Work::Advising)
+        matches!(self.state.instrument.doing, Work::Reading | Work::Advising)
     }
 
     /// This worker's part of the result.
     pub fn finish(self, usage: Option<ThreadUsage>) -> Report {
-        let Desk { report, witness, .. } = self.desk;
-        let account = Account { statistics: report.statistics, spent: witness.spent, usage };
+        let WorkerState { report, instrument, .. } = self.state;
+        let account = Account { statistics: report.statistics, spent: instrument.spent, usage };
         Report { accounts: vec![account], ..report }
-    }
-}
-
-/// Where the current block's bytes are.
-enum PageIn<'a> {
-    Buffer(Range<usize>),
-    Pool(&'a [u8]),
-}
-
-impl PageIn<'_> {
-    #[inline]
-    fn bytes<'b>(&'b self, buffer: &'b [u8]) -> &'b [u8] {
-        match self {
-            Self::Buffer(range) => &buffer[range.clone()],
-            Self::Pool(bytes) => bytes,
-        }
-    }
-}
-
-/// All that a worker has, apart from its place among the steps.
-pub(super) struct Desk<'a, P> {
-    pub scan: &'a SharedScan<'a>,
-    pub witness: Witness<'a, P>,
-    pub reader: RelationReader<'a>,
-    /// What the last read brought, and its entries.
-    pub buffer: Vec<u8>,
-    buffered: Range<u32>,
-    is_sleeping: bool,
-    page: PageIn<'a>,
-    block: CurrentBlock<'a>,
-    pub report: Report,
-}
-
-impl<P: Probe<Event>> Desk<'_, P> {
-    pub fn count_page(&mut self, entry: u32) {
-        let is_lossy = self.scan.prepass.bitmap.is_lossy(entry);
-        self.report.statistics.lossy_pages += u64::from(is_lossy);
-        self.report.statistics.exact_pages += u64::from(!is_lossy);
-    }
-
-    /// The caller began [`Work::Advising`] a step earlier, so that a virtual clock charges it too.
-    pub fn advise(&mut self, entries: Range<u32>, is_late: bool) -> Result<()> {
-        let (entry, is_unused) = (entries.start, self.scan.skips(entries.start));
-        self.scan.delay.ask_for(entry, self.scan.clock);
-        self.reader.advise(self.scan.pages(&entries))?;
-        self.witness.begin(Work::Processing);
-        let fault = if is_unused { Some(Fault::Unused) } else { is_late.then_some(Fault::Late) };
-        let statistics = &mut self.report.statistics;
-        statistics.advice_calls += 1;
-        statistics.late_advice_calls += u64::from(fault == Some(Fault::Late));
-        statistics.unused_advice_calls += u64::from(is_unused);
-        let (block, blocks) = (self.scan.block(entry), entries.len() as u16);
-        self.witness.emit(Event::Advised { block, blocks, fault });
-        Ok(())
-    }
-
-    pub fn begin_wait(&mut self, entries: &Range<u32>) -> Flow {
-        self.witness.emit(Event::Read { blocks: entries.len() as u16 });
-        self.witness.begin(Work::Reading);
-        let ready_at = self.scan.delay.ask_for(entries.start, self.scan.clock);
-        ready_at.map_or(Flow::Continue, Flow::WaitUntil)
-    }
-
-    pub fn read(&mut self, entries: Range<u32>) -> Result<()> {
-        self.reader.read(self.scan.pages(&entries), &mut self.buffer)?;
-        self.end_wait(entries);
-        Ok(())
-    }
-
-    /// The buffer now holds these entries' blocks.
-    pub fn end_wait(&mut self, entries: Range<u32>) {
-        self.witness.begin(Work::Processing);
-        self.report.statistics.read_calls += 1;
-        entries.clone().for_each(|entry| self.scan.pool.end_read(entry));
-        self.buffered = entries;
-    }
-
-    /// Makes the entry's block the current one, and returns how many of its tuples are visible.
-    /// Returns `None` while another worker is still reading it.
-    pub fn open(&mut self, entry: u32) -> Option<usize> {
-        let relation = &self.scan.subject.source.relation;
-        let page_size = relation.geometry().page_size();
-        self.page = if self.buffered.contains(&entry) {
-            let start = (entry - self.buffered.start) as usize * page_size;
-            PageIn::Buffer(start..start + page_size)
-        } else if self.scan.pool.is_resident(entry) {
-            PageIn::Pool(relation.page(self.scan.prepass.bitmap.page(entry)))
-        } else {
-            if !std::mem::replace(&mut self.is_sleeping, true) {
-                self.witness.contend(Lock::Block);
-            }
-            return None;
-        };
-        if std::mem::take(&mut self.is_sleeping) {
-            self.witness.resume();
-        }
-        let page = self.page.bytes(&self.buffer);
-        let visible = self.block.load(entry, page, &mut self.report.outcome, &mut NoProbe);
-        self.witness.emit(Event::Found { visible: visible as u16 });
-        Some(visible)
-    }
-
-    /// Counts the entry's rows without reading them, and returns how many there are.
-    pub fn skip(&mut self, entry: u32) -> u16 {
-        let rows = self.scan.prepass.bitmap.items(entry).count() as u16;
-        self.report.statistics.skipped_pages += 1;
-        self.report.outcome.totals.rows += u64::from(rows);
-        rows
-    }
-
-    /// Hands the current block's next visible tuple to the query.
-    #[inline]
-    pub fn fetch(&mut self) {
-        let Report { outcome, statistics, tids, .. } = &mut self.report;
-        match self.block.fetch(self.page.bytes(&self.buffer), &mut outcome.totals, &mut NoProbe) {
-            Some(tid) if self.scan.keeps_tids => tids.push(tid),
-            Some(_) => {}
-            None => statistics.removed_by_recheck += 1,
-        }
-    }
-
-    pub fn exit(&mut self) -> Flow {
-        self.witness.begin(Work::Processing);
-        self.witness.emit(Event::Exit);
-        Flow::Done
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::heap::Geometry;
 
 /// Enough slots for the largest page, and for a vector store that starts at the last slot.
-pub(super) const SLOTS: usize = Geometry::LARGEST.max_items() + 16;
+pub(super) const SLOTS: usize = Geometry::MAX.max_items() + 16;
 
 pub struct VisTuples {
     /// Item numbers: Freund's `rs_vistuples_d`.

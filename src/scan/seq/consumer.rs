@@ -58,7 +58,7 @@ pub(super) fn consume_after<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>
     if let Some(pointer) = first.filter(|_| !has_read_headers) {
         before_headers(probe, page, 1, |_| pointer.offset());
     }
-    shaped.begin(query, row, first.and_then(|pointer| page.sound_tuple(pointer).ok()));
+    shaped.begin(query, row, first.and_then(|pointer| page.valid_tuple(pointer).ok()));
 
     let ahead = if PREFETCH_NEXT { *distance } else { 0 };
     let walk = Walk { items, first_slot, page, ahead, has_read_headers };

@@ -44,7 +44,7 @@ impl Algorithm for EarlyPrefetch {
     const NAME: &'static str = "early-prefetch";
     const SUMMARY: &'static str = "As forward, but prefetches the next tuple before each test";
     const IS_RECONSTRUCTION: bool = true;
-    const DISTANCE: Option<Distance> = Some(Distance { unit: "item", usual: 1 });
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "item", default: 1 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,

@@ -128,8 +128,8 @@ pub(super) fn test<P: Probe<Event> + ?Sized>(
     probe: &mut P,
 ) -> Result<bool, Damaged> {
     before_headers(probe, page, 1, |_| pointer.offset());
-    let tuple = page.sound_tuple(pointer)?;
-    let visible = state.judge.sees(tuple, &mut state.assumed);
+    let tuple = page.valid_tuple(pointer)?;
+    let visible = state.checker.sees(tuple, &mut state.assumed);
     probe.emit(Event::Test { item, address: pointer.offset(), visible });
     Ok(visible)
 }

@@ -86,12 +86,12 @@ pub struct Strategy {
 
 impl Strategy {
     /// The one that the Page screen opens with, unless it is told another.
-    pub fn usual() -> &'static Self {
+    pub fn initial() -> &'static Self {
         Self::named("reverse").unwrap_or(&STRATEGIES[0])
     }
 
     /// Those to race when `strategy` is the one in question.
-    pub fn usual_rivals(strategy: &Self) -> Vec<&'static Self> {
+    pub fn default_lanes(strategy: &Self) -> Vec<&'static Self> {
         let mut names = vec!["forward", strategy.name, "simd"];
         names.dedup();
         names.into_iter().filter_map(Self::named).collect()

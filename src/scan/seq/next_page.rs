@@ -44,7 +44,7 @@ static ALL_VISIBLE: Pass = Pass {
 impl Algorithm for NextPage {
     const NAME: &'static str = "next-page";
     const SUMMARY: &'static str = "As forward, while prefetching the following page";
-    const DISTANCE: Option<Distance> = Some(Distance { unit: "page", usual: 1 });
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "page", default: 1 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,

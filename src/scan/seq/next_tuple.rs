@@ -20,7 +20,7 @@ impl Algorithm for NextTuple {
     const ALIAS: Option<&'static str> = Some("david");
     const SUMMARY: &'static str = "As forward, but the query prefetches its next tuple";
     const IS_RECONSTRUCTION: bool = true;
-    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", usual: 1 });
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", default: 1 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,

@@ -20,9 +20,9 @@ use anyhow::Result;
 use super::{Plan, Scanner};
 use crate::progress::Progress;
 use crate::query::Query;
-use crate::scan::crew::run_crew;
+use crate::scan::group::run_workers;
 use crate::scan::scheduler::run_in_turns;
-use crate::scan::{Clock, NoProbe, Outcome, Probe, Subject, worker_event};
+use crate::scan::{Clock, NoProbe, Outcome, Probe, ScanContext, worker_event};
 
 /// `PARALLEL_SEQSCAN_NCHUNKS`, `_MAX_CHUNK_SIZE` and `_RAMPDOWN_CHUNKS`.
 const CHUNKS: u64 = 2048;
@@ -95,7 +95,7 @@ pub struct Report {
 
 /// Runs a thread for each probe; the first is the leader's. `scan` is given each chunk's pages.
 pub fn scan_in_parallel<P: Probe<Chunk> + Send>(
-    subject: &Subject,
+    context: &ScanContext,
     query: &Query,
     plan: Plan,
     probes: impl IntoIterator<Item = P>,
@@ -103,15 +103,15 @@ pub fn scan_in_parallel<P: Probe<Chunk> + Send>(
     progress: &Progress,
     scan: impl Fn(&mut Scanner, Range<usize>) -> Result<()> + Sync,
 ) -> Result<Report> {
-    let relation = &subject.source.relation;
+    let relation = &context.source.relation;
     let allocated = AtomicU64::new(0);
 
-    let (parts, elapsed) = run_crew(probes, clock, |mut probe, crew| {
-        let mut scanner = Scanner::new(subject, query, plan);
+    let (parts, elapsed) = run_workers(probes, clock, |mut probe, group| {
+        let mut scanner = Scanner::new(context, query, plan);
         let mut claimer = Claimer::new(relation.pages());
         let mut share = 0;
-        crew.wait_for_start();
-        while !crew.has_failed() {
+        group.wait_for_start();
+        while !group.has_failed() {
             progress.check()?;
             let chunk = claimer.claim(&allocated);
             probe.emit(chunk);
@@ -126,13 +126,13 @@ pub fn scan_in_parallel<P: Probe<Chunk> + Send>(
     })?;
     let mut outcome = Outcome::before_parts(query, relation);
     let shares = parts.iter().map(|&(_, share)| share).collect();
-    parts.into_iter().for_each(|(part, _)| outcome.absorb(part));
+    parts.into_iter().for_each(|(part, _)| outcome.merge(part));
     Ok(Report { outcome, elapsed, shares })
 }
 
 /// Scans with no probe: on the calling thread if there are no `workers`, and else in parallel.
 pub fn scan_untraced(
-    subject: &Subject,
+    context: &ScanContext,
     query: &Query,
     plan: Plan,
     workers: usize,
@@ -140,10 +140,10 @@ pub fn scan_untraced(
 ) -> Result<Report> {
     if workers > 0 {
         let (probes, clock) = ((0..=workers).map(|_| NoProbe), &Clock::for_seed(None));
-        return scan_in_parallel(subject, query, plan, probes, clock, &Progress::default(), scan);
+        return scan_in_parallel(context, query, plan, probes, clock, &Progress::default(), scan);
     }
-    let pages = subject.source.relation.pages();
-    let (mut scanner, start) = (Scanner::new(subject, query, plan), Instant::now());
+    let pages = context.source.relation.pages();
+    let (mut scanner, start) = (Scanner::new(context, query, plan), Instant::now());
     scan(&mut scanner, 0..pages)?;
     let elapsed = start.elapsed();
     Ok(Report { outcome: scanner.finish(), elapsed, shares: vec![pages as u64] })
@@ -151,7 +151,7 @@ pub fn scan_untraced(
 
 /// Makes the same claims as [`scan_in_parallel`], but a seeded schedule decides who asks next.
 pub fn scan_seeded(
-    subject: &Subject,
+    context: &ScanContext,
     query: &Query,
     plan: Plan,
     mut probes: Vec<impl Probe<Chunk>>,
@@ -159,9 +159,9 @@ pub fn scan_seeded(
     progress: &Progress,
     seed: u64,
 ) -> Result<Report> {
-    let (relation, count) = (&subject.source.relation, probes.len());
+    let (relation, count) = (&context.source.relation, probes.len());
     let (mut rng, allocated) = (fastrand::Rng::with_seed(seed), AtomicU64::new(0));
-    let (mut scanner, mut shares) = (Scanner::new(subject, query, plan), vec![0; count]);
+    let (mut scanner, mut shares) = (Scanner::new(context, query, plan), vec![0; count]);
     let mut claimers = Vec::from_iter((0..count).map(|_| Claimer::new(relation.pages())));
     run_in_turns(vec![Duration::ZERO; count], clock, progress, |worker, now| {
         let chunk = claimers[worker].claim(&allocated);

@@ -9,7 +9,7 @@ pub const MAX_DISTANCE: u16 = 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Distance {
     pub unit: &'static str,
-    pub usual: u16,
+    pub default: u16,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ pub struct Plan {
 
 impl From<&'static Strategy> for Plan {
     fn from(strategy: &'static Strategy) -> Self {
-        let distance = strategy.distance.map(|distance| distance.usual);
+        let distance = strategy.distance.map(|distance| distance.default);
         Self { strategy, distance, is_backward: false }
     }
 }
@@ -57,13 +57,13 @@ impl Plan {
         self.distance.filter(|_| counts_pages).map_or(0, usize::from)
     }
 
-    pub fn has_usual_distance(self) -> bool {
+    pub fn has_default_distance(self) -> bool {
         self.distance == Self::from(self.strategy).distance
     }
 
     /// The strategy's name, with the distance if that is not the default: `next-page@4`.
     pub fn label(self) -> String {
-        match self.distance.filter(|_| !self.has_usual_distance()) {
+        match self.distance.filter(|_| !self.has_default_distance()) {
             Some(distance) => format!("{}@{distance}", self.strategy.name),
             None => self.strategy.name.into(),
         }

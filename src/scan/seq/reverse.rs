@@ -29,7 +29,7 @@ impl Algorithm for Reverse {
     const ALIAS: Option<&'static str> = Some("andres");
     const SUMMARY: &'static str =
         "Collects the normal pointers, then tests their tuples last to first";
-    const DISTANCE: Option<Distance> = Some(Distance { unit: "pointer", usual: POINTERS_AHEAD });
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "pointer", default: POINTERS_AHEAD });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,

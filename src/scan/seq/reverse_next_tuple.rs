@@ -16,7 +16,7 @@ impl Algorithm for ReverseNextTuple {
     const ALIAS: Option<&'static str> = Some("david+andres");
     const SUMMARY: &'static str = "As reverse, but the query prefetches its next tuple";
     const IS_RECONSTRUCTION: bool = true;
-    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", usual: 1 });
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", default: 1 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,

@@ -17,7 +17,7 @@ pub struct ReverseTuplePrefetch;
 impl Algorithm for ReverseTuplePrefetch {
     const NAME: &'static str = "reverse+tuple-prefetch";
     const SUMMARY: &'static str = "As reverse, but each test first prefetches the tuple due next";
-    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", usual: 1 });
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "tuple", default: 1 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,

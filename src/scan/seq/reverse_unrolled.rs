@@ -21,7 +21,7 @@ use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
 use crate::machine::cpu::CacheLine;
 use crate::scan::Probe;
 
-const GROUP_BYTES: usize = CacheLine::Usual.bytes();
+const GROUP_BYTES: usize = CacheLine::Standard.bytes();
 const GROUP: usize = GROUP_BYTES / LinePointer::SIZE;
 /// The page header fills the rest of the first group.
 const IN_FIRST_GROUP: usize = (GROUP_BYTES - Page::HEADER_SIZE) / LinePointer::SIZE;
@@ -43,7 +43,7 @@ impl Algorithm for ReverseUnrolled {
     const NAME: &'static str = "reverse-unrolled";
     const SUMMARY: &'static str = "As reverse, with one prefetch for each cache line of pointers";
     const IS_RECONSTRUCTION: bool = true;
-    const DISTANCE: Option<Distance> = Some(Distance { unit: "pointer", usual: GROUP as u16 });
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "pointer", default: GROUP as u16 });
     const HAS_START_INDEX: bool = true;
 
     fn scan_page<P: Probe<Event> + ?Sized>(

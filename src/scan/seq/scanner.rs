@@ -6,15 +6,15 @@ use super::array::SLOTS;
 use super::{Event, HeaderTimer, Plan, Strategy, VisTuples};
 use crate::heap::{Damage, Damaged, LinePointer, Page};
 use crate::machine::lanes::Kernel;
-use crate::mvcc::Judge;
+use crate::mvcc::VisibilityChecker;
 use crate::query::{Guesses, Query, Row, Shaped, Totals};
-use crate::scan::{DamageReport, Outcome, Probe, Subject};
+use crate::scan::{DamageReport, Outcome, Probe, ScanContext};
 use crate::source::Relation;
 
 /// The state that a strategy works with. The results in it are for the current page alone.
 pub(super) struct ScanState<'a> {
     pub query: &'a Query,
-    pub judge: Judge<'a>,
+    pub checker: VisibilityChecker<'a>,
     pub kernel: Kernel,
     /// The size of a cache line, in bytes.
     pub cache_line: usize,
@@ -48,20 +48,20 @@ impl<'a> ScanState<'a> {
 }
 
 pub struct Scanner<'a> {
-    subject: &'a Subject,
+    context: &'a ScanContext,
     strategy: &'static Strategy,
     state: ScanState<'a>,
     outcome: Outcome,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(subject: &'a Subject, query: &'a Query, plan: impl Into<Plan>) -> Self {
+    pub fn new(context: &'a ScanContext, query: &'a Query, plan: impl Into<Plan>) -> Self {
         let Plan { strategy, distance, is_backward } = plan.into();
         let state = ScanState {
             query,
-            judge: subject.judge(),
-            kernel: subject.kernel,
-            cache_line: subject.cache_line.bytes(),
+            checker: context.checker(),
+            kernel: context.kernel,
+            cache_line: context.cache_line.bytes(),
             distance: distance.unwrap_or(0),
             is_backward,
             batch: [LinePointer(0); SLOTS],
@@ -71,10 +71,10 @@ impl<'a> Scanner<'a> {
             shaped: Shaped::default(),
             totals: Totals::new(query),
             assumed: 0,
-            relation: &subject.source.relation,
+            relation: &context.source.relation,
             index: 0,
         };
-        Self { subject, strategy, state, outcome: Outcome::new(query) }
+        Self { context, strategy, state, outcome: Outcome::new(query) }
     }
 
     /// The page `indexes`, in the order in which the scan visits them.
@@ -110,13 +110,14 @@ impl<'a> Scanner<'a> {
     }
 
     /// The array as the last page left it.
+    #[cfg(feature = "internals")]
     pub fn array(&self) -> &VisTuples {
         &self.state.array
     }
 
     /// The result so far, with the relation's missing blocks among its damage.
     pub fn finish(mut self) -> Outcome {
-        self.outcome.damage.absorb(DamageReport::of(self.state.relation.faults()));
+        self.outcome.damage.merge(DamageReport::of(self.state.relation.faults()));
         self.outcome
     }
 
@@ -136,7 +137,7 @@ impl<'a> Scanner<'a> {
         (state.assumed, state.row.guesses) = (0, Guesses::default());
         state.index = index;
         let scanned = self
-            .subject
+            .context
             .page(index)
             .and_then(|page| scan_page(state, page).map_err(|Damaged| diagnose(state, page)));
         match &scanned {
@@ -155,9 +156,9 @@ impl<'a> Scanner<'a> {
 #[cold]
 fn diagnose(state: &mut ScanState, page: Page) -> Damage {
     let misfit = || {
-        let mut tuples = page.sound_tuples();
+        let mut tuples = page.valid_tuples();
         let (item, _) = tuples.find(|&(_, tuple)| {
-            (page.is_all_visible() || state.judge.verdict(tuple).is_visible())
+            (page.is_all_visible() || state.checker.verdict(tuple).is_visible())
                 && state.row.locate(state.query, tuple).is_err()
         })?;
         Some(Damage::Columns(item))

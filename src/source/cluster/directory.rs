@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::heap::packed::{DUMP_REMEDY, INCREMENTAL_REMEDY};
-use crate::machine::os::read_untouched;
+use crate::machine::os::read_noatime;
 use crate::mvcc::{Folder, Segments};
 use crate::text::shown;
 
@@ -34,7 +34,7 @@ pub(super) fn read_small(path: &Path) -> Result<Vec<u8>> {
     };
     let meta = fs::metadata(path).map_err(cannot_read)?;
     ensure!(meta.is_file() && meta.len() <= MAX_SMALL_FILE, "{} is damaged", shown(path));
-    read_untouched(path).map_err(cannot_read)
+    read_noatime(path).map_err(cannot_read)
 }
 
 impl DataDirectory {

@@ -30,7 +30,7 @@ use self::rows::{DatabaseRow, PG_DATABASE, Row};
 use super::files;
 use super::listing::{Entry, Listing};
 use crate::heap::Page;
-use crate::mvcc::{Judge, StatusFiles};
+use crate::mvcc::{StatusFiles, VisibilityChecker};
 use crate::query::{Columns, name_parts};
 use crate::text::{nearest, printable, shown};
 use crate::warning::{Kind, Warning};
@@ -77,7 +77,8 @@ impl Cluster {
         let path = self.directory.root.join(file);
         let relation = files::open(&path, None, Some(self.control.sizes()), &mut Vec::new())
             .with_context(|| format!("cannot read {}", printable(name)))?;
-        let (mut judge, mut assumed) = (Judge::new(None, &self.status), self.assumed.get());
+        let (mut checker, mut assumed) =
+            (VisibilityChecker::new(None, &self.status), self.assumed.get());
         let (mut picked, mut fault) = (Vec::new(), relation.faults().first().cloned());
         for index in relation.pass_from(0) {
             let (block, bytes) = (relation.block(index), relation.page(index));
@@ -85,8 +86,8 @@ impl Cluster {
             let damage = self.control.checksums.check(bytes, block).failure();
             let damage = damage.or_else(|| page.clone().map_or_else(Some, Page::first_damage));
             fault = fault.or(damage.map(|damage| (block, damage)));
-            let tuples = page.into_iter().flat_map(Page::sound_tuples);
-            let current = tuples.filter(|&(_, tuple)| judge.sees(tuple, &mut assumed));
+            let tuples = page.into_iter().flat_map(Page::valid_tuples);
+            let current = tuples.filter(|&(_, tuple)| checker.sees(tuple, &mut assumed));
             picked.extend(
                 current.filter_map(|(_, tuple)| pick(Row { tuple, major: self.control.major })),
             );

@@ -7,7 +7,7 @@ use rustix::process::{Pid, test_kill_process};
 use super::control::{self, Control, FIRST_WITH_WIDE_OFFSETS, State};
 use super::directory::{DataDirectory, read_small};
 use crate::heap::{Geometry, Infomask, Page, Tuple, Xid};
-use crate::mvcc::{Coverage, Description, Folder, Judge, Segments, StatusFiles};
+use crate::mvcc::{Coverage, Description, Folder, Segments, StatusFiles, VisibilityChecker};
 use crate::source::Relation;
 use crate::warning::{Kind, Warning};
 
@@ -104,13 +104,13 @@ impl DataDirectory {
     pub fn status_files_for(&self, relation: &Relation) -> Result<StatusFiles, Warning> {
         let files = self.status_files(relation.geometry())?;
         let stopped = self.control().and_then(Result::ok).filter(|_| self.staleness().is_none());
-        let mut judge = Judge::new(None, &files);
+        let mut checker = VisibilityChecker::new(None, &files);
         let mut pages =
             relation.spread(PAGES_TO_COMPARE).flat_map(|index| Page::new(relation.page(index)));
         let is_foreign = pages.any(|page| {
             stopped.is_some_and(|control| page.lsn() > control.checkpoint)
-                || page.sound_tuples().any(|(_, tuple)| {
-                    contradicts(tuple, stopped.map(|control| control.next_xid), &mut judge)
+                || page.valid_tuples().any(|(_, tuple)| {
+                    contradicts(tuple, stopped.map(|control| control.next_xid), &mut checker)
                 })
         });
         if is_foreign {
@@ -124,7 +124,7 @@ impl DataDirectory {
 }
 
 /// Whether the tuple's `xmin` is an id that the cluster never had, or contradicts its hint bits.
-fn contradicts(tuple: Tuple, next_xid: Option<Xid>, judge: &mut Judge) -> bool {
+fn contradicts(tuple: Tuple, next_xid: Option<Xid>, checker: &mut VisibilityChecker) -> bool {
     let (xmin, mask) = (tuple.xmin(), tuple.infomask());
     if tuple.is_frozen() || !xmin.is_normal() {
         return false;
@@ -132,5 +132,5 @@ fn contradicts(tuple: Tuple, next_xid: Option<Xid>, judge: &mut Judge) -> bool {
     let hinted =
         mask.intersects(Infomask::XMIN_FROZEN).then(|| mask.contains(Infomask::XMIN_COMMITTED));
     next_xid.is_some_and(|next| !xmin.precedes(next))
-        || hinted.is_some_and(|hinted| judge.has_committed(xmin) == Some(!hinted))
+        || hinted.is_some_and(|hinted| checker.has_committed(xmin) == Some(!hinted))
 }

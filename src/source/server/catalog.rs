@@ -135,7 +135,7 @@ fn stored_default(
 ) -> Result<Option<Vec<u8>>> {
     let (major, mut found) = (transaction.connection.server_major().cast_unsigned(), None);
     reader.read(transaction, (b"pg_catalog.pg_attribute", "main"), block..block + 1, |bytes| {
-        let mut tuples = Page::new(bytes).into_iter().flat_map(Page::sound_tuples);
+        let mut tuples = Page::new(bytes).into_iter().flat_map(Page::valid_tuples);
         found = tuples.find(|tuple| tuple.0 == item).and_then(|it| missing_value(it.1, major));
         Ok(())
     })?;

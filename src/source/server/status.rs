@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::transaction::{Transaction, array};
 use crate::heap::{Infomask, MultiXactId, Page, Xid};
-use crate::mvcc::{Answers, FirstLook, Snapshot, Status};
+use crate::mvcc::{Answers, EarlyStatuses, Snapshot, Status};
 
 const IDS_PER_QUERY: usize = 50_000;
 /// A snapshot that spans more ids is not queried id by id: the answers would come too late.
@@ -18,7 +18,7 @@ pub(super) struct StatusCollector {
     pub snapshot: Snapshot,
     /// The snapshot's `xmax` with its epoch, which the server's functions need and tuples lack.
     wide_xmax: i64,
-    first_look: Option<FirstLook>,
+    early_statuses: Option<EarlyStatuses>,
     xids: HashSet<Xid>,
     multixacts: HashSet<MultiXactId>,
 }
@@ -52,12 +52,12 @@ impl StatusCollector {
         let snapshot = row.get::<String>(0)?.parse().context("the server's snapshot")?;
         let (xids, multixacts) = Default::default();
         let mut collector =
-            Self { snapshot, wide_xmax: row.get(2)?, first_look: None, xids, multixacts };
-        collector.first_look = match exported_ids(transaction)? {
-            Some(running) => Some(FirstLook {
+            Self { snapshot, wide_xmax: row.get(2)?, early_statuses: None, xids, multixacts };
+        collector.early_statuses = match exported_ids(transaction)? {
+            Some(running) => Some(EarlyStatuses {
                 snapshot: collector.snapshot.clone(),
                 running,
-                doubtful_from: None,
+                uncertain_from: None,
             }),
             None => collector.query_whole_range(transaction, row.get(1)?, replayed)?,
         };
@@ -65,7 +65,7 @@ impl StatusCollector {
     }
 
     pub fn knows_subtransactions(&self) -> bool {
-        self.first_look.as_ref().is_some_and(|look| look.doubtful_from.is_none())
+        self.early_statuses.as_ref().is_some_and(|look| look.uncertain_from.is_none())
     }
 
     /// Queries every id in the snapshot's range, hoping that none has committed since the snapshot.
@@ -74,7 +74,7 @@ impl StatusCollector {
         transaction: &mut Transaction,
         wide_xmin: i64,
         replayed: Option<String>,
-    ) -> Result<Option<FirstLook>> {
+    ) -> Result<Option<EarlyStatuses>> {
         let snapshot = self.snapshot.clone();
         let is_narrow = self.wide_xmax - wide_xmin <= MAX_QUERIED_RANGE;
         let range = (wide_xmin..self.wide_xmax).take_while(|_| is_narrow);
@@ -83,7 +83,7 @@ impl StatusCollector {
         // Queried second: if a parent has not committed even now, no child had in the first query.
         let listed = self.statuses(transaction, snapshot.running().iter().copied())?;
         let has_committed = |xid: &Xid| listed.get(xid) == Some(&Status::Committed);
-        let doubtful_from = if replayed.is_some() {
+        let uncertain_from = if replayed.is_some() {
             // A standby's snapshot lists nothing, so any replay may have ended any transaction.
             (replay_position(transaction)? != replayed || !is_narrow).then_some(snapshot.xmin)
         } else if is_narrow {
@@ -91,7 +91,11 @@ impl StatusCollector {
         } else {
             return Ok(None);
         };
-        Ok(Some(FirstLook { snapshot, running: statuses.into_keys().collect(), doubtful_from }))
+        Ok(Some(EarlyStatuses {
+            snapshot,
+            running: statuses.into_keys().collect(),
+            uncertain_from,
+        }))
     }
 
     /// The oldest `xmin` that a session in this database holds, which no pruning has yet passed.
@@ -111,7 +115,7 @@ impl StatusCollector {
     pub fn record_ids(&mut self, page: &[u8]) {
         // Neighbours mostly share their inserter; hashing it for each would take 10% of a fetch.
         let mut last_inserter = None;
-        for (_, tuple) in Page::new(page).into_iter().flat_map(Page::sound_tuples) {
+        for (_, tuple) in Page::new(page).into_iter().flat_map(Page::valid_tuples) {
             let mask = tuple.infomask();
             if !mask.intersects(Infomask::XMIN_FROZEN) {
                 let is_moved = mask.intersects(Infomask::MOVED);
@@ -153,7 +157,7 @@ impl StatusCollector {
             self.statuses(transaction, self.xids.iter().copied().filter(is_unlisted))?;
         // The listed ids are queried last, for the same reason as in `query_whole_range`.
         statuses.extend(self.statuses(transaction, self.snapshot.running().iter().copied())?);
-        Ok(Answers { statuses, updaters, first_look: self.first_look })
+        Ok(Answers { statuses, updaters, early_statuses: self.early_statuses })
     }
 
     fn statuses(

@@ -47,7 +47,7 @@ impl stored::Trial {
             placement: Mirror::store(&results.site.placement),
             policy: Mirror::store(&results.site.policy),
             absence: results.site.layout.as_ref().err().cloned(),
-            landing: Mirror::store(&results.landing),
+            landing: Mirror::store(&results.actual),
             contestants: results.total.iter().flat_map(Comparison::all).map(rounds).collect(),
             loads: Mirror::store(&results.loads),
         };
@@ -56,7 +56,7 @@ impl stored::Trial {
             generated: spec.generated.map(|table| table.rows as u32),
             // Race alone does without the load times.
             is_race: !spec.method.times_loads,
-            is_the_messages: spec.design == Design::Message,
+            is_the_messages: spec.design == Design::Original,
             doubts: sentences(run),
             sites: results.sites.iter().map(site).collect(),
             counter_gaps: results.counter_gaps.clone(),
@@ -83,7 +83,7 @@ impl stored::Trial {
             let (placement, policy) = (site.placement.restore(), site.policy.restore());
             Ok(SiteResults {
                 site: Site { placement, policy, layout: site.absence.map_or(Ok(None), Err) },
-                landing: site.landing.restore(),
+                actual: site.landing.restore(),
                 by_query: Vec::new(),
                 total: Comparison::with_control(all, count),
                 loads: site.loads.restore(),
@@ -98,8 +98,8 @@ impl stored::Trial {
         let placement = results.sites[0].site.placement;
         let spec = SeqBenchSpec {
             plans: self.plans.restore(),
-            method: Method { times_loads: !self.is_race, ..Method::usual(placement) },
-            design: if self.is_the_messages { Design::Message } else { Design::Other },
+            method: Method { times_loads: !self.is_race, ..Method::with_defaults(placement) },
+            design: if self.is_the_messages { Design::Original } else { Design::Other },
             generated: self.generated.map(|rows| Table::large(rows.into())),
             experiment: None,
         };

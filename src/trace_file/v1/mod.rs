@@ -19,7 +19,7 @@ use self::mirror::Mirror;
 use self::stored::Kind;
 use super::Trace;
 use crate::bench::per_tuple::PerTuple;
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::run::{Run, RunSpec, Summary};
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
 use crate::text::shortened;
@@ -35,9 +35,9 @@ pub type Bulk<K = String, V = Vec<u8>> = BTreeMap<K, V>;
 pub struct OtherBuild(String);
 
 /// Returns the JSON, and the parts beside it.
-pub fn store(trace: &Trace, discretion: Discretion) -> Result<(String, Bulk)> {
+pub fn store(trace: &Trace, redaction: Redaction) -> Result<(String, Bulk)> {
     let (mut bulk, mut runs) = (Bulk::new(), stored::Runs::default());
-    let table = stored::Table::store(&trace.table, discretion, &mut bulk);
+    let table = stored::Table::store(&trace.table, redaction, &mut bulk);
     for run in &trace.runs {
         match (&run.spec, &run.summary) {
             (_, Summary::StrategyTimes(times)) => runs.timings = Some(Mirror::store(times)),
@@ -50,7 +50,7 @@ pub fn store(trace: &Trace, discretion: Discretion) -> Result<(String, Bulk)> {
             (RunSpec::Bitmap(spec), Summary::Bitmap(report)) => {
                 let workers = runs.workers.take();
                 runs.workers =
-                    Some(scans::store_side(workers, run, spec, report, discretion, &mut bulk)?);
+                    Some(scans::store_side(workers, run, spec, report, redaction, &mut bulk)?);
                 runs.latest = Some(Kind::Workers);
             }
             (RunSpec::Seq(spec), Summary::Seq(report)) => {
@@ -63,7 +63,7 @@ pub fn store(trace: &Trace, discretion: Discretion) -> Result<(String, Bulk)> {
             }
             (RunSpec::BitmapBench(grid), Summary::BitmapBench(results)) => {
                 let condition = grid.named.as_ref().and_then(|named| named.1.as_deref());
-                let condition = discretion.condition(&trace.table.subject.source, condition);
+                let condition = redaction.condition(&trace.table.context.source, condition);
                 runs.grid = Some(stored::Grid::store(run, grid, results, condition));
                 runs.latest = Some(Kind::Grid);
             }
@@ -106,7 +106,7 @@ pub fn restore(json: Value, bulk: Bulk<&str, &[u8]>) -> Result<Trace> {
         all.push((Some(Kind::Trial), trial.restore()?));
     }
     if let Some(grid) = runs.grid {
-        all.push((Some(Kind::Grid), grid.restore(&table.subject.source.name, cores)?));
+        all.push((Some(Kind::Grid), grid.restore(&table.context.source.name, cores)?));
     }
     all.sort_by_key(|(kind, _)| *kind == runs.latest);
     let runs = all.into_iter().map(|(_, run)| Arc::new(Run { is_saved: true, ..run })).collect();

@@ -11,13 +11,13 @@ use super::mirror::Mirror;
 use super::{Bulk, stored};
 use crate::heap::{BlockNumber, Geometry};
 use crate::query::Totals;
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::run::{
     Bitmap, BitmapSpec, BlockList, MAX_TRACED_WORKERS, Record, Run, RunSpec, SeqSpec, Summary,
 };
 use crate::scan::bitmap::{MAX_EIC, Report, WorkMem};
 use crate::scan::seq::parallel::{self, Chunk, Claimer};
-use crate::scan::{DamageReport, Outcome, Scene};
+use crate::scan::{DamageReport, Outcome, ScanInput};
 use crate::source::table::Table;
 use crate::timeline::run_state::RunState;
 
@@ -49,7 +49,7 @@ pub fn store_side(
     run: &Run,
     spec: &BitmapSpec,
     report: &Report,
-    discretion: Discretion,
+    redaction: Redaction,
     bulk: &mut Bulk,
 ) -> Result<stored::Workers> {
     let bitmap = run.bitmap.as_ref().context("the run has no bitmap")?;
@@ -69,7 +69,7 @@ pub fn store_side(
         not_warm: report.not_warm.clone(),
         lacked_advice: report.lacked_advice,
     });
-    let condition = discretion.condition(&bitmap.table.subject.source, bitmap.condition.as_deref());
+    let condition = redaction.condition(&bitmap.table.context.source, bitmap.condition.as_deref());
     let (selection, work_mem) = (Mirror::store(&bitmap.selection), bitmap.work_mem.0);
     Ok(stored::Workers { selection, condition: condition.map(String::from), work_mem, sides })
 }
@@ -78,14 +78,14 @@ impl stored::Workers {
     /// Returns a run for each side. `part` finds a bulky part by its name.
     pub fn restore<'a>(
         self,
-        table: &Arc<Scene>,
+        table: &Arc<ScanInput>,
         part: impl Fn(&str) -> Result<&'a [u8]>,
     ) -> Result<Vec<Run>> {
         let entries: Entries = postcard::from_bytes(part("bitmap")?)?;
         let is_rising = entries.iter().tuple_windows().all(|(one, next)| one.0 < next.0);
         let max_tids = entries.iter().filter_map(|entry| entry.1).max().unwrap_or(0);
         ensure!(
-            is_rising && usize::from(max_tids) <= Geometry::LARGEST.max_items(),
+            is_rising && usize::from(max_tids) <= Geometry::MAX.max_items(),
             "its bitmap is unsound"
         );
         let are_alike =
@@ -98,7 +98,7 @@ impl stored::Workers {
             selection: self.selection.restore(),
             work_mem: WorkMem(self.work_mem),
             blocks: Arc::new(BlockList::new(entries)),
-            prepass: None,
+            built: None,
         });
         let side = |(number, side): (usize, stored::Side)| {
             side.restore(&bitmap, part(&format!("events/{number}"))?, number > 0)
@@ -159,14 +159,14 @@ impl stored::Chunks {
         })
     }
 
-    pub fn restore(self, table: &Scene, packed: &[u8]) -> Result<Run> {
+    pub fn restore(self, table: &ScanInput, packed: &[u8]) -> Result<Run> {
         let Self { seed, elapsed, shares, .. } = self;
         ensure!(
             (1..=MAX_TRACED_WORKERS + 1).contains(&shares.len()),
             "its workers pass their limit"
         );
         let generated = self.generated.map(|rows| Table::large(rows.into()));
-        let pages = generated.map_or(table.subject.source.whole_pages(), |it| it.pages() as usize);
+        let pages = generated.map_or(table.context.source.whole_pages(), |it| it.pages() as usize);
         let largest = Claimer::first_size(pages);
         let events = events::restore(packed, self.dropped, |claim: Record<Chunk>| {
             let Chunk { first, size } = claim.event;

@@ -10,11 +10,8 @@ use super::mirror::{Mirror, mirror_enums, mirror_structs};
 use crate::bench::{self, latency};
 use crate::heap::{checksum, column, dataset, types};
 use crate::machine::{cpu, numa, os};
-use crate::mvcc;
-use crate::query;
 use crate::scan::bitmap;
-use crate::source;
-use crate::warning;
+use crate::{mvcc, query, source, warning};
 
 /// Declares stored types whose conversions are written by hand.
 macro_rules! records {
@@ -168,10 +165,11 @@ mirror_structs! {
     }
     struct ThreadUsage = os::ThreadUsage { voluntary: u64, involuntary: u64, disk_bytes: u64 }
     struct Scale = latency::Scale {
-        nanos_a_tick: f64, l2: f64, l3: f64, memory: f64, edges: [f64; 3], recognized: [f64; 3],
+        nanos_a_tick = nanos_per_tick: f64,
+        l2: f64, l3: f64, memory: f64, edges: [f64; 3], recognized: [f64; 3],
     }
     struct Histogram = latency::Histogram { counts: [u64; 4], total_nanos: f64 }
-    struct Landing = source::Landing { huge_page_share: Option<f64>, nodes: Option<BTreeMap<u32, f64>> }
+    struct Landing = source::ActualPlacement { huge_page_share: Option<f64>, nodes: Option<BTreeMap<u32, f64>> }
     struct Cell = bench::bitmap::Cell { workload: Workload, workers: usize, eic: u16, cache: Cache }
     struct Dataset = dataset::Dataset { shape: Shape, is_fuzzed: bool, seed: u64 }
     struct Ratio = bench::stats::Ratio { value: f64, interval: Option<(f64, f64)> }
@@ -180,12 +178,13 @@ mirror_structs! {
 mirror_enums! {
     #[serde(rename_all = "snake_case")]
     enum WarningKind = warning::Kind {
-        StaleFiles, MissingSegment, DamagedCatalog, DamagedPages, DoubtfulChecksum,
+        StaleFiles, MissingSegment, DamagedCatalog, DamagedPages, DoubtfulChecksum = UncertainChecksum,
+
         UnknownTransactions, OldSnapshot, Collation, TimeZone, Encoding, ColumnDefault, Source,
         UnusedOption, Timing, Saved,
     }
     enum Checksums = checksum::Checksums { On, Off, Unknown, Dumped, InMemory, Stripped }
-    enum CacheLine = cpu::CacheLine { Usual, Wide }
+    enum CacheLine = cpu::CacheLine { Usual = Standard, Wide }
     enum Coverage = mvcc::Coverage { All, Before(xid: u32), None }
     enum XactStatus = mvcc::Status { Unfinished, Committed, Aborted, SubCommitted }
     enum Role = query::Role { Ordinary, Dropped, Virtual }

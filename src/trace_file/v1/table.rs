@@ -11,10 +11,10 @@ use crate::heap::encoding::Encoding;
 use crate::heap::types::{Kind, Type};
 use crate::heap::{BlockNumber, Geometry, ItemNumber, LinePointer, MultiXactId, Page, Xid};
 use crate::machine::lanes::Kernel;
-use crate::mvcc::{Answers, Excerpt, FirstLook, NoSegments, StatusFiles};
+use crate::mvcc::{Answers, EarlyStatuses, Excerpt, NoSegments, StatusFiles};
 use crate::query::{Column, Columns, Query, Select, Where};
-use crate::redaction::Discretion;
-use crate::scan::{Scene, Subject};
+use crate::redaction::Redaction;
+use crate::scan::{ScanContext, ScanInput};
 use crate::source::{Origin, Relation, Source};
 use crate::text::grouped;
 use crate::warning::{self, Warning};
@@ -25,20 +25,20 @@ const STATUS_PREFIX: &str = "pg_";
 
 impl stored::Table {
     pub fn store(
-        Scene { subject, query }: &Scene,
-        discretion: Discretion,
+        ScanInput { context, query }: &ScanInput,
+        redaction: Redaction,
         bulk: &mut Bulk,
     ) -> Self {
-        let (source, relation) = (&subject.source, &subject.source.relation);
-        let has_values = !discretion.hides_values_of(source);
+        let (source, relation) = (&context.source, &context.source.relation);
+        let has_values = !redaction.hides_values_of(source);
         let first_block = if relation.pages() > 0 { relation.block(0).0 } else { 0 };
         let is_unbroken = |&index: &usize| relation.block(index).0 - first_block == index as u32;
         let indexes = (0..relation.pages().min(MAX_PAGES)).take_while(is_unbroken);
         let copy = |page: &[u8]| if has_values { page.into() } else { stripped(page) };
         let pages = Vec::from_iter(indexes.flat_map(|index| copy(relation.page(index))));
-        let (geometry, snapshot) = (relation.geometry(), subject.snapshot.as_ref());
+        let (geometry, snapshot) = (relation.geometry(), context.snapshot.as_ref());
         let valid = pages.chunks(geometry.page_size()).filter_map(|bytes| Page::new(bytes).ok());
-        let tuples = valid.flat_map(Page::sound_tuples).map(|(_, tuple)| tuple);
+        let tuples = valid.flat_map(Page::valid_tuples).map(|(_, tuple)| tuple);
         bulk.extend(Excerpt::of(&source.status, geometry, snapshot, tuples).0);
         bulk.insert("pages".into(), pages);
         Self {
@@ -56,9 +56,9 @@ impl stored::Table {
             } else {
                 &Checksums::Stripped
             }),
-            verifies: subject.verifies,
-            has_wide_kernel: matches!(subject.kernel.portable_twin(), Kernel::PortableWide),
-            cache_line: Some(Mirror::store(&subject.cache_line)),
+            verifies: context.verifies,
+            has_wide_kernel: matches!(context.kernel.portable_equivalent(), Kernel::PortableWide),
+            cache_line: Some(Mirror::store(&context.cache_line)),
             is_built_in: source.is_built_in(),
             select: query.labels.join(", "),
             values: has_values.then(|| stored::Values {
@@ -68,16 +68,16 @@ impl stored::Table {
                 condition: query.filter_text.clone(),
             }),
             warnings: Vec::new(),
-            typed_warnings: (subject.warnings(query).iter())
-                .filter(|&warning| Some(warning) != subject.snapshot_doubt.as_ref())
-                .map(|warning| Mirror::store(&discretion.warning(warning)))
+            typed_warnings: (context.warnings(query).iter())
+                .filter(|&warning| Some(warning) != context.snapshot_warning.as_ref())
+                .map(|warning| Mirror::store(&redaction.warning(warning)))
                 .collect(),
-            snapshot_doubt: Mirror::store(&subject.snapshot_doubt),
+            snapshot_doubt: Mirror::store(&context.snapshot_warning),
             cleanup: Some(Mirror::store(&source.cleanup)),
         }
     }
 
-    pub fn restore(self, pages: &[u8], bulk: &Bulk<&str, &[u8]>) -> Result<Scene> {
+    pub fn restore(self, pages: &[u8], bulk: &Bulk<&str, &[u8]>) -> Result<ScanInput> {
         let geometry =
             Geometry::new(self.page_size).context("its page size is none of PostgreSQL's")?;
         let relation = Relation::from_bytes_at(BlockNumber(self.first_block), pages, geometry)?;
@@ -118,15 +118,15 @@ impl stored::Table {
             let [kept, whole] = [kept, whole_pages].map(|pages| grouped(pages as u64));
             warn(format!("the trace holds the first {kept} of the table's {whole} pages"));
         }
-        let subject = Subject {
+        let context = ScanContext {
             snapshot: self.snapshot.as_deref().map(str::parse).transpose()?,
             kernel: if self.has_wide_kernel { Kernel::PortableWide } else { Kernel::Portable },
             cache_line: self.cache_line.restore().unwrap_or_default(),
             verifies: self.verifies,
-            snapshot_doubt: self.snapshot_doubt.restore(),
-            ..Subject::new(source)
+            snapshot_warning: self.snapshot_doubt.restore(),
+            ..ScanContext::new(source)
         };
-        Ok(Scene { subject, query })
+        Ok(ScanInput { context, query })
     }
 }
 
@@ -163,9 +163,9 @@ impl Mirror for stored::Answers {
     type Live = Answers;
 
     fn store(answers: &Answers) -> Self {
-        let first_look = answers.first_look.as_ref().map(|look| {
+        let first_look = answers.early_statuses.as_ref().map(|look| {
             let running = itertools::sorted(look.running.iter().map(|xid| xid.0)).collect();
-            (look.snapshot.to_string(), running, look.doubtful_from.map(|xid| xid.0))
+            (look.snapshot.to_string(), running, look.uncertain_from.map(|xid| xid.0))
         });
         let updaters = answers.updaters.iter().map(|(multi, xid)| (multi.0, xid.map(|xid| xid.0)));
         let statuses = answers.statuses.iter().map(|(xid, status)| (xid.0, Mirror::store(status)));
@@ -173,13 +173,13 @@ impl Mirror for stored::Answers {
     }
 
     fn restore(self) -> Answers {
-        let first_look = self.first_look.and_then(|(snapshot, running, from)| {
-            let (running, doubtful_from) = (running.into_iter().map(Xid).collect(), from.map(Xid));
-            Some(FirstLook { snapshot: snapshot.parse().ok()?, running, doubtful_from })
+        let early_statuses = self.first_look.and_then(|(snapshot, running, from)| {
+            let (running, uncertain_from) = (running.into_iter().map(Xid).collect(), from.map(Xid));
+            Some(EarlyStatuses { snapshot: snapshot.parse().ok()?, running, uncertain_from })
         });
         let updaters = self.updaters.into_iter().map(|(id, xid)| (MultiXactId(id), xid.map(Xid)));
         let statuses = self.statuses.into_iter().map(|(xid, status)| (Xid(xid), status.restore()));
-        Answers { statuses: statuses.collect(), updaters: updaters.collect(), first_look }
+        Answers { statuses: statuses.collect(), updaters: updaters.collect(), early_statuses }
     }
 }
 
@@ -193,7 +193,7 @@ fn stripped(bytes: &[u8]) -> Vec<u8> {
         return copy;
     };
     let pointers = 0..LinePointer::address(ItemNumber(page.lines() as u16 + 1));
-    let headers = page.sound_tuples().filter_map(|(item, tuple)| {
+    let headers = page.valid_tuples().filter_map(|(item, tuple)| {
         page.pointer(item).map(|pointer| pointer.offset()..pointer.offset() + tuple.hoff())
     });
     for range in headers.chain([pointers]) {

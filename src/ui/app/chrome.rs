@@ -8,11 +8,10 @@ use strum::VariantArray;
 
 use super::overlay::Caption;
 use crate::text::{hanging, shortened};
-use crate::ui::screen::ScreenText;
 use crate::ui::widgets::{
     Canvas, MIN_HEIGHT, MIN_WIDTH, SeekBar, Target, draw, draw_wrapped, theme,
 };
-use crate::ui::{Panel, Tab};
+use crate::ui::{Panel, ScreenText, Tab};
 
 /// The rows for panels that a caption leaves on the smallest terminal.
 const SHORTEST_BODY: u16 = 15;

@@ -6,9 +6,8 @@ use ratatui::text::{Line, Span};
 use super::chrome::{self, Areas};
 use super::overlay::{self, Overlay};
 use super::{Ui, help, hints};
-use crate::redaction::Discretion;
-use crate::text::counted;
-use crate::text::printable;
+use crate::redaction::Redaction;
+use crate::text::{counted, printable};
 use crate::ui::widgets::{Canvas, Places, theme};
 use crate::warning::Warning;
 
@@ -21,9 +20,9 @@ impl Ui {
             is_captioned: overlay.caption.is_some() || overlay.highlight.is_some(),
             is_presenting: self.pressed.is_some(),
             timeline: None,
-            discretion: overlay.discretion,
+            redaction: overlay.redaction,
         };
-        let banner = inexact_banner(&self.inexact_reasons(), canvas.discretion);
+        let banner = inexact_banner(&self.inexact_reasons(), canvas.redaction);
         let Some(areas) = Areas::of(canvas.area, overlay.caption.as_ref(), banner.as_ref()) else {
             chrome::render_too_small(canvas);
             return Places::default();
@@ -31,9 +30,9 @@ impl Ui {
         let mut text = self.screen().render(areas.body, canvas);
         let width = usize::from(areas.body.width) - 6;
         let opening = self.opening.as_ref().map(|opening| opening.sentence(width));
-        let notice = self.notice.as_ref().map(|notice| notice.line(canvas.discretion));
+        let notice = self.notice.as_ref().map(|notice| notice.line(canvas.redaction));
         text.sentence = opening.or(notice).unwrap_or(text.sentence);
-        text.name.get_or_insert_with(|| self.scene.subject.source.name.clone());
+        text.name.get_or_insert_with(|| self.input.context.source.name.clone());
         areas.render(canvas, self.in_view.tab(), text, overlay.caption.as_ref());
         areas.render_banner(banner, canvas);
         hints::render(self.in_view, overlay, self.pressed.as_ref(), areas.hints, canvas);
@@ -50,13 +49,13 @@ impl Ui {
 }
 
 /// The first reason why results are withheld, with its remedy, and how many more there are.
-fn inexact_banner(reasons: &[Warning], discretion: Discretion) -> Option<Line<'static>> {
+fn inexact_banner(reasons: &[Warning], redaction: Redaction) -> Option<Line<'static>> {
     let (first, rest) = reasons.split_first()?;
     let more = match rest.len() {
         0 => String::new(),
         count => format!(" (and {})", counted(count as u64, "more cause")),
     };
-    let words = printable(&format!("{}.", discretion.warning(first)));
+    let words = printable(&format!("{}.", redaction.warning(first)));
     let label = Span::styled(format!("Not exact{more}: "), theme::NOW);
     Some(Line::from_iter([label, Span::styled(words, theme::WAITING)]))
 }

@@ -8,8 +8,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::overlay::Overlay;
-use crate::text::printable;
-use crate::text::shortened;
+use crate::text::{printable, shortened};
 use crate::ui::widgets::{Canvas, Target, theme};
 use crate::ui::{Action, Hint, ScreenId, keys};
 

@@ -21,21 +21,18 @@ use self::opening::Opening;
 pub use self::overlay::{CAPTION_LINES, Caption, Overlay};
 use self::tables::Notice;
 use crate::progress::Progress;
-use crate::run::Job;
-use crate::run::JobEvent;
-use crate::scan::Scene;
+use crate::run::{Job, JobEvent};
+use crate::scan::ScanInput;
 use crate::ui::item::ItemScreen;
 use crate::ui::page::PageScreen;
-use crate::ui::screen::{Request, Screen};
-use crate::ui::{ScanKind, ScreenId, Screens, Setup, Tab};
-use crate::warning::Kind;
-use crate::warning::Warning;
+use crate::ui::{Request, ScanKind, Screen, ScreenId, Screens, Setup, Tab};
+use crate::warning::{Kind, Warning};
 
 pub struct Ui {
     setup: Setup,
-    scene: Arc<Scene>,
+    input: Arc<ScanInput>,
     /// The table in view as it was before its snapshot was edited.
-    as_opened: Arc<Scene>,
+    as_opened: Arc<ScanInput>,
     screens: Screens,
     in_view: ScreenId,
     /// The screens that their tabs return to.
@@ -52,13 +49,13 @@ pub struct Ui {
 }
 
 impl Ui {
-    pub fn new(scene: Scene, setup: &Setup) -> Self {
-        let scene = Arc::new(scene);
+    pub fn new(input: ScanInput, setup: &Setup) -> Self {
+        let input = Arc::new(input);
         let mut ui = Self {
             setup: setup.clone(),
-            screens: Screens::new(&scene, setup, ItemScreen::new(PageScreen::new(&scene, setup))),
-            as_opened: Arc::clone(&scene),
-            scene,
+            screens: Screens::new(&input, setup, ItemScreen::new(PageScreen::new(&input, setup))),
+            as_opened: Arc::clone(&input),
+            input,
             in_view: ScreenId::List,
             visited: match setup.scan {
                 Some(ScanKind::Seq) => vec![ScreenId::Chunks],
@@ -136,8 +133,8 @@ impl Ui {
                 self.screens.item.reset(id == ScreenId::Item);
                 self.show(id);
             }
-            Some(Request::OpenBlock(table, prepass, entry)) => {
-                self.screens.block = PageScreen::of_bitmap(&table, prepass, entry);
+            Some(Request::OpenBlock(table, built, entry)) => {
+                self.screens.block = PageScreen::of_bitmap(&table, built, entry);
                 self.show(ScreenId::Block);
             }
             Some(Request::OpenBitmap(setup)) => {
@@ -174,7 +171,7 @@ impl Ui {
         self.cancel_job();
         (self.job, self.jobs_started) =
             (Some((self.in_view, Arc::clone(&progress))), self.jobs_started + 1);
-        Some(Job { id: self.jobs_started, scene: Arc::clone(&self.scene), task, progress })
+        Some(Job { id: self.jobs_started, input: Arc::clone(&self.input), task, progress })
     }
 
     fn cancel_job(&mut self) {

@@ -8,7 +8,7 @@ use crate::progress::Progress;
 use crate::run::{Catalog, Task};
 use crate::source::listing::Entry;
 use crate::text::{grouped, shortened};
-use crate::ui::job_state::JobState;
+use crate::ui::JobState;
 use crate::ui::widgets::theme;
 
 pub(super) struct Opening {

@@ -4,14 +4,14 @@ use crossterm::event::KeyCode;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::text::shortened;
 use crate::ui::widgets::{Canvas, Density, MIN_WIDTH, Target, draw, theme};
 use crate::ui::{Hint, Panel};
 
 /// All that the smallest terminal has room for.
 pub const CAPTION_LINES: usize = 5;
-const FEWEST_CAPTION_LINES: usize = 3;
+const MIN_CAPTION_LINES: usize = 3;
 
 #[derive(Clone, Default)]
 pub struct Overlay {
@@ -23,7 +23,7 @@ pub struct Overlay {
     pub takes_keys: bool,
     /// Takes the place of the hints.
     pub notice: Option<Result<String, String>>,
-    pub discretion: Discretion,
+    pub redaction: Redaction,
 }
 
 /// Its texts must be safe to show.
@@ -45,8 +45,8 @@ impl Caption {
 
     /// With its rule. Short captions get the usual room too, so that the panels do not jump.
     pub(super) fn height(&self, width: u16) -> u16 {
-        let usual = CAPTION_LINES * usize::from(MIN_WIDTH) / usize::from(width);
-        1 + self.lines_at(width).max(usual).max(FEWEST_CAPTION_LINES) as u16
+        let default = CAPTION_LINES * usize::from(MIN_WIDTH) / usize::from(width);
+        1 + self.lines_at(width).max(default).max(MIN_CAPTION_LINES) as u16
     }
 
     fn wrapped(&self, width: u16) -> Vec<String> {

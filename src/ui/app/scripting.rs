@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Ui;
 use crate::heap::{BlockNumber, ItemNumber};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::ui::widgets::Playback;
 use crate::ui::{Setup, Value, figure};
 
@@ -24,10 +24,10 @@ impl Ui {
     }
 
     /// Starts afresh, but for presenter mode.
-    pub fn reopen(&mut self, scene: Scene, setup: &Setup) {
+    pub fn reopen(&mut self, input: ScanInput, setup: &Setup) {
         self.cancel_job();
         let (pressed, jobs_started) = (self.pressed.take(), self.jobs_started);
-        *self = Self { pressed, jobs_started, ..Self::new(scene, setup) };
+        *self = Self { pressed, jobs_started, ..Self::new(input, setup) };
     }
 
     pub fn is_playing(&self) -> bool {
@@ -64,7 +64,7 @@ impl Ui {
 
     /// `None` if the screen in view has no such figure, or no such lane or side.
     pub fn figure(&self, name: &str, side: usize) -> Option<Value> {
-        let of_table = figure::read(figure::OF_TABLE, name, &self.scene.subject, side);
+        let of_table = figure::read(figure::OF_TABLE, name, &self.input.context, side);
         let value = of_table.or_else(|| self.screen().figure(name, side))?;
         let is_withheld = value.counts_rows && !self.inexact_reasons().is_empty();
         Some(if is_withheld { Value::missing() } else { value })

@@ -8,23 +8,21 @@ use ratatui::text::Line;
 use super::Ui;
 use super::opening::Opening;
 use crate::mvcc::Snapshot;
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::run::JobEvent;
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::source::Origin;
 use crate::source::listing::Entry;
-use crate::text::as_sentence;
-use crate::text::printable;
+use crate::text::{as_sentence, printable};
 use crate::ui::item::ItemScreen;
 use crate::ui::page::PageScreen;
-use crate::ui::screen::Screen;
 use crate::ui::table::TableScreen;
 use crate::ui::widgets::changes::{Baseline, summary};
 use crate::ui::widgets::theme;
-use crate::ui::{ScreenId, Screens};
+use crate::ui::{Screen, ScreenId, Screens};
 
 /// A larger table is not read to vouch for an edited snapshot, since a key must answer at once.
-const PAGES_CHECKED_AT_A_KEY: usize = 4096;
+const PAGES_CHECKED_PER_KEY: usize = 4096;
 
 /// Takes the place of the screen's sentence until the next key.
 pub(super) enum Notice {
@@ -34,14 +32,14 @@ pub(super) enum Notice {
 }
 
 impl Notice {
-    pub fn line(&self, discretion: Discretion) -> Line<'static> {
+    pub fn line(&self, redaction: Redaction) -> Line<'static> {
         let refusal =
             |reason: &str| Line::styled(printable(&reason.replace("\n ", "")), theme::BAD);
         match self {
             Self::Told(words) => words.clone().into(),
             Self::Refused(reason) => refusal(reason),
             Self::NotOpened(error) => {
-                refusal(&format!("Cannot open it: {}.", discretion.cause(error)))
+                refusal(&format!("Cannot open it: {}.", redaction.cause(error)))
             }
         }
     }
@@ -49,24 +47,24 @@ impl Notice {
 
 impl Ui {
     /// With a baseline it is the same table, so the Page and Table screens keep their places.
-    fn adopt(&mut self, scene: Arc<Scene>, baseline: Option<Baseline>) {
+    fn adopt(&mut self, input: Arc<ScanInput>, baseline: Option<Baseline>) {
         self.cancel_job();
         let mut item =
-            mem::replace(&mut self.screens.item, ItemScreen::new(PageScreen::blank(&scene)));
+            mem::replace(&mut self.screens.item, ItemScreen::new(PageScreen::blank(&input)));
         match &baseline {
-            Some(baseline) => item.page.change_scene(Arc::clone(&scene), baseline.clone()),
-            None => item = ItemScreen::new(PageScreen::new(&scene, &self.setup)),
+            Some(baseline) => item.page.change_input(Arc::clone(&input), baseline.clone()),
+            None => item = ItemScreen::new(PageScreen::new(&input, &self.setup)),
         }
         if self.visited.contains(&ScreenId::Item) {
             item.enter();
         }
-        let old = mem::replace(&mut self.screens, Screens::new(&scene, &self.setup, item));
+        let old = mem::replace(&mut self.screens, Screens::new(&input, &self.setup, item));
         // Neither depends on the table in view.
         (self.screens.grid, self.screens.list) = (old.grid, old.list);
         if baseline.is_some() {
-            self.screens.table = TableScreen::new(&scene, baseline.as_ref(), old.table.index);
+            self.screens.table = TableScreen::new(&input, baseline.as_ref(), old.table.index);
         }
-        self.scene = scene;
+        self.input = input;
     }
 
     pub(super) fn fetch_again(&mut self) {
@@ -79,24 +77,24 @@ impl Ui {
     }
 
     pub(super) fn end_opening(&mut self, entry: Entry, event: JobEvent) {
-        let scene = match event {
-            JobEvent::Opened(scene) => Arc::from(scene),
+        let input = match event {
+            JobEvent::Opened(input) => Arc::from(input),
             JobEvent::Failed(error) => {
                 return self.notice = Some(Notice::NotOpened(format!("{error:#}")));
             }
             _ => return,
         };
         self.setup.catalog.iter_mut().for_each(|catalog| catalog.current = Some(entry.clone()));
-        let as_opened = mem::replace(&mut self.as_opened, Arc::clone(&scene));
+        let as_opened = mem::replace(&mut self.as_opened, Arc::clone(&input));
         if self.in_view == ScreenId::List {
             self.visited.retain(|&id| id != ScreenId::Item);
-            self.adopt(scene, None);
+            self.adopt(input, None);
             return self.show_tab(self.setup.tab);
         }
         // The earlier pages of a file are gone, since its mapping follows the file.
-        let is_earlier_fetch = matches!(scene.subject.source.origin, Origin::Server(_));
-        let earlier = if is_earlier_fetch { as_opened } else { Arc::clone(&scene) };
-        self.adopt(scene, Some(Baseline { scene: earlier, is_earlier_fetch }));
+        let is_earlier_fetch = matches!(input.context.source.origin, Origin::Server(_));
+        let earlier = if is_earlier_fetch { as_opened } else { Arc::clone(&input) };
+        self.adopt(input, Some(Baseline { input: earlier, is_earlier_fetch }));
         let words = match summary(self.screens.item.page.changes()) {
             _ if !is_earlier_fetch => "Read again. Changes are marked only in a table from a server.".into(),
             _ if self.in_view == ScreenId::Table => "Fetched again. c jumps to the blocks that changed.".into(),
@@ -110,12 +108,12 @@ impl Ui {
     pub(super) fn change_snapshot(
         &mut self,
         snapshot: Option<Snapshot>,
-        earlier: Arc<Scene>,
+        earlier: Arc<ScanInput>,
         when: Option<String>,
     ) {
-        let subject = earlier.subject.clone().under(snapshot, PAGES_CHECKED_AT_A_KEY);
-        let scene = Arc::new(Scene { subject, query: earlier.query.clone() });
-        self.adopt(scene, Some(Baseline { scene: earlier, is_earlier_fetch: false }));
+        let context = earlier.context.clone().under(snapshot, PAGES_CHECKED_PER_KEY);
+        let input = Arc::new(ScanInput { context, query: earlier.query.clone() });
+        self.adopt(input, Some(Baseline { input: earlier, is_earlier_fetch: false }));
         if let Some(when) = when {
             let effect =
                 summary(self.screens.item.page.changes()).unwrap_or("no verdict changes".into());

@@ -12,13 +12,13 @@ use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped};
 
 pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
     let inside = density.frame(area, canvas, "Header loads", "measured, in a run of their own");
-    let scale = screen.trial.results.as_ref().and_then(|results| results.scale.as_ref());
+    let scale = screen.benchmark.results.as_ref().and_then(|results| results.scale.as_ref());
     let (scale, loads) = match (scale, screen.site()) {
         (Some(Err(reason)), _) => return draw_wrapped(format!("n/a: {reason}."), inside, canvas),
         (Some(Ok(scale)), Some(site)) if !site.loads.is_empty() => (scale, &site.loads),
         _ => {
-            let usual = "These are timed after the last round.".into();
-            return draw_wrapped(screen.trial.failure().unwrap_or(usual), inside, canvas);
+            let default = "These are timed after the last round.".into();
+            return draw_wrapped(screen.benchmark.failure().unwrap_or(default), inside, canvas);
         }
     };
     let loads: Vec<_> = screen.plans.iter().copied().zip(loads.iter().copied()).collect();

@@ -1,7 +1,7 @@
 //! The Bench screen: the experiment of Freund's message, filling in as its rounds end.
 
 mod loads;
-mod message;
+mod quoted;
 mod strategies;
 
 use std::sync::Arc;
@@ -15,12 +15,12 @@ use crate::bench::seq::{Design, Method, Results, SiteResults, prose};
 use crate::bench::stats::Difference;
 use crate::progress::Progress;
 use crate::run::{JobEvent, Task};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::scan::seq::Plan;
-use crate::ui::benchmark::Trial;
-use crate::ui::screen::{Request, Screen, ScreenText, inexact_reasons};
+use crate::ui::benchmark::Benchmark;
+use crate::ui::screen::inexact_reasons;
 use crate::ui::widgets::{Canvas, Density, draw_wrapped, theme};
-use crate::ui::{Action, Setup, Tab};
+use crate::ui::{Action, Request, Screen, ScreenText, Setup, Tab};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
@@ -32,14 +32,14 @@ const INTRODUCTION: &str = "\
 /// Which panel a small terminal shows. A large one shows all.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pane {
-    Message,
+    Quoted,
     Strategies,
     Loads,
 }
 
 pub(super) struct BenchScreen {
     plans: Vec<Plan>,
-    trial: Trial,
+    benchmark: Benchmark,
     may_quote: bool,
     pane: Pane,
     /// Counts round the sites that exist here.
@@ -47,32 +47,28 @@ pub(super) struct BenchScreen {
 }
 
 impl BenchScreen {
-    pub fn new(scene: &Arc<Scene>, setup: &Setup) -> Self {
+    pub fn new(input: &Arc<ScanInput>, setup: &Setup) -> Self {
         let saved = setup.saved_benchmark(Tab::Bench);
         Self {
             plans: saved.map_or(&setup.plans, |saved| &saved.plans).clone(),
-            trial: Trial::new(scene, setup, Tab::Bench),
-            may_quote: saved.is_none_or(|saved| saved.design == Design::Message),
-            pane: Pane::Message,
+            benchmark: Benchmark::new(input, setup, Tab::Bench),
+            may_quote: saved.is_none_or(|saved| saved.design == Design::Original),
+            pane: Pane::Quoted,
             site: 0,
         }
     }
 
     /// The quoted figures mean nothing beside another table's, or another query's.
-    fn is_the_messages(&self) -> bool {
-        self.trial.is_generated && self.may_quote
+    fn is_original(&self) -> bool {
+        self.benchmark.is_generated && self.may_quote
     }
 
     fn pane(&self) -> Pane {
-        if self.pane == Pane::Message && !self.is_the_messages() {
-            Pane::Strategies
-        } else {
-            self.pane
-        }
+        if self.pane == Pane::Quoted && !self.is_original() { Pane::Strategies } else { self.pane }
     }
 
     fn site(&self) -> Option<&SiteResults> {
-        let sites = self.trial.results.iter().flat_map(|results| &results.sites);
+        let sites = self.benchmark.results.iter().flat_map(|results| &results.sites);
         let sites: Vec<_> = sites.filter(|results| results.site.layout.is_ok()).collect();
         sites.get(self.site.checked_rem_euclid(sites.len().cast_signed())? as usize).copied()
     }
@@ -85,30 +81,33 @@ impl BenchScreen {
         let [left, right] = Layout::horizontal([Length(76), Fill(1)]).areas(middle);
         let [upper, lower] = Layout::vertical([Length(rows + 1), Fill(1)]).areas(right);
         loads::render(self, density, upper, canvas);
-        if self.is_the_messages() {
-            message::render(self, density, left, canvas);
+        if self.is_original() {
+            quoted::render(self, density, left, canvas);
         } else {
             let note =
                 "The quoted figures are for the message's own table. Press t to run on that.";
-            draw_wrapped(note, density.frame(left, canvas, message::TITLE, ""), canvas);
+            draw_wrapped(note, density.frame(left, canvas, quoted::TITLE, ""), canvas);
         }
-        let doubts =
-            self.trial.doubts.iter().map(|doubt| theme::warning(&canvas.discretion.warning(doubt)));
+        let warnings = self
+            .benchmark
+            .warnings
+            .iter()
+            .map(|warning| theme::warning(&canvas.redaction.warning(warning)));
         let notes: Vec<Line> =
-            doubts.chain([prose::LEFT_OUT, DISTURBANCE].map(Line::raw)).collect();
+            warnings.chain([prose::LEFT_OUT, DISTURBANCE].map(Line::raw)).collect();
         draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);
     }
 
     fn sentence(&self) -> Line<'static> {
-        if let Some(failure) = self.trial.failure() {
+        if let Some(failure) = self.benchmark.failure() {
             return failure;
         }
         let total = self.site().and_then(|site| site.total.as_ref());
         let reverse = self.plans.iter().position(|plan| plan.strategy.name == "reverse");
         let timing = total.zip(reverse).map(|(total, reverse)| &total.timings[reverse]);
-        let (Some(timing), false) = (timing, self.trial.is_animating()) else {
-            return match self.trial.results.as_ref().map_or(0, Results::rounds) {
-                _ if !self.trial.is_animating() => "It was stopped before a round had ended. r runs it again.",
+        let (Some(timing), false) = (timing, self.benchmark.is_animating()) else {
+            return match self.benchmark.results.as_ref().map_or(0, Results::rounds) {
+                _ if !self.benchmark.is_animating() => "It was stopped before a round had ended. r runs it again.",
                 0 => "Every strategy now runs on this machine, in turns on one CPU. The first figures \
                       come after a warm-up; all take under a minute.",
                 _ => "The figures are medians, and settle as rounds are added. A server's executor and \
@@ -121,9 +120,9 @@ impl BenchScreen {
             Some(_) => format!("takes {:.0}% of forward's time", timing.to_first.value * 100.0),
             None => "has run too few rounds to judge".into(),
         };
-        let placement = self.trial.placement.name();
+        let placement = self.benchmark.placement.name();
         let finding = format!("With placement {placement}, reverse (andres) {finding}.");
-        Line::from_iter([finding.into(), self.trial.caution()])
+        Line::from_iter([finding.into(), self.benchmark.caution()])
     }
 }
 
@@ -131,14 +130,14 @@ impl Screen for BenchScreen {
     fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
         match (canvas.density(area), self.pane()) {
             (Density::Roomy, _) => self.render_all(area, canvas),
-            (density, Pane::Message) => message::render(self, density, area, canvas),
+            (density, Pane::Quoted) => quoted::render(self, density, area, canvas),
             (density, Pane::Strategies) => strategies::render(self, density, area, canvas),
             (density, Pane::Loads) => loads::render(self, density, area, canvas),
         }
-        let mut status = self.trial.status();
-        status.push_span(format!(" · {}", self.trial.ground()));
-        let name = self.trial.is_generated.then(|| "large".into());
-        let context = if self.is_the_messages() { "Freund's experiment" } else { "all strategies" };
+        let mut status = self.benchmark.status();
+        status.push_span(format!(" · {}", self.benchmark.ground()));
+        let name = self.benchmark.is_generated.then(|| "large".into());
+        let context = if self.is_original() { "Freund's experiment" } else { "all strategies" };
         ScreenText { name, context: context.into(), sentence: self.sentence(), status }
     }
 
@@ -146,13 +145,13 @@ impl Screen for BenchScreen {
         match action {
             Action::View => {
                 self.pane = match self.pane() {
-                    Pane::Message => Pane::Strategies,
+                    Pane::Quoted => Pane::Strategies,
                     Pane::Strategies => Pane::Loads,
-                    Pane::Loads => Pane::Message,
+                    Pane::Loads => Pane::Quoted,
                 }
             }
             Action::Select(by) => self.site += by,
-            _ => drop(self.trial.update(action)),
+            _ => drop(self.benchmark.update(action)),
         }
         None
     }
@@ -162,19 +161,19 @@ impl Screen for BenchScreen {
     }
 
     fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
-        let is_message = self.is_the_messages();
-        self.trial.next_task(progress, |method| match is_message {
-            true => (self.plans.clone(), Method { policies: None, ..method }, Design::Message),
+        let is_original = self.is_original();
+        self.benchmark.next_task(progress, |method| match is_original {
+            true => (self.plans.clone(), Method { policies: None, ..method }, Design::Original),
             false => (self.plans.clone(), method, Design::Other),
         })
     }
 
     fn receive(&mut self, event: JobEvent) {
-        self.trial.receive(event);
+        self.benchmark.receive(event);
     }
 
     fn is_animating(&self) -> bool {
-        self.trial.is_animating()
+        self.benchmark.is_animating()
     }
 
     fn scroll_action(&self, by: isize) -> Action {
@@ -182,6 +181,10 @@ impl Screen for BenchScreen {
     }
 
     fn inexact_reasons(&self) -> Vec<Warning> {
-        if self.trial.is_generated { Vec::new() } else { inexact_reasons(&self.trial.scene, None) }
+        if self.benchmark.is_generated {
+            Vec::new()
+        } else {
+            inexact_reasons(&self.benchmark.input, None)
+        }
     }
 }

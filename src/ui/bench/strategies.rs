@@ -20,8 +20,8 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut C
     let inside =
         density.frame(area, canvas, "Strategies", shortened(&detail, usize::from(area.width) - 17));
     let Some(total) = screen.site().and_then(|site| site.total.as_ref()) else {
-        let usual = "No round has ended yet.".into();
-        return draw_wrapped(screen.trial.failure().unwrap_or(usual), inside, canvas);
+        let default = "No round has ended yet.".into();
+        return draw_wrapped(screen.benchmark.failure().unwrap_or(default), inside, canvas);
     };
     let all: Vec<usize> = (0..screen.plans.len()).collect();
     let table = columns(&strategy_rows(&screen.plans, &all, total));

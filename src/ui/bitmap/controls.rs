@@ -5,19 +5,17 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use super::{BitmapScreen, WORKER_COUNTS};
-use crate::run::BitmapTable;
-use crate::run::EXAMPLES;
+use crate::run::{BitmapTable, EXAMPLES};
 use crate::scan::bitmap::{
-    Cache, MAX_EIC, RecheckFlag, STAND_IN_READ_DELAY, Settings, Variant, WorkMem,
+    Cache, MAX_EIC, RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant, WorkMem,
 };
-use crate::ui::Action;
-use crate::ui::screen::Screen;
 use crate::ui::widgets::neighbour;
+use crate::ui::{Action, Screen};
 
 const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
-const DELAYS: [Duration; 3] = [Duration::ZERO, STAND_IN_READ_DELAY, Duration::from_millis(20)];
+const DELAYS: [Duration; 3] = [Duration::ZERO, SIMULATED_READ_DELAY, Duration::from_millis(20)];
 /// The least, and then those of the thread's grid.
-const WORK_MEMS: [WorkMem; 4] = [WorkMem::LEAST, WorkMem(128), WorkMem::USUAL, WorkMem(65_536)];
+const WORK_MEMS: [WorkMem; 4] = [WorkMem::MIN, WorkMem(128), WorkMem::DEFAULT, WorkMem(65_536)];
 const CLOSEST_ZOOM: i32 = -8;
 
 impl BitmapScreen {
@@ -71,7 +69,7 @@ impl BitmapScreen {
             }
             Action::Flag => sides[focus].recheck_flag = other_flag(now.recheck_flag),
             Action::Compare if sides.len() == 1 => {
-                sides.push(rival(now));
+                sides.push(counterpart(now));
                 self.focus = 1;
             }
             Action::Compare => (*sides, self.focus) = (vec![sides[1 - focus]], 0),
@@ -81,7 +79,7 @@ impl BitmapScreen {
             Action::OtherSide => self.focus = 1 - focus,
             Action::WorkMem => {
                 let larger = WORK_MEMS.into_iter().find(|&size| size > self.setup.work_mem);
-                (self.setup.work_mem, self.bitmap) = (larger.unwrap_or(WorkMem::LEAST), None);
+                (self.setup.work_mem, self.bitmap) = (larger.unwrap_or(WorkMem::MIN), None);
                 self.selected = None;
                 self.rerun();
             }
@@ -105,7 +103,8 @@ impl BitmapScreen {
             _ => {
                 self.live.update(action, self.job.running().is_some());
                 if !matches!(action, Action::Speed(_)) {
-                    (self.tells_of_step, self.selected) = (matches!(action, Action::Step(_)), None);
+                    (self.describes_step, self.selected) =
+                        (matches!(action, Action::Step(_)), None);
                 }
             }
         }
@@ -146,7 +145,7 @@ impl BitmapScreen {
             1.. => "No later advice was late or wrong. N goes back, and Home to the start.",
             _ => "No earlier advice was late or wrong. n goes on.",
         })?);
-        (self.tells_of_step, self.selected) = (true, None);
+        (self.describes_step, self.selected) = (true, None);
         Ok(())
     }
 }
@@ -156,7 +155,7 @@ fn other_flag(flag: RecheckFlag) -> RecheckFlag {
 }
 
 /// What these settings are most worth comparing with.
-fn rival(settings: Settings) -> Settings {
+fn counterpart(settings: Settings) -> Settings {
     use Variant::*;
     let variant = match settings.variant {
         _ if settings.uses_recheck_flag() => {

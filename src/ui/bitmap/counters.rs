@@ -58,17 +58,16 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
             view.history.latest(chart.width).iter().map(|slice| value(&slice.state)),
         );
         // A stream's figures have no common limit, so each chart reaches its own highest in view.
-        let most = if is_stream { values.iter().copied().max().unwrap_or(0) } else { eic.into() };
+        let max = if is_stream { values.iter().copied().max().unwrap_or(0) } else { eic.into() };
         let [_, chart] = Layout::horizontal([Fill(1), Length(values.len() as u16)]).areas(chart);
-        render_chart(&values, most.max(1), style, chart, canvas);
+        render_chart(&values, max.max(1), style, chart, canvas);
     }
 }
 
-fn render_chart(values: &[i64], most: i64, style: Style, area: Rect, canvas: &mut Canvas) {
+fn render_chart(values: &[i64], max: i64, style: Style, area: Rect, canvas: &mut Canvas) {
     // A full bar stops an eighth short, which keeps it apart from the chart above.
     let eighths = u64::from(area.height) * 8;
-    let height =
-        |value: &i64| (*value.clamp(&0, &most) as u64 * (eighths - 1)).div_ceil(most as u64);
+    let height = |value: &i64| (*value.clamp(&0, &max) as u64 * (eighths - 1)).div_ceil(max as u64);
     Sparkline::default()
         .data(values.iter().map(height))
         .max(eighths)

@@ -11,7 +11,7 @@ use crate::timeline::run_state::{Activity, RunState};
 
 /// Unzoomed, one worker's average block takes this many slices on a wide side, and half as many on
 /// a narrow one; or more, if the run would otherwise not fill the width.
-const SLICES_A_BLOCK: u64 = 10;
+const SLICES_PER_BLOCK: u64 = 10;
 
 pub(super) struct Slice {
     /// At the slice's end.
@@ -31,11 +31,11 @@ impl History {
     pub fn slice_length(screen: &BitmapScreen, width: u16, is_wide: bool) -> u64 {
         let of = |head: &RunState| {
             let per_block = head.nanos * head.lanes.len() as u64 / u64::from(head.claimed.max(1));
-            (per_block * if is_wide { 1 } else { 2 } / SLICES_A_BLOCK)
+            (per_block * if is_wide { 1 } else { 2 } / SLICES_PER_BLOCK)
                 .min(head.nanos / u64::from(width))
         };
-        let usual = screen.sides.iter().map(|side| of(side.timeline.head())).max().unwrap_or(0);
-        (usual as f64 * 2_f64.powi(screen.zoom)) as u64 + 1
+        let default = screen.sides.iter().map(|side| of(side.timeline.head())).max().unwrap_or(0);
+        (default as f64 * 2_f64.powi(screen.zoom)) as u64 + 1
     }
 
     /// Up to `count` slices, of which the last holds the time `now`. With `favours_brief`, advice

@@ -36,7 +36,7 @@ pub fn legend(view: &View) -> Line<'static> {
     keyed(format!("{} a cell", duration(view.history.slice_length)), &marks)
 }
 
-pub fn most_columns(width: u16, has_stream: bool) -> usize {
+pub fn max_columns(width: u16, has_stream: bool) -> usize {
     let lane = if has_stream { FIGURES_WIDTH + 7 } else { NARROWEST_LANE };
     usize::from((width + 1) / (lane + 1))
 }

@@ -62,12 +62,12 @@ impl Rows {
             rows.lanes = take(1 + lanes as u16);
             return rows;
         }
-        let fewest = lanes
-            .div_ceil(lanes::most_columns(width, has_stream))
+        let min = lanes
+            .div_ceil(lanes::max_columns(width, has_stream))
             .max(lanes.min(LANES_IN_ONE_COLUMN));
         let is_summary_asked_for = canvas.focus == Some(Panel::Summary);
         rows.summary = take(if is_summary_asked_for { 3 } else { 0 });
-        (rows.strip, rows.counters, rows.lanes) = (take(strip), take(3), take(1 + fewest as u16));
+        (rows.strip, rows.counters, rows.lanes) = (take(strip), take(3), take(1 + min as u16));
         let rest_of_summary = u16::from(!is_summary_asked_for);
         rows.summary += take(rest_of_summary);
         rows.notes = take(1) + take(1) + take(1);
@@ -75,7 +75,7 @@ impl Rows {
         if rows.lanes == 0 {
             return rows;
         }
-        rows.lanes += take((lanes.div_ceil(2).max(fewest) - fewest) as u16);
+        rows.lanes += take((lanes.div_ceil(2).max(min) - min) as u16);
         rows.strip += take(1);
         rows.counters += take(3);
         rows.lanes += take(1 + lanes as u16 - rows.lanes);

@@ -3,6 +3,7 @@
 mod accounts;
 mod controls;
 mod counters;
+mod draw;
 mod figures;
 mod history;
 mod lanes;
@@ -19,17 +20,15 @@ use std::sync::Arc;
 
 pub(super) use self::figures::FIGURES;
 pub(super) use self::summary::caveats;
-use crate::run::BitmapTable;
-use crate::run::{Bitmap, EXAMPLES, MAX_TRACED_WORKERS, Run};
-use crate::scan::Scene;
+use crate::run::{Bitmap, BitmapTable, EXAMPLES, MAX_TRACED_WORKERS, Run};
+use crate::scan::ScanInput;
 use crate::scan::bitmap::{Cache, Report, Settings};
 use crate::timeline::bitmap::Timeline;
-use crate::ui::job_state::JobState;
 use crate::ui::widgets::LivePlayback;
-use crate::ui::{BitmapSetup, Setup};
+use crate::ui::{BitmapSetup, JobState, Setup};
 
 pub(super) const WORKER_COUNTS: [usize; 9] = [0, 1, 2, 3, 4, 6, 8, 12, MAX_TRACED_WORKERS];
-const STEPS_A_SECOND: u32 = 10;
+const STEPS_PER_SECOND: u32 = 10;
 
 /// One of the lineup's runs. They are made one after the other, and shown on one clock.
 struct Side {
@@ -65,28 +64,28 @@ pub(super) struct BitmapScreen {
     selected: Option<u32>,
     shows_accounts: bool,
     /// Whether the sentence is about the current step, and not the whole run.
-    tells_of_step: bool,
+    describes_step: bool,
     /// Why the last key did nothing.
     notice: Option<String>,
 }
 
 impl BitmapScreen {
-    pub fn new(scene: &Scene, setup: &Setup) -> Self {
+    pub fn new(input: &ScanInput, setup: &Setup) -> Self {
         let mut screen = Self {
             setup: setup.bitmap.clone(),
             own_setup: setup.bitmap.clone(),
-            may_evict_own: scene.subject.source.is_sample()
+            may_evict_own: input.context.source.is_sample()
                 || setup.bitmap.sides[0].cache == Cache::Cold,
             cores: setup.cores,
             job: JobState::Due,
             bitmap: None,
             sides: Vec::new(),
             focus: 0,
-            live: LivePlayback::new(STEPS_A_SECOND),
+            live: LivePlayback::new(STEPS_PER_SECOND),
             zoom: 0,
             selected: None,
             shows_accounts: false,
-            tells_of_step: false,
+            describes_step: false,
             notice: None,
         };
         screen.clear();
@@ -102,8 +101,8 @@ impl BitmapScreen {
     /// Turns to another table.
     pub fn open(&mut self, setup: BitmapSetup) {
         let speed = match setup.table {
-            BitmapTable::Example(number) => EXAMPLES[number].steps_a_second,
-            _ => STEPS_A_SECOND,
+            BitmapTable::Example(number) => EXAMPLES[number].steps_per_second,
+            _ => STEPS_PER_SECOND,
         };
         let earlier = std::mem::replace(&mut self.setup, setup);
         if let BitmapTable::Own = earlier.table {
@@ -134,24 +133,23 @@ impl BitmapScreen {
         };
         self.sides.extend(self.setup.sides.iter().map(side));
         self.live.clear();
-        self.tells_of_step = false;
+        self.describes_step = false;
     }
 
     /// How many of the first `merged` steps are each side's. On a tie the left one goes first.
     fn split(&self, merged: usize) -> [usize; 2] {
         let [left, right] = &self.sides[..] else { return [merged, 0] };
         let (left, right) = (&left.timeline, &right.timeline);
-        let (mut least, mut most) =
-            (merged.saturating_sub(right.steps()), merged.min(left.steps()));
-        while least < most {
-            let middle = least.midpoint(most);
+        let (mut min, mut max) = (merged.saturating_sub(right.steps()), merged.min(left.steps()));
+        while min < max {
+            let middle = min.midpoint(max);
             if left.time_at(middle + 1) <= right.time_at(merged - middle) {
-                least = middle + 1;
+                min = middle + 1;
             } else {
-                most = middle;
+                max = middle;
             }
         }
-        [least, merged - least]
+        [min, merged - min]
     }
 
     /// The merged step at which one side has just taken this step of its own.

@@ -8,12 +8,10 @@ use ratatui::layout::Rect;
 use super::{BitmapScreen, FIGURES};
 use crate::heap::BlockNumber;
 use crate::progress::Progress;
-use crate::run::{BitmapSpec, Update};
-use crate::run::{JobEvent, RunSpec, Task};
-use crate::ui::job_state::JobState;
-use crate::ui::screen::{Request, Screen, ScreenText, inexact_reasons};
+use crate::run::{BitmapSpec, JobEvent, RunSpec, Task, Update};
+use crate::ui::screen::inexact_reasons;
 use crate::ui::widgets::{Canvas, Playback, Target};
-use crate::ui::{Action, Value, figure};
+use crate::ui::{Action, JobState, Request, Screen, ScreenText, Value, figure};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
@@ -43,12 +41,12 @@ impl Screen for BitmapScreen {
 
     fn update(&mut self, action: Action) -> Option<Request> {
         if let (Action::Open, Some(bitmap)) = (action, &self.bitmap) {
-            let Some(prepass) = bitmap.prepass.clone() else {
+            let Some(built) = bitmap.built.clone() else {
                 let reason = "A trace holds a bitmap's blocks, but not their pages.";
                 return Some(Request::Refuse(reason.into()));
             };
             if let Some(entry) = self.selected {
-                return Some(Request::OpenBlock(Arc::clone(&bitmap.table), prepass, entry));
+                return Some(Request::OpenBlock(Arc::clone(&bitmap.table), built, entry));
             }
         }
         self.apply(action);
@@ -119,7 +117,7 @@ impl Screen for BitmapScreen {
     }
 
     fn stop_at(&mut self, step: usize) -> Option<&mut Playback> {
-        (self.tells_of_step, self.selected, self.notice) = (false, None, None);
+        (self.describes_step, self.selected, self.notice) = (false, None, None);
         Some(self.live.stop_at(step))
     }
 

@@ -7,7 +7,7 @@ use super::{BitmapScreen, Side, steps};
 use crate::scan::bitmap::{Finding, NO_ADVICE};
 use crate::text::{as_sentence, counted};
 use crate::timeline::block_states::BlockState;
-use crate::ui::job_state::JobState;
+use crate::ui::JobState;
 use crate::ui::widgets::theme;
 
 pub fn of(screen: &BitmapScreen, views: &[View]) -> Line<'static> {
@@ -15,29 +15,29 @@ pub fn of(screen: &BitmapScreen, views: &[View]) -> Line<'static> {
     let reports = || screen.sides.iter().filter_map(Side::report);
     let acting = &views[screen.acting_side()];
     let (bitmap, settings) = (acting.bitmap, acting.side.settings);
-    let doubt = |text: &str| Line::styled(as_sentence(text), theme::WAITING);
+    let warning = |text: &str| Line::styled(as_sentence(text), theme::WAITING);
     if let Some(notice) = &screen.notice {
         Line::styled(notice.clone(), theme::WAITING)
     } else if let JobState::Failed(error) = &screen.job {
-        error.line("It failed", acting.discretion)
+        error.line("It failed", acting.redaction)
     } else if let Some(entry) = screen.selected {
         block(&views[screen.focus], entry).into()
-    } else if let Some(record) = acting.last.filter(|_| screen.tells_of_step) {
+    } else if let Some(record) = acting.last.filter(|_| screen.describes_step) {
         named(acting, steps::describe(acting, &record, &acting.state), theme::STRONG)
     } else if !screen.job.is_over() {
         "The scan is running. Space stops the picture, not the scan.".into()
     } else if screen.live.playback.is_at_end() && runs().any(|run| run.events.dropped > 0) {
         "The recording filled up here. The scan went on, and its totals are complete.".into()
     } else if let Some(why) = reports().find_map(|it| it.not_cold.as_ref()) {
-        doubt(&format!("the scan was not cold: {why}"))
+        warning(&format!("the scan was not cold: {why}"))
     } else if reports().any(|it| it.lacked_advice) {
-        doubt(&format!("{NO_ADVICE}, and d sets one"))
+        warning(&format!("{NO_ADVICE}, and d sets one"))
     } else if let Some(why) = reports().find_map(|it| it.not_warm.as_ref()) {
-        doubt(why)
+        warning(why)
     } else if let Some(why) = bitmap.skip_fetch_warning().filter(|_| settings.skip_fetch) {
-        doubt(&why.to_string())
-    } else if let Some(why) = settings.copy_warning(&bitmap.table.subject.source) {
-        doubt(&why.cause)
+        warning(&why.to_string())
+    } else if let Some(why) = settings.copy_warning(&bitmap.table.context.source) {
+        warning(&why.cause)
     } else {
         finding(screen, views)
     }

@@ -79,8 +79,8 @@ pub fn render_heading(bitmap: &Bitmap, area: Rect, canvas: &mut Canvas) {
     };
     let origin = match bitmap.selection {
         Selection::Matching => {
-            let (source, text) = (&bitmap.table.subject.source, bitmap.condition.as_deref());
-            format!("where {}", canvas.discretion.condition(source, text).unwrap_or_default())
+            let (source, text) = (&bitmap.table.context.source, bitmap.condition.as_deref());
+            format!("where {}", canvas.redaction.condition(source, text).unwrap_or_default())
         }
         Selection::OneIn(share) => format!("no --where: a fixed 1 in {} TIDs", grouped(share)),
     };

@@ -8,7 +8,7 @@ use super::BitmapScreen;
 use super::view::View;
 use crate::scan::Outcome;
 use crate::text::{counted, duration, grouped, mean, shortened};
-use crate::ui::job_state::JobState;
+use crate::ui::JobState;
 use crate::ui::widgets::{Canvas, draw, theme};
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
@@ -38,7 +38,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         counted(figures.advice_calls, "advice call"),
         grouped(figures.late_advice_calls)
     );
-    let result = view.discretion.result(&report.outcome, &view.bitmap.table);
+    let result = view.redaction.result(&report.outcome, &view.bitmap.table);
     let mut lines = match view.is_wide {
         true => vec![format!("{time} · {means}"), format!("{advice} · {result}")],
         false => vec![time, means, advice],
@@ -72,8 +72,8 @@ pub fn conditions(screen: &BitmapScreen) -> Line<'static> {
         is_noisy.then(|| "one run each".into()),
         is_reconstructed.then(|| "* reconstructed".into()),
     ];
-    let crowding =
-        screen.cores.filter(|_| settings.crowding(screen.cores).is_some()).map(|cores| {
+    let oversubscription =
+        screen.cores.filter(|_| settings.oversubscription(screen.cores).is_some()).map(|cores| {
             format!(
                 " · {} threads share {}",
                 settings.participants(),
@@ -82,7 +82,7 @@ pub fn conditions(screen: &BitmapScreen) -> Line<'static> {
         });
     Line::from_iter([
         notes.iter().flatten().join(" · ").into(),
-        Span::styled(crowding.unwrap_or_default(), theme::WAITING),
+        Span::styled(oversubscription.unwrap_or_default(), theme::WAITING),
     ])
 }
 

@@ -13,7 +13,7 @@ use crate::ui::widgets::theme::{self, Mark, keyed, mark};
 use crate::ui::widgets::{Canvas, Density, draw};
 
 /// The cells that a chunk takes before the ramp-down.
-const CELLS_A_CHUNK: u64 = 4;
+const CELLS_PER_CHUNK: u64 = 4;
 
 const START: Mark = mark("▐", theme::DONE, "chunk starts");
 const REST: Mark = mark("█", theme::DONE, "");
@@ -24,7 +24,7 @@ pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, canvas:
     let acting = log.claims()[..step].last();
     // It zooms in as the chunks shrink.
     let size = acting.map_or(Claimer::first_size(log.pages), |claim| claim.event.size);
-    let scale = size.div_ceil(CELLS_A_CHUNK);
+    let scale = size.div_ceil(CELLS_PER_CHUNK);
     let detail = keyed(format!("{} a cell", counted(scale, "block")), &[START, OTHERS]);
     let inside = density.frame(area, canvas, "Workers", detail);
     let shares = log.shares(step);

@@ -10,18 +10,16 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 
 use crate::progress::Progress;
-use crate::run::Update;
-use crate::run::{JobEvent, RunSpec, SeqSpec, Task};
-use crate::scan::Scene;
+use crate::run::{JobEvent, RunSpec, SeqSpec, Task, Update};
+use crate::scan::ScanInput;
 use crate::scan::seq::Plan;
 use crate::scan::seq::parallel::Report;
 use crate::source::table::Table;
 use crate::timeline::chunks::ChunkLog;
 use crate::ui::bitmap::WORKER_COUNTS;
-use crate::ui::job_state::JobState;
-use crate::ui::screen::{Request, Screen, ScreenText, inexact_reasons};
+use crate::ui::screen::inexact_reasons;
 use crate::ui::widgets::{Canvas, LivePlayback, Playback, neighbour};
-use crate::ui::{Action, Setup};
+use crate::ui::{Action, JobState, Request, Screen, ScreenText, Setup};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
@@ -29,10 +27,10 @@ const INTRODUCTION: &str = "\
     to it, and scans the blocks that it has passed over. Near the end each halves its chunks, so \
     that none is left working alone. With more workers than cores, they take long turns.";
 
-const STEPS_A_SECOND: u32 = 100;
+const STEPS_PER_SECOND: u32 = 100;
 
 pub(super) struct ChunksScreen {
-    scene: Arc<Scene>,
+    input: Arc<ScanInput>,
     spec: SeqSpec,
     /// The table to generate, in place of the one in view.
     large: Table,
@@ -42,30 +40,30 @@ pub(super) struct ChunksScreen {
 }
 
 impl ChunksScreen {
-    pub fn new(scene: &Arc<Scene>, setup: &Setup) -> Self {
+    pub fn new(input: &Arc<ScanInput>, setup: &Setup) -> Self {
         let saved = setup.saved.iter().find_map(RunSpec::try_as_seq_ref).copied();
         let spec = saved.unwrap_or(SeqSpec {
             plan: Plan { is_backward: false, ..setup.plans[setup.strategy.position()] },
             workers: setup.bitmap.sides[0].workers,
             // Every sample is too small for chunks.
-            generated: scene.subject.source.is_sample().then_some(setup.large),
+            generated: input.context.source.is_sample().then_some(setup.large),
             seed: setup.bitmap.sides[0].schedule_seed,
             is_traced: true,
         });
         let mut screen = Self {
-            scene: Arc::clone(scene),
+            input: Arc::clone(input),
             spec,
             large: setup.large,
             job: JobState::Due,
             log: ChunkLog::new(0, 0),
-            live: LivePlayback::new(STEPS_A_SECOND),
+            live: LivePlayback::new(STEPS_PER_SECOND),
         };
         screen.clear();
         screen
     }
 
     fn clear(&mut self) {
-        let stored = self.scene.subject.source.whole_pages();
+        let stored = self.input.context.source.whole_pages();
         let pages = self.spec.generated.map_or(stored, |table| table.pages() as usize);
         self.log = ChunkLog::new(pages, self.spec.workers + 1);
         self.live.clear();
@@ -149,7 +147,7 @@ impl Screen for ChunksScreen {
     fn inexact_reasons(&self) -> Vec<Warning> {
         match self.spec.generated {
             Some(_) => Vec::new(),
-            None => inexact_reasons(&self.scene, self.report().map(|report| &report.outcome)),
+            None => inexact_reasons(&self.input, self.report().map(|report| &report.outcome)),
         }
     }
 }

@@ -11,11 +11,9 @@ use crate::run::{Record, RunSpec};
 use crate::scan::seq::parallel::{Chunk, Claimer, RAMP_DOWN_CHUNKS};
 use crate::scan::worker_title;
 use crate::text::{counted, duration, grouped, shortened};
-use crate::ui::Panel;
 use crate::ui::bitmap::caveats;
-use crate::ui::job_state::JobState;
-use crate::ui::screen::ScreenText;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
+use crate::ui::{JobState, Panel, ScreenText};
 
 impl ChunksScreen {
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
@@ -67,7 +65,7 @@ impl ChunksScreen {
         let (run, report) = match (&self.job, self.report()) {
             (JobState::Done(Some(run)), Some(report)) => (run, report),
             (JobState::Failed(error), _) => {
-                return draw_wrapped(error.line("It failed", canvas.discretion), inside, canvas);
+                return draw_wrapped(error.line("It failed", canvas.redaction), inside, canvas);
             }
             _ => return draw_wrapped("Still running.", inside, canvas),
         };
@@ -85,7 +83,7 @@ impl ChunksScreen {
         let style = if caveats.is_empty() { theme::PLAIN } else { theme::BAD };
         let result = match self.spec.generated {
             Some(_) => counted(report.outcome.totals.rows, "row"),
-            None => canvas.discretion.result(&report.outcome, &self.scene),
+            None => canvas.redaction.result(&report.outcome, &self.input),
         };
         let first = caveats.into_iter().chain([result]).collect::<Vec<_>>().join(" · ");
         draw_wrapped(
@@ -133,7 +131,7 @@ impl ChunksScreen {
     }
 
     fn block(&self, index: usize) -> String {
-        let relation = &self.scene.subject.source.relation;
+        let relation = &self.input.context.source.relation;
         let stored = relation.pages().checked_sub(1).filter(|_| self.spec.generated.is_none());
         // Beyond the pages that are at hand, blocks go on in order.
         let block = |last: usize| {

@@ -93,10 +93,12 @@ pub fn render(
         );
     }
     if lower.height > density.height(1) {
-        let doubts =
-            screen.doubts.iter().map(|doubt| theme::warning(&canvas.discretion.warning(doubt)));
+        let warnings = screen
+            .warnings
+            .iter()
+            .map(|warning| theme::warning(&canvas.redaction.warning(warning)));
         let notes: Vec<Line> =
-            [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(doubts).collect();
+            [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(warnings).collect();
         draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);
     }
 }

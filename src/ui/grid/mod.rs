@@ -9,17 +9,14 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::bench::bitmap::sheet::{Sheet, sheets};
+use crate::bench::bitmap::layout::{GridLayout, layouts};
 use crate::bench::bitmap::{Against, Grid, Results, prose};
 use crate::progress::Progress;
-use crate::redaction::Discretion;
-use crate::run::{BitmapTable, JobEvent, RunSpec, Task};
-use crate::run::{Summary, Update};
+use crate::redaction::Redaction;
+use crate::run::{BitmapTable, JobEvent, RunSpec, Summary, Task, Update};
 use crate::text::size;
-use crate::ui::job_state::JobState;
-use crate::ui::screen::{Request, Screen, ScreenText};
 use crate::ui::widgets::{Canvas, Target, draw_wrapped, theme};
-use crate::ui::{Action, BitmapSetup, Setup};
+use crate::ui::{Action, BitmapSetup, JobState, Request, Screen, ScreenText, Setup};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
@@ -30,12 +27,12 @@ const INTRODUCTION: &str = "\
 
 pub(super) struct GridScreen {
     /// Or why there is none.
-    grid: Result<(Grid, Sheet), String>,
+    grid: Result<(Grid, GridLayout), String>,
     /// What its tables would add to the disk. If anything, it waits to be asked for.
     missing_bytes: u64,
     job: JobState,
     results: Results,
-    doubts: Vec<Warning>,
+    warnings: Vec<Warning>,
     row: usize,
     /// Counts through the columns of each variant in turn.
     column: usize,
@@ -45,14 +42,13 @@ impl GridScreen {
     pub fn new(setup: &Setup) -> Self {
         let missing_bytes = setup.grid.as_ref().map_or(0, |(bytes, _)| *bytes);
         let grid = setup.grid.clone().map(|(_, grid)| {
-            let sheet = sheets(&grid).swap_remove(0);
-            (grid, sheet)
+            let layout = layouts(&grid).swap_remove(0);
+            (grid, layout)
         });
         // It opens on the second variant, in the first cell at the message's settings.
-        let place = grid.as_ref().ok().and_then(|(grid, sheet)| {
-            let row =
-                sheet.rows.iter().position(|(_, cells)| grid.cells[cells[0]].is_the_messages());
-            Some((row?, sheet.columns.len()))
+        let place = grid.as_ref().ok().and_then(|(grid, layout)| {
+            let row = layout.rows.iter().position(|(_, cells)| grid.cells[cells[0]].is_original());
+            Some((row?, layout.columns.len()))
         });
         let (row, column) = place.unwrap_or_default();
         let job = if missing_bytes == 0 && grid.is_ok() { JobState::Due } else { JobState::Idle };
@@ -61,19 +57,19 @@ impl GridScreen {
             missing_bytes,
             job,
             results: Results::default(),
-            doubts: Vec::new(),
+            warnings: Vec::new(),
             row,
             column,
         }
     }
 
     fn apply(&mut self, action: Action) {
-        let Ok((grid, sheet)) = &mut self.grid else { return };
+        let Ok((grid, layout)) = &mut self.grid else { return };
         let moved = |from: usize, by, count: usize| from.saturating_add_signed(by).min(count - 1);
         match action {
-            Action::Select(by) => self.row = moved(self.row, by, sheet.rows.len()),
+            Action::Select(by) => self.row = moved(self.row, by, layout.rows.len()),
             Action::Step(by) => {
-                self.column = moved(self.column, by, sheet.columns.len() * grid.variants.len())
+                self.column = moved(self.column, by, layout.columns.len() * grid.variants.len())
             }
             Action::Stop => self.job.cancel(),
             Action::Compare => {
@@ -89,15 +85,15 @@ impl GridScreen {
     }
 
     /// The selected cell's position in the grid, and the variant's.
-    fn selected(&self, sheet: &Sheet) -> (usize, usize) {
-        let columns = sheet.columns.len();
-        (sheet.rows[self.row].1[self.column % columns], self.column / columns)
+    fn selected(&self, layout: &GridLayout) -> (usize, usize) {
+        let columns = layout.columns.len();
+        (layout.rows[self.row].1[self.column % columns], self.column / columns)
     }
 
     /// The selected run beside its baseline, once the cell has been timed.
     fn bitmap_setup(&self) -> Option<BitmapSetup> {
-        let (grid, sheet) = self.grid.as_ref().ok()?;
-        let (number, variant) = self.selected(sheet);
+        let (grid, layout) = self.grid.as_ref().ok()?;
+        let (number, variant) = self.selected(layout);
         self.results.comparison(number)?;
         let cell = &grid.cells[number];
         let mut sides = Vec::from(
@@ -108,19 +104,19 @@ impl GridScreen {
         Some(BitmapSetup { table, work_mem: grid.work_mem, sides })
     }
 
-    fn sentence(&self, grid: &Grid, sheet: &Sheet, discretion: Discretion) -> Line<'static> {
+    fn sentence(&self, grid: &Grid, layout: &GridLayout, redaction: Redaction) -> Line<'static> {
         match &self.job {
             JobState::Idle => Line::from_iter([
                 Span::styled("Press r to start. ", theme::NOW),
                 format!(
                     "It takes under three minutes, and first writes {} of tables to {}.",
                     size(self.missing_bytes),
-                    discretion.choose(&grid.folder(), "the cache folder")
+                    redaction.choose(&grid.folder(), "the cache folder")
                 )
                 .into(),
             ]),
-            JobState::Failed(error) => error.line("It failed", discretion),
-            _ => detail::sentence(grid, &self.results, self.selected(sheet)).into(),
+            JobState::Failed(error) => error.line("It failed", redaction),
+            _ => detail::sentence(grid, &self.results, self.selected(layout)).into(),
         }
     }
 
@@ -140,8 +136,11 @@ impl GridScreen {
             (_, Some(left)) => format!("▶ {cells}, about {} s left", left.as_secs()),
             (_, None) => "▶ preparing the tables".into(),
         };
-        let is_crowded = grid.crowding().is_some();
-        format!("{state} · measured{}", if is_crowded { " · workers outnumber cores" } else { "" })
+        let is_oversubscribed = grid.oversubscription().is_some();
+        format!(
+            "{state} · measured{}",
+            if is_oversubscribed { " · workers outnumber cores" } else { "" }
+        )
     }
 }
 
@@ -149,12 +148,12 @@ impl Screen for GridScreen {
     fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
         let density = canvas.density(area);
         let sentence = match &self.grid {
-            Ok((grid, sheet)) => {
-                let rows = density.height(sheet.rows.len() + 2);
+            Ok((grid, layout)) => {
+                let rows = density.height(layout.rows.len() + 2);
                 let [top, bottom] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
-                table::render(self, grid, sheet, density, top, canvas);
-                detail::render(self, grid, self.selected(sheet).0, density, bottom, canvas);
-                self.sentence(grid, sheet, canvas.discretion)
+                table::render(self, grid, layout, density, top, canvas);
+                detail::render(self, grid, self.selected(layout).0, density, bottom, canvas);
+                self.sentence(grid, layout, canvas.redaction)
             }
             Err(reason) => {
                 let about = "This screen times the bitmap scan's variants against each other, over a grid \
@@ -187,7 +186,7 @@ impl Screen for GridScreen {
 
     fn receive(&mut self, event: JobEvent) {
         let summary = match self.job.receive(event) {
-            Some(Update::Warnings(warnings)) => return self.doubts = warnings,
+            Some(Update::Warnings(warnings)) => return self.warnings = warnings,
             Some(Update::Partial(summary)) => Some(*summary),
             _ => self.job.summary().cloned(),
         };

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::GridScreen;
 use crate::bench::bitmap::Grid;
-use crate::bench::bitmap::sheet::{self, KEY, LABELS, Sheet};
+use crate::bench::bitmap::layout::{self, GridLayout, KEY, LABELS};
 use crate::bench::stats::Difference;
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, Target, draw, theme, window};
@@ -17,15 +17,15 @@ const CELL_WIDTH: usize = 7;
 pub fn render(
     screen: &GridScreen,
     grid: &Grid,
-    sheet: &Sheet,
+    layout: &GridLayout,
     density: Density,
     area: Rect,
     canvas: &mut Canvas,
 ) {
     canvas.note(Panel::Results, area);
     let inside = density.frame(area, canvas, "Cache, matches", format!("{KEY}, * reconstructed"));
-    let table_width = sheet.columns.len() * CELL_WIDTH + 1;
-    let (selected, selected_variant) = screen.selected(sheet);
+    let table_width = layout.columns.len() * CELL_WIDTH + 1;
+    let (selected, selected_variant) = screen.selected(layout);
     let fitting = ((usize::from(inside.width) - LABEL_WIDTH) / table_width).max(1);
     let variants = window(grid.variants.len(), fitting, selected_variant);
     let label = |[name, workers, eic]: [&str; 3]| format!("{name:<8} {workers:>7} {eic:>3}");
@@ -41,8 +41,8 @@ pub fn render(
         };
         Span::styled(format!("  {text:<0$.0$}", table_width - 2), theme::STRONG)
     };
-    let rows = window(sheet.rows.len(), usize::from(inside.height - 2), screen.row);
-    let is_whole = (variants.len(), rows.len()) == (grid.variants.len(), sheet.rows.len());
+    let rows = window(layout.rows.len(), usize::from(inside.height - 2), screen.row);
+    let is_whole = (variants.len(), rows.len()) == (grid.variants.len(), layout.rows.len());
     let more = if is_whole { "" } else { "←→↑↓ for more" };
     let titles = [Span::styled(format!("{more:LABEL_WIDTH$}"), theme::FAINT)]
         .into_iter()
@@ -50,18 +50,18 @@ pub fn render(
     // A cache state is named only above the first of its columns.
     let heading = |(column, text): (usize, &String)| {
         let (cache, matches) = text.split_once(' ').unwrap_or_default();
-        let is_repeat = column > 0 && sheet.columns[column - 1].starts_with(cache);
+        let is_repeat = column > 0 && layout.columns[column - 1].starts_with(cache);
         format!("{:>CELL_WIDTH$}", if is_repeat { matches } else { text })
     };
-    let columns: String = sheet.columns.iter().enumerate().map(heading).collect();
+    let columns: String = layout.columns.iter().enumerate().map(heading).collect();
     let header =
         Line::styled(label(LABELS) + &format!(" {columns}").repeat(variants.len()), theme::FAINT);
 
     for ((y, row), (table, variant), column) in
-        iproduct!((2..).zip(rows.clone()), variants.clone().enumerate(), 0..sheet.columns.len())
+        iproduct!((2..).zip(rows.clone()), variants.clone().enumerate(), 0..layout.columns.len())
     {
         let x = LABEL_WIDTH + table * table_width + 1 + column * CELL_WIDTH;
-        let target = Target::Cell(row, variant * sheet.columns.len() + column);
+        let target = Target::Cell(row, variant * layout.columns.len() + column);
         canvas.target_within(inside, [x, y, CELL_WIDTH], target);
     }
     let row = |(words, cells): &([String; 3], Vec<usize>)| {
@@ -69,7 +69,7 @@ pub fn render(
         for variant in variants.clone() {
             line.push_span(" ");
             for &cell in cells {
-                let (text, style) = match sheet::entry(grid, &screen.results, cell, variant) {
+                let (text, style) = match layout::entry(grid, &screen.results, cell, variant) {
                     _ if screen.results.cells.get(cell).is_none_or(Option::is_none) => {
                         ("·".into(), theme::FAINT)
                     }
@@ -89,7 +89,7 @@ pub fn render(
         line
     };
     draw(
-        [titles.collect(), header].into_iter().chain(sheet.rows[rows].iter().map(row)),
+        [titles.collect(), header].into_iter().chain(layout.rows[rows].iter().map(row)),
         inside,
         canvas,
     );

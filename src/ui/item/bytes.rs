@@ -36,7 +36,7 @@ fn fields(item: &Item, tuple: Tuple) -> Vec<(Range<usize>, String, Style)> {
     HEADER.into_iter().for_each(|(name, end)| up_to(end, name, theme::MEMORY));
     up_to(Tuple::T_BITS + tuple.null_bitmap().map_or(0, <[u8]>::len), "t_bits", theme::MEMORY);
     up_to(tuple.hoff(), "pad", theme::FAINT);
-    for cell in item.subject.source.columns.cells(tuple) {
+    for cell in item.context.source.columns.cells(tuple) {
         let Some(place) = cell.place else { continue };
         up_to(place.start, "pad", theme::FAINT);
         match cell.column.role {

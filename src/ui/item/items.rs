@@ -10,7 +10,7 @@ use crate::text::shortened;
 use crate::ui::Panel;
 use crate::ui::widgets::changes::{legend_with, mark_of};
 use crate::ui::widgets::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNKNOWN, UNUSED, VISIBLE};
-use crate::ui::widgets::{Canvas, Density, Target, USUAL_BODY, draw, window};
+use crate::ui::widgets::{BASE_BODY_ROWS, Canvas, Density, Target, draw, window};
 
 const GROUP: usize = 10;
 const LABEL_WIDTH: usize = 4;
@@ -25,12 +25,13 @@ fn shape(item: &Item, width: u16) -> [usize; 3] {
 
 pub fn height(item: &Item, area: Rect) -> u16 {
     let [.., rows] = shape(item, item.density.inside(area).width);
-    item.density.height(rows.min(3 + usize::from(area.height.saturating_sub(USUAL_BODY)) / 8) + 1)
+    item.density
+        .height(rows.min(3 + usize::from(area.height.saturating_sub(BASE_BODY_ROWS)) / 8) + 1)
 }
 
 pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Verdicts, area);
-    let snapshot = match (editor, &item.subject.snapshot) {
+    let snapshot = match (editor, &item.context.snapshot) {
         (Some(editor), _) => editor.prompt.span(48),
         (None, Some(snapshot)) => Span::styled(shortened(&snapshot.to_string(), 48), theme::STRONG),
         (None, None) => "none, so every commit counts".into(),
@@ -60,14 +61,14 @@ pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, canvas: 
     }
     let selected = Mark { meaning: "selected", ..theme::CURRENT };
     let unknown = item.trace.has_unknown_verdicts().then_some(UNKNOWN);
-    let usual =
+    let default =
         [selected, VISIBLE, INVISIBLE].into_iter().chain(unknown).chain([REDIRECT, DEAD, UNUSED]);
-    let key = legend_with(item.page.changes(), &Vec::from_iter(usual), inside.width);
+    let key = legend_with(item.page.changes(), &Vec::from_iter(default), inside.width);
     draw(shown.map(row).chain([key]), inside, canvas);
 }
 
 fn mark(item: &Item, number: ItemNumber) -> Mark {
-    let usual = match item.trace.tuple(number) {
+    let default = match item.trace.tuple(number) {
         Some((_, verdict)) => theme::verdict_mark(verdict),
         None => item
             .trace
@@ -75,5 +76,5 @@ fn mark(item: &Item, number: ItemNumber) -> Mark {
             .and_then(|pointer| theme::pointer_mark(pointer.state()))
             .unwrap_or(DAMAGED),
     };
-    item.page.changes().of(number).map_or(usual, mark_of)
+    item.page.changes().of(number).map_or(default, mark_of)
 }

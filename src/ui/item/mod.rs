@@ -24,19 +24,15 @@ use ratatui::text::{Line, Span};
 use strum::VariantArray;
 
 use self::snapshot::SnapshotEditor;
-use crate::heap::ItemNumber;
-use crate::heap::{LinePointer, Tid, Tuple};
+use crate::heap::{ItemNumber, LinePointer, Tid, Tuple};
 use crate::mvcc::Verdict;
-use crate::scan::Subject;
+use crate::scan::ScanContext;
 use crate::source::Origin;
 use crate::timeline::page::PageTrace;
-use crate::ui::page::PageScreen;
-use crate::ui::page::without_tuple;
-use crate::ui::screen::Screen;
-use crate::ui::screen::ScreenText;
+use crate::ui::page::{PageScreen, without_tuple};
 use crate::ui::widgets::changes::summary;
 use crate::ui::widgets::{Canvas, Density, draw, theme};
-use crate::ui::{Action, Panel};
+use crate::ui::{Action, Panel, Screen, ScreenText};
 
 const ROWS_FOR_WHY: u16 = 14;
 
@@ -61,7 +57,7 @@ pub(super) struct ItemScreen {
 /// What the panels draw from.
 struct Item<'a> {
     page: &'a PageScreen,
-    subject: &'a Subject,
+    context: &'a ScanContext,
     trace: &'a PageTrace,
     number: ItemNumber,
     pointer: LinePointer,
@@ -91,16 +87,16 @@ impl ItemScreen {
     fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
         let (page, density) = (&self.page, canvas.density(area));
         let Some(item) = page.trace().zip(page.selected()).and_then(|(trace, number)| {
-            let (subject, pointer, tuple) =
-                (page.subject(), trace.pointer(number)?, trace.tuple(number));
-            Some(Item { page, subject, trace, number, pointer, tuple, density })
+            let (context, pointer, tuple) =
+                (page.context(), trace.pointer(number)?, trace.tuple(number));
+            Some(Item { page, context, trace, number, pointer, tuple, density })
         }) else {
             let text = page.render(area, canvas);
             let sentence =
                 self.editor.as_ref().map(SnapshotEditor::sentence).or(page.interjection());
-            let usual =
+            let default =
                 "This page has no items to inspect. [ and ] go to other blocks, and Esc goes back.";
-            return ScreenText { sentence: sentence.unwrap_or(usual.into()), ..text };
+            return ScreenText { sentence: sentence.unwrap_or(default.into()), ..text };
         };
         self.scroll_limit.set(0);
         let [top, rest] =
@@ -136,10 +132,10 @@ impl ItemScreen {
         let (title, inside) = (pane.into(), item.density.inside(area));
         canvas.note(if pane == Pane::Values { Panel::Values } else { Panel::Bytes }, area);
         let lines = match pane {
-            _ if matches!(item.subject.source.origin, Origin::Trace { has_values: false, .. }) => {
+            _ if matches!(item.context.source.origin, Origin::Trace { has_values: false, .. }) => {
                 vec!["This trace was saved without --with-values, so it has none.".into()]
             }
-            _ if canvas.discretion.hides_values_of(&item.subject.source) => {
+            _ if canvas.redaction.hides_values_of(&item.context.source) => {
                 vec!["Row values are left out. --with-values shows them.".into()]
             }
             Pane::Values => values::lines(item, inside.width.into()),
@@ -195,7 +191,7 @@ impl ItemScreen {
 
 /// Where not all three fit, the header gives way, unless it is the one in question.
 fn render_why(item: &Item, area: Rect, canvas: &mut Canvas) {
-    let decision = Length(item.density.height(why::MOST_STEPS));
+    let decision = Length(item.density.height(why::MAX_STEPS));
     let heights = match item.density {
         Density::Roomy => [Length(15), decision, Fill(1)],
         _ if area.height >= ROWS_FOR_WHY => [Fill(1), decision, Length(2)],

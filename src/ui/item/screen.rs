@@ -9,9 +9,8 @@ use strum::VariantArray;
 use super::snapshot::{SnapshotEditor, stepped};
 use super::{ItemScreen, Pane};
 use crate::heap::{BlockNumber, ItemNumber};
-use crate::ui::screen::{Request, Screen, ScreenText};
 use crate::ui::widgets::{Canvas, Target, Typed};
-use crate::ui::{Action, ScreenId, Value};
+use crate::ui::{Action, Request, Screen, ScreenId, ScreenText, Value};
 use crate::warning::Warning;
 
 const SCROLL_LINES: isize = 6;
@@ -27,7 +26,7 @@ impl Screen for ItemScreen {
     }
 
     fn update(&mut self, action: Action) -> Option<Request> {
-        let earlier = Arc::clone(&self.page.scene);
+        let earlier = Arc::clone(&self.page.input);
         match action {
             Action::Back => return Some(Request::OpenPage(ScreenId::Page, None)),
             Action::EditSnapshot => {
@@ -35,7 +34,7 @@ impl Screen for ItemScreen {
             }
             Action::StepSnapshot(by) => {
                 let found =
-                    self.page.trace().and_then(|trace| stepped(&earlier.subject, trace, by));
+                    self.page.trace().and_then(|trace| stepped(&earlier.context, trace, by));
                 let which = if by < 0 { "an earlier" } else { "a later" };
                 return Some(match found.unzip() {
                     (None, _) => Request::Refuse(format!(
@@ -78,13 +77,13 @@ impl Screen for ItemScreen {
             self.page.select_some_item();
             return None;
         };
-        let (typed, earlier) = (editor.prompt.take(key), Arc::clone(&editor.scene));
+        let (typed, earlier) = (editor.prompt.take(key), Arc::clone(&editor.input));
         let snapshot = match typed {
-            Typed::Cancelled => earlier.subject.snapshot.clone(),
+            Typed::Cancelled => earlier.context.snapshot.clone(),
             _ => editor.snapshot().ok()?,
         };
         self.editor.take_if(|_| typed != Typed::More);
-        let has_changed = snapshot != self.page.subject().snapshot;
+        let has_changed = snapshot != self.page.context().snapshot;
         has_changed.then_some(Request::ChangeSnapshot { snapshot, earlier, when: None })
     }
 

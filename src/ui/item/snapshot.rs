@@ -6,7 +6,7 @@ use ratatui::text::Line;
 
 use crate::heap::Xid;
 use crate::mvcc::Snapshot;
-use crate::scan::{Scene, Subject};
+use crate::scan::{ScanContext, ScanInput};
 use crate::text::printable;
 use crate::timeline::page::PageTrace;
 use crate::ui::widgets::{Prompt, theme};
@@ -14,16 +14,16 @@ use crate::ui::widgets::{Prompt, theme};
 pub struct SnapshotEditor {
     pub prompt: Prompt,
     /// As it was when the edit began.
-    pub scene: Arc<Scene>,
+    pub input: Arc<ScanInput>,
 }
 
 impl SnapshotEditor {
     /// Where there is no snapshot, it starts from one that sees the page in the same way.
-    pub fn new(scene: Arc<Scene>, trace: Option<&PageTrace>) -> Self {
-        let newest = trace.and_then(|trace| transactions(&scene.subject, trace).pop());
+    pub fn new(input: Arc<ScanInput>, trace: Option<&PageTrace>) -> Self {
+        let newest = trace.and_then(|trace| transactions(&input.context, trace).pop());
         let after_all = newest.map(|newest| Snapshot::just_before(newest.next()));
-        let text = scene.subject.snapshot.as_ref().or(after_all.as_ref()).map(Snapshot::to_string);
-        Self { prompt: Prompt::with(text.unwrap_or_default()), scene }
+        let text = input.context.snapshot.as_ref().or(after_all.as_ref()).map(Snapshot::to_string);
+        Self { prompt: Prompt::with(text.unwrap_or_default()), input }
     }
 
     /// An empty line means none.
@@ -44,15 +44,15 @@ impl SnapshotEditor {
 }
 
 /// Those that bear on the page's verdicts, oldest first.
-fn transactions(subject: &Subject, trace: &PageTrace) -> Vec<Xid> {
-    let mut judge = subject.judge();
-    let tuples = trace.page().into_iter().flat_map(|page| page.sound_tuples());
+fn transactions(context: &ScanContext, trace: &PageTrace) -> Vec<Xid> {
+    let mut checker = context.checker();
+    let tuples = trace.page().into_iter().flat_map(|page| page.valid_tuples());
     let mut xids = Vec::from_iter(
         tuples
             .flat_map(|(_, tuple)| {
                 [
                     (!tuple.is_frozen()).then(|| tuple.xmin()),
-                    tuple.was_updated().then(|| judge.updater(tuple)).flatten(),
+                    tuple.was_updated().then(|| checker.updater(tuple)).flatten(),
                 ]
             })
             .flatten()
@@ -65,10 +65,10 @@ fn transactions(subject: &Subject, trace: &PageTrace) -> Vec<Xid> {
 }
 
 /// The snapshot that sees one of the page's transactions less, or more, and the words for it.
-pub fn stepped(subject: &Subject, trace: &PageTrace, by: isize) -> Option<(Snapshot, String)> {
-    let xids = transactions(subject, trace);
+pub fn stepped(context: &ScanContext, trace: &PageTrace, by: isize) -> Option<(Snapshot, String)> {
+    let xids = transactions(context, trace);
     let is_past =
-        |xid: &&Xid| subject.snapshot.as_ref().is_none_or(|snapshot| xid.precedes(snapshot.xmax));
+        |xid: &&Xid| context.snapshot.as_ref().is_none_or(|snapshot| xid.precedes(snapshot.xmax));
     Some(if by < 0 {
         let xid = *xids.iter().rfind(is_past)?;
         (Snapshot::just_before(xid), format!("just before transaction {xid}"))

@@ -6,18 +6,17 @@ use super::Item;
 use crate::heap::Tuple;
 use crate::heap::varlena::Varlena;
 use crate::query::{Cell, Role};
-use crate::text::printable;
-use crate::text::{counted, grouped, shortened};
+use crate::text::{counted, grouped, printable, shortened};
 use crate::ui::widgets::theme;
 
 /// A value is cut after this many lines.
-const MOST_LINES: usize = 3;
+const MAX_LINES: usize = 3;
 
 pub fn lines(item: &Item, width: usize) -> Vec<Line<'static>> {
     let Some((tuple, _)) = item.tuple else {
         return vec!["There is no tuple, so no values.".into()];
     };
-    let columns = &item.subject.source.columns;
+    let columns = &item.context.source.columns;
     let cells = Vec::from_iter(columns.cells(tuple));
     let label = |cell: &Cell| match cell.column.role {
         Role::Dropped => ["(dropped)".into(), String::new()],
@@ -34,8 +33,8 @@ pub fn lines(item: &Item, width: usize) -> Vec<Line<'static>> {
     for (index, cell) in cells.iter().enumerate() {
         let (value, note) = described(cell, tuple, index >= tuple.natts());
         let value = shortened(
-            &printable(&String::from_iter(value.chars().take(room * MOST_LINES * 4))),
-            (room - 1) * MOST_LINES,
+            &printable(&String::from_iter(value.chars().take(room * MAX_LINES * 4))),
+            (room - 1) * MAX_LINES,
         );
         let options =
             textwrap::Options::new(room).word_separator(textwrap::WordSeparator::Custom(whole));

@@ -11,7 +11,7 @@ use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, REDIRECT};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, window};
 
-pub const MOST_STEPS: usize = 6;
+pub const MAX_STEPS: usize = 6;
 
 pub fn render_decision(item: &Item, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Decision, area);
@@ -26,7 +26,7 @@ pub fn render_decision(item: &Item, area: Rect, canvas: &mut Canvas) {
     if item.trace.is_all_visible() {
         detail.push_span(" · scans skip this: the page is all-visible");
     }
-    let steps = verdict.steps(item.subject.snapshot.as_ref());
+    let steps = verdict.steps(item.context.snapshot.as_ref());
     let width = steps.iter().map(|step| step.question.len()).max().unwrap_or(0);
     let line = |(number, step): (usize, Step)| {
         Line::from_iter([
@@ -49,7 +49,7 @@ pub fn render_versions(item: &Item, area: Rect, canvas: &mut Canvas) {
     if item.tuple.is_none() && item.pointer.state() != PointerState::Redirect {
         return draw_wrapped("None.", inside, canvas);
     }
-    let (versions, ending) = versions(item.subject, item.tid());
+    let (versions, ending) = versions(item.context, item.tid());
     let spans = |position: usize| {
         let Version { tid, verdict, is_heap_only } = versions[position];
         let link = match position {

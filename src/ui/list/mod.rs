@@ -9,15 +9,12 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Cell, Row, Table, Widget};
 
 use crate::progress::Progress;
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::run::{JobEvent, TableOpener, Task};
 use crate::source::listing::{Entry, Listing};
-use crate::text::printable;
-use crate::text::{counted, grouped, nearest, shortened, size};
-use crate::ui::job_state::JobState;
-use crate::ui::screen::{Request, Screen, ScreenText};
+use crate::text::{counted, grouped, nearest, printable, shortened, size};
 use crate::ui::widgets::{Canvas, Prompt, Target, Typed, draw_wrapped, theme, window};
-use crate::ui::{Action, ScreenId, Setup};
+use crate::ui::{Action, JobState, Request, Screen, ScreenId, ScreenText, Setup};
 
 const INTRODUCTION: &str = "\
     These are the tables that the catalogs list. A search finds those whose database, schema or \
@@ -103,17 +100,17 @@ impl ListScreen {
         self.selected = 0;
     }
 
-    fn sentence(&self, discretion: Discretion) -> Line<'static> {
+    fn sentence(&self, redaction: Redaction) -> Line<'static> {
         if let JobState::Failed(error) = &self.refresh {
-            return error.line("This list may be out of date", discretion);
+            return error.line("This list may be out of date", redaction);
         }
         let warning =
             self.listing.warnings.first().filter(|_| self.search.is_none() && self.selected == 0);
         let Some(entry) = self.selection() else { return "There is nothing to open.".into() };
         let database = format!(" in {}", shortened(&printable(&entry.database), 20));
-        let name = shortened(&entry.qualified(), 60) + discretion.choose(&database, "");
+        let name = shortened(&entry.qualified(), 60) + redaction.choose(&database, "");
         match warning {
-            Some(warning) => theme::note(&discretion.warning(warning)),
+            Some(warning) => theme::note(&redaction.warning(warning)),
             None if self.are_guesses => {
                 format!("No name contains that. Did you mean {name}? Enter opens it.").into()
             }
@@ -179,9 +176,9 @@ impl Screen for ListScreen {
                 .render(inside, canvas);
         }
         ScreenText {
-            name: Some(canvas.discretion.choose(&self.listing.name, "catalog").into()),
+            name: Some(canvas.redaction.choose(&self.listing.name, "catalog").into()),
             context: counted(self.matches.len() as u64, "table"),
-            sentence: self.sentence(canvas.discretion),
+            sentence: self.sentence(canvas.redaction),
             status: Line::styled(
                 match self.search {
                     Some(_) => {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::{Baseline, PageScreen};
 use crate::heap::ItemNumber;
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::survey::changes::{Comparer, PageChanges};
 
 impl PageScreen {
     /// The same table, seen afresh. It stays on its page, or goes to the last if that is gone.
-    pub fn change_scene(&mut self, scene: Arc<Scene>, baseline: Baseline) {
-        let last = scene.subject.source.relation.pages().checked_sub(1);
-        (self.scene, self.baseline, self.notice) = (scene, Some(baseline), None);
+    pub fn change_input(&mut self, input: Arc<ScanInput>, baseline: Baseline) {
+        let last = input.context.source.relation.pages().checked_sub(1);
+        (self.input, self.baseline, self.notice) = (input, Some(baseline), None);
         self.timings.reset();
         self.playback.pause();
         match last {
@@ -21,7 +21,7 @@ impl PageScreen {
     }
 
     pub(super) fn comparer(&self) -> Option<Comparer<'_>> {
-        Some(Comparer::new(&self.baseline.as_ref()?.scene.subject, &self.scene.subject))
+        Some(Comparer::new(&self.baseline.as_ref()?.input.context, &self.input.context))
     }
 
     pub fn changes(&self) -> &PageChanges {

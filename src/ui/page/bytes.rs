@@ -5,8 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::latency;
 use super::view::View;
-use crate::heap::ItemNumber;
-use crate::heap::LinePointer;
+use crate::heap::{ItemNumber, LinePointer};
 use crate::machine::cpu::CacheLine;
 use crate::timeline::page_state::LineState;
 use crate::ui::Panel;
@@ -14,7 +13,7 @@ use crate::ui::widgets::theme::{self, CURRENT, Mark, PREFETCHED, keyed, legend, 
 use crate::ui::widgets::{Canvas, Density, draw};
 
 /// Larger pages put several cache lines in a cell.
-const MOST_CELLS: usize = 128;
+const MAX_CELLS: usize = 128;
 const LABEL_WIDTH: usize = 5;
 
 const POINTERS: Mark = mark("▫", theme::PLAIN, "pointers");
@@ -25,7 +24,7 @@ const READ: Mark = mark("▆", theme::MEMORY, "read");
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Bytes, area);
     let page_size = view.trace.geometry.page_size();
-    let cell_size = view.state.cache_line.max(page_size / MOST_CELLS);
+    let cell_size = view.state.cache_line.max(page_size / MAX_CELLS);
     let unit = match cell_size / view.state.cache_line {
         1 => "a cache line".into(),
         lines => format!("{lines} cache lines"),
@@ -44,7 +43,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let inside = view.density.frame(area, canvas, "Page bytes", detail);
 
     // Wide lines give wide cells, in as many rows.
-    let room = page_size.max(MOST_CELLS * CacheLine::Usual.bytes()) / cell_size;
+    let room = page_size.max(MAX_CELLS * CacheLine::Standard.bytes()) / cell_size;
     let per_row = if is_roomy { room / 4 } else { room / 2 };
     let cell_width = ((usize::from(inside.width) - LABEL_WIDTH - 1) / per_row).max(1);
     let row = |start: usize| {

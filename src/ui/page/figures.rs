@@ -4,8 +4,7 @@ use itertools::Itertools;
 
 use super::PageScreen;
 
-use crate::heap::ItemNumber;
-use crate::heap::{LinePointer, PointerState, Tuple};
+use crate::heap::{ItemNumber, LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
 use crate::scan::seq::{Aim, Event};
 use crate::timeline::page::PageTrace;

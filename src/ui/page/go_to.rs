@@ -3,11 +3,9 @@
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::PageScreen;
-use crate::heap::Tid;
-use crate::heap::{BlockNumber, ItemNumber};
+use crate::heap::{BlockNumber, ItemNumber, Tid};
 use crate::survey::versions::{Version, versions};
-use crate::text::printable;
-use crate::text::shortened;
+use crate::text::{printable, shortened};
 use crate::ui::widgets::Typed;
 
 impl PageScreen {
@@ -28,7 +26,7 @@ impl PageScreen {
     pub fn go_to_version(&mut self, by: isize) {
         let Some((trace, item)) = self.trace.as_ref().zip(self.selected) else { return };
         let tid = Tid { block: trace.block, item };
-        let (versions, _) = versions(&self.scene.subject, tid);
+        let (versions, _) = versions(&self.input.context, tid);
         let own = versions.iter().position(|version| version.tid == tid).unwrap_or(0);
         let target = own.checked_add_signed(by).and_then(|position| versions.get(position));
         let side = if by < 0 { "earlier version on this page" } else { "later version" };
@@ -56,7 +54,7 @@ impl PageScreen {
     }
 
     fn show(&mut self, block: BlockNumber, item: Option<ItemNumber>) -> Result<(), String> {
-        let index = self.scene.subject.source.relation.index_of(block);
+        let index = self.input.context.source.relation.index_of(block);
         let index = index.ok_or_else(|| {
             format!("There is no block {block}: the table has {}.", self.extent())
         })?;

@@ -7,7 +7,7 @@ use crate::bench::latency::Level;
 use crate::heap::ItemNumber;
 use crate::run::HeaderLoads;
 use crate::text::counted;
-use crate::ui::job_state::JobState;
+use crate::ui::JobState;
 use crate::ui::widgets::theme::{self, level_mark};
 
 pub fn known<'a>(view: &View<'a>) -> Option<&'a HeaderLoads> {

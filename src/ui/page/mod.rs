@@ -8,6 +8,7 @@ pub mod figures;
 mod go_to;
 mod inspector;
 mod latency;
+mod layout;
 mod origin;
 pub mod plot;
 mod pointers;
@@ -23,38 +24,37 @@ use std::sync::Arc;
 use ratatui::text::{Line, Span};
 
 pub(super) use self::inspector::{header_lines, pointer_text, without_tuple};
-pub(super) use self::view::{View, without_pages};
+pub(super) use self::layout::without_pages;
+pub(super) use self::view::View;
 use crate::bench::per_tuple::PerTuple;
-use crate::heap::LinePointer;
-use crate::heap::{BlockNumber, ItemNumber};
-use crate::scan::bitmap::Prepass;
+use crate::heap::{BlockNumber, ItemNumber, LinePointer};
+use crate::scan::bitmap::BuiltBitmap;
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
-use crate::scan::{Scene, Subject};
+use crate::scan::{ScanContext, ScanInput};
 use crate::survey::changes::PageChanges;
 use crate::timeline::page::PageTrace;
 use crate::timeline::page_state::Access;
-use crate::ui::job_state::JobState;
 use crate::ui::widgets::changes::Baseline;
 use crate::ui::widgets::{Playback, Prompt, neighbour, theme};
-use crate::ui::{Action, Setup};
+use crate::ui::{Action, JobState, Setup};
 
 /// How many pages before the current one the address plot can show.
 const EARLIER_PAGES: usize = 2;
 /// Few, because on a cold disk each is a wait before the first frame.
 const CANDIDATE_PAGES: usize = 12;
-const STEPS_A_SECOND: u32 = 20;
+const STEPS_PER_SECOND: u32 = 20;
 /// An exact page has few steps.
-const BITMAP_STEPS_A_SECOND: u32 = 5;
+const BITMAP_STEPS_PER_SECOND: u32 = 5;
 const DISTANCES: [u16; 17] =
     [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, MAX_DISTANCE];
 
 pub(super) struct PageScreen {
-    pub scene: Arc<Scene>,
+    pub input: Arc<ScanInput>,
     /// One for each strategy, so that each keeps its own distance.
     plans: Vec<Plan>,
     strategy: &'static Strategy,
     /// If it shows a bitmap's blocks in place of a sequential scan's.
-    bitmap: Option<Arc<Prepass>>,
+    bitmap: Option<Arc<BuiltBitmap>>,
     /// A page's index, or an entry of that bitmap.
     index: usize,
     /// `None` if the table has no pages.
@@ -79,8 +79,8 @@ pub(super) struct PageScreen {
 }
 
 impl PageScreen {
-    pub fn new(scene: &Arc<Scene>, setup: &Setup) -> Self {
-        let mut screen = Self::unopened(scene, setup.plans.clone(), setup.strategy);
+    pub fn new(input: &Arc<ScanInput>, setup: &Setup) -> Self {
+        let mut screen = Self::unopened(input, setup.plans.clone(), setup.strategy);
         if let Some(index) = screen.most_varied_page() {
             screen.open(index);
         }
@@ -88,36 +88,36 @@ impl PageScreen {
     }
 
     /// A screen that shows no page.
-    pub fn blank(scene: &Arc<Scene>) -> Self {
-        Self::unopened(scene, STRATEGIES.iter().map(Plan::from).collect(), &STRATEGIES[0])
+    pub fn blank(input: &Arc<ScanInput>) -> Self {
+        Self::unopened(input, STRATEGIES.iter().map(Plan::from).collect(), &STRATEGIES[0])
     }
 
-    pub fn of_bitmap(scene: &Arc<Scene>, prepass: Arc<Prepass>, entry: u32) -> Self {
-        let playback = Playback::new(BITMAP_STEPS_A_SECOND);
-        let mut screen = Self { bitmap: Some(prepass), playback, ..Self::blank(scene) };
+    pub fn of_bitmap(input: &Arc<ScanInput>, built: Arc<BuiltBitmap>, entry: u32) -> Self {
+        let playback = Playback::new(BITMAP_STEPS_PER_SECOND);
+        let mut screen = Self { bitmap: Some(built), playback, ..Self::blank(input) };
         screen.open(entry as usize);
         screen
     }
 
     /// Another strategy on the same block.
-    pub fn twin(&self, strategy: &'static Strategy) -> Self {
-        let mut twin = Self::unopened(&self.scene, self.plans.clone(), strategy);
+    pub fn with_strategy(&self, strategy: &'static Strategy) -> Self {
+        let mut with_strategy = Self::unopened(&self.input, self.plans.clone(), strategy);
         if self.trace.is_some() {
-            twin.open(self.index);
+            with_strategy.open(self.index);
         }
-        twin
+        with_strategy
     }
 
-    fn unopened(scene: &Arc<Scene>, plans: Vec<Plan>, strategy: &'static Strategy) -> Self {
+    fn unopened(input: &Arc<ScanInput>, plans: Vec<Plan>, strategy: &'static Strategy) -> Self {
         Self {
-            scene: Arc::clone(scene),
+            input: Arc::clone(input),
             plans,
             strategy,
             bitmap: None,
             index: 0,
             trace: None,
             earlier: Vec::new(),
-            playback: Playback::new(STEPS_A_SECOND),
+            playback: Playback::new(STEPS_PER_SECOND),
             selected: None,
             baseline: None,
             changes: PageChanges::default(),
@@ -159,8 +159,8 @@ impl PageScreen {
         prompt.or(self.notice())
     }
 
-    pub fn subject(&self) -> &Subject {
-        &self.scene.subject
+    pub fn context(&self) -> &ScanContext {
+        &self.input.context
     }
 
     pub fn trace(&self) -> Option<&PageTrace> {
@@ -180,7 +180,7 @@ impl PageScreen {
         let Some(trace) = &self.trace else { return };
         let changed = self.changes.items.iter().map(|&(item, _)| item);
         let tuples =
-            trace.page().into_iter().flat_map(|page| page.sound_tuples()).map(|(item, _)| item);
+            trace.page().into_iter().flat_map(|page| page.valid_tuples()).map(|(item, _)| item);
         let current = self.selected.or(trace.item_at(self.playback.step()));
         let mut candidates =
             current.into_iter().chain(changed).chain(tuples).chain([ItemNumber(1)]);
@@ -192,10 +192,10 @@ impl PageScreen {
     }
 
     fn record(&self, index: usize) -> PageTrace {
-        let Scene { subject, query } = &*self.scene;
+        let ScanInput { context, query } = &*self.input;
         match &self.bitmap {
-            Some(prepass) => PageTrace::of_bitmap(subject, query, prepass, index as u32),
-            None => PageTrace::record(subject, query, self.plan(), index),
+            Some(built) => PageTrace::of_bitmap(context, query, built, index as u32),
+            None => PageTrace::record(context, query, self.plan(), index),
         }
     }
 
@@ -215,7 +215,7 @@ impl PageScreen {
                 std::cmp::Reverse(index),
             )
         };
-        self.scene.subject.source.relation.spread(CANDIDATE_PAGES).max_by_key(worth)
+        self.input.context.source.relation.spread(CANDIDATE_PAGES).max_by_key(worth)
     }
 
     pub fn open(&mut self, index: usize) {
@@ -245,8 +245,8 @@ impl PageScreen {
 
     /// The index so many pages on in the table, if there is one.
     fn page_beside(&self, by: isize) -> Option<usize> {
-        let in_bitmap = self.bitmap.as_ref().map(|prepass| prepass.bitmap.entries() as usize);
-        let pages = in_bitmap.unwrap_or(self.scene.subject.source.relation.pages());
+        let in_bitmap = self.bitmap.as_ref().map(|built| built.bitmap.entries() as usize);
+        let pages = in_bitmap.unwrap_or(self.input.context.source.relation.pages());
         self.index.checked_add_signed(by).filter(|&index| index < pages)
     }
 
@@ -266,9 +266,9 @@ impl PageScreen {
         self.plans[self.strategy.position()] = plan;
         self.timings.reset();
         self.reopen();
-        let usual = self.strategy.distance.map_or(0, |distance| distance.usual);
+        let default = self.strategy.distance.map_or(0, |distance| distance.default);
         let distance = plan.distance_text().unwrap_or_default();
-        self.notice = Some(format!("{name}: {distance}. Its usual distance is {usual}.").into());
+        self.notice = Some(format!("{name}: {distance}. Its usual distance is {default}.").into());
     }
 
     fn turn_around(&mut self) {
@@ -336,6 +336,6 @@ impl PageScreen {
     }
 
     fn extent(&self) -> String {
-        self.scene.subject.source.relation.extent()
+        self.input.context.source.relation.extent()
     }
 }

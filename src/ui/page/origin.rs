@@ -4,16 +4,16 @@ use itertools::Itertools;
 use ratatui::layout::Rect;
 
 use super::view::View;
-use crate::scan::bitmap::Prepass;
+use crate::scan::bitmap::BuiltBitmap;
 use crate::text::counted;
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, draw_wrapped};
 
-pub fn render(view: &View, prepass: &Prepass, area: Rect, canvas: &mut Canvas) {
+pub fn render(view: &View, built: &BuiltBitmap, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Bitmap, area);
-    let (bitmap, entry) = (&prepass.bitmap, view.screen.index as u32);
+    let (bitmap, entry) = (&built.bitmap, view.screen.index as u32);
     let (detail, text) = if bitmap.is_lossy(entry) {
-        let text = format!("work_mem {} had no room for this page's items.", prepass.work_mem);
+        let text = format!("work_mem {} had no room for this page's items.", built.work_mem);
         ("lossy, so its rows are rechecked".into(), text)
     } else {
         let items = counted(bitmap.items(entry).count() as u64, "item");
@@ -24,8 +24,8 @@ pub fn render(view: &View, prepass: &Prepass, area: Rect, canvas: &mut Canvas) {
     draw_wrapped(text, view.density.frame(area, canvas, "In the bitmap", detail), canvas);
 }
 
-pub fn introduction(view: &View, prepass: &Prepass) -> String {
-    let how = match prepass.bitmap.is_lossy(view.screen.index as u32) {
+pub fn introduction(view: &View, built: &BuiltBitmap) -> String {
+    let how = match built.bitmap.is_lossy(view.screen.index as u32) {
         true => "It is lossy, so every tuple is tested, and then rechecked",
         false => "It is exact, so only the bitmap's items and their HOT chains are searched",
     };

@@ -5,8 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::latency;
 use super::view::View;
-use crate::heap::ItemNumber;
-use crate::heap::{LinePointer, Page};
+use crate::heap::{ItemNumber, LinePointer, Page};
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::survey::changes::PageChanges;
 use crate::timeline::page_state::ItemState;
@@ -76,13 +75,13 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         line
     };
     let unknown = view.trace.has_unknown_verdicts().then_some(UNKNOWN);
-    let usual = [UNREAD, SEEN, VISIBLE, INVISIBLE].into_iter().chain(unknown);
-    let usual = Vec::from_iter(usual.chain([REDIRECT, DEAD, UNUSED]));
+    let default = [UNREAD, SEEN, VISIBLE, INVISIBLE].into_iter().chain(unknown);
+    let default = Vec::from_iter(default.chain([REDIRECT, DEAD, UNUSED]));
     let key =
         latency::legend(view, "measured first load of its tuple").unwrap_or_else(|| {
             match view.step {
-                0 => legend_with(view.screen.changes(), &usual, inside.width),
-                _ => legend_with(&PageChanges::default(), &usual, inside.width),
+                0 => legend_with(view.screen.changes(), &default, inside.width),
+                _ => legend_with(&PageChanges::default(), &default, inside.width),
             }
         });
     for (y, row) in shown.clone().enumerate() {

@@ -11,11 +11,9 @@ use super::figures::{OF_ITEM, OF_PAGE};
 use crate::heap::{BlockNumber, ItemNumber};
 use crate::progress::Progress;
 use crate::run::{JobEvent, RunSpec, Task};
-use crate::ui::screen::{
-    NO_ITEMS, NO_SINGLE_BLOCK, Request, Screen, ScreenText, index_of, inexact_reasons,
-};
+use crate::ui::screen::{NO_ITEMS, NO_SINGLE_BLOCK, index_of, inexact_reasons};
 use crate::ui::widgets::{Canvas, Playback, Target};
-use crate::ui::{Action, ScreenId, Value, figure};
+use crate::ui::{Action, Request, Screen, ScreenId, ScreenText, Value, figure};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
@@ -101,7 +99,7 @@ impl Screen for PageScreen {
         if self.bitmap.is_some() {
             return Err(NO_SINGLE_BLOCK.into());
         }
-        index_of(block, &self.scene).map(|index| self.open(index))
+        index_of(block, &self.input).map(|index| self.open(index))
     }
 
     fn go_to_item(&mut self, item: ItemNumber) -> Result<(), String> {
@@ -119,6 +117,6 @@ impl Screen for PageScreen {
     }
 
     fn inexact_reasons(&self) -> Vec<Warning> {
-        inexact_reasons(&self.scene, self.trace.as_ref().map(|trace| &trace.outcome))
+        inexact_reasons(&self.input, self.trace.as_ref().map(|trace| &trace.outcome))
     }
 }

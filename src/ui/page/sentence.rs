@@ -4,10 +4,9 @@ use ratatui::text::{Line, Span};
 
 use super::view::View;
 use super::{inspector, latency, origin, prefetches};
-use crate::heap::ItemNumber;
-use crate::heap::Tuple;
 use crate::heap::checksum::Check;
-use crate::scan::Scene;
+use crate::heap::{ItemNumber, Tuple};
+use crate::scan::ScanInput;
 use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::source::Origin;
 use crate::text::{counted, shortened};
@@ -43,7 +42,7 @@ pub fn of(view: &View) -> Line<'static> {
         _ if view.step == 0
             && let Some(warning) = warning(view) =>
         {
-            theme::note(&view.discretion.warning(warning))
+            theme::note(&view.redaction.warning(warning))
         }
         _ if view.step == 0 => Line::from_iter([
             Span::styled("Press space to play. ", theme::NOW),
@@ -60,18 +59,18 @@ pub fn of(view: &View) -> Line<'static> {
 
 /// Shown on the page that opens first.
 fn warning<'a>(view: &View<'a>) -> Option<&'a Warning> {
-    let warnings = &view.screen.scene.subject.source.warnings;
-    warnings.iter().find(|warning| !warning.is_doubt()).filter(|_| !view.screen.has_moved)
+    let warnings = &view.screen.input.context.source.warnings;
+    warnings.iter().find(|warning| !warning.makes_inexact()).filter(|_| !view.screen.has_moved)
 }
 
 fn introduction(view: &View) -> String {
     let strategy = view.screen.strategy;
     let summary = strategy.summary[..1].to_lowercase() + &strategy.summary[1..];
-    let origin = &view.screen.scene.subject.source.origin;
+    let origin = &view.screen.input.context.source.origin;
     if matches!(origin, Origin::Server(_)) && view.screen.bitmap.is_none() {
         "Change the table in psql, and r fetches it again and marks what changed. i inspects an item.".into()
-    } else if let Some(prepass) = &view.screen.bitmap {
-        origin::introduction(view, prepass)
+    } else if let Some(built) = &view.screen.bitmap {
+        origin::introduction(view, built)
     } else {
         format!(
             "This is a real scan of block {}. Strategy {}: {summary}.",
@@ -90,7 +89,7 @@ pub fn happening(view: &View) -> String {
 }
 
 fn conclusion(view: &View) -> String {
-    let results = view.discretion.result(&view.trace.outcome, &view.screen.scene);
+    let results = view.redaction.result(&view.trace.outcome, &view.screen.input);
     let results = shortened(&results, 60);
     let items = counted(view.trace.lines() as u64, "item");
     match view.trace.outcome.assumed {
@@ -102,8 +101,8 @@ fn conclusion(view: &View) -> String {
 }
 
 fn step(view: &View) -> String {
-    let Scene { subject, query } = &*view.screen.scene;
-    let condition = view.discretion.condition(&subject.source, query.filter_text.as_deref());
+    let ScanInput { context, query } = &*view.screen.input;
+    let condition = view.redaction.condition(&context.source, query.filter_text.as_deref());
     match *view.events {
         [Event::Begin(pass)] => pass.purpose.into(),
         [Event::Hop { from, to }, ..] if view.trace.tuple(from).is_some() => {

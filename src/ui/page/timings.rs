@@ -7,9 +7,8 @@ use super::PageScreen;
 use super::view::View;
 use crate::scan::seq::Plan;
 use crate::text::size;
-use crate::ui::Panel;
-use crate::ui::job_state::JobState;
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
+use crate::ui::{JobState, Panel};
 
 /// The current strategy's time, with what it was measured on.
 pub fn summary(screen: &PageScreen) -> String {
@@ -37,7 +36,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let inside =
         view.density.frame(area, canvas, "ns a tuple", "measured, untraced, with the query");
     if let JobState::Failed(failure) = &view.screen.timings {
-        return draw_wrapped(failure.line("It failed", view.discretion), inside, canvas);
+        return draw_wrapped(failure.line("It failed", view.redaction), inside, canvas);
     }
     let Some(timings) = view.screen.times().filter(|it| !it.nanoseconds.is_empty()) else { return };
     let times = view.screen.plans.iter().map(|&plan| timings.time_of(plan).map(|time| time.0));

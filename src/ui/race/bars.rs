@@ -10,7 +10,7 @@ use crate::bench::stats::Difference;
 use crate::scan::seq::Plan;
 use crate::text::seconds;
 use crate::ui::Panel;
-use crate::ui::benchmark::Trial;
+use crate::ui::benchmark::Benchmark;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 /// The plain read always has a row, and the control where there is room.
@@ -18,20 +18,26 @@ pub fn height(lanes: usize, density: Density) -> u16 {
     density.height(lanes + 1 + usize::from(density == Density::Roomy))
 }
 
-pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, canvas: &mut Canvas) {
+pub fn render(
+    benchmark: &Benchmark,
+    plans: &[Plan],
+    density: Density,
+    area: Rect,
+    canvas: &mut Canvas,
+) {
     canvas.note(Panel::Timings, area);
-    if !trial.was_asked_for() {
-        let inside = density.frame(area, canvas, "Full speed", trial.ground());
+    if !benchmark.was_asked_for() {
+        let inside = density.frame(area, canvas, "Full speed", benchmark.ground());
         let invitation = "Press r to time them over the whole table, with no tracing. They take turns, so \
              that they do not disturb each other. t races on a generated table that is too large for \
              the CPU's cache.";
         return draw_wrapped(invitation, inside, canvas);
     }
-    if let Some(failure) = trial.failure() {
+    if let Some(failure) = benchmark.failure() {
         return draw_wrapped(failure, density.frame(area, canvas, "Full speed", ""), canvas);
     }
     let inside =
-        density.frame(area, canvas, "Full speed", format!("measured · {}", trial.ground()));
+        density.frame(area, canvas, "Full speed", format!("measured · {}", benchmark.ground()));
 
     let is_roomy = density == Density::Roomy;
     let names: Vec<String> = plans
@@ -39,17 +45,17 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, canva
         .map(|&plan| plan_name(plan))
         .chain(["control", PLAIN_READ].map(String::from))
         .collect();
-    let timings: Vec<_> = trial.comparison().into_iter().flat_map(Comparison::all).collect();
+    let timings: Vec<_> = benchmark.comparison().into_iter().flat_map(Comparison::all).collect();
     // A bar is the time used so far: it grows with the race, and the faster for a slower strategy.
-    let time = |n: usize| timings.get(n).map(|timing| timing.seconds).or(trial.pace(n));
+    let time = |n: usize| timings.get(n).map(|timing| timing.seconds).or(benchmark.pace(n));
     let slowest = (0..names.len()).filter_map(time).fold(f64::MIN_POSITIVE, f64::max);
     let name_width = names.iter().map(String::len).max().unwrap_or(0);
     let verdict_width = if is_roomy { 32 } else { 19 };
     let track = usize::from(inside.width).saturating_sub(name_width + verdict_width + 13);
     let row = |n: usize| {
-        let is_running = trial.turn() == Some(n);
-        let covered =
-            (time(n).unwrap_or(0.0) / slowest * trial.share_done() * track as f64).ceil() as usize;
+        let is_running = benchmark.turn() == Some(n);
+        let covered = (time(n).unwrap_or(0.0) / slowest * benchmark.share_done() * track as f64)
+            .ceil() as usize;
         let verdict = match timings.get(n).map(|timing| (timing.to_first, timing.difference)) {
             None => String::new(),
             Some(_) if n == 0 => "baseline".into(),
@@ -70,14 +76,14 @@ pub fn render(trial: &Trial, plans: &[Plan], density: Density, area: Rect, canva
     draw((0..names.len()).filter(|&n| is_roomy || n != plans.len()).map(row), inside, canvas);
 }
 
-pub fn sentence(trial: &Trial, plans: &[Plan]) -> Line<'static> {
-    if let Some(failure) = trial.failure() {
+pub fn sentence(benchmark: &Benchmark, plans: &[Plan]) -> Line<'static> {
+    if let Some(failure) = benchmark.failure() {
         return failure;
     }
-    if !trial.is_animating() && trial.comparison().is_none() {
+    if !benchmark.is_animating() && benchmark.comparison().is_none() {
         return "No round has ended. r starts the race.".into();
     }
-    let Some(comparison) = trial.comparison().filter(|_| !trial.is_animating()) else {
+    let Some(comparison) = benchmark.comparison().filter(|_| !benchmark.is_animating()) else {
         return "They take short turns on one CPU, so that noise lands on all alike. A bar is the \
                 time used so far, so the shortest wins."
             .into();
@@ -94,5 +100,5 @@ pub fn sentence(trial: &Trial, plans: &[Plan]) -> Line<'static> {
         ),
         None => format!("None beats {} by more than the noise.", plans[0].label()),
     };
-    Line::from_iter([finding.into(), trial.caution()])
+    Line::from_iter([finding.into(), benchmark.caution()])
 }

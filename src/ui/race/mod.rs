@@ -18,12 +18,10 @@ use crate::heap::BlockNumber;
 use crate::progress::Progress;
 use crate::run::{JobEvent, Task};
 use crate::scan::seq::{Plan, STRATEGIES};
-use crate::ui::benchmark::Trial;
-use crate::ui::page::PageScreen;
-use crate::ui::page::sentence;
-use crate::ui::screen::{Request, Screen, ScreenText};
+use crate::ui::benchmark::Benchmark;
+use crate::ui::page::{PageScreen, sentence};
 use crate::ui::widgets::{Canvas, Density, Playback, Target, theme};
-use crate::ui::{Action, LANES, Setup, Tab, Value, figure};
+use crate::ui::{Action, LANES, Request, Screen, ScreenText, Setup, Tab, Value, figure};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
@@ -31,27 +29,27 @@ const INTRODUCTION: &str = "\
     from its start at the bottom to its end at the top: cyan for the scan, green for the query. \
     CPUs follow a rising line best. The bars below are real times, with no tracing.";
 
-const STEPS_A_SECOND: u32 = 50;
+const STEPS_PER_SECOND: u32 = 50;
 
 pub(super) struct RaceScreen {
     /// Each is a Page screen on the same block. The first is the baseline.
     lanes: Vec<PageScreen>,
     selected: usize,
     playback: Playback,
-    trial: Trial,
+    benchmark: Benchmark,
     /// Whether the sentence is about the full-speed run, which the user turned to last.
-    tells_of_trial: bool,
+    describes_benchmark: bool,
     notice: Option<Line<'static>>,
 }
 
 impl RaceScreen {
     pub fn new(setup: &Setup, page: &PageScreen) -> Self {
         let mut screen = Self {
-            lanes: setup.racers.iter().map(|&strategy| page.twin(strategy)).collect(),
+            lanes: setup.lanes.iter().map(|&strategy| page.with_strategy(strategy)).collect(),
             selected: 0,
-            playback: Playback::new(STEPS_A_SECOND),
-            trial: Trial::new(&page.scene, setup, Tab::Race),
-            tells_of_trial: false,
+            playback: Playback::new(STEPS_PER_SECOND),
+            benchmark: Benchmark::new(&page.input, setup, Tab::Race),
+            describes_benchmark: false,
             notice: None,
         };
         screen.fit_playback();
@@ -68,10 +66,10 @@ impl RaceScreen {
 
     fn apply(&mut self, action: Action) {
         self.notice = None;
-        self.tells_of_trial = self.trial.update(action);
+        self.describes_benchmark = self.benchmark.update(action);
         let plans = self.plans();
         match action {
-            _ if self.tells_of_trial => self.playback.pause(),
+            _ if self.describes_benchmark => self.playback.pause(),
             Action::Select(by) => {
                 let count = self.lanes.len().cast_signed();
                 self.selected = (self.selected.cast_signed() + by).rem_euclid(count) as usize;
@@ -90,7 +88,7 @@ impl RaceScreen {
         }
         self.fit_playback();
         if self.plans() != plans {
-            self.trial.clear();
+            self.benchmark.clear();
         }
     }
 
@@ -104,7 +102,7 @@ impl RaceScreen {
         } else if let Some(strategy) = STRATEGIES.iter().rfind(|strategy| is_absent(strategy.name))
         {
             self.selected = self.lanes.len();
-            self.lanes.push(self.lanes[0].twin(strategy));
+            self.lanes.push(self.lanes[0].with_strategy(strategy));
         }
     }
 }
@@ -115,7 +113,7 @@ impl Screen for RaceScreen {
         let views: Vec<_> = self
             .lanes
             .iter()
-            .filter_map(|lane| lane.view(step, density, canvas.discretion))
+            .filter_map(|lane| lane.view(step, density, canvas.redaction))
             .collect();
         let Some(selected) = views.get(self.selected) else {
             return self.lanes[0].render(area, canvas);
@@ -131,11 +129,11 @@ impl Screen for RaceScreen {
         }
         canvas.timeline = self.playback.timeline(String::new());
         let plans = self.plans();
-        bars::render(&self.trial, &plans, density, bottom, canvas);
+        bars::render(&self.benchmark, &plans, density, bottom, canvas);
 
         let sentence = match &self.notice {
             Some(notice) => notice.clone(),
-            None if self.tells_of_trial => bars::sentence(&self.trial, &plans),
+            None if self.describes_benchmark => bars::sentence(&self.benchmark, &plans),
             None if step == 0 => Line::from_iter([
                 Span::styled("Press space. ", theme::NOW),
                 "Each plot is where in the same page a strategy reads, step by step, with the page's end at \
@@ -149,9 +147,9 @@ impl Screen for RaceScreen {
         };
         let mut status =
             Line::from(Span::styled(format!("{:<22} ", self.playback.status()), theme::STRONG));
-        if self.trial.was_asked_for() {
+        if self.benchmark.was_asked_for() {
             status.push_span("full speed: ");
-            status.extend(self.trial.status().spans.into_iter().chain(["  ".into()]));
+            status.extend(self.benchmark.status().spans.into_iter().chain(["  ".into()]));
         }
         if plans.iter().any(|plan| plan.strategy.is_reconstruction) {
             status.push_span("* reconstructed ");
@@ -170,17 +168,17 @@ impl Screen for RaceScreen {
 
     fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
         let plans = self.plans();
-        self.trial.next_task(progress, |method| {
+        self.benchmark.next_task(progress, |method| {
             (plans, Method { times_loads: false, ..method }, Design::Other)
         })
     }
 
     fn receive(&mut self, event: JobEvent) {
-        self.trial.receive(event);
+        self.benchmark.receive(event);
     }
 
     fn is_animating(&self) -> bool {
-        self.playback.is_playing() || self.trial.is_animating()
+        self.playback.is_playing() || self.benchmark.is_animating()
     }
 
     fn tick(&mut self, elapsed: Duration) {
@@ -192,7 +190,7 @@ impl Screen for RaceScreen {
     }
 
     fn stop_at(&mut self, step: usize) -> Option<&mut Playback> {
-        (self.notice, self.tells_of_trial) = (None, false);
+        (self.notice, self.describes_benchmark) = (None, false);
         Some(self.playback.stop_at(step))
     }
 
@@ -212,7 +210,7 @@ impl Screen for RaceScreen {
 
     fn figure(&self, name: &str, lane: usize) -> Option<Value> {
         let of_page = self.lanes.get(lane)?.figure(name, 0).filter(|_| name != "ns");
-        of_page.or_else(|| figure::read(FIGURES, name, &self.trial, lane))
+        of_page.or_else(|| figure::read(FIGURES, name, &self.benchmark, lane))
     }
 
     fn inexact_reasons(&self) -> Vec<Warning> {

@@ -10,8 +10,7 @@ use crate::heap::PointerState;
 use crate::query::{Column, Role};
 use crate::source::Source;
 use crate::survey::{Measure, PageFacts};
-use crate::text::printable;
-use crate::text::{columns, counted, shortened};
+use crate::text::{columns, counted, printable, shortened};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 

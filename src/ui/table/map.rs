@@ -17,7 +17,7 @@ const SCALES: [f64; 5] = [2.0, 5.0, 10.0, 25.0, 50.0];
 
 #[derive(Clone, Copy)]
 pub struct Shape {
-    pub pages_a_cell: usize,
+    pub pages_per_cell: usize,
     pub columns: usize,
     cell_width: usize,
     /// With the blank line that parts the rows, where there is room for it.
@@ -26,7 +26,7 @@ pub struct Shape {
 
 impl Default for Shape {
     fn default() -> Self {
-        Self { pages_a_cell: 1, columns: 1, cell_width: 1, cell_height: 1 }
+        Self { pages_per_cell: 1, columns: 1, cell_width: 1, cell_height: 1 }
     }
 }
 
@@ -37,8 +37,8 @@ impl Shape {
             // Rows of whole fives are easy to count along.
             let columns = (width / cell_width / 5 * 5).max(1);
             let cells = columns * (height / cell_height).max(1);
-            let pages_a_cell = pages.div_ceil(cells).next_multiple_of(region_size);
-            Self { pages_a_cell, columns, cell_width, cell_height }
+            let pages_per_cell = pages.div_ceil(cells).next_multiple_of(region_size);
+            Self { pages_per_cell, columns, cell_width, cell_height }
         };
         let shapes = [
             (TILE_WIDTH, 9),
@@ -51,7 +51,10 @@ impl Shape {
             (1, 1),
         ]
         .map(shape);
-        shapes.into_iter().find(|shape| shape.pages_a_cell == 1).unwrap_or(shapes[shapes.len() - 1])
+        shapes
+            .into_iter()
+            .find(|shape| shape.pages_per_cell == 1)
+            .unwrap_or(shapes[shapes.len() - 1])
     }
 }
 
@@ -63,10 +66,10 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut C
     let width = usize::from(inside.width) - label_width - 1;
     let shape = Shape::fitting(pages, survey.region_size, width, inside.height.into());
     screen.shape.set(shape);
-    let Shape { pages_a_cell, columns, cell_width, cell_height } = shape;
-    let indexes_from = |first: usize| first..pages.min(first + pages_a_cell);
+    let Shape { pages_per_cell, columns, cell_width, cell_height } = shape;
+    let indexes_from = |first: usize| first..pages.min(first + pages_per_cell);
     let cells = (0..pages)
-        .step_by(pages_a_cell)
+        .step_by(pages_per_cell)
         .filter_map(|first| survey.fraction(measure, indexes_from(first)));
     let highest = cells.map(Fraction::share).fold(0.0, f64::max);
     let is_share = !matches!(measure, Measure::AllVisible | Measure::Damage | Measure::Changed);
@@ -75,7 +78,7 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut C
     let detail = format!(
         "{}{scale} · {} a cell · ● selected  ! damaged",
         words(measure).name,
-        counted(pages_a_cell as u64, "block")
+        counted(pages_per_cell as u64, "block")
     );
     density.frame(area, canvas, "Map", detail);
 
@@ -111,17 +114,18 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut C
     let line = |start: usize, row: usize| {
         let label = if row == 0 { relation.block(start).to_string() } else { String::new() };
         let label = Span::styled(format!("{label:>label_width$} "), theme::FAINT);
-        let firsts = (start..pages).step_by(pages_a_cell).take(columns).filter(|_| row < bar_rows);
+        let firsts =
+            (start..pages).step_by(pages_per_cell).take(columns).filter(|_| row < bar_rows);
         Line::from_iter([label].into_iter().chain(firsts.flat_map(|first| cell(first, row))))
     };
-    for (cell, first) in (0..pages).step_by(pages_a_cell).enumerate() {
+    for (cell, first) in (0..pages).step_by(pages_per_cell).enumerate() {
         for row in 0..bar_rows {
             let x = label_width + 1 + cell % columns * cell_width;
             let y = cell / columns * cell_height + cell_height - 1 - row;
             canvas.target_within(inside, [x, y, cell_width], Target::Nth(first));
         }
     }
-    let starts = (0..pages).step_by(pages_a_cell * columns);
+    let starts = (0..pages).step_by(pages_per_cell * columns);
     draw(
         starts
             .flat_map(|start| (0..cell_height).rev().map(move |row| (start, row)))

@@ -15,19 +15,17 @@ use self::map::Shape;
 use self::measures::key_of;
 use crate::heap::BlockNumber;
 use crate::progress::Progress;
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::run::{JobEvent, Task};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::source::Relation;
 use crate::survey::{Measure, PageFacts, Survey, Surveyor};
 use crate::text::{counted, grouped, size};
-use crate::ui::job_state::JobState;
-use crate::ui::screen::{Request, Screen, ScreenText, index_of};
+use crate::ui::screen::index_of;
 use crate::ui::widgets::changes::Baseline;
 use crate::ui::widgets::{Canvas, Density, Target, theme};
-use crate::ui::{Action, ScreenId};
-use crate::warning::Kind;
-use crate::warning::Warning;
+use crate::ui::{Action, JobState, Request, Screen, ScreenId, ScreenText};
+use crate::warning::{Kind, Warning};
 
 const INTRODUCTION: &str = "\
     Every page of the table is read in the background and measured. Each strip is one measure, \
@@ -38,9 +36,9 @@ const INTRODUCTION: &str = "\
 const RANKED: usize = 1000;
 
 pub(super) struct TableScreen {
-    scene: Arc<Scene>,
+    input: Arc<ScanInput>,
     /// The fetch before this one.
-    earlier: Option<Arc<Scene>>,
+    earlier: Option<Arc<ScanInput>>,
     survey: Survey,
     job: JobState,
     measure: Measure,
@@ -56,12 +54,12 @@ pub(super) struct TableScreen {
 }
 
 impl TableScreen {
-    pub fn new(scene: &Arc<Scene>, baseline: Option<&Baseline>, index: usize) -> Self {
-        let earlier = baseline.filter(|it| it.is_earlier_fetch).map(|it| Arc::clone(&it.scene));
+    pub fn new(input: &Arc<ScanInput>, baseline: Option<&Baseline>, index: usize) -> Self {
+        let earlier = baseline.filter(|it| it.is_earlier_fetch).map(|it| Arc::clone(&it.input));
         let mut screen = Self {
-            survey: Survey::new(scene.subject.source.relation.pages()),
+            survey: Survey::new(input.context.source.relation.pages()),
             measure: if earlier.is_some() { Measure::Changed } else { Measure::Dead },
-            scene: Arc::clone(scene),
+            input: Arc::clone(input),
             earlier,
             job: JobState::Due,
             index: 0,
@@ -75,7 +73,7 @@ impl TableScreen {
     }
 
     fn relation(&self) -> &Relation {
-        &self.scene.subject.source.relation
+        &self.input.context.source.relation
     }
 
     fn measures(&self) -> &'static [Measure] {
@@ -83,7 +81,7 @@ impl TableScreen {
     }
 
     fn facts_of(&self, index: usize) -> PageFacts {
-        Surveyor::new(&self.scene.subject, self.earlier.as_ref().map(|scene| &scene.subject))
+        Surveyor::new(&self.input.context, self.earlier.as_ref().map(|input| &input.context))
             .page(index)
     }
 
@@ -101,14 +99,14 @@ impl TableScreen {
     }
 
     fn apply(&mut self, action: Action) {
-        let Shape { pages_a_cell, columns, .. } = self.shape.get();
+        let Shape { pages_per_cell, columns, .. } = self.shape.get();
         let moved = |by: isize, pages: usize| self.index.checked_add_signed(by * pages as isize);
         let rank = self.rank.take();
         self.notice = None;
         let (target, is_by_cell) = match action {
             Action::Block(by) => (moved(by, 1), false),
-            Action::Step(by) => (moved(by, pages_a_cell), true),
-            Action::Select(by) => (moved(by, pages_a_cell * columns), true),
+            Action::Step(by) => (moved(by, pages_per_cell), true),
+            Action::Select(by) => (moved(by, pages_per_cell * columns), true),
             Action::ToEnd(side) => (Some(if side < 0 { 0 } else { usize::MAX }), false),
             Action::Jump(measure) => {
                 return self.jump(measure, rank.filter(|_| measure == self.measure));
@@ -122,9 +120,9 @@ impl TableScreen {
         };
         let Some(target) = target else { return };
         // In a cell of many pages, the one that gives it its colour is the one to see.
-        let first = target - target % pages_a_cell;
+        let first = target - target % pages_per_cell;
         let best =
-            is_by_cell.then(|| self.survey.ranking(self.measure, first..first + pages_a_cell, 1));
+            is_by_cell.then(|| self.survey.ranking(self.measure, first..first + pages_per_cell, 1));
         self.select(best.and_then(|best| best.first().copied()).unwrap_or(target));
     }
 
@@ -156,8 +154,8 @@ impl TableScreen {
         ));
     }
 
-    fn sentence(&self, facts: &PageFacts, discretion: Discretion) -> Line<'static> {
-        let source = &self.scene.subject.source;
+    fn sentence(&self, facts: &PageFacts, redaction: Redaction) -> Line<'static> {
+        let source = &self.input.context.source;
         let damaged = |block, damage| {
             Line::styled(format!("Block {block} is damaged: {damage}."), theme::BAD)
         };
@@ -169,9 +167,9 @@ impl TableScreen {
         } else if let Some((block, damage)) = source.relation.faults().first() {
             damaged(*block, damage)
         } else if let Some(warning) =
-            source.warnings.iter().find(|it| !it.is_doubt()).filter(|_| is_untouched)
+            source.warnings.iter().find(|it| !it.makes_inexact()).filter(|_| is_untouched)
         {
-            theme::note(&discretion.warning(warning))
+            theme::note(&redaction.warning(warning))
         } else {
             let words = measures::words(self.measure);
             format!("{} {} jumps to the {}.", words.meaning, key_of(self.measure), words.ranking)
@@ -197,7 +195,7 @@ impl TableScreen {
                 || self
                     .inexact_reasons()
                     .iter()
-                    .any(|doubt| doubt.kind != Kind::UnknownTransactions) =>
+                    .any(|warning| warning.kind != Kind::UnknownTransactions) =>
             {
                 "visible rows n/a".into()
             }
@@ -219,7 +217,7 @@ impl Screen for TableScreen {
         let context =
             format!("{} · {}", counted(relation.pages() as u64, "block"), size(relation.bytes()));
         let Some(facts) = &self.facts else {
-            let sentence = super::page::without_pages(&self.scene.subject.source).into();
+            let sentence = super::page::without_pages(&self.input.context.source).into();
             return ScreenText { name: None, context, sentence, status: Line::default() };
         };
         let density = canvas.density(area);
@@ -237,14 +235,14 @@ impl Screen for TableScreen {
                 Layout::vertical([Length(8), Length(12), Fill(1)]).areas(right);
             details::render_block(facts, density, first, canvas);
             details::render_ranking(self, second, canvas);
-            details::render_columns(&self.scene.subject.source, third, canvas);
+            details::render_columns(&self.input.context.source, third, canvas);
         } else {
             details::render_block(facts, density, bottom, canvas);
         }
         ScreenText {
             name: None,
             context,
-            sentence: self.sentence(facts, canvas.discretion),
+            sentence: self.sentence(facts, canvas.redaction),
             status: self.status(),
         }
     }
@@ -291,18 +289,18 @@ impl Screen for TableScreen {
     }
 
     fn go_to_block(&mut self, block: BlockNumber) -> Result<(), String> {
-        index_of(block, &self.scene).map(|index| self.point(index))
+        index_of(block, &self.input).map(|index| self.point(index))
     }
 
     /// Only those about the table itself, since the survey runs no query.
     fn inexact_reasons(&self) -> Vec<Warning> {
-        let (subject, [_, unknown, _]) = (&self.scene.subject, self.survey.counts());
-        let known = subject
+        let (context, [_, unknown, _]) = (&self.input.context, self.survey.counts());
+        let known = context
             .source
             .warnings
             .iter()
-            .chain(&subject.snapshot_doubt)
-            .filter(|it| it.is_doubt());
-        known.cloned().chain((unknown > 0).then(|| subject.unknown_fates(unknown))).collect()
+            .chain(&context.snapshot_warning)
+            .filter(|it| it.makes_inexact());
+        known.cloned().chain((unknown > 0).then(|| context.unknown_visibility(unknown))).collect()
     }
 }

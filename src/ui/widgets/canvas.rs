@@ -7,13 +7,13 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use crate::heap::ItemNumber;
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::ui::Panel;
 
 pub const MIN_WIDTH: u16 = 80;
 pub const MIN_HEIGHT: u16 = 24;
 /// The rows for panels on the smallest terminal.
-pub const USUAL_BODY: u16 = 19;
+pub const BASE_BODY_ROWS: u16 = 19;
 
 /// Whether there is room for whole boxes and extra panels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ pub struct Canvas<'a> {
     pub is_presenting: bool,
     /// Left here by a screen that plays a run.
     pub timeline: Option<SeekBar>,
-    pub discretion: Discretion,
+    pub redaction: Redaction,
 }
 
 impl Canvas<'_> {

@@ -6,14 +6,14 @@ use itertools::Itertools;
 use ratatui::text::Line;
 
 use super::theme::{self, Mark, legend, mark};
-use crate::scan::Scene;
+use crate::scan::ScanInput;
 use crate::survey::changes::{Change, PageChanges};
 use crate::text::grouped;
 
 /// The earlier look that the scene is compared with.
 #[derive(Clone)]
 pub struct Baseline {
-    pub scene: Arc<Scene>,
+    pub input: Arc<ScanInput>,
     /// If not, only the snapshot differs.
     pub is_earlier_fetch: bool,
 }
@@ -37,10 +37,10 @@ fn counts(changes: &PageChanges) -> impl Iterator<Item = (Mark, u64)> {
     KINDS.map(|kind| (mark_of(kind), count(kind))).into_iter().filter(|&(_, count)| count > 0)
 }
 
-/// The marks that are in use, and then as many of the `usual` ones as fit.
-pub fn legend_with(changes: &PageChanges, usual: &[Mark], width: u16) -> Line<'static> {
+/// The marks that are in use, and then as many of the `default` ones as fit.
+pub fn legend_with(changes: &PageChanges, default: &[Mark], width: u16) -> Line<'static> {
     let mut marks =
-        Vec::from_iter(counts(changes).map(|(mark, _)| mark).chain(usual.iter().copied()));
+        Vec::from_iter(counts(changes).map(|(mark, _)| mark).chain(default.iter().copied()));
     while legend(&marks).width() > width.into() {
         marks.pop();
     }

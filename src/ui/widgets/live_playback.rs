@@ -18,8 +18,8 @@ pub struct LivePlayback {
 }
 
 impl LivePlayback {
-    pub fn new(steps_a_second: u32) -> Self {
-        Self { playback: Playback::new(steps_a_second), is_live: true }
+    pub fn new(steps_per_second: u32) -> Self {
+        Self { playback: Playback::new(steps_per_second), is_live: true }
     }
 
     pub fn clear(&mut self) {

@@ -8,7 +8,7 @@ mod playback;
 mod prompt;
 pub mod theme;
 
-pub use canvas::{Canvas, Density, MIN_HEIGHT, MIN_WIDTH, Places, SeekBar, Target, USUAL_BODY};
+pub use canvas::{BASE_BODY_ROWS, Canvas, Density, MIN_HEIGHT, MIN_WIDTH, Places, SeekBar, Target};
 pub use live_playback::LivePlayback;
 pub use panel::{draw, draw_wrapped, subheading, window};
 pub use playback::{Playback, neighbour};

@@ -58,12 +58,12 @@ impl Playback {
         self.seek(if self.is_at_end() { 0 } else { self.step });
     }
 
-    /// At its own speed unless a `time` is given, and in any case within `most`.
-    pub fn play_to(&mut self, goal: usize, time: Option<Duration>, most: Duration) {
+    /// At its own speed unless a `time` is given, and in any case within `max`.
+    pub fn play_to(&mut self, goal: usize, time: Option<Duration>, max: Duration) {
         let goal = goal.min(self.last);
         let steps = goal.saturating_sub(self.step) as f64;
-        let usual = f64::from(self.speed).max(steps / most.as_secs_f64());
-        let rate = time.map_or(usual, |time| steps / time.as_secs_f64());
+        let default = f64::from(self.speed).max(steps / max.as_secs_f64());
+        let rate = time.map_or(default, |time| steps / time.as_secs_f64());
         (self.is_playing, self.goal, self.owed) = (goal > self.step, Some((goal, rate)), 0.0);
     }
 

@@ -5,12 +5,12 @@ use std::fs;
 use std::path::Path;
 
 use crc::{CRC_32_ISCSI, Crc};
-use pgscanviz::heap::checksum::checksum;
-use pgscanviz::heap::{BlockNumber, LinePointer, Page, PointerState, Tuple};
-use pgscanviz::progress::Progress;
-use pgscanviz::source::Library;
-use pgscanviz::source::listing::Entry;
-use pgscanviz::text::acts_on_a_terminal;
+use pgscanviz::internals::heap::checksum::checksum;
+use pgscanviz::internals::heap::{BlockNumber, LinePointer, Page, PointerState, Tuple};
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::source::Instance;
+use pgscanviz::internals::source::listing::Entry;
+use pgscanviz::internals::text::is_terminal_control;
 
 use super::parts;
 
@@ -48,15 +48,15 @@ pub fn seeds() -> Vec<Vec<u8>> {
 pub fn check(input: &[u8]) -> bool {
     let folder = tempfile::tempdir().unwrap();
     lay_out(input, folder.path());
-    let library = Library::in_directory(folder.path(), Some("template1".into())).unwrap();
-    let Ok(listing) = library.list(true) else { return false };
+    let instance = Instance::in_directory(folder.path(), Some("template1".into())).unwrap();
+    let Ok(listing) = instance.list(true) else { return false };
     let open = |entry: &Entry| {
-        assert!(!entry.qualified().contains(acts_on_a_terminal));
+        assert!(!entry.qualified().contains(is_terminal_control));
         let _ = listing.find(&entry.qualified());
         // Any catalog's file will do for the table's own rows.
         let entry = Entry { file: Some(CATALOGS[2].1.into()), ..entry.clone() };
-        let source = library.open(&listing, &entry, None, &Progress::default()).ok()?;
-        for (_, tuple) in Page::new(source.relation.page(0)).ok()?.sound_tuples() {
+        let source = instance.open(&listing, &entry, None, &Progress::default()).ok()?;
+        for (_, tuple) in Page::new(source.relation.page(0)).ok()?.valid_tuples() {
             let values = source.columns.cells(tuple).filter_map(|cell| cell.value.ok()?);
             values.for_each(|value| drop(value.to_string()));
         }

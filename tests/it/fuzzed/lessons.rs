@@ -2,18 +2,18 @@
 
 use std::sync::LazyLock;
 
-use pgscanviz::heap::BlockNumber;
-use pgscanviz::lesson::{EMBEDDED, Mistake, Player, Stage, parse, rehearse};
-use pgscanviz::progress::Progress;
-use pgscanviz::query::{Query, Select};
-use pgscanviz::scan::{Scene, Subject};
-use pgscanviz::source::samples::SAMPLES;
-use pgscanviz::text::{acts_on_a_terminal, decoded};
-use pgscanviz::ui::Start;
+use pgscanviz::internals::heap::BlockNumber;
+use pgscanviz::internals::lesson::{App, EMBEDDED, Mistake, Player, dry_run, parse};
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::query::{Query, Select};
+use pgscanviz::internals::scan::{ScanContext, ScanInput};
+use pgscanviz::internals::source::samples::SAMPLES;
+use pgscanviz::internals::text::{decoded, is_terminal_control};
+use pgscanviz::internals::ui::Start;
 
 use super::screens::{draw, start, untimed};
 
-const MOST_STEPS_PLAYED: usize = 3;
+const MAX_STEPS_PLAYED: usize = 3;
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let own = [
@@ -35,28 +35,28 @@ pub fn seeds() -> Vec<Vec<u8>> {
 pub fn check(input: &[u8]) -> bool {
     static START: LazyLock<Start> = LazyLock::new(|| {
         let source = SAMPLES[0].open().unwrap().within(Some(&(BlockNumber(3)..=BlockNumber(3))));
-        let subject = Subject::new(source.unwrap());
-        let columns = &subject.source.columns;
+        let context = ScanContext::new(source.unwrap());
+        let columns = &context.source.columns;
         let query = Query::new(columns, &Select::count_and_sum(columns), &Default::default());
-        start(Scene { query: query.unwrap(), subject })
+        start(ScanInput { query: query.unwrap(), context })
     });
 
     let text = decoded(input);
     let check_mistake = |mistake: &Mistake| {
         assert!((1..=text.split('\n').count()).contains(&mistake.line), "{mistake}");
-        assert!(!mistake.words.contains(acts_on_a_terminal));
+        assert!(!mistake.words.contains(is_terminal_control));
     };
     let Ok(mut lesson) = parse(&text).inspect_err(check_mistake) else { return false };
-    lesson.steps.truncate(MOST_STEPS_PLAYED);
-    let opens = |(number, step): (usize, &pgscanviz::lesson::Step)| {
+    lesson.steps.truncate(MAX_STEPS_PLAYED);
+    let opens = |(number, step): (usize, &pgscanviz::internals::lesson::Step)| {
         (number == 0 || step.open.is_some()).then(|| START.clone())
     };
     let starts = Vec::from_iter(lesson.steps.iter().enumerate().map(opens));
     draw(
-        &Stage::of_lesson(Player::new(lesson.clone(), starts.clone())),
+        &App::of_lesson(Player::new(lesson.clone(), starts.clone())),
         input.len().is_multiple_of(8),
     );
-    if let Err(error) = rehearse(lesson, starts, &untimed(), &Progress::default()) {
+    if let Err(error) = dry_run(lesson, starts, &untimed(), &Progress::default()) {
         check_mistake(error.downcast_ref().unwrap());
     }
     true

@@ -1,20 +1,20 @@
 //! A page, through every strategy and kernel, which must agree; through a bitmap; and onto the
 //! screens. The input is three bytes of choices, and the page.
 
-use pgscanviz::heap::churn::{Churn, Share};
-use pgscanviz::heap::identify::identify;
-use pgscanviz::heap::{BlockNumber, Geometry, large};
-use pgscanviz::lesson::Stage;
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::progress::Progress;
-use pgscanviz::query::{Columns, Query};
-use pgscanviz::scan::bitmap::{Prepass, WorkMem};
-use pgscanviz::scan::seq::{Plan, STRATEGIES, Scanner};
-use pgscanviz::scan::{Outcome, Scene, Subject};
-use pgscanviz::source::samples::SAMPLES;
-use pgscanviz::source::{Relation, Source};
-use pgscanviz::timeline::page::PageTrace;
-use pgscanviz::ui::Ui;
+use pgscanviz::internals::heap::churn::{Churn, Share};
+use pgscanviz::internals::heap::identify::identify;
+use pgscanviz::internals::heap::{BlockNumber, Geometry, large};
+use pgscanviz::internals::lesson::App;
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::query::{Columns, Query};
+use pgscanviz::internals::scan::bitmap::{BuiltBitmap, WorkMem};
+use pgscanviz::internals::scan::seq::{Plan, STRATEGIES, Scanner};
+use pgscanviz::internals::scan::{Outcome, ScanContext, ScanInput};
+use pgscanviz::internals::source::samples::SAMPLES;
+use pgscanviz::internals::source::{Relation, Source};
+use pgscanviz::internals::timeline::page::PageTrace;
+use pgscanviz::internals::ui::Ui;
 
 use super::screens::{start, tour, untimed};
 
@@ -54,7 +54,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 pub fn check(input: &[u8]) -> bool {
     let Some((&[query, flags, strategy], bytes)) = input.split_first_chunk() else { return false };
-    let geometry = identify(bytes).ok().flatten().unwrap_or(Geometry::SMALLEST);
+    let geometry = identify(bytes).ok().flatten().unwrap_or(Geometry::MIN);
     let mut page = bytes.to_vec();
     page.resize(geometry.page_size(), 0);
 
@@ -64,15 +64,15 @@ pub fn check(input: &[u8]) -> bool {
     let relation = Relation::from_bytes(&page, geometry).unwrap();
     let source = Source { relation, columns, ..churn_sample() };
     let snapshot = (flags & 1 == 1).then(|| "780:790:782,788".parse().unwrap());
-    let (subject, query) = (Subject { snapshot, ..Subject::new(source) }, query.unwrap());
+    let (context, query) = (ScanContext { snapshot, ..ScanContext::new(source) }, query.unwrap());
 
     let plan = |strategy: usize| Plan {
         is_backward: flags & 2 == 2,
         ..Plan::from(&STRATEGIES[strategy % STRATEGIES.len()])
     };
     let scan = |plan: Plan, kernel| {
-        let subject = Subject { kernel, ..subject.clone() };
-        let mut scanner = Scanner::new(&subject, &query, plan);
+        let context = ScanContext { kernel, ..context.clone() };
+        let mut scanner = Scanner::new(&context, &query, plan);
         scanner.scan(0..1);
         scanner.finish()
     };
@@ -84,18 +84,18 @@ pub fn check(input: &[u8]) -> bool {
             assert_eq!(told(scan(plan, kernel)), expected, "{} on {kernel:?}", plan.label());
         }
     }
-    let traced = PageTrace::record(&subject, &query, plan(strategy.into()), 0);
+    let traced = PageTrace::record(&context, &query, plan(strategy.into()), 0);
     assert_eq!(told(traced.outcome), expected);
 
-    let prepass = Prepass::run(&subject, &query, WorkMem::USUAL, &Progress::default()).unwrap();
-    for entry in 0..prepass.bitmap.entries() {
-        PageTrace::of_bitmap(&subject, &query, &prepass, entry);
+    let built = BuiltBitmap::run(&context, &query, WorkMem::DEFAULT, &Progress::default()).unwrap();
+    for entry in 0..built.bitmap.entries() {
+        PageTrace::of_bitmap(&context, &query, &built, entry);
     }
     // Drawing takes far longer than all of the above.
     if flags >> 4 == 0xF {
-        let start = start(Scene { subject, query });
-        let stage = Stage::new(Ui::new(start.scene, &start.setup));
-        tour(stage, &untimed(), "$ i >v _ _ < 5", flags & 4 == 4);
+        let start = start(ScanInput { context, query });
+        let app = App::new(Ui::new(start.input, &start.setup));
+        tour(app, &untimed(), "$ i >v _ _ < 5", flags & 4 == 4);
     }
     expected.2.count == 0
 }

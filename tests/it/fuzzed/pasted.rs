@@ -1,7 +1,7 @@
 //! What a user pastes or pipes. Pages that are accepted must survive being printed and pasted again.
 
-use pgscanviz::heap::{BlockNumber, Page, large};
-use pgscanviz::source::Source;
+use pgscanviz::internals::heap::{BlockNumber, Page, large};
+use pgscanviz::internals::source::Source;
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let mut page = vec![0; 1024];

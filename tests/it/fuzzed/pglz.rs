@@ -1,18 +1,18 @@
 //! A compressed value, and then whatever it holds as a value of each type. The input is a
 //! varlena without its first four bytes: `va_tcinfo` and a stream of pglz or lz4.
 
-use pgscanviz::heap::Page;
-use pgscanviz::heap::encoding::Encoding;
-use pgscanviz::heap::types::{Kind, Type};
-use pgscanviz::heap::value::Value;
-use pgscanviz::heap::varlena::{Method, Varlena};
-use pgscanviz::query::Columns;
+use pgscanviz::internals::heap::Page;
+use pgscanviz::internals::heap::encoding::Encoding;
+use pgscanviz::internals::heap::types::{Kind, Type};
+use pgscanviz::internals::heap::value::Value;
+use pgscanviz::internals::heap::varlena::{Method, Varlena};
+use pgscanviz::internals::query::Columns;
 
 use super::pages::{KINDS, page_of_kinds};
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let (page, columns) = (page_of_kinds(), KINDS.parse::<Columns>().unwrap());
-    let stored = Page::new(&page).unwrap().sound_tuples().flat_map(|(_, tuple)| {
+    let stored = Page::new(&page).unwrap().valid_tuples().flat_map(|(_, tuple)| {
         columns.cells(tuple).filter_map(move |cell| Some(&tuple.bytes()[cell.place?]))
     });
     let compressed = stored.filter(|it| matches!(Varlena::new(it), Ok(Varlena::Compressed { .. })));

@@ -3,14 +3,14 @@
 
 use std::sync::LazyLock;
 
-use pgscanviz::heap::Geometry;
-use pgscanviz::mvcc::NoSegments;
-use pgscanviz::query::{Columns, Query, Select, Where, name_parts};
-use pgscanviz::scan::Subject;
-use pgscanviz::scan::seq::{STRATEGIES, Scanner};
-use pgscanviz::source::server::Server;
-use pgscanviz::source::{Relation, Source};
-use pgscanviz::text::acts_on_a_terminal;
+use pgscanviz::internals::heap::Geometry;
+use pgscanviz::internals::mvcc::NoSegments;
+use pgscanviz::internals::query::{Columns, Query, Select, Where, name_parts};
+use pgscanviz::internals::scan::ScanContext;
+use pgscanviz::internals::scan::seq::{STRATEGIES, Scanner};
+use pgscanviz::internals::source::server::Server;
+use pgscanviz::internals::source::{Relation, Source};
+use pgscanviz::internals::text::is_terminal_control;
 
 use super::pages::{KINDS, page_of_kinds};
 use super::{SEPARATOR, first_parts};
@@ -45,11 +45,11 @@ pub fn seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn check(input: &[u8]) -> bool {
-    static SUBJECT: LazyLock<Subject> = LazyLock::new(|| {
+    static SUBJECT: LazyLock<ScanContext> = LazyLock::new(|| {
         let relation = Relation::from_bytes(&page_of_kinds(), Geometry::DEFAULT).unwrap();
-        Subject::new(Source::new(String::new(), relation, Box::new(NoSegments)))
+        ScanContext::new(Source::new(String::new(), relation, Box::new(NoSegments)))
     });
-    static USUAL: LazyLock<Columns> = LazyLock::new(|| KINDS.parse().unwrap());
+    static DEFAULT: LazyLock<Columns> = LazyLock::new(|| KINDS.parse().unwrap());
 
     let [columns, select, filter, table, dsn] = first_parts(input).map(String::from_utf8_lossy);
     // This reads the DSN, and does not connect.
@@ -57,11 +57,11 @@ pub fn check(input: &[u8]) -> bool {
     let select = said_safely(select.parse::<Select>());
     let parsed = said_safely(filter.parse::<Where>());
     // A trace keeps a condition as text.
-    if let Some(parsed) = parsed.as_ref().filter(|_| !filter.contains(acts_on_a_terminal)) {
+    if let Some(parsed) = parsed.as_ref().filter(|_| !filter.contains(is_terminal_control)) {
         assert_eq!(parsed.to_string().parse::<Where>().ok().as_ref(), Some(parsed), "{parsed}");
     }
     let columns =
-        if columns.is_empty() { Some(USUAL.clone()) } else { said_safely(columns.parse()) };
+        if columns.is_empty() { Some(DEFAULT.clone()) } else { said_safely(columns.parse()) };
     let Some(columns) = columns else { return false };
     let query = Query::new(&columns, &select.unwrap_or_default(), &parsed.unwrap_or_default());
     let Some(query) = said_safely(query) else { return false };
@@ -71,10 +71,10 @@ pub fn check(input: &[u8]) -> bool {
         scanner.finish().totals.labelled(&query)
     });
     assert_eq!(plain, tuned);
-    assert!(!(plain + &query.text()).contains(acts_on_a_terminal));
+    assert!(!(plain + &query.text()).contains(is_terminal_control));
     true
 }
 
 fn said_safely<T>(result: Result<T, impl ToString>) -> Option<T> {
-    result.map_err(|error| assert!(!error.to_string().contains(acts_on_a_terminal))).ok()
+    result.map_err(|error| assert!(!error.to_string().contains(is_terminal_control))).ok()
 }

@@ -1,17 +1,17 @@
 //! Drawing whatever an input gave.
 
 use crossterm::event::KeyCode;
-use pgscanviz::lesson::Stage;
-use pgscanviz::progress::Progress;
-use pgscanviz::run::{
+use pgscanviz::internals::lesson::App;
+use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::run::{
     BitmapTable, Execution, Executor, NotAvailable, Producer, RunSpec, Summary, Untimed,
 };
-use pgscanviz::scan::Scene;
-use pgscanviz::scan::bitmap::{Settings, WorkMem};
-use pgscanviz::scan::seq::{Plan, STRATEGIES, Strategy};
-use pgscanviz::source::table::Table;
-use pgscanviz::text::acts_on_a_terminal;
-use pgscanviz::ui::{BitmapSetup, Setup, Start, Tab};
+use pgscanviz::internals::scan::ScanInput;
+use pgscanviz::internals::scan::bitmap::{Settings, WorkMem};
+use pgscanviz::internals::scan::seq::{Plan, STRATEGIES, Strategy};
+use pgscanviz::internals::source::table::Table;
+use pgscanviz::internals::text::is_terminal_control;
+use pgscanviz::internals::ui::{BitmapSetup, Setup, Start, Tab};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -33,17 +33,17 @@ impl<P: Producer> Producer for Quick<P> {
     }
 }
 
-pub fn start(scene: Scene) -> Start {
+pub fn start(input: ScanInput) -> Start {
     let side = Settings { workers: 2, eic: 4, schedule_seed: Some(1), ..Settings::default() };
     let setup = Setup {
         tab: Tab::Page,
         plans: STRATEGIES.iter().map(Plan::from).collect(),
-        strategy: Strategy::usual(),
-        racers: Strategy::usual_rivals(Strategy::usual()),
+        strategy: Strategy::initial(),
+        lanes: Strategy::default_lanes(Strategy::initial()),
         scan: None,
         bitmap: BitmapSetup {
             table: BitmapTable::Own,
-            work_mem: WorkMem::USUAL,
+            work_mem: WorkMem::DEFAULT,
             sides: vec![side],
         },
         grid: Err("there is none".into()),
@@ -54,11 +54,11 @@ pub fn start(scene: Scene) -> Start {
         example: None,
         saved: Default::default(),
     };
-    Start { scene, setup }
+    Start { input, setup }
 }
 
 /// Draws a frame after each word of `keys`, in which `$` is End, `>` is → and `_` is Tab.
-pub fn tour(mut stage: Stage, executor: &Executor, keys: &str, is_roomy: bool) {
+pub fn tour(mut app: App, executor: &Executor, keys: &str, is_roomy: bool) {
     for word in keys.split(' ') {
         for key in word.chars() {
             let code = match key {
@@ -67,16 +67,16 @@ pub fn tour(mut stage: Stage, executor: &Executor, keys: &str, is_roomy: bool) {
                 '_' => KeyCode::Tab,
                 other => KeyCode::Char(other),
             };
-            stage.press(code.into());
-            stage.settle(executor, &Progress::default()).unwrap();
+            app.press(code.into());
+            app.settle(executor, &Progress::default()).unwrap();
         }
-        draw(&stage, is_roomy);
+        draw(&app, is_roomy);
     }
 }
 
-pub fn draw(stage: &Stage, is_roomy: bool) {
+pub fn draw(app: &App, is_roomy: bool) {
     let (width, height) = if is_roomy { (130, 44) } else { (80, 24) };
     let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-    stage.ui.render(&mut buffer, &stage.overlay());
-    assert!(!buffer.content.iter().any(|cell| cell.symbol().contains(acts_on_a_terminal)));
+    app.ui.render(&mut buffer, &app.overlay());
+    assert!(!buffer.content.iter().any(|cell| cell.symbol().contains(is_terminal_control)));
 }

@@ -1,9 +1,11 @@
 //! Tuple headers, judged by status files. The input's parts are a snapshot, the headers, and what
 //! every file of each of the four folders holds.
 
-use pgscanviz::heap::{Geometry, Page, Tuple};
-use pgscanviz::mvcc::{Excerpt, Folder, Judge, Segments, Snapshot, StatusFiles};
-use pgscanviz::source::samples::SAMPLES;
+use pgscanviz::internals::heap::{Geometry, Page, Tuple};
+use pgscanviz::internals::mvcc::{
+    Excerpt, Folder, Segments, Snapshot, StatusFiles, VisibilityChecker,
+};
+use pgscanviz::internals::source::samples::SAMPLES;
 
 use super::{SEPARATOR, first_parts};
 
@@ -18,7 +20,7 @@ impl Segments for Files {
 pub fn seeds() -> Vec<Vec<u8>> {
     let relation = SAMPLES[0].open().unwrap().relation;
     let seed = |index: usize| {
-        let tuples = Page::new(relation.page(index)).unwrap().sound_tuples();
+        let tuples = Page::new(relation.page(index)).unwrap().valid_tuples();
         let mut headers = Vec::from_iter(tuples.map(|(_, it)| &it.bytes()[..Tuple::MIN_SIZE]));
         headers.dedup_by_key(|header| (&header[..Tuple::T_FIELD3], &header[Tuple::T_INFOMASK..]));
         let parts: [&[u8]; 6] = [
@@ -45,12 +47,12 @@ pub fn check(input: &[u8]) -> bool {
     let tuples = tuples.take(16).filter_map(Tuple::new);
     let copies = Excerpt::of(&files, Geometry::DEFAULT, snapshot, tuples.clone());
     let copies = StatusFiles::new(Box::new(copies), Geometry::DEFAULT);
-    let mut judge = Judge::new(snapshot, &files);
+    let mut checker = VisibilityChecker::new(snapshot, &files);
     for tuple in tuples {
-        let verdict = judge.verdict(tuple);
+        let verdict = checker.verdict(tuple);
         // Neither an earlier look-up, nor the quick path, nor a trace's copy changes it.
-        assert_eq!(Judge::new(snapshot, &copies).verdict(tuple), verdict);
-        assert_eq!(judge.sees(tuple, &mut 0), verdict.is_visible(), "{verdict}");
+        assert_eq!(VisibilityChecker::new(snapshot, &copies).verdict(tuple), verdict);
+        assert_eq!(checker.sees(tuple, &mut 0), verdict.is_visible(), "{verdict}");
         assert!(!verdict.steps(snapshot).is_empty());
     }
     snapshot.is_some()

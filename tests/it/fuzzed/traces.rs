@@ -10,16 +10,16 @@ use std::sync::LazyLock;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use pgscanviz::lesson::Stage;
-use pgscanviz::run::Executor;
-use pgscanviz::trace_file;
-use pgscanviz::ui::{Start, Ui};
+use pgscanviz::internals::lesson::App;
+use pgscanviz::internals::run::Executor;
+use pgscanviz::internals::trace_file;
+use pgscanviz::internals::ui::{Start, Ui};
 use serde_json::{Value, json};
 
 use super::screens::{Quick, tour};
 
 const FIRST_LINE: &[u8] = b"pgscanviz trace 1\n";
-const MOST_EDITS: usize = 8;
+const MAX_EDITS: usize = 8;
 const TOURS: [&str; 7] =
     ["1$ l i_", "2$", "3 $ >t n", "3m $", "4 v v", "4m >> >>>>>c", "5 1i>> __"];
 
@@ -78,19 +78,14 @@ pub fn seeds() -> Vec<Vec<u8>> {
 pub fn check(input: &[u8]) -> bool {
     let Some((&[kept, keys, size], edits)) = input.split_first_chunk() else { return false };
     let mut contents = KEPT[usize::from(kept) % KEPT.len()].clone();
-    edits.as_chunks().0.iter().take(MOST_EDITS).for_each(|&change| edit(&mut contents, change));
+    edits.as_chunks().0.iter().take(MAX_EDITS).for_each(|&change| edit(&mut contents, change));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, contents.file()).unwrap();
     let Ok(trace) = trace_file::read(file.path()) else { return false };
     assert!(trace.about().starts_with("machine"));
     let start = Start::of_trace(&trace, None);
-    let stage = Stage::new(Ui::new(start.scene, &start.setup));
-    tour(
-        stage,
-        &Executor::new(Quick(trace)),
-        TOURS[usize::from(keys) % TOURS.len()],
-        size & 1 == 1,
-    );
+    let app = App::new(Ui::new(start.input, &start.setup));
+    tour(app, &Executor::new(Quick(trace)), TOURS[usize::from(keys) % TOURS.len()], size & 1 == 1);
     true
 }
 

@@ -1,11 +1,11 @@
 //! Random pages: uniform, nearly uniform or mixed, and sound or damaged.
 
 use fastrand::Rng;
-use pgscanviz::heap::Geometry;
-use pgscanviz::machine::lanes::Kernel;
-use pgscanviz::query::Query;
-use pgscanviz::scan::Subject;
-use pgscanviz::source::{Relation, Source};
+use pgscanviz::internals::heap::Geometry;
+use pgscanviz::internals::machine::lanes::Kernel;
+use pgscanviz::internals::query::Query;
+use pgscanviz::internals::scan::ScanContext;
+use pgscanviz::internals::source::{Relation, Source};
 
 use super::transactions::History;
 use crate::support::query;
@@ -14,7 +14,7 @@ use crate::support::query;
 const LAYOUTS: [&[usize]; 5] = [&[8, 8, 8], &[2, 4, 2, 8], &[4, 0, 2, 8], &[4; 8], &[2; 11]];
 const EXTREMES: [i64; 4] = [i64::MIN, i64::MAX, -1, 1 << 32];
 /// Infomasks that servers write. Others are drawn at random.
-const USUAL_MASKS: [u16; 9] = [0x900, 0x900, 0xB00, 0x800, 0x500, 0x100, 0xA00, 0x1100, 0x1C0];
+const DEFAULT_MASKS: [u16; 9] = [0x900, 0x900, 0xB00, 0x800, 0x500, 0x100, 0xA00, 0x1100, 0x1C0];
 
 pub struct Table {
     pub page_size: usize,
@@ -72,7 +72,7 @@ impl Table {
         let infomask = if rng.u8(..8) == 0 {
             rng.u16(..) & !1
         } else {
-            USUAL_MASKS[rng.usize(..USUAL_MASKS.len())]
+            DEFAULT_MASKS[rng.usize(..DEFAULT_MASKS.len())]
         };
         Header {
             xmin,
@@ -92,7 +92,7 @@ impl Table {
         if rng.u8(..20) == 0 {
             return page;
         }
-        let usual = self.random_header(rng);
+        let default = self.random_header(rng);
         // Out of 1000. Pages with one odd tuple matter most: they tempt a scan to generalise.
         let (odd_share, gap_share) = ([0, 6, 1000][rng.usize(..3)], [0, 150][rng.usize(..2)]);
         let most_lines = (self.page_size - 24) / 28;
@@ -101,13 +101,13 @@ impl Table {
         while lower < 24 + 4 * lines && lower + 4 <= upper {
             let other = self.random_header(rng);
             let header = match rng.u16(..1000) < odd_share {
-                false => usual,
+                false => default,
                 true => [
                     other,
-                    Header { xmin: other.xmin, ..usual },
-                    Header { xmax: other.xmax, ..usual },
-                    Header { nulls: other.nulls, ..usual },
-                    Header { natts: other.natts, ..usual },
+                    Header { xmin: other.xmin, ..default },
+                    Header { xmax: other.xmax, ..default },
+                    Header { nulls: other.nulls, ..default },
+                    Header { natts: other.natts, ..default },
                 ][rng.usize(..5)],
             };
             let tuple = self.tuple(rng, header);
@@ -211,7 +211,7 @@ impl Table {
         }
     }
 
-    pub fn subject(&self, kernel: Kernel) -> Subject {
+    pub fn context(&self, kernel: Kernel) -> ScanContext {
         let relation =
             Relation::from_bytes(&self.bytes, Geometry::new(self.page_size).unwrap()).unwrap();
         let mut source = Source::new("random".into(), relation, Box::new(self.history.clone()));
@@ -241,10 +241,10 @@ impl Table {
             .parse()
             .unwrap()
         });
-        Subject { snapshot, kernel, ..Subject::new(source) }
+        ScanContext { snapshot, kernel, ..ScanContext::new(source) }
     }
 
-    pub fn query(&self, subject: &Subject) -> Query {
+    pub fn query(&self, context: &ScanContext) -> Query {
         let select = self.summed.map_or("count(*)".into(), |column| {
             format!("count(*), sum(c{column}), count(c{column})")
         });
@@ -253,6 +253,6 @@ impl Table {
                 "is null" | "is not null" => format!("c{column} {operator}"),
                 _ => format!("c{column} {operator} {constant}"),
             });
-        query(subject, &select, &filter)
+        query(context, &select, &filter)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use pgscanviz::mvcc::{Folder, Segments};
+use pgscanviz::internals::mvcc::{Folder, Segments};
 
 pub const COMMITTED: u8 = 1;
 pub const ABORTED: u8 = 2;

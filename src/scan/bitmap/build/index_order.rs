@@ -11,7 +11,7 @@ use crate::writing::scratch_file;
 
 /// 16 MiB. More than this many entries are sorted in runs, which wait in an unlinked file.
 const RUN_LENGTH: usize = if cfg!(test) { 1000 } else { 1 << 20 };
-const ENTRIES_A_READ: usize = 512;
+const ENTRIES_PER_READ: usize = 512;
 const STORED_SIZE: usize = 12;
 
 /// An index key, and a block that has it.
@@ -60,13 +60,13 @@ fn is_before(first: &io::Result<Entry>, second: &io::Result<Entry>) -> bool {
 
 fn read_run(file: &File, run: usize) -> impl Iterator<Item = io::Result<Entry>> {
     let read = move |first: usize| {
-        let mut bytes = vec![0; ENTRIES_A_READ.min(RUN_LENGTH - first) * STORED_SIZE];
+        let mut bytes = vec![0; ENTRIES_PER_READ.min(RUN_LENGTH - first) * STORED_SIZE];
         file.read_exact_at(&mut bytes, ((run * RUN_LENGTH + first) * STORED_SIZE) as u64)?;
         let entry =
             |stored: &[u8]| (u64_at(stored, 0).cast_signed(), BlockNumber(u32_at(stored, 8)));
         Ok(Vec::from_iter(bytes.chunks(STORED_SIZE).map(entry)))
     };
-    (0..RUN_LENGTH).step_by(ENTRIES_A_READ).map(read).flatten_ok()
+    (0..RUN_LENGTH).step_by(ENTRIES_PER_READ).map(read).flatten_ok()
 }
 
 #[cfg(test)]

@@ -28,9 +28,9 @@ fn chunk_blocks(geometry: Geometry) -> u32 {
 pub struct WorkMem(pub u32);
 
 impl WorkMem {
-    pub const LEAST: Self = Self(64);
-    pub const USUAL: Self = Self(4096);
-    pub const MOST: Self = Self(1 << 31);
+    pub const MIN: Self = Self(64);
+    pub const DEFAULT: Self = Self(4096);
+    pub const MAX: Self = Self(1 << 31);
 
     /// `tbm_calculate_entries`. An entry has a header, two pointers, and a bit for each of a
     /// page's items or a chunk's blocks, which comes to 64 bytes with 8 KiB pages.
@@ -132,7 +132,7 @@ mod tests {
 
     #[test]
     fn an_entrys_size_follows_the_page_size() {
-        let entries = |size| WorkMem::USUAL.max_entries(Geometry::new(size).unwrap());
+        let entries = |size| WorkMem::DEFAULT.max_entries(Geometry::new(size).unwrap());
         assert_eq!([1024, 8192, 32768].map(entries), [131_072, 65_536, 23_831]);
     }
 
@@ -141,8 +141,7 @@ mod tests {
         for seed in 0..20 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let geometry = Geometry::new(1024 << (seed % 6)).unwrap();
-            let (mut table, mut added) =
-                (PageTable::new(WorkMem::LEAST, geometry), BTreeSet::new());
+            let (mut table, mut added) = (PageTable::new(WorkMem::MIN, geometry), BTreeSet::new());
             // The widest spread leaves a chunk for each page, so the limit itself has to rise.
             let blocks = 2000 << rng.u32(..12);
             for block in (0..5000).map(|_| rng.u32(..blocks)) {

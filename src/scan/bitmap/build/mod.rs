@@ -17,10 +17,10 @@ pub use self::tidbitmap::TidBitmap;
 use super::hot::HotChain;
 use crate::heap::value::Value;
 use crate::heap::{BlockNumber, Damage, ItemNumber, Page, Tid, Tuple, visibility_map};
-use crate::mvcc::Judge;
+use crate::mvcc::VisibilityChecker;
 use crate::progress::Progress;
 use crate::query::{Guesses, Query, Row, Test};
-use crate::scan::{DamageReport, Subject};
+use crate::scan::{DamageReport, ScanContext};
 use crate::source::Relation;
 use crate::text::counted;
 use crate::warning::{Kind, Warning};
@@ -50,7 +50,7 @@ impl Selection {
     }
 }
 
-pub struct Prepass {
+pub struct BuiltBitmap {
     pub bitmap: TidBitmap,
     pub selection: Selection,
     pub work_mem: WorkMem,
@@ -63,23 +63,23 @@ pub struct Prepass {
     stale_map_bits: u64,
 }
 
-impl Prepass {
+impl BuiltBitmap {
     /// Reports its progress in pages.
     pub fn run(
-        subject: &Subject,
+        context: &ScanContext,
         query: &Query,
         work_mem: WorkMem,
         progress: &Progress,
     ) -> Result<Self> {
-        let relation = &subject.source.relation;
+        let relation = &context.source.relation;
         let selection = if query.conditions.is_empty() {
             Selection::OneIn(scatter_for(relation))
         } else {
             Selection::Matching
         };
-        let (judge, row) = (subject.judge(), Row::new(query));
-        let mut picker =
-            Picker { query, selection, judge, row, roots: Vec::new(), keys: Vec::new() };
+        let (checker, row) = (context.checker(), Row::new(query));
+        let mut collector =
+            TidCollector { query, selection, checker, row, roots: Vec::new(), keys: Vec::new() };
         let (bitmap, damage) = (TidBitmap::default(), DamageReport::of(relation.faults()));
         let mut built = Self {
             bitmap,
@@ -89,25 +89,25 @@ impl Prepass {
             guesses: Guesses::default(),
             stale_map_bits: 0,
         };
-        let most_entries = work_mem.max_entries(relation.geometry());
-        let mut order = (relation.pages() > most_entries).then(IndexOrder::default);
+        let max_entries = work_mem.max_entries(relation.geometry());
+        let mut order = (relation.pages() > max_entries).then(IndexOrder::default);
         for index in relation.pass_from(0) {
             progress.report(index as u64)?;
             let block = relation.block(index);
-            match subject.page(index).and_then(|page| Ok((page, picker.pick(page, block)?))) {
-                Ok(_) if picker.roots.is_empty() => {}
+            match context.page(index).and_then(|page| Ok((page, collector.pick(page, block)?))) {
+                Ok(_) if collector.roots.is_empty() => {}
                 Ok((page, recheck)) => {
-                    let map = &subject.source.visibility_map;
+                    let map = &context.source.visibility_map;
                     let is_marked = visibility_map::is_all_visible(map, block, relation.geometry());
                     built.stale_map_bits += u64::from(is_marked && !page.is_all_visible());
                     built.bitmap.push(
                         index,
-                        &picker.roots,
+                        &collector.roots,
                         recheck,
                         is_marked && page.is_all_visible(),
                     );
                     if let Some(order) = &mut order {
-                        picker
+                        collector
                             .keys
                             .iter()
                             .try_for_each(|&key| order.push((key, block)))
@@ -117,8 +117,8 @@ impl Prepass {
                 Err(fault) => built.damage.add(block, fault),
             }
         }
-        built.guesses = picker.row.guesses;
-        if let Some(mut order) = order.filter(|_| built.bitmap.entries() as usize > most_entries) {
+        built.guesses = collector.row.guesses;
+        if let Some(mut order) = order.filter(|_| built.bitmap.entries() as usize > max_entries) {
             let mut table = PageTable::new(work_mem, relation.geometry());
             for block in order.blocks() {
                 progress.check()?;
@@ -130,13 +130,13 @@ impl Prepass {
     }
 
     /// Why `--skip-fetch` will skip less than might be expected.
-    pub fn skip_fetch_warning(&self, subject: &Subject, query: &Query) -> Option<Warning> {
+    pub fn skip_fetch_warning(&self, context: &ScanContext, query: &Query) -> Option<Warning> {
         let (cause, remedy) = if !query.only_counts_rows() {
             (
                 "no page can be skipped, since the result needs its rows".into(),
                 "ask for count(*) alone",
             )
-        } else if subject.source.visibility_map.is_empty() {
+        } else if context.source.visibility_map.is_empty() {
             (
                 "no page can be skipped without a visibility map".into(),
                 "VACUUM writes one, as FILE_vm",
@@ -165,17 +165,17 @@ fn scatter_for(relation: &Relation) -> u64 {
     (items / pages.clamp(*WANTED_TIDS.start(), *WANTED_TIDS.end())).max(1)
 }
 
-struct Picker<'a> {
+struct TidCollector<'a> {
     query: &'a Query,
     selection: Selection,
-    judge: Judge<'a>,
+    checker: VisibilityChecker<'a>,
     row: Row,
     roots: Vec<ItemNumber>,
     /// Theirs, less repeats in a row, which change nothing in the bitmap.
     keys: Vec<i64>,
 }
 
-impl Picker<'_> {
+impl TidCollector<'_> {
     /// Picks each chain in which any version matches. Returns whether one of those chains also
     /// has a version that does not. No real index allows that, so the page needs a recheck.
     fn pick(&mut self, page: Page, block: BlockNumber) -> Result<bool, Damage> {
@@ -185,7 +185,7 @@ impl Picker<'_> {
         for (root, _) in page.pointers() {
             let (mut key, mut all_match) = (None, true);
             let mut chain = HotChain::new(page, root);
-            while let Some((item, tuple)) = chain.next(&mut self.judge)? {
+            while let Some((item, tuple)) = chain.next(&mut self.checker)? {
                 if self.query.reads_columns() && self.row.locate(self.query, tuple).is_err() {
                     // An unreadable row is left for the scan, which minds only if it is visible.
                     (key, all_match) = (key.or(Some(0)), false);

@@ -17,7 +17,6 @@ struct Entry {
 pub struct TidBitmap {
     entries: Vec<Entry>,
     bits: Vec<u8>,
-    lossy_entries: u32,
 }
 
 impl TidBitmap {
@@ -44,7 +43,7 @@ impl TidBitmap {
         let (mut kept, mut start) = (Vec::new(), 0);
         for entry in &mut self.entries {
             entry.is_lossy = is_lossy(entry.page as usize);
-            self.lossy_entries += u32::from(entry.is_lossy);
+
             if !entry.is_lossy {
                 kept.extend(&self.bits[start..entry.end]);
             }
@@ -55,10 +54,6 @@ impl TidBitmap {
 
     pub fn entries(&self) -> u32 {
         self.entries.len() as u32
-    }
-
-    pub fn lossy_entries(&self) -> u32 {
-        self.lossy_entries
     }
 
     pub fn page(&self, entry: u32) -> usize {

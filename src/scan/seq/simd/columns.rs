@@ -68,7 +68,7 @@ pub(super) fn consume<P: Probe<Event> + ?Sized>(
     for sum in shaped.sums.iter_mut().filter(|_| rows > 0) {
         let (column, word) = (Column { items, offsets, field: sum.field }, sum.field.word);
         let rejected = &rejected;
-        let running = if rows == count && sum.field.fills_its_word() {
+        let running = if rows == count && sum.field.fills_word() {
             offsets.sweep(page, word, Adder::<true> { column, rejected }, lookahead, probe)
         } else {
             offsets.sweep(page, word, Adder::<false> { column, rejected }, lookahead, probe)

@@ -37,7 +37,7 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
     probe: &mut P,
 ) -> Result<bool, Damaged> {
     probe.emit(Event::Begin(&TESTING));
-    let horizon = state.judge.snapshot().map(|snapshot| snapshot.xmin);
+    let horizon = state.checker.snapshot().map(|snapshot| snapshot.xmin);
     let wanted = shape.unwrap_or_default();
     let mut last_verdict = None;
     let (mut count, mut misshapen) = (0, 0);
@@ -198,7 +198,7 @@ fn check_rest<L: Lanes>(
             let lane = open.trailing_zeros();
             let tuple = page.tuple(page.pointer(pointers.item(lane)).ok_or(Damaged)?)?;
             let mut assumed = 0;
-            let visible = state.judge.sees(tuple, &mut assumed);
+            let visible = state.checker.sees(tuple, &mut assumed);
             let (xmin, xmax, infomask) = (tuple.xmin(), tuple.xmax(), tuple.infomask());
             *last_verdict = Some(LastVerdict { xmin, xmax, infomask, visible, assumed });
             checked = 1 << lane;

@@ -42,7 +42,7 @@ impl Algorithm for Simd {
     const NAME: &'static str = "simd";
     const SUMMARY: &'static str =
         "Tuned for speed: tests in vectors, and prefetches the next pages";
-    const DISTANCE: Option<Distance> = Some(Distance { unit: "page", usual: 4 });
+    const DISTANCE: Option<Distance> = Some(Distance { unit: "page", default: 4 });
 
     fn scan_page<P: Probe<Event> + ?Sized>(
         state: &mut ScanState,
@@ -118,7 +118,7 @@ fn first_tuple<'p, P: Probe<Event> + ?Sized>(
     }
     let (item, pointer) = page.pointers().find(|(_, pointer)| pointer.is_normal())?;
     before_headers(probe, page, 1, |_| pointer.offset());
-    let tuple = page.sound_tuple(pointer).ok()?;
+    let tuple = page.valid_tuple(pointer).ok()?;
     probe.emit(Event::Read { item, address: pointer.offset(), length: Tuple::MIN_SIZE });
     Some(tuple)
 }

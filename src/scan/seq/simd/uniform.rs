@@ -84,12 +84,12 @@ impl Model {
             let infomask = first.infomask();
             if page.may_have_dead_tuples()
                 || infomask.intersects(Infomask::MOVED)
-                || !state.judge.sees(first, &mut model.assumed)
+                || !state.checker.sees(first, &mut model.assumed)
             {
                 return None;
             }
             let hints_suffice = infomask.contains(Infomask::SETTLED)
-                && (state.judge.snapshot().is_none() || infomask.contains(Infomask::XMIN_FROZEN));
+                && (state.checker.snapshot().is_none() || infomask.contains(Infomask::XMIN_FROZEN));
             model.xids = (!hints_suffice).then(|| u64_at(first.bytes(), Tuple::T_XMIN));
             model.flags_mask |= VERDICT_BITS;
         }

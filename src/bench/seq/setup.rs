@@ -4,7 +4,7 @@ use std::thread;
 
 use anyhow::{Result, bail};
 
-use super::{Method, message};
+use super::{Method, freund};
 use crate::machine::host::Host;
 use crate::machine::numa::{Binding, Policy, Topology};
 use crate::machine::os::pin_this_thread;
@@ -28,7 +28,7 @@ impl Site {
     }
 }
 
-pub struct Rig {
+pub struct BenchSetup {
     pub method: Method,
     pub host: Host,
     /// `None` if threads cannot be pinned here.
@@ -38,7 +38,7 @@ pub struct Rig {
     pub sites: Vec<Site>,
 }
 
-impl Rig {
+impl BenchSetup {
     /// False also if only the file is scanned, which is never changed.
     pub fn sets_hints(&self) -> bool {
         self.method.sets_hints && self.sites.iter().any(|site| matches!(site.layout, Ok(Some(_))))
@@ -58,7 +58,7 @@ impl Rig {
             (Policy::Local | Policy::Remote, Err(reason)) => Err(reason.clone()),
             _ => topology.working_binding(policy),
         };
-        let policies = method.policies.clone().unwrap_or(message::POLICIES.into());
+        let policies = method.policies.clone().unwrap_or(freund::POLICIES.into());
         let mut bindings: Vec<_> = policies.into_iter().map(|p| (p, binding(p))).collect();
         if method.policies.is_none() && bindings.iter().all(|(_, binding)| binding.is_err()) {
             bindings.insert(0, (Policy::Default, Ok(Binding::default())));

@@ -16,7 +16,7 @@ use ratatui::style::Modifier;
 use super::font::{ADVANCE, BASELINE, FACES, face_for, subset};
 use super::shapes::{self, Part, SOLID};
 use super::{Encoder, Output, Style, cells_of};
-use crate::look::Ink;
+use crate::look::ColourRole;
 
 /// The maximum number of consecutive spaces within a run of text.
 const MAX_GAP: u16 = 3;
@@ -35,7 +35,7 @@ pub struct Svg {
 struct Run {
     start: u16,
     end: u16,
-    ink: Ink,
+    ink: ColourRole,
     face: Option<usize>,
     text: String,
 }
@@ -61,14 +61,14 @@ impl Svg {
         let mut runs: Vec<Run> = Vec::new();
         for (x, cell) in cells_of(frame, y) {
             let is_reversed = cell.modifier.contains(Modifier::REVERSED);
-            let ink = if is_reversed { Ink::Paper } else { Ink::of(cell) };
-            let mut add = |is_above: bool, ink: Ink, part: Part| {
+            let ink = if is_reversed { ColourRole::Background } else { ColourRole::of(cell) };
+            let mut add = |is_above: bool, ink: ColourRole, part: Part| {
                 let (left, top) = (usize::from(x) * width, usize::from(y) * height);
                 let part = Part { x: left + part.x, y: top + part.y, ..part };
                 join(shapes.entry((is_above, ink as u8, part.level)).or_default(), part);
             };
             if is_reversed {
-                add(false, Ink::of(cell), Part { x: 0, y: 0, width, height, level: SOLID });
+                add(false, ColourRole::of(cell), Part { x: 0, y: 0, width, height, level: SOLID });
             }
             let glyph = cell.symbol().chars().next().unwrap_or(' ');
             match shapes::parts(glyph, [width, height]) {
@@ -103,7 +103,7 @@ impl Svg {
     }
 
     /// Adds a cell to `runs`. A glyph from another font may differ in width, so it stands alone.
-    fn letter(&mut self, runs: &mut Vec<Run>, x: u16, cell: &Cell, ink: Ink) {
+    fn letter(&mut self, runs: &mut Vec<Run>, x: u16, cell: &Cell, ink: ColourRole) {
         let is_bold = cell.modifier.contains(Modifier::BOLD);
         let glyph = cell.symbol().parse::<char>().ok();
         let face = glyph.and_then(|glyph| face_for(glyph, is_bold));
@@ -130,7 +130,7 @@ impl Svg {
             "<style>text{{font:{size:.3}px pgscanviz,'DejaVu Sans Mono',monospace;white-space:pre;\
              text-rendering:geometricPrecision}}.b{{font-weight:bold}}path{{shape-rendering:crispEdges}}"
         )?;
-        for ink in Ink::ALL {
+        for ink in ColourRole::ALL {
             let colour = hex::encode(self.style.look.palette().rgb(ink));
             write!(self.output, ".i{}{{fill:#{colour}}}", ink as u8)?;
         }

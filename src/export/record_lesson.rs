@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect, Size};
 
-use super::Film;
-use crate::lesson::{Player, Stage};
+use super::Recording;
+use crate::lesson::{App, Player};
 use crate::progress::Progress;
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::run::Executor;
 use crate::ui::Overlay;
 
@@ -21,46 +21,46 @@ const ROUNDING: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 pub struct Pace {
-    pub frames_a_second: u32,
+    pub frames_per_second: u32,
     /// The lesson's seconds in one of the recording's.
     pub speed: f64,
 }
 
 /// The stage as an audience may see it.
-pub fn frame_of(stage: &Stage, size: Size, discretion: Discretion) -> Buffer {
+pub fn frame_of(app: &App, size: Size, redaction: Redaction) -> Buffer {
     let mut buffer = Buffer::empty(Rect::from((Position::ORIGIN, size)));
-    stage.ui.render(&mut buffer, &Overlay { discretion, ..stage.overlay() });
+    app.ui.render(&mut buffer, &Overlay { redaction, ..app.overlay() });
     buffer
 }
 
 /// Returns the recording's length.
-pub fn shoot(
-    mut stage: Stage,
+pub fn record_lesson(
+    mut app: App,
     executor: &Executor,
     pace: Pace,
-    discretion: Discretion,
-    mut film: Film,
+    redaction: Redaction,
+    mut recording: Recording,
     progress: &Progress,
 ) -> Result<Duration> {
-    let (size, step) = (film.style.size, pace.speed / f64::from(pace.frames_a_second));
+    let (size, step) = (recording.style.size, pace.speed / f64::from(pace.frames_per_second));
     let mut frame = 0;
     loop {
-        let at = Duration::from_secs(frame) / pace.frames_a_second;
+        let at = Duration::from_secs(frame) / pace.frames_per_second;
         ensure!(at <= MAX_LENGTH + ROUNDING, TOO_LONG);
-        stage.settle(executor, progress)?;
-        let is_over = stage.turn_when_seen();
-        stage.settle(executor, progress)?;
-        stage.mistake().map_or(Ok(()), Err)?;
-        if is_over || !film.format.is_still() {
-            film.add(frame_of(&stage, size, discretion), at)?;
+        app.settle(executor, progress)?;
+        let is_over = app.turn_when_seen();
+        app.settle(executor, progress)?;
+        app.mistake().map_or(Ok(()), Err)?;
+        if is_over || !recording.format.is_still() {
+            recording.add(frame_of(&app, size, redaction), at)?;
         }
         if is_over {
-            return film.finish(at).map(|()| at);
+            return recording.finish(at).map(|()| at);
         }
-        let (done, steps) = stage.leader().map_or((0, 0), Player::position);
+        let (done, steps) = app.lesson().map_or((0, 0), Player::position);
         progress.set_total(steps as u64);
         progress.report(done as u64)?;
-        stage.tick(Duration::from_secs_f64(step));
+        app.tick(Duration::from_secs_f64(step));
         frame += 1;
     }
 }

@@ -9,7 +9,7 @@ use ratatui::buffer::Buffer;
 use serde_json::json;
 
 use super::{Encoder, Output, Style};
-use crate::look::{Ink, Look};
+use crate::look::{ColourRole, Look};
 
 /// Hides the cursor, and clears the screen.
 const OPENING: &str = "\x1b[?25l\x1b[2J";
@@ -28,9 +28,10 @@ impl Cast {
         // Otherwise NO_COLOR in the environment would change the file.
         crossterm::style::force_color_output(true);
         let colour = |ink| format!("#{}", hex::encode(look.palette().rgb(ink)));
-        use Ink::{Cyan, Green, Magenta, Paper, Plain, Red, Yellow};
-        let palette = [Paper, Red, Green, Yellow, Cyan, Magenta, Cyan, Plain].map(colour).join(":");
-        let theme = json!({"fg": colour(Plain), "bg": colour(Paper), "palette": palette});
+        use ColourRole::{Background, Cyan, Green, Magenta, Plain, Red, Yellow};
+        let palette =
+            [Background, Red, Green, Yellow, Cyan, Magenta, Cyan, Plain].map(colour).join(":");
+        let theme = json!({"fg": colour(Plain), "bg": colour(Background), "palette": palette});
         let header = json!({
             "version": 2,
             "width": size.width,

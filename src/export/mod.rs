@@ -6,8 +6,8 @@ mod cast;
 mod font;
 mod gif;
 mod raster;
+mod record_lesson;
 mod shapes;
-mod shoot;
 mod still;
 mod svg;
 
@@ -22,15 +22,17 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Size;
 use unicode_width::UnicodeWidthStr;
 
-pub use self::font::{can_draw, notice as font_notice};
-pub use self::shoot::{MAX_LENGTH, Pace, TOO_LONG, frame_of, shoot};
+#[cfg(feature = "internals")]
+pub use self::font::can_draw;
+pub use self::font::notice as font_notice;
+pub use self::record_lesson::{MAX_LENGTH, Pace, TOO_LONG, frame_of, record_lesson};
 use crate::look::Look;
 use crate::writing::WholeFile;
 
 pub const MAX_SIZE: Size = Size::new(400, 150);
 /// Of a GIF or a PNG, at a byte each.
 pub const MAX_PIXELS: usize = 40_000_000;
-pub const USUAL_FONT_SIZE: u16 = 15;
+pub const DEFAULT_FONT_SIZE: u16 = 15;
 /// Browsers slow down any GIF frame that is shorter.
 const SHORTEST_FRAME: Duration = Duration::from_millis(20);
 
@@ -97,7 +99,7 @@ trait Encoder: Send {
 type Output = Box<dyn Write + Send>;
 
 /// A recording that is being made. Unless it is finished, it leaves no file.
-pub struct Film {
+pub struct Recording {
     file: WholeFile,
     pub format: Format,
     pub style: Style,
@@ -106,7 +108,7 @@ pub struct Film {
     pending: Option<(Buffer, Duration)>,
 }
 
-impl Film {
+impl Recording {
     pub fn new(file: WholeFile, format: Format, style: Style) -> Result<Self> {
         let output: Output = Box::new(io::BufWriter::new(file.writer()?));
         let encoder = || -> io::Result<Box<dyn Encoder>> {

@@ -8,26 +8,26 @@
 
 use super::Snapshot;
 use super::status::{Coverage, StatusFiles, StatusReader};
-use super::verdict::{Deletion, Fate, Insertion, KnownBy, Status, Unknown, Verdict};
+use super::verdict::{Deletion, Insertion, KnownBy, Status, Unknown, Verdict, XactOutcome};
 use crate::heap::{Infomask, MultiXactId, Tuple, Xid};
 
 /// The maximum depth of savepoints, far beyond real use. A longer chain of parents is damage.
 const MAX_NESTING: usize = 1 << 20;
 
 /// Decides visibility for one thread.
-pub struct Judge<'a> {
+pub struct VisibilityChecker<'a> {
     /// The snapshot. Without one, every transaction that is known to have committed is seen.
     snapshot: Option<&'a Snapshot>,
     status: StatusReader<'a>,
     /// The latest id looked up, whether it was hinted, and its fate. Neighbours mostly share an id.
-    latest: (Xid, bool, Fate),
+    latest: (Xid, bool, XactOutcome),
     /// Caches the oldest listed transaction that may have committed since the snapshot.
     oldest_listed_commit: Option<Option<Xid>>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> VisibilityChecker<'a> {
     pub fn new(snapshot: Option<&'a Snapshot>, files: &'a StatusFiles) -> Self {
-        let latest = (Xid::INVALID, false, Fate::Aborted(KnownBy::ReservedId));
+        let latest = (Xid::INVALID, false, XactOutcome::Aborted(KnownBy::ReservedId));
         Self { snapshot, status: StatusReader::new(files), latest, oldest_listed_commit: None }
     }
 
@@ -72,7 +72,7 @@ impl<'a> Judge<'a> {
         if mask.contains(Infomask::XMIN_FROZEN) {
             Insertion::Frozen
         } else if mask.contains(Infomask::XMIN_INVALID) {
-            Insertion::By(xmin, Fate::Aborted(KnownBy::HintBit))
+            Insertion::By(xmin, XactOutcome::Aborted(KnownBy::HintBit))
         } else if !hinted && mask.intersects(Infomask::MOVED) {
             let vacuum = Xid(tuple.field3());
             let moved = if mask.contains(Infomask::MOVED_OFF) {
@@ -80,9 +80,9 @@ impl<'a> Judge<'a> {
             } else {
                 Insertion::MovedIn
             };
-            moved(vacuum, self.fate(vacuum, false))
+            moved(vacuum, self.outcome_as_seen(vacuum, false))
         } else {
-            Insertion::By(xmin, self.fate(xmin, hinted))
+            Insertion::By(xmin, self.outcome_as_seen(xmin, hinted))
         }
     }
 
@@ -99,12 +99,14 @@ impl<'a> Judge<'a> {
         } else if mask.contains(Infomask::XMAX_IS_MULTI) {
             let multi = MultiXactId(xmax.0);
             match self.status.updater(multi) {
-                Ok(Some(member)) => Deletion::ByMember(multi, member, self.fate(member, false)),
+                Ok(Some(member)) => {
+                    Deletion::ByMember(multi, member, self.outcome_as_seen(member, false))
+                }
                 Ok(None) => Deletion::OnlyLocked,
                 Err(Unknown) => Deletion::ByUnknownMember(multi),
             }
         } else {
-            Deletion::By(xmax, self.fate(xmax, mask.contains(Infomask::XMAX_COMMITTED)))
+            Deletion::By(xmax, self.outcome_as_seen(xmax, mask.contains(Infomask::XMAX_COMMITTED)))
         }
     }
 
@@ -114,9 +116,9 @@ impl<'a> Judge<'a> {
     }
 
     #[inline(always)]
-    fn fate(&mut self, xid: Xid, hinted: bool) -> Fate {
+    fn outcome_as_seen(&mut self, xid: Xid, hinted: bool) -> XactOutcome {
         if hinted && self.is_before_snapshot(xid) {
-            return Fate::Committed(KnownBy::HintBit);
+            return XactOutcome::Committed(KnownBy::HintBit);
         }
         if (self.latest.0, self.latest.1) != (xid, hinted) {
             self.latest = (xid, hinted, self.look_up(xid, hinted));
@@ -125,29 +127,29 @@ impl<'a> Judge<'a> {
     }
 
     #[inline(never)]
-    fn look_up(&mut self, xid: Xid, hinted: bool) -> Fate {
+    fn look_up(&mut self, xid: Xid, hinted: bool) -> XactOutcome {
         let concurrency = self.concurrency(xid);
-        if let Ok(Some(fate)) = concurrency {
-            return fate;
+        if let Ok(Some(outcome)) = concurrency {
+            return outcome;
         }
-        match if hinted { Fate::Committed(KnownBy::HintBit) } else { self.outcome(xid) } {
-            Fate::Committed(_) if concurrency.is_err() => Fate::AssumedTopLevel,
+        match if hinted { XactOutcome::Committed(KnownBy::HintBit) } else { self.outcome(xid) } {
+            XactOutcome::Committed(_) if concurrency.is_err() => XactOutcome::AssumedTopLevel,
             outcome => outcome,
         }
     }
 
     /// Why the snapshot regards `xid` as unfinished, if it does.
-    fn concurrency(&mut self, xid: Xid) -> Result<Option<Fate>, Unknown> {
+    fn concurrency(&mut self, xid: Xid) -> Result<Option<XactOutcome>, Unknown> {
         let Some(snapshot) = self.snapshot.filter(|snapshot| !xid.precedes(snapshot.xmin)) else {
             return Ok(None);
         };
         if !xid.precedes(snapshot.xmax) {
-            return Ok(Some(Fate::AfterSnapshot));
+            return Ok(Some(XactOutcome::AfterSnapshot));
         }
         if snapshot.lists(xid) {
-            return Ok(Some(Fate::RunningAtSnapshot));
+            return Ok(Some(XactOutcome::RunningAtSnapshot));
         }
-        let look = self.status.answers().and_then(|answers| answers.first_look.as_ref());
+        let look = self.status.answers().and_then(|answers| answers.early_statuses.as_ref());
         if let Some(look) = look.filter(|look| look.snapshot == *snapshot) {
             return look.concurrency(xid);
         }
@@ -157,7 +159,7 @@ impl<'a> Judge<'a> {
         for _ in 0..MAX_NESTING {
             match snapshot.follows_a_running(descendant).then(|| self.status.parent(descendant)) {
                 Some(Ok(Some(parent))) if snapshot.lists(parent) => {
-                    return Ok(Some(Fate::PartOfRunning(parent)));
+                    return Ok(Some(XactOutcome::PartOfRunning(parent)));
                 }
                 Some(Ok(Some(parent))) => descendant = parent,
                 found => {
@@ -190,7 +192,7 @@ impl<'a> Judge<'a> {
     }
 
     fn may_have_committed(&mut self, xid: Xid) -> bool {
-        !matches!(self.outcome(xid), Fate::Aborted(_) | Fate::Unfinished)
+        !matches!(self.outcome(xid), XactOutcome::Aborted(_) | XactOutcome::Unfinished)
     }
 
     /// The oldest transaction that `snapshot` does not see and that may have committed. Without
@@ -218,34 +220,38 @@ impl<'a> Judge<'a> {
 
     /// Whether `xid` committed, if `pg_xact` has its outcome or shows that it never ended.
     pub fn has_committed(&mut self, xid: Xid) -> Option<bool> {
-        Some(self.outcome(xid)).filter(|fate| !fate.is_assumed()).map(Fate::took_effect)
+        Some(self.outcome(xid))
+            .filter(|outcome| !outcome.is_assumed())
+            .map(XactOutcome::took_effect)
     }
 
     /// How `xid` ended, whenever that was.
-    fn outcome(&mut self, mut xid: Xid) -> Fate {
+    fn outcome(&mut self, mut xid: Xid) -> XactOutcome {
         if xid == Xid::INVALID {
-            return Fate::Aborted(KnownBy::ReservedId);
+            return XactOutcome::Aborted(KnownBy::ReservedId);
         }
         if !xid.is_normal() {
-            return Fate::Committed(KnownBy::ReservedId);
+            return XactOutcome::Committed(KnownBy::ReservedId);
         }
         for _ in 0..MAX_NESTING {
             match self.status.status(xid) {
-                Ok(Status::Committed) => return Fate::Committed(KnownBy::StatusFile),
-                Ok(Status::Aborted) => return Fate::Aborted(KnownBy::StatusFile),
+                Ok(Status::Committed) => return XactOutcome::Committed(KnownBy::StatusFile),
+                Ok(Status::Aborted) => return XactOutcome::Aborted(KnownBy::StatusFile),
                 Ok(Status::Unfinished) if self.status.coverage().includes(xid) => {
-                    return Fate::Unfinished;
+                    return XactOutcome::Unfinished;
                 }
-                Ok(Status::Unfinished) => return Fate::AssumedUnfinished,
+                Ok(Status::Unfinished) => return XactOutcome::AssumedUnfinished,
                 Ok(Status::SubCommitted) => match self.status.parent(xid) {
                     Ok(Some(parent)) => xid = parent,
-                    Ok(None) if self.status.coverage().includes(xid) => return Fate::Unfinished,
-                    Ok(None) => return Fate::AssumedUnfinished,
+                    Ok(None) if self.status.coverage().includes(xid) => {
+                        return XactOutcome::Unfinished;
+                    }
+                    Ok(None) => return XactOutcome::AssumedUnfinished,
                     Err(Unknown) => break,
                 },
                 Err(Unknown) => break,
             }
         }
-        Fate::AssumedCommitted
+        XactOutcome::AssumedCommitted
     }
 }

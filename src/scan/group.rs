@@ -23,13 +23,13 @@ pub fn worker_title(number: usize) -> String {
 }
 
 #[derive(Default)]
-pub(super) struct Crew {
+pub(super) struct WorkerGroup {
     /// Held shut until every thread exists, so that the time leaves out their creation.
     gate: RwLock<()>,
     failed: AtomicBool,
 }
 
-impl Crew {
+impl WorkerGroup {
     pub fn wait_for_start(&self) {
         drop(self.gate.read());
     }
@@ -41,18 +41,18 @@ impl Crew {
 }
 
 /// Runs `work` on a thread for each member. Returns their results in order, and the time taken.
-pub(super) fn run_crew<M: Send, T: Send>(
+pub(super) fn run_workers<M: Send, T: Send>(
     members: impl IntoIterator<Item = M>,
     clock: &Clock,
-    work: impl Fn(M, &Crew) -> Result<T> + Sync,
+    work: impl Fn(M, &WorkerGroup) -> Result<T> + Sync,
 ) -> Result<(Vec<T>, Duration)> {
-    let (crew, work) = (&Crew::default(), &work);
-    let fail = |_: &anyhow::Error| crew.failed.store(true, Relaxed);
+    let (group, work) = (&WorkerGroup::default(), &work);
+    let fail = |_: &anyhow::Error| group.failed.store(true, Relaxed);
     thread::scope(|scope| {
-        let shut = crew.gate.write().unwrap_or_else(PoisonError::into_inner);
+        let shut = group.gate.write().unwrap_or_else(PoisonError::into_inner);
         let spawn = |member: M| {
             thread::Builder::new().spawn_scoped(scope, move || {
-                catch_unwind(AssertUnwindSafe(|| work(member, crew)))
+                catch_unwind(AssertUnwindSafe(|| work(member, group)))
                     .unwrap_or_else(|_| {
                         Err(anyhow!("a worker panicked, which is a bug; please report it"))
                     })

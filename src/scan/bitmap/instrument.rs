@@ -24,7 +24,7 @@ impl Work {
     }
 }
 
-pub(super) struct Witness<'a, P> {
+pub(super) struct Instrumentation<'a, P> {
     probe: P,
     clock: &'a Clock,
     pub doing: Work,
@@ -33,7 +33,7 @@ pub(super) struct Witness<'a, P> {
     pub spent: [Duration; 5],
 }
 
-impl<'a, P: Probe<Event>> Witness<'a, P> {
+impl<'a, P: Probe<Event>> Instrumentation<'a, P> {
     pub fn new(probe: P, clock: &'a Clock) -> Self {
         Self {
             probe,

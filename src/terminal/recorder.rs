@@ -9,10 +9,10 @@ use anyhow::{Context, Result, anyhow};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 
-use crate::lesson::Stage;
+use crate::export::{DEFAULT_FONT_SIZE, Format, MAX_LENGTH, MAX_SIZE, Recording, Style, frame_of};
+use crate::lesson::App;
 use crate::look::Look;
-use crate::record::{Film, Format, MAX_LENGTH, MAX_SIZE, Style, USUAL_FONT_SIZE, frame_of};
-use crate::redaction::Discretion;
+use crate::redaction::Redaction;
 use crate::text::shown;
 use crate::ui::{MIN_HEIGHT, MIN_WIDTH};
 use crate::writing::WholeFile;
@@ -22,17 +22,17 @@ const QUEUED_FRAMES: usize = 8;
 /// Between a moving picture's frames. The screen itself is drawn more often.
 const FRAME: Duration = Duration::from_millis(95);
 
-pub struct Camera {
+pub struct Recorder {
     pub folder: PathBuf,
     pub format: Format,
     pub look: Look,
-    pub discretion: Discretion,
-    rolling: Option<Rolling>,
+    pub redaction: Redaction,
+    active: Option<ActiveRecording>,
     /// The files made so far.
     pub saved: Vec<PathBuf>,
 }
 
-struct Rolling {
+struct ActiveRecording {
     path: PathBuf,
     /// It stays as it began, whatever happens to the terminal.
     size: Size,
@@ -42,17 +42,17 @@ struct Rolling {
     writer: JoinHandle<Result<()>>,
 }
 
-impl Camera {
-    pub fn new(folder: PathBuf, format: Format, look: Look, discretion: Discretion) -> Self {
-        Self { folder, format, look, discretion, rolling: None, saved: Vec::new() }
+impl Recorder {
+    pub fn new(folder: PathBuf, format: Format, look: Look, redaction: Redaction) -> Self {
+        Self { folder, format, look, redaction, active: None, saved: Vec::new() }
     }
 
-    pub(super) fn is_rolling(&self) -> bool {
-        self.rolling.is_some()
+    pub(super) fn is_recording(&self) -> bool {
+        self.active.is_some()
     }
 
     /// Under the first name that is free.
-    fn film(&self, format: Format, terminal: Size) -> Result<(PathBuf, Film)> {
+    fn recording(&self, format: Format, terminal: Size) -> Result<(PathBuf, Recording)> {
         let named =
             |number: u32| self.folder.join(format!("pgscanviz-{number}.{}", format.ending()));
         let path = (1..u32::MAX).map(named).find(|path| path.symlink_metadata().is_err());
@@ -62,9 +62,9 @@ impl Camera {
             terminal.height.clamp(MIN_HEIGHT, MAX_SIZE.height),
         );
         let style =
-            Style { look: self.look, size, font_size: USUAL_FONT_SIZE, may_drop_frames: true };
-        let film = Film::new(WholeFile::create(&path, false)?, format, style)?;
-        Ok((path, film))
+            Style { look: self.look, size, font_size: DEFAULT_FONT_SIZE, may_drop_frames: true };
+        let recording = Recording::new(WholeFile::create(&path, false)?, format, style)?;
+        Ok((path, recording))
     }
 
     fn note_saved(&mut self, path: PathBuf) -> String {
@@ -74,39 +74,39 @@ impl Camera {
     }
 
     /// Returns what to tell the user.
-    pub(super) fn screenshot(&mut self, stage: &Stage, terminal: Size) -> Result<String> {
-        let (path, mut film) = self.film(Format::Png, terminal)?;
-        film.add(frame_of(stage, film.style.size, self.discretion), Duration::ZERO)?;
-        film.finish(Duration::ZERO)?;
+    pub(super) fn screenshot(&mut self, app: &App, terminal: Size) -> Result<String> {
+        let (path, mut recording) = self.recording(Format::Png, terminal)?;
+        recording.add(frame_of(app, recording.style.size, self.redaction), Duration::ZERO)?;
+        recording.finish(Duration::ZERO)?;
         Ok(self.note_saved(path))
     }
 
     pub(super) fn start(&mut self, terminal: Size) -> Result<()> {
-        let (path, mut film) = self.film(self.format, terminal)?;
-        let (size, began) = (film.style.size, Instant::now());
+        let (path, mut recording) = self.recording(self.format, terminal)?;
+        let (size, began) = (recording.style.size, Instant::now());
         let (frames, arriving) = mpsc::sync_channel(QUEUED_FRAMES);
         let writer = thread::spawn(move || {
-            arriving.into_iter().try_for_each(|(frame, at)| film.add(frame, at))?;
-            film.finish(began.elapsed().min(MAX_LENGTH))
+            arriving.into_iter().try_for_each(|(frame, at)| recording.add(frame, at))?;
+            recording.finish(began.elapsed().min(MAX_LENGTH))
         });
-        self.rolling = Some(Rolling { path, size, began, last_frame: None, frames, writer });
+        self.active = Some(ActiveRecording { path, size, began, last_frame: None, frames, writer });
         Ok(())
     }
 
     /// Returns whether the recording has to stop: it is at its limit, or cannot be written.
-    pub(super) fn take_frame(&mut self, stage: &Stage) -> bool {
-        let Some(rolling) = &mut self.rolling else { return false };
-        if stage.is_animating() && rolling.last_frame.is_some_and(|last| last.elapsed() < FRAME) {
+    pub(super) fn take_frame(&mut self, app: &App) -> bool {
+        let Some(active) = &mut self.active else { return false };
+        if app.is_animating() && active.last_frame.is_some_and(|last| last.elapsed() < FRAME) {
             return false;
         }
-        rolling.last_frame = Some(Instant::now());
-        let (frame, at) = (frame_of(stage, rolling.size, self.discretion), rolling.began.elapsed());
-        at > MAX_LENGTH || rolling.frames.send((frame, at)).is_err()
+        active.last_frame = Some(Instant::now());
+        let (frame, at) = (frame_of(app, active.size, self.redaction), active.began.elapsed());
+        at > MAX_LENGTH || active.frames.send((frame, at)).is_err()
     }
 
     /// Returns what to tell the user, if it was rolling.
     pub(super) fn stop(&mut self) -> Result<Option<String>> {
-        let Some(Rolling { path, frames, writer, .. }) = self.rolling.take() else {
+        let Some(ActiveRecording { path, frames, writer, .. }) = self.active.take() else {
             return Ok(None);
         };
         drop(frames);

@@ -12,12 +12,12 @@ use super::{Blocks, Source};
 use crate::progress::Progress;
 
 /// A directory's catalogs are reread on every use, since a server may be changing them.
-pub enum Library {
+pub enum Instance {
     Directory { directory: DataDirectory, database: Option<String> },
     Server(Server),
 }
 
-impl Library {
+impl Instance {
     pub fn in_directory(root: &Path, database: Option<String>) -> Result<Self> {
         Ok(Self::Directory { directory: DataDirectory::at(root)?, database })
     }

@@ -10,7 +10,7 @@ use swash::scale::{Render, ScaleContext, Source};
 use super::Style;
 use super::font::{ADVANCE, BASELINE, FACES, face_for};
 use super::shapes::{self, SOLID};
-use crate::look::Ink;
+use crate::look::ColourRole;
 
 const LEVELS: u8 = SOLID + 1;
 const BACKGROUND: u8 = 0;
@@ -32,15 +32,15 @@ impl Raster {
     /// Red, green and blue for each palette index.
     pub fn palette(&self) -> Vec<u8> {
         let palette = self.style.look.palette();
-        let blend = |ink: Ink, level: u8| {
-            let pairs = palette.rgb(Ink::Paper).into_iter().zip(palette.rgb(ink));
+        let blend = |ink: ColourRole, level: u8| {
+            let pairs = palette.rgb(ColourRole::Background).into_iter().zip(palette.rgb(ink));
             pairs.map(move |(background, ink)| {
                 let [background, ink, level, solid] =
                     [background, ink, level, SOLID].map(u32::from);
                 ((background * (solid - level) + ink * level) / solid) as u8
             })
         };
-        Ink::ALL
+        ColourRole::ALL
             .into_iter()
             .flat_map(|ink| (0..LEVELS).flat_map(move |level| blend(ink, level)))
             .collect()
@@ -71,7 +71,7 @@ impl Raster {
         let mut pixels = vec![TRANSPARENT; stride * usize::from(area.height) * height];
         for position in area.positions().filter(|&position| is_wanted(position)) {
             let cell = &frame[position];
-            let first = Ink::of(cell) as u8 * LEVELS;
+            let first = ColourRole::of(cell) as u8 * LEVELS;
             let flip = if cell.modifier.contains(Modifier::REVERSED) { SOLID } else { 0 };
             let corner = usize::from(position.y - area.y) * height * stride
                 + usize::from(position.x - area.x) * width;

@@ -7,8 +7,6 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use swash::{FontRef, StringId};
 
-use super::shapes;
-
 /// A glyph's width, as a fraction of the font size.
 pub const ADVANCE: f32 = 1233.0 / 2048.0;
 /// The baseline's distance from a cell's top, as a fraction of the cell's height.
@@ -32,8 +30,9 @@ pub fn face_for(glyph: char, is_bold: bool) -> Option<usize> {
 }
 
 /// Whether `glyph` has a shape or is in the font. Any other glyph is drawn as an empty box.
+#[cfg(feature = "internals")]
 pub fn can_draw(glyph: char) -> bool {
-    shapes::parts(glyph, [8, 16]).is_some() || face_for(glyph, false).is_some()
+    super::shapes::parts(glyph, [8, 16]).is_some() || face_for(glyph, false).is_some()
 }
 
 /// A font file with only the given `glyphs` of `face`.

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::Status;
-use crate::cli::generate::tell_written;
-use crate::cli::output::tell;
+use crate::cli::generate::notify_written;
+use crate::cli::output::notify;
 use crate::cli::progress_bar::with_progress_bar;
 use crate::source::Source;
-use crate::source::shelf::Shelf;
 use crate::source::table::Table;
+use crate::source::table_cache::TableCache;
 use crate::text::{counted, shown, size};
 
 #[derive(clap::Args)]
-pub struct ShelfOptions {
+pub struct TableCacheOptions {
     /// Where generated tables are kept for reuse, and so which disk is read [default: pgscanviz in
     /// your cache folder]
     #[arg(long, value_name = "DIR")]
@@ -24,26 +24,27 @@ pub struct ShelfOptions {
     clean: bool,
 }
 
-impl ShelfOptions {
-    pub fn shelf(&self) -> Result<Shelf> {
-        Shelf::new(self.dir.as_deref())
+impl TableCacheOptions {
+    pub fn table_cache(&self) -> Result<TableCache> {
+        TableCache::new(self.dir.as_deref())
     }
 
     pub fn open(&self, table: &Table) -> Result<Source> {
-        let shelf = self.shelf()?;
-        let is_new = !shelf.has(table);
-        let source =
-            with_progress_bar("writing", table.pages(), |progress| shelf.open(table, progress))?;
+        let table_cache = self.table_cache()?;
+        let is_new = !table_cache.has(table);
+        let source = with_progress_bar("writing", table.pages(), |progress| {
+            table_cache.open(table, progress)
+        })?;
         if is_new {
-            tell_written(table, &shelf.path(table));
+            notify_written(table, &table_cache.path(table));
         }
         Ok(source)
     }
 
     /// Writes those that are not there yet, or none if they would not all fit.
-    pub fn stock(&self, tables: &[Table]) -> Result<()> {
+    pub fn generate_missing(&self, tables: &[Table]) -> Result<()> {
         if !tables.is_empty() {
-            self.shelf()?.check_room(tables)?;
+            self.table_cache()?.check_room(tables)?;
         }
         tables.iter().try_for_each(|table| self.open(table).map(drop))
     }
@@ -52,13 +53,13 @@ impl ShelfOptions {
     pub fn around(&self, has_table: bool, run: impl FnOnce() -> Result<Status>) -> Result<Status> {
         let status = if has_table || !self.clean { run() } else { Ok(Status::Done) };
         if self.clean {
-            let shelf = self.shelf()?;
-            let tables = shelf.clean()?;
-            tell(&format!(
+            let table_cache = self.table_cache()?;
+            let tables = table_cache.clean()?;
+            notify(&format!(
                 "removed {} ({}) from {}",
                 counted(tables.len() as u64, "generated table"),
                 size(tables.iter().map(Table::bytes).sum()),
-                shown(shelf.folder())
+                shown(table_cache.folder())
             ));
         }
         status

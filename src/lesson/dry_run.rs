@@ -8,7 +8,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::player::fill;
-use super::{Lesson, Mistake, Player, Stage};
+use super::{App, Lesson, Mistake, Player};
 use crate::progress::Progress;
 use crate::run::Executor;
 use crate::ui::{CAPTION_LINES, Caption, MIN_HEIGHT, MIN_WIDTH, Start};
@@ -19,33 +19,33 @@ const LEAP: Duration = Duration::from_secs(4000);
 
 /// On the smallest terminal. Every case is tried, whether it holds or not. Returns the reasons why
 /// any step's screen is not exact.
-pub fn rehearse(
+pub fn dry_run(
     lesson: Lesson,
     starts: Vec<Option<Start>>,
     executor: &Executor,
     progress: &Progress,
 ) -> anyhow::Result<Vec<Warning>> {
-    let mut stage = Stage::of_lesson(Player::new(lesson, starts));
-    let mut doubts = Vec::new();
-    while let Some(player) = stage.leader() {
-        if !player.is_at_rest(&stage.ui) {
-            stage.settle(executor, progress)?;
-            stage.tick(LEAP);
+    let mut app = App::of_lesson(Player::new(lesson, starts));
+    let mut reasons = Vec::new();
+    while let Some(player) = app.lesson() {
+        if !player.is_at_rest(&app.ui) {
+            app.settle(executor, progress)?;
+            app.tick(LEAP);
             continue;
         }
-        stage.mistake().map_or(Ok(()), Err)?;
-        check(&stage, player)?;
-        doubts.extend(stage.ui.inexact_reasons());
+        app.mistake().map_or(Ok(()), Err)?;
+        check(&app, player)?;
+        reasons.extend(app.ui.inexact_reasons());
         if player.is_at_last() {
             break;
         }
-        stage.press(KeyCode::Right.into());
+        app.press(KeyCode::Right.into());
     }
-    Ok(doubts.into_iter().unique().collect())
+    Ok(reasons.into_iter().unique().collect())
 }
 
-fn check(stage: &Stage, player: &Player) -> Result<(), Mistake> {
-    let (ui, step) = (&stage.ui, player.current());
+fn check(app: &App, player: &Player) -> Result<(), Mistake> {
+    let (ui, step) = (&app.ui, player.current());
     let fits = |caption: Caption, line: usize| match caption.lines_at(MIN_WIDTH) {
         ..=CAPTION_LINES => Ok(()),
         lines => Err(Mistake::new(
@@ -66,7 +66,7 @@ fn check(stage: &Stage, player: &Player) -> Result<(), Mistake> {
     }
     let Some(highlight) = &step.highlight else { return Ok(()) };
     let places =
-        ui.render(&mut Buffer::empty(Rect::new(0, 0, MIN_WIDTH, MIN_HEIGHT)), &stage.overlay());
+        ui.render(&mut Buffer::empty(Rect::new(0, 0, MIN_WIDTH, MIN_HEIGHT)), &app.overlay());
     if places.panels().contains(&highlight.value) {
         return Ok(());
     }

@@ -5,8 +5,8 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::BenchScreen;
-use crate::bench::seq::message::ORIGIN;
-use crate::bench::seq::tables::{MESSAGE_HEADER, gaps, message_rows, quoted_rows};
+use crate::bench::seq::freund::ORIGIN;
+use crate::bench::seq::tables::{FREUND_HEADER, freund_rows, gaps, quoted_rows};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
@@ -15,10 +15,10 @@ pub const TITLE: &str = "The message's table";
 pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Results, area);
     let inside = density.frame(area, canvas, TITLE, "* reconstructed  ~ no difference from head");
-    let results = screen.trial.results.as_ref();
+    let results = screen.benchmark.results.as_ref();
     let rows = match results {
-        Some(results) => message_rows(&screen.plans, results),
-        None if screen.trial.failure().is_some() => quoted_rows(&screen.plans),
+        Some(results) => freund_rows(&screen.plans, results),
+        None if screen.benchmark.failure().is_some() => quoted_rows(&screen.plans),
         None => return,
     };
     let line = |cells: [&str; 8], styles: [_; 3]| {
@@ -39,7 +39,7 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut C
     ]);
     let [table, notes] = Layout::vertical([Length(rows.len() as u16 + 2), Fill(1)]).areas(inside);
     draw(
-        [heading, line(MESSAGE_HEADER, [theme::STRONG; 3])].into_iter().chain(rows.iter().map(row)),
+        [heading, line(FREUND_HEADER, [theme::STRONG; 3])].into_iter().chain(rows.iter().map(row)),
         table,
         canvas,
     );

@@ -13,20 +13,20 @@ use crate::ui::{self, Action, Hint, Overlay, Places, Target, Ui};
 /// The label of the hint for a question with two, three or four choices.
 const GUESS: [&str; 3] = ["1 2", "1 2 3", "1 2 3 4"];
 
-pub struct Stage {
+pub struct App {
     pub ui: Ui,
     player: Option<Player>,
     /// Whether the user has taken the controls from the lesson.
-    is_free: bool,
+    user_has_control: bool,
     /// The timeline that the mouse holds.
     dragged: Option<Rect>,
     /// Takes the place of the hints until the next key.
     pub notice: Option<Result<String, String>>,
 }
 
-impl Stage {
+impl App {
     pub fn new(ui: Ui) -> Self {
-        Self { ui, player: None, is_free: false, dragged: None, notice: None }
+        Self { ui, player: None, user_has_control: false, dragged: None, notice: None }
     }
 
     pub fn of_lesson(mut player: Player) -> Self {
@@ -37,16 +37,16 @@ impl Stage {
     /// From the start of the lesson's step, so that its keys are shown too.
     pub fn present(&mut self) {
         self.ui.present(true);
-        self.lead(Player::repeat);
+        self.with_lesson(Player::repeat);
     }
 
     /// The lesson, unless the user has the controls.
-    pub fn leader(&self) -> Option<&Player> {
-        self.player.as_ref().filter(|_| !self.is_free)
+    pub fn lesson(&self) -> Option<&Player> {
+        self.player.as_ref().filter(|_| !self.user_has_control)
     }
 
-    fn lead(&mut self, act: impl FnOnce(&mut Player, &mut Ui)) {
-        if let Some(player) = self.player.as_mut().filter(|_| !self.is_free) {
+    fn with_lesson(&mut self, act: impl FnOnce(&mut Player, &mut Ui)) {
+        if let Some(player) = self.player.as_mut().filter(|_| !self.user_has_control) {
             act(player, &mut self.ui);
         }
     }
@@ -59,33 +59,33 @@ impl Stage {
             return self.ui.press(key);
         };
         let meaning = match ui::lesson_action(key).or(self.ui.action(key)) {
-            Some(Action::RepeatStep) if !(self.is_free && self.ui.is_typing()) => {
-                self.is_free = false;
-                self.lead(Player::repeat);
+            Some(Action::RepeatStep) if !(self.user_has_control && self.ui.is_typing()) => {
+                self.user_has_control = false;
+                self.with_lesson(Player::repeat);
                 "lesson"
             }
-            _ if self.is_free => return self.ui.press(key),
+            _ if self.user_has_control => return self.ui.press(key),
             Some(Action::Help | Action::Quit | Action::Present) => return self.ui.press(key),
             Some(Action::Guess(choice)) if (1..=player.choices()).contains(&choice) => {
-                self.lead(|player, ui| player.next(Some(choice - 1), ui));
+                self.with_lesson(|player, ui| player.next(Some(choice - 1), ui));
                 "guess"
             }
             Some(Action::NextStep) => {
-                self.lead(|player, ui| player.next(None, ui));
+                self.with_lesson(|player, ui| player.next(None, ui));
                 "next"
             }
             Some(Action::PreviousStep) => {
-                self.lead(Player::back);
+                self.with_lesson(Player::back);
                 "back"
             }
             Some(Action::TakeControls) => {
-                self.is_free = true;
+                self.user_has_control = true;
                 "controls"
             }
             // A digit that is no choice would otherwise leave the question for another screen.
             Some(Action::Guess(_)) if player.is_asking() => return,
             _ if self.ui.takes(key) => {
-                self.is_free = true;
+                self.user_has_control = true;
                 return self.ui.press(key);
             }
             _ => return,
@@ -101,7 +101,7 @@ impl Stage {
             }
             MouseEventKind::Drag(MouseButton::Left) => Some((self.dragged?, Target::Timeline)),
             MouseEventKind::ScrollDown | MouseEventKind::ScrollUp => {
-                self.is_free = true;
+                self.user_has_control = true;
                 self.ui.scroll(if event.kind == MouseEventKind::ScrollDown { 1 } else { -1 });
                 return None;
             }
@@ -111,27 +111,27 @@ impl Stage {
         match target {
             Some((area, Target::Key(key))) => {
                 // The tabs' digits are not a question's.
-                self.is_free |= area.y == 0;
+                self.user_has_control |= area.y == 0;
                 return Some(key);
             }
-            _ => self.is_free |= target.is_some(),
+            _ => self.user_has_control |= target.is_some(),
         }
         self.ui.point(target, event.column);
         None
     }
 
     pub fn is_animating(&self) -> bool {
-        self.ui.is_animating() || self.leader().is_some_and(|player| !player.is_at_rest(&self.ui))
+        self.ui.is_animating() || self.lesson().is_some_and(|player| !player.is_at_rest(&self.ui))
     }
 
     pub fn tick(&mut self, elapsed: Duration) {
         self.ui.tick(elapsed);
-        self.lead(|player, ui| player.tick(elapsed, ui));
+        self.with_lesson(|player, ui| player.tick(elapsed, ui));
     }
 
     pub fn receive(&mut self, id: u64, event: JobEvent) {
         self.ui.receive(id, event);
-        self.lead(Player::advance);
+        self.with_lesson(Player::advance);
     }
 
     /// Does every job that is due, and waits for it. Cancelling `progress` stops the job too.
@@ -145,16 +145,16 @@ impl Stage {
 
     /// Goes on when a viewer would have. Returns whether the lesson is over.
     pub fn turn_when_seen(&mut self) -> bool {
-        let Some(player) = self.leader() else { return true };
+        let Some(player) = self.lesson() else { return true };
         let (is_seen, is_last) = (player.has_been_seen(&self.ui), player.is_at_last());
         if is_seen && !is_last {
-            self.lead(|player, ui| player.next(None, ui));
+            self.with_lesson(|player, ui| player.next(None, ui));
         }
         is_seen && is_last
     }
 
     pub fn mistake(&self) -> Option<Mistake> {
-        let player = self.leader()?;
+        let player = self.lesson()?;
         player.mistake.clone().or_else(|| player.caption(&self.ui).err())
     }
 
@@ -164,7 +164,7 @@ impl Stage {
     }
 
     fn overlay_of_lesson(&self) -> Overlay {
-        let Some(player) = self.leader() else {
+        let Some(player) = self.lesson() else {
             return Overlay {
                 hints: Vec::from_iter(
                     self.player.as_ref().map(|_| Hint::of(Action::RepeatStep, "resume lesson")),

@@ -15,9 +15,9 @@ use crate::writing;
 const PAGES_COMPARED: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Shelf(PathBuf);
+pub struct TableCache(PathBuf);
 
-impl Shelf {
+impl TableCache {
     /// Uses the folder that the user named, or else one in the user's cache folder.
     pub fn new(named: Option<&Path>) -> Result<Self> {
         let variable =

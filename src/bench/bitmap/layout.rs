@@ -10,7 +10,7 @@ use crate::text::{grouped, seconds};
 pub const LABELS: [&str; 3] = ["data set", "workers", "eic"];
 pub const KEY: &str = "+ slower, - faster, ~ within the noise";
 
-pub struct Sheet {
+pub struct GridLayout {
     /// The cache state, and `matches` if the table was generated.
     pub columns: Vec<String>,
     /// The text under [`LABELS`], and for each column a position among the grid's cells.
@@ -18,7 +18,7 @@ pub struct Sheet {
 }
 
 /// Tables that were run at the same widths share a sheet.
-pub fn sheets(grid: &Grid) -> Vec<Sheet> {
+pub fn layouts(grid: &Grid) -> Vec<GridLayout> {
     let row_of =
         |cell: &Cell| [grid.name_of(cell).into(), cell.workers.to_string(), cell.eic.to_string()];
     let heading = |&number: &usize| {
@@ -26,19 +26,19 @@ pub fn sheets(grid: &Grid) -> Vec<Sheet> {
         [cell.cache.name().into()].into_iter().chain(cell.workload.matches().map(grouped)).join(" ")
     };
     let caches = Vec::from_iter(grid.cells.iter().map(|cell| cell.cache).unique());
-    let mut sheets: Vec<Sheet> = Vec::new();
+    let mut layouts: Vec<GridLayout> = Vec::new();
     for label in grid.cells.iter().map(row_of).unique() {
         let mut cells = Vec::from_iter(grid.cells.iter().positions(|cell| row_of(cell) == label));
         cells.sort_by_key(|&number| {
             caches.iter().position(|&cache| cache == grid.cells[number].cache)
         });
         let columns = cells.iter().map(heading).collect();
-        match sheets.last_mut().filter(|sheet| sheet.columns == columns) {
-            Some(sheet) => sheet.rows.push((label, cells)),
-            None => sheets.push(Sheet { columns, rows: vec![(label, cells)] }),
+        match layouts.last_mut().filter(|layout| layout.columns == columns) {
+            Some(layout) => layout.rows.push((label, cells)),
+            None => layouts.push(GridLayout { columns, rows: vec![(label, cells)] }),
         }
     }
-    sheets
+    layouts
 }
 
 /// What a cell says of one variant: the first's time, or another's change, with its sign.

@@ -1,0 +1,84 @@
+//! What the visualizer opens on, and how it opens other tables later.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::options::{PlacedOptions, QueryOptions};
+use super::source::SourceOptions;
+use crate::progress::Progress;
+use crate::query::Select;
+use crate::run::{Catalog, TableOpener};
+use crate::scan::{ScanContext, ScanInput};
+use crate::source::listing::{Entry, Listing};
+use crate::source::samples::SAMPLES;
+use crate::source::table::Table;
+use crate::source::{Instance, Source};
+
+/// The options that make a scene of a source.
+#[derive(Clone)]
+pub struct InputOptions {
+    pub query: QueryOptions,
+    pub placed: PlacedOptions,
+    pub verifies: bool,
+    pub skip_fetch: bool,
+}
+
+impl InputOptions {
+    fn input(&self, source: Source) -> Result<ScanInput> {
+        let context = ScanContext { verifies: self.verifies, ..self.query.context(source)? };
+        // A sum gives the consumer something to read; count(*) alone never touches a tuple.
+        let default = match self.skip_fetch {
+            true => Select::default(),
+            false => Select::count_and_sum(&context.source.columns),
+        };
+        let query = self.query.resolve(&context, default)?;
+        Ok(ScanInput { context: self.placed.apply(context)?, query })
+    }
+}
+
+struct NamedTables {
+    instance: Instance,
+    source: SourceOptions,
+    options: InputOptions,
+    /// That of `--table`. A query and `--blocks` are meant for it, not for others from the list.
+    named: Option<Entry>,
+}
+
+impl TableOpener for NamedTables {
+    fn list(&self) -> Result<Listing> {
+        self.instance.list(true)
+    }
+
+    /// The catalogs are read afresh, since the table may have another file or other columns by now.
+    fn open(&self, entry: &Entry, progress: &Progress) -> Result<ScanInput> {
+        let (mut options, mut blocks) = (self.options.clone(), self.source.blocks.as_ref());
+        if self.named.as_ref().is_some_and(|named| !named.has_name_of(entry)) {
+            (options.query, blocks) = (QueryOptions::default(), None);
+        }
+        let listing = self.instance.list(false)?;
+        let source = self.instance.open(&listing, listing.find_again(entry)?, blocks, progress)?;
+        options.input(self.source.encoded(source))
+    }
+}
+
+/// Without `--table`, the scene is an empty stand-in until one is chosen from the list.
+pub fn open(source: &SourceOptions, options: InputOptions) -> Result<(ScanInput, Option<Catalog>)> {
+    let Some(instance) = source.instance()? else {
+        let source = source.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)?;
+        return Ok((options.input(source)?, None));
+    };
+    let listing = instance.list(false)?;
+    let named = source.find(&listing)?.cloned();
+    let input = match &named {
+        Some(entry) => options.input(source.open_entry(&instance, &listing, entry)?)?,
+        None => {
+            let context = ScanContext::new(Table::large(0).blank()?);
+            let query = QueryOptions::default().resolve(&context, Select::default())?;
+            ScanInput { context, query }
+        }
+    };
+    let current = named.clone();
+    let tables = Arc::new(NamedTables { instance, source: source.clone(), options, named });
+    Ok((input, Some(Catalog { tables, listing: Arc::new(listing), current })))
+}
