@@ -13,12 +13,12 @@ pub enum Redaction {
 }
 
 impl Redaction {
-    /// The program's own tables have nothing to hide.
+    /// Whether a source's row values are hidden. The program's own tables have nothing to hide.
     pub fn hides_values_of(self, source: &Source) -> bool {
         self == Self::On && !source.is_built_in()
     }
 
-    /// A sum or a maximum can give a row's value away. A count cannot.
+    /// A scan's result as text. Where values are hidden, a count replaces any sum or maximum.
     pub fn result(self, outcome: &Outcome, input: &ScanInput) -> String {
         let totals = &outcome.totals;
         // A saved run has only its count.
@@ -29,12 +29,12 @@ impl Redaction {
         }
     }
 
-    /// A condition's constants are values too.
+    /// A condition as text, unless values are hidden: its constants are values too.
     pub fn condition<'a>(self, source: &Source, text: Option<&'a str>) -> Option<&'a str> {
         text.map(|text| if self.hides_values_of(source) { "the condition" } else { text })
     }
 
-    /// `private` is a path, a server's address, or an error that may name either.
+    /// Chooses between a placeholder and a path, a server's address, or an error that names either.
     pub fn choose<'a>(self, private: &'a str, placeholder: &'a str) -> &'a str {
         if self == Self::On { placeholder } else { private }
     }

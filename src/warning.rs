@@ -27,7 +27,7 @@ pub enum Kind {
     /// Says what was opened, or what could not be.
     Source,
     UnusedOption,
-    /// A reason to doubt a time.
+    /// A reason to distrust a time.
     Timing,
     /// A sentence that a trace keeps without its parts.
     Saved,
@@ -37,7 +37,7 @@ pub enum Kind {
 pub struct Warning {
     pub kind: Kind,
     pub cause: String,
-    /// Empty if there is nothing to do.
+    /// What to do about it. Empty if there is nothing to do.
     pub remedy: String,
     pub private: Option<String>,
 }
@@ -69,7 +69,7 @@ impl Warning {
     }
 }
 
-/// As in `cause (private part); remedy`.
+/// Writes `cause (private part); remedy`.
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.cause)?;

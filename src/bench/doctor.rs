@@ -18,10 +18,10 @@ use crate::source::table_cache::TableCache;
 use crate::text::{printable, size};
 use crate::writing::scratch_file_in;
 
-/// Several huge pages, so that some lie wholly inside it and an interleaving shows.
+/// The size of a trial area: several huge pages, so that an interleaving shows.
 const TRIAL_BYTES: usize = 32 << 20;
 const WATCH_LOAD_FOR: Duration = Duration::from_millis(300);
-/// In cores. A benchmark is disturbed by more than this.
+/// The load from other programs, in cores, above which a benchmark is disturbed.
 pub const BUSY: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -56,7 +56,7 @@ fn of_linux(name: &str, otherwise: State, find: impl FnOnce() -> Result<String, 
     }
 }
 
-/// Pins the calling thread.
+/// Tries each facility. This pins the calling thread.
 pub fn examine() -> Vec<Check> {
     use State::{Missing, Warning};
     let build = if cfg!(debug_assertions) {

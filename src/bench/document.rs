@@ -60,7 +60,7 @@ fn plain(block: &Block, width: usize) -> String {
     }
 }
 
-/// A table that is too wide is drawn closer, and failing that in two parts.
+/// Lines a table up. One that is too wide is drawn closer, and failing that in two parts.
 fn fitted(rows: &[Vec<String>], width: usize) -> String {
     let fits = |text: &String| text.lines().all(|line| display_width(line) <= width);
     let count = rows[0].len();
@@ -99,7 +99,7 @@ fn markdown(block: &Block) -> String {
     }
 }
 
-/// So that a table's or a column's name cannot become a link, a tag or another cell.
+/// Escapes Markdown, so that a name cannot become a link, a tag or another cell.
 fn escaped(text: &str) -> String {
     let mut out = String::new();
     for c in text.chars() {

@@ -1,12 +1,12 @@
-//! Timing several contestants in turns, so that drift in heat or load lands on all alike.
+//! Timing several candidates in turns, so that drift in heat or load lands on all alike.
 //!
-//! A busy neighbour can slow one whole scan and spare the next. So long work is cut into parts,
-//! and the contestants take turns part by part. Each turn takes the *next* part, which nobody has
-//! touched for longest, so no contestant warms a cache for another. The two counts share no factor,
-//! so every pair of contestant and part comes up once in a round:
+//! A busy neighbour can slow one whole scan and spare the next. So long work is cut into parts, and
+//! the candidates take turns part by part. Each turn takes the *next* part, which nobody has
+//! touched for longest, so no candidate warms a cache for another. The two counts share no factor,
+//! so every pair of candidate and part comes up once in a round:
 //!
 //! ```text
-//! contestant  B A C B A C B A C B A C
+//! candidate   B A C B A C B A C B A C
 //! part        0 1 2 3 0 1 2 3 0 1 2 3
 //! ```
 
@@ -28,7 +28,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// As if both had been one piece of work.
+    /// Adds two samples, as if they had been one piece of work.
     pub fn plus(self, other: Self) -> Self {
         let count = |n: usize| {
             let (a, b) = (self.counts[n]?, other.counts[n]?);
@@ -42,7 +42,7 @@ impl Sample {
     }
 }
 
-/// What takes part in a [`Interleaver`]. Contestants are numbered from 0.
+/// The work that an [`Interleaver`] times. Candidates are numbered from 0.
 pub trait Runner {
     fn run(&mut self, candidate: usize, part: usize) -> Result<(), Cancelled>;
 
@@ -55,24 +55,24 @@ pub trait Runner {
     fn turn_ended(&mut self, _candidate: usize, _part: usize, _seconds: f64) {}
 }
 
-/// For work of one part.
+/// A closure is a runner whose work has one part.
 impl<F: FnMut(usize) -> Result<(), Cancelled>> Runner for F {
     fn run(&mut self, candidate: usize, _: usize) -> Result<(), Cancelled> {
         self(candidate)
     }
 }
 
-/// Contestants that are compared with each other, and their samples so far.
+/// Candidates that are compared with each other, and their samples so far.
 pub struct Interleaver {
-    /// By contestant, then by round. Only whole rounds are kept.
+    /// The samples, by candidate and then by round. Only whole rounds are kept.
     pub samples: Vec<Vec<Sample>>,
     parts: usize,
-    /// Empty until the warm-up.
+    /// How often each candidate's work is repeated in a turn. The warm-up decides that.
     repeats: Vec<u32>,
     rng: fastrand::Rng,
 }
 
-/// The most parts, up to `max`, into which the work of so many contestants can be cut.
+/// The most parts, up to `max`, into which the work of so many candidates can be cut.
 pub fn parts(candidates: usize, max: usize) -> usize {
     let shares_a_factor = |parts: usize| {
         (2..=parts.min(candidates))
@@ -88,7 +88,7 @@ impl Interleaver {
         Self { samples, parts, repeats: Vec::new(), rng: fastrand::Rng::with_seed(seed) }
     }
 
-    /// Times each contestant once, in a new order. The first round begins with a warm-up of each.
+    /// Times each candidate once, in a new order. The first round begins with a warm-up of each.
     pub fn round(
         &mut self,
         counters: Option<&mut Counters>,
@@ -175,7 +175,7 @@ mod tests {
     }
 
     #[test]
-    fn after_a_warm_up_every_round_gives_each_contestant_each_part_once() {
+    fn after_a_warm_up_every_round_gives_each_candidate_each_part_once() {
         for (candidates, max) in [(5, 1), (5, 10), (12, 12), (12, 4), (68, 13), (6, 132)] {
             let parts = parts(candidates, max);
             let (mut interleaver, mut log) =

@@ -1,4 +1,4 @@
-//! The yardstick: read every byte of every page with the widest loads, and do nothing else.
+//! The reference for scans: read every byte with the widest loads, and do nothing else.
 
 use std::hint::black_box;
 use std::ops::Range;
@@ -18,7 +18,7 @@ impl Vectorized for PlainRead<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self, lanes: L) {
         let vector_bytes = L::WIDTH * 4;
-        // Four, so that no load waits for the one before.
+        // There are four sums, so that no load waits for the one before.
         let mut folded = [lanes.splat(0); 4];
         for index in self.1 {
             for chunk in self.0.page(index).chunks_exact(folded.len() * vector_bytes) {

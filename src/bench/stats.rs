@@ -5,9 +5,9 @@ use std::fmt;
 use serde_json::{Value, json};
 
 const RESAMPLES: usize = 2000;
-/// With fewer there is no interval at all.
+/// The fewest rounds that give an interval at all.
 pub const MIN_ROUNDS: usize = 3;
-/// With fewer, even the whole range of the samples holds their true median under 95% of the time.
+/// The fewest rounds whose whole range holds the true median at least 95% of the time.
 pub const ENOUGH_ROUNDS: usize = 6;
 pub const DEFAULT_ROUNDS: usize = 11;
 
@@ -64,7 +64,7 @@ impl fmt::Display for Ratio {
 }
 
 impl Ratio {
-    /// Adds it to a JSON object as `name`, `name_low` and `name_high`.
+    /// Adds a ratio to a JSON object as `name`, `name_low` and `name_high`.
     pub fn put(ratio: Option<Self>, name: &str, object: &mut Value) {
         let (low, high) = ratio.and_then(|ratio| ratio.interval).unzip();
         object[name] = json!(ratio.map(|ratio| ratio.value));

@@ -1,4 +1,4 @@
-//! Reasons to doubt any benchmark's figures, each with its remedy.
+//! Warnings about any benchmark's figures, each with its remedy.
 
 use super::stats::ENOUGH_ROUNDS;
 use crate::text::counted;

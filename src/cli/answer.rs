@@ -57,7 +57,7 @@ impl Answer<'_> {
         self.is_exact() || self.may_guess
     }
 
-    /// As in `3 rows`, to start a sentence.
+    /// The number of rows, as in `3 rows`, to start a sentence.
     pub fn rows_text(&self) -> String {
         let rows = counted(self.outcome.totals.rows, "row");
         match &self.exactness.bounds {
@@ -70,8 +70,8 @@ impl Answer<'_> {
         }
     }
 
-    /// `fields` and `json_only` are objects with the command's own fields, and `prose` says the
-    /// same for people.
+    /// Prints the answer. `fields` and `json_only` are objects with the command's own fields, and
+    /// `prose` says the same for people.
     pub fn print(
         &self,
         format: Format,
@@ -107,7 +107,7 @@ impl Answer<'_> {
                         values.as_ref().and_then(|values| values[n].clone()).unwrap_or_default();
                     if query.gives_text(n) { csv_text(&value) } else { value }
                 };
-                // Without a guess, an empty `rows` is the label.
+                // Without `--inexact`, an empty `rows` already shows that the answer is withheld.
                 let fixed =
                     fixed.chain(self.may_guess.then(|| ("exact".into(), self.is_exact().into())));
                 // The aggregates come last, so that the other columns keep their places.
@@ -137,7 +137,7 @@ impl Answer<'_> {
         }
     }
 
-    /// Says so if the answer was withheld.
+    /// Returns the exit status, and says on stderr if the answer was withheld.
     pub fn conclude(&self) -> Status {
         if !self.is_shown() {
             notify(

@@ -6,7 +6,7 @@ use super::{choices, values};
 use crate::scan::MAX_WORKERS;
 use crate::scan::bitmap::{Cache, MAX_EIC, SIMULATED_READ_DELAY, Settings, WorkMem};
 
-/// Those that a benchmark's grid keeps the same throughout.
+/// The settings that stay the same throughout a benchmark's grid.
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Bitmap scan")]
 pub struct BitmapOptions {

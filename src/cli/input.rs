@@ -15,7 +15,7 @@ use crate::source::samples::SAMPLES;
 use crate::source::table::Table;
 use crate::source::{Instance, Source};
 
-/// The options that make a scene of a source.
+/// The options that turn a source into a [`ScanInput`].
 #[derive(Clone)]
 pub struct InputOptions {
     pub query: QueryOptions,
@@ -41,7 +41,7 @@ struct NamedTables {
     instance: Instance,
     source: SourceOptions,
     options: InputOptions,
-    /// That of `--table`. A query and `--blocks` are meant for it, not for others from the list.
+    /// The table that `--table` names. A query and `--blocks` apply to it, and to no other.
     named: Option<Entry>,
 }
 
@@ -62,7 +62,7 @@ impl TableOpener for NamedTables {
     }
 }
 
-/// Without `--table`, the scene is an empty stand-in until one is chosen from the list.
+/// Opens the source. Without `--table`, an empty table stands in until one is chosen from the list.
 pub fn open(source: &SourceOptions, options: InputOptions) -> Result<(ScanInput, Option<Catalog>)> {
     let Some(instance) = source.instance()? else {
         let source = source.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)?;

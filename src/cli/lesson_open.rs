@@ -9,7 +9,7 @@ use super::screen_options::ScreenOptions;
 use super::secrets;
 use crate::scan::bitmap::Cache;
 
-/// Besides a file or a folder to read.
+/// The options that `open` takes, besides a file or a folder to read.
 #[rustfmt::skip]
 const ALLOWED: [&str; 34] = [
     "sample", "table", "db", "blocks", "first-block", "pgdata", "encoding", "verify",
@@ -29,7 +29,7 @@ struct Open {
     screens: ScreenOptions,
 }
 
-/// The error ends with what to do.
+/// Parses the words of an `open`. An error ends with what to do.
 pub fn parse(words: &[String]) -> Result<ScreenOptions, String> {
     let words =
         words.iter().skip(usize::from(words.first().is_some_and(|word| word == "pgscanviz")));

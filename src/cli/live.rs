@@ -37,7 +37,7 @@ pub struct LiveOptions {
     pub privacy: PrivacyOption,
 }
 
-/// With a page on standard input, keys come from the terminal itself.
+/// Fails without a terminal. If a page is piped in, keys come from the terminal itself.
 pub fn require_terminal(has_piped_page: bool) -> Result<(), UsageError> {
     let problem = "the visualizer needs a terminal; tables, inspect, scan, bitmap and bench print text, \
                    and record writes a file (see --help)";
@@ -46,7 +46,8 @@ pub fn require_terminal(has_piped_page: bool) -> Result<(), UsageError> {
 }
 
 impl LiveOptions {
-    /// `afterwards` runs once the terminal is given back, even if a signal ended the show.
+    /// Shows `app` until it ends, even by a signal. `afterwards` runs once the terminal is
+    /// restored.
     pub fn show(
         &self,
         mut app: App,

@@ -9,7 +9,7 @@ use super::choices;
 use crate::look::{Depth, Look};
 use crate::machine::signals;
 
-/// A terminal that cannot tell its background says so at once; this is for a slow link.
+/// The longest wait for the terminal to tell its background. Only a slow link needs so long.
 const QUERY_TIMEOUT: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -43,7 +43,7 @@ pub struct LookOptions {
 }
 
 impl LookOptions {
-    /// It takes nothing from the environment, so that a recording is the same anywhere.
+    /// The look of a recording, which ignores the environment so as to be the same anywhere.
     pub fn for_recording(&self) -> Look {
         use Theme::*;
         Look {
@@ -55,7 +55,7 @@ impl LookOptions {
         }
     }
 
-    /// It may ask the terminal, so it comes before anything else reads from that.
+    /// The look for this terminal. Call it before reading any input, since it may ask the terminal.
     pub fn for_terminal(&self) -> Look {
         let depth = self.colours.unwrap_or_else(terminals_depth);
         let look =
@@ -102,7 +102,7 @@ fn has_light_background() -> Option<bool> {
     let mut options = QueryOptions::default();
     options.timeout = QUERY_TIMEOUT;
     let told = terminal_colorsaurus::theme_mode(options).ok().map(|mode| mode == ThemeMode::Light);
-    // Its last field is the background, as one of the 16 colours.
+    // The last field of COLORFGBG is the background, as one of the 16 colours.
     let noted = || variable("COLORFGBG")?.rsplit(';').next()?.parse::<u8>().ok();
     told.or_else(|| noted().map(|colour| matches!(colour, 7 | 9..=15)))
 }

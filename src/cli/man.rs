@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Status> {
     let Some(folder) = &args.out else { return print(&page(&program)?).map(|()| Status::Done) };
     writing::create_folder(folder)?;
     let commands = with_subcommands(&program);
-    // None is written unless all may be.
+    // No page is kept unless all of them can be written.
     let mut files = Vec::new();
     for command in &commands {
         let (path, page) =

@@ -74,7 +74,7 @@ impl QueryOptions {
         self.rows.context(source)
     }
 
-    /// Its warnings are the caller's to show.
+    /// Builds the query, and leaves its warnings for the caller to show.
     pub fn resolve(&self, context: &ScanContext, default: Select) -> Result<Query, UsageError> {
         let (select, filter) =
             (self.select.clone().unwrap_or(default), self.filter.clone().unwrap_or_default());
@@ -106,7 +106,7 @@ impl VerifyOption {
         self.verify = self.verify.or(given.verify);
     }
 
-    /// If it was asked for, says so where there turn out to be no checksums to verify.
+    /// Turns verification on or off. If `--verify` was given, warns of a table without checksums.
     pub fn apply(&self, context: ScanContext) -> ScanContext {
         const PAGES_TRIED: usize = 16;
         let source = &context.source;

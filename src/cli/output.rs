@@ -36,7 +36,7 @@ pub fn stdout() -> BufWriter<StdoutLock<'static>> {
     BufWriter::with_capacity(1 << 16, io::stdout().lock())
 }
 
-/// Writes to stderr, with nothing in it that a terminal would act on. Failure is not reportable.
+/// Writes to stderr, with nothing that a terminal would act on. A failure to write is ignored.
 pub fn notify(message: &str) {
     let lines: Vec<String> = message.split('\n').map(printable).collect();
     let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
@@ -95,7 +95,7 @@ pub fn json_text(json: String) -> String {
     if json.contains(is_raw) { json.chars().map(escaped).collect() } else { json }
 }
 
-/// The `io::Error` inside, so that a closed pipe is recognised as one.
+/// Unwraps the `io::Error` in a CSV error, so that a closed pipe is recognised as one.
 pub fn csv_error(error: csv::Error) -> anyhow::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error.into(),

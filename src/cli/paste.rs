@@ -18,7 +18,7 @@ pub fn read_standard_input() -> Result<Vec<u8>> {
     if !input.is_terminal() {
         return read_all(input);
     }
-    // In its usual mode a terminal cuts lines at 4,096 bytes, which is a quarter of a page in hex.
+    // In canonical mode a terminal cuts lines at 4,096 bytes, which is a quarter of a page in hex.
     let _kept = signals::restore_modes_on_signal(io::stdin());
     enable_raw_mode()?;
     notify("Paste the output of get_raw_page, then press Ctrl-D. It is not echoed.");

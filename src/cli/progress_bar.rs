@@ -13,7 +13,7 @@ use crate::progress::Progress;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 
-/// For a job that has to clean up: a signal asks it to stop.
+/// Runs a job that has to clean up after itself, so that a signal only asks it to stop.
 pub fn with_progress_bar<T: Send>(
     label: &'static str,
     total: u64,
@@ -28,7 +28,7 @@ pub fn with_progress_bar<T: Send>(
     run(label, &progress, job)
 }
 
-/// For a job that leaves nothing behind, and may be stuck waiting: a signal ends the program.
+/// Runs a job that leaves nothing behind and may be stuck waiting. A signal ends the program.
 pub fn with_plain_progress_bar<T: Send>(
     label: &'static str,
     job: impl FnOnce(&Progress) -> Result<T> + Send,

@@ -76,7 +76,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let (format, style) = args.format()?;
     args.screens.source.refuse_as_output(&args.out)?;
-    // Refused now, and made later: opening a table can be cut short with no chance to clean up.
+    // The file is only checked now, since a signal while a table opens would leave it behind.
     drop(WholeFile::create(&args.out, args.force)?);
     let script = match (&args.lesson, &args.script) {
         (Some(name), _) => Some(Script::find(name)?),
@@ -152,7 +152,7 @@ impl Args {
         Ok((format, style))
     }
 
-    /// By step, as far as any step opens the screens.
+    /// What each step opens the screens on, if it opens them.
     fn starts(
         &self,
         script: Option<(&Script, &Lesson)>,

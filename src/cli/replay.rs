@@ -1,4 +1,4 @@
-//! `pgscanviz trace`: a saved trace, on the screens that showed it live.
+//! `pgscanviz replay`: a saved trace, on the screens that showed it live.
 
 use std::path::PathBuf;
 
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Status> {
     args.live.show(app, Executor::new(trace), || Ok(()))
 }
 
-/// Whose figures these are.
+/// Names the machine that the trace's figures come from.
 pub fn credit(trace: &Trace) -> String {
     format!("Saved on {}", trace.machine)
 }

@@ -17,14 +17,14 @@ use crate::warning::Warning;
 
 pub struct Script {
     pub text: String,
-    /// `None` for one of the program's own.
+    /// The lesson's file. A built-in lesson has none.
     path: Option<PathBuf>,
 }
 
 const NO_GRID: &str = "a lesson never runs the grid, which writes tables and evicts them";
 
 impl Script {
-    /// A lesson's name or number, or a file.
+    /// Finds a lesson by its name, its number or its file.
     pub fn find(typed: &Path) -> Result<Self> {
         let name = values::tidy(&typed.to_string_lossy()).replace([' ', '_'], "-");
         let by_number =
@@ -62,7 +62,8 @@ impl Script {
         lesson::parse(&self.text).map_err(|mistake| self.explained(mistake.into()))
     }
 
-    /// A step that names no table gets the one that is `given` on the command line.
+    /// Opens what each step names. One that names no table gets the one `given` on the command
+    /// line.
     pub fn starts(&self, lesson: &Lesson, given: &ScreenOptions) -> Result<Vec<Option<Start>>> {
         let mut options = Vec::new();
         let mut uses_given = lesson.steps[0].open.is_none();
@@ -108,7 +109,7 @@ impl Script {
         Ok(options)
     }
 
-    /// Returns the reasons why any step's screen is not exact.
+    /// Plays the lesson unseen, and returns the reasons why any step's screen is not exact.
     pub fn dry_run(
         &self,
         lesson: &Lesson,
@@ -125,7 +126,7 @@ impl Script {
         self.path.is_none()
     }
 
-    /// A mistake gets its file's name, and its line is quoted.
+    /// Adds the file's name and the offending line to an error, if it is a [`Mistake`].
     pub fn explained(&self, error: anyhow::Error) -> anyhow::Error {
         let Some(mistake) = error.downcast_ref::<Mistake>() else { return error };
         let name = self.path.as_deref().map_or("the lesson".into(), shown);

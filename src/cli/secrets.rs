@@ -30,7 +30,7 @@ pub fn arguments_without_dsn() -> impl Iterator<Item = String> {
     })
 }
 
-/// Clap's message, which quotes the argument that it objects to.
+/// Clap's message for an error, with any DSN that it quotes hidden.
 pub fn hidden_in(error: &clap::Error) -> String {
     let secrets = Vec::from_iter(arguments().filter(|(_, is_secret)| *is_secret));
     let quoted = error.context().filter_map(|(_, value)| match value {

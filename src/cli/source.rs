@@ -34,13 +34,13 @@ pub struct PlaceOptions {
 }
 
 impl PlaceOptions {
-    /// One that was given as SOURCE counts too, so that no message shows it as a file's name.
+    /// The DSN. One that was given as SOURCE counts too, so that no message shows it as a path.
     fn dsn(&self) -> Option<&str> {
         let misplaced = self.source.as_deref().filter(|path| !path.exists()).and_then(Path::to_str);
         self.dsn.as_deref().or(misplaced.filter(|text| looks_like_dsn(text)))
     }
 
-    /// `None` unless a data directory or a server was named.
+    /// The data directory or the server, if one was named.
     pub fn instance(&self) -> Result<Option<Instance>> {
         Ok(match (self.dsn(), &self.source) {
             (Some(dsn), _) => Some(Instance::Server(Server::new(dsn, self.db.as_deref())?)),
@@ -51,7 +51,7 @@ impl PlaceOptions {
         })
     }
 
-    /// For a request that makes sense only in a data directory or on a server.
+    /// The error for a request that makes sense only in a data directory or on a server.
     pub fn needs_instance(&self, request: &str) -> anyhow::Error {
         if let Some((path, Err(error))) = self.source.as_ref().map(|path| (path, path.metadata())) {
             let next_step =
@@ -107,14 +107,14 @@ impl SourceOptions {
         self.place.source.as_deref()
     }
 
-    /// Takes its paths as relative to `folder`.
+    /// Takes the options' paths as relative to `folder`.
     pub fn resolve_in(&mut self, folder: &Path) {
         for path in self.place.source.iter_mut().chain(&mut self.pgdata) {
             *path = folder.join(&path);
         }
     }
 
-    /// Takes the place that is `given`, and whatever else of it this does not say.
+    /// Takes the source that is `given`, and those of its options that are not set here.
     pub fn inherit(&mut self, given: &Self) {
         let (own, given) = (self.clone(), given.clone());
         *self = Self {
@@ -126,7 +126,7 @@ impl SourceOptions {
         };
     }
 
-    /// Not even `--force` replaces the file that is being read.
+    /// Fails if `out` is the file that is being read, which not even `--force` replaces.
     pub fn refuse_as_output(&self, out: &Path) -> Result<(), UsageError> {
         let identity = |path: &Path| path.metadata().ok().map(|about| (about.dev(), about.ino()));
         match self.path().and_then(identity) {
@@ -157,7 +157,7 @@ impl SourceOptions {
         Ok(instance)
     }
 
-    /// `None` without `--table`. The listing's warnings come first, as they may explain a failure.
+    /// Finds the table of `--table`, after the listing's warnings, which may explain a failure.
     pub fn find<'a>(&self, listing: &'a Listing) -> Result<Option<&'a Entry>> {
         listing.warnings.iter().for_each(warn);
         self.table.as_deref().map(|name| listing.find(name)).transpose()
@@ -178,7 +178,7 @@ impl SourceOptions {
         Ok(self.announced(source))
     }
 
-    /// `None` if the user named nothing.
+    /// Opens the source, if the user named one.
     pub fn open_if_named(&self) -> Result<Option<Source>> {
         if let Some(instance) = self.instance()? {
             let listing = instance.list(false)?;

@@ -48,7 +48,7 @@ impl TraceOptions {
         self.save_trace.is_some()
     }
 
-    /// Before the run, so that no run is made in vain.
+    /// Checks that the trace can be saved. It comes before the run, so that none is made in vain.
     pub fn check(&self, source: &SourceOptions) -> Result<()> {
         let Some(path) = &self.save_trace else { return Ok(()) };
         source.refuse_as_output(path)?;
@@ -70,12 +70,12 @@ impl TraceOptions {
             .ok_or(UsageError(problem))
     }
 
-    /// For a run that is saved, and so traced.
+    /// The warning for a run that is saved, and so was traced.
     pub fn time_warning() -> Warning {
         Warning::timing("the scan was traced, which its time includes", "")
     }
 
-    /// A replay's Page screen is to open with `strategy`.
+    /// Saves the runs, if that was asked for. A replay's Page screen will open with `strategy`.
     pub fn save(
         &self,
         table: Arc<ScanInput>,

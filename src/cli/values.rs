@@ -111,7 +111,7 @@ pub fn speed(text: &str) -> Result<f64, String> {
         .ok_or("give a factor from 0.1 to 100, such as 2".into())
 }
 
-/// Of a recording. A bare number is seconds.
+/// Parses a recording's length. A bare number is seconds.
 pub fn length(text: &str) -> Result<Duration, String> {
     let seconds = match quantity(&tidy(text)) {
         Some((amount, "" | "s" | "sec" | "seconds")) => Some(amount),
@@ -149,7 +149,7 @@ pub fn work_mem(text: &str) -> Result<WorkMem, String> {
         .ok_or_else(|| format!("give a size from {} to 2TB, such as 128kB or 4MB", WorkMem::MIN))
 }
 
-/// In blocks of 8 kB.
+/// Parses `io_combine_limit` into blocks of 8 kB.
 pub fn io_combine_limit(text: &str) -> Result<u16, String> {
     let blocks = size_in(8192.0, text).filter(|n| (1.0..=MAX_IO_COMBINE_LIMIT.into()).contains(n));
     blocks.map(|blocks| blocks as u16).ok_or_else(|| {
@@ -157,7 +157,7 @@ pub fn io_combine_limit(text: &str) -> Result<u16, String> {
     })
 }
 
-/// `20%`, `20` or `0.2`. A bare 1 could be either kind, so it is refused.
+/// Parses `20%`, `20` or `0.2`. A bare 1 could be either kind, so it is refused.
 pub fn share(max: Share) -> impl Fn(&str) -> Result<Share, String> + Clone {
     move |text| {
         let text = tidy(text);

@@ -30,7 +30,7 @@ use crate::look::Look;
 use crate::writing::WholeFile;
 
 pub const MAX_SIZE: Size = Size::new(400, 150);
-/// Of a GIF or a PNG, at a byte each.
+/// The most pixels in a GIF or a PNG. Each takes a byte of memory.
 pub const MAX_PIXELS: usize = 40_000_000;
 pub const DEFAULT_FONT_SIZE: u16 = 15;
 /// Browsers slow down any GIF frame that is shorter.
@@ -62,22 +62,22 @@ impl Format {
 #[derive(Clone, Copy)]
 pub struct Style {
     pub look: Look,
-    /// In cells.
+    /// The size in columns and rows.
     pub size: Size,
-    /// In pixels.
+    /// The font's size in pixels.
     pub font_size: u16,
     /// Whether a GIF may leave frames out of a busy stretch, to stay small.
     pub may_drop_frames: bool,
 }
 
 impl Style {
-    /// In pixels. The font's advance is three fifths of its size.
+    /// A cell's width and height in pixels. The font's advance is three fifths of its size.
     pub fn cell(self) -> [usize; 2] {
         let width = (usize::from(self.font_size) * 3).div_ceil(5);
         [width, 2 * width]
     }
 
-    /// In pixels, on every side of a picture.
+    /// The margin on every side of a picture, in pixels.
     pub fn margin(self) -> usize {
         self.cell()[0]
     }
@@ -90,7 +90,7 @@ impl Style {
 }
 
 trait Encoder: Send {
-    /// Each frame differs from the one before, and begins when that one ends.
+    /// Writes a frame. Each differs from the one before, and begins when that one ends.
     fn frame(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()>;
 
     fn finish(self: Box<Self>) -> io::Result<()>;
@@ -123,7 +123,7 @@ impl Recording {
         Ok(Self { file, format, style, encoder, pending: None })
     }
 
-    /// `frame` is as the screens drew it, at the film's size.
+    /// Adds a frame, as the screens drew it at the recording's size.
     pub fn add(&mut self, mut frame: Buffer, at: Duration) -> Result<()> {
         self.style.look.simplify(&mut frame);
         match &mut self.pending {

@@ -26,14 +26,14 @@ pub struct Pace {
     pub speed: f64,
 }
 
-/// The stage as an audience may see it.
+/// Draws a frame as an audience may see it.
 pub fn frame_of(app: &App, size: Size, redaction: Redaction) -> Buffer {
     let mut buffer = Buffer::empty(Rect::from((Position::ORIGIN, size)));
     app.ui.render(&mut buffer, &Overlay { redaction, ..app.overlay() });
     buffer
 }
 
-/// Returns the recording's length.
+/// Records a lesson to its end, and returns the recording's length.
 pub fn record_lesson(
     mut app: App,
     executor: &Executor,

@@ -20,7 +20,7 @@ pub struct App {
     user_has_control: bool,
     /// The timeline that the mouse holds.
     dragged: Option<Rect>,
-    /// Takes the place of the hints until the next key.
+    /// A report of success or failure, which takes the place of the hints until the next key.
     pub notice: Option<Result<String, String>>,
 }
 
@@ -34,7 +34,7 @@ impl App {
         Self { player: Some(player), ..Self::new(ui) }
     }
 
-    /// From the start of the lesson's step, so that its keys are shown too.
+    /// Turns presenter mode on, and repeats the lesson's step so that its keys are shown too.
     pub fn present(&mut self) {
         self.ui.present(true);
         self.with_lesson(Player::repeat);
@@ -93,7 +93,8 @@ impl App {
         self.ui.show_key(key, meaning);
     }
 
-    /// `places` are those of the frame in view. Returns a key that a click stands for.
+    /// Takes a mouse event on the frame with these `places`. Returns the key that a click stands
+    /// for.
     pub fn mouse(&mut self, event: MouseEvent, places: &Places) -> Option<KeyCode> {
         let target = match event.kind {
             MouseEventKind::Down(MouseButton::Left) => {
@@ -110,7 +111,7 @@ impl App {
         self.dragged = target.filter(|it| it.1 == Target::Timeline).map(|it| it.0);
         match target {
             Some((area, Target::Key(key))) => {
-                // The tabs' digits are not a question's.
+                // A click on a tab takes the controls, so that its digit is not taken for a guess.
                 self.user_has_control |= area.y == 0;
                 return Some(key);
             }
@@ -143,7 +144,7 @@ impl App {
         progress.check()
     }
 
-    /// Goes on when a viewer would have. Returns whether the lesson is over.
+    /// Goes to the next step once a viewer would have. Returns whether the lesson is over.
     pub fn turn_when_seen(&mut self) -> bool {
         let Some(player) = self.lesson() else { return true };
         let (is_seen, is_last) = (player.has_been_seen(&self.ui), player.is_at_last());

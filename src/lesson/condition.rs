@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use super::template::FigureName;
 use crate::ui::{Ui, Value};
 
-/// Longer ones first, so that `<=` is not taken for `<`.
+/// The comparison operators. Longer ones come first, so that `<=` is not taken for `<`.
 const OPERATORS: [(&str, &[Ordering]); 8] = [
     ("<=", &[Less, Equal]),
     (">=", &[Greater, Equal]),
@@ -17,7 +17,7 @@ const OPERATORS: [(&str, &[Ordering]); 8] = [
     (">", &[Greater]),
 ];
 
-/// Those that figures can have, besides names.
+/// The words that a figure's value can be, besides names.
 const WORDS: [&str; 12] = [
     "yes", "no", "n/a", "none", "faster", "slower", "same", "running", "normal", "redirect",
     "dead", "unused",
@@ -60,7 +60,7 @@ impl Condition {
         text.split(" and ").map(comparison).collect::<Result<_, String>>().map(Self)
     }
 
-    /// Words, `n/a` among them, are only ever equal or unequal.
+    /// Whether all comparisons hold. Words, `n/a` among them, are only ever equal or unequal.
     pub fn holds(&self, ui: &Ui) -> Result<bool, String> {
         let mut all_hold = true;
         for (left, orders, right) in &self.0 {

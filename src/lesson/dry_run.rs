@@ -14,11 +14,11 @@ use crate::run::Executor;
 use crate::ui::{CAPTION_LINES, Caption, MIN_HEIGHT, MIN_WIDTH, Start};
 use crate::warning::Warning;
 
-/// Longer than any cue can take.
+/// A tick that is longer than any command can take.
 const LEAP: Duration = Duration::from_secs(4000);
 
-/// On the smallest terminal. Every case is tried, whether it holds or not. Returns the reasons why
-/// any step's screen is not exact.
+/// Plays a lesson on the smallest terminal, and tries every case, whether it holds or not. Returns
+/// the reasons why any step's screen is not exact.
 pub fn dry_run(
     lesson: Lesson,
     starts: Vec<Option<Start>>,

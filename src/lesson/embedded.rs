@@ -14,7 +14,7 @@ macro_rules! embedded {
     };
 }
 
-/// In the order in which they are best taken.
+/// The lessons, in the order in which they are best taken.
 pub static EMBEDDED: [Embedded; 10] = embedded![
     "page",
     "visibility",

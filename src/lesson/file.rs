@@ -18,7 +18,7 @@ pub const MAX_BYTES: usize = 1 << 20;
 const MAX_STEPS: usize = 500;
 const MAX_SECONDS: f64 = 3600.0;
 const CHOICES: std::ops::RangeInclusive<usize> = 2..=4;
-/// So that a choice fits on a line of the smallest terminal.
+/// The widest choice that fits on a line of the smallest terminal.
 const MAX_CHOICE_WIDTH: usize = 72;
 
 const LESSON_KEYS: &[&str] = &["format", "title", "step"];
@@ -77,7 +77,7 @@ pub fn parse(text: &str) -> Result<Lesson, Mistake> {
     Ok(Lesson { title: title.map(|title| title.value).unwrap_or_default(), steps })
 }
 
-/// Some causes cannot be seen in the line.
+/// The fix for a line that is not TOML. Some of the causes are invisible in an editor.
 fn syntax_fix(line: &str) -> &'static str {
     match line.trim_end_matches('\r') {
         line if line.contains('\r') => "save it with LF or CRLF line ends",
@@ -160,7 +160,7 @@ fn question(section: &Section) -> Result<Option<Question>, Mistake> {
     Ok(Some(Question { text, choices }))
 }
 
-/// The step's own caption and answer come last, as the case that always holds.
+/// A step's cases. Its own caption and answer come last, as the case that always holds.
 fn cases(step: &Section, choices: usize) -> Result<Vec<Case>, Mistake> {
     let answer = |section: &Section| match section.count("answer", u64::MAX)? {
         None => Ok(None),
@@ -215,7 +215,7 @@ fn place(text: &str) -> Result<Place, String> {
     })
 }
 
-/// A number is as good in quotes as out of them.
+/// A single value as text, so that a number is as good in quotes as out of them.
 fn scalar(value: &DeValue) -> Option<String> {
     match value {
         DeValue::String(text) => Some(text.to_string()),

@@ -27,7 +27,7 @@ use crate::ui::Panel;
 
 #[derive(Clone)]
 pub struct Lesson {
-    /// Safe to show, as are all its texts.
+    /// The title, which like all of a lesson's texts is safe to print.
     pub title: String,
     pub steps: Vec<Step>,
 }
@@ -44,13 +44,13 @@ pub struct Step {
     /// The visualizer's arguments.
     pub open: Option<AtLine<Vec<String>>>,
     commands: Vec<AtLine<Command>>,
-    /// Between its keys.
+    /// The pause between the step's keys.
     pace: Duration,
-    /// How long a recording stays on it once its cues are done.
+    /// How long a recording stays on the step once its commands are done.
     wait: Option<Duration>,
     highlight: Option<AtLine<Panel>>,
     question: Option<Question>,
-    /// The first whose condition holds is used.
+    /// The captions to choose from. The first whose condition holds is used.
     cases: Vec<Case>,
 }
 
@@ -111,7 +111,7 @@ impl Lesson {
         Self { title: String::new(), steps: vec![Step { wait: length, ..Step::default() }] }
     }
 
-    /// What its waits and timed plays alone add up to.
+    /// The time that the lesson's waits and timed plays alone add up to.
     pub fn min_length(&self) -> Duration {
         let of_command = |step: &Step, command: &AtLine<Command>| match command.value {
             Command::Key(_) => step.pace,

@@ -1,8 +1,8 @@
-//! Going through a lesson: carrying out each step's cues, and saying what to show.
+//! Going through a lesson: carrying out each step's commands, and saying what to show.
 //!
-//! A step's question is asked over the screen that the step before it left. Going back, or
-//! resuming after the user has had the controls, opens the screens afresh and repeats the cues
-//! at once, so a step always looks the same however it was reached.
+//! A step's question is asked over the screen that the step before it left. Going back, or resuming
+//! after the user has had the controls, opens the screens afresh and repeats the commands at once,
+//! so a step always looks the same however it was reached.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -17,31 +17,31 @@ const WORDS_PER_SECOND: f64 = 3.5;
 /// A recording stays on a step's last picture for at least this long.
 const LAST_LOOK: Duration = Duration::from_secs(2);
 const THINKING: Duration = Duration::from_secs(2);
-/// Of a choice, in the caption's rule.
+/// The columns for the right choice, in the rule above the caption.
 const VERDICT_WIDTH: usize = 36;
 
 enum Due {
-    /// The screens, as that step opens them.
+    /// Opens the screens as that step says.
     Open(usize),
     Command(AtLine<Command>),
 }
 
 pub struct Player {
     lesson: Lesson,
-    /// By step. The first is always there.
+    /// What each step opens the screens on. The first step always has an entry.
     starts: Vec<Option<Start>>,
     step: usize,
     is_asking: bool,
     /// The choice made at each step, from 0.
     guesses: Vec<Option<usize>>,
-    /// Each with whether it is only being caught up with.
+    /// What is still to be done, each with whether it is hurried, only to catch up.
     due: VecDeque<(Due, bool)>,
-    /// Until the next of those.
+    /// The time until the next command.
     delay: Duration,
     /// Where the run that is playing will stop.
     goal: Option<usize>,
     was_busy: bool,
-    /// Since the step began, and since its last cue ended.
+    /// The time since the step began, and since its last command ended.
     shown: Duration,
     rested: Duration,
     pub(super) mistake: Option<Mistake>,
@@ -78,7 +78,7 @@ impl Player {
         &self.lesson.steps[self.step]
     }
 
-    /// The steps that are done, and all of them.
+    /// How many steps are done, and how many there are.
     pub fn position(&self) -> (usize, usize) {
         (self.step, self.lesson.steps.len())
     }
@@ -114,7 +114,7 @@ impl Player {
         self.due.extend(opening.into_iter().chain(commands).map(|due| (due, is_hurried)));
     }
 
-    /// Past a question, with a `guess` or without; or else to the next step.
+    /// Goes past a question, with a `guess` or without, or else to the next step.
     pub(super) fn next(&mut self, guess: Option<usize>, ui: &mut Ui) {
         self.due.iter_mut().for_each(|(_, is_hurried)| *is_hurried = true);
         self.goal.take().into_iter().for_each(|goal| ui.seek(goal));
@@ -129,7 +129,7 @@ impl Player {
         self.advance(ui);
     }
 
-    /// To the step before, past its question. From the first, to its own beginning.
+    /// Goes to the step before, past its question. The first step starts again.
     pub(super) fn back(&mut self, ui: &mut Ui) {
         self.is_asking = self.step == 0 && self.current().question.is_some();
         self.step = self.step.saturating_sub(1);
@@ -156,7 +156,7 @@ impl Player {
         self.advance(ui);
     }
 
-    /// Carries out the cues that need not wait for a scan, a run being played, or their pace.
+    /// Carries out the commands that need not wait for a scan, a run being played, or their pace.
     pub(super) fn advance(&mut self, ui: &mut Ui) {
         loop {
             let is_opening = matches!(self.due.front(), Some((Due::Open(_), _)));
@@ -241,7 +241,7 @@ impl Player {
             }
     }
 
-    /// A mistake takes the place of the hints.
+    /// The step's caption and highlight. A mistake takes the place of the hints.
     pub(super) fn overlay(&self, ui: &Ui) -> Overlay {
         let shown_step = if self.is_asking { self.step.checked_sub(1) } else { Some(self.step) };
         let highlight = shown_step.and_then(|step| self.lesson.steps[step].highlight.as_ref());
@@ -273,7 +273,7 @@ impl Player {
         } else if !is_ready {
             return Ok(Some(self.titled("The scan is running…".into())));
         }
-        // Until the last cue, a figure may be of a screen that is still to come.
+        // Until the last command, a figure may belong to a screen that is still to come.
         let is_early = !self.due.is_empty();
         let caption = match question.filter(|_| self.is_asking) {
             Some(question) => fill(&question.text, ui)

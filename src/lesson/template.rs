@@ -45,7 +45,7 @@ impl FigureName {
 pub(super) struct Template(Vec<(String, Option<FigureName>)>);
 
 impl Template {
-    /// Line breaks count as spaces, and `{{` and `}}` as braces.
+    /// Parses a caption. Line breaks count as spaces, and `{{` and `}}` as braces.
     pub fn parse(text: &str) -> Result<Self, String> {
         // Made printable part by part, since the stand-in for a control character has braces.
         let text = Vec::from_iter(text.split_whitespace()).join(" ");
@@ -76,7 +76,7 @@ impl Template {
     }
 }
 
-/// Safe to show.
+/// `text` on one line, and safe to print.
 pub(super) fn one_line(text: &str) -> String {
     printable(&Vec::from_iter(text.split_whitespace()).join(" "))
 }

@@ -38,7 +38,7 @@ impl Segments for Excerpt {
 }
 
 impl Excerpt {
-    /// What it takes to judge these tuples, under `snapshot` or under none.
+    /// The segments that these tuples' visibility depends on, under `snapshot` or under none.
     pub fn of<'a>(
         files: &StatusFiles,
         geometry: Geometry,

@@ -1,4 +1,4 @@
-//! A run's events, packed: a million blocks make seven million of them.
+//! A run's events, which are kept packed, since a million blocks make seven million events.
 
 use std::sync::Arc;
 
@@ -94,7 +94,7 @@ impl EventLog {
         self.batches.iter().map(|batch| Self { batches: vec![Arc::clone(batch)], dropped: 0 })
     }
 
-    /// Returns the event at `position`, and moves that past it.
+    /// Returns the event at `position`, and moves `position` past it.
     pub fn read(&self, position: &mut LogPosition) -> Option<Record> {
         let batch = self.batches.get(position.batch)?;
         let mut rest = &batch[position.offset..];

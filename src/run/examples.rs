@@ -1,4 +1,4 @@
-//! The four regressions of Plageman's post, each beside its fix.
+//! The four regressions of Plageman's message, each beside its fix.
 
 use anyhow::{Context, Result};
 

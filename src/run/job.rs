@@ -38,13 +38,13 @@ pub struct Job {
 }
 
 pub enum Task {
+    /// Makes a run.
     Run(RunSpec),
     /// Surveys the table from region `first` on, and compares it with an `earlier` fetch.
-    Survey {
-        first: usize,
-        earlier: Option<Arc<ScanInput>>,
-    },
+    Survey { first: usize, earlier: Option<Arc<ScanInput>> },
+    /// Lists the tables.
     List(Arc<dyn TableOpener>),
+    /// Opens one of the tables.
     Open(Arc<dyn TableOpener>, Entry),
 }
 

@@ -141,7 +141,7 @@ fn seq_bench(spec: &SeqBenchSpec, execution: &mut Execution) -> Result<Summary> 
             seq::Update::Turn { candidate, pages, seconds } => {
                 Update::Turn { candidate, pages, seconds }
             }
-            seq::Update::SoFar(results) => Update::Partial(Box::new(Summary::SeqBench(*results))),
+            seq::Update::Partial(results) => Update::Partial(Box::new(Summary::SeqBench(*results))),
         })
     })?;
     execution.send(Update::Warnings([warnings, results.warnings()].concat()));

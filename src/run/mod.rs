@@ -29,7 +29,7 @@ use crate::bench::per_tuple::PerTuple;
 use crate::scan::Provenance;
 use crate::warning::Warning;
 
-/// The workers of a traced scan: as many lanes as fit in 80×24, less the leader's.
+/// The most workers of a traced scan. Their lanes and the leader's just fit in 80×24.
 pub const MAX_TRACED_WORKERS: usize = 16;
 
 pub struct Run {
@@ -44,7 +44,7 @@ pub struct Run {
     pub warnings: Vec<Warning>,
 }
 
-/// What a run came to. Each variant answers the [`RunSpec`] of the same name.
+/// A run's result. Each variant answers the [`RunSpec`] of the same name.
 #[derive(Clone, strum::EnumTryAs)]
 pub enum Summary {
     StrategyTimes(PerTuple),
@@ -60,7 +60,7 @@ pub type HeaderLoads = (Scale, Vec<(usize, f64)>);
 
 /// What becomes known while a run is under way.
 pub enum Update {
-    /// Comes before a bitmap scan's events.
+    /// The bitmap, which is sent before its scan's events.
     Bitmap(Arc<Bitmap>),
     /// The events that follow those sent so far.
     Events(EventLog),

@@ -16,9 +16,9 @@ use crate::machine::{host, os};
 use crate::scan::bitmap::Event;
 use crate::scan::{Clock, Probe};
 
-/// Shared out among the workers.
+/// The room in all of the workers' buffers together.
 const BUFFERED_EVENTS: usize = 1 << 19;
-/// Between drains. Long pauses disturb the workers least, and short ones keep up with a quick run.
+/// The bounds of the pause between drains. A long pause disturbs the workers least.
 const SHORTEST_PAUSE: Duration = Duration::from_micros(500);
 const LONGEST_PAUSE: Duration = Duration::from_millis(8);
 
@@ -86,7 +86,7 @@ pub fn trace<R: Send>(
         while !run.is_finished() {
             thread::sleep(pause);
             let records = merge.drain();
-            // All of them could be one worker's, and the next drain may come late.
+            // All of these records could be one worker's, and the next drain may come late.
             let is_close = records.len() > BUFFERED_EVENTS / participants / 8;
             pause =
                 if is_close { pause / 2 } else { pause * 2 }.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 pub enum Clock {
     Real(Instant),
-    /// In nanoseconds. It moves only when it is told to.
+    /// A virtual clock in nanoseconds, which moves only when it is told to.
     Simulated(AtomicU64),
 }
 

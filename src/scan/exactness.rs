@@ -12,9 +12,9 @@ use crate::text::counted;
 use crate::warning::{Kind, Warning};
 
 pub struct Exactness {
-    /// Empty if the result is exact.
+    /// Why the result is not exact. Empty if it is.
     pub reasons: Vec<Warning>,
-    /// The rows that there can be, if only some tuples' fates are unknown.
+    /// The possible row counts, if only some tuples' visibility is unknown.
     pub bounds: Option<RangeInclusive<u64>>,
 }
 
@@ -25,7 +25,7 @@ impl ScanInput {
 }
 
 impl ScanContext {
-    /// All that is known before any scan of `query`, doubts or not.
+    /// All warnings that are known before any scan of `query`.
     pub fn warnings(&self, query: &Query) -> Vec<Warning> {
         let is_one_page = self.verifies && self.source.relation.pages() == 1;
         let checksum = (is_one_page && self.source.checksum(0) == Check::StaleOrDamaged).then(|| {
@@ -48,7 +48,7 @@ impl ScanContext {
         reasons
     }
 
-    /// Those that only a scan can find.
+    /// The warnings that only a scan can find.
     pub fn scan_warnings(&self, outcome: &Outcome) -> impl Iterator<Item = Warning> + use<> {
         let damage = (outcome.damage.count > 0).then(|| {
             let cause =
@@ -103,8 +103,8 @@ impl ScanContext {
         Warning::new(Kind::UnknownTransactions, cause, remedy)
     }
 
-    /// As [`Self::inexact_reasons`], but where only tuples' fates are unknown it reads the table again, to
-    /// see whether any of those meets the condition.
+    /// As [`Self::inexact_reasons`], but where only some tuples' visibility is unknown it reads the
+    /// table again, to see whether any of those meets the condition.
     pub fn exactness(&self, query: &Query, outcome: &Outcome) -> Exactness {
         let reasons = self.inexact_reasons(query, outcome);
         if !matches!(reasons[..], [Warning { kind: Kind::UnknownTransactions, .. }]) {

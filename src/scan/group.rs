@@ -10,21 +10,21 @@ use anyhow::{Context, Result, anyhow};
 
 use super::Clock;
 
-/// Besides the leader.
+/// The most workers besides the leader.
 pub const MAX_WORKERS: usize = 64;
 
 pub fn worker_name(number: usize) -> String {
     if number == 0 { "leader".into() } else { format!("w{number}") }
 }
 
-/// As the first words of a sentence.
+/// A worker's name, as the first words of a sentence.
 pub fn worker_title(number: usize) -> String {
     if number == 0 { "The leader".into() } else { worker_name(number) }
 }
 
 #[derive(Default)]
 pub(super) struct WorkerGroup {
-    /// Held shut until every thread exists, so that the time leaves out their creation.
+    /// Locked until every thread exists, so that the time leaves out their creation.
     gate: RwLock<()>,
     failed: AtomicBool,
 }

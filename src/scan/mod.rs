@@ -38,12 +38,12 @@ pub struct ScanContext {
     pub cache_line: CacheLine,
     /// Whether a page that fails its checksum counts as damaged.
     pub verifies: bool,
-    /// The indexes of those pages, rising, once [`Self::verify`] has run.
+    /// The indexes of the pages that fail their checksums, rising, once [`Self::verify`] has run.
     pub failed_checksums: Arc<OnceLock<Vec<u32>>>,
 }
 
 impl ScanContext {
-    /// On the best kernel, and with no snapshot unless its pages were fetched under one.
+    /// A context on the best kernel, with no snapshot unless the pages were fetched under one.
     pub fn new(source: Source) -> Self {
         Self {
             snapshot: source.fetched_under().cloned(),
@@ -66,7 +66,7 @@ impl ScanContext {
         Self { snapshot: snapshot.or(own), snapshot_warning, ..self }
     }
 
-    /// For a run that yields only times, which leave checksums out.
+    /// A copy that verifies no checksum, for a run that yields only times.
     pub fn unverified(&self) -> Self {
         Self { verifies: false, ..self.clone() }
     }
@@ -109,7 +109,7 @@ impl ScanContext {
         Self { kernel: self.kernel, cache_line: self.cache_line, ..Self::new(source) }
     }
 
-    /// The same in all but its pages.
+    /// A copy with other pages.
     pub fn with_relation(&self, relation: Relation) -> Self {
         Self { source: Source { relation, ..self.source.clone() }, ..self.clone() }
     }
@@ -126,7 +126,7 @@ pub struct ScanInput {
     pub query: Query,
 }
 
-/// Is told what a scan does.
+/// A receiver of a scan's events.
 pub trait Probe<Event> {
     fn emit(&mut self, event: Event);
 

@@ -10,7 +10,7 @@ pub struct Outcome {
     /// Tuples whose visibility rested on a guess.
     pub assumed: u64,
     pub guesses: Guesses,
-    /// These pages add nothing to the other fields.
+    /// The damaged pages, which add nothing to the other fields.
     pub damage: DamageReport,
 }
 

@@ -4,43 +4,26 @@ use crate::heap::ItemNumber;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
+    /// A pass began.
     Begin(&'static Pass),
     /// A line pointer was read.
     Pointer(ItemNumber),
     /// A normal item was noted for a later pass.
     Collect(ItemNumber),
+    /// A prefetch instruction was issued.
     Prefetch(Prefetch),
     /// A redirect or a `t_ctid` was followed along a HOT chain.
-    Hop {
-        from: ItemNumber,
-        to: ItemNumber,
-    },
+    Hop { from: ItemNumber, to: ItemNumber },
     /// The tuple header at `address` was read and judged.
-    Test {
-        item: ItemNumber,
-        address: usize,
-        visible: bool,
-    },
-    Store {
-        item: ItemNumber,
-        slot: usize,
-    },
+    Test { item: ItemNumber, address: usize, visible: bool },
+    /// A visible item entered the array.
+    Store { item: ItemNumber, slot: usize },
     /// The consumer took an entry from the array.
-    Fetch {
-        item: ItemNumber,
-        slot: usize,
-    },
+    Fetch { item: ItemNumber, slot: usize },
     /// These bytes of the tuple were read for the query.
-    Read {
-        item: ItemNumber,
-        address: usize,
-        length: usize,
-    },
+    Read { item: ItemNumber, address: usize, length: usize },
     /// The row met the conditions, or did not.
-    Result {
-        item: ItemNumber,
-        accepted: bool,
-    },
+    Result { item: ItemNumber, accepted: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,14 +38,10 @@ pub struct Prefetch {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
     /// A line pointer, which may lie beyond the last one.
-    Pointer {
-        item: ItemNumber,
-        items_ahead: u16,
-    },
-    Tuple {
-        item: ItemNumber,
-        items_ahead: u16,
-    },
+    Pointer { item: ItemNumber, items_ahead: u16 },
+    /// A tuple of this page.
+    Tuple { item: ItemNumber, items_ahead: u16 },
+    /// A page that the scan takes later.
     LaterPage,
 }
 

@@ -1,4 +1,4 @@
-//! What differs on a page between two looks at a table: two fetches, or two snapshots.
+//! What differs on a page between two fetches of a table, or two snapshots.
 
 use crate::heap::{BlockNumber, ItemNumber, LinePointer, Page, PointerState, Tuple};
 use crate::mvcc::VisibilityChecker;
@@ -10,14 +10,14 @@ pub enum Change {
     NowVisible,
     NowHidden,
     Removed,
-    /// Its header or its pointer's state, but not its verdict.
+    /// The item's header or its pointer's state has changed, but not its verdict.
     Altered,
 }
 
 #[derive(Clone, Copy)]
 struct ItemState<'a> {
     pointer: LinePointer,
-    /// With whether it is visible, if that is known.
+    /// The tuple, and whether it is visible, if that is known.
     tuple: Option<(Tuple<'a>, Option<bool>)>,
 }
 
@@ -29,7 +29,7 @@ impl<'a> ItemState<'a> {
         Self { pointer, tuple: tuple.map(|tuple| (tuple, checker.verdict(tuple).visibility())) }
     }
 
-    /// A tuple that has only been moved within its page has not changed.
+    /// How the item has changed. A tuple that has only been moved within its page has not.
     fn change_to(self, new: Self) -> Option<Change> {
         match (self.tuple, new.tuple) {
             (None, None) => (self.pointer != new.pointer).then_some(Change::Altered),
@@ -44,7 +44,7 @@ impl<'a> ItemState<'a> {
         }
     }
 
-    /// As in `t_xmax was 0`.
+    /// The differences in words, as in `t_xmax was 0`.
     fn differences(self, new: Self) -> Vec<String> {
         let (Some((old, _)), Some((new_tuple, _))) = (self.tuple, new.tuple) else {
             return vec![match self.pointer.state() {
@@ -73,15 +73,15 @@ impl<'a> ItemState<'a> {
     }
 }
 
-/// Compares pages with those of an earlier look.
+/// Compares pages with those of an earlier fetch or snapshot.
 pub struct Comparer<'a> {
-    /// The earlier and the later.
+    /// The earlier side, and then the later.
     sides: [(&'a ScanContext, VisibilityChecker<'a>); 2],
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct PageChanges {
-    /// In rising order. Some may lie beyond the page's last line pointer now.
+    /// The changed items, in rising order. Some may now lie beyond the page's last line pointer.
     pub items: Vec<(ItemNumber, Change)>,
     /// The page's all-visible flag, if that has changed.
     pub all_visible: Option<bool>,

@@ -18,7 +18,7 @@ use crate::progress::{Cancelled, Progress};
 use crate::scan::ScanContext;
 
 const MAX_REGIONS: usize = 1 << 14;
-/// About 20 ms of work.
+/// The pages between two deliveries, which take about 20 ms.
 const PAGES_PER_REPORT: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,13 +59,13 @@ impl Fraction {
 #[derive(Clone, Debug)]
 pub struct PageFacts {
     pub block: BlockNumber,
-    /// Line pointers, by [`PointerState`].
+    /// The number of line pointers in each [`PointerState`].
     pub pointers: [u64; 4],
     /// Tuples that are sure to be visible, and those that may be.
     pub visible: u64,
     pub unknown: u64,
     pub checksum: Check,
-    /// With a failed checksum.
+    /// The page's damage, which includes a failed checksum.
     pub damage: Option<Damage>,
     pub changes: u64,
     fractions: [Fraction; Measure::ALL.len()],
@@ -76,7 +76,7 @@ impl PageFacts {
         self.fractions[measure as usize]
     }
 
-    /// 0 for a page that is not worth a visit on this account.
+    /// The page's score in a measure's ranking. A page that scores 0 is left out.
     fn interest(&self, measure: Measure) -> f64 {
         match (measure, self.fraction(measure)) {
             (Measure::Fill, Fraction { whole: 0, .. }) => 0.0,
@@ -205,7 +205,7 @@ impl Region {
     }
 }
 
-/// As far as it has come.
+/// A survey's results so far.
 pub struct Survey {
     pages: usize,
     pub region_size: usize,
@@ -231,7 +231,7 @@ impl Survey {
         &self.regions[end.min(indexes.start / self.region_size)..end]
     }
 
-    /// `None` while none of them has been surveyed.
+    /// A measure over some pages, once any of them has been surveyed.
     pub fn fraction(&self, measure: Measure, indexes: Range<usize>) -> Option<Fraction> {
         let fractions = self.covering(indexes).iter().map(|region| region.sums[measure as usize]);
         fractions.reduce(|mut sum, more| {

@@ -7,13 +7,13 @@ use crate::mvcc::{Verdict, VisibilityChecker};
 use crate::scan::ScanContext;
 
 const MAX_VERSIONS: usize = 2000;
-/// In `t_ctid`, for a row that an update took to another partition.
+/// The item number in `t_ctid` of a row that an update took to another partition.
 const MOVED_PARTITIONS: ItemNumber = ItemNumber(0xFFFD);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Version {
     pub tid: Tid,
-    /// `None` for a redirect.
+    /// The version's verdict. A redirect has none.
     pub verdict: Option<Verdict>,
     /// Whether it is reached without an index entry of its own.
     pub is_heap_only: bool,
@@ -24,7 +24,7 @@ pub struct Version {
 pub enum Ending {
     Newest,
     OtherPartition,
-    /// Its slot has been freed or reused.
+    /// The next version's slot has been freed or reused.
     Gone(Tid),
     NotLoaded(Tid),
     Loop(Tid),

@@ -1,4 +1,4 @@
-//! Between the terminal and the stage: drawing a frame, and passing on what the user does.
+//! Between the terminal and the [`App`]: drawing a frame, and passing on what the user does.
 
 use std::io;
 
@@ -17,10 +17,10 @@ pub(super) struct Console<'a> {
     pub app: App,
     pub recorder: &'a mut Recorder,
     look: Look,
-    /// Of the frame in view.
+    /// Where things lie in the frame in view.
     places: Places,
     size: Size,
-    /// What the camera did. It is for the user alone, so no recording shows it.
+    /// What the recorder did. It is for the user alone, so no recording shows it.
     notice: Option<Result<String, String>>,
 }
 

@@ -75,7 +75,7 @@ struct EventLoop<'a> {
     terminal: TakenTerminal,
     sender: Sender<Message>,
     messages: &'a Receiver<Message>,
-    /// Set as soon as it comes, ahead of any messages that are waiting.
+    /// The signal that ends the program. It is set at once, ahead of any waiting messages.
     ending: &'a OnceLock<Termination>,
 }
 
@@ -142,7 +142,7 @@ impl EventLoop<'_> {
         self.resume()
     }
 
-    /// In the background it has nothing to do, so after `bg` it pauses again.
+    /// Takes the terminal again. In the background there is nothing to do, so `bg` pauses again.
     fn resume(&mut self) -> Result<bool> {
         while tty::is_another_jobs() {
             thread::sleep(SIGNAL_DELAY);

@@ -17,9 +17,9 @@ use crate::text::shown;
 use crate::ui::{MIN_HEIGHT, MIN_WIDTH};
 use crate::writing::WholeFile;
 
-/// Frames that wait to be encoded. Beyond them, the screen waits.
+/// The most frames that wait to be encoded. With more, the screen waits.
 const QUEUED_FRAMES: usize = 8;
-/// Between a moving picture's frames. The screen itself is drawn more often.
+/// The time between a recording's frames. The screen itself is drawn more often.
 const FRAME: Duration = Duration::from_millis(95);
 
 pub struct Recorder {
@@ -34,7 +34,7 @@ pub struct Recorder {
 
 struct ActiveRecording {
     path: PathBuf,
-    /// It stays as it began, whatever happens to the terminal.
+    /// The recording's size, which stays the same if the terminal is resized.
     size: Size,
     began: Instant,
     last_frame: Option<Instant>,
@@ -51,7 +51,7 @@ impl Recorder {
         self.active.is_some()
     }
 
-    /// Under the first name that is free.
+    /// Creates a recording under the first file name that is free.
     fn recording(&self, format: Format, terminal: Size) -> Result<(PathBuf, Recording)> {
         let named =
             |number: u32| self.folder.join(format!("pgscanviz-{number}.{}", format.ending()));
@@ -73,7 +73,7 @@ impl Recorder {
         words
     }
 
-    /// Returns what to tell the user.
+    /// Saves a screenshot, and returns what to tell the user.
     pub(super) fn screenshot(&mut self, app: &App, terminal: Size) -> Result<String> {
         let (path, mut recording) = self.recording(Format::Png, terminal)?;
         recording.add(frame_of(app, recording.style.size, self.redaction), Duration::ZERO)?;
@@ -93,7 +93,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Returns whether the recording has to stop: it is at its limit, or cannot be written.
+    /// Adds a frame. Returns whether the recording must stop: it is full, or cannot be written.
     pub(super) fn take_frame(&mut self, app: &App) -> bool {
         let Some(active) = &mut self.active else { return false };
         if app.is_animating() && active.last_frame.is_some_and(|last| last.elapsed() < FRAME) {
@@ -104,7 +104,7 @@ impl Recorder {
         at > MAX_LENGTH || active.frames.send((frame, at)).is_err()
     }
 
-    /// Returns what to tell the user, if it was rolling.
+    /// Finishes the recording, if there is one, and returns what to tell the user.
     pub(super) fn stop(&mut self) -> Result<Option<String>> {
         let Some(ActiveRecording { path, frames, writer, .. }) = self.active.take() else {
             return Ok(None);

@@ -21,7 +21,7 @@ use rustix::termios::{LocalModes, tcgetattr, tcgetpgrp};
 use super::Message;
 use crate::machine::bus_error;
 
-/// Clicks and drags. Crossterm's own command also asks for every movement, each a redraw.
+/// Asks for clicks and drags. Crossterm's own command asks for every movement, each a redraw.
 const MOUSE_ON: &str = "\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l";
 
@@ -35,7 +35,7 @@ pub(super) struct TakenTerminal {
 }
 
 impl TakenTerminal {
-    /// A panic on another thread is sent to `messages`, since printing it would be drawn over.
+    /// Takes the terminal. Other threads' panics go to `messages`, since print would be drawn over.
     pub fn take(messages: Sender<Message>, has_mouse: bool) -> io::Result<Self> {
         let (print_panic, drawing_thread) = (panic::take_hook(), thread::current().id());
         panic::set_hook(Box::new(move |panic| {
@@ -56,7 +56,7 @@ impl TakenTerminal {
         Ok(terminal)
     }
 
-    /// After a pause, in which a shell may have changed its modes and written over it.
+    /// Sets the terminal up, also after a pause in which a shell may have changed it.
     pub fn take_again(&mut self) -> io::Result<()> {
         if tcgetattr(io::stdout())?.local_modes.contains(LocalModes::ICANON) {
             disable_raw_mode()?;
@@ -85,7 +85,7 @@ impl Drop for TakenTerminal {
     }
 }
 
-/// Errors are ignored: they mean that there is no terminal left to restore.
+/// Restores the terminal. Errors are ignored, since they mean that the terminal has gone.
 pub(super) fn give_back() {
     if IS_TAKEN.swap(false, Relaxed) {
         let _ = disable_raw_mode();
@@ -97,7 +97,7 @@ pub(super) fn is_another_jobs() -> bool {
     tcgetpgrp(io::stdout()).is_ok_and(|group| group != rustix::process::getpgrp())
 }
 
-/// SIGHUP does not come under nohup or setsid. Returns false on a system that cannot tell.
+/// Waits for a hang-up, which under nohup sends no SIGHUP. Returns false if the system cannot tell.
 pub(super) fn wait_for_hang_up() -> bool {
     let stdout = io::stdout();
     let mut watched = [PollFd::new(&stdout, PollFlags::HUP)];

@@ -7,7 +7,7 @@ use crate::heap::BlockNumber;
 use crate::run::{BlockList, Record};
 use crate::scan::bitmap::{Event, Fault};
 
-/// Those that matter more come later.
+/// A block's state. States that matter more to a viewer sort higher.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BlockState {
     #[default]
@@ -19,7 +19,7 @@ pub enum BlockState {
     Done,
     /// Held by a stream, with nothing said to the kernel.
     Queued,
-    /// Or handed to io_uring.
+    /// Advised, or handed to io_uring.
     Advised,
     Reading,
     AdvisedInVain,
@@ -35,7 +35,7 @@ struct BlockOutcome {
     /// The step at which its advice was given or withheld, and how that left it.
     prefetched_at: u32,
     prefetched: BlockState,
-    /// What it comes to in the end.
+    /// The block's state at the end of the run.
     finished: BlockState,
     /// The worker whose stream took it.
     owner: u8,
@@ -43,7 +43,6 @@ struct BlockOutcome {
 
 pub(super) struct BlockHistory {
     blocks: Arc<BlockList>,
-    /// One for each block.
     outcomes: Vec<BlockOutcome>,
 }
 
@@ -53,7 +52,7 @@ impl BlockHistory {
         Self { outcomes: vec![unread; blocks.entries.len()], blocks }
     }
 
-    /// `state` is the one that `record` led to. An event of a block that is not listed is ignored.
+    /// Notes `record`, which led to `state`. An event of a block that is not listed is ignored.
     pub fn note(&mut self, record: &Record, state: &RunState) -> Option<()> {
         use BlockState::*;
         let held = state.lanes[usize::from(record.worker)].holds.map(|(block, _)| block);
@@ -99,7 +98,7 @@ impl BlockHistory {
         matches!(prefetched, Some(Advised | AdvisedInVain | AdvisedLate))
     }
 
-    /// A fault stays in view once it has happened.
+    /// An entry's state at the step of `state`. A fault stays in view once it has happened.
     pub fn state(&self, state: &RunState, entry: u32) -> BlockState {
         let (outcome, prefetched) = (self.outcomes[entry as usize], self.prefetched(state, entry));
         if prefetched > BlockState::Reading || entry >= state.main_position() {

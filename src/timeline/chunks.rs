@@ -6,7 +6,7 @@ use crate::run::{EventLog, Record};
 
 use crate::scan::seq::parallel::{Chunk, Claimer};
 
-/// One worker, after some claims.
+/// One worker's share of the table, after some claims.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Share {
     pub latest: Option<Chunk>,
@@ -18,9 +18,9 @@ pub struct Share {
 pub struct ChunkLog {
     pub pages: usize,
     participants: usize,
-    /// In the order in which they were added to the counter, which is that of their pages.
+    /// The claims, in the order of their pages, which is the order in which they were made.
     claims: Vec<Record<Chunk>>,
-    /// Those that were recorded before an earlier one.
+    /// Claims that were recorded before an earlier one, by their first page.
     waiting: BTreeMap<u64, Record<Chunk>>,
 }
 

@@ -42,9 +42,9 @@ pub struct PageTrace {
     pub outcome: Outcome,
     /// The state after the last step.
     pub end: PageState,
-    /// A copy, so that drawing never touches the file.
+    /// A copy of the page, so that drawing never touches the file.
     bytes: Vec<u8>,
-    /// By item, from item 1; `None` where there is no sound tuple.
+    /// Each item's verdict, from item 1. It is `None` where there is no valid tuple.
     verdicts: Vec<Option<Verdict>>,
     recording: Recording,
 }
@@ -109,7 +109,7 @@ impl PageTrace {
         }
     }
 
-    /// `None` if its header is damaged.
+    /// The page, unless its header is damaged.
     pub fn page(&self) -> Option<Page<'_>> {
         Page::new(&self.bytes).ok()
     }
@@ -126,7 +126,7 @@ impl PageTrace {
         self.page()?.pointer(item)
     }
 
-    /// A normal item's tuple, and what the full rules make of it.
+    /// A normal item's tuple, and its verdict under the full visibility rules.
     pub fn tuple(&self, item: ItemNumber) -> Option<(Tuple<'_>, Verdict)> {
         let verdict = (*self.verdicts.get(item.index())?)?;
         Some((self.page()?.tuple(self.pointer(item)?).ok()?, verdict))

@@ -38,17 +38,17 @@ pub struct Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IssuedPrefetch {
     pub prefetch: Prefetch,
-    /// The state in which it found the line that it named.
+    /// The state that its cache line was in beforehand.
     pub found: LineState,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PageState {
-    /// From item 1.
+    /// Each item's state, from item 1.
     pub items: Vec<ItemState>,
-    /// By cache line: this page's, then those of any later page that was prefetched.
+    /// Each cache line's state: this page's lines, then those of later pages that were prefetched.
     pub lines: Vec<LineState>,
-    /// The bytes in one.
+    /// The bytes in a cache line.
     pub cache_line: usize,
     /// Reads of line pointers and tuples, in order.
     pub accesses: Vec<Access>,

@@ -6,7 +6,6 @@ use crate::scan::bitmap::{Event, Launch, Lock, Settings};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::VariantArray)]
 pub enum Activity {
-    /// Not started.
     #[default]
     Idle,
     /// At an iterator or the counters.
@@ -28,7 +27,7 @@ pub struct Lane {
     pub advises: BlockNumber,
     /// The blocks in the read that it last waited for.
     pub read_length: u16,
-    /// Its stream's, if it has one.
+    /// The look-ahead distance of the worker's stream, if it has one.
     pub distance: u16,
     pub queued: u16,
     pub in_flight: u16,

@@ -22,10 +22,10 @@ use crate::writing::WholeFile;
 
 const MAGIC: &str = "pgscanviz trace ";
 const FORMAT: u32 = 1;
-/// Unpacked. Two runs of the most events that are kept take about 120 MB.
+/// The largest trace, once unpacked. Two runs of the most events that are kept take about 120 MB.
 const MAX_BYTES: u64 = 512 << 20;
 const MAX_JSON_BYTES: usize = 32 << 20;
-/// Above any count of blocks, bytes or cycles in one run, and far below what overflows.
+/// The largest number: above any count in one run, and far below what overflows.
 const MAX_NUMBER: f64 = 1e15;
 
 impl Trace {
@@ -48,7 +48,7 @@ impl Trace {
     }
 }
 
-/// What postcard makes of `(json, bulk)`, with no second copy of the bulk in memory.
+/// Writes what postcard would make of `(json, bulk)`, with no second copy of the bulk in memory.
 fn write_in_parts(output: &mut impl Write, json: &str, bulk: &Bulk) -> io::Result<()> {
     output.write_all(&postcard::to_stdvec(&(json, bulk.len())).map_err(io::Error::other)?)?;
     bulk.iter().try_for_each(|(name, bytes)| {
@@ -57,7 +57,7 @@ fn write_in_parts(output: &mut impl Write, json: &str, bulk: &Bulk) -> io::Resul
     })
 }
 
-/// Only a regular file is looked into, since reading would use a pipe up.
+/// Whether a file starts as a trace does. A pipe is never read, since that would use it up.
 pub fn is_trace(path: &Path) -> bool {
     let mut start = [0; MAGIC.len()];
     path.is_file()
@@ -125,7 +125,7 @@ fn unpack(mut input: impl BufRead) -> Result<Trace> {
     v1::restore(json, bulk)
 }
 
-/// A trace may come from anyone. Its texts go to a terminal, and its numbers into sums.
+/// Makes every text safe to print and bounds every number, since a trace may come from anyone.
 fn make_harmless(name: &str, value: &mut Value) -> Result<()> {
     match value {
         Value::String(text) => *text = printable(text),

@@ -22,15 +22,15 @@ pub struct Benchmark {
     pub input: Arc<ScanInput>,
     large: Table,
     huge_pages: bool,
-    /// Whether it runs on `large`, and not on the scene's table.
+    /// Whether the benchmark runs on `large`, and not on the table in view.
     pub is_generated: bool,
     pub placement: Placement,
     job: JobState,
     pub results: Option<Results>,
     pub warnings: Vec<Warning>,
-    /// Who has just had a turn.
+    /// The candidate that has just had a turn.
     turn: Option<usize>,
-    /// By contestant, the pages and the seconds of all its turns.
+    /// For each candidate, the pages and the seconds of all its turns.
     tallies: Vec<(usize, f64)>,
 }
 
@@ -59,7 +59,7 @@ impl Benchmark {
         benchmark
     }
 
-    /// A generated table has no file.
+    /// Replaces the file placement for a generated table, which has no file.
     fn keep_placement_possible(&mut self) {
         if self.is_generated && self.placement == Placement::File {
             self.placement = Placement::InOrder;
@@ -79,7 +79,7 @@ impl Benchmark {
         self.job = JobState::Due;
     }
 
-    /// Returns whether the action was one for a trial.
+    /// Returns whether the action was one that controls a benchmark.
     pub fn update(&mut self, action: Action) -> bool {
         match action {
             Action::Stop => {
@@ -102,7 +102,7 @@ impl Benchmark {
         true
     }
 
-    /// Unlike other jobs, one that was cancelled stays stopped, and keeps what it has found.
+    /// The job to start, if one is due. A cancelled benchmark stays stopped, and keeps its results.
     pub fn next_task(
         &mut self,
         progress: &Arc<Progress>,
@@ -136,10 +136,6 @@ impl Benchmark {
         self.results = summary.and_then(Summary::try_as_seq_bench).or(self.results.take());
     }
 
-    fn running(&self) -> Option<&Progress> {
-        self.job.running()
-    }
-
     pub fn is_animating(&self) -> bool {
         self.job.is_due_or_running()
     }
@@ -170,10 +166,10 @@ impl Benchmark {
     }
 
     pub fn turn(&self) -> Option<usize> {
-        self.running().and(self.turn)
+        self.job.running().and(self.turn)
     }
 
-    /// The seconds that the whole table would take, going by this contestant's turns so far.
+    /// The seconds that the whole table would take, going by this candidate's turns so far.
     pub fn pace(&self, candidate: usize) -> Option<f64> {
         let &(pages, seconds) = self.tallies.get(candidate).filter(|(pages, _)| *pages > 0)?;
         Some(seconds / pages as f64 * self.pages() as f64)
@@ -181,12 +177,12 @@ impl Benchmark {
 
     /// How much of the run is done, from 0 to 1.
     pub fn share_done(&self) -> f64 {
-        self.running().map_or(1.0, |progress| {
+        self.job.running().map_or(1.0, |progress| {
             (progress.done() as f64 / progress.total().max(1) as f64).min(1.0)
         })
     }
 
-    /// As in `generated large, 211 MiB, in-order`.
+    /// What the benchmark runs on, as in `generated large, 211 MiB, in-order`.
     pub fn ground(&self) -> String {
         let (name, bytes) = match self.is_generated {
             true => ("generated large", self.large.bytes()),
@@ -198,7 +194,7 @@ impl Benchmark {
         format!("{name}, {}, {}", size(bytes), self.placement.name())
     }
 
-    /// The first reason to doubt the figures, to follow a sentence about them.
+    /// The first warning, to follow a sentence about the figures.
     pub fn caution(&self) -> Span<'static> {
         let warning = self.warnings.first().map(|warning| &warning.cause);
         let remedy = if self.is_generated { "" } else { " t tries a large table." };
@@ -208,10 +204,10 @@ impl Benchmark {
         )
     }
 
-    /// As in `▶ 40% · 3 rounds`.
+    /// The run's progress, as in `▶ 40% · 3 rounds`.
     pub fn status(&self) -> Line<'static> {
         let rounds = counted(self.results.as_ref().map_or(0, Results::rounds) as u64, "round");
-        let text = match (&self.job, self.running()) {
+        let text = match (&self.job, self.job.running()) {
             (JobState::Idle, _) => return Line::default(),
             (_, Some(progress)) if progress.total() > 0 => {
                 format!("▶ {}% · {rounds}", (self.share_done() * 99.0) as u32)

@@ -6,7 +6,7 @@ use crate::heap::LinePointer;
 use crate::scan::ScanContext;
 use crate::text::grouped;
 
-/// A figure that could not be measured is the word `n/a`.
+/// A figure's value. One that could not be measured has the text `n/a`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Value {
     pub text: String,
@@ -33,7 +33,7 @@ impl Value {
         number.map_or_else(Self::missing, of)
     }
 
-    /// Of nothing, there is no share.
+    /// A percentage, which is `n/a` if `whole` is 0.
     pub(super) fn percent(part: usize, whole: usize) -> Self {
         Self::decimal((whole > 0).then(|| (100.0 * part as f64 / whole as f64).round()), 0)
     }

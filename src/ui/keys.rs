@@ -98,7 +98,7 @@ impl Action {
 enum Scope {
     On(&'static [ScreenId]),
     Everywhere,
-    /// In the list, a letter starts a search.
+    /// Every screen but the list of tables, where a letter starts a search.
     OutsideList,
     /// While a lesson has the controls. These bindings come before the screen's.
     InLesson,
@@ -126,7 +126,7 @@ const fn bind(
 pub struct Hint {
     pub label: &'static str,
     pub meaning: &'static str,
-    /// What a click on it presses.
+    /// The key that a click on the hint presses.
     pub key: Option<KeyCode>,
 }
 
@@ -348,7 +348,7 @@ pub fn name_of(action: Action) -> String {
     Hint::of(action, "").key.map(name).unwrap_or_default()
 }
 
-/// A click on a hint for two opposite keys presses the one that goes on.
+/// A screen's hints. A click on one for two opposite keys presses the key that goes forward.
 pub fn hints(screen: ScreenId) -> impl Iterator<Item = Hint> {
     bindings(screen).filter(|binding| !binding.hint.is_empty()).map(|binding| {
         let goes_back = |action: &Action| {
@@ -363,7 +363,7 @@ pub fn hints(screen: ScreenId) -> impl Iterator<Item = Hint> {
     })
 }
 
-/// `None` for a key that was pressed with Ctrl. AltGr comes as Ctrl and Alt.
+/// A key's code, unless it was pressed with Ctrl. AltGr, which comes as Ctrl and Alt, counts.
 pub fn plain(key: KeyEvent) -> Option<KeyCode> {
     let held = key.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT);
     (held != KeyModifiers::CONTROL).then_some(key.code)

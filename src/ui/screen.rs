@@ -36,7 +36,7 @@ pub trait Screen {
     /// Called when the screen comes into view.
     fn enter(&mut self) {}
 
-    /// The job to start now, if one is due. It cancels any other, unless `is_idle` says there is none.
+    /// The job to start now, if one is due. It cancels the running job; `is_idle` says none runs.
     fn next_task(&mut self, _progress: &Arc<Progress>, _is_idle: bool) -> Option<Task> {
         None
     }
@@ -141,7 +141,7 @@ pub enum Request {
     OpenBlock(Arc<ScanInput>, Arc<BuiltBitmap>, u32),
     OpenBitmap(BitmapSetup),
     OpenTable(Entry),
-    /// Judges by `snapshot`, and marks what differs from `earlier`. `when` announces the change.
+    /// Tests visibility by `snapshot`, and marks what differs from `earlier`. `when` describes it.
     ChangeSnapshot {
         snapshot: Option<Snapshot>,
         earlier: Arc<ScanInput>,

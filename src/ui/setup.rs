@@ -15,7 +15,7 @@ use crate::ui::Tab;
 
 /// How many strategies can race.
 pub const LANES: std::ops::RangeInclusive<usize> = 2..=4;
-/// Enough for chunks of four blocks, whatever the size of this machine's cache.
+/// The rows of a seeded run's generated table, which are enough for chunks of four blocks.
 const SEEDED_LARGE_ROWS: u64 = 1_500_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -35,12 +35,12 @@ pub struct Start {
 #[derive(Clone)]
 pub struct Setup {
     pub tab: Tab,
-    /// One for each strategy, in their usual order.
+    /// A plan for each strategy, in the order of [`STRATEGIES`].
     pub plans: Vec<Plan>,
     pub strategy: &'static Strategy,
-    /// As many as [`LANES`] allows.
+    /// The strategies that race, as many as [`LANES`] allows.
     pub lanes: Vec<&'static Strategy>,
-    /// For Workers and Bench. `None` gives the first a bitmap scan, and the second sequential ones.
+    /// The scan on Workers and Bench. By default Workers has a bitmap scan, and Bench sequential.
     pub scan: Option<ScanKind>,
     pub bitmap: BitmapSetup,
     /// The bytes that the grid's tables would add to the disk, and the grid; or why there is none.
@@ -49,9 +49,9 @@ pub struct Setup {
     /// What the screens generate when they need a table that outgrows the CPU's cache.
     pub large: Table,
     pub huge_pages: bool,
-    /// If it has no current table, its list opens first, and the scene is a stand-in.
+    /// The tables to choose from. With no current table, the list opens over an empty stand-in.
     pub catalog: Option<Catalog>,
-    /// The one of the Workers screen's examples that it opens on, from 0.
+    /// The example that the Workers screen opens on, counted from 0.
     pub example: Option<usize>,
     /// The specs of a trace's runs, so that the screens ask for just those.
     pub saved: Vec<RunSpec>,
@@ -62,7 +62,7 @@ pub struct Setup {
 pub struct BitmapSetup {
     pub table: BitmapTable,
     pub work_mem: WorkMem,
-    /// The sides differ only in the variant and the recheck flag.
+    /// One or two sides, which differ only in the variant and the recheck flag.
     pub sides: Vec<Settings>,
 }
 
@@ -77,7 +77,7 @@ fn is_known(plan: &Plan) -> bool {
     Strategy::named(plan.strategy.name).is_some()
 }
 
-/// A lane takes its plan from its strategy, so two lanes cannot differ only in distance.
+/// The tab for a saved benchmark. Race cannot show two plans that differ only in distance.
 fn tab_of(SeqBenchSpec { plans, method, .. }: &SeqBenchSpec) -> Tab {
     let are_distinct = plans.iter().map(|plan| plan.strategy.name).all_unique();
     let fits_lanes = LANES.contains(&plans.len()) && are_distinct && plans.iter().all(is_known);

@@ -1,5 +1,5 @@
-//! A grid laid out as the thread's tables: a row for each table, workers and eic, and a column for
-//! each cache state and width of range.
+//! A grid laid out as Vondra's tables: a row for each table, workers and eic, and a column for each
+//! cache state and width of range.
 
 use itertools::Itertools;
 
@@ -11,13 +11,13 @@ pub const LABELS: [&str; 3] = ["data set", "workers", "eic"];
 pub const KEY: &str = "+ slower, - faster, ~ within the noise";
 
 pub struct GridLayout {
-    /// The cache state, and `matches` if the table was generated.
+    /// Each column's heading: the cache state, and `matches` if the table was generated.
     pub columns: Vec<String>,
     /// The text under [`LABELS`], and for each column a position among the grid's cells.
     pub rows: Vec<([String; 3], Vec<usize>)>,
 }
 
-/// Tables that were run at the same widths share a sheet.
+/// Lays a grid out. Tables that were run at the same widths share a layout.
 pub fn layouts(grid: &Grid) -> Vec<GridLayout> {
     let row_of =
         |cell: &Cell| [grid.name_of(cell).into(), cell.workers.to_string(), cell.eic.to_string()];

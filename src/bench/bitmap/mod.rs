@@ -36,7 +36,7 @@ pub const DEFAULT_MATCHES: [u64; 2] = [4, 16];
 pub const DEFAULT_CACHES: [Cache; 2] = [Cache::Cold, Cache::Warm];
 pub const DEFAULT_WORKERS: [usize; 2] = [0, 4];
 pub const DEFAULT_EICS: [u16; 3] = [0, 1, 8];
-/// With the tables' making, this keeps a default run under three minutes on any disk.
+/// The time limit that keeps a default run, with writing its tables, under three minutes.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(170);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -79,16 +79,16 @@ impl Cell {
 pub struct Grid {
     pub cells: Vec<Cell>,
     pub variants: Vec<Variant>,
-    /// Those that were asked for and cannot run here, with the reason.
+    /// The variants that were asked for and cannot run here, with the reason.
     pub refused: Vec<(Variant, String)>,
     pub against: Against,
-    /// What neither a cell nor a variant decides.
+    /// The settings that neither a cell nor a variant decides.
     pub settings: Settings,
     pub work_mem: WorkMem,
     pub rounds: usize,
-    /// Slow cells then get fewer rounds, and those that are not reached stay empty.
+    /// With a time limit, slow cells get fewer rounds, and those not reached stay empty.
     pub time_limit: Option<Duration>,
-    /// `None` in a trace, whose grid is never run.
+    /// Where the tables come from. A saved grid has none, since it is never run.
     pub tables: Option<Tables>,
     /// The name of the user's table and its condition. `None` for generated tables.
     pub named: Option<(String, Option<String>)>,
@@ -158,7 +158,7 @@ impl Grid {
         shown(table_cache.folder())
     }
 
-    /// What its tables would add to the disk.
+    /// The bytes that the grid's tables would add to the disk.
     pub fn missing_bytes(&self) -> u64 {
         let Some(Tables::Generated(table_cache)) = &self.tables else { return 0 };
         table_cache.missing_bytes(&self.generated_tables())

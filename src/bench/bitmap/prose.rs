@@ -105,7 +105,7 @@ fn facts(
     ]
 }
 
-/// The cells at the message's settings, with what explains them.
+/// The cells at Plageman's settings, with the figures that explain them.
 fn plageman_case(grid: &Grid, results: &Results) -> Vec<Block> {
     let Some(late) = grid.variants.iter().position(|&variant| variant == Variant::LateDecrement)
     else {

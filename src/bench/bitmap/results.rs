@@ -13,9 +13,9 @@ use crate::warning::Warning;
 
 #[derive(Clone, Debug, Default)]
 pub struct Results {
-    /// For each of the grid's: `None` until it has run, and an error if it could not be timed.
+    /// Each cell's result: `None` until it has run, and an error if it could not be timed.
     pub cells: Vec<Option<Result<Arc<Comparison>, String>>>,
-    /// Of the first table that was scanned, for its damage and its assumptions.
+    /// The outcome of the first table's scan, for its damage and its assumptions.
     pub outcome: Option<Outcome>,
     /// Warm cells in which so many runs read from the disk that their medians may have moved.
     pub cells_not_warm: u64,
@@ -88,7 +88,7 @@ impl Grid {
         self.settings_of(busiest, self.variants[0]).oversubscription(self.cores)
     }
 
-    /// Those that are known before anything has run.
+    /// The warnings that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<Warning> {
         let refusals = self
             .refused

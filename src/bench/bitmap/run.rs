@@ -24,12 +24,12 @@ const MAX_SHARES: u32 = 2;
 struct Prepared {
     input: Arc<ScanInput>,
     built: BuiltBitmap,
-    /// What its first scan found, and all others must.
+    /// What the workload's first scan found, which all others must find too.
     outcome: Option<Outcome>,
 }
 
 impl Grid {
-    /// `watch` is shown the results after each cell. A cancelled grid returns its whole rounds.
+    /// Runs the grid, and shows `watch` the results after each cell. Cancelling keeps whole rounds.
     pub fn run(&self, progress: &Progress, mut watch: impl FnMut(&Results)) -> Result<Results> {
         let mut results = Results { cells: vec![None; self.cells.len()], ..Results::default() };
         match self.fill(&mut results, progress, &mut watch) {
@@ -50,7 +50,8 @@ impl Grid {
         watch: &mut impl FnMut(&Results),
     ) -> Result<()> {
         let mut order = Vec::from_iter(self.cells.iter().enumerate());
-        // Otherwise the cells of a workload stay together, so that one bitmap is held at a time.
+        // Under a time limit, Plageman's settings go first. Otherwise each workload's cells stay
+        // together, so that one bitmap is held at a time.
         if self.time_limit.is_some() {
             order.sort_by_key(|(_, cell)| !cell.is_original());
         }
@@ -102,13 +103,13 @@ fn cost(cell: &Cell) -> f64 {
     cell.workload.expected_blocks() * if cell.cache == Cache::Cold { COLD_COST } else { 1.0 }
 }
 
-/// Why a cell's heat was broken off.
+/// Why a cell was stopped early.
 enum Stop {
     Failed(anyhow::Error),
     Untimed(String),
 }
 
-/// The contestants are the variants, and then the first again.
+/// One cell's scans. The candidates are the variants, and then the first again as a control.
 struct Scans<'a> {
     grid: &'a Grid,
     cell: &'a Cell,
@@ -173,7 +174,7 @@ impl<'a> Scans<'a> {
         Ok(())
     }
 
-    /// Returns why it has no time, if it has none.
+    /// Runs one candidate's scan. Returns why the scan has no time, if it has none.
     fn scan(&mut self, candidate: usize) -> Result<Option<String>> {
         let Prepared { input, built, outcome } = self.prepared;
         let variant = self.grid.variants[candidate % self.grid.variants.len()];
@@ -207,7 +208,7 @@ impl Runner for Scans<'_> {
         Err(Cancelled)
     }
 
-    /// Dropping the cache and starting the threads are left out.
+    /// The scans' own time, which leaves out dropping the cache and starting the threads.
     fn take_own_time(&mut self) -> Option<Duration> {
         Some(std::mem::take(&mut self.timed))
     }

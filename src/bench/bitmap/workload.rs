@@ -15,11 +15,11 @@ use crate::source::table::{Kind, Table};
 pub enum Workload {
     /// `a` lies in a range that is `matches` wide.
     Generated { dataset: Dataset, rows: u64, matches: u64 },
-    /// The user's own.
+    /// The user's own table and condition.
     Named,
 }
 
-/// The widths that the thread's script tries: doubling, then by fifths until all rows match.
+/// The widths that Vondra's script tries: doubling, then by fifths until all rows match.
 pub fn plageman_matches(dataset: Dataset, rows: u64) -> impl Iterator<Item = u64> {
     let distinct = dataset.distinct(rows);
     let fifth = (distinct / 5).max(1);
@@ -38,7 +38,7 @@ impl Workload {
         if let Self::Generated { matches, .. } = self { Some(matches) } else { None }
     }
 
-    /// The range starts at random, but in the same place each time.
+    /// The condition, whose range starts at a random place that is the same each time.
     pub(super) fn condition(self) -> Option<String> {
         let Self::Generated { dataset, rows, matches } = self else { return None };
         let from = fastrand::Rng::with_seed(matches)
@@ -46,7 +46,7 @@ impl Workload {
         Some(format!("a between {from} and {}", from + matches))
     }
 
-    /// Roughly, for telling how long a grid has left to run.
+    /// Roughly how many blocks the bitmap has, for telling how long a grid has left to run.
     pub(super) fn expected_blocks(self) -> f64 {
         let Self::Generated { dataset, rows, matches } = self else { return 1.0 };
         let share = ((matches + 1) as f64 / (dataset.distinct(rows) + 1) as f64).min(1.0);
@@ -57,8 +57,8 @@ impl Workload {
         of_pages * rows.div_ceil(ROWS_PER_PAGE) as f64
     }
 
-    /// Writes the table first if need be. The query reads every column, as the thread's does,
-    /// unless pages are to be skipped.
+    /// Opens the table, and writes it first if need be. The query reads every column, as Vondra's
+    /// does, unless pages are to be skipped.
     pub fn open(
         self,
         tables: Option<&Tables>,

@@ -60,7 +60,7 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// Also returns the clock that it used, which later loads must be timed with.
+    /// Measures the latencies. It also returns the clock, which later loads must be timed with.
     pub fn calibrate() -> Result<(Self, LoadClock), String> {
         let clock = LoadClock::new()?;
         let (start, first_tick) = (Instant::now(), clock.ticks());
@@ -105,7 +105,7 @@ impl Scale {
         Ok((scale, clock))
     }
 
-    /// With the first edge raised above what the timing's own jitter added to these loads.
+    /// Raises the first edge above what the timing's own jitter added to these loads.
     fn allowing_for(mut self, loads: &[TimedLoad]) -> Self {
         let hits: Vec<_> =
             loads.iter().map(|&load| TimedLoad { ticks: load.hit_ticks, ..load }).collect();

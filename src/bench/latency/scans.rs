@@ -90,7 +90,7 @@ impl Scale {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Histogram {
-    /// For each of [`Level::ALL`].
+    /// The number of loads at each [`Level`].
     pub counts: [u64; 4],
     pub total_nanos: f64,
 }
@@ -100,12 +100,12 @@ impl Histogram {
         self.counts.iter().sum()
     }
 
-    /// `None` if the scan read no header.
+    /// The mean load time, unless the scan read no header.
     pub fn mean_nanos(&self) -> Option<f64> {
         (self.loads() > 0).then(|| (self.total_nanos / self.loads() as f64).max(0.0))
     }
 
-    /// From 0 to 1.
+    /// The share of loads at a level, from 0 to 1.
     pub fn share(&self, level: Level) -> f64 {
         self.counts[level as usize] as f64 / self.loads().max(1) as f64
     }

@@ -14,7 +14,7 @@ use crate::text::{JSON_FORMAT, VERSION, field};
 const COUNTER_FIELDS: [&str; 5] =
     ["task_clock_seconds", "cycles", "instructions", "llc_loads", "llc_load_misses"];
 
-/// Each is a field of the row or of its counters. New ones go last.
+/// The CSV columns, each a field of the row or of its counters. New ones go last.
 const CSV_COLUMNS: [&str; 29] = [
     "strategy",
     "query",
@@ -50,7 +50,7 @@ const CSV_COLUMNS: [&str; 29] = [
 pub struct Data<'a> {
     pub experiment: &'a Experiment,
     pub results: &'a Results,
-    /// As it could be typed again.
+    /// The command, as it could be typed again.
     pub command: &'a str,
 }
 
@@ -205,7 +205,7 @@ fn site(results: &SiteResults) -> Value {
     })
 }
 
-/// `query` is `None` for the total of all queries.
+/// One result as JSON. `query` is `None` for the total of all queries.
 fn row(
     site: &Site,
     query: Option<String>,

@@ -8,12 +8,12 @@ use crate::machine::numa::Policy;
 use crate::query::{Columns, Query};
 use crate::scan::seq::Plan;
 
-/// As `--select` and `--where`.
+/// Freund's three queries, as `--select` and `--where`.
 const QUERIES: [(&str, Option<&str>); 3] =
     [("count(*)", Some("c is not null")), ("sum(a), sum(b), sum(c)", None), ("sum(c)", None)];
 
 pub const POLICIES: [Policy; 3] = [Policy::Local, Policy::Remote, Policy::Interleave];
-/// In the order of his table. Each is a strategy's alias.
+/// The branches, in the order of Freund's table. Each is a strategy's alias.
 pub const BRANCHES: [&str; 4] = ["head", "david", "david+andres", "andres"];
 
 /// Seconds and LLC miss percentages, by policy and branch.
@@ -29,7 +29,7 @@ pub const ORIGIN: &str = "Quoted figures are from Andres Freund's message of 2 N
 #[derive(Clone, Copy, Debug)]
 pub struct Quoted {
     pub seconds: f64,
-    /// Over the baseline's seconds under the same policy, if that is one of the branches too.
+    /// The seconds over the baseline's under the same policy, if the baseline is a branch too.
     pub ratio: Option<f64>,
     pub miss_percent: f64,
 }

@@ -1,8 +1,8 @@
 //! Sequential strategies against each other, and against a plain read of the same bytes.
 //!
-//! An [`Experiment`] is run at one or more *sites*, each a placement under a memory policy. At
-//! each site, every query has a heat of its own: the plans, the first plan once more as a control,
-//! and the plain read. A round visits every heat, so sites can be compared too.
+//! An [`Experiment`] is run at one or more *sites*, each a placement under a memory policy. At each
+//! site, every query has its own candidates: the plans, the first plan once more as a control, and
+//! the plain read. A round visits every site, so sites can be compared too.
 
 pub mod data;
 pub mod freund;
@@ -30,14 +30,14 @@ use crate::source::Placement;
 use crate::source::table::Table;
 
 pub const PLAIN_READ: &str = "plain-read";
-/// With the table's making and the timed loads, this keeps a default run under a minute.
+/// The time limit that keeps a default run, with its table and its timed loads, under a minute.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(45);
 
 /// How to measure, whatever the table.
 #[derive(Clone, Debug)]
 pub struct Method {
     pub placements: Vec<Placement>,
-    /// `None` for the message's three, of which those that this machine lacks are only mentioned.
+    /// The memory policies. `None` means Freund's three, as far as this machine has them.
     pub policies: Option<Vec<Policy>>,
     pub huge_pages: bool,
     /// Whether a private copy gets the hint bits that a server's first scan would set.
@@ -45,7 +45,7 @@ pub struct Method {
     pub rounds: usize,
     /// No round is begun that would end after this, unless too few have been run.
     pub time_limit: Option<Duration>,
-    /// `None` for whichever the program finds itself on.
+    /// The CPU to pin to. `None` means whichever the program is running on.
     pub cpu: Option<usize>,
     pub times_loads: bool,
 }
@@ -76,10 +76,10 @@ pub enum Design {
 
 pub struct Experiment {
     pub context: ScanContext,
-    /// Present if `context` is blank, and its private copies are to be generated.
+    /// The table to generate the private copies from, if the pages of `context` are blank.
     pub generated: Option<Table>,
     pub queries: Vec<Query>,
-    /// The first is the baseline.
+    /// The plans to compare, of which the first is the baseline.
     pub plans: Vec<Plan>,
     pub design: Design,
     pub setup: BenchSetup,

@@ -11,13 +11,13 @@ use crate::source::ActualPlacement;
 #[derive(Clone, Debug, Default)]
 pub struct Results {
     pub sites: Vec<SiteResults>,
-    /// What every scan for the first query has found. A trace lacks this and the next.
+    /// What every scan for the first query has found. A trace lacks it.
     pub outcome: Option<Outcome>,
     /// Tuples that gained a hint bit in each private copy.
     pub hinted_tuples: Option<u64>,
     /// Why each missing counter is missing.
     pub counter_gaps: [Option<String>; 5],
-    /// `None` until loads are timed.
+    /// The machine's latencies, once loads have been timed.
     pub scale: Option<Result<Scale, String>>,
     pub load: Option<Load>,
     pub is_interrupted: bool,
@@ -53,11 +53,11 @@ pub struct Load {
 pub struct SiteResults {
     pub site: Site,
     pub actual: ActualPlacement,
-    /// `None` before a query's first whole round. Empty if the site was never set up.
+    /// Each query's comparison, once it has a whole round. Empty if the site was never set up.
     pub by_query: Vec<Option<Comparison>>,
-    /// Of all the queries, added up round by round.
+    /// The comparison of all queries together, added up round by round.
     pub total: Option<Comparison>,
-    /// For each plan, under the first query. Empty if loads were not timed.
+    /// Each plan's header loads under the first query. Empty if loads were not timed.
     pub loads: Vec<Histogram>,
 }
 

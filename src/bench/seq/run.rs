@@ -21,30 +21,27 @@ use crate::scan::seq::Scanner;
 use crate::scan::{Outcome, ScanContext};
 use crate::source::ActualPlacement;
 
-/// A turn lasts a few milliseconds, and starting it cold costs a fraction of a percent.
+/// The least bytes in a turn. It lasts a few milliseconds, so starting it cold costs little.
 const BYTES_PER_TURN: usize = 16 << 20;
-/// Likewise, a turn is this many times as long as a prefetch reaches into the next one.
+/// A turn is at least this many times as long as a prefetch reaches into the next one.
 const REACHES_PER_TURN: usize = 128;
 
-/// For whoever watches. Contestants are the plans, then the control, then the plain read.
+/// An experiment's progress. Candidates are the plans, then the control, then the plain read.
 #[derive(Clone, Debug)]
 pub enum Update {
-    /// A contestant has scanned so many pages in so many seconds. Warm-ups are told too.
-    Turn {
-        candidate: usize,
-        pages: usize,
-        seconds: f64,
-    },
-    SoFar(Box<Results>),
+    /// A candidate has scanned so many pages in so many seconds. Warm-ups are reported too.
+    Turn { candidate: usize, pages: usize, seconds: f64 },
+    /// The results so far.
+    Partial(Box<Results>),
 }
 
 /// A site that exists here, and all that has been measured at it.
 struct SiteState {
     context: ScanContext,
     actual: ActualPlacement,
-    /// For each query.
+    /// An interleaver for each query.
     interleavers: Vec<Interleaver>,
-    /// For each plan.
+    /// A histogram for each plan.
     loads: Vec<Histogram>,
 }
 
@@ -53,7 +50,6 @@ struct Run<'a> {
     progress: &'a Progress,
     watcher: &'a mut dyn FnMut(Update),
     counters: Counters,
-    /// For each site.
     site_states: Vec<Option<SiteState>>,
     /// The table, cut up for turns.
     parts: Vec<Range<usize>>,
@@ -66,7 +62,7 @@ struct Run<'a> {
 }
 
 impl Experiment {
-    /// Pins the calling thread, for good. If it is cancelled, it returns the whole rounds so far.
+    /// Runs the experiment, which pins the calling thread for good. Cancelling keeps whole rounds.
     pub fn run<'a>(
         &'a self,
         progress: &'a Progress,
@@ -98,7 +94,7 @@ impl Experiment {
         Ok(Results { is_interrupted, ..run.results() })
     }
 
-    /// In the scan's order.
+    /// The parts of the table, in the scan's order.
     fn parts(&self) -> Vec<Range<usize>> {
         let relation = &self.context.source.relation;
         let reach = self.plans.iter().map(|plan| plan.pages_ahead()).max().unwrap_or(0);
@@ -238,7 +234,7 @@ impl Run<'_> {
 
     fn send_results(&mut self) {
         let results = Box::new(self.results());
-        (self.watcher)(Update::SoFar(results));
+        (self.watcher)(Update::Partial(results));
     }
 
     fn results(&self) -> Results {
@@ -266,7 +262,7 @@ impl Run<'_> {
     }
 }
 
-/// The contestants of one heat.
+/// The scans of one query at one site.
 struct Scans<'a> {
     experiment: &'a Experiment,
     context: &'a ScanContext,

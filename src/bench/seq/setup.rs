@@ -14,12 +14,12 @@ use crate::source::{Layout, Placement, check_room};
 pub struct Site {
     pub placement: Placement,
     pub policy: Policy,
-    /// `None` for the file's own mapping. An error says why this machine has no such site.
+    /// The private copy's layout, or `None` for the file's mapping, or why there is no such site.
     pub layout: Result<Option<Layout>, String>,
 }
 
 impl Site {
-    /// As in `in-order, local memory`.
+    /// The site in words, as in `placement in-order, local memory`.
     pub fn text(&self) -> String {
         match self.policy {
             Policy::Default => format!("placement {}", self.placement.name()),
@@ -31,20 +31,20 @@ impl Site {
 pub struct BenchSetup {
     pub method: Method,
     pub host: Host,
-    /// `None` if threads cannot be pinned here.
+    /// The CPU that the scans run on, if threads can be pinned here.
     pub cpu: Option<usize>,
-    /// `None` if the system shows none.
+    /// The number of NUMA nodes, if the system shows any.
     pub numa_nodes: Option<usize>,
     pub sites: Vec<Site>,
 }
 
 impl BenchSetup {
-    /// False also if only the file is scanned, which is never changed.
+    /// Whether hint bits are set. They never are if only the file is scanned.
     pub fn sets_hints(&self) -> bool {
         self.method.sets_hints && self.sites.iter().any(|site| matches!(site.layout, Ok(Some(_))))
     }
 
-    /// For a table of so many `bytes`.
+    /// Settles the method for a table of so many `bytes`.
     pub fn prepare(method: Method, bytes: u64) -> Result<Self> {
         // On a thread of its own, so that the caller's stays free to move.
         let pinned = thread::scope(|scope| scope.spawn(|| pin_this_thread(method.cpu)).join());

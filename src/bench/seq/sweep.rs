@@ -21,7 +21,7 @@ fn swept(plans: &[Plan]) -> impl Iterator<Item = std::ops::Range<usize>> {
     runs.filter(|run| run.len() > 1)
 }
 
-/// The plans that stand for a sweep in a table: each strategy's first, usual and fastest.
+/// The plans that stand for a sweep in a table: each strategy's first, default and fastest.
 pub(super) fn highlights(plans: &[Plan], comparison: &Comparison) -> Vec<usize> {
     let is_left_out = |n: usize| {
         swept(plans).any(|run| {

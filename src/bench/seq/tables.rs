@@ -18,7 +18,7 @@ pub(super) const MISSING: &str = "n/a";
 pub const FREUND_HEADER: [&str; 8] =
     ["branch", "memory", "time", "ratio", "miss %", "quoted s", "ratio", "miss %"];
 
-/// The message's branches that were run, and `simd`, at each site of the first placement.
+/// Rows for Freund's branches that were run, and `simd`, at each site of the first placement.
 pub fn freund_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
     let branches = freund::BRANCHES
         .into_iter()
@@ -48,7 +48,7 @@ pub fn freund_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
     rows
 }
 
-/// The message's rows, with nothing measured beside them.
+/// Freund's rows, with nothing measured beside them.
 pub fn quoted_rows(plans: &[Plan]) -> Vec<[String; 8]> {
     let row = |(policy, branch)| {
         let plan = plans.iter().find(|plan| plan.branch() == Some(branch))?;
@@ -75,7 +75,7 @@ fn starred(name: String, plan: Plan) -> String {
     if plan.strategy.is_reconstruction { name + " *" } else { name }
 }
 
-/// With a star if it is a reconstruction.
+/// A plan's name, with a star if it is a reconstruction.
 pub fn plan_name(plan: Plan) -> String {
     starred(plan.label(), plan)
 }
@@ -95,7 +95,7 @@ pub(super) fn named<'a>(
     chosen.iter().map(plan).chain(others).collect()
 }
 
-/// With its header.
+/// The table of strategies' times, with its header.
 pub fn strategy_rows(
     plans: &[Plan],
     chosen: &[usize],
@@ -145,7 +145,7 @@ pub fn load_table(
     (header, lines.map(|text| format!("{text:text_width$} ")).zip(bars).collect())
 }
 
-/// With its header. A scan that reads no header has `n/a` throughout.
+/// The table of load times, with its header. A scan that reads no header has `n/a` throughout.
 fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
     let header = ["strategy"].into_iter().chain(Level::ALL.map(Level::name)).chain(["mean"]);
     let row = |&(plan, histogram): &(Plan, Histogram)| {

@@ -1,4 +1,4 @@
-//! Reasons to doubt an experiment's figures, each with its remedy.
+//! Warnings about an experiment's figures, each with its remedy.
 
 use super::{Comparison, Experiment, Results};
 use crate::bench::doctor::BUSY;
@@ -10,11 +10,11 @@ use crate::warning::Warning;
 
 /// The kernel counts load in hundredths of a second, so a shorter run tells nothing.
 const SHORTEST_FOR_LOAD: f64 = 1.0;
-/// In cores.
+/// The most that a hypervisor may take without a warning, in cores.
 const STOLEN: f64 = 0.03;
 
 impl Experiment {
-    /// Those that are known before anything has run.
+    /// The warnings that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<Warning> {
         let bytes = self.context.source.relation.bytes();
         let small =

@@ -36,7 +36,7 @@ use crate::scan::{MAX_WORKERS, ScanContext, ScanInput};
 use crate::source::samples::SAMPLES;
 use crate::source::table::Table;
 
-/// Several times the thread's whole grid.
+/// The most cells in a grid, which is several times as many as Vondra ran.
 const MAX_CELLS: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -163,7 +163,7 @@ fn or_default<T: Copy + Eq + Hash>(named: &[T], default: &[T]) -> Vec<T> {
 }
 
 impl Args {
-    /// Everything that can be refused is refused before a table is written.
+    /// Builds the grid, and refuses whatever is wrong with it before any table is written.
     fn grid(&self) -> Result<Grid> {
         let rows = self.rows.unwrap_or(DEFAULT_ROWS);
         let (tables, workloads) = match self.source.open_if_named()? {

@@ -70,7 +70,7 @@ fn require_pages(source: &Source) -> Result<()> {
     Ok(())
 }
 
-/// Times hold whether or not the answer is exact, so only damage changes the status.
+/// Prints a scan's warnings. Times hold even for an inexact answer, so only damage sets the status.
 fn warn_of_scan(context: &ScanContext, outcome: &Outcome) -> Result<Status> {
     check_settled(outcome)?;
     context
@@ -86,7 +86,7 @@ fn print_document(format: Format, mut blocks: Vec<Block>) -> Result<()> {
         Format::Email => Style::Email,
         _ => Style::Terminal,
     };
-    // These are made to be pasted elsewhere, where stderr does not follow.
+    // Markdown and email are made to be pasted elsewhere, where stderr does not follow.
     if style != Style::Terminal {
         blocks.extend(
             warnings_so_far()

@@ -32,7 +32,7 @@ use crate::source::table::{self, Table};
 /// What `--sweep` compares when no strategies are named: the baseline, and the untried idea.
 const SWEPT_BY_DEFAULT: [&str; 2] = ["forward", "early-prefetch"];
 
-/// Of a generated table, on the Page screen of a trace.
+/// The rows of a generated table that a trace keeps for its Page screen.
 const ROWS_TO_SHOW: u64 = 3000;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -125,7 +125,7 @@ fn measure(args: &Args) -> Result<Status> {
 }
 
 impl Args {
-    /// Everything that can be refused is refused before a table is written.
+    /// Builds the experiment, and refuses whatever is wrong with it before any table is written.
     fn experiment(&self) -> Result<Experiment> {
         let plans = self.plans()?;
         let named = self.source.open_if_named()?;

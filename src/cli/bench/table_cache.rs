@@ -41,7 +41,7 @@ impl TableCacheOptions {
         Ok(source)
     }
 
-    /// Writes those that are not there yet, or none if they would not all fit.
+    /// Writes the tables that are not there yet, or none if they would not all fit.
     pub fn generate_missing(&self, tables: &[Table]) -> Result<()> {
         if !tables.is_empty() {
             self.table_cache()?.check_room(tables)?;

@@ -9,7 +9,7 @@ use crate::heap::{BlockNumber, Damage, ItemNumber, LinePointer, Page, Tid, Tuple
 use crate::query::{Cell, Columns, Role};
 use crate::scan::{DamageReport, ScanContext};
 
-/// With the width that each usually needs.
+/// The columns of a listing, each with the width that it usually needs.
 pub const COLUMNS: [(&str, usize); 13] = [
     ("block", 5),
     ("lp", 3),
@@ -41,17 +41,16 @@ pub struct Item<'a> {
     lp: ItemNumber,
     pointer: LinePointer,
     tuple: Option<Tuple<'a>>,
-    /// Under `--values`, for a normal item with a sound header: whether it is visible, if that is
-    /// known, and its columns.
+    /// With `--values`, a valid tuple's visibility, if that is known, and its columns.
     pub content: Option<(Option<bool>, Vec<Cell<'a>>)>,
 }
 
-/// Not a closure, which the compiler would not inline at each field.
+/// A receiver of fields. It is a trait because the compiler would not inline a closure here.
 trait Fields {
     fn take(&mut self, field: Field);
 }
 
-/// CSV, with a comma after each.
+/// Writes fields as CSV, with a comma after each.
 impl Fields for Line<'_> {
     #[inline(always)]
     fn take(&mut self, field: Field) {
@@ -94,7 +93,7 @@ impl Fields for Vec<Value> {
 }
 
 impl Item<'_> {
-    /// In the order of [`COLUMNS`].
+    /// Passes on each field, in the order of [`COLUMNS`].
     #[inline(always)]
     fn give_fields(&self, to: &mut impl Fields) {
         const OF_THE_POINTER: usize = 5;
@@ -132,7 +131,7 @@ impl Item<'_> {
         values
     }
 
-    /// Whether it is visible, and then each value as psql prints it, made safe by `guard` if it is text.
+    /// The tuple's visibility, and then each value as psql prints it. `guard` makes text safe.
     pub fn content_texts(&self, guard: fn(&str) -> String) -> impl Iterator<Item = Option<String>> {
         let text = move |cell: &Cell| {
             if cell.is_unknown {
@@ -157,8 +156,8 @@ pub struct Findings {
     pub unknown: u64,
 }
 
-/// A page with a damaged header has no rows. One with other damage keeps them, as evidence.
-/// Values are read if `columns` are given.
+/// Passes each item to `print`, with its values if `columns` are given. A page with a damaged
+/// header has no items. One with other damage keeps them, as evidence.
 pub fn each_item(
     context: &ScanContext,
     columns: Option<&Columns>,

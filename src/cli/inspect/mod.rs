@@ -69,7 +69,7 @@ fn report(context: &ScanContext, findings: &Findings) -> Status {
     name_damage(&findings.damage, context.source.checksums)
 }
 
-/// Of what `--values` adds.
+/// The headings of the columns that `--values` adds.
 fn headings(columns: Option<&Columns>) -> Vec<&str> {
     let listed = columns.into_iter().flat_map(|columns| &columns.list);
     let names = listed.filter(|column| column.role == Role::Ordinary).map(|column| &*column.name);
@@ -126,7 +126,7 @@ fn print_csv(
     })
 }
 
-/// Written piece by piece, so that memory does not grow with the table.
+/// Prints JSON piece by piece, so that memory does not grow with the table.
 fn print_json(
     context: &ScanContext,
     columns: Option<&Columns>,
@@ -147,7 +147,7 @@ fn print_json(
         Ok(write!(out, "{comma}\n{}", json_text(object.to_string()))?)
     })?;
     let (damaged, checksums) = (findings.damage.count, json!(findings.checksums));
-    // Its warnings belong in the JSON. None is printed again when the caller reports.
+    // The warnings are made now, to go in the JSON. None is printed twice.
     report(context, &findings);
     let warnings = json_text(json!(warnings_so_far()).to_string());
     writeln!(

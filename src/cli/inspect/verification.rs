@@ -7,15 +7,15 @@ use serde::Serialize;
 use crate::heap::checksum::Check;
 use crate::text::{counted, grouped};
 
-/// In pages.
+/// How many pages had each outcome.
 #[derive(Default, Serialize)]
 pub struct Verification {
     verified: u64,
     failed: u64,
     unavailable: u64,
-    /// Why the first of those could not be verified.
+    /// Why the first unavailable checksum could not be verified.
     reason: Option<&'static str>,
-    /// Whether one of those may be damaged.
+    /// Whether a page whose checksum is unavailable may be damaged.
     #[serde(skip)]
     pub has_uncertain: bool,
 }

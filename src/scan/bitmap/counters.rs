@@ -69,7 +69,7 @@ impl Counters {
         self.change_pages(|| self.is_below_target(), 1, Event::Increment, instrument)
     }
 
-    /// For each page: -1, 0, 1, 2, 4, and from half the maximum straight to it.
+    /// Raises the target for a page: -1, 0, 1, 2, 4, and from half the maximum straight to it.
     pub fn ramp(&self, instrument: &mut Instrumentation<impl Probe<Event>>) {
         self.raise_target(instrument, |target| match target {
             _ if target >= self.maximum / 2 => self.maximum,
@@ -78,7 +78,7 @@ impl Counters {
         });
     }
 
-    /// For each row.
+    /// Raises the target by one, for a row.
     pub fn bump(&self, instrument: &mut Instrumentation<impl Probe<Event>>) {
         self.raise_target(instrument, |target| target + 1);
     }

@@ -3,9 +3,9 @@
 use super::{Cache, Settings, Statistics};
 use crate::text::{counted, grouped};
 
-/// In blocks. Reservations and claims under way leave the counter and the lead less far apart.
+/// The gap between counter and lead, in blocks, that claims under way cannot explain.
 const NOTABLE_GAP: f64 = 0.75;
-/// Of the advice calls.
+/// The share of late advice calls that counts as a fault.
 const NOTABLE_SHARE: f64 = 0.2;
 
 pub struct Finding {

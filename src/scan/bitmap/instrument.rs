@@ -11,7 +11,7 @@ pub enum Work {
     Advising,
     Spinning,
     Sleeping,
-    /// All else.
+    /// Any other work.
     Processing,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct Instrumentation<'a, P> {
     clock: &'a Clock,
     pub doing: Work,
     since: Duration,
-    /// By kind of work.
+    /// The time spent on each kind of [`Work`].
     pub spent: [Duration; 5],
 }
 

@@ -7,12 +7,12 @@ use super::instrument::Instrumentation;
 use super::{Event, Lock};
 use crate::scan::Probe;
 
-/// Aligned so that the two iterators and the counters do not share even a wide cache line.
+/// A shared iterator, aligned so that it shares no cache line with the other or the counters.
 #[repr(align(128))]
 pub(super) struct SharedIterator {
     /// A sleeping lock, like the lightweight lock in `tbm_shared_iterate`.
     lock: Mutex<()>,
-    /// Written under the lock. Atomic so that the lead can be measured without it.
+    /// The entries handed out. It is written under the lock, and read without it for the lead.
     handed_out: AtomicU32,
     entries: u32,
 }
@@ -30,7 +30,7 @@ impl SharedIterator {
     ) -> Option<u32> {
         let _guard = match self.lock.try_lock() {
             Ok(guard) => guard,
-            // Its last holder panicked, and the crew is about to stop.
+            // The lock's last holder panicked, and all workers are about to stop.
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => {
                 instrument.contend(Lock::Iterator);

@@ -12,9 +12,9 @@ const ABSENT: u8 = 0;
 const BEING_READ: u8 = 1;
 const RESIDENT: u8 = 2;
 
-/// A finished read adds a block; advice does not.
+/// The modelled `shared_buffers`. A finished read adds a block to it; advice does not.
 pub(super) struct Pool {
-    /// By entry.
+    /// Each entry's state.
     states: Vec<AtomicU8>,
     sleepers: AtomicU32,
     lock: Mutex<()>,
@@ -57,7 +57,7 @@ impl Pool {
 
 pub(super) struct ReadDelay {
     delay: Duration,
-    /// By entry, in nanoseconds, from when it is first advised or requested. Empty without a delay.
+    /// When each entry is ready, in nanoseconds, once it is asked for. Empty without a delay.
     ready_at: Vec<AtomicU64>,
 }
 

@@ -15,16 +15,16 @@ pub const NO_ADVICE: &str = "this system takes no advice; a read delay can stand
 pub struct Report {
     pub outcome: Outcome,
     pub statistics: Statistics,
-    /// The leader's is the first.
+    /// Each worker's account, the leader's first.
     pub accounts: Vec<Account>,
-    /// Rising. Empty unless they were asked for.
+    /// The result's TIDs in rising order, if they were asked for.
     pub tids: Vec<Tid>,
     pub elapsed: Duration,
     /// Why a scan that should have been cold was not. Its times must then not be shown.
     pub not_cold: Option<String>,
     /// Why a scan that should have been warm was slower than that.
     pub not_warm: Option<String>,
-    /// Its advice reached neither a kernel nor a read delay, so its times mean nothing.
+    /// True if the scan's advice reached neither a kernel nor a read delay. It then has no time.
     pub lacked_advice: bool,
 }
 
@@ -49,7 +49,7 @@ impl Report {
         self.tids.extend(part.tids);
     }
 
-    /// Or, in two words, why it has none.
+    /// The scan's time, or in two words why it has none.
     pub fn time(&self) -> Result<Duration, &'static str> {
         match self {
             Self { not_cold: Some(_), .. } => Err("not cold"),
@@ -58,7 +58,7 @@ impl Report {
         }
     }
 
-    /// Why it has no time, or one that is too long.
+    /// Warnings that the scan has no time, or one that is too long.
     pub fn warnings(&self) -> impl Iterator<Item = Warning> + use<> {
         let not_cold = self
             .not_cold
@@ -73,7 +73,7 @@ impl Report {
             .map(|why| Warning::timing(why, ""))
     }
 
-    /// `None` also for locks under a seeded schedule, whose steps never overlap.
+    /// A worker's time on a kind of work. Locks have none under a seeded schedule.
     pub fn spent(&self, account: &Account, work: Work, settings: Settings) -> Option<Duration> {
         let is_lock = matches!(work, Work::Spinning | Work::Sleeping);
         self.time().ok().filter(|_| !is_lock || settings.schedule_seed.is_none())?;
@@ -84,13 +84,13 @@ impl Report {
 #[derive(Clone, Debug)]
 pub struct Account {
     pub statistics: Statistics,
-    /// By kind of work, and by the wall clock: a wait for a core counts to what it interrupted.
+    /// The wall time of each kind of work. A wait for a core counts to what it interrupted.
     pub spent: [Duration; 5],
-    /// `None` under a seeded schedule.
+    /// The thread's resource usage. A seeded schedule has none.
     pub usage: Option<ThreadUsage>,
 }
 
-/// Counted by the workers themselves, so they are whole even if a trace is not.
+/// A scan's counts. The workers keep them, so they are whole even if a trace is not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign)]
 pub struct Statistics {
     /// As in `EXPLAIN`, these two include pages that are skipped or have no visible row.
@@ -112,8 +112,9 @@ pub struct Statistics {
     /// As each claim found them, added up: `prefetch_pages` or the stream's distance, and the lead.
     pub believed_sum: i64,
     pub lead_sum: i64,
-    /// Likewise the counter less the lead, but only while the counter is above 0 and something is
-    /// left to prefetch. After that it holds reservations that found nothing, which harms nobody.
+    /// The sum of the counter less the lead, over claims while the counter is above 0 and blocks
+    /// are left to prefetch. After that it holds reservations that found nothing, which is
+    /// harmless.
     pub overstated_sum: i64,
 }
 
@@ -122,7 +123,7 @@ impl Statistics {
         self.exact_pages + self.lossy_pages
     }
 
-    /// Of `prefetch_pages`, or for a stream of its worker's distance.
+    /// The mean of `prefetch_pages`, or for a stream of its worker's distance.
     pub fn mean_believed(&self) -> Option<f64> {
         self.per_claim(self.believed_sum)
     }

@@ -127,7 +127,7 @@ fn run_seeded<P: Probe<Event> + Send>(
     seed: u64,
     progress: &Progress,
 ) -> Result<(Vec<Report>, Duration)> {
-    // A crew of one, so that a panic is reported as it is for real threads.
+    // A group of one thread, so that a panic is reported as it is for real threads.
     let (parts, elapsed) = run_workers([workers], scan.clock, |mut workers, group| {
         group.wait_for_start();
         let mut rng = fastrand::Rng::with_seed(seed);

@@ -10,9 +10,9 @@ use crate::warning::Warning;
 
 /// PostgreSQL's own limit on `effective_io_concurrency`.
 pub const MAX_EIC: u16 = 1000;
-/// PostgreSQL 18's, in blocks.
+/// PostgreSQL 18's limit on `io_combine_limit`, in blocks.
 pub const MAX_IO_COMBINE_LIMIT: u16 = 128;
-/// For where no disk is waited for, so that advice would have nothing to hide.
+/// The read delay that stands in for a disk where none is waited for.
 pub const SIMULATED_READ_DELAY: Duration = Duration::from_micros(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -57,7 +57,7 @@ impl RecheckFlag {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub variant: Variant,
-    /// Besides the leader.
+    /// The workers besides the leader.
     pub workers: usize,
     /// `effective_io_concurrency`.
     pub eic: u16,
@@ -68,9 +68,9 @@ pub struct Settings {
     pub skip_fetch: bool,
     pub recheck_flag: RecheckFlag,
     pub cache: Cache,
-    /// Stands in for slower storage; zero for none.
+    /// A delay for each read, which stands in for slower storage. Zero means none.
     pub read_delay: Duration,
-    /// With one, the workers take seeded turns on a virtual clock, and not real threads.
+    /// With a seed, the workers take seeded turns on a virtual clock, and not real threads.
     pub schedule_seed: Option<u64>,
 }
 
@@ -96,7 +96,7 @@ impl Settings {
         self.workers + 1
     }
 
-    /// Only a prefetch iterator has two flags to choose from when it may skip a block.
+    /// Whether `recheck_flag` matters: only a prefetch iterator that may skip blocks uses it.
     pub fn uses_recheck_flag(self) -> bool {
         self.skip_fetch && !self.variant.is_stream()
     }

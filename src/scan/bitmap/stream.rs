@@ -36,7 +36,7 @@ enum Step {
     LookAhead,
     StartAllPending,
     StartIfReady,
-    /// Or, if the look-ahead was for an empty queue, go back to `Next`.
+    /// Opens the claimed block, if there is one, and goes back to `Next`.
     Open,
 }
 
@@ -50,16 +50,16 @@ pub(super) struct Stream {
     eic: u16,
     combine_limit: usize,
     max_distance: usize,
-    /// `None` where reads are synchronous.
+    /// The io_uring, unless reads are synchronous.
     ring: Option<Ring>,
     next: Step,
-    /// 0 once the iterator is empty.
+    /// How many blocks to hold. It is 0 once the iterator is empty.
     distance: usize,
     queue: VecDeque<u32>,
     in_flight: VecDeque<Io>,
     /// Adjacent entries that have not been started.
     pending: Range<u32>,
-    /// An entry that was taken and could not join those.
+    /// An entry that was taken and could not join the pending ones.
     put_back: Option<u32>,
     /// The entry claimed by the consumer. `None` while it waits for the queue to fill.
     current: Option<u32>,
@@ -67,7 +67,7 @@ pub(super) struct Stream {
     expected_page: Option<usize>,
     /// For 18: the entry that began a sequential region, until its read has been waited for.
     region_start: Option<u32>,
-    /// The newest read's system call is the next step.
+    /// Whether the next step is the newest read's system call.
     owes_call: bool,
 }
 

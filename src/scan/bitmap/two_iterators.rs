@@ -44,7 +44,7 @@ enum Step {
 pub(super) struct TwoIterators {
     is_pg16: bool,
     order: [Stage; 4],
-    /// How many of those have been begun for this block.
+    /// How many stages have been begun for this block.
     stages_begun: usize,
     next: Step,
     /// False at eic 0, and once this worker has found the prefetch iterator empty.

@@ -23,7 +23,7 @@ const SHORTEST_NAME: usize = 8;
 
 pub(super) struct Areas {
     tabs: Rect,
-    /// Why results are withheld. Where a caption leaves no room, it covers the status.
+    /// The reason why results are withheld. It covers the status if a caption leaves no room.
     banner: Rect,
     pub body: Rect,
     sentence: Rect,
@@ -33,7 +33,7 @@ pub(super) struct Areas {
 }
 
 impl Areas {
-    /// `None` if the terminal is too small.
+    /// Divides the terminal, unless it is too small.
     pub fn of(area: Rect, caption: Option<&Caption>, banner: Option<&Line>) -> Option<Self> {
         use Constraint::{Fill, Length};
         if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {

@@ -12,7 +12,7 @@ const WIDTH: u16 = 80;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum HelpPage {
-    /// After the introduction, where both fit.
+    /// The list of keys, which follows the introduction where both fit.
     Keys,
     Introduction,
 }

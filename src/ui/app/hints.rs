@@ -18,7 +18,7 @@ const KEYS_SHOWN: usize = 6;
 #[derive(Default)]
 pub(super) struct Pressed {
     keys: VecDeque<(KeyCode, usize)>,
-    /// Of the last.
+    /// What the last key does.
     meaning: &'static str,
 }
 
@@ -34,7 +34,7 @@ impl Pressed {
         }
     }
 
-    /// Returns the columns that it took, from the right.
+    /// Draws the keys at the right of `area`, and returns the columns that they took.
     fn render(&self, area: Rect, canvas: &mut Canvas) -> u16 {
         let cap = |(position, &(code, times)): (usize, &(KeyCode, usize))| {
             let times = if times > 1 { format!("×{times}") } else { String::new() };
@@ -80,7 +80,7 @@ pub(super) fn render(
             format!(" {}  ", hint.meaning).into(),
         ])
     };
-    // The last two, which are the ways to help and out, go only when all before them have.
+    // The last two hints, for help and quitting, are the last to be left out.
     while shown.iter().map(|hint| spans(hint).width()).sum::<usize>() > usize::from(area.width) + 2
     {
         let spare = shown.len().checked_sub(3).filter(|_| !overlay.takes_keys);

@@ -34,10 +34,6 @@ impl Ui {
         }
     }
 
-    fn is_presenting(&self) -> bool {
-        self.pressed.is_some()
-    }
-
     pub fn present(&mut self, is_wanted: bool) {
         self.pressed = is_wanted.then(|| self.pressed.take().unwrap_or_default());
     }
@@ -78,7 +74,7 @@ impl Ui {
         match action {
             Action::Quit => self.has_quit = true,
             Action::Help => self.help = Some(HelpPage::Keys),
-            Action::Present => self.present(!self.is_presenting()),
+            Action::Present => self.present(self.pressed.is_none()),
             Action::Show(id) => self.show(id),
             Action::ShowTab(tab) => self.show_tab(tab),
             Action::Fetch => self.fetch_again(),
@@ -90,13 +86,13 @@ impl Ui {
         }
     }
 
-    /// Closes the help. While a table is being opened, the screen must stay as it is.
+    /// Closes the help, and returns whether the screen in view is to get the mouse event.
     fn takes_mouse(&mut self) -> bool {
         self.notice = None;
         self.help.take().is_none() && self.opening.is_none() && self.screen().takes_mouse()
     }
 
-    /// A click or a drag at `column`, on a target that fills `area`. `None` is a click on nothing.
+    /// Takes a click or a drag at `column`, on a target and its area, or on nothing.
     pub fn point(&mut self, target: Option<(Rect, Target)>, column: u16) {
         let (true, Some((area, target))) = (self.takes_mouse(), target) else { return };
         if target == Target::Timeline {
@@ -109,7 +105,7 @@ impl Ui {
         self.grant(request);
     }
 
-    /// `by` is 1 for the wheel's downward turn.
+    /// Takes a turn of the mouse wheel. `by` is 1 for a downward turn.
     pub fn scroll(&mut self, by: isize) {
         if self.takes_mouse() {
             self.update(self.screen().scroll_action(by));

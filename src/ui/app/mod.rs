@@ -192,7 +192,7 @@ impl Ui {
         }
     }
 
-    /// Empty if what the screen in view shows is exact. Damage is left out: it has its own marks.
+    /// Why the results in view are withheld, if they are. Damage has its own marks instead.
     pub fn inexact_reasons(&self) -> Vec<Warning> {
         let mut reasons = self.screen().inexact_reasons();
         reasons.retain(|reason| reason.kind != Kind::DamagedPages);

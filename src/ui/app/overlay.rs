@@ -9,7 +9,7 @@ use crate::text::shortened;
 use crate::ui::widgets::{Canvas, Density, MIN_WIDTH, Target, draw, theme};
 use crate::ui::{Hint, Panel};
 
-/// All that the smallest terminal has room for.
+/// The lines of caption that the smallest terminal has room for.
 pub const CAPTION_LINES: usize = 5;
 const MIN_CAPTION_LINES: usize = 3;
 
@@ -17,23 +17,23 @@ const MIN_CAPTION_LINES: usize = 3;
 pub struct Overlay {
     pub caption: Option<Caption>,
     pub highlight: Option<Panel>,
-    /// They come before the screen's own.
+    /// Hints that come before the screen's own.
     pub hints: Vec<Hint>,
     /// Whether the screen's own keys are out of use, and so not hinted at.
     pub takes_keys: bool,
-    /// Takes the place of the hints.
+    /// A report of success or failure, which takes the place of the hints.
     pub notice: Option<Result<String, String>>,
     pub redaction: Redaction,
 }
 
-/// Its texts must be safe to show.
+/// A lesson's words under the screen. They must be safe to print.
 #[derive(Clone, Default)]
 pub struct Caption {
     pub title: String,
     /// Whether a prediction was right, if one was made, and what to say about it.
     pub verdict: Option<(Option<bool>, String)>,
     pub text: String,
-    /// If there are any, the text is a question.
+    /// The answers to choose from, if the text is a question.
     pub choices: Vec<String>,
 }
 
@@ -43,7 +43,7 @@ impl Caption {
         self.wrapped(width).len() + self.choice_places(width).last().map_or(0, |[_, y, _]| y + 1)
     }
 
-    /// With its rule. Short captions get the usual room too, so that the panels do not jump.
+    /// The rows needed, with the rule above. There is a minimum, so that the panels do not jump.
     pub(super) fn height(&self, width: u16) -> u16 {
         let default = CAPTION_LINES * usize::from(MIN_WIDTH) / usize::from(width);
         1 + self.lines_at(width).max(default).max(MIN_CAPTION_LINES) as u16

@@ -21,10 +21,10 @@ use crate::ui::widgets::changes::{Baseline, summary};
 use crate::ui::widgets::theme;
 use crate::ui::{Screen, ScreenId, Screens};
 
-/// A larger table is not read to vouch for an edited snapshot, since a key must answer at once.
+/// The most pages that are read to check an edited snapshot, since a key must answer at once.
 const PAGES_CHECKED_PER_KEY: usize = 4096;
 
-/// Takes the place of the screen's sentence until the next key.
+/// A message that takes the place of the screen's sentence until the next key.
 pub(super) enum Notice {
     Told(String),
     Refused(String),
@@ -46,7 +46,7 @@ impl Notice {
 }
 
 impl Ui {
-    /// With a baseline it is the same table, so the Page and Table screens keep their places.
+    /// Shows another table or, given a baseline, the same one afresh with its selections kept.
     fn adopt(&mut self, input: Arc<ScanInput>, baseline: Option<Baseline>) {
         self.cancel_job();
         let mut item =
@@ -59,7 +59,7 @@ impl Ui {
             item.enter();
         }
         let old = mem::replace(&mut self.screens, Screens::new(&input, &self.setup, item));
-        // Neither depends on the table in view.
+        // The grid and the list do not depend on the table in view.
         (self.screens.grid, self.screens.list) = (old.grid, old.list);
         if baseline.is_some() {
             self.screens.table = TableScreen::new(&input, baseline.as_ref(), old.table.index);
@@ -104,7 +104,7 @@ impl Ui {
         self.notice = Some(Notice::Told(words));
     }
 
-    /// See [`Request::ChangeSnapshot`].
+    /// Carries out a request to change the snapshot.
     pub(super) fn change_snapshot(
         &mut self,
         snapshot: Option<Snapshot>,

@@ -42,7 +42,7 @@ pub(super) struct BenchScreen {
     benchmark: Benchmark,
     may_quote: bool,
     pane: Pane,
-    /// Counts round the sites that exist here.
+    /// The selected memory site, as a position that wraps round those that exist here.
     site: isize,
 }
 
@@ -58,7 +58,7 @@ impl BenchScreen {
         }
     }
 
-    /// The quoted figures mean nothing beside another table's, or another query's.
+    /// Whether the run is Freund's own experiment, and so can stand beside his figures.
     fn is_original(&self) -> bool {
         self.benchmark.is_generated && self.may_quote
     }

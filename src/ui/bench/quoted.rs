@@ -1,4 +1,4 @@
-//! The message's table, with this machine's figures beside the quoted ones.
+//! Freund's table of results, with this machine's figures beside the quoted ones.
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};

@@ -9,7 +9,7 @@ use crate::scan::worker_name;
 use crate::text::{duration, grouped, spaced_columns};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, subheading, theme};
 
-/// From here on there is room for times, and not only shares.
+/// The least width that has room for times, and not only shares.
 const WIDTH_FOR_TIMES: u16 = 100;
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {

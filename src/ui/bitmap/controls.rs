@@ -14,7 +14,7 @@ use crate::ui::{Action, Screen};
 
 const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
 const DELAYS: [Duration; 3] = [Duration::ZERO, SIMULATED_READ_DELAY, Duration::from_millis(20)];
-/// The least, and then those of the thread's grid.
+/// The smallest `work_mem`, and then the values of Vondra's grid.
 const WORK_MEMS: [WorkMem; 4] = [WorkMem::MIN, WorkMem(128), WorkMem::DEFAULT, WorkMem(65_536)];
 const CLOSEST_ZOOM: i32 = -8;
 
@@ -117,7 +117,7 @@ impl BitmapScreen {
         self.selected = Some(entry).filter(|&entry| entry < self.entries());
     }
 
-    /// The first selection is the block that was claimed last.
+    /// Moves the selection, which starts at the block that was claimed last.
     fn select(&mut self, by: isize) {
         let Some(last) = self.entries().checked_sub(1) else { return };
         let step = self.split(self.live.playback.step())[self.focus];
@@ -154,7 +154,7 @@ fn other_flag(flag: RecheckFlag) -> RecheckFlag {
     if flag == RecheckFlag::Current { RecheckFlag::Prefetched } else { RecheckFlag::Current }
 }
 
-/// What these settings are most worth comparing with.
+/// The settings that these are most worth comparing with.
 fn counterpart(settings: Settings) -> Settings {
     use Variant::*;
     let variant = match settings.variant {

@@ -14,20 +14,20 @@ use crate::timeline::run_state::{Activity, RunState};
 const SLICES_PER_BLOCK: u64 = 10;
 
 pub(super) struct Slice {
-    /// At the slice's end.
+    /// The state at the slice's end.
     pub state: RunState,
-    /// For each worker.
+    /// What each worker mostly did in the slice.
     pub activities: Vec<Activity>,
 }
 
 pub(super) struct History {
     pub slice_length: Duration,
-    /// Oldest first. The last holds the current step.
+    /// The slices, oldest first. The last holds the current step.
     slices: Vec<Slice>,
 }
 
 impl History {
-    /// In nanoseconds, and the same for both sides.
+    /// A slice's length in nanoseconds, which is the same for both sides.
     pub fn slice_length(screen: &BitmapScreen, width: u16, is_wide: bool) -> u64 {
         let of = |head: &RunState| {
             let per_block = head.nanos * head.lanes.len() as u64 / u64::from(head.claimed.max(1));

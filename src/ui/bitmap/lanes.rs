@@ -13,7 +13,7 @@ use crate::timeline::run_state::Activity;
 use crate::ui::widgets::theme::{self, Mark, keyed, mark};
 use crate::ui::widgets::{Canvas, draw, subheading};
 
-/// A stream's distance, queue and reads in flight.
+/// The columns for a stream's distance, queue and reads in flight.
 const FIGURES_WIDTH: u16 = 11;
 const NARROWEST_LANE: u16 = 11;
 

@@ -15,10 +15,10 @@ use super::{BitmapScreen, lanes};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density};
 
-/// With more, lanes go into several columns before anything else is left out.
+/// More lanes than this go into several columns before any panel is left out.
 const LANES_IN_ONE_COLUMN: usize = 5;
 
-/// Heights, with any heading of the panel's own. 0 leaves a panel out.
+/// Each panel's height, with its heading. A height of 0 leaves the panel out.
 #[derive(Default)]
 pub struct Rows {
     pub strip: u16,
@@ -32,7 +32,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// `width` is that inside a side's frame.
+    /// Shares out the rows of `body`. `width` is the width inside a side's frame.
     pub fn of(screen: &BitmapScreen, canvas: &Canvas, body: Rect, width: u16) -> Self {
         let (density, height) = (canvas.density(body), body.height);
         let lanes = screen.sides[0].settings.participants();

@@ -30,7 +30,7 @@ use crate::ui::{BitmapSetup, JobState, Setup};
 pub(super) const WORKER_COUNTS: [usize; 9] = [0, 1, 2, 3, 4, 6, 8, 12, MAX_TRACED_WORKERS];
 const STEPS_PER_SECOND: u32 = 10;
 
-/// One of the lineup's runs. They are made one after the other, and shown on one clock.
+/// One of the runs in view. Sides run one after the other, and are shown on one clock.
 struct Side {
     settings: Settings,
     timeline: Timeline,
@@ -45,22 +45,22 @@ impl Side {
 
 pub(super) struct BitmapScreen {
     setup: BitmapSetup,
-    /// The user's own, to come back to from an example.
+    /// The user's own setup, to come back to from an example.
     own_setup: BitmapSetup,
-    /// A user's file leaves the OS cache only if `--cache cold` has allowed it.
+    /// Whether the user's file may be dropped from the OS cache, which `--cache cold` allows.
     may_evict_own: bool,
     cores: Option<usize>,
     job: JobState,
-    /// Kept from run to run, while the table and `work_mem` stay the same.
+    /// The bitmap, which is kept while the table and `work_mem` stay the same.
     bitmap: Option<Arc<Bitmap>>,
     sides: Vec<Side>,
     /// The side that keys change, and whose block is selected.
     focus: usize,
-    /// Its steps are those of both sides, merged by time.
+    /// The playback, whose steps are those of both sides, merged by time.
     live: LivePlayback,
-    /// Each level doubles the time in a cell, and above 0 the blocks too.
+    /// The zoom level. Each doubles the time in a cell, and above 0 the blocks too.
     zoom: i32,
-    /// An entry.
+    /// The selected entry of the bitmap.
     selected: Option<u32>,
     shows_accounts: bool,
     /// Whether the sentence is about the current step, and not the whole run.

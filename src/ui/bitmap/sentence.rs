@@ -43,7 +43,7 @@ pub fn of(screen: &BitmapScreen, views: &[View]) -> Line<'static> {
     }
 }
 
-/// That of the side in focus, unless only the other has a fault.
+/// The finding of the side in focus, unless only the other side has a fault.
 fn finding(screen: &BitmapScreen, views: &[View]) -> Line<'static> {
     let found = |side: &Side| Some(Finding::of(side.settings, &side.report()?.statistics));
     let telling = views
@@ -59,7 +59,7 @@ fn finding(screen: &BitmapScreen, views: &[View]) -> Line<'static> {
     })
 }
 
-/// With two sides, says which is meant.
+/// Starts a sentence with the side that it is about, if there are two.
 fn named(view: &View, text: String, style: ratatui::style::Style) -> Line<'static> {
     let side = match view.number {
         _ if view.screen.sides.len() == 1 => "",

@@ -12,7 +12,7 @@ use crate::text::{counted, duration, shortened};
 use crate::timeline::run_state::RunState;
 use crate::ui::widgets::{Canvas, Density, draw, theme};
 
-/// The latest steps, newest last.
+/// Draws the latest steps, newest last.
 pub fn render_log(view: &View, density: Density, area: Rect, canvas: &mut Canvas) {
     let inside = density.frame(area, canvas, "Latest steps", view.screen.title(view.number));
     let mut cursor =
@@ -33,7 +33,7 @@ pub fn render_log(view: &View, density: Density, area: Rect, canvas: &mut Canvas
     draw(std::iter::from_fn(line).take(count), inside, canvas);
 }
 
-/// `state` is the one that `record` led to.
+/// The sentence for `record`, which led to `state`.
 pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
     let (worker, settings) = (usize::from(record.worker), view.side.settings);
     let lane = state.lanes[worker];

@@ -37,13 +37,13 @@ fn mark_of(state: BlockState) -> Mark {
     }
 }
 
-/// Of the states that the settings allow.
+/// The legend of those block states that the settings allow.
 pub fn legend(screen: &BitmapScreen) -> Line<'static> {
     use BlockState::*;
     let has =
         |is_stream| screen.sides.iter().any(|side| side.settings.variant.is_stream() == is_stream);
     let skips = screen.sides[0].settings.skip_fetch;
-    // Only this order fails the check, and alone its advice is never late.
+    // Only `early-adjust` with no workers fails the sync check, and its advice is never late.
     let checks_sync = (screen.sides.iter())
         .any(|side| (side.settings.variant, side.settings.workers) == (Variant::EarlyAdjust, 0));
     let states = [
@@ -53,7 +53,7 @@ pub fn legend(screen: &BitmapScreen) -> Line<'static> {
         (Reading, true),
         (Advised, true),
         (Queued, has(true)),
-        // With every other state there is no room for the plainest.
+        // When all other states are listed, there is no room for this one.
         (Ahead, !(skips && has(true) && has(false))),
         (AdvisedLate, !checks_sync),
         (OutOfSync, checks_sync),
@@ -178,7 +178,7 @@ fn numbers(view: &View, strip: &Strip) -> Line<'static> {
     )
 }
 
-/// Each label lies on the side of its pointer that is away from the other.
+/// Draws the iterators' positions, each with its label on the side away from the other.
 fn render_pointers(view: &View, strip: &Strip, area: Rect, canvas: &mut Canvas) {
     let width = usize::from(area.width);
     let name = |short: &str| if view.is_wide { format!("{short} iterator") } else { short.into() };

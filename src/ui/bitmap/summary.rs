@@ -53,7 +53,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let fitted = |text: &String, style| Line::styled(shortened(text, area.width.into()), style);
     let mut lines = Vec::from_iter(lines.iter().map(|text| fitted(text, theme::PLAIN)));
     lines[0].style = theme::STRONG;
-    // What casts doubt on the figures must not be the line that there is no room for.
+    // Caveats go near the top, so that they are not the line that is cut off.
     let caveats = caveats(&report.outcome, run.events.dropped).join(" · ");
     if !caveats.is_empty() {
         lines.insert(usize::from(area.height > 1), fitted(&caveats, theme::BAD));

@@ -9,14 +9,13 @@ use crate::timeline::run_state::RunState;
 /// A side narrower than this uses short labels.
 const WIDE: u16 = 60;
 
-/// All that the panels of one side draw from, at one step.
 pub(super) struct View<'a> {
     pub screen: &'a BitmapScreen,
     pub bitmap: &'a Bitmap,
     pub side: &'a Side,
     pub number: usize,
     pub state: RunState,
-    /// The event that led to that state.
+    /// The event that led to `state`.
     pub last: Option<Record>,
     pub history: History,
     pub is_wide: bool,

@@ -22,7 +22,7 @@ const OTHERS: Mark = mark("·", theme::FAINT, "another's");
 pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Lanes, area);
     let acting = log.claims()[..step].last();
-    // It zooms in as the chunks shrink.
+    // The scale follows the chunk size, so the lanes zoom in as the chunks shrink.
     let size = acting.map_or(Claimer::first_size(log.pages), |claim| claim.event.size);
     let scale = size.div_ceil(CELLS_PER_CHUNK);
     let detail = keyed(format!("{} a cell", counted(scale, "block")), &[START, OTHERS]);

@@ -1,4 +1,4 @@
-//! A row for each chunk size, with the claims of that size in their order: the ramp-down's stairs.
+//! A row for each chunk size, with the claims of that size in their order.
 
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -11,7 +11,7 @@ use crate::ui::widgets::{Canvas, Density, draw, theme, window};
 
 const LABEL_WIDTH: usize = 30;
 
-/// The sizes that a chunk can have.
+/// How many sizes a chunk can have.
 pub fn rows(log: &ChunkLog) -> usize {
     Claimer::first_size(log.pages).ilog2() as usize + 1
 }

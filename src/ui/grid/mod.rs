@@ -1,4 +1,4 @@
-//! The Bench screen for the second message: the bitmap grid, filling in as its cells end.
+//! The Bench screen for bitmap scans: Vondra's grid, filling in as its cells end.
 
 mod detail;
 mod table;
@@ -26,15 +26,15 @@ const INTRODUCTION: &str = "\
     noise. `pgscanviz bench bitmap` runs any other grid.";
 
 pub(super) struct GridScreen {
-    /// Or why there is none.
+    /// The grid and its layout, or the reason why there is none.
     grid: Result<(Grid, GridLayout), String>,
-    /// What its tables would add to the disk. If anything, it waits to be asked for.
+    /// The bytes that the grid's tables would add to the disk. If any, the user must start the run.
     missing_bytes: u64,
     job: JobState,
     results: Results,
     warnings: Vec<Warning>,
     row: usize,
-    /// Counts through the columns of each variant in turn.
+    /// The selected column, counted through the columns of each variant in turn.
     column: usize,
 }
 
@@ -45,7 +45,7 @@ impl GridScreen {
             let layout = layouts(&grid).swap_remove(0);
             (grid, layout)
         });
-        // It opens on the second variant, in the first cell at the message's settings.
+        // The selection starts on the second variant, in the first cell at Plageman's settings.
         let place = grid.as_ref().ok().and_then(|(grid, layout)| {
             let row = layout.rows.iter().position(|(_, cells)| grid.cells[cells[0]].is_original());
             Some((row?, layout.columns.len()))

@@ -11,7 +11,7 @@ use crate::query::Role;
 use crate::text::shortened;
 use crate::ui::widgets::theme;
 
-/// A longer field is drawn in pieces.
+/// The most bytes that are drawn in one piece.
 const PIECE: usize = 8;
 const OFFSET_WIDTH: usize = 5;
 
@@ -25,7 +25,7 @@ const HEADER: [(&str, usize); 7] = [
     ("t_hoff", Tuple::T_BITS),
 ];
 
-/// Every byte of the tuple, once and in order.
+/// The tuple's fields and padding, which cover each of its bytes once and in order.
 fn fields(item: &Item, tuple: Tuple) -> Vec<(Range<usize>, String, Style)> {
     let (mut fields, mut start) = (Vec::new(), 0);
     let mut up_to = |end: usize, name: &str, style| {

@@ -49,7 +49,7 @@ pub(super) struct ItemScreen {
     pane: Pane,
     /// The first line in view, of the values and of the bytes.
     scroll: usize,
-    /// The furthest that any of them could scroll, when they were last drawn.
+    /// The furthest that the values or the bytes could scroll, when they were last drawn.
     scroll_limit: Cell<usize>,
     editor: Option<SnapshotEditor>,
 }
@@ -127,7 +127,7 @@ impl ItemScreen {
         }
     }
 
-    /// The values or the bytes.
+    /// Draws the values or the bytes, from the line that they are scrolled to.
     fn scrolled(&self, item: &Item, pane: Pane, area: Rect, canvas: &mut Canvas) {
         let (title, inside) = (pane.into(), item.density.inside(area));
         canvas.note(if pane == Pane::Values { Panel::Values } else { Panel::Bytes }, area);
@@ -189,7 +189,7 @@ impl ItemScreen {
     }
 }
 
-/// Where not all three fit, the header gives way, unless it is the one in question.
+/// Draws the header, the decision and the versions. The header is left out first.
 fn render_why(item: &Item, area: Rect, canvas: &mut Canvas) {
     let decision = Length(item.density.height(why::MAX_STEPS));
     let heights = match item.density {

@@ -70,7 +70,7 @@ impl Screen for ItemScreen {
         self.editor.is_some() || self.page.is_typing()
     }
 
-    /// The verdicts follow a snapshot as it is typed.
+    /// Asks for each valid snapshot as it is typed, so that the verdicts follow it.
     fn type_key(&mut self, key: KeyEvent) -> Option<Request> {
         let Some(editor) = &mut self.editor else {
             self.page.type_key(key);

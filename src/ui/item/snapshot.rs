@@ -13,12 +13,12 @@ use crate::ui::widgets::{Prompt, theme};
 
 pub struct SnapshotEditor {
     pub prompt: Prompt,
-    /// As it was when the edit began.
+    /// The table and its snapshot, as they were when the edit began.
     pub input: Arc<ScanInput>,
 }
 
 impl SnapshotEditor {
-    /// Where there is no snapshot, it starts from one that sees the page in the same way.
+    /// Starts from the current snapshot, or else from one that sees all of the page's commits.
     pub fn new(input: Arc<ScanInput>, trace: Option<&PageTrace>) -> Self {
         let newest = trace.and_then(|trace| transactions(&input.context, trace).pop());
         let after_all = newest.map(|newest| Snapshot::just_before(newest.next()));
@@ -26,7 +26,7 @@ impl SnapshotEditor {
         Self { prompt: Prompt::with(text.unwrap_or_default()), input }
     }
 
-    /// An empty line means none.
+    /// The snapshot as it has been typed. An empty line means no snapshot.
     pub fn snapshot(&self) -> anyhow::Result<Option<Snapshot>> {
         Some(self.prompt.text().trim()).filter(|text| !text.is_empty()).map(str::parse).transpose()
     }
@@ -43,7 +43,7 @@ impl SnapshotEditor {
     }
 }
 
-/// Those that bear on the page's verdicts, oldest first.
+/// The transactions that bear on the page's verdicts, oldest first.
 fn transactions(context: &ScanContext, trace: &PageTrace) -> Vec<Xid> {
     let mut checker = context.checker();
     let tuples = trace.page().into_iter().flat_map(|page| page.valid_tuples());

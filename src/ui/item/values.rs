@@ -83,12 +83,12 @@ pub fn lines(item: &Item, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
-/// A value is one word, so that its spaces are kept and its lines are full.
+/// Treats a value as one word for wrapping, so that its spaces are kept and its lines are full.
 fn whole(text: &str) -> Box<dyn Iterator<Item = textwrap::core::Word<'_>> + '_> {
     Box::new(std::iter::once(textwrap::core::Word::from(text)))
 }
 
-/// Its text, not yet safe to show, and a note on how it is stored.
+/// A value's text, which is not yet safe to print, and a note on how it is stored.
 fn described(cell: &Cell, tuple: Tuple, is_newer_than_row: bool) -> (String, String) {
     let stored = cell.place.clone().map(|place| &tuple.bytes()[place]);
     let varlena =

@@ -23,18 +23,18 @@ const INTRODUCTION: &str = "\
 const LEAP: isize = 15;
 
 pub(super) struct ListScreen {
-    /// `None` where the table in view is a file, which has no list.
+    /// The data directory or the server. A single file has no list.
     tables: Option<Arc<dyn TableOpener>>,
     listing: Arc<Listing>,
     search: Option<Prompt>,
     /// The partitioned table whose partitions are shown in place of all tables.
     parent: Option<Entry>,
-    /// Positions in the listing.
+    /// The tables that are shown, as positions in the listing.
     matches: Vec<usize>,
-    /// Whether those only resemble what was typed.
+    /// Whether the matches only resemble what was typed.
     are_guesses: bool,
     selected: usize,
-    /// The listing is read again whenever it comes into view, with the tables' sizes.
+    /// The job that reads the listing again, with sizes, whenever the list comes into view.
     refresh: JobState,
 }
 
@@ -54,7 +54,7 @@ impl ListScreen {
         }
     }
 
-    /// Keeps the selection on its table.
+    /// Replaces the listing, and keeps the selection on its table.
     fn set_listing(&mut self, listing: Arc<Listing>) {
         let key = |entry: &Entry| (entry.database.clone(), entry.oid);
         let kept = self.selection().map(key);
@@ -76,7 +76,7 @@ impl ListScreen {
         Some(&self.listing.entries[*self.matches.get(self.selected)?])
     }
 
-    /// Each word must be part of the name. The catalogs are shown only to a search, and last.
+    /// Finds the tables whose names hold each word. Only a search shows system catalogs, and last.
     fn filter(&mut self) {
         let typed =
             self.search.as_ref().map_or("", Prompt::text).trim().to_lowercase().replace('"', "");

@@ -1,4 +1,4 @@
-//! Comparing the page in view with an earlier look at it.
+//! Comparing the page in view with an earlier fetch or snapshot of it.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::scan::ScanInput;
 use crate::survey::changes::{Comparer, PageChanges};
 
 impl PageScreen {
-    /// The same table, seen afresh. It stays on its page, or goes to the last if that is gone.
+    /// Shows the same table afresh, on the same page, or on the last if that page is gone.
     pub fn change_input(&mut self, input: Arc<ScanInput>, baseline: Baseline) {
         let last = input.context.source.relation.pages().checked_sub(1);
         (self.input, self.baseline, self.notice) = (input, Some(baseline), None);

@@ -12,7 +12,7 @@ use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, CURRENT, Mark, PREFETCHED, keyed, legend, level_mark, mark};
 use crate::ui::widgets::{Canvas, Density, draw};
 
-/// Larger pages put several cache lines in a cell.
+/// The most cells in the picture. A larger page has several cache lines in a cell.
 const MAX_CELLS: usize = 128;
 const LABEL_WIDTH: usize = 5;
 

@@ -8,7 +8,7 @@ use crate::scan::seq::{Event, Pass};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, draw, theme};
 
-/// The longest line of code, and the marker before it.
+/// The columns for the longest line of code, with the marker before it.
 pub const WIDTH: u16 = 30;
 
 /// The pass at this step, with its number from 1 and how many there are.

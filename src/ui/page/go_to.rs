@@ -22,7 +22,7 @@ impl PageScreen {
         }
     }
 
-    /// The selected row's previous or next version.
+    /// Selects the previous or the next version of the selected row.
     pub fn go_to_version(&mut self, by: isize) {
         let Some((trace, item)) = self.trace.as_ref().zip(self.selected) else { return };
         let tid = Tid { block: trace.block, item };
@@ -36,7 +36,7 @@ impl PageScreen {
         gone.unwrap_or_else(|reason| self.refuse(reason));
     }
 
-    /// Takes `12`, `12,46` or `(12,46)`.
+    /// Goes to a place typed as `12`, `12,46` or `(12,46)`.
     fn go_to(&mut self, typed: &str) -> Result<(), String> {
         let place = typed.trim_matches(|c| " ()'".contains(c));
         if place.is_empty() {

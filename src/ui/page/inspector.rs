@@ -61,7 +61,7 @@ pub fn without_tuple(pointer: LinePointer) -> String {
     }
 }
 
-/// Its ids, its layout and its flags.
+/// A tuple's header as three lines: its ids, its layout and its flags.
 pub fn header_lines(tuple: Tuple) -> [Line<'static>; 3] {
     // A no-break space keeps each value on the line of its name.
     let fields = |fields: &[(&str, String)]| -> Line<'static> {

@@ -31,7 +31,7 @@ pub fn of(view: &View, item: ItemNumber) -> Option<(f64, Level)> {
     among(view, offset..offset + 1)
 }
 
-/// `None` unless the user has asked for the colours.
+/// The sentence on load times, if the user has asked for them.
 pub fn sentence(view: &View) -> Option<String> {
     Some(match (&view.screen.loads, known(view)) {
         (JobState::Idle, _) => return None,

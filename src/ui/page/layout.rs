@@ -27,7 +27,7 @@ use crate::ui::widgets::{BASE_BODY_ROWS, Canvas, Density, theme};
 use crate::ui::{Panel, ScreenText};
 
 impl PageScreen {
-    /// As in `block 3/26`.
+    /// The block in view and the table's last, as in `block 3/26`.
     pub fn position(&self) -> String {
         let relation = &self.input.context.source.relation;
         let block = self.trace.as_ref().map(|trace| trace.block).unwrap_or_default();

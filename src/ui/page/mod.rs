@@ -40,31 +40,31 @@ use crate::ui::{Action, JobState, Setup};
 
 /// How many pages before the current one the address plot can show.
 const EARLIER_PAGES: usize = 2;
-/// Few, because on a cold disk each is a wait before the first frame.
+/// The pages that are tried for the opening view. On a cold disk each delays the first frame.
 const CANDIDATE_PAGES: usize = 12;
 const STEPS_PER_SECOND: u32 = 20;
-/// An exact page has few steps.
+/// The speed for a bitmap's block, which has few steps if it is exact.
 const BITMAP_STEPS_PER_SECOND: u32 = 5;
 const DISTANCES: [u16; 17] =
     [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, MAX_DISTANCE];
 
 pub(super) struct PageScreen {
     pub input: Arc<ScanInput>,
-    /// One for each strategy, so that each keeps its own distance.
+    /// A plan for each strategy, so that each keeps its own distance.
     plans: Vec<Plan>,
     strategy: &'static Strategy,
-    /// If it shows a bitmap's blocks in place of a sequential scan's.
+    /// The bitmap, if the screen shows its blocks in place of a sequential scan's.
     bitmap: Option<Arc<BuiltBitmap>>,
     /// A page's index, or an entry of that bitmap.
     index: usize,
-    /// `None` if the table has no pages.
+    /// The scan of the page in view, unless the table has no pages.
     trace: Option<PageTrace>,
     /// The pages that the scan took before this one, each with all of its reads.
     earlier: Vec<(BlockNumber, Vec<Access>)>,
     pub playback: Playback,
     selected: Option<ItemNumber>,
     baseline: Option<Baseline>,
-    /// Since then, on this page.
+    /// What has changed on this page since the baseline.
     changes: PageChanges,
     /// Whether the user has left the page that opened first.
     has_moved: bool,
@@ -72,9 +72,9 @@ pub(super) struct PageScreen {
     /// What the last key did, or why it did nothing.
     notice: Option<Line<'static>>,
     timings: JobState,
-    /// Idle while tuples are not coloured by their load times.
+    /// The job that times header loads. It is idle unless tuples are coloured by those times.
     loads: JobState,
-    /// Whether the last key was the one for that.
+    /// Whether the last key was the one that asks for load times.
     has_just_asked: bool,
 }
 
@@ -101,11 +101,11 @@ impl PageScreen {
 
     /// Another strategy on the same block.
     pub fn with_strategy(&self, strategy: &'static Strategy) -> Self {
-        let mut with_strategy = Self::unopened(&self.input, self.plans.clone(), strategy);
+        let mut screen = Self::unopened(&self.input, self.plans.clone(), strategy);
         if self.trace.is_some() {
-            with_strategy.open(self.index);
+            screen.open(self.index);
         }
-        with_strategy
+        screen
     }
 
     fn unopened(input: &Arc<ScanInput>, plans: Vec<Plan>, strategy: &'static Strategy) -> Self {
@@ -175,7 +175,7 @@ impl PageScreen {
         (self.selected, self.notice) = (Some(item), None);
     }
 
-    /// Unless one is selected: the one being worked on, or the first that has changed, or a tuple.
+    /// Makes sure that an item is selected: the current one, a changed one, or else any tuple.
     pub fn select_some_item(&mut self) {
         let Some(trace) = &self.trace else { return };
         let changed = self.changes.items.iter().map(|&(item, _)| item);
@@ -199,7 +199,7 @@ impl PageScreen {
         }
     }
 
-    /// Of a few pages, the first sound one with the most kinds of item and enough before it to plot.
+    /// Picks a valid page with many kinds of item, and enough pages before it to plot.
     fn most_varied_page(&self) -> Option<usize> {
         let worth = |&index: &usize| {
             let trace = self.record(index);
@@ -236,21 +236,21 @@ impl PageScreen {
         self.trace = Some(trace);
     }
 
-    /// At the same share of the way through, so that the pictures can be compared.
+    /// Traces the page again, and seeks as far through it, so that the pictures can be compared.
     fn reopen(&mut self) {
         let (step, last) = (self.playback.step(), self.playback.last().max(1));
         self.open(self.index);
         self.playback.seek(step * self.playback.last() / last);
     }
 
-    /// The index so many pages on in the table, if there is one.
+    /// The index of the page that lies `by` pages on in the table, if there is one.
     fn page_beside(&self, by: isize) -> Option<usize> {
         let in_bitmap = self.bitmap.as_ref().map(|built| built.bitmap.entries() as usize);
         let pages = in_bitmap.unwrap_or(self.input.context.source.relation.pages());
         self.index.checked_add_signed(by).filter(|&index| index < pages)
     }
 
-    /// Likewise, in the scan's direction.
+    /// The index of the page that lies `by` pages on in the scan's direction, if there is one.
     fn page_after(&self, by: isize) -> Option<usize> {
         self.page_beside(if self.plan().is_backward { -by } else { by })
     }

@@ -95,7 +95,7 @@ fn plot_current(view: &View, area: Rect, canvas: &mut Canvas) {
 struct Strip {
     area: Rect,
     page_size: usize,
-    /// The reads that fill its width.
+    /// How many reads fill the strip's width.
     total: usize,
 }
 

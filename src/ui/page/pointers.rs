@@ -136,7 +136,7 @@ fn is_current(view: &View, item: ItemNumber) -> bool {
     !view.is_at_end() && is_worked_on(view.trace.step(view.step - usize::from(is_prefetching)))
 }
 
-/// A target stays marked for one round of its loop, so that it does not flicker.
+/// Whether an item is marked as prefetched. The mark lasts a round of the loop, against flicker.
 fn is_prefetch_target(view: &View, item: ItemNumber) -> bool {
     let recent = (view.step.saturating_sub(2)..=view.step).rev().map(|step| view.trace.step(step));
     let latest =

@@ -75,7 +75,7 @@ pub fn target(view: &View, prefetch: Prefetch) -> String {
     }
 }
 
-/// In items where that has a meaning, and in bytes, which are negative towards the page's start.
+/// How far ahead a prefetch aims: in items where that has a meaning, and in signed bytes.
 fn distance(prefetch: Prefetch) -> String {
     let sign = if prefetch.address < prefetch.from { '-' } else { '+' };
     let bytes = grouped(prefetch.address.abs_diff(prefetch.from) as u64);

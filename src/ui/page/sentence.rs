@@ -57,7 +57,7 @@ pub fn of(view: &View) -> Line<'static> {
     }
 }
 
-/// Shown on the page that opens first.
+/// The table's first warning, while the page that opened first is still in view.
 fn warning<'a>(view: &View<'a>) -> Option<&'a Warning> {
     let warnings = &view.screen.input.context.source.warnings;
     warnings.iter().find(|warning| !warning.makes_inexact()).filter(|_| !view.screen.has_moved)
@@ -185,7 +185,7 @@ fn single_prefetch(view: &View, prefetch: Prefetch) -> String {
     format!("The CPU is asked to prefetch {}. {effect}.", prefetches::target(view, prefetch))
 }
 
-/// A step of vector or batched work.
+/// The sentence for a step of vector or batched work.
 fn several(view: &View) -> String {
     let events = view.events;
     let mut items = events.iter().filter_map(Event::item);

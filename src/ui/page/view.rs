@@ -8,7 +8,6 @@ use crate::timeline::page::PageTrace;
 use crate::timeline::page_state::PageState;
 use crate::ui::widgets::Density;
 
-/// All that the panels draw from, at one step.
 pub struct View<'a> {
     pub screen: &'a PageScreen,
     pub trace: &'a PageTrace,
@@ -37,7 +36,7 @@ impl View<'_> {
 }
 
 impl PageScreen {
-    /// `None` if the table has no pages. A step beyond the last means the last.
+    /// The view at `step`, or at the last step if that is earlier. An empty table has none.
     pub fn view(&self, step: usize, density: Density, redaction: Redaction) -> Option<View<'_>> {
         let trace = self.trace.as_ref()?;
         let step = step.min(trace.steps());

@@ -13,7 +13,7 @@ use crate::ui::Panel;
 use crate::ui::benchmark::Benchmark;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
-/// The plain read always has a row, and the control where there is room.
+/// The panel's height. The plain read always has a row, and the control where there is room.
 pub fn height(lanes: usize, density: Density) -> u16 {
     density.height(lanes + 1 + usize::from(density == Density::Roomy))
 }
@@ -46,7 +46,7 @@ pub fn render(
         .chain(["control", PLAIN_READ].map(String::from))
         .collect();
     let timings: Vec<_> = benchmark.comparison().into_iter().flat_map(Comparison::all).collect();
-    // A bar is the time used so far: it grows with the race, and the faster for a slower strategy.
+    // A bar is the time used so far, so a slower strategy's bar grows faster.
     let time = |n: usize| timings.get(n).map(|timing| timing.seconds).or(benchmark.pace(n));
     let slowest = (0..names.len()).filter_map(time).fold(f64::MIN_POSITIVE, f64::max);
     let name_width = names.iter().map(String::len).max().unwrap_or(0);

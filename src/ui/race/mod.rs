@@ -32,7 +32,7 @@ const INTRODUCTION: &str = "\
 const STEPS_PER_SECOND: u32 = 50;
 
 pub(super) struct RaceScreen {
-    /// Each is a Page screen on the same block. The first is the baseline.
+    /// A Page screen for each lane, all on the same block. The first is the baseline.
     lanes: Vec<PageScreen>,
     selected: usize,
     playback: Playback,

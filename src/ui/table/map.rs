@@ -10,7 +10,7 @@ use crate::text::counted;
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, Target, draw, theme};
 
-/// A bar, a figure and a gap.
+/// The columns of a tile: a bar, a figure and a gap.
 const TILE_WIDTH: usize = 7;
 /// Percentages that a full bar may stand for, so that small shares show.
 const SCALES: [f64; 5] = [2.0, 5.0, 10.0, 25.0, 50.0];
@@ -20,7 +20,7 @@ pub struct Shape {
     pub pages_per_cell: usize,
     pub columns: usize,
     cell_width: usize,
-    /// With the blank line that parts the rows, where there is room for it.
+    /// A cell's rows, which include a blank line where there is room for one.
     cell_height: usize,
 }
 

@@ -97,7 +97,7 @@ pub fn key_of(measure: Measure) -> String {
     keys::name_of(Action::Jump(measure))
 }
 
-/// Never rounded to none or to all.
+/// A percentage that is never rounded to 0 or to 100.
 pub fn percent(fraction: Fraction) -> String {
     match (fraction.share() * 100.0).round() {
         0.0 if fraction.part > 0 => "<1%".into(),

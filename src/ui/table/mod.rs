@@ -43,13 +43,13 @@ pub(super) struct TableScreen {
     job: JobState,
     measure: Measure,
     pub index: usize,
-    /// Of that page; `None` if the table has none.
+    /// The facts of the selected page, unless the table has no pages.
     facts: Option<PageFacts>,
-    /// If the last key was a jump: how far down the ranking it went.
+    /// How far down the ranking the last key went, if it was a jump.
     rank: Option<usize>,
     /// What the last key did.
     notice: Option<String>,
-    /// As last drawn, which tells the arrow keys how far a cell and a row are.
+    /// The map's shape when it was last drawn, which the arrow keys move by.
     shape: Cell<Shape>,
 }
 
@@ -85,7 +85,7 @@ impl TableScreen {
             .page(index)
     }
 
-    /// Beyond the last page means the last.
+    /// Selects the page at `index`, or the last page if there is none there.
     fn select(&mut self, index: usize) {
         if let Some(last) = self.relation().pages().checked_sub(1) {
             self.index = index.min(last);
@@ -126,7 +126,7 @@ impl TableScreen {
         self.select(best.and_then(|best| best.first().copied()).unwrap_or(target));
     }
 
-    /// To the top of the ranking, or to the place `after` an earlier jump.
+    /// Selects the top page of a ranking, or the one `after` an earlier jump.
     fn jump(&mut self, measure: Measure, after: Option<usize>) {
         if !self.measures().contains(&measure) {
             self.notice = Some(
@@ -292,7 +292,7 @@ impl Screen for TableScreen {
         index_of(block, &self.input).map(|index| self.point(index))
     }
 
-    /// Only those about the table itself, since the survey runs no query.
+    /// Gives only the reasons that concern the table itself, since the survey runs no query.
     fn inexact_reasons(&self) -> Vec<Warning> {
         let (context, [_, unknown, _]) = (&self.input.context, self.survey.counts());
         let known = context

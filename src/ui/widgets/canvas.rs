@@ -23,7 +23,7 @@ pub enum Density {
 }
 
 impl Density {
-    /// `body` is the terminal less five rows, so this is a terminal of 130×44 or more.
+    /// Roomy from a terminal of 130×44 on. `body` is the terminal less five rows.
     pub fn of(body: Rect) -> Self {
         if body.width >= 130 && body.height >= 39 { Self::Roomy } else { Self::Compact }
     }
@@ -57,7 +57,7 @@ impl Places {
         self.panels.iter().map(|&(panel, _)| panel)
     }
 
-    /// What was drawn last lies on top.
+    /// The topmost target at a position, which is the one drawn last.
     pub fn at(&self, position: Position) -> Option<(Rect, Target)> {
         self.targets.iter().rfind(|(area, _)| area.contains(position)).copied()
     }
@@ -67,19 +67,19 @@ impl Places {
 pub struct SeekBar {
     pub step: usize,
     pub last: usize,
-    /// Follows the bar.
+    /// The text that follows the bar.
     pub time: String,
 }
 
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub places: Places,
-    /// A layout that must leave panels out keeps this one.
+    /// The panel that a layout keeps when it must leave some out.
     pub focus: Option<Panel>,
-    /// Whether a lesson is speaking, so that fewer panels should be.
+    /// Whether a lesson has a caption or a highlight, which calls for fewer panels.
     pub is_captioned: bool,
     pub is_presenting: bool,
-    /// Left here by a screen that plays a run.
+    /// The seek bar, which a screen that plays a run sets.
     pub timeline: Option<SeekBar>,
     pub redaction: Redaction,
 }
@@ -90,7 +90,7 @@ impl Canvas<'_> {
         if self.is_presenting { Density::Compact } else { Density::of(body) }
     }
 
-    /// `area` includes the frame, or a margin on each side.
+    /// Records where a panel lies. `area` includes its frame, or a margin on each side.
     pub fn note(&mut self, panel: Panel, area: Rect) {
         if !area.is_empty() {
             self.places.panels.push((panel, area));
@@ -101,7 +101,7 @@ impl Canvas<'_> {
         self.places.targets.push((area, target));
     }
 
-    /// A target of one row, at a column and a row within `area`.
+    /// Records a target of one row, at a column and a row within `area`.
     pub fn target_within(&mut self, area: Rect, [x, y, width]: [usize; 3], target: Target) {
         let place = Rect::new(area.x + x as u16, area.y + y as u16, width as u16, 1);
         self.target(place.intersection(area), target);

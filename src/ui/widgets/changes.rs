@@ -1,4 +1,4 @@
-//! How changes since an earlier look are marked and told.
+//! How changes since an earlier fetch or snapshot are marked and described.
 
 use std::sync::Arc;
 
@@ -10,11 +10,11 @@ use crate::scan::ScanInput;
 use crate::survey::changes::{Change, PageChanges};
 use crate::text::grouped;
 
-/// The earlier look that the scene is compared with.
+/// The earlier fetch or snapshot that the table in view is compared with.
 #[derive(Clone)]
 pub struct Baseline {
     pub input: Arc<ScanInput>,
-    /// If not, only the snapshot differs.
+    /// False if only the snapshot differs.
     pub is_earlier_fetch: bool,
 }
 
@@ -47,7 +47,7 @@ pub fn legend_with(changes: &PageChanges, default: &[Mark], width: u16) -> Line<
     legend(&marks)
 }
 
-/// As in `2 new, 1 no longer visible`.
+/// The changes in words, as in `2 new, 1 no longer visible`.
 pub fn summary(changes: &PageChanges) -> Option<String> {
     let items = counts(changes).map(|(mark, count)| format!("{} {}", grouped(count), mark.meaning));
     let flag = changes

@@ -34,7 +34,7 @@ impl LivePlayback {
         }
     }
 
-    /// `elapsed` is `None` for a run that has nothing to show.
+    /// Ends the live run, and replays it if it was quick. `elapsed` is `None` if it had no steps.
     pub fn end(&mut self, elapsed: Option<Duration>) {
         if self.is_live && elapsed.is_some_and(|elapsed| elapsed < TOO_QUICK_TO_WATCH) {
             self.playback.play();
@@ -60,7 +60,7 @@ impl LivePlayback {
         self.is_live = is_running && action == Action::ToEnd(1);
     }
 
-    /// The position. A bar that shows it follows, and the run's `time` at that step.
+    /// Returns the position as text, and sets the seek bar, with the run's `time` at this step.
     pub fn status(&self, time: Duration, canvas: &mut Canvas) -> Line<'static> {
         let playback = &self.playback;
         let position =

@@ -6,7 +6,7 @@ use super::SeekBar;
 use crate::text::grouped;
 use crate::ui::Action;
 
-/// Steps a second.
+/// The speeds to choose from, in steps a second.
 const SPEEDS: [u32; 12] = [1, 2, 5, 10, 20, 50, 100, 200, 1000, 5000, 20_000, 100_000];
 
 pub struct Playback {
@@ -17,7 +17,7 @@ pub struct Playback {
     speed: u32,
     /// The part of a step that earlier ticks left over.
     owed: f64,
-    /// Where to stop, and the steps a second until then, if not the end at `speed`.
+    /// A step to stop at, and the steps a second until then, in place of `last` and `speed`.
     goal: Option<(usize, f64)>,
 }
 
@@ -52,13 +52,13 @@ impl Playback {
         self.is_playing &= !self.is_at_end();
     }
 
-    /// At the end, starts over.
+    /// Plays on, or from the start if the run is at its end.
     pub fn play(&mut self) {
         (self.is_playing, self.goal) = (true, None);
         self.seek(if self.is_at_end() { 0 } else { self.step });
     }
 
-    /// At its own speed unless a `time` is given, and in any case within `max`.
+    /// Plays to `goal`, in `time` if that is given, or else at the set speed but within `max`.
     pub fn play_to(&mut self, goal: usize, time: Option<Duration>, max: Duration) {
         let goal = goal.min(self.last);
         let steps = goal.saturating_sub(self.step) as f64;
@@ -108,7 +108,7 @@ impl Playback {
         }
     }
 
-    /// As in `▶ 151/212 · 20/s`.
+    /// The position and the speed, as in `▶ 151/212 · 20/s`.
     pub fn status(&self) -> String {
         let [step, last, speed] =
             [self.step as u64, self.last as u64, self.course().1.ceil() as u64].map(grouped);

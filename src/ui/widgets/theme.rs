@@ -61,7 +61,7 @@ pub fn level_mark(level: Level) -> Mark {
     mark(glyph, style, level.name())
 }
 
-/// `None` for a normal pointer, whose mark depends on its tuple.
+/// A line pointer's mark. A normal pointer has none, since its mark depends on its tuple.
 pub fn pointer_mark(state: PointerState) -> Option<Mark> {
     match state {
         PointerState::Normal => None,

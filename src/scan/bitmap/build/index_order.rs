@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::heap::{BlockNumber, u32_at, u64_at};
 use crate::writing::scratch_file;
 
-/// 16 MiB. More than this many entries are sorted in runs, which wait in an unlinked file.
+/// The entries that are sorted in memory, in 16 MiB. Further runs wait in an unlinked file.
 const RUN_LENGTH: usize = if cfg!(test) { 1000 } else { 1 << 20 };
 const ENTRIES_PER_READ: usize = 512;
 const STORED_SIZE: usize = 12;
@@ -53,7 +53,7 @@ impl IndexOrder {
     }
 }
 
-/// An error goes first, to be reported at once.
+/// The order of the merge, in which an error goes first so as to be reported at once.
 fn is_before(first: &io::Result<Entry>, second: &io::Result<Entry>) -> bool {
     first.as_ref().ok() < second.as_ref().ok()
 }

@@ -40,7 +40,7 @@ impl WorkMem {
     }
 }
 
-/// As `SHOW` prints it.
+/// Writes the size as `SHOW` prints it.
 impl fmt::Display for WorkMem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let steps = (self.0.trailing_zeros() / 10).min(3);
@@ -90,7 +90,7 @@ impl PageTable {
         }
     }
 
-    /// The walk is downward, over a table that changes beneath it.
+    /// `tbm_lossify`, which walks downward over a table that changes beneath it.
     fn lossify(&mut self) {
         let stop = self.lossify_start % self.keys.buckets.len();
         let mut cursor = stop;

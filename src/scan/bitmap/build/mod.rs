@@ -37,7 +37,7 @@ pub enum Selection {
 }
 
 impl Selection {
-    /// `row` has located the tuple.
+    /// Whether a tuple is wanted. `row` must have located it.
     #[inline]
     pub(super) fn accepts(self, query: &Query, row: &Row, tid: Tid, tuple: Tuple) -> bool {
         match self {
@@ -54,7 +54,7 @@ pub struct BuiltBitmap {
     pub bitmap: TidBitmap,
     pub selection: Selection,
     pub work_mem: WorkMem,
-    /// These pages were left out of the bitmap.
+    /// The damaged pages, which were left out of the bitmap.
     pub damage: DamageReport,
     /// What the condition was tested on, which may have left rows out of the bitmap.
     pub guesses: Guesses,
@@ -64,7 +64,7 @@ pub struct BuiltBitmap {
 }
 
 impl BuiltBitmap {
-    /// Reports its progress in pages.
+    /// Builds the bitmap, and reports its progress in pages.
     pub fn run(
         context: &ScanContext,
         query: &Query,
@@ -171,7 +171,7 @@ struct TidCollector<'a> {
     checker: VisibilityChecker<'a>,
     row: Row,
     roots: Vec<ItemNumber>,
-    /// Theirs, less repeats in a row, which change nothing in the bitmap.
+    /// The roots' index keys, less repeats in a row, which change nothing in the bitmap.
     keys: Vec<i64>,
 }
 
@@ -206,7 +206,8 @@ impl TidCollector<'_> {
         Ok(recheck)
     }
 
-    /// 0 where the first condition compares no value, which leaves the TIDs in their own order.
+    /// A tuple's index key. It is 0 if the first condition compares no value, which keeps TID
+    /// order.
     fn key(&self, tuple: Tuple) -> i64 {
         let key = self.query.conditions.first().and_then(|condition| match condition.test {
             Test::Range { width, .. } => {

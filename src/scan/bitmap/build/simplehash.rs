@@ -15,7 +15,7 @@ const LONGEST_PROBE: usize = 25;
 const LONGEST_SHIFT: usize = 150;
 
 pub(super) struct RobinHood {
-    /// A power of two of them.
+    /// The buckets, whose number is a power of two.
     pub buckets: Vec<Option<u32>>,
     pub members: usize,
 }
@@ -56,7 +56,7 @@ impl RobinHood {
         }
     }
 
-    /// `None` if the table is to grow first.
+    /// Inserts a key and returns whether it was there already, unless the table must grow first.
     fn try_insert(&mut self, key: u32) -> Option<bool> {
         let may_grow = self.members * 10 >= self.buckets.len();
         let (mut bucket, mut steps) = (self.home(key), 0);
@@ -93,7 +93,7 @@ impl RobinHood {
         }
     }
 
-    /// The key is there. Those after it move back toward their homes.
+    /// Deletes a key that is in the table. The keys after it move back toward their homes.
     pub fn delete(&mut self, key: u32) {
         let mut bucket = self.home(key);
         while self.buckets[bucket] != Some(key) {

@@ -69,12 +69,12 @@ impl TidBitmap {
         self.is_lossy(entry) || self.entries[entry as usize].recheck
     }
 
-    /// As the visibility map has it.
+    /// Whether the visibility map calls the entry's page all-visible.
     pub fn is_all_visible(&self, entry: u32) -> bool {
         self.entries[entry as usize].is_all_visible
     }
 
-    /// Rising. A lossy entry has none.
+    /// An entry's items, in rising order. A lossy entry has none.
     pub fn items(&self, entry: u32) -> impl Iterator<Item = ItemNumber> {
         let start = entry.checked_sub(1).map_or(0, |before| self.entries[before as usize].end);
         let bytes = &self.bits[start..self.entries[entry as usize].end];
