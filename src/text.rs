@@ -141,6 +141,15 @@ pub fn hanging(label: &str, text: &str, width: usize) -> String {
     textwrap::fill(text, options) + "\n"
 }
 
+/// A table's rows, with its header as the first.
+pub fn with_header<'a, Row: IntoIterator<Item = String>>(
+    header: impl IntoIterator<Item = &'a str>,
+    rows: impl IntoIterator<Item = Row>,
+) -> Vec<Vec<String>> {
+    let header = header.into_iter().map(String::from).collect();
+    [header].into_iter().chain(rows.into_iter().map(Vec::from_iter)).collect()
+}
+
 /// Lines up `rows` in columns: the first to the left, the others to the right.
 pub fn columns(rows: &[Vec<String>]) -> String {
     spaced_columns(rows, 2)

@@ -39,7 +39,7 @@ pub struct Timing {
 }
 
 impl Measurements {
-    /// `None` before the first round.
+    /// Sums up a candidate's samples, if it has any.
     pub fn of(samples: &[Sample]) -> Option<Self> {
         let median_of = |values: Vec<f64>| (!values.is_empty()).then(|| median(&values));
         let counts = |n: usize| samples.iter().filter_map(move |sample| sample.counts[n]);
@@ -54,8 +54,8 @@ impl Measurements {
 }
 
 impl Comparison {
-    /// `samples` has those of `count` candidates, the control's, and perhaps a plain read's.
-    /// `None` before the first round.
+    /// Compares the samples of `count` candidates, then the control, then perhaps a plain read.
+    /// Returns `None` before the first round.
     pub fn of_samples(samples: &[Vec<Sample>], count: usize) -> Option<Self> {
         let all: Option<_> = samples.iter().map(|samples| Measurements::of(samples)).collect();
         Self::with_control(all?, count)

@@ -31,20 +31,18 @@ pub fn outliers(samples: &[f64]) -> usize {
     samples.iter().filter(|&sample| (sample - middle).abs() > far).count()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Difference {
     Faster,
+    #[strum(serialize = "no difference")]
     None,
     Slower,
 }
 
 impl Difference {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Faster => "faster",
-            Self::None => "no difference",
-            Self::Slower => "slower",
-        }
+        self.into()
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::chain;
 use serde_json::{Value, json};
 
 use super::answer::InexactOption;
@@ -15,16 +16,15 @@ use super::output::{FormatOption, stdout, warn};
 use super::progress_bar::with_progress_bar;
 use super::source::SourceOptions;
 use super::tracing::{PrivacyOption, TraceOptions};
-use super::{Status, UsageError, choices};
+use super::{Status, choices};
 use crate::machine::host;
 use crate::query::Select;
 use crate::run::{Bitmap, BitmapSpec, RunSpec};
 use crate::scan::bitmap::{
     Account, Finding, RecheckFlag, Report, Settings, Variant, Work, WorkMem,
 };
-use crate::scan::seq::Strategy;
 use crate::scan::{ScanInput, worker_name};
-use crate::text::{as_sentence, columns, counted, duration, grouped, hanging, mean};
+use crate::text::{as_sentence, columns, counted, duration, grouped, hanging, mean, with_header};
 
 use crate::warning::{Kind, Warning};
 
@@ -61,10 +61,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     if args.query.filter.is_none() {
-        return Err(UsageError(
-            "a bitmap needs a condition, such as --where 'a between 1 and 8'".into(),
-        )
-        .into());
+        bail_usage!("a bitmap needs a condition, such as --where 'a between 1 and 8'");
     }
     args.trace.check(&args.source)?;
     let context = args.verify.apply(args.query.context(args.source.open()?)?);
@@ -92,31 +89,21 @@ pub fn run(args: Args) -> Result<Status> {
     if is_traced && settings.schedule_seed.is_none() {
         warn(&TraceOptions::time_warning());
     }
-    args.trace.save(
-        Arc::clone(&input),
-        vec![Arc::clone(&run)],
-        Strategy::initial(),
-        &args.privacy,
-    )?;
+    args.trace.save_one(&input, &run, &args.privacy)?;
     let answer = args.inexact.assess(context, query, &report.outcome)?;
     if args.tids {
         let mut out = stdout();
-        report
-            .tids
-            .iter()
-            .filter(|_| answer.is_shown())
-            .try_for_each(|tid| writeln!(out, "{tid}"))?;
+        for tid in report.tids.iter().filter(|_| answer.is_shown()) {
+            writeln!(out, "{tid}")?;
+        }
         out.flush()?;
         return Ok(answer.conclude());
     }
 
     let copy = settings.copy_warning(&context.source);
     let is_copy = copy.is_some();
-    report
-        .warnings()
-        .chain(copy)
-        .chain(settings.oversubscription(host::cores()))
-        .for_each(|it| warn(&it));
+    let crowding = settings.oversubscription(host::cores());
+    chain!(report.warnings(), copy, crowding).for_each(|it| warn(&it));
     let printed = Printed { settings, work_mem, report, is_traced, is_copy };
     let fields = [printed.fields(), printed.json_only()];
     answer.print(args.output.format, fields, &printed.prose(&answer.rows_text()))?;
@@ -248,20 +235,14 @@ impl Printed<'_> {
 
     fn accounts(&self) -> String {
         let Self { settings, report, .. } = *self;
-        let or_missing = |figure: Option<String>| figure.unwrap_or("n/a".into());
         let row = |(number, account): (usize, &Account)| {
             let times = Work::ALL.map(|work| report.spent(account, work, settings).map(duration));
             let switches = account.usage.map(|usage| grouped(usage.switches()));
-            let figures = times.into_iter().chain([switches]).map(or_missing);
-            [worker_name(number), grouped(account.statistics.pages())]
-                .into_iter()
-                .chain(figures)
-                .collect()
+            let figures = chain(times, [switches]).map(|figure| figure.unwrap_or("n/a".into()));
+            chain([worker_name(number), grouped(account.statistics.pages())], figures)
         };
-        let header = ["", "pages"].into_iter().chain(Work::ALL.map(Work::name)).chain(["switches"]);
-        let rows = report.accounts.iter().enumerate().map(row);
-        let table =
-            columns(&Vec::from_iter([header.map(String::from).collect()].into_iter().chain(rows)));
+        let header = chain!(["", "pages"], Work::ALL.map(Work::name), ["switches"]);
+        let table = columns(&with_header(header, report.accounts.iter().enumerate().map(row)));
         let why = settings
             .schedule_seed
             .map(|_| "n/a: under a seeded schedule no lock is contended and no thread waits\n");

@@ -37,12 +37,8 @@ impl<T: Clone + Send + Sync + 'static> TypedValueParser for Choice<T> {
 }
 
 pub fn of<T: ValueEnum>() -> Choice<T> {
-    Choice(
-        T::value_variants()
-            .iter()
-            .filter_map(|value| Some((value.to_possible_value()?, value.clone())))
-            .collect(),
-    )
+    let named = |value: &T| Some((value.to_possible_value()?, value.clone()));
+    Choice(T::value_variants().iter().filter_map(named).collect())
 }
 
 pub fn strategy() -> Choice<&'static Strategy> {
@@ -60,22 +56,13 @@ pub fn strategies_with_a_distance() -> String {
 }
 
 pub fn sample() -> Choice<&'static Sample> {
-    Choice(
-        SAMPLES
-            .iter()
-            .map(|sample| (PossibleValue::new(sample.name).help(sample.summary), sample))
-            .collect(),
-    )
+    let name = |sample: &Sample| PossibleValue::new(sample.name).help(sample.summary);
+    Choice(SAMPLES.iter().map(|sample| (name(sample), sample)).collect())
 }
 
 /// Offers only what this CPU can run.
 pub fn kernel() -> Choice<Kernel> {
-    Choice(
-        Kernel::available()
-            .into_iter()
-            .map(|kernel| (PossibleValue::new(kernel.name()), kernel))
-            .collect(),
-    )
+    Choice(Kernel::available().into_iter().map(|it| (PossibleValue::new(it.name()), it)).collect())
 }
 
 pub fn moving_format() -> Choice<Format> {

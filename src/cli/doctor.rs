@@ -7,7 +7,7 @@ use super::Status;
 use super::output::{Format, FormatOption, print, print_csv, print_json};
 use crate::bench::doctor::{Check, examine};
 use crate::machine::host::Host;
-use crate::text::{JSON_FORMAT, VERSION, field, hanging};
+use crate::text::{JSON_FORMAT, VERSION, field, hanging, with_header};
 
 pub fn run(output: FormatOption) -> Result<Status> {
     let host = Host::describe();
@@ -19,8 +19,7 @@ pub fn run(output: FormatOption) -> Result<Status> {
             &json!({ "format": JSON_FORMAT, "version": VERSION, "machine": host, "checks": checks }),
         )?,
         Format::Csv => {
-            let header = ["name", "state", "detail"].map(String::from);
-            print_csv([header].into_iter().chain(checks.iter().map(cells)).map(Vec::from))?
+            print_csv(with_header(["name", "state", "detail"], checks.iter().map(cells)))?
         }
         Format::Table => {
             let line = |[name, state, detail]: [String; 3]| {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::output::notify;
 use super::progress_bar::with_progress_bar;
-use super::{Status, UsageError, choices, values};
+use super::{Status, choices, values};
 use crate::heap::churn::{Churn, Share};
 use crate::heap::dataset::{Dataset, Shape};
 use crate::source::generate::write;
@@ -63,8 +63,7 @@ pub fn run(args: Args) -> Result<Status> {
         |shape| table::Kind::Dataset(Dataset { shape, is_fuzzed: args.fuzz, seed: args.seed });
     let kind = match args.kind {
         Kind::Large | Kind::Churn if args.fuzz => {
-            let problem = "--fuzz belongs to `gen uniform`, `gen linear` and `gen cyclic`";
-            return Err(UsageError(problem.into()).into());
+            bail_usage!("--fuzz belongs to `gen uniform`, `gen linear` and `gen cyclic`");
         }
         Kind::Churn => table::Kind::Churn(Churn {
             dead: args.dead.unwrap_or(Share(2000)),
@@ -73,8 +72,7 @@ pub fn run(args: Args) -> Result<Status> {
             seed: args.seed,
         }),
         _ if args.dead.or(args.all_visible).or(args.disorder).is_some() => {
-            let problem = "--dead, --all-visible and --disorder belong to `gen churn`";
-            return Err(UsageError(problem.into()).into());
+            bail_usage!("--dead, --all-visible and --disorder belong to `gen churn`");
         }
         Kind::Large => table::Kind::Large,
         Kind::Uniform => dataset(Shape::Uniform),

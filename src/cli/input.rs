@@ -72,11 +72,7 @@ pub fn open(source: &SourceOptions, options: InputOptions) -> Result<(ScanInput,
     let named = source.find(&listing)?.cloned();
     let input = match &named {
         Some(entry) => options.input(source.open_entry(&instance, &listing, entry)?)?,
-        None => {
-            let context = ScanContext::new(Table::large(0).blank()?);
-            let query = QueryOptions::default().resolve(&context, Select::default())?;
-            ScanInput { context, query }
-        }
+        None => ScanInput::counting(Table::large(0).blank()?)?,
     };
     let current = named.clone();
     let tables = Arc::new(NamedTables { instance, source: source.clone(), options, named });

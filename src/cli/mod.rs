@@ -1,5 +1,10 @@
 //! The command line: a file for each command, which parses, calls and prints.
 
+/// Returns a [`UsageError`] with a formatted message.
+macro_rules! bail_usage {
+    ($($message:tt)*) => { return Err($crate::cli::UsageError(format!($($message)*)).into()) };
+}
+
 mod answer;
 mod bench;
 mod bitmap;

@@ -144,10 +144,10 @@ impl Args {
         };
         let [width, height] = style.pixels();
         if matches!(format, Format::Gif | Format::Png) && width * height > MAX_PIXELS {
-            return Err(UsageError(format!(
+            bail_usage!(
                 "{width}×{height} is more than {} pixels; lower --size or --font-size",
                 grouped(MAX_PIXELS as u64)
-            )));
+            );
         }
         Ok((format, style))
     }
@@ -160,15 +160,12 @@ impl Args {
     ) -> Result<Vec<Option<Start>>> {
         let mut starts = match (trace, script) {
             (Some(_), _) if self.measure || self.screens.query.is_given() => {
-                bail!(UsageError(
+                bail_usage!(
                     "a trace brings its own query and times; leave out --measure and the query"
-                        .into()
-                ))
+                )
             }
             (Some(_), Some((_, lesson))) if lesson.steps.iter().any(|step| step.open.is_some()) => {
-                bail!(UsageError(
-                    "a script for a trace cannot use open; its keys can change the screen".into()
-                ))
+                bail_usage!("a script for a trace cannot use open; its keys can change the screen")
             }
             (Some(trace), _) => vec![Some(Start::of_trace(trace, self.screens.screen))],
             (None, Some((script, lesson))) => script.starts(lesson, &self.screens)?,

@@ -15,7 +15,7 @@ use super::options::{
 use super::output::{FormatOption, warn};
 use super::source::SourceOptions;
 use super::tracing::{PrivacyOption, TraceOptions};
-use super::{Status, UsageError, choices, values};
+use super::{Status, choices, values};
 use crate::heap::{ItemNumber, Tid};
 use crate::progress::Progress;
 use crate::query::Select;
@@ -60,9 +60,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     if args.plan.backward && args.workers > 0 {
-        let problem =
-            "a parallel scan only runs forward, as in PostgreSQL; drop --backward or --workers";
-        return Err(UsageError(problem.into()).into());
+        bail_usage!(
+            "a parallel scan only runs forward, as in PostgreSQL; drop --backward or --workers"
+        );
     }
     args.trace.check_workers(args.workers)?;
     args.trace.check(&args.source)?;

@@ -110,9 +110,7 @@ impl ScreenOptions {
         match self.strategies.len() {
             0 => Ok(Strategy::default_lanes(self.strategy)),
             count if LANES.contains(&count) => Ok(self.strategies.clone()),
-            _ => Err(UsageError(
-                "a race has two to four --strategies; `bench seq` takes more".into(),
-            )),
+            _ => bail_usage!("a race has two to four --strategies; `bench seq` takes more"),
         }
     }
 
@@ -124,15 +122,13 @@ impl ScreenOptions {
         }
         let settings = self.workers.apply(&self.bitmap, default);
         if settings.workers > MAX_TRACED_WORKERS {
-            return Err(UsageError(format!(
+            bail_usage!(
                 "the Workers screen shows at most {MAX_TRACED_WORKERS} workers; the scan and bitmap commands run more"
-            )));
+            );
         }
         let count = self.variant.len().max(self.recheck_flag.len());
         if count > 2 {
-            return Err(UsageError(
-                "the Workers screen has two sides; `bench bitmap` takes more".into(),
-            ));
+            bail_usage!("the Workers screen has two sides; `bench bitmap` takes more");
         }
         let sides = self.variant.iter().cycle().zip(self.recheck_flag.iter().cycle()).take(count);
         let sides =

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::progress_bar::with_plain_progress_bar;
 use super::screen_options::ScreenOptions;
-use super::{UsageError, lesson_open, values};
+use super::{lesson_open, values};
 use crate::lesson::{self, AtLine, EMBEDDED, Embedded, Lesson, MAX_BYTES, Mistake, dry_run};
 use crate::run::Executor;
 use crate::text::{decoded, nearest, printable, shortened, shown, size};
@@ -36,10 +36,10 @@ impl Script {
                 let near = nearest(&name, EMBEDDED.iter().map(|lesson| (lesson.name, lesson.name)));
                 let guess =
                     near.first().map_or(String::new(), |name| format!("did you mean {name}? "));
-                bail!(UsageError(format!(
+                bail_usage!(
                     "there is no lesson {}; {guess}`pgscanviz lesson` lists them",
                     shown(typed)
-                )))
+                )
             }
         }
     }
@@ -79,9 +79,7 @@ impl Script {
             options.push(open);
         }
         if given.source.is_named() && !uses_given {
-            bail!(UsageError(
-                "this lesson opens its own tables; leave out the one that you named".into()
-            ));
+            bail_usage!("this lesson opens its own tables; leave out the one that you named");
         }
         let start = |(step, open): (usize, Option<(usize, ScreenOptions)>)| match open {
             Some((line, mut options)) => {

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::output::warn;
 use super::progress_bar::with_plain_progress_bar;
@@ -130,10 +130,10 @@ impl SourceOptions {
     pub fn refuse_as_output(&self, out: &Path) -> Result<(), UsageError> {
         let identity = |path: &Path| path.metadata().ok().map(|about| (about.dev(), about.ino()));
         match self.path().and_then(identity) {
-            Some(source) if Some(source) == identity(out) => Err(UsageError(format!(
+            Some(source) if Some(source) == identity(out) => bail_usage!(
                 "{} is the SOURCE, which is never written to; choose another name",
                 shown(out)
-            ))),
+            ),
             _ => Ok(()),
         }
     }
@@ -184,9 +184,7 @@ impl SourceOptions {
             let listing = instance.list(false)?;
             let Some(entry) = self.find(&listing)? else {
                 let name = &listing.name;
-                bail!(UsageError(format!(
-                    "name a table of {name} with --table; `pgscanviz tables` lists them"
-                )));
+                bail_usage!("name a table of {name} with --table; `pgscanviz tables` lists them");
             };
             return self.open_entry(&instance, &listing, entry).map(Some);
         }
@@ -197,15 +195,12 @@ impl SourceOptions {
                 Source::pasted("standard input".into(), &input, self.first_block, pgdata)?
             }
             (Some(path), _) if trace_file::is_trace(path) => {
-                bail!(UsageError(format!(
-                    "{0} is a trace; `pgscanviz replay {0}` plays it",
-                    shown(path)
-                )))
+                bail_usage!("{0} is a trace; `pgscanviz replay {0}` plays it", shown(path))
             }
             (Some(path), _) => Source::open(path, self.first_block, pgdata)?,
             (None, Some(sample)) => sample.open()?,
             (None, None) if self.blocks.is_some() => {
-                bail!(UsageError("--blocks needs a SOURCE".into()))
+                bail_usage!("--blocks needs a SOURCE")
             }
             (None, None) => return Ok(None),
         };

@@ -10,7 +10,7 @@ use super::output::{Format, FormatOption, print, print_csv, print_json, warn, wa
 use super::source::PlaceOptions;
 use crate::source::listing::Entry;
 use crate::text::{
-    JSON_FORMAT, aligned_columns, counted, csv_text, field, grouped, printable, size,
+    JSON_FORMAT, aligned_columns, counted, csv_text, field, grouped, printable, size, with_header,
 };
 
 const FIELDS: [&str; 9] =
@@ -61,12 +61,7 @@ pub fn run(args: Args) -> Result<Status> {
         }
         Format::Csv => {
             let row = |entry| values(entry).map(|value| csv_text(&field(&value)));
-            print_csv(
-                [FIELDS.map(String::from)]
-                    .into_iter()
-                    .chain(tables.into_iter().map(row))
-                    .map(Vec::from),
-            )
+            print_csv(with_header(FIELDS, tables.into_iter().map(row)))
         }
         Format::Table if tables.is_empty() => print(&format!(
             "{} has no tables of its own; --system lists its catalogs.\n",
@@ -80,13 +75,10 @@ pub fn run(args: Args) -> Result<Status> {
                 };
                 let figures = [entry.bytes.map(size), entry.estimated_rows.map(grouped)];
                 let names = [printable(&entry.database), entry.qualified(), kind];
-                names
-                    .into_iter()
-                    .chain(figures.map(|figure| figure.unwrap_or("n/a".into())))
-                    .collect()
+                names.into_iter().chain(figures.map(|figure| figure.unwrap_or("n/a".into())))
             };
-            let header = ["database", "table", "kind", "size", "rows"].map(String::from).to_vec();
-            let rows = Vec::from_iter([header].into_iter().chain(tables.iter().map(row)));
+            let header = ["database", "table", "kind", "size", "rows"];
+            let rows = with_header(header, tables.iter().map(row));
             print(&format!(
                 "{}\n{}. Rows are the catalog's estimate: n/a until a VACUUM or ANALYZE.\n",
                 aligned_columns(&rows, 2, 3),

@@ -62,17 +62,26 @@ impl TraceOptions {
     }
 
     pub fn check_workers(&self, workers: usize) -> Result<(), UsageError> {
-        let problem = format!(
-            "a trace is shown on the Workers screen, so it has at most {MAX_TRACED_WORKERS} --workers"
-        );
-        (workers <= MAX_TRACED_WORKERS || !self.is_asked_for())
-            .then_some(())
-            .ok_or(UsageError(problem))
+        if workers > MAX_TRACED_WORKERS && self.is_asked_for() {
+            bail_usage!(
+                "a trace is shown on the Workers screen, so it has at most {MAX_TRACED_WORKERS} --workers"
+            );
+        }
+        Ok(())
     }
 
     /// The warning for a run that is saved, and so was traced.
     pub fn time_warning() -> Warning {
         Warning::timing("the scan was traced, which its time includes", "")
+    }
+
+    pub fn save_one(
+        &self,
+        table: &Arc<ScanInput>,
+        run: &Arc<Run>,
+        privacy: &PrivacyOption,
+    ) -> Result<()> {
+        self.save(Arc::clone(table), vec![Arc::clone(run)], Strategy::initial(), privacy)
     }
 
     /// Saves the runs, if that was asked for. A replay's Page screen will open with `strategy`.

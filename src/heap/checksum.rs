@@ -2,7 +2,7 @@
 //!
 //! The page is read as rows of 32 words, and each column feeds its own hash, so a compiler can do a
 //! row in a few vector instructions. Two rows of zeros then mix the last words in. The block number
-//! enters last, so a sound page in the wrong place fails too.
+//! enters last, so a valid page in the wrong place fails too.
 
 use super::page::is_zero;
 use super::{BlockNumber, Damage, Page, u16_at, u32_at};

@@ -2,7 +2,8 @@
 
 use super::{ItemNumber, PAGE_HEADER_SIZE};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum PointerState {
     Unused = 0,
     Normal = 1,
@@ -13,7 +14,7 @@ pub enum PointerState {
 
 impl PointerState {
     pub fn name(self) -> &'static str {
-        ["unused", "normal", "redirect", "dead"][self as usize]
+        self.into()
     }
 }
 

@@ -48,12 +48,10 @@ fn check(app: &App, player: &Player) -> Result<(), Mistake> {
     let (ui, step) = (&app.ui, player.current());
     let fits = |caption: Caption, line: usize| match caption.lines_at(MIN_WIDTH) {
         ..=CAPTION_LINES => Ok(()),
-        lines => Err(Mistake::new(
+        lines => bail_at!(
             line,
-            format!(
-                "this takes {lines} lines of {MIN_WIDTH} columns, and {CAPTION_LINES} fit; shorten it, or make two steps"
-            ),
-        )),
+            "this takes {lines} lines of {MIN_WIDTH} columns, and {CAPTION_LINES} fit; shorten it, or make two steps"
+        ),
     };
     if let Some(question) = step.question.as_ref().filter(|_| player.is_asking()) {
         return fits(player.caption(ui)?.unwrap_or_default(), question.text.line);

@@ -22,22 +22,10 @@ const CHOICES: std::ops::RangeInclusive<usize> = 2..=4;
 const MAX_CHOICE_WIDTH: usize = 72;
 
 const LESSON_KEYS: &[&str] = &["format", "title", "step"];
+#[rustfmt::skip]
 const STEP_KEYS: &[&str] = &[
-    "open",
-    "keys",
-    "pace",
-    "block",
-    "item",
-    "seek",
-    "play",
-    "seconds",
-    "wait",
-    "highlight",
-    "caption",
-    "ask",
-    "choices",
-    "answer",
-    "case",
+    "open", "keys", "pace", "block", "item", "seek", "play", "seconds", "wait", "highlight",
+    "caption", "ask", "choices", "answer", "case",
 ];
 const CASE_KEYS: &[&str] = &["when", "caption", "answer"];
 
@@ -56,21 +44,15 @@ pub fn parse(text: &str) -> Result<Lesson, Mistake> {
         file.count("format", u64::MAX)?.filter(|it| it.value != FORMAT)
     {
         let fix = if value > FORMAT { "upgrade pgscanviz" } else { "write format = 1" };
-        return Err(Mistake::new(
-            line,
-            format!("this is format {value}, and only {FORMAT} is known; {fix}"),
-        ));
+        bail_at!(line, "this is format {value}, and only {FORMAT} is known; {fix}");
     }
     file.allow(LESSON_KEYS, "a lesson")?;
     let steps = file.sections("step", "[[step]]")?;
     if let Some(extra) = steps.get(MAX_STEPS) {
-        return Err(Mistake::new(
-            extra.line,
-            format!("a lesson has at most {MAX_STEPS} steps; split it"),
-        ));
+        bail_at!(extra.line, "a lesson has at most {MAX_STEPS} steps; split it");
     }
     if steps.is_empty() {
-        return Err(Mistake::new(1, "there is no step; begin each with a line [[step]]"));
+        bail_at!(1, "there is no step; begin each with a line [[step]]");
     }
     let title = file.text("title", |title| Ok(one_line(title)))?;
     let steps = steps.iter().map(step).collect::<Result<_, _>>()?;
@@ -94,23 +76,18 @@ fn step(section: &Section) -> Result<Step, Mistake> {
     let seconds = section.seconds("seconds")?;
     let play = section.place("play")?;
     if let (Some(seconds), None) = (&seconds, &play) {
-        return Err(Mistake::new(
-            seconds.line,
-            "seconds is how long play takes; add play, or use wait",
-        ));
+        bail_at!(seconds.line, "seconds is how long play takes; add play, or use wait");
     }
     let time = seconds.map(|seconds| seconds.value).filter(|time| !time.is_zero());
     let pressed =
         section.text("keys", keys::parse)?.into_iter().flat_map(|AtLine { line, value }| {
             value.into_iter().map(move |key| AtLine { line, value: Command::Key(key) })
         });
+    let block = section.count("block", u32::MAX.into())?;
+    let item = section.count("item", u16::MAX.into())?;
     let moves = [
-        section
-            .count("block", u32::MAX.into())?
-            .map(|it| it.map(|n| Command::Block(BlockNumber(n as u32)))),
-        section
-            .count("item", u16::MAX.into())?
-            .map(|it| it.map(|n| Command::Item(ItemNumber(n as u16)))),
+        block.map(|it| it.map(|n| Command::Block(BlockNumber(n as u32)))),
+        item.map(|it| it.map(|n| Command::Item(ItemNumber(n as u16)))),
         section.place("seek")?.map(|it| it.map(Command::Seek)),
         play.map(|it| it.map(|place| Command::Play(place, time))),
     ];
@@ -139,10 +116,10 @@ fn question(section: &Section) -> Result<Option<Question>, Mistake> {
             (None, None) => return Ok(None),
             (Some(text), Some(listed)) => (text, listed),
             (Some(text), None) => {
-                return Err(Mistake::new(text.line, format!("ask has no choices; {needs}")));
+                bail_at!(text.line, "ask has no choices; {needs}");
             }
             (None, Some((line, _))) => {
-                return Err(Mistake::new(line, "choices have no question; add ask"));
+                bail_at!(line, "choices have no question; add ask");
             }
         };
     let choice = |value: &Spanned<DeValue>| Some(one_line(&scalar(value.get_ref())?));
@@ -152,10 +129,7 @@ fn question(section: &Section) -> Result<Option<Question>, Mistake> {
     let choices =
         choices.ok_or_else(|| Mistake::new(line, format!("these are not choices; {needs}")))?;
     if choices.iter().any(|choice| textwrap::core::display_width(choice) > MAX_CHOICE_WIDTH) {
-        return Err(Mistake::new(
-            line,
-            format!("a choice is too long; keep each to {MAX_CHOICE_WIDTH} characters"),
-        ));
+        bail_at!(line, "a choice is too long; keep each to {MAX_CHOICE_WIDTH} characters");
     }
     Ok(Some(Question { text, choices }))
 }
@@ -168,10 +142,10 @@ fn cases(step: &Section, choices: usize) -> Result<Vec<Case>, Mistake> {
             Ok(Some(value as usize - 1))
         }
         Some(AtLine { line, .. }) if choices == 0 => {
-            Err(Mistake::new(line, "answer has no question; add ask and choices to the step"))
+            bail_at!(line, "answer has no question; add ask and choices to the step")
         }
         Some(AtLine { line, .. }) => {
-            Err(Mistake::new(line, format!("there is no such choice; answer with 1 to {choices}")))
+            bail_at!(line, "there is no such choice; answer with 1 to {choices}")
         }
     };
     let mut cases = Vec::new();
@@ -187,7 +161,7 @@ fn cases(step: &Section, choices: usize) -> Result<Vec<Case>, Mistake> {
     let (caption, answer) = (step.text("caption", Template::parse)?, answer(step)?);
     if caption.is_none() && !cases.is_empty() {
         let fix = "add a caption for when none holds, above the first [[step.case]]";
-        return Err(Mistake::new(step.line, format!("this step has only cases; {fix}")));
+        bail_at!(step.line, "this step has only cases; {fix}");
     }
     let blank = || answer.map(|_| AtLine { line: step.line, value: Template::default() });
     cases.extend(caption.or_else(blank).map(|caption| Case { when: None, caption, answer }));
@@ -260,7 +234,7 @@ impl<'a> Section<'a> {
             _ => suggestion(&name.to_lowercase(), known, None),
         };
         let line = line_of(self.line_starts, key.span().start);
-        Err(Mistake::new(line, format!("{what} has no key {name}; {fix}")))
+        bail_at!(line, "{what} has no key {name}; {fix}")
     }
 
     fn get(&self, key: &str) -> Option<(usize, &'a DeValue<'a>)> {

@@ -1,5 +1,10 @@
 //! Lessons and scripts: steps, written in TOML, that drive the real screens.
 
+/// Returns a [`Mistake`] at a line, with a formatted message.
+macro_rules! bail_at {
+    ($line:expr, $($message:tt)*) => { return Err(Mistake::new($line, format!($($message)*))) };
+}
+
 mod app;
 mod condition;
 mod dry_run;
@@ -25,7 +30,7 @@ use self::template::Template;
 use crate::heap::{BlockNumber, ItemNumber};
 use crate::ui::Panel;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Lesson {
     /// The title, which like all of a lesson's texts is safe to print.
     pub title: String,
@@ -119,11 +124,8 @@ impl Lesson {
             _ => Duration::ZERO,
         };
         let of_step = |step: &Step| {
-            step.commands
-                .iter()
-                .map(|command| of_command(step, command))
-                .chain(step.wait)
-                .sum::<Duration>()
+            let commands = step.commands.iter().map(|command| of_command(step, command));
+            commands.chain(step.wait).sum::<Duration>()
         };
         self.steps.iter().map(of_step).sum()
     }

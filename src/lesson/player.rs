@@ -26,6 +26,7 @@ enum Due {
     Command(AtLine<Command>),
 }
 
+#[derive(Default)]
 pub struct Player {
     lesson: Lesson,
     /// What each step opens the screens on. The first step always has an entry.
@@ -50,20 +51,7 @@ pub struct Player {
 impl Player {
     /// `starts` has one for each step that opens the screens, and one for the first in any case.
     pub fn new(lesson: Lesson, starts: Vec<Option<Start>>) -> Self {
-        Self {
-            guesses: vec![None; lesson.steps.len()],
-            lesson,
-            starts,
-            step: 0,
-            is_asking: false,
-            due: VecDeque::new(),
-            delay: Duration::ZERO,
-            goal: None,
-            was_busy: false,
-            shown: Duration::ZERO,
-            rested: Duration::ZERO,
-            mistake: None,
-        }
+        Self { guesses: vec![None; lesson.steps.len()], lesson, starts, ..Self::default() }
     }
 
     pub(super) fn begin(&mut self) -> Ui {
@@ -332,13 +320,12 @@ fn step_at(place: Place, ui: &Ui) -> Result<usize, String> {
         Place::Percent(percent) => Ok(last * percent / 100),
         Place::Pass(pass) => {
             let passes = ui.passes();
-            let problem = || {
+            let count = passes.len();
+            passes.get(pass - 1).copied().ok_or_else(|| {
                 format!(
-                    "there is no pass {pass} in view, only {}; write a share such as \"50%\"",
-                    passes.len()
+                    "there is no pass {pass} in view, only {count}; write a share such as \"50%\""
                 )
-            };
-            passes.get(pass - 1).copied().ok_or_else(problem)
+            })
         }
     }
 }

@@ -12,9 +12,10 @@ use super::{IS_PORTABLE, lacks, procfs};
 /// The number of addresses whose node is queried. Enough to detect 1% on a wrong node.
 const PROBES: usize = 4096;
 
-#[derive(strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "kebab-case")]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Policy {
     /// Wherever the kernel puts it
     #[default]

@@ -126,6 +126,14 @@ pub struct ScanInput {
     pub query: Query,
 }
 
+impl ScanInput {
+    /// A count of all the table's rows.
+    pub fn counting(source: Source) -> anyhow::Result<Self> {
+        let query = Query::new(&source.columns, &Default::default(), &Default::default())?;
+        Ok(Self { context: ScanContext::new(source), query })
+    }
+}
+
 /// A receiver of a scan's events.
 pub trait Probe<Event> {
     fn emit(&mut self, event: Event);

@@ -16,12 +16,8 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(query: &Query) -> Self {
-        Self {
-            totals: Totals::new(query),
-            assumed: 0,
-            guesses: Guesses::default(),
-            damage: DamageReport::default(),
-        }
+        let (assumed, guesses, damage) = Default::default();
+        Self { totals: Totals::new(query), assumed, guesses, damage }
     }
 
     /// Where the sum of a scan's parts starts: with the relation's missing blocks.

@@ -8,9 +8,8 @@ use crate::machine::{host, memory};
 use crate::progress::Progress;
 use crate::text::size;
 
-#[derive(strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Placement {
     /// The mapping of the file itself
     File,

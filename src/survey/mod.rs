@@ -9,6 +9,7 @@ pub mod versions;
 use std::ops::Range;
 
 use itertools::Itertools;
+use strum::{EnumCount, VariantArray};
 
 use self::changes::Comparer;
 use crate::heap::checksum::Check;
@@ -21,7 +22,7 @@ const MAX_REGIONS: usize = 1 << 14;
 /// The pages between two deliveries, which take about 20 ms.
 const PAGES_PER_REPORT: usize = 2048;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, VariantArray)]
 pub enum Measure {
     Dead,
     Fill,
@@ -32,19 +33,7 @@ pub enum Measure {
     Changed,
 }
 
-impl Measure {
-    pub const ALL: [Self; 7] = [
-        Self::Dead,
-        Self::Fill,
-        Self::Disorder,
-        Self::Hot,
-        Self::AllVisible,
-        Self::Damage,
-        Self::Changed,
-    ];
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::Add, derive_more::AddAssign)]
 pub struct Fraction {
     pub part: u64,
     pub whole: u64,
@@ -68,7 +57,7 @@ pub struct PageFacts {
     /// The page's damage, which includes a failed checksum.
     pub damage: Option<Damage>,
     pub changes: u64,
-    fractions: [Fraction; Measure::ALL.len()],
+    fractions: [Fraction; Measure::COUNT],
 }
 
 impl PageFacts {
@@ -135,8 +124,8 @@ impl<'a> Surveyor<'a> {
         let changes =
             self.comparer.as_mut().map_or(0, |comparer| comparer.changes(block).count() as u64);
         let size = if page.is_some() { bytes.len() as u64 } else { 0 };
-        let fractions = Measure::ALL.map(|measure| {
-            let (part, whole) = match measure {
+        let fractions = std::array::from_fn(|measure| {
+            let (part, whole) = match Measure::VARIANTS[measure] {
                 Measure::Dead => (u64::from(dead_tuples) + dead, tuples + dead),
                 Measure::Fill => (size - free.unwrap_or(0), size),
                 Measure::Disorder => (rises.into(), tuples.saturating_sub(1)),
@@ -183,9 +172,9 @@ impl<'a> Surveyor<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Region {
-    sums: [Fraction; Measure::ALL.len()],
+    sums: [Fraction; Measure::COUNT],
     /// Each measure's highest interest, and the index of the first page that has it.
-    best: [(f64, usize); Measure::ALL.len()],
+    best: [(f64, usize); Measure::COUNT],
     visible: u64,
     unknown: u64,
     verified: u64,
@@ -193,7 +182,7 @@ pub struct Region {
 
 impl Region {
     fn add(&mut self, index: usize, facts: &PageFacts) {
-        for measure in Measure::ALL {
+        for &measure in Measure::VARIANTS {
             self.sums[measure as usize] += facts.fraction(measure);
             if facts.interest(measure) > self.best[measure as usize].0 {
                 self.best[measure as usize] = (facts.interest(measure), index);
@@ -234,10 +223,7 @@ impl Survey {
     /// A measure over some pages, once any of them has been surveyed.
     pub fn fraction(&self, measure: Measure, indexes: Range<usize>) -> Option<Fraction> {
         let fractions = self.covering(indexes).iter().map(|region| region.sums[measure as usize]);
-        fractions.reduce(|mut sum, more| {
-            sum += more;
-            sum
-        })
+        fractions.reduce(std::ops::Add::add)
     }
 
     /// Visible tuples, tuples whose visibility is unknown, and pages whose checksum is right.

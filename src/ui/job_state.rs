@@ -10,10 +10,12 @@ use crate::run::{JobEvent, NotAvailable, Run, Summary, Update};
 use crate::text::printable;
 use crate::ui::widgets::theme;
 
+#[derive(Default)]
 pub enum JobState {
     /// The user has not asked for the job yet.
     Idle,
     /// The job is to start when the screen is next in view.
+    #[default]
     Due,
     /// The job has started. It may have been cancelled since, for another screen's job.
     Running(Arc<Progress>),

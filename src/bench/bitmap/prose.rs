@@ -1,7 +1,7 @@
 //! The results of `bench bitmap`, for people.
 
 use crossterm::style::Stylize;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::layout::{self, KEY, LABELS, layouts};
 use super::{Comparison, Grid, Results, Tables};
@@ -9,7 +9,7 @@ use crate::bench::document::Block;
 use crate::bench::stats::Difference;
 use crate::machine::host::Host;
 use crate::scan::bitmap::Variant;
-use crate::text::{VERSION, counted, duration, grouped, mean, seconds};
+use crate::text::{VERSION, counted, duration, grouped, mean, seconds, with_header};
 
 pub const QUOTED: &str = "Quoted from Plageman's message: with patch 0010, some uncached queries at \
     4 workers and eic 8 were up to 30% slower, on 100 million cyclic rows.";
@@ -38,23 +38,16 @@ pub fn report(
         };
         for layout in &layouts {
             // One column of labels, which a table that has to be split repeats.
-            let width = layout
-                .rows
-                .iter()
-                .map(|(label, _)| label[0].chars().count())
-                .max()
-                .unwrap_or(0)
-                .max(LABELS[0].len());
+            let names = layout.rows.iter().map(|(label, _)| label[0].chars().count());
+            let width = names.fold(LABELS[0].len(), usize::max);
             let label =
                 |[name, workers, eic]: [&str; 3]| format!("{name:width$} {workers:>7} {eic:>4}");
-            let header = [label(LABELS)].into_iter().chain(layout.columns.clone()).collect();
+            let labels = label(LABELS);
+            let header = chain([&labels], &layout.columns).map(String::as_str);
             let rows = layout.rows.iter().map(|(words, cells)| {
-                [label(words.each_ref().map(String::as_str))]
-                    .into_iter()
-                    .chain(cells.iter().map(text))
-                    .collect()
+                chain([label(words.each_ref().map(String::as_str))], cells.iter().map(text))
             });
-            blocks.push(Block::Table([header].into_iter().chain(rows).collect()));
+            blocks.push(Block::Table(with_header(header, rows)));
         }
     }
     blocks.extend(plageman_case(grid, results));
@@ -126,8 +119,7 @@ fn plageman_case(grid: &Grid, results: &Results) -> Vec<Block> {
     };
     let rows = grid.cells.iter().positions(|cell| cell.is_original()).filter_map(row);
     let ratio = format!("× {}", grid.variants[grid.baseline_of(late)].name());
-    let header = ["", "blocks", "time", &ratio, "counter", "true lead"].map(String::from).into();
-    let table = Vec::from_iter([header].into_iter().chain(rows));
+    let table = with_header(["", "blocks", "time", &ratio, "counter", "true lead"], rows);
     if table.len() == 1 {
         return Vec::new();
     }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::chain;
+
 use super::{Against, Comparison, Grid, Tables};
 use crate::bench::stats::{Difference, Ratio};
-use crate::bench::warnings;
+use crate::bench::warnings::{debug_build, few_rounds};
 use crate::scan::Outcome;
-use crate::scan::bitmap::NO_ADVICE;
+use crate::scan::bitmap::{NO_ADVICE, Variant};
 use crate::text::counted;
 use crate::warning::Warning;
 
@@ -43,34 +45,25 @@ impl Results {
 
     pub fn warnings(&self) -> Vec<Warning> {
         let reasons = self.cells.iter().flatten().filter_map(|cell| cell.as_ref().err());
-        let not_cold = reasons.clone().find(|why| *why != NO_ADVICE);
-        let not_cold =
-            not_cold.map(|why| Warning::timing(format!("cold cells are n/a: {why}"), ""));
-        let not_advised = reasons.clone().find(|why| *why == NO_ADVICE);
-        let not_advised = not_advised.map(|why| {
-            Warning::timing(
-                format!("cells that advise are n/a: {why}, as with --read-delay 500us"),
-                "",
-            )
-        });
+        let mut warnings = Vec::new();
+        if let Some(why) = reasons.clone().find(|why| *why != NO_ADVICE) {
+            warnings.push(Warning::timing(format!("cold cells are n/a: {why}"), ""));
+        }
+        if let Some(why) = reasons.clone().find(|why| *why == NO_ADVICE) {
+            let cause = format!("cells that advise are n/a: {why}, as with --read-delay 500us");
+            warnings.push(Warning::timing(cause, ""));
+        }
+        if self.cells_not_warm > 0 {
+            let cause = counted(self.cells_not_warm, "warm cell") + " had to read from the disk";
+            warnings.push(Warning::timing(cause, "free some memory, or use fewer --rows"));
+        }
         let left = self.cells.iter().filter(|cell| cell.is_none()).count() as u64;
-        let unreached = (left > 0 && !self.is_interrupted).then(|| {
-            Warning::timing(
-                format!("{} did not fit in three minutes", counted(left, "cell")),
-                "--rounds lifts that limit",
-            )
-        });
-        let not_warm = (self.cells_not_warm > 0).then(|| {
-            Warning::timing(
-                format!("{} had to read from the disk", counted(self.cells_not_warm, "warm cell")),
-                "free some memory, or use fewer --rows",
-            )
-        });
-        let min = self.comparisons().map(Comparison::rounds).min();
-        [not_cold, not_advised, not_warm, unreached, min.and_then(warnings::few_rounds)]
-            .into_iter()
-            .flatten()
-            .collect()
+        if left > 0 && !self.is_interrupted {
+            let cause = counted(left, "cell") + " did not fit in three minutes";
+            warnings.push(Warning::timing(cause, "--rounds lifts that limit"));
+        }
+        warnings.extend(self.comparisons().map(Comparison::rounds).min().and_then(few_rounds));
+        warnings
     }
 }
 
@@ -90,20 +83,16 @@ impl Grid {
 
     /// The warnings that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<Warning> {
-        let refusals = self
-            .refused
-            .iter()
-            .map(|(variant, why)| Warning::timing(format!("{} is n/a: {why}", variant.name()), ""));
+        let refusal = |(variant, why): &(Variant, _)| {
+            Warning::timing(format!("{} is n/a: {why}", variant.name()), "")
+        };
         let copy = self.cells.iter().find_map(|cell| match &self.tables {
             Some(Tables::Named(input)) => {
                 self.settings_of(cell, self.variants[0]).copy_warning(&input.context.source)
             }
             _ => None,
         });
-        [warnings::debug_build(), self.oversubscription(), copy]
-            .into_iter()
-            .flatten()
-            .chain(refusals)
+        chain!(debug_build(), self.oversubscription(), copy, self.refused.iter().map(refusal))
             .collect()
     }
 }

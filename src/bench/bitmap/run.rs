@@ -132,7 +132,7 @@ impl<'a> Scans<'a> {
         deadline: Option<Instant>,
     ) -> Self {
         let statistics = vec![Statistics::default(); grid.variants.len() + 1];
-        let (timed, stop) = (Duration::ZERO, None);
+        let (timed, runs, runs_not_warm, stop) = Default::default();
         Self {
             grid,
             cell,
@@ -141,8 +141,8 @@ impl<'a> Scans<'a> {
             deadline,
             statistics,
             timed,
-            runs: 0,
-            runs_not_warm: 0,
+            runs,
+            runs_not_warm,
             stop,
         }
     }

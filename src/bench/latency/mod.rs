@@ -25,9 +25,12 @@ const CALIBRATION_TRIES: usize = 16;
 const CALIBRATION_LOADS: usize = 400;
 
 /// What a load's time resembles. A line that was still on its way counts by the wait that was left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Level {
+    #[strum(serialize = "L1/L2")]
     Near,
+    #[strum(serialize = "L3")]
     L3,
     Memory,
     Slower,
@@ -36,13 +39,8 @@ pub enum Level {
 impl Level {
     pub const ALL: [Self; 4] = [Self::Near, Self::L3, Self::Memory, Self::Slower];
 
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Near => "L1/L2",
-            Self::L3 => "L3",
-            Self::Memory => "memory",
-            Self::Slower => "slower",
-        }
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 

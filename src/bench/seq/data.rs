@@ -9,7 +9,7 @@ use crate::bench::latency::{self, Histogram, Level};
 use crate::bench::stats::Ratio;
 use crate::machine::counters;
 use crate::scan::seq::Plan;
-use crate::text::{JSON_FORMAT, VERSION, field};
+use crate::text::{JSON_FORMAT, VERSION, field, with_header};
 
 const COUNTER_FIELDS: [&str; 5] =
     ["task_clock_seconds", "cycles", "instructions", "llc_loads", "llc_load_misses"];
@@ -99,9 +99,9 @@ impl Data<'_> {
         let line = |(row, extras): (Value, Value)| {
             let cell =
                 |name| [&row, &row["counters"], &extras].into_iter().find_map(|v| v.get(name));
-            CSV_COLUMNS.map(|name| cell(name).map(field).unwrap_or_default()).into()
+            CSV_COLUMNS.map(|name| cell(name).map(field).unwrap_or_default())
         };
-        [CSV_COLUMNS.map(String::from).into()].into_iter().chain(self.rows().map(line)).collect()
+        with_header(CSV_COLUMNS, self.rows().map(line))
     }
 
     /// Each plan, then `None` for the plain read.
@@ -148,16 +148,7 @@ impl Data<'_> {
     fn quoted(&self, plan: Option<Plan>, site: &Site) -> Value {
         let Experiment { plans, design, .. } = self.experiment;
         let plan = plan.filter(|_| *design == Design::Original);
-        plan.and_then(|plan| freund::quoted(plan, plans[0], site.policy)).map_or(
-            Value::Null,
-            |quoted| {
-                json!({
-                    "seconds": quoted.seconds,
-                    "ratio": quoted.ratio,
-                    "llc_miss_percent": quoted.miss_percent,
-                })
-            },
-        )
+        json!(plan.and_then(|plan| freund::quoted(plan, plans[0], site.policy)))
     }
 
     fn latency(&self) -> Value {

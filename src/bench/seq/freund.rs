@@ -26,11 +26,12 @@ const FIGURES: [[(f64, f64); 4]; 3] = [
 pub const ORIGIN: &str = "Quoted figures are from Andres Freund's message of 2 November 2022: a whole \
      server running the three queries three times, on 50 million rows.";
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Quoted {
     pub seconds: f64,
     /// The seconds over the baseline's under the same policy, if the baseline is a branch too.
     pub ratio: Option<f64>,
+    #[serde(rename = "llc_miss_percent")]
     pub miss_percent: f64,
 }
 

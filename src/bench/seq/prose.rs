@@ -1,5 +1,7 @@
 //! The results of `bench seq`, for people.
 
+use itertools::Itertools;
+
 use super::tables::{
     CONTROL_KEY, FREUND_HEADER, MISSING, freund_rows, gaps, load_table, miss_percent, named,
     site_title, strategy_rows,
@@ -10,7 +12,7 @@ use crate::bench::document::EMAIL_WIDTH;
 use crate::bench::latency;
 use crate::machine::counters;
 use crate::machine::numa::Policy;
-use crate::text::{VERSION, counted, grouped, printable, seconds, size};
+use crate::text::{VERSION, counted, grouped, printable, seconds, size, with_header};
 
 pub const LEFT_OUT: &str = "These times cover the page step and the query alone. A server adds the \
      executor, the buffer manager and locks to every strategy alike, so its gains, like the \
@@ -21,12 +23,10 @@ const LEVEL_GLYPHS: [&str; 4] = ["", "+", "#", "!"];
 pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<Block> {
     let mut blocks = vec![facts(experiment, results, command)];
     if experiment.design == Design::Original {
-        let mut rows = vec![FREUND_HEADER.map(String::from).into()];
-        rows.extend(freund_rows(&experiment.plans, results).into_iter().map(Vec::from));
         blocks.push(Heading(
             "The message's table, all three queries together: measured, then quoted".into(),
         ));
-        blocks.push(Table(rows));
+        blocks.push(Table(with_header(FREUND_HEADER, freund_rows(&experiment.plans, results))));
     }
     for (number, (site, total)) in results.measured().enumerate() {
         blocks.extend(site_blocks(experiment, site, total));
@@ -89,10 +89,10 @@ fn site_blocks(experiment: &Experiment, site: &SiteResults, total: &Comparison) 
             let [clock, counts @ ..] = timing.measured.counts;
             let clock = clock.map_or(MISSING.into(), |nanos| seconds(nanos / 1e9));
             let counts = counts.map(|count| count.map_or(MISSING.into(), abbreviated));
-            [name, clock].into_iter().chain(counts).chain([miss_percent(timing)]).collect()
+            [name, clock].into_iter().chain(counts).chain([miss_percent(timing)])
         };
         let rows = named(plans, &chosen, total).into_iter().map(row);
-        blocks.push(Table([header.map(String::from).collect()].into_iter().chain(rows).collect()));
+        blocks.push(Table(with_header(header, rows)));
     }
     blocks.extend(sweep::plots(plans, total));
     blocks
@@ -192,13 +192,7 @@ fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
             "On one node, interleaved memory is local memory.",
         ),
     ];
-    notes.push(
-        keys.iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, key)| *key)
-            .collect::<Vec<_>>()
-            .join(" "),
-    );
+    notes.push(keys.iter().filter_map(|&(applies, key)| applies.then_some(key)).join(" "));
     if experiment.design == Design::Original {
         notes.push(freund::ORIGIN.into());
     }

@@ -64,13 +64,8 @@ pub struct SiteResults {
 impl SiteResults {
     /// The results of a site that has not been set up.
     pub fn new(site: Site) -> Self {
-        Self {
-            site,
-            actual: ActualPlacement::default(),
-            by_query: Vec::new(),
-            total: None,
-            loads: Vec::new(),
-        }
+        let (actual, by_query, total, loads) = Default::default();
+        Self { site, actual, by_query, total, loads }
     }
 
     /// Works the comparisons out again. `interleavers` has the samples of each query.

@@ -8,7 +8,7 @@ use crate::bench::stats::Difference;
 use crate::machine::counters;
 use crate::machine::numa::{Policy, shares_text};
 use crate::scan::seq::Plan;
-use crate::text::{seconds, spaced_columns};
+use crate::text::{seconds, spaced_columns, with_header};
 
 pub const CONTROL_KEY: &str = "The control is the baseline timed against itself. A ratio is no difference \
      if its interval includes 1, or the control's strays as far. \"× read\" is the time over plain-read's.";
@@ -31,13 +31,9 @@ pub fn freund_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
             let mut row = quoted_row(plans[number], plans[0], site.site.policy);
             if let Some(total) = &site.total {
                 let timing = &total.timings[number];
-                let tie = if number > 0 && timing.difference == Some(Difference::None) {
-                    "~"
-                } else {
-                    ""
-                };
+                let is_tie = number > 0 && timing.difference == Some(Difference::None);
                 row[2] = seconds(timing.seconds);
-                row[3] = format!("{tie}{:.2}", timing.to_first.value);
+                row[3] = format!("{}{:.2}", if is_tie { "~" } else { "" }, timing.to_first.value);
                 row[4] = miss_percent(timing);
             } else if site.site.layout.is_err() {
                 row[2..5].fill(MISSING.into());
@@ -101,7 +97,7 @@ pub fn strategy_rows(
     chosen: &[usize],
     comparison: &Comparison,
 ) -> Vec<Vec<String>> {
-    let header = ["strategy", "time", "ratio (95%)", "verdict", "× read"].map(String::from).into();
+    let header = ["strategy", "time", "ratio (95%)", "verdict", "× read"];
     let row = |(place, (name, timing)): (usize, (String, &Timing))| {
         let (ratio, verdict) = match (place, timing.difference) {
             (0, _) => ("1".into(), "baseline"),
@@ -112,10 +108,7 @@ pub fn strategy_rows(
         let to_read = timing.to_plain_read.map_or(MISSING.into(), |it| format!("{:.2}", it.value));
         vec![name, seconds(timing.seconds), ratio, verdict.into(), to_read]
     };
-    [header]
-        .into_iter()
-        .chain(named(plans, chosen, comparison).into_iter().enumerate().map(row))
-        .collect()
+    with_header(header, named(plans, chosen, comparison).into_iter().enumerate().map(row))
 }
 
 /// The site, and where its pages really landed.
@@ -153,9 +146,13 @@ fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
             return [plan_name(plan)].into_iter().chain([MISSING; 5].map(String::from)).collect();
         };
         let shares = Level::ALL.map(|level| format!("{:.1}%", histogram.share(level) * 100.0));
-        [plan_name(plan)].into_iter().chain(shares).chain([format!("{mean:.1} ns")]).collect()
+        [plan_name(plan)]
+            .into_iter()
+            .chain(shares)
+            .chain([format!("{mean:.1} ns")])
+            .collect::<Vec<_>>()
     };
-    [header.map(String::from).collect()].into_iter().chain(loads.iter().map(row)).collect()
+    with_header(header, loads.iter().map(row))
 }
 
 /// The cells of each level in each bar, of at most `width`. Nearly all loads are near ones, which

@@ -24,10 +24,8 @@ impl Experiment {
                 Warning::timing(cause, format!("use one of {} or more", size(4 * cache)))
             });
         let no_prefetch = (!CAN_PREFETCH).then(|| {
-            Warning::timing(
-                "on this CPU the strategies issue no prefetches",
-                "use x86-64 or aarch64",
-            )
+            let cause = "on this CPU the strategies issue no prefetches";
+            Warning::timing(cause, "use x86-64 or aarch64")
         });
         [debug_build(), no_prefetch, small].into_iter().flatten().collect()
     }
@@ -37,20 +35,18 @@ impl Results {
     pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = Vec::new();
         if let Some(load) = self.load.filter(|load| load.seconds >= SHORTEST_FOR_LOAD) {
+            let mut busy = |why, remedy| {
+                warnings.push(Warning::timing(format!("the machine was busy: {why}"), remedy))
+            };
             if load.others > BUSY {
-                warnings.push(Warning::timing(
-                    format!("the machine was busy: other programs used {:.1} cores", load.others),
+                busy(
+                    format!("other programs used {:.1} cores", load.others),
                     "stop them and run again",
-                ));
+                );
             }
             if load.stolen > STOLEN {
-                warnings.push(Warning::timing(
-                    format!(
-                        "the machine was busy: its hypervisor took {:.0}% of a core",
-                        load.stolen * 100.0
-                    ),
-                    "use a dedicated one",
-                ));
+                let why = format!("its hypervisor took {:.0}% of a core", load.stolen * 100.0);
+                busy(why, "use a dedicated one");
             }
         }
         let comparisons = self.sites.iter().flat_map(|site| &site.by_query).flatten();
@@ -59,11 +55,9 @@ impl Results {
             (runs + seconds.len(), outliers + stats::outliers(seconds))
         });
         if outliers > 0 {
+            let outliers = counted(outliers as u64, "outlier");
             warnings.push(Warning::timing(
-                format!(
-                    "{} among {runs} timed runs, which medians ignore",
-                    counted(outliers as u64, "outlier")
-                ),
+                format!("{outliers} among {runs} timed runs, which medians ignore"),
                 "for tighter intervals, use a quieter machine or more --rounds",
             ));
         }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::PossibleValue;
 
 use super::table_cache::TableCacheOptions;
@@ -22,17 +22,16 @@ use crate::cli::output::{name_damage, notify, print_csv, print_json, warn, warni
 use crate::cli::progress_bar::with_progress_bar;
 use crate::cli::source::SourceOptions;
 use crate::cli::tracing::{PrivacyOption, TraceOptions};
-use crate::cli::{Status, UsageError, choices, values};
+use crate::cli::{Status, choices, values};
 use crate::heap::checksum::Checksums;
 use crate::heap::dataset::Dataset;
 use crate::machine::host::Host;
 use crate::machine::os::Ring;
 use crate::progress::Cancelled;
-use crate::query::{Query, Select};
+use crate::query::Select;
 use crate::run::RunSpec;
 use crate::scan::bitmap::{Cache, MAX_EIC, Settings, Variant};
-use crate::scan::seq::Strategy;
-use crate::scan::{MAX_WORKERS, ScanContext, ScanInput};
+use crate::scan::{MAX_WORKERS, ScanInput};
 use crate::source::samples::SAMPLES;
 use crate::source::table::Table;
 
@@ -123,22 +122,12 @@ fn measure(args: &Args) -> Result<Status> {
     grid.time_limit = grid.time_limit.map(|limit| limit.saturating_sub(began.elapsed()));
     let input = match &grid.tables {
         Some(Tables::Named(input)) => Arc::clone(input),
-        _ => {
-            let context = ScanContext::new(SAMPLES[0].open()?);
-            let query =
-                Query::new(&context.source.columns, &Select::default(), &Default::default())?;
-            Arc::new(ScanInput { context, query })
-        }
+        _ => Arc::new(ScanInput::counting(SAMPLES[0].open()?)?),
     };
     let spec = RunSpec::BitmapBench(Box::new(grid.clone()));
     let run = with_progress_bar("timing", 0, |progress| execute(&input, spec, progress))?;
     let results = run.summary.try_as_bitmap_bench_ref().expect("a summary is of its spec's kind");
-    args.trace.save(
-        Arc::clone(&input),
-        vec![Arc::clone(&run)],
-        Strategy::initial(),
-        &args.privacy,
-    )?;
+    args.trace.save_one(&input, &run, &args.privacy)?;
     results.warnings().iter().for_each(warn);
     let status = match (&results.outcome, &grid.named) {
         (Some(outcome), Some(_)) => warn_of_scan(&input.context, outcome),
@@ -174,10 +163,9 @@ impl Args {
                 (Tables::Named(Arc::new(ScanInput { context, query })), vec![Workload::Named])
             }
             None if self.query.is_given() => {
-                bail!(UsageError(
+                bail_usage!(
                     "a query needs a SOURCE; on the generated tables, --matches sets the condition"
-                        .into()
-                ))
+                )
             }
             None => (Tables::Generated(self.table_cache.table_cache()?), self.workloads(rows)),
         };
@@ -193,9 +181,7 @@ impl Args {
             (or_default(&self.workers, &DEFAULT_WORKERS), or_default(&self.eic, &DEFAULT_EICS));
         let cells = workloads.len() * workers.len() * eics.len() * caches.len();
         if cells > MAX_CELLS {
-            bail!(UsageError(format!(
-                "the grid has {cells} cells, and the limit is {MAX_CELLS}; shorten a list"
-            )));
+            bail_usage!("the grid has {cells} cells, and the limit is {MAX_CELLS}; shorten a list");
         }
 
         let (mut variants, mut refused) =

@@ -111,9 +111,5 @@ fn command_line() -> String {
             _ => text,
         }
     };
-    ["pgscanviz".into()]
-        .into_iter()
-        .chain(secrets::arguments_without_dsn().map(quoted))
-        .collect::<Vec<_>>()
-        .join(" ")
+    ["pgscanviz".into()].into_iter().chain(secrets::arguments_without_dsn().map(quoted)).join(" ")
 }

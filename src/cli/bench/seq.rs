@@ -116,7 +116,7 @@ fn measure(args: &Args) -> Result<Status> {
         Arc::make_mut(&mut input).context.source =
             Table::large(rows.min(ROWS_TO_SHOW)).in_memory()?;
     }
-    args.trace.save(input, vec![Arc::clone(&run)], Strategy::initial(), &args.privacy)?;
+    args.trace.save_one(&input, &run, &args.privacy)?;
     results.warnings().iter().for_each(warn);
     let status = results.outcome.as_ref().map_or(Ok(Status::Done), |it| warn_of_scan(context, it));
     report(args.output.format, &experiment, results)?;
@@ -176,9 +176,7 @@ impl Args {
         let Some(Sweep(distances)) = &self.sweep else { return Ok(plans) };
         if plans.iter().all(|plan| plan.distance.is_none()) {
             let names = choices::strategies_with_a_distance();
-            return Err(UsageError(format!(
-                "--sweep needs a strategy that has a distance: {names}"
-            )));
+            bail_usage!("--sweep needs a strategy that has a distance: {names}");
         }
         let swept =
             plans.iter().flat_map(|plan| distances.iter().map(|&d| plan.at_distance(Some(d))));
@@ -188,9 +186,7 @@ impl Args {
     fn method(&self, design: Design) -> Result<Method, UsageError> {
         let has_file = self.placement.contains(&Placement::File);
         if has_file && self.memory.iter().any(|&policy| policy != Policy::Default) {
-            return Err(UsageError(
-                "--memory places a private copy; use --placement in-order or shuffled".into(),
-            ));
+            bail_usage!("--memory places a private copy; use --placement in-order or shuffled");
         }
         let policies = match &self.memory[..] {
             [] if design == Design::Original && !has_file => None,

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::{Event, Lock};
 use crate::scan::{Clock, Probe};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Work {
     Reading,
     Advising,
@@ -20,7 +21,7 @@ impl Work {
         [Self::Reading, Self::Advising, Self::Spinning, Self::Sleeping, Self::Processing];
 
     pub fn name(self) -> &'static str {
-        ["reading", "advising", "spinning", "sleeping", "processing"][self as usize]
+        self.into()
     }
 }
 
@@ -35,13 +36,8 @@ pub(super) struct Instrumentation<'a, P> {
 
 impl<'a, P: Probe<Event>> Instrumentation<'a, P> {
     pub fn new(probe: P, clock: &'a Clock) -> Self {
-        Self {
-            probe,
-            clock,
-            doing: Work::Processing,
-            since: Duration::ZERO,
-            spent: [Duration::ZERO; 5],
-        }
+        let (since, spent) = Default::default();
+        Self { probe, clock, doing: Work::Processing, since, spent }
     }
 
     pub fn start(&mut self) {

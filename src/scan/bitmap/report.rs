@@ -30,16 +30,10 @@ pub struct Report {
 
 impl Report {
     pub(super) fn new(query: &Query) -> Self {
-        Self {
-            outcome: Outcome::new(query),
-            statistics: Statistics::default(),
-            accounts: Vec::new(),
-            tids: Vec::new(),
-            elapsed: Duration::ZERO,
-            not_cold: None,
-            not_warm: None,
-            lacked_advice: false,
-        }
+        let (statistics, accounts, tids, elapsed, not_cold, not_warm, lacked_advice) =
+            Default::default();
+        let outcome = Outcome::new(query);
+        Self { outcome, statistics, accounts, tids, elapsed, not_cold, not_warm, lacked_advice }
     }
 
     pub(super) fn merge(&mut self, part: Self) {
@@ -60,16 +54,14 @@ impl Report {
 
     /// Warnings that the scan has no time, or one that is too long.
     pub fn warnings(&self) -> impl Iterator<Item = Warning> + use<> {
-        let not_cold = self
-            .not_cold
-            .as_ref()
-            .map(|why| format!("the scan was not cold, so it has no time: {why}"));
-        let not_advised = self
-            .lacked_advice
-            .then(|| format!("the scan has no time: {NO_ADVICE}, as with --read-delay 500us"));
-        [not_cold, not_advised, self.not_warm.clone()]
+        let not_cold = |why| format!("the scan was not cold, so it has no time: {why}");
+        let not_advised =
+            || format!("the scan has no time: {NO_ADVICE}, as with --read-delay 500us");
+        let causes = [self.not_cold.as_ref().map(not_cold), self.lacked_advice.then(not_advised)];
+        causes
             .into_iter()
             .flatten()
+            .chain(self.not_warm.clone())
             .map(|why| Warning::timing(why, ""))
     }
 

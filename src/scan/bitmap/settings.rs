@@ -15,7 +15,8 @@ pub const MAX_IO_COMBINE_LIMIT: u16 = 128;
 /// The read delay that stands in for a disk where none is waited for.
 pub const SIMULATED_READ_DELAY: Duration = Duration::from_micros(500);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Cache {
     /// Read each block through the OS cache, which building the bitmap has just filled
     Warm,
@@ -28,16 +29,13 @@ pub enum Cache {
 
 impl Cache {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Warm => "warm",
-            Self::Cold => "cold",
-            Self::Resident => "resident",
-        }
+        self.into()
     }
 }
 
 /// Whose `recheck` flag decides that a page to be prefetched will be skipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum RecheckFlag {
     /// That of the page being scanned, which is PostgreSQL 16.2's mistake
     Current,
@@ -47,10 +45,7 @@ pub enum RecheckFlag {
 
 impl RecheckFlag {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Current => "current",
-            Self::Prefetched => "prefetched",
-        }
+        self.into()
     }
 }
 

@@ -2,7 +2,8 @@
 
 use self::Stage::{CatchUp, Claim, Decrement, Read};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Variant {
     /// PostgreSQL 16: the counter is adjusted between choosing a block and reading it
     Pg16,
@@ -66,17 +67,7 @@ impl Variant {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Pg16 => "pg16",
-            Self::LateDecrement => "late-decrement",
-            Self::EarlyAdjust => "early-adjust",
-            Self::EarlyDecrement => "early-decrement",
-            Self::StreamDraft => "stream-draft",
-            Self::StreamSkipLast => "stream-skip-last",
-            Self::Stream => "stream",
-            Self::Stream18 => "stream18",
-            Self::StreamUring => "stream-uring",
-        }
+        self.into()
     }
 
     /// The name, with the star that marks a reconstruction.

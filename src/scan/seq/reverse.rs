@@ -2,7 +2,7 @@
 //!
 //! Hardware prefetchers follow rising addresses best, and the last item usually has the lowest.
 //! So one pass collects the normal items, and a second tests them last to first. To keep the
-//! rows in their usual order, the array is filled from its end.
+//! rows in their normal order, the array is filled from its end.
 //!
 //! With five items, of which 2 is dead and 4 is not visible:
 //!

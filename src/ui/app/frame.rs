@@ -8,7 +8,7 @@ use super::overlay::{self, Overlay};
 use super::{Ui, help, hints};
 use crate::redaction::Redaction;
 use crate::text::{counted, printable};
-use crate::ui::widgets::{Canvas, Places, theme};
+use crate::ui::widgets::{Canvas, Density, Places, theme};
 use crate::warning::Warning;
 
 impl Ui {
@@ -19,6 +19,7 @@ impl Ui {
             focus: overlay.highlight,
             is_captioned: overlay.caption.is_some() || overlay.highlight.is_some(),
             is_presenting: self.pressed.is_some(),
+            density: Density::Compact,
             timeline: None,
             redaction: overlay.redaction,
         };
@@ -27,6 +28,10 @@ impl Ui {
             chrome::render_too_small(canvas);
             return Places::default();
         };
+        // A presenter gets the few panels of a small terminal, stretched.
+        if !canvas.is_presenting {
+            canvas.density = Density::of(areas.body);
+        }
         let mut text = self.screen().render(areas.body, canvas);
         let width = usize::from(areas.body.width) - 6;
         let opening = self.opening.as_ref().map(|opening| opening.sentence(width));

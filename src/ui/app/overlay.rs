@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use crate::redaction::Redaction;
 use crate::text::shortened;
-use crate::ui::widgets::{Canvas, Density, MIN_WIDTH, Target, draw, theme};
+use crate::ui::widgets::{Canvas, MIN_WIDTH, Target, draw, theme};
 use crate::ui::{Hint, Panel};
 
 /// The lines of caption that the smallest terminal has room for.
@@ -75,7 +75,7 @@ impl Caption {
         let asks = (!self.choices.is_empty()).then(|| Span::styled("predict", theme::NOW));
         let detail = Line::from_iter(verdict.or(asks));
         let room = usize::from(area.width).saturating_sub(detail.width() + 8).max(8);
-        let inside = Density::Compact.frame(area, canvas, &shortened(&self.title, room), detail);
+        let inside = canvas.rule(area, &shortened(&self.title, room), detail);
         let text = self.wrapped(area.width);
         let below = text.len();
         let style = if self.choices.is_empty() { theme::PLAIN } else { theme::STRONG };

@@ -10,8 +10,8 @@ use crate::bench::seq::tables::load_table;
 use crate::ui::widgets::theme::{self, level_mark};
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped};
 
-pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
-    let inside = density.frame(area, canvas, "Header loads", "measured, in a run of their own");
+pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
+    let inside = canvas.frame(area, "Header loads", "measured, in a run of their own");
     let scale = screen.benchmark.results.as_ref().and_then(|results| results.scale.as_ref());
     let (scale, loads) = match (scale, screen.site()) {
         (Some(Err(reason)), _) => return draw_wrapped(format!("n/a: {reason}."), inside, canvas),
@@ -34,7 +34,7 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut C
     let key =
         theme::keyed("share of loads".into(), &Level::ALL.map(level_mark)[1..]).right_aligned();
     // A large screen has a panel for this.
-    let disturbance = if density == Density::Compact { DISTURBANCE } else { "" };
+    let disturbance = if canvas.density == Density::Compact { DISTURBANCE } else { "" };
     let [top, notes] = Layout::vertical([Length(loads.len() as u16 + 2), Fill(1)]).areas(inside);
     draw([header].into_iter().chain(rows).chain([key]), top, canvas);
     draw_wrapped(

@@ -77,16 +77,16 @@ impl BenchScreen {
         let density = Density::Roomy;
         let rows = density.height(self.plans.len() + 3);
         let [top, middle] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
-        strategies::render(self, density, top, canvas);
+        strategies::render(self, top, canvas);
         let [left, right] = Layout::horizontal([Length(76), Fill(1)]).areas(middle);
         let [upper, lower] = Layout::vertical([Length(rows + 1), Fill(1)]).areas(right);
-        loads::render(self, density, upper, canvas);
+        loads::render(self, upper, canvas);
         if self.is_original() {
-            quoted::render(self, density, left, canvas);
+            quoted::render(self, left, canvas);
         } else {
             let note =
                 "The quoted figures are for the message's own table. Press t to run on that.";
-            draw_wrapped(note, density.frame(left, canvas, quoted::TITLE, ""), canvas);
+            draw_wrapped(note, canvas.frame(left, quoted::TITLE, ""), canvas);
         }
         let warnings = self
             .benchmark
@@ -95,7 +95,7 @@ impl BenchScreen {
             .map(|warning| theme::warning(&canvas.redaction.warning(warning)));
         let notes: Vec<Line> =
             warnings.chain([prose::LEFT_OUT, DISTURBANCE].map(Line::raw)).collect();
-        draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);
+        draw_wrapped(notes, canvas.frame(lower, "Reading these figures", ""), canvas);
     }
 
     fn sentence(&self) -> Line<'static> {
@@ -128,11 +128,11 @@ impl BenchScreen {
 
 impl Screen for BenchScreen {
     fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        match (canvas.density(area), self.pane()) {
-            (Density::Roomy, _) => self.render_all(area, canvas),
-            (density, Pane::Quoted) => quoted::render(self, density, area, canvas),
-            (density, Pane::Strategies) => strategies::render(self, density, area, canvas),
-            (density, Pane::Loads) => loads::render(self, density, area, canvas),
+        match self.pane() {
+            _ if canvas.density == Density::Roomy => self.render_all(area, canvas),
+            Pane::Quoted => quoted::render(self, area, canvas),
+            Pane::Strategies => strategies::render(self, area, canvas),
+            Pane::Loads => loads::render(self, area, canvas),
         }
         let mut status = self.benchmark.status();
         status.push_span(format!(" · {}", self.benchmark.ground()));

@@ -12,9 +12,9 @@ use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 pub const TITLE: &str = "The message's table";
 
-pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Results, area);
-    let inside = density.frame(area, canvas, TITLE, "* reconstructed  ~ no difference from head");
+pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
+    let inside =
+        canvas.panel(Panel::Results, area, TITLE, "* reconstructed  ~ no difference from head");
     let results = screen.benchmark.results.as_ref();
     let rows = match results {
         Some(results) => freund_rows(&screen.plans, results),
@@ -44,7 +44,7 @@ pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut C
         canvas,
     );
 
-    if density == Density::Roomy {
+    if canvas.density == Density::Roomy {
         let all = [String::new()]
             .into_iter()
             .chain(results.into_iter().flat_map(gaps))

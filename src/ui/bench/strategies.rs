@@ -11,14 +11,17 @@ use crate::text::{columns, shortened};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
-pub fn render(screen: &BenchScreen, density: Density, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Results, area);
-    let detail = screen.site().map_or(String::new(), |site| match density {
+pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
+    let detail = screen.site().map_or(String::new(), |site| match canvas.density {
         Density::Roomy => format!("measured, {}", site_title(site)),
         Density::Compact => format!("measured, {}", site.site.text()),
     });
-    let inside =
-        density.frame(area, canvas, "Strategies", shortened(&detail, usize::from(area.width) - 17));
+    let inside = canvas.panel(
+        Panel::Results,
+        area,
+        "Strategies",
+        shortened(&detail, usize::from(area.width) - 17),
+    );
     let Some(total) = screen.site().and_then(|site| site.total.as_ref()) else {
         let default = "No round has ended yet.".into();
         return draw_wrapped(screen.benchmark.failure().unwrap_or(default), inside, canvas);

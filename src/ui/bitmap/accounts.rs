@@ -1,12 +1,13 @@
 //! Where each worker's time went, over the whole run.
 
+use itertools::chain;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::view::View;
 use crate::scan::bitmap::{Account, Work};
 use crate::scan::worker_name;
-use crate::text::{duration, grouped, spaced_columns};
+use crate::text::{duration, grouped, spaced_columns, with_header};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, subheading, theme};
 
 /// The least width that has room for times, and not only shares.
@@ -37,15 +38,11 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
             })
         };
         let switches = account.usage.map(|usage| grouped(usage.switches()));
-        let figures = Work::ALL
-            .map(time)
-            .into_iter()
-            .chain([switches])
-            .map(|figure| figure.unwrap_or("n/a".into()));
+        let figures = chain(Work::ALL.map(time), [switches]).map(|it| it.unwrap_or("n/a".into()));
         let counted = account.statistics;
         let counts =
             [counted.pages(), counted.late_advice_calls, counted.unused_advice_calls].map(grouped);
-        [worker_name(worker)].into_iter().chain(figures).chain(counts).collect::<Vec<_>>()
+        chain!([worker_name(worker)], figures, counts)
     };
     let header: &[&str] = match view.is_wide {
         true => &[
@@ -54,10 +51,11 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         ],
         false => &["", "read", "adv", "spin", "slp", "proc", "switch"],
     };
-    let rows = report.accounts.iter().enumerate().map(row).map(|row| row[..header.len()].to_vec());
-    let rows =
-        Vec::from_iter([header.iter().map(|&word| word.into()).collect()].into_iter().chain(rows));
-    let table = spaced_columns(&rows, if view.is_wide { 2 } else { 1 });
+    let rows = report.accounts.iter().enumerate().map(row).map(|row| row.take(header.len()));
+    let table = spaced_columns(
+        &with_header(header.iter().copied(), rows),
+        if view.is_wide { 2 } else { 1 },
+    );
     let line =
         |(number, text)| Line::styled(text, if number == 0 { theme::FAINT } else { theme::PLAIN });
     draw(table.lines().enumerate().map(line), inside, canvas);

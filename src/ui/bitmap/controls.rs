@@ -9,7 +9,7 @@ use crate::run::{BitmapTable, EXAMPLES};
 use crate::scan::bitmap::{
     Cache, MAX_EIC, RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant, WorkMem,
 };
-use crate::ui::widgets::neighbour;
+use crate::ui::widgets::{neighbour, wrapped};
 use crate::ui::{Action, Screen};
 
 const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
@@ -59,8 +59,7 @@ impl BitmapScreen {
             }
             Action::Variant(by) => {
                 let all = Variant::value_variants();
-                let position = now.variant as isize + by;
-                sides[focus].variant = all[position.rem_euclid(all.len().cast_signed()) as usize];
+                sides[focus].variant = all[wrapped(now.variant as usize, by, all.len())];
             }
             Action::Flag if !now.uses_recheck_flag() => {
                 return Err(

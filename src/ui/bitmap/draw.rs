@@ -10,7 +10,7 @@ use super::view::View;
 use super::{BitmapScreen, accounts, counters, lanes, sentence, steps, strip, summary};
 use crate::redaction::Redaction;
 use crate::run::{BitmapTable, EXAMPLES};
-use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
+use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 use crate::ui::{JobState, Panel, ScreenText};
 
 impl BitmapScreen {
@@ -28,7 +28,7 @@ impl BitmapScreen {
             context = format!("{} · {context}", settings.cache.name());
         }
         let Some(bitmap) = &self.bitmap else {
-            let inside = canvas.density(area).frame(area, canvas, "Bitmap", "");
+            let inside = canvas.frame(area, "Bitmap", "");
             draw_wrapped(self.preparation(canvas.redaction), inside, canvas);
             let sentence = if self.job.is_over() {
                 ""
@@ -39,7 +39,7 @@ impl BitmapScreen {
             return ScreenText { name, context, sentence, status: Line::default() };
         };
 
-        let density = canvas.density(area);
+        let density = canvas.density;
         let columns = Layout::horizontal(vec![Fill(1); self.sides.len()]).split(area);
         let width = density.inside(columns[0]).width;
         let rows = Rows::of(self, canvas, area, width);
@@ -55,12 +55,12 @@ impl BitmapScreen {
         .areas(area);
         strip::render_heading(bitmap, heading, canvas);
         for (view, column) in views.iter().zip(columns.iter()) {
-            render_side(view, &rows, density, column.intersection(middle), canvas);
+            render_side(view, &rows, column.intersection(middle), canvas);
         }
         let lines = [strip::legend(self), lanes::legend(&views[0]), summary::conditions(self)];
         draw(lines, notes.inner(Margin::new(1, 0)), canvas);
         if rows.log > 0 {
-            steps::render_log(&views[self.focus], density, log, canvas);
+            steps::render_log(&views[self.focus], log, canvas);
         }
         let now = views.iter().map(|view| view.state.nanos).max().unwrap_or(0);
         let status = self.live.status(std::time::Duration::from_nanos(now), canvas);
@@ -81,11 +81,11 @@ impl BitmapScreen {
     }
 }
 
-fn render_side(view: &View, rows: &Rows, density: Density, area: Rect, canvas: &mut Canvas) {
+fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
     let screen = view.screen;
     let is_marked = screen.sides.len() > 1 && screen.focus == view.number;
     let title = format!("{}{}", if is_marked { "▸ " } else { "" }, screen.title(view.number));
-    let inside = density.frame(area, canvas, &title, "");
+    let inside = canvas.frame(area, &title, "");
     if screen.entries() == 0 {
         let note = Line::styled("No row matches, so there is nothing to read.", theme::PLAIN);
         return draw_wrapped(note, inside, canvas);

@@ -34,7 +34,7 @@ pub struct Rows {
 impl Rows {
     /// Shares out the rows of `body`. `width` is the width inside a side's frame.
     pub fn of(screen: &BitmapScreen, canvas: &Canvas, body: Rect, width: u16) -> Self {
-        let (density, height) = (canvas.density(body), body.height);
+        let (density, height) = (canvas.density, body.height);
         let lanes = screen.sides[0].settings.participants();
         let has_stream = screen.sides.iter().any(|side| side.settings.variant.is_stream());
         let has_lossy = screen.bitmap.iter().any(|bitmap| bitmap.blocks.lossy > 0);

@@ -10,11 +10,11 @@ use crate::scan::bitmap::{Event, Fault, Launch, Lock};
 use crate::scan::worker_title;
 use crate::text::{counted, duration, shortened};
 use crate::timeline::run_state::RunState;
-use crate::ui::widgets::{Canvas, Density, draw, theme};
+use crate::ui::widgets::{Canvas, draw, theme};
 
 /// Draws the latest steps, newest last.
-pub fn render_log(view: &View, density: Density, area: Rect, canvas: &mut Canvas) {
-    let inside = density.frame(area, canvas, "Latest steps", view.screen.title(view.number));
+pub fn render_log(view: &View, area: Rect, canvas: &mut Canvas) {
+    let inside = canvas.frame(area, "Latest steps", view.screen.title(view.number));
     let mut cursor =
         view.side.timeline.cursor_at(view.state.step.saturating_sub(inside.height.into()));
     let count = view.state.step - cursor.state.step;

@@ -14,7 +14,7 @@ use crate::text::{counted, grouped, shortened};
 use crate::timeline::block_states::BlockState;
 use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, Mark, mark};
-use crate::ui::widgets::{Canvas, Density, Target, draw, window};
+use crate::ui::widgets::{Canvas, Target, draw, window};
 
 const EXACT: Mark = mark("·", theme::FAINT, "exact");
 const LOSSY: Mark = mark("≈", theme::MEMORY, "lossy");
@@ -86,7 +86,7 @@ pub fn render_heading(bitmap: &Bitmap, area: Rect, canvas: &mut Canvas) {
     };
     let detail = format!("{pages} in {} · {origin}", bitmap.work_mem);
     let detail = shortened(&detail, usize::from(area.width).saturating_sub(13));
-    Density::Compact.frame(area, canvas, "Bitmap", detail);
+    canvas.rule(area, "Bitmap", detail);
 }
 
 /// Which entries are in view, and where.

@@ -10,7 +10,7 @@ use crate::text::{counted, grouped};
 use crate::timeline::chunks::ChunkLog;
 use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, Mark, keyed, mark};
-use crate::ui::widgets::{Canvas, Density, draw};
+use crate::ui::widgets::{Canvas, draw};
 
 /// The cells that a chunk takes before the ramp-down.
 const CELLS_PER_CHUNK: u64 = 4;
@@ -19,14 +19,13 @@ const START: Mark = mark("▐", theme::DONE, "chunk starts");
 const REST: Mark = mark("█", theme::DONE, "");
 const OTHERS: Mark = mark("·", theme::FAINT, "another's");
 
-pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Lanes, area);
+pub fn render(log: &ChunkLog, step: usize, area: Rect, canvas: &mut Canvas) {
     let acting = log.claims()[..step].last();
     // The scale follows the chunk size, so the lanes zoom in as the chunks shrink.
     let size = acting.map_or(Claimer::first_size(log.pages), |claim| claim.event.size);
     let scale = size.div_ceil(CELLS_PER_CHUNK);
     let detail = keyed(format!("{} a cell", counted(scale, "block")), &[START, OTHERS]);
-    let inside = density.frame(area, canvas, "Workers", detail);
+    let inside = canvas.panel(Panel::Lanes, area, "Workers", detail);
     let shares = log.shares(step);
     let columns = shares.len().div_ceil(usize::from(inside.height - 1));
     let per_column = shares.len().div_ceil(columns);

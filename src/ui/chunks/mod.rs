@@ -72,26 +72,6 @@ impl ChunksScreen {
     fn report(&self) -> Option<&Report> {
         self.job.summary()?.try_as_seq_ref()
     }
-
-    fn apply(&mut self, action: Action) {
-        let spec = &mut self.spec;
-        match action {
-            Action::Workers(by) if neighbour(&WORKER_COUNTS, spec.workers, by) == spec.workers => {
-                return;
-            }
-            Action::Workers(by) => spec.workers = neighbour(&WORKER_COUNTS, spec.workers, by),
-            Action::Table => spec.generated = spec.generated.xor(Some(self.large)),
-            Action::RunAgain => {}
-            Action::Halving(by) => {
-                let stops = Vec::from_iter(self.log.halvings());
-                self.live.stop_at(neighbour(&stops, self.live.playback.step(), by));
-                return;
-            }
-            _ => return self.live.update(action, !self.job.is_over()),
-        }
-        self.job.reset();
-        self.clear();
-    }
 }
 
 impl Screen for ChunksScreen {
@@ -100,7 +80,21 @@ impl Screen for ChunksScreen {
     }
 
     fn update(&mut self, action: Action) -> Option<Request> {
-        self.apply(action);
+        let earlier = (self.spec.workers, self.spec.generated);
+        match action {
+            Action::Workers(by) => self.spec.workers = neighbour(&WORKER_COUNTS, earlier.0, by),
+            Action::Table => self.spec.generated = earlier.1.xor(Some(self.large)),
+            Action::RunAgain => {}
+            Action::Halving(by) => {
+                let stops = Vec::from_iter(self.log.halvings());
+                self.live.stop_at(neighbour(&stops, self.live.playback.step(), by));
+            }
+            _ => self.live.update(action, !self.job.is_over()),
+        }
+        if action == Action::RunAgain || earlier != (self.spec.workers, self.spec.generated) {
+            self.job.reset();
+            self.clear();
+        }
         None
     }
 

@@ -7,7 +7,7 @@ use crate::scan::seq::parallel::Claimer;
 use crate::text::{counted, grouped};
 use crate::timeline::chunks::ChunkLog;
 use crate::ui::Panel;
-use crate::ui::widgets::{Canvas, Density, draw, theme, window};
+use crate::ui::widgets::{Canvas, draw, theme, window};
 
 const LABEL_WIDTH: usize = 30;
 
@@ -16,11 +16,10 @@ pub fn rows(log: &ChunkLog) -> usize {
     Claimer::first_size(log.pages).ilog2() as usize + 1
 }
 
-pub fn render(log: &ChunkLog, step: usize, density: Density, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Sizes, area);
+pub fn render(log: &ChunkLog, step: usize, area: Rect, canvas: &mut Canvas) {
     let (allocated, pages) = (grouped(log.allocated(step)), grouped(log.pages as u64));
     let detail = format!("claim by claim · phs_nallocated {allocated} of {pages} blocks");
-    let inside = density.frame(area, canvas, "Chunk size", detail);
+    let inside = canvas.panel(Panel::Sizes, area, "Chunk size", detail);
 
     let (claims, largest) = (&log.claims()[..step], Claimer::first_size(log.pages));
     // While the run is live, the claims to come are not known yet.

@@ -12,12 +12,12 @@ use crate::scan::seq::parallel::{Chunk, Claimer, RAMP_DOWN_CHUNKS};
 use crate::scan::worker_title;
 use crate::text::{counted, duration, grouped, shortened};
 use crate::ui::bitmap::caveats;
-use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
+use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 use crate::ui::{JobState, Panel, ScreenText};
 
 impl ChunksScreen {
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        let (density, step) = (canvas.density(area), self.live.playback.step());
+        let (density, step) = (canvas.density, self.live.playback.step());
         let summary = density.height(2);
         let room = area.height - summary;
         let sizes = density
@@ -26,12 +26,12 @@ impl ChunksScreen {
         let lanes = density.height(self.spec.workers + 2).min(room - sizes);
         let [top, middle, rest, bottom] =
             Layout::vertical([Length(sizes), Length(lanes), Fill(1), Length(summary)]).areas(area);
-        sizes::render(&self.log, step, density, top, canvas);
-        lanes::render(&self.log, step, density, middle, canvas);
+        sizes::render(&self.log, step, top, canvas);
+        lanes::render(&self.log, step, middle, canvas);
         if rest.height >= density.height(1) {
-            self.render_latest(step, density, rest, canvas);
+            self.render_latest(step, rest, canvas);
         }
-        self.render_summary(density, bottom, canvas);
+        self.render_summary(bottom, canvas);
         ScreenText {
             name: self.spec.generated.map(|_| "generated".into()),
             context: format!("seq · leader + {}", self.spec.workers),
@@ -47,8 +47,8 @@ impl ChunksScreen {
         }
     }
 
-    fn render_latest(&self, step: usize, density: Density, area: Rect, canvas: &mut Canvas) {
-        let inside = density.frame(area, canvas, "Latest claims", "");
+    fn render_latest(&self, step: usize, area: Rect, canvas: &mut Canvas) {
+        let inside = canvas.frame(area, "Latest claims", "");
         let line = |step| {
             let text = format!("{:>8}  {}", duration(self.time_at(step)), self.claim(step));
             Line::raw(shortened(&text, inside.width.into()))
@@ -56,12 +56,15 @@ impl ChunksScreen {
         draw((step.saturating_sub(inside.height.into()) + 1..=step).map(line), inside, canvas);
     }
 
-    fn render_summary(&self, density: Density, area: Rect, canvas: &mut Canvas) {
-        canvas.note(Panel::Summary, area);
+    fn render_summary(&self, area: Rect, canvas: &mut Canvas) {
         let seed = self.spec.seed.map_or(String::new(), |seed| format!(", schedule seed {seed}"));
         let how = format!("{}{seed}", RunSpec::Seq(self.spec).provenance());
-        let inside =
-            density.frame(area, canvas, "Whole run", format!("{how}, {}", self.spec.plan.label()));
+        let inside = canvas.panel(
+            Panel::Summary,
+            area,
+            "Whole run",
+            format!("{how}, {}", self.spec.plan.label()),
+        );
         let (run, report) = match (&self.job, self.report()) {
             (JobState::Done(Some(run)), Some(report)) => (run, report),
             (JobState::Failed(error), _) => {

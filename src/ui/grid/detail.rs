@@ -8,8 +8,8 @@ use super::GridScreen;
 use crate::bench::bitmap::{Grid, Results, prose};
 use crate::bench::stats::Difference;
 use crate::scan::bitmap::Variant;
-use crate::text::{columns, counted, grouped, mean, seconds};
-use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
+use crate::text::{columns, counted, grouped, mean, seconds, with_header};
+use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 
 pub fn sentence(grid: &Grid, results: &Results, (cell, variant): (usize, usize)) -> String {
     let Some(comparison) = results.comparison(cell) else {
@@ -32,15 +32,8 @@ pub fn sentence(grid: &Grid, results: &Results, (cell, variant): (usize, usize))
     )
 }
 
-pub fn render(
-    screen: &GridScreen,
-    grid: &Grid,
-    number: usize,
-    density: Density,
-    area: Rect,
-    canvas: &mut Canvas,
-) {
-    let rows = density.height(grid.variants.len() + 2);
+pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canvas: &mut Canvas) {
+    let rows = canvas.density.height(grid.variants.len() + 2);
     if area.height < rows {
         return;
     }
@@ -54,7 +47,7 @@ pub fn render(
         cell.workers,
         cell.eic
     );
-    let inside = density.frame(upper, canvas, "Cell", settings);
+    let inside = canvas.frame(upper, "Cell", settings);
     if let Some(comparison) = screen.results.comparison(number) {
         let row = |(position, variant): (usize, &Variant)| {
             let timing = &comparison.timings[position];
@@ -74,12 +67,8 @@ pub fn render(
                 timing.figure(|it| grouped(it.late_advice_calls)),
             ]
         };
-        let header = ["", "time", "ratio (95%)", "counter", "lead", "advice", "late"]
-            .map(String::from)
-            .into();
-        let table = columns(&Vec::from_iter(
-            [header].into_iter().chain(grid.variants.iter().enumerate().map(row)),
-        ));
+        let header = ["", "time", "ratio (95%)", "counter", "lead", "advice", "late"];
+        let table = columns(&with_header(header, grid.variants.iter().enumerate().map(row)));
         let note = format!(
             "{}, {}. The first variant against itself gave {}.",
             comparison.timings[0].figure(|it| counted(it.pages(), "block")),
@@ -92,13 +81,13 @@ pub fn render(
             canvas,
         );
     }
-    if lower.height > density.height(1) {
+    if lower.height > canvas.density.height(1) {
         let warnings = screen
             .warnings
             .iter()
             .map(|warning| theme::warning(&canvas.redaction.warning(warning)));
         let notes: Vec<Line> =
             [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(warnings).collect();
-        draw_wrapped(notes, density.frame(lower, canvas, "Reading these figures", ""), canvas);
+        draw_wrapped(notes, canvas.frame(lower, "Reading these figures", ""), canvas);
     }
 }

@@ -52,15 +52,8 @@ impl GridScreen {
         });
         let (row, column) = place.unwrap_or_default();
         let job = if missing_bytes == 0 && grid.is_ok() { JobState::Due } else { JobState::Idle };
-        Self {
-            grid,
-            missing_bytes,
-            job,
-            results: Results::default(),
-            warnings: Vec::new(),
-            row,
-            column,
-        }
+        let (results, warnings) = Default::default();
+        Self { grid, missing_bytes, job, results, warnings, row, column }
     }
 
     fn apply(&mut self, action: Action) {
@@ -146,19 +139,19 @@ impl GridScreen {
 
 impl Screen for GridScreen {
     fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        let density = canvas.density(area);
+        let density = canvas.density;
         let sentence = match &self.grid {
             Ok((grid, layout)) => {
                 let rows = density.height(layout.rows.len() + 2);
                 let [top, bottom] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
-                table::render(self, grid, layout, density, top, canvas);
-                detail::render(self, grid, self.selected(layout).0, density, bottom, canvas);
+                table::render(self, grid, layout, top, canvas);
+                detail::render(self, grid, self.selected(layout).0, bottom, canvas);
                 self.sentence(grid, layout, canvas.redaction)
             }
             Err(reason) => {
                 let about = "This screen times the bitmap scan's variants against each other, over a grid \
                              of tables, workers and effective_io_concurrency.";
-                let inside = density.frame(area, canvas, "Bitmap grid", "");
+                let inside = canvas.frame(area, "Bitmap grid", "");
                 draw_wrapped(format!("{about}\n\n{}", prose::QUOTED), inside, canvas);
                 Line::styled(format!("n/a: {reason}."), theme::NOW)
             }

@@ -9,7 +9,7 @@ use crate::bench::bitmap::Grid;
 use crate::bench::bitmap::layout::{self, GridLayout, KEY, LABELS};
 use crate::bench::stats::Difference;
 use crate::ui::Panel;
-use crate::ui::widgets::{Canvas, Density, Target, draw, theme, window};
+use crate::ui::widgets::{Canvas, Target, draw, theme, window};
 
 const LABEL_WIDTH: usize = 20;
 const CELL_WIDTH: usize = 7;
@@ -18,12 +18,11 @@ pub fn render(
     screen: &GridScreen,
     grid: &Grid,
     layout: &GridLayout,
-    density: Density,
     area: Rect,
     canvas: &mut Canvas,
 ) {
-    canvas.note(Panel::Results, area);
-    let inside = density.frame(area, canvas, "Cache, matches", format!("{KEY}, * reconstructed"));
+    let inside =
+        canvas.panel(Panel::Results, area, "Cache, matches", format!("{KEY}, * reconstructed"));
     let table_width = layout.columns.len() * CELL_WIDTH + 1;
     let (selected, selected_variant) = screen.selected(layout);
     let fitting = ((usize::from(inside.width) - LABEL_WIDTH) / table_width).max(1);

@@ -9,9 +9,8 @@ use crate::ui::page::{header_lines, pointer_text, without_tuple};
 use crate::ui::widgets::{Canvas, Density, draw_wrapped, theme};
 
 pub fn render(item: &Item, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Header, area);
     let title = format!("Item {}", item.tid());
-    let inside = item.density.frame(area, canvas, &title, pointer_text(item.pointer));
+    let inside = canvas.panel(Panel::Header, area, &title, pointer_text(item.pointer));
     let Some((tuple, _)) = item.tuple else {
         return draw_wrapped(format!("It {}.", without_tuple(item.pointer)), inside, canvas);
     };

@@ -30,14 +30,13 @@ pub fn height(item: &Item, area: Rect) -> u16 {
 }
 
 pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Verdicts, area);
     let snapshot = match (editor, &item.context.snapshot) {
         (Some(editor), _) => editor.prompt.span(48),
         (None, Some(snapshot)) => Span::styled(shortened(&snapshot.to_string(), 48), theme::STRONG),
         (None, None) => "none, so every commit counts".into(),
     };
     let detail = Line::from_iter(["snapshot ".into(), snapshot]);
-    let inside = item.density.frame(area, canvas, "Verdicts", detail);
+    let inside = canvas.panel(Panel::Verdicts, area, "Verdicts", detail);
     let [cell, per_row, rows] = shape(item, inside.width);
     let row = |row: usize| {
         let mut line =

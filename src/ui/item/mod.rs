@@ -85,7 +85,7 @@ impl ItemScreen {
     }
 
     fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        let (page, density) = (&self.page, canvas.density(area));
+        let (page, density) = (&self.page, canvas.density);
         let Some(item) = page.trace().zip(page.selected()).and_then(|(trace, number)| {
             let (context, pointer, tuple) =
                 (page.context(), trace.pointer(number)?, trace.tuple(number));
@@ -149,7 +149,7 @@ impl ItemScreen {
             let last = first + usize::from(inside.height);
             detail += &format!(" · lines {}-{last} of {} · PgUp PgDn", first + 1, lines.len());
         }
-        item.density.frame(area, canvas, title, detail);
+        canvas.frame(area, title, detail);
         draw(lines.into_iter().skip(first), inside, canvas);
     }
 

@@ -1,5 +1,6 @@
 //! The tuple's columns, decoded.
 
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Item;
@@ -38,9 +39,7 @@ pub fn lines(item: &Item, width: usize) -> Vec<Line<'static>> {
         );
         let options =
             textwrap::Options::new(room).word_separator(textwrap::WordSeparator::Custom(whole));
-        let mut rows = Vec::from_iter(
-            textwrap::wrap(&value, options).into_iter().map(|part| Line::raw(part.into_owned())),
-        );
+        let mut rows = wrap(&value, options, Style::new());
         let style = if cell.value.is_err() { theme::BAD } else { theme::WAITING };
         match rows.last_mut() {
             _ if note.is_empty() => {}
@@ -49,11 +48,7 @@ pub fn lines(item: &Item, width: usize) -> Vec<Line<'static>> {
             }
             _ => {
                 rows.retain(|row| row.width() > 0);
-                rows.extend(
-                    textwrap::wrap(&note, room)
-                        .into_iter()
-                        .map(|part| Span::styled(part.into_owned(), style).into()),
-                );
+                rows.extend(wrap(&note, room.into(), style));
             }
         }
         let mut labels = label(cell);
@@ -76,11 +71,14 @@ pub fn lines(item: &Item, width: usize) -> Vec<Line<'static>> {
             counted(unknown as u64, if cells.is_empty() { "column" } else { "later column" }),
             if unknown == 1 { "is" } else { "are" }
         );
-        lines.extend(
-            textwrap::wrap(&words, width).into_iter().map(|part| Line::raw(part.into_owned())),
-        );
+        lines.extend(wrap(&words, width.into(), Style::new()));
     }
     lines
+}
+
+fn wrap(text: &str, options: textwrap::Options, style: Style) -> Vec<Line<'static>> {
+    let parts = textwrap::wrap(text, options).into_iter();
+    parts.map(|part| Span::styled(part.into_owned(), style).into()).collect()
 }
 
 /// Treats a value as one word for wrapping, so that its spaces are kept and its lines are full.

@@ -17,7 +17,7 @@ pub fn render_decision(item: &Item, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Decision, area);
     let title = "Is it visible?";
     let Some((_, verdict)) = item.tuple else {
-        item.density.frame(area, canvas, title, "there is no tuple to test");
+        canvas.frame(area, title, "there is no tuple to test");
         return;
     };
     let mark = theme::verdict_mark(verdict);
@@ -39,13 +39,16 @@ pub fn render_decision(item: &Item, area: Rect, canvas: &mut Canvas) {
             step.reason.into(),
         ])
     };
-    draw((1..).zip(steps).map(line), item.density.frame(area, canvas, title, detail), canvas);
+    draw((1..).zip(steps).map(line), canvas.frame(area, title, detail), canvas);
 }
 
 pub fn render_versions(item: &Item, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Versions, area);
-    let inside =
-        item.density.frame(area, canvas, "Versions", "oldest first · ⇒ HOT update  → other update");
+    let inside = canvas.panel(
+        Panel::Versions,
+        area,
+        "Versions",
+        "oldest first · ⇒ HOT update  → other update",
+    );
     if item.tuple.is_none() && item.pointer.state() != PointerState::Redirect {
         return draw_wrapped("None.", inside, canvas);
     }

@@ -22,6 +22,7 @@ const INTRODUCTION: &str = "\
 
 const LEAP: isize = 15;
 
+#[derive(Default)]
 pub(super) struct ListScreen {
     /// The data directory or the server. A single file has no list.
     tables: Option<Arc<dyn TableOpener>>,
@@ -42,16 +43,7 @@ impl ListScreen {
     pub fn new(setup: &Setup) -> Self {
         let catalog = setup.catalog.clone().map(|catalog| (catalog.tables, catalog.listing));
         let (tables, listing) = catalog.unzip();
-        Self {
-            tables,
-            listing: listing.unwrap_or_default(),
-            search: None,
-            parent: None,
-            matches: Vec::new(),
-            are_guesses: false,
-            selected: 0,
-            refresh: JobState::Due,
-        }
+        Self { tables, listing: listing.unwrap_or_default(), ..Self::default() }
     }
 
     /// Replaces the listing, and keeps the selection on its table.
@@ -131,7 +123,7 @@ impl Screen for ListScreen {
             Some(search) => Line::from_iter(["search: ".into(), search.span(30)]),
             None => "type to search".into(),
         };
-        let inside = canvas.density(area).frame(area, canvas, &title, detail);
+        let inside = canvas.frame(area, &title, detail);
         let shown = window(self.matches.len(), usize::from(inside.height - 1), self.selected);
         let entries = Vec::from_iter(self.shown().skip(shown.start).take(shown.len()));
         for (y, row) in (1..).zip(shown.clone()) {

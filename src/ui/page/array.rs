@@ -22,7 +22,6 @@ pub fn rows(view: &View, width: u16) -> usize {
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Array, area);
     let (slots, filled) = (&view.state.slots, view.state.filled());
     let first_store = view.trace.find(stored_slot);
     let from_end = first_store == Some(slots.len() - 1);
@@ -37,7 +36,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
             format!("the visible items, filled from the {side} · rs_ntuples {}", filled.len())
         }
     };
-    let inside = view.density.frame(area, canvas, "rs_vistuples", detail);
+    let inside = canvas.panel(Panel::Array, area, "rs_vistuples", detail);
 
     let newest = if filled.is_empty() {
         first_store.unwrap_or(0)

@@ -22,7 +22,6 @@ const TUPLES: Mark = mark("▪", theme::FAINT, "tuples");
 const READ: Mark = mark("▆", theme::MEMORY, "read");
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Bytes, area);
     let page_size = view.trace.geometry.page_size();
     let cell_size = view.state.cache_line.max(page_size / MAX_CELLS);
     let unit = match cell_size / view.state.cache_line {
@@ -40,7 +39,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
                 .unwrap_or_else(|| keyed(words, &[POINTERS, TUPLES, READ, PREFETCHED, CURRENT]))
         }
     };
-    let inside = view.density.frame(area, canvas, "Page bytes", detail);
+    let inside = canvas.panel(Panel::Bytes, area, "Page bytes", detail);
 
     // Wide lines give wide cells, in as many rows.
     let room = page_size.max(MAX_CELLS * CacheLine::Standard.bytes()) / cell_size;

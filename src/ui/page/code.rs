@@ -22,9 +22,9 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Code, area);
     let inside = match current(view) {
         Some((number, count, pass)) => {
-            view.density.frame(area, canvas, &format!("Pass {number} of {count}"), pass.title)
+            canvas.frame(area, &format!("Pass {number} of {count}"), pass.title)
         }
-        None => view.density.frame(area, canvas, "No pass ran", ""),
+        None => canvas.frame(area, "No pass ran", ""),
     };
     draw(lines(view), inside, canvas);
 }

@@ -16,7 +16,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let Some((item, pointer)) =
         view.focus().and_then(|item| Some((item, view.trace.pointer(item)?)))
     else {
-        let inside = view.density.frame(area, canvas, "Item", "");
+        let inside = canvas.frame(area, "Item", "");
         return draw_wrapped(
             "This follows the scan. ↑ and ↓ select an item to stay on.",
             inside,
@@ -31,7 +31,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     if view.screen.selected.is_some() {
         detail += if view.density == Density::Roomy { " · Esc lets go" } else { " · Esc closes" };
     }
-    let inside = view.density.frame(area, canvas, &title, detail);
+    let inside = canvas.frame(area, &title, detail);
     let lines = match view.trace.tuple(item) {
         Some((tuple, verdict)) => describe(view, tuple, verdict),
         None => vec![Line::raw(format!("Item {item} {}.", without_tuple(pointer)))],

@@ -36,8 +36,9 @@ impl PageScreen {
     }
 
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        let Some(view) = self.view(self.playback.step(), Density::of(area), canvas.redaction)
-        else {
+        // This screen has a layout of its own for a presenter, in frames of the full size.
+        canvas.density = Density::of(area);
+        let Some(view) = self.view(self.playback.step(), canvas) else {
             let sentence = without_pages(&self.input.context.source).into();
             return ScreenText {
                 name: None,

@@ -35,7 +35,7 @@ use crate::survey::changes::PageChanges;
 use crate::timeline::page::PageTrace;
 use crate::timeline::page_state::Access;
 use crate::ui::widgets::changes::Baseline;
-use crate::ui::widgets::{Playback, Prompt, neighbour, theme};
+use crate::ui::widgets::{Playback, Prompt, neighbour, theme, wrapped};
 use crate::ui::{Action, JobState, Setup};
 
 /// How many pages before the current one the address plot can show.
@@ -316,9 +316,8 @@ impl PageScreen {
             Action::Latency => std::mem::replace(&mut self.loads, JobState::Idle).cancel(),
             Action::GoTo => self.prompt = Some(Prompt::default()),
             Action::Strategy(by) => {
-                let position = self.strategy.position().cast_signed() + by;
                 self.strategy =
-                    &STRATEGIES[position.rem_euclid(STRATEGIES.len().cast_signed()) as usize];
+                    &STRATEGIES[wrapped(self.strategy.position(), by, STRATEGIES.len())];
                 self.reopen();
             }
             Action::Select(by) => {

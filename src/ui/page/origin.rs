@@ -10,7 +10,6 @@ use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, draw_wrapped};
 
 pub fn render(view: &View, built: &BuiltBitmap, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Bitmap, area);
     let (bitmap, entry) = (&built.bitmap, view.screen.index as u32);
     let (detail, text) = if bitmap.is_lossy(entry) {
         let text = format!("work_mem {} had no room for this page's items.", built.work_mem);
@@ -21,7 +20,7 @@ pub fn render(view: &View, built: &BuiltBitmap, area: Rect, canvas: &mut Canvas)
             if bitmap.needs_recheck(entry) { ", rechecked after a HOT update" } else { "" };
         (format!("exact, {items}{recheck}"), bitmap.items(entry).join(" "))
     };
-    draw_wrapped(text, view.density.frame(area, canvas, "In the bitmap", detail), canvas);
+    draw_wrapped(text, canvas.panel(Panel::Bitmap, area, "In the bitmap", detail), canvas);
 }
 
 pub fn introduction(view: &View, built: &BuiltBitmap) -> String {

@@ -20,12 +20,11 @@ const PAGE_STEP: Mark = mark("▞", theme::MEMORY, "scan");
 const QUERY: Mark = mark("•", theme::DONE, "query");
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Plot, area);
     let room =
         usize::from((view.density.inside(area).width - AXIS_WIDTH) / PAGE_WIDTH).saturating_sub(1);
     let earlier = &view.screen.earlier[view.screen.earlier.len().saturating_sub(room)..];
     let detail = keyed(counted(earlier.len() as u64 + 1, "page"), &[PAGE_STEP, QUERY]);
-    let inside = view.density.frame(area, canvas, "Address over time", detail);
+    let inside = canvas.panel(Panel::Plot, area, "Address over time", detail);
     let label_rows = u16::from(view.density == Density::Roomy || inside.height > 6);
     let [inside, labels] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(label_rows)]).areas(inside);

@@ -45,7 +45,6 @@ pub fn rows(view: &View, width: u16) -> usize {
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Pointers, area);
     let inside = view.density.inside(area);
     let (cell_width, per_row) = shape(view, inside.width);
     let total = rows(view, inside.width) - 1;
@@ -59,7 +58,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let detail = format!("{} in all, {} to a cache line · ", view.trace.lines(), per_line(view));
     let detail =
         Line::from_iter([detail.into(), theme::checksum(&view.trace.checksum), scrolled.into()]);
-    view.density.frame(area, canvas, "Line pointers", detail);
+    canvas.panel(Panel::Pointers, area, "Line pointers", detail);
 
     let item_in = |cell: usize| ItemNumber((cell + 1).saturating_sub(HEADER_CELLS) as u16);
     let row = |row: usize| {

@@ -15,7 +15,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Prefetch, area);
     let issued = &view.state.prefetches;
     if issued.is_empty() {
-        let inside = view.density.frame(area, canvas, "Prefetch", "");
+        let inside = canvas.frame(area, "Prefetch", "");
         let name = view.screen.plan().label();
         let note = match view.trace.end.prefetches.len() {
             0 => format!("{name} issues none on this page."),
@@ -36,7 +36,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         issued.len(),
         if is_roomy { String::new() } else { format!(": {shares}") }
     );
-    let inside = view.density.frame(area, canvas, "Prefetch", detail);
+    let inside = canvas.frame(area, "Prefetch", detail);
 
     let line = |(age, issued): (usize, &IssuedPrefetch)| {
         let Prefetch { address, .. } = issued.prefetch;

@@ -32,9 +32,8 @@ pub fn summary(screen: &PageScreen) -> String {
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Timings, area);
     let inside =
-        view.density.frame(area, canvas, "ns a tuple", "measured, untraced, with the query");
+        canvas.panel(Panel::Timings, area, "ns a tuple", "measured, untraced, with the query");
     if let JobState::Failed(failure) = &view.screen.timings {
         return draw_wrapped(failure.line("It failed", view.redaction), inside, canvas);
     }

@@ -6,7 +6,7 @@ use crate::redaction::Redaction;
 use crate::scan::seq::Event;
 use crate::timeline::page::PageTrace;
 use crate::timeline::page_state::PageState;
-use crate::ui::widgets::Density;
+use crate::ui::widgets::{Canvas, Density};
 
 pub struct View<'a> {
     pub screen: &'a PageScreen,
@@ -37,7 +37,8 @@ impl View<'_> {
 
 impl PageScreen {
     /// The view at `step`, or at the last step if that is earlier. An empty table has none.
-    pub fn view(&self, step: usize, density: Density, redaction: Redaction) -> Option<View<'_>> {
+    pub fn view(&self, step: usize, canvas: &Canvas) -> Option<View<'_>> {
+        let Canvas { density, redaction, .. } = *canvas;
         let trace = self.trace.as_ref()?;
         let step = step.min(trace.steps());
         let (events, state) = (trace.step(step), trace.state_at(step));

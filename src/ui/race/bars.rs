@@ -18,28 +18,21 @@ pub fn height(lanes: usize, density: Density) -> u16 {
     density.height(lanes + 1 + usize::from(density == Density::Roomy))
 }
 
-pub fn render(
-    benchmark: &Benchmark,
-    plans: &[Plan],
-    density: Density,
-    area: Rect,
-    canvas: &mut Canvas,
-) {
+pub fn render(benchmark: &Benchmark, plans: &[Plan], area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Timings, area);
     if !benchmark.was_asked_for() {
-        let inside = density.frame(area, canvas, "Full speed", benchmark.ground());
+        let inside = canvas.frame(area, "Full speed", benchmark.ground());
         let invitation = "Press r to time them over the whole table, with no tracing. They take turns, so \
              that they do not disturb each other. t races on a generated table that is too large for \
              the CPU's cache.";
         return draw_wrapped(invitation, inside, canvas);
     }
     if let Some(failure) = benchmark.failure() {
-        return draw_wrapped(failure, density.frame(area, canvas, "Full speed", ""), canvas);
+        return draw_wrapped(failure, canvas.frame(area, "Full speed", ""), canvas);
     }
-    let inside =
-        density.frame(area, canvas, "Full speed", format!("measured · {}", benchmark.ground()));
+    let inside = canvas.frame(area, "Full speed", format!("measured · {}", benchmark.ground()));
 
-    let is_roomy = density == Density::Roomy;
+    let is_roomy = canvas.density == Density::Roomy;
     let names: Vec<String> = plans
         .iter()
         .map(|&plan| plan_name(plan))

@@ -15,11 +15,10 @@ use crate::ui::page::{View, code, plot, sentence};
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 pub fn render(view: &View, is_selected: bool, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Lanes, area);
     let plan = view.screen.plan();
     let name = format!("{}{}", if is_selected { "▶ " } else { "" }, plan_name(plan));
     let title = shortened(&name, usize::from(area.width) - 3);
-    let inside = view.density.frame(area, canvas, &title, "");
+    let inside = canvas.panel(Panel::Lanes, area, &title, "");
     let is_roomy = view.density == Density::Roomy;
     let details = if is_roomy { 18 } else { 4 };
     let [plotted, below] = Layout::vertical([Fill(1), Length(details)]).areas(inside);

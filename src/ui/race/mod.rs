@@ -20,7 +20,7 @@ use crate::run::{JobEvent, Task};
 use crate::scan::seq::{Plan, STRATEGIES};
 use crate::ui::benchmark::Benchmark;
 use crate::ui::page::{PageScreen, sentence};
-use crate::ui::widgets::{Canvas, Density, Playback, Target, theme};
+use crate::ui::widgets::{Canvas, Density, Playback, Target, theme, wrapped};
 use crate::ui::{Action, LANES, Request, Screen, ScreenText, Setup, Tab, Value, figure};
 use crate::warning::Warning;
 
@@ -64,34 +64,6 @@ impl RaceScreen {
         self.playback.set_last(self.lanes.iter().map(PageScreen::steps).max().unwrap_or(0));
     }
 
-    fn apply(&mut self, action: Action) {
-        self.notice = None;
-        self.describes_benchmark = self.benchmark.update(action);
-        let plans = self.plans();
-        match action {
-            _ if self.describes_benchmark => self.playback.pause(),
-            Action::Select(by) => {
-                let count = self.lanes.len().cast_signed();
-                self.selected = (self.selected.cast_signed() + by).rem_euclid(count) as usize;
-            }
-            Action::Lanes(by) => self.add_or_remove(by),
-            Action::Strategy(_) | Action::Distance(_) => {
-                self.lanes[self.selected].apply(action);
-                self.notice = self.lanes[self.selected].notice();
-            }
-            Action::Block(_) | Action::Direction => {
-                self.lanes.iter_mut().for_each(|lane| lane.apply(action));
-                self.notice = self.lanes[0].notice();
-                self.playback.seek(0);
-            }
-            _ => self.playback.update(action),
-        }
-        self.fit_playback();
-        if self.plans() != plans {
-            self.benchmark.clear();
-        }
-    }
-
     fn add_or_remove(&mut self, by: isize) {
         let is_absent = |name| self.lanes.iter().all(|lane| lane.plan().strategy.name != name);
         if !LANES.contains(&self.lanes.len().saturating_add_signed(by)) {
@@ -109,12 +81,8 @@ impl RaceScreen {
 
 impl Screen for RaceScreen {
     fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        let (density, step) = (canvas.density(area), self.playback.step());
-        let views: Vec<_> = self
-            .lanes
-            .iter()
-            .filter_map(|lane| lane.view(step, density, canvas.redaction))
-            .collect();
+        let (density, step) = (canvas.density, self.playback.step());
+        let views: Vec<_> = self.lanes.iter().filter_map(|lane| lane.view(step, canvas)).collect();
         let Some(selected) = views.get(self.selected) else {
             return self.lanes[0].render(area, canvas);
         };
@@ -129,7 +97,7 @@ impl Screen for RaceScreen {
         }
         canvas.timeline = self.playback.timeline(String::new());
         let plans = self.plans();
-        bars::render(&self.benchmark, &plans, density, bottom, canvas);
+        bars::render(&self.benchmark, &plans, bottom, canvas);
 
         let sentence = match &self.notice {
             Some(notice) => notice.clone(),
@@ -158,7 +126,28 @@ impl Screen for RaceScreen {
     }
 
     fn update(&mut self, action: Action) -> Option<Request> {
-        self.apply(action);
+        self.notice = None;
+        self.describes_benchmark = self.benchmark.update(action);
+        let plans = self.plans();
+        match action {
+            _ if self.describes_benchmark => self.playback.pause(),
+            Action::Select(by) => self.selected = wrapped(self.selected, by, self.lanes.len()),
+            Action::Lanes(by) => self.add_or_remove(by),
+            Action::Strategy(_) | Action::Distance(_) => {
+                self.lanes[self.selected].apply(action);
+                self.notice = self.lanes[self.selected].notice();
+            }
+            Action::Block(_) | Action::Direction => {
+                self.lanes.iter_mut().for_each(|lane| lane.apply(action));
+                self.notice = self.lanes[0].notice();
+                self.playback.seek(0);
+            }
+            _ => self.playback.update(action),
+        }
+        self.fit_playback();
+        if self.plans() != plans {
+            self.benchmark.clear();
+        }
         None
     }
 

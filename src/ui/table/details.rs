@@ -1,6 +1,6 @@
 //! The selected block, the top of the ranking, and the table's columns.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -10,14 +10,13 @@ use crate::heap::PointerState;
 use crate::query::{Column, Role};
 use crate::source::Source;
 use crate::survey::{Measure, PageFacts};
-use crate::text::{columns, counted, printable, shortened};
+use crate::text::{columns, counted, printable, shortened, with_header};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
 const RANKED_BY: [Measure; 4] = [Measure::Dead, Measure::Fill, Measure::Disorder, Measure::Hot];
 
-pub fn render_block(facts: &PageFacts, density: Density, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Summary, area);
+pub fn render_block(facts: &PageFacts, area: Rect, canvas: &mut Canvas) {
     let count = |state: PointerState| facts.pointers[state as usize];
     let shares = RANKED_BY
         .map(|measure| format!("{} {}", words(measure).name, percent(facts.fraction(measure))));
@@ -39,18 +38,17 @@ pub fn render_block(facts: &PageFacts, density: Density, area: Rect, canvas: &mu
     };
     let (title, shares) = (format!("Block {}", facts.block), shares.join(" · "));
     let flag = if is_all_visible { " · all-visible" } else { "" };
-    let (detail, lines) = match density {
+    let (detail, lines) = match canvas.density {
         Density::Compact => (shares + flag, vec![items.into(), checksum]),
         Density::Roomy => (flag.replace(" · ", ""), vec![items.into(), shares.into(), checksum]),
     };
-    draw_wrapped(lines, density.frame(area, canvas, &title, detail), canvas);
+    draw_wrapped(lines, canvas.panel(Panel::Summary, area, &title, detail), canvas);
 }
 
 pub fn render_ranking(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let words_of = words(screen.measure);
     let title = format!("The {}", words_of.ranking);
-    let inside =
-        Density::Roomy.frame(area, canvas, &title, format!("{} jumps", key_of(screen.measure)));
+    let inside = canvas.frame(area, &title, format!("{} jumps", key_of(screen.measure)));
     let ranking = screen.survey.ranking(
         screen.measure,
         0..screen.relation().pages(),
@@ -62,22 +60,15 @@ pub fn render_ranking(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let row = |&index: &usize| {
         let facts = screen.facts_of(index);
         let block = format!("{} {}", if index == screen.index { "●" } else { " " }, facts.block);
-        [block]
-            .into_iter()
-            .chain(RANKED_BY.map(|measure| percent(facts.fraction(measure))))
-            .collect()
+        chain([block], RANKED_BY.map(|measure| percent(facts.fraction(measure))))
     };
-    let header = ["  block"].into_iter().chain(RANKED_BY.map(|measure| words(measure).name));
-    let text = columns(&Vec::from_iter(
-        [header.map(String::from).collect()].into_iter().chain(ranking.iter().map(row)),
-    ));
+    let header = chain(["  block"], RANKED_BY.map(|measure| words(measure).name));
+    let text = columns(&with_header(header, ranking.iter().map(row)));
     let line = |(number, line): (usize, &str)| {
-        let style = if number == 0 {
-            theme::MEMORY
-        } else if line.starts_with('●') {
-            theme::NOW
-        } else {
-            theme::PLAIN
+        let style = match number {
+            0 => theme::MEMORY,
+            _ if line.starts_with('●') => theme::NOW,
+            _ => theme::PLAIN,
         };
         Line::styled(line.to_owned(), style)
     };
@@ -87,12 +78,8 @@ pub fn render_ranking(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
 pub fn render_columns(source: &Source, area: Rect, canvas: &mut Canvas) {
     let list = &source.columns.list;
     let detail = format!("{} · text in {}", list.len(), source.columns.encoding.name);
-    let inside = Density::Roomy.frame(
-        area,
-        canvas,
-        "Columns",
-        if list.is_empty() { String::new() } else { detail },
-    );
+    let inside =
+        canvas.frame(area, "Columns", if list.is_empty() { String::new() } else { detail });
     if list.is_empty() {
         return draw_wrapped("A heap file does not describe them; --columns does.", inside, canvas);
     }

@@ -8,7 +8,7 @@ use super::measures::{bar, percent, words};
 use crate::survey::{Fraction, Measure};
 use crate::text::counted;
 use crate::ui::Panel;
-use crate::ui::widgets::{Canvas, Density, Target, draw, theme};
+use crate::ui::widgets::{Canvas, Target, draw, theme};
 
 /// The columns of a tile: a bar, a figure and a gap.
 const TILE_WIDTH: usize = 7;
@@ -40,28 +40,15 @@ impl Shape {
             let pages_per_cell = pages.div_ceil(cells).next_multiple_of(region_size);
             Self { pages_per_cell, columns, cell_width, cell_height }
         };
-        let shapes = [
-            (TILE_WIDTH, 9),
-            (TILE_WIDTH, 5),
-            (TILE_WIDTH, 3),
-            (TILE_WIDTH, 2),
-            (TILE_WIDTH, 1),
-            (3, 1),
-            (2, 1),
-            (1, 1),
-        ]
-        .map(shape);
-        shapes
-            .into_iter()
-            .find(|shape| shape.pages_per_cell == 1)
-            .unwrap_or(shapes[shapes.len() - 1])
+        let tiles = [9, 5, 3, 2, 1].map(|height| (TILE_WIDTH, height));
+        let mut larger = tiles.into_iter().chain([(3, 1), (2, 1)]).map(shape);
+        larger.find(|shape| shape.pages_per_cell == 1).unwrap_or_else(|| shape((1, 1)))
     }
 }
 
-pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Map, area);
+pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let (relation, survey, measure) = (screen.relation(), &screen.survey, screen.measure);
-    let (pages, inside) = (relation.pages(), density.inside(area));
+    let (pages, inside) = (relation.pages(), canvas.density.inside(area));
     let label_width = relation.block(pages - 1).to_string().len().max(4);
     let width = usize::from(inside.width) - label_width - 1;
     let shape = Shape::fitting(pages, survey.region_size, width, inside.height.into());
@@ -80,7 +67,7 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut C
         words(measure).name,
         counted(pages_per_cell as u64, "block")
     );
-    density.frame(area, canvas, "Map", detail);
+    canvas.panel(Panel::Map, area, "Map", detail);
 
     let bar_rows = cell_height.saturating_sub(1).max(1);
     let cell = |first: usize, row: usize| {
@@ -126,11 +113,6 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut C
         }
     }
     let starts = (0..pages).step_by(pages_per_cell * columns);
-    draw(
-        starts
-            .flat_map(|start| (0..cell_height).rev().map(move |row| (start, row)))
-            .map(|(start, row)| line(start, row)),
-        inside,
-        canvas,
-    );
+    let places = itertools::iproduct!(starts, (0..cell_height).rev());
+    draw(places.map(|(start, row)| line(start, row)), inside, canvas);
 }

@@ -3,11 +3,12 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use strum::EnumCount;
 
 use super::TableScreen;
 use crate::survey::{Fraction, Measure};
 use crate::text::grouped;
-use crate::ui::widgets::{Canvas, Density, draw, theme};
+use crate::ui::widgets::{Canvas, draw, theme};
 use crate::ui::{Action, Panel, keys};
 
 const LABEL_WIDTH: usize = 23;
@@ -23,73 +24,61 @@ pub struct Words {
     pub style: Style,
 }
 
-pub fn words(measure: Measure) -> Words {
-    let (style, [name, meaning, ranking, finding]) = match measure {
-        Measure::Dead => (
-            theme::BAD,
-            [
-                "dead",
-                "Dead is the share of tuples that were deleted or rolled back, with dead pointers.",
-                "blocks with most dead",
-                "has a dead tuple",
-            ],
-        ),
-        Measure::Fill => (
-            theme::MEMORY,
-            [
-                "fill",
-                "Fill is the share of a page that is not free space.",
-                "least filled blocks",
-                "has free space",
-            ],
-        ),
-        Measure::Disorder => (
-            theme::PREFETCH,
-            [
-                "out of order",
-                "A fresh page stores each tuple below the one before. Out of order is the share that lie above it.",
-                "least ordered blocks",
-                "has tuples out of order",
-            ],
-        ),
-        Measure::Hot => (
-            theme::WAITING,
-            [
-                "HOT",
-                "HOT is the share of tuples that an update made without a new index entry.",
-                "blocks with most HOT tuples",
-                "has a HOT tuple",
-            ],
-        ),
-        Measure::AllVisible => (
-            theme::DONE,
-            [
-                "all-visible",
-                "VACUUM marks a page all-visible, and then scans skip its visibility tests.",
-                "all-visible blocks",
-                "is all-visible",
-            ],
-        ),
-        Measure::Damage => (
-            theme::BAD,
-            [
-                "damaged",
-                "A page is damaged if its checksum, its header, a pointer or a HOT chain is wrong.",
-                "damaged blocks",
-                "is damaged",
-            ],
-        ),
-        Measure::Changed => (
-            theme::NOW,
-            [
-                "changed",
-                "Changed blocks are those whose items differ from the fetch before.",
-                "most changed blocks",
-                "has changed",
-            ],
-        ),
-    };
-    Words { name, meaning, ranking, finding, style }
+/// How each measure is named and drawn, in the order of [`Measure`].
+static WORDS: [Words; Measure::COUNT] = [
+    Words {
+        name: "dead",
+        meaning: "Dead is the share of tuples that were deleted or rolled back, with dead pointers.",
+        ranking: "blocks with most dead",
+        finding: "has a dead tuple",
+        style: theme::BAD,
+    },
+    Words {
+        name: "fill",
+        meaning: "Fill is the share of a page that is not free space.",
+        ranking: "least filled blocks",
+        finding: "has free space",
+        style: theme::MEMORY,
+    },
+    Words {
+        name: "out of order",
+        meaning: "A fresh page stores each tuple below the one before. Out of order is the share that lie above it.",
+        ranking: "least ordered blocks",
+        finding: "has tuples out of order",
+        style: theme::PREFETCH,
+    },
+    Words {
+        name: "HOT",
+        meaning: "HOT is the share of tuples that an update made without a new index entry.",
+        ranking: "blocks with most HOT tuples",
+        finding: "has a HOT tuple",
+        style: theme::WAITING,
+    },
+    Words {
+        name: "all-visible",
+        meaning: "VACUUM marks a page all-visible, and then scans skip its visibility tests.",
+        ranking: "all-visible blocks",
+        finding: "is all-visible",
+        style: theme::DONE,
+    },
+    Words {
+        name: "damaged",
+        meaning: "A page is damaged if its checksum, its header, a pointer or a HOT chain is wrong.",
+        ranking: "damaged blocks",
+        finding: "is damaged",
+        style: theme::BAD,
+    },
+    Words {
+        name: "changed",
+        meaning: "Changed blocks are those whose items differ from the fetch before.",
+        ranking: "most changed blocks",
+        finding: "has changed",
+        style: theme::NOW,
+    },
+];
+
+pub fn words(measure: Measure) -> &'static Words {
+    &WORDS[measure as usize]
 }
 
 /// The key that jumps by a measure.
@@ -119,11 +108,10 @@ pub fn bar(measure: Measure, height: Option<f64>, row: usize, rows: usize) -> Sp
     Span::styled(BARS[eighths.saturating_sub(8 * row).min(8)], words(measure).style)
 }
 
-pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut Canvas) {
-    canvas.note(Panel::Measures, area);
+pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let (relation, survey) = (screen.relation(), &screen.survey);
     let detail = format!("{}, left to right · a key jumps", relation.extent());
-    let inside = density.frame(area, canvas, "Whole table", detail);
+    let inside = canvas.panel(Panel::Measures, area, "Whole table", detail);
     let (pages, width) = (relation.pages(), usize::from(inside.width) - LABEL_WIDTH);
     let rows = usize::from(inside.height) / screen.measures().len();
     let line = |measure: Measure, row: usize| {
@@ -149,18 +137,11 @@ pub fn render(screen: &TableScreen, density: Density, area: Rect, canvas: &mut C
         for cell in 0..width {
             let first = cell * pages / width;
             let indexes = first..((cell + 1) * pages / width).max(first + 1);
-            line.push_span(bar(
-                measure,
-                survey.fraction(measure, indexes).map(Fraction::share),
-                row,
-                rows,
-            ));
+            let share = survey.fraction(measure, indexes).map(Fraction::share);
+            line.push_span(bar(measure, share, row, rows));
         }
         line
     };
-    let strips = screen
-        .measures()
-        .iter()
-        .flat_map(|&measure| (0..rows).rev().map(move |row| (measure, row)));
-    draw(strips.map(|(measure, row)| line(measure, row)), inside, canvas);
+    let strips = itertools::iproduct!(screen.measures(), (0..rows).rev());
+    draw(strips.map(|(&measure, row)| line(measure, row)), inside, canvas);
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
+use strum::VariantArray;
 
 use self::map::Shape;
 use self::measures::key_of;
@@ -77,7 +78,7 @@ impl TableScreen {
     }
 
     fn measures(&self) -> &'static [Measure] {
-        &Measure::ALL[..Measure::ALL.len() - usize::from(self.earlier.is_none())]
+        &Measure::VARIANTS[..Measure::VARIANTS.len() - usize::from(self.earlier.is_none())]
     }
 
     fn facts_of(&self, index: usize) -> PageFacts {
@@ -185,20 +186,13 @@ impl TableScreen {
                 format!("reading, {}%", 100 * self.survey.pages_done() / self.relation().pages())
             }
         };
-        let is_damaged = self
-            .survey
-            .fraction(Measure::Damage, 0..self.relation().pages())
-            .is_some_and(|it| it.part > 0)
-            || !self.relation().faults().is_empty();
+        let damage = self.survey.fraction(Measure::Damage, 0..self.relation().pages());
+        let is_damaged =
+            damage.is_some_and(|it| it.part > 0) || !self.relation().faults().is_empty();
+        let is_inexact =
+            self.inexact_reasons().iter().any(|it| it.kind != Kind::UnknownTransactions);
         let rows = match unknown {
-            _ if is_damaged
-                || self
-                    .inexact_reasons()
-                    .iter()
-                    .any(|warning| warning.kind != Kind::UnknownTransactions) =>
-            {
-                "visible rows n/a".into()
-            }
+            _ if is_damaged || is_inexact => "visible rows n/a".into(),
             0 => counted(visible, "visible row"),
             _ => format!("{} to {}", grouped(visible), counted(visible + unknown, "visible row")),
         };
@@ -220,7 +214,7 @@ impl Screen for TableScreen {
             let sentence = super::page::without_pages(&self.input.context.source).into();
             return ScreenText { name: None, context, sentence, status: Line::default() };
         };
-        let density = canvas.density(area);
+        let density = canvas.density;
         let is_roomy = density == Density::Roomy;
         let [left, right] =
             Layout::horizontal([Fill(1), Length(if is_roomy { 54 } else { 0 })]).areas(area);
@@ -228,16 +222,16 @@ impl Screen for TableScreen {
         let [top, middle, bottom] =
             Layout::vertical([Length(strips), Fill(1), Length(if is_roomy { 0 } else { 3 })])
                 .areas(left);
-        measures::render(self, density, top, canvas);
-        map::render(self, density, middle, canvas);
+        measures::render(self, top, canvas);
+        map::render(self, middle, canvas);
         if is_roomy {
             let [first, second, third] =
                 Layout::vertical([Length(8), Length(12), Fill(1)]).areas(right);
-            details::render_block(facts, density, first, canvas);
+            details::render_block(facts, first, canvas);
             details::render_ranking(self, second, canvas);
             details::render_columns(&self.input.context.source, third, canvas);
         } else {
-            details::render_block(facts, density, bottom, canvas);
+            details::render_block(facts, bottom, canvas);
         }
         ScreenText {
             name: None,
@@ -295,12 +289,8 @@ impl Screen for TableScreen {
     /// Gives only the reasons that concern the table itself, since the survey runs no query.
     fn inexact_reasons(&self) -> Vec<Warning> {
         let (context, [_, unknown, _]) = (&self.input.context, self.survey.counts());
-        let known = context
-            .source
-            .warnings
-            .iter()
-            .chain(&context.snapshot_warning)
-            .filter(|it| it.makes_inexact());
+        let known = context.source.warnings.iter().chain(&context.snapshot_warning);
+        let known = known.filter(|warning| warning.makes_inexact());
         known.cloned().chain((unknown > 0).then(|| context.unknown_visibility(unknown))).collect()
     }
 }

@@ -79,17 +79,13 @@ pub struct Canvas<'a> {
     /// Whether a lesson has a caption or a highlight, which calls for fewer panels.
     pub is_captioned: bool,
     pub is_presenting: bool,
+    pub density: Density,
     /// The seek bar, which a screen that plays a run sets.
     pub timeline: Option<SeekBar>,
     pub redaction: Redaction,
 }
 
 impl Canvas<'_> {
-    /// A presenter gets the few panels of a small terminal, stretched.
-    pub fn density(&self, body: Rect) -> Density {
-        if self.is_presenting { Density::Compact } else { Density::of(body) }
-    }
-
     /// Records where a panel lies. `area` includes its frame, or a margin on each side.
     pub fn note(&mut self, panel: Panel, area: Rect) {
         if !area.is_empty() {

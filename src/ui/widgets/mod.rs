@@ -11,5 +11,5 @@ pub mod theme;
 pub use canvas::{BASE_BODY_ROWS, Canvas, Density, MIN_HEIGHT, MIN_WIDTH, Places, SeekBar, Target};
 pub use live_playback::LivePlayback;
 pub use panel::{draw, draw_wrapped, subheading, window};
-pub use playback::{Playback, neighbour};
+pub use playback::{Playback, neighbour, wrapped};
 pub use prompt::{Prompt, Typed};

@@ -5,6 +5,7 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, Borders, Padding, Paragraph, Widget, Wrap};
 
 use super::{Canvas, Density, theme};
+use crate::ui::Panel;
 
 impl Density {
     fn block(self) -> Block<'static> {
@@ -23,15 +24,7 @@ impl Density {
         self.block().inner(area)
     }
 
-    /// Draws the frame, with `detail` after the title, and returns the area inside it.
-    pub fn frame<'a>(
-        self,
-        area: Rect,
-        canvas: &mut Canvas,
-        title: &'a str,
-        detail: impl Into<Line<'a>>,
-    ) -> Rect {
-        let detail = detail.into();
+    fn frame(self, area: Rect, canvas: &mut Canvas, title: &str, detail: Line) -> Rect {
         let mut heading = Line::from_iter([
             Span::styled(if self == Self::Roomy { " " } else { "─ " }, theme::FAINT),
             Span::styled(title, theme::STRONG),
@@ -42,6 +35,30 @@ impl Density {
         heading.style = theme::PLAIN;
         self.block().border_style(theme::FAINT).title(heading).render(area, canvas);
         self.inside(area)
+    }
+}
+
+impl Canvas<'_> {
+    /// Draws a frame around a panel that lessons can point at, and returns the area inside it.
+    pub fn panel<'a>(
+        &mut self,
+        panel: Panel,
+        area: Rect,
+        title: &'a str,
+        detail: impl Into<Line<'a>>,
+    ) -> Rect {
+        self.note(panel, area);
+        self.frame(area, title, detail)
+    }
+
+    /// Draws a frame, with `detail` after the title, and returns the area inside it.
+    pub fn frame<'a>(&mut self, area: Rect, title: &'a str, detail: impl Into<Line<'a>>) -> Rect {
+        self.density.frame(area, self, title, detail.into())
+    }
+
+    /// As [`Self::frame`], but only a rule along the top, however much room there is.
+    pub fn rule<'a>(&mut self, area: Rect, title: &'a str, detail: impl Into<Line<'a>>) -> Rect {
+        Density::Compact.frame(area, self, title, detail.into())
     }
 }
 

@@ -116,6 +116,11 @@ impl Playback {
     }
 }
 
+/// The position that lies `by` on from `position`, going round among `count`.
+pub fn wrapped(position: usize, by: isize, count: usize) -> usize {
+    (position.cast_signed() + by).rem_euclid(count.cast_signed()) as usize
+}
+
 /// The nearest of the rising `values` above or below `current`, or `current` if there is none.
 pub fn neighbour<T: Copy + Ord>(values: &[T], current: T, direction: isize) -> T {
     let found = if direction < 0 {

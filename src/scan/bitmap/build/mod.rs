@@ -81,14 +81,8 @@ impl BuiltBitmap {
         let mut collector =
             TidCollector { query, selection, checker, row, roots: Vec::new(), keys: Vec::new() };
         let (bitmap, damage) = (TidBitmap::default(), DamageReport::of(relation.faults()));
-        let mut built = Self {
-            bitmap,
-            selection,
-            work_mem,
-            damage,
-            guesses: Guesses::default(),
-            stale_map_bits: 0,
-        };
+        let (guesses, stale_map_bits) = Default::default();
+        let mut built = Self { bitmap, selection, work_mem, damage, guesses, stale_map_bits };
         let max_entries = work_mem.max_entries(relation.geometry());
         let mut order = (relation.pages() > max_entries).then(IndexOrder::default);
         for index in relation.pass_from(0) {
@@ -100,18 +94,12 @@ impl BuiltBitmap {
                     let map = &context.source.visibility_map;
                     let is_marked = visibility_map::is_all_visible(map, block, relation.geometry());
                     built.stale_map_bits += u64::from(is_marked && !page.is_all_visible());
-                    built.bitmap.push(
-                        index,
-                        &collector.roots,
-                        recheck,
-                        is_marked && page.is_all_visible(),
-                    );
+                    let is_all_visible = is_marked && page.is_all_visible();
+                    built.bitmap.push(index, &collector.roots, recheck, is_all_visible);
                     if let Some(order) = &mut order {
-                        collector
-                            .keys
-                            .iter()
-                            .try_for_each(|&key| order.push((key, block)))
-                            .context(CANNOT_SORT)?;
+                        for &key in &collector.keys {
+                            order.push((key, block)).context(CANNOT_SORT)?;
+                        }
                     }
                 }
                 Err(fault) => built.damage.add(block, fault),
@@ -131,26 +119,24 @@ impl BuiltBitmap {
 
     /// Why `--skip-fetch` will skip less than might be expected.
     pub fn skip_fetch_warning(&self, context: &ScanContext, query: &Query) -> Option<Warning> {
-        let (cause, remedy) = if !query.only_counts_rows() {
-            (
-                "no page can be skipped, since the result needs its rows".into(),
+        let warning = |cause: &str, remedy| Some(Warning::new(Kind::UnusedOption, cause, remedy));
+        if !query.only_counts_rows() {
+            warning(
+                "no page can be skipped, since the result needs its rows",
                 "ask for count(*) alone",
             )
         } else if context.source.visibility_map.is_empty() {
-            (
-                "no page can be skipped without a visibility map".into(),
+            warning(
+                "no page can be skipped without a visibility map",
                 "VACUUM writes one, as FILE_vm",
             )
         } else if self.stale_map_bits > 0 {
             let pages = counted(self.stale_map_bits, "page");
-            (
-                format!("the visibility map disagrees with {pages}, which will be read"),
-                "copy it together with its table",
-            )
+            let cause = format!("the visibility map disagrees with {pages}, which will be read");
+            warning(&cause, "copy it together with its table")
         } else {
-            return None;
-        };
-        Some(Warning::new(Kind::UnusedOption, cause, remedy))
+            None
+        }
     }
 }
 

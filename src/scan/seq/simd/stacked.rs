@@ -27,7 +27,7 @@ static STACKING: Pass = Pass {
     ],
 };
 
-/// The tuples' offsets, if the page is stacked with sound tuples of at least `min_length`.
+/// The tuples' offsets, if the page is stacked with valid tuples of at least `min_length`.
 #[inline(always)]
 pub(super) fn offsets<L: Lanes, P: Probe<Event> + ?Sized>(
     lanes: L,

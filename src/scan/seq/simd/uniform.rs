@@ -166,7 +166,7 @@ impl<P: Probe<Event> + ?Sized> Sweep<P> for Comparison<'_> {
 }
 
 /// Lists the normal items in the array, and their words in `state.scratch`. Returns their count,
-/// or `None` if a pointer is not sound.
+/// or `None` if a pointer is not valid.
 #[inline(always)]
 pub(super) fn list<L: Lanes, P: Probe<Event> + ?Sized>(
     lanes: L,
