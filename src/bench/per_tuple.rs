@@ -2,12 +2,13 @@
 
 use std::hint::black_box;
 
+use anyhow::Result;
+
 use super::interleave::{Interleaver, Sample};
 use super::stats::{median, median_deviation};
 use crate::heap::Page;
-use crate::progress::{Cancelled, Progress};
-use crate::query::Query;
-use crate::scan::ScanContext;
+use crate::progress::Progress;
+use crate::scan::ScanInput;
 use crate::scan::seq::{Plan, Scanner};
 use crate::source::Placement;
 
@@ -32,13 +33,8 @@ impl PerTuple {
     }
 }
 
-pub fn measure(
-    context: &ScanContext,
-    query: &Query,
-    plans: &[Plan],
-    progress: &Progress,
-) -> Result<PerTuple, Cancelled> {
-    let context = &context.unverified();
+pub fn measure(input: &ScanInput, plans: &[Plan], progress: &Progress) -> Result<PerTuple> {
+    let (context, query) = (&input.context.unverified(), &input.query);
     let relation = &context.source.relation;
     let page_size = relation.geometry().page_size();
     let pages = relation.pages().min(MAX_BYTES / page_size);

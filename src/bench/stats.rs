@@ -91,11 +91,9 @@ impl Ratio {
         }
         let mut rng = fastrand::Rng::with_seed(0);
         let resample = |_| {
-            let round = |_| rng.u32(..samples.len() as u32) as usize;
-            let (ours, theirs): (Vec<f64>, Vec<f64>) = (0..samples.len())
-                .map(round)
-                .map(|round| (samples[round], baseline[round]))
-                .unzip();
+            let rounds = samples.iter().map(|_| rng.u32(..samples.len() as u32) as usize);
+            let (ours, theirs): (Vec<_>, Vec<_>) =
+                rounds.map(|n| (samples[n], baseline[n])).unzip();
             median(&ours) / median(&theirs)
         };
         let mut ratios: Vec<f64> = (0..RESAMPLES).map(resample).collect();

@@ -75,9 +75,7 @@ impl LookOptions {
 }
 
 fn variable(name: &str) -> Option<String> {
-    env::var_os(name)
-        .map(|value| value.to_string_lossy().to_lowercase())
-        .filter(|it| !it.is_empty())
+    Some(env::var_os(name)?.to_string_lossy().to_lowercase()).filter(|it| !it.is_empty())
 }
 
 fn terminals_depth() -> Depth {

@@ -160,10 +160,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
 }
 
 fn report(error: &anyhow::Error) -> Status {
-    if error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
+    if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
         return Status::Done;
     }
     notify(&format!("error: {error:#}"));

@@ -130,12 +130,12 @@ pub fn run(args: Args) -> Result<Status> {
 
 impl Args {
     fn format(&self) -> Result<(Format, Style), UsageError> {
-        let format = Format::of(&self.out).ok_or_else(|| {
-            UsageError(format!(
-                "{} has no ending that picks a format; use .gif, .svg, .cast, .png or .txt",
-                shown(&self.out)
-            ))
-        })?;
+        let Some(format) = Format::of(&self.out) else {
+            let out = shown(&self.out);
+            bail_usage!(
+                "{out} has no ending that picks a format; use .gif, .svg, .cast, .png or .txt"
+            );
+        };
         let style = Style {
             look: self.look.for_recording(),
             size: self.size,

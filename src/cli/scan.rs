@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use itertools::chain;
 use serde_json::json;
 
 use super::answer::{Answer, InexactOption};
@@ -125,20 +126,13 @@ fn prose(
     answer: &Answer,
     is_traced: bool,
 ) -> String {
-    let details: Vec<String> = [
+    let details = Vec::from_iter(chain!(
         plan.strategy.is_reconstruction.then(|| "a reconstruction".into()),
         plan.distance_text().filter(|_| !plan.has_default_distance()),
-        plan.is_backward.then(|| "backward".into()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    let mut text = format!(
-        "{} from {}, by {}",
-        answer.rows_text(),
-        counted(relation.pages() as u64, "page"),
-        plan.strategy.name
-    );
+        plan.is_backward.then(|| "backward".into())
+    ));
+    let pages = counted(relation.pages() as u64, "page");
+    let mut text = format!("{} from {pages}, by {}", answer.rows_text(), plan.strategy.name);
     if !details.is_empty() {
         text += &format!(" ({})", details.join(", "));
     }

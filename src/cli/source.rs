@@ -139,20 +139,14 @@ impl SourceOptions {
     }
 
     pub fn is_standard_input(&self) -> bool {
-        self.place
-            .source
-            .as_deref()
-            .is_some_and(|path| ["-", "/dev/stdin"].map(Path::new).contains(&path))
+        self.path().is_some_and(|path| ["-", "/dev/stdin"].map(Path::new).contains(&path))
     }
 
     pub fn instance(&self) -> Result<Option<Instance>> {
         let instance = self.place.instance()?;
         if instance.is_none() && (self.table.is_some() || self.place.db.is_some()) {
-            return Err(self.place.needs_instance(if self.table.is_some() {
-                "--table"
-            } else {
-                "--db"
-            }));
+            let option = if self.table.is_some() { "--table" } else { "--db" };
+            return Err(self.place.needs_instance(option));
         }
         Ok(instance)
     }

@@ -33,19 +33,13 @@ pub fn number<T: TryFrom<u64>>(
     allowed: RangeInclusive<u64>,
 ) -> impl Fn(&str) -> Result<T, String> + Clone {
     move |text| {
-        let text = tidy(text);
+        let (text, min, max) = (tidy(text), allowed.start(), grouped(*allowed.end()));
         let groups: Vec<&str> = text.split([',', '_']).collect();
         let in_thousands = groups[1..].iter().all(|group| group.len() == 3);
         (groups.concat().parse::<u64>().ok())
             .filter(|number| in_thousands && allowed.contains(number))
             .and_then(|number| T::try_from(number).ok())
-            .ok_or_else(|| {
-                format!(
-                    "give a whole number from {} to {}",
-                    allowed.start(),
-                    grouped(*allowed.end())
-                )
-            })
+            .ok_or_else(|| format!("give a whole number from {min} to {max}"))
     }
 }
 

@@ -166,33 +166,23 @@ impl App {
 
     fn overlay_of_lesson(&self) -> Overlay {
         let Some(player) = self.lesson() else {
-            return Overlay {
-                hints: Vec::from_iter(
-                    self.player.as_ref().map(|_| Hint::of(Action::RepeatStep, "resume lesson")),
-                ),
-                ..Overlay::default()
-            };
+            let resume = self.player.iter().map(|_| Hint::of(Action::RepeatStep, "resume lesson"));
+            return Overlay { hints: resume.collect(), ..Overlay::default() };
         };
         let overlay = player.overlay(&self.ui);
         if overlay.caption.is_none() {
             return overlay;
         }
-        let guess = player.choices().checked_sub(2).map(|more| Hint {
-            label: GUESS[more],
-            meaning: "guess",
-            key: None,
-        });
+        let guess = |more: usize| Hint { label: GUESS[more], meaning: "guess", key: None };
+        let quit = if player.is_at_last() { "end of lesson" } else { "quit" };
         let next = if player.is_asking() { "just show me" } else { "next" };
         let hints = [
-            guess,
+            player.choices().checked_sub(2).map(guess),
             (!player.is_at_last()).then(|| Hint::of(Action::NextStep, next)),
             (!player.is_at_first()).then(|| Hint::of(Action::PreviousStep, "back")),
             Some(Hint::of(Action::TakeControls, "take the controls")),
             (!player.is_asking()).then(|| Hint::of(Action::RepeatStep, "play again")),
-            Some(Hint::of(
-                Action::Quit,
-                if player.is_at_last() { "end of lesson" } else { "quit" },
-            )),
+            Some(Hint::of(Action::Quit, quit)),
         ];
         Overlay { hints: hints.into_iter().flatten().collect(), takes_keys: true, ..overlay }
     }

@@ -19,10 +19,8 @@ fn path(folder: Folder, name: &str) -> String {
 impl Segments for Copier {
     fn load(&self, folder: Folder, name: &str) -> Option<Vec<u8>> {
         let bytes = self.0.load(folder, name)?;
-        self.1
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(path(folder, name), bytes.clone());
+        let mut copies = self.1.lock().unwrap_or_else(PoisonError::into_inner);
+        copies.insert(path(folder, name), bytes.clone());
         Some(bytes)
     }
 }
@@ -51,9 +49,9 @@ impl Excerpt {
         let mut checkers =
             [snapshot, None].map(|snapshot| VisibilityChecker::new(snapshot, &files));
         for tuple in tuples {
-            checkers
-                .iter_mut()
-                .for_each(|checker| _ = (checker.verdict(tuple), checker.updater(tuple)));
+            for checker in &mut checkers {
+                _ = (checker.verdict(tuple), checker.updater(tuple));
+            }
         }
         Self(std::mem::take(&mut *copies.lock().unwrap_or_else(PoisonError::into_inner)))
     }

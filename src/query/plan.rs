@@ -41,22 +41,16 @@ pub struct Condition {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Test {
+    /// The column must be NULL.
     IsNull,
+    /// The column must not be NULL.
     IsNotNull,
     /// Every comparison of stored integers becomes a test for lying inside, or outside, `low..=high`.
-    Range {
-        width: IntWidth,
-        low: i64,
-        high: i64,
-        inside: bool,
-    },
+    Range { width: IntWidth, low: i64, high: i64, inside: bool },
     /// The decoded value must have one of these orderings against the constant.
     Compare(&'static [Ordering], Box<Value>),
     /// The decoded value must be in the sorted `values` if `inside`, and otherwise must not be.
-    List {
-        values: Vec<Value>,
-        inside: bool,
-    },
+    List { values: Vec<Value>, inside: bool },
 }
 
 #[derive(Clone)]

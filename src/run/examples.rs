@@ -67,16 +67,10 @@ impl Example {
     }
 
     pub(super) fn open(&self, own: &ScanContext) -> Result<ScanInput> {
-        let source = match self.rows {
-            Some(rows) => {
-                Table { kind: Kind::Dataset(Dataset::plain(Shape::Uniform)), rows }.in_memory()?
-            }
-            None => SAMPLES
-                .iter()
-                .find(|sample| sample.name == "bitmap")
-                .context("no sample")?
-                .open()?,
-        };
+        let kind = Kind::Dataset(Dataset::plain(Shape::Uniform));
+        let sample = SAMPLES.iter().find(|sample| sample.name == "bitmap").context("no sample")?;
+        let source =
+            self.rows.map_or_else(|| sample.open(), |rows| Table { kind, rows }.in_memory())?;
         let query = Query::new(&source.columns, &Default::default(), &self.condition.parse()?)?;
         Ok(ScanInput { context: own.with_source(source), query })
     }

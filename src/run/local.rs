@@ -45,7 +45,7 @@ impl Producer for ThisMachine {
         let (ScanInput { context, query }, progress) = (&**execution.input, execution.progress);
         match execution.spec {
             RunSpec::StrategyTimes(plans) => {
-                Ok(Summary::StrategyTimes(per_tuple::measure(context, query, plans, progress)?))
+                Ok(Summary::StrategyTimes(per_tuple::measure(execution.input, plans, progress)?))
             }
             &RunSpec::HeaderLoads(plan, index) => {
                 let (scale, clock) = Scale::calibrate().map_err(anyhow::Error::msg)?;

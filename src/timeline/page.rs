@@ -8,7 +8,7 @@ use crate::mvcc::Verdict;
 use crate::query::Query;
 use crate::scan::bitmap::{BuiltBitmap, replay_block};
 use crate::scan::seq::{Event, Pass, Plan, Scanner};
-use crate::scan::{Outcome, Probe, ScanContext};
+use crate::scan::{Outcome, Probe, ScanContext, ScanInput};
 
 #[derive(Default)]
 struct Recording {
@@ -62,13 +62,8 @@ impl PageTrace {
         Self::new(context, index, damage, scanner.finish(), recording)
     }
 
-    pub fn of_bitmap(
-        context: &ScanContext,
-        query: &Query,
-        built: &BuiltBitmap,
-        entry: u32,
-    ) -> Self {
-        let mut recording = Recording::default();
+    pub fn of_bitmap(input: &ScanInput, built: &BuiltBitmap, entry: u32) -> Self {
+        let (ScanInput { context, query }, mut recording) = (input, Recording::default());
         let outcome = replay_block(context, query, built, entry, &mut recording);
         let damage = outcome.damage.named.first().map(|(_, damage)| damage.clone());
         Self::new(context, built.bitmap.page(entry), damage, outcome, recording)

@@ -42,7 +42,7 @@ pub struct IssuedPrefetch {
     pub found: LineState,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PageState {
     /// Each item's state, from item 1.
     pub items: Vec<ItemState>,
@@ -67,11 +67,8 @@ impl PageState {
             items: vec![ItemState::Unread; geometry.max_items()],
             lines: vec![LineState::Untouched; geometry.page_size() / cache_line.bytes()],
             cache_line: cache_line.bytes(),
-            accesses: Vec::new(),
-            prefetches: Vec::new(),
             slots: vec![None; geometry.max_items()],
-            fetched: None,
-            rows: 0,
+            ..Self::default()
         };
         events.iter().for_each(|&event| state.apply(event));
         state

@@ -33,7 +33,7 @@ pub struct Lane {
     pub in_flight: u16,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RunState {
     /// Events applied so far, and the time from the first of them to the last.
     pub step: usize,
@@ -50,14 +50,10 @@ pub struct RunState {
 impl RunState {
     pub fn new(settings: Settings) -> Self {
         Self {
-            step: 0,
-            nanos: 0,
             is_stream: settings.variant.is_stream(),
-            claimed: 0,
-            pulled: 0,
-            prefetch_pages: 0,
             prefetch_target: settings.initial_target(),
             lanes: vec![Lane { distance: 1, ..Lane::default() }; settings.participants()],
+            ..Self::default()
         }
     }
 

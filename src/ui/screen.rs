@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::KeyEvent;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::prelude::{Line, Rect};
 
 use crate::heap::{BlockNumber, ItemNumber};
 use crate::mvcc::Snapshot;
@@ -134,19 +133,18 @@ pub struct ScreenText {
 
 /// What a screen asks for that lies beyond it.
 pub enum Request {
+    /// Shows another screen as it is.
     Show(ScreenId),
     /// Shows the Page or the Item screen on the page at this index.
     OpenPage(ScreenId, Option<usize>),
     /// Shows what a worker does with this entry of a bitmap.
     OpenBlock(Arc<ScanInput>, Arc<BuiltBitmap>, u32),
+    /// Shows the Workers screen with this setup.
     OpenBitmap(BitmapSetup),
+    /// Opens a table of the list.
     OpenTable(Entry),
     /// Tests visibility by `snapshot`, and marks what differs from `earlier`. `when` describes it.
-    ChangeSnapshot {
-        snapshot: Option<Snapshot>,
-        earlier: Arc<ScanInput>,
-        when: Option<String>,
-    },
+    ChangeSnapshot { snapshot: Option<Snapshot>, earlier: Arc<ScanInput>, when: Option<String> },
     /// Says why a key did nothing.
     Refuse(String),
 }

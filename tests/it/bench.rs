@@ -22,7 +22,7 @@ use pgscanviz::internals::warning::sentences;
 use serde_json::{Value, json};
 
 use crate::support::{
-    PROGRAM, Run, Scratch, has_linux, query, run, sample, sample_bytes, strategy,
+    PROGRAM, Run, Scratch, did_not_run, has_linux, query, run, sample, sample_bytes, strategy,
 };
 
 /// `words` are split at spaces.
@@ -263,14 +263,15 @@ fn a_sweep_has_a_row_for_each_distance_at_each_placement() {
     let expected = ["file", "shuffled"]
         .map(|placement| each.map(|(name, distance)| json!([placement, name, distance])));
     assert_eq!(found, expected.concat());
-    if report["latency"]["unavailable"].is_null() {
-        let histograms = report["latency"]["histograms"].as_array().unwrap();
-        let loads = |histogram: &Value| {
-            histogram["counts"].as_array().unwrap().iter().flat_map(Value::as_u64).sum::<u64>()
-        };
-        // One in a hundred of 8,000 headers.
-        assert!(histograms.len() == 8 && histograms.iter().all(|h| (60..100).contains(&loads(h))));
+    if let Some(why) = report["latency"]["unavailable"].as_str() {
+        return did_not_run("the test of a sweep's timed loads", why);
     }
+    let histograms = report["latency"]["histograms"].as_array().unwrap();
+    let loads = |histogram: &Value| {
+        histogram["counts"].as_array().unwrap().iter().flat_map(Value::as_u64).sum::<u64>()
+    };
+    // One in a hundred of 8,000 headers.
+    assert!(histograms.len() == 8 && histograms.iter().all(|h| (60..100).contains(&loads(h))));
 }
 
 #[test]
@@ -337,7 +338,7 @@ fn a_cancelled_experiment_keeps_its_whole_rounds() {
     let experiment = experiment(vec![strategy("simd").into()], Design::Other);
     let progress = Progress::default();
     let mut stop_after_two = |update| {
-        if matches!(update, Update::SoFar(results) if results.rounds() == 2) {
+        if matches!(update, Update::Partial(results) if results.rounds() == 2) {
             progress.cancel();
         }
     };

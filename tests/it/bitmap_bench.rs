@@ -84,10 +84,9 @@ fn only_cells_beyond_the_noise_get_a_colour_and_a_bare_sign() {
     let email = text(&grid, false, Style::Email);
     assert!(email.lines().all(|line| line.is_ascii() && line.len() <= EMAIL_WIDTH));
     insta::assert_snapshot!("email", email);
-    // Two cells are slower and eight faster.
-    if std::env::var_os("NO_COLOR").is_none() {
-        assert_eq!(text(&grid, true, Style::Terminal).matches("\x1b[38;").count(), 10);
-    }
+    // Two cells are slower and eight faster, whatever NO_COLOR says.
+    crossterm::style::force_color_output(true);
+    assert_eq!(text(&grid, true, Style::Terminal).matches("\x1b[38;").count(), 10);
     grid.against = Against::Previous;
     assert!(
         text(&grid, false, Style::Markdown)

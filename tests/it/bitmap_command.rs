@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use pgscanviz::internals::machine::host;
+use pgscanviz::internals::scan::MAX_WORKERS;
 use serde_json::Value;
 
 use crate::bitmap_runs::variants;
@@ -199,10 +200,12 @@ fn figures_say_where_they_came_from_and_too_many_workers_are_warned_of() {
             seeded["by_worker"][0][field] == Value::Null && real["by_worker"][0][field].is_number()
         );
     }
-    let cores = host::cores().unwrap();
-    if cores <= 64 {
-        assert!(!scan(&format!("--workers {}", cores - 1)).stderr.contains("outnumber"));
-        scan(&format!("--workers {cores}")).assert_says(0, "outnumber");
+    match host::cores().unwrap() {
+        cores @ ..=MAX_WORKERS => {
+            assert!(!scan(&format!("--workers {}", cores - 1)).stderr.contains("outnumber"));
+            scan(&format!("--workers {cores}")).assert_says(0, "outnumber");
+        }
+        _ => did_not_run("the test of too many workers", "there are more cores than workers"),
     }
     scan("--recheck-flag current").assert_says(0, "needs --skip-fetch");
     scan("--work-mem 63kB").assert_says(2, "from 64kB");

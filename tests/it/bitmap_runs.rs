@@ -16,12 +16,14 @@ use pgscanviz::internals::scan::{Clock, Probe, ScanContext, ScanInput};
 use pgscanviz::internals::source::Source;
 use pgscanviz::internals::source::table::{Kind, Table};
 
-use crate::support::{did_not_run, in_repository, query, settings};
+use crate::support::{did_not_run, has_linux, in_repository, query, settings};
 
 /// All that can run here.
 pub fn variants() -> Vec<Variant> {
-    let refusal = Ring::new(1).err().inspect(|why| did_not_run("a test of stream-uring", why));
-    let can_run = |variant: &Variant| *variant != Variant::StreamUring || refusal.is_none();
+    let test = "a test of stream-uring";
+    let has_ring =
+        has_linux(test) && Ring::new(1).inspect_err(|why| did_not_run(test, why)).is_ok();
+    let can_run = |variant: &Variant| *variant != Variant::StreamUring || has_ring;
     Variant::value_variants().iter().copied().filter(can_run).collect()
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::sync::Arc;
+use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
 use pgscanviz::internals::heap::{BlockNumber, large};
@@ -376,9 +377,10 @@ fn a_warm_scan_of_a_file_that_has_left_the_cache_says_so() {
     if !std::path::Path::new("/proc/self/io").exists() {
         return did_not_run("the test of a warm scan's check", "the kernel does not count reads");
     }
-    let warning = || bitmap.run(settings(1, 0)).0.not_warm;
+    // With one thread both scans run the same code, so the second need not read the program itself.
+    let warning = || bitmap.run(settings(0, 0)).0.not_warm;
     assert!(warning().unwrap().contains("from the disk"));
-    assert!((0..5).any(|_| warning().is_none()));
+    assert_eq!(warning(), None);
 }
 
 /// Each variant on real threads, and under a schedule.
@@ -423,7 +425,7 @@ fn a_panic_stops_every_worker_even_under_a_lock() {
         |event| matches!(event, Event::Pull { block } | Event::CatchUp { block } if block.0 == 50),
         |event| matches!(event, Event::Target(4) | Event::Distance(4)),
     ];
-    // With real threads it is a matter of chance who finds the abandoned lock, and when.
+    // Every order of the threads must pass, and repeats try more of them.
     let moments = [moments; 20].concat();
     for (settings, &moment) in itertools::iproduct!(both_ways(), &moments) {
         let clock = settings.clock();
@@ -435,27 +437,33 @@ fn a_panic_stops_every_worker_even_under_a_lock() {
 
 #[test]
 fn a_wait_for_a_held_lock_is_charged_to_spinning_or_to_sleeping() {
-    /// Sleeps under each lock, so that other workers run into it.
-    struct Dawdler<'a>(&'a std::sync::Mutex<Vec<Event>>);
+    /// Holds each lock, from within an event emitted under it, until some worker has run into it.
+    struct Holder<'a>(&'a Mutex<Vec<Event>>, &'a Condvar);
 
-    impl Probe<Event> for Dawdler<'_> {
+    impl Probe<Event> for Holder<'_> {
         fn emit(&mut self, event: Event) {
-            match event {
-                Event::Contend(_) => self.0.lock().unwrap().push(event),
-                Event::Claim { .. } | Event::Increment => {
-                    std::thread::sleep(Duration::from_micros(200))
+            let mut waits = self.0.lock().unwrap();
+            let held = match event {
+                Event::Claim { .. } => Lock::Iterator,
+                Event::Increment => Lock::Counters,
+                Event::Contend(_) => {
+                    waits.push(event);
+                    return self.1.notify_all();
                 }
-                _ => {}
-            }
+                _ => return,
+            };
+            let is_alone = |waits: &mut Vec<Event>| !waits.contains(&Event::Contend(held));
+            drop(self.1.wait_timeout_while(waits, Duration::from_secs(60), is_alone));
         }
     }
 
     let Bitmap { context, query, built, .. } =
         &Bitmap::sample("bitmap", "a < 100", WorkMem::DEFAULT);
-    let (settings, waits) = (settings(5, 8), Default::default());
+    let (settings, (waits, has_waited)) = (settings(5, 8), Default::default());
     let clock = settings.clock();
     let scan = SharedScan::new(context, query, built, settings, &clock).unwrap();
-    let report = scan.run((0..6).map(|_| Dawdler(&waits)), &Progress::default()).unwrap();
+    let probes = (0..6).map(|_| Holder(&waits, &has_waited));
+    let report = scan.run(probes, &Progress::default()).unwrap();
     for (lock, work) in [(Lock::Counters, Work::Spinning), (Lock::Iterator, Work::Sleeping)] {
         assert!(waits.lock().unwrap().contains(&Event::Contend(lock)));
         assert!(report.accounts.iter().any(|account| !account.spent[work as usize].is_zero()));

@@ -373,7 +373,7 @@ fn text_is_read_in_its_databases_encoding() {
 
 #[test]
 fn a_directory_that_is_live_crashed_incomplete_or_too_new_says_so() {
-    let Some(bin) = Postgres::usual_bin("odd data directories") else { return };
+    let Some(bin) = Postgres::default_bin("odd data directories") else { return };
     // Before 18 they are off by default, and there is no such option.
     let has_option =
         succeed(unprivileged(bin.join("initdb")).arg("--help")).contains("--no-data-checksums");

@@ -5,7 +5,6 @@ use pgscanviz::internals::heap::identify::identify;
 use pgscanviz::internals::heap::{Geometry, ItemNumber, Page};
 use pgscanviz::internals::machine::cpu::CacheLine;
 use pgscanviz::internals::machine::lanes::Kernel;
-use pgscanviz::internals::machine::timed_load::LoadClock;
 use pgscanviz::internals::mvcc::{Hinted, NoSegments};
 use pgscanviz::internals::query::{Columns, Query};
 use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
@@ -19,7 +18,7 @@ use pgscanviz::internals::timeline::page::PageTrace;
 use crate::bitmap_runs::{Bitmap, scheduled};
 use crate::model::naive;
 use crate::model::table::Table;
-use crate::support::{PAGE, events, query, sample, sample_bytes, seeds, strategy};
+use crate::support::{PAGE, events, load_clock, query, sample, sample_bytes, seeds, strategy};
 
 fn random_table(seed: u64) -> Table {
     let mut rng = Rng::with_seed(seed);
@@ -40,7 +39,7 @@ fn random_plan(strategy: &'static Strategy, rng: &mut Rng) -> Plan {
     Plan { is_backward: rng.bool(), ..strategy.into() }.at_distance(rng.choice(distance).flatten())
 }
 
-fn subject_of(bytes: &[u8], columns: Columns) -> ScanContext {
+fn context_of(bytes: &[u8], columns: Columns) -> ScanContext {
     let relation = Relation::from_bytes(bytes, Geometry::DEFAULT).unwrap();
     ScanContext::new(Source {
         columns,
@@ -159,7 +158,7 @@ fn assert_every_step_has_its_line_of_code(trace: &PageTrace) {
 fn a_stacked_page_whose_query_runs_by_tuple_has_a_line_for_its_prefetches() {
     let mut bytes = sample_bytes("large").to_vec();
     bytes[Page::PD_FLAGS] |= Page::PD_ALL_VISIBLE as u8;
-    let context = subject_of(&bytes, "a int8, b int8, c text, d int8".parse().unwrap());
+    let context = context_of(&bytes, "a int8, b int8, c text, d int8".parse().unwrap());
     let query = query(&context, "sum(d)", "");
     let trace = PageTrace::record(&context, &query, strategy("simd"), 0);
     assert!(trace.passes().any(|(_, pass)| pass.title == "stacked?"));
@@ -168,6 +167,7 @@ fn a_stacked_page_whose_query_runs_by_tuple_has_a_line_for_its_prefetches() {
 
 #[test]
 fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
+    let clock = load_clock("the comparison of timed and untimed scans");
     for seed in seeds(400) {
         let mut rng = Rng::with_seed(seed);
         let mut table = Table::random(&mut rng);
@@ -184,7 +184,7 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
             assert_eq!(scan(&context, &query, strategy), first, "seed {seed}, {}", strategy.name);
             let trace = PageTrace::record(&context, &query, strategy, rng.usize(..6));
             trace.state_at(trace.steps());
-            if let Ok(clock) = LoadClock::new() {
+            if let Some(clock) = clock {
                 let mut scanner = Scanner::new(&context, &query, strategy);
                 let mut timer = HeaderTimer::sampling(clock, 4, 0);
                 scanner.scan_timed(0..context.source.relation.pages(), &mut timer);
@@ -219,7 +219,7 @@ fn simd_notices_one_odd_item_anywhere_on_a_stacked_page() {
         for (at, bits) in oddities {
             let mut bytes = stacked.to_vec();
             bytes[at] ^= bits;
-            let mut context = subject_of(&bytes, columns.clone());
+            let mut context = context_of(&bytes, columns.clone());
             let query = query(&context, "sum(a), count(b)", "a <> 7");
             let expected = scan(&context, &query, strategy("forward"));
             for kernel in kernels() {

@@ -306,7 +306,7 @@ fn passwords_and_tls_work_as_they_do_for_psql() {
     server.configure(&format!(
         "listen_addresses = '127.0.0.1'\nssl = on\nssl_ca_file = '{home}/root.crt'"
     ));
-    let psql = Postgres::usual_bin("connections").unwrap().join("psql");
+    let psql = Postgres::default_bin("connections").unwrap().join("psql");
     let agree = |dsn: &str, variables: &[(&str, &str)]| {
         let variables = || [("HOME", &**home)].into_iter().chain(variables.iter().copied());
         let ours =

@@ -11,6 +11,9 @@ use crate::support::{Scratch, did_not_run, has_linux, run, run_json};
 
 #[test]
 fn software_events_are_counted_where_hardware_ones_would_be() {
+    if !has_linux("the test of perf_event_open") {
+        return;
+    }
     let [faults, minor_faults, unknown] = [2, 5, 9999].map(|config| EventCode { kind: 1, config });
     let mut counters =
         Counters::open([EventCode::TASK_CLOCK, faults, minor_faults, faults, unknown]);

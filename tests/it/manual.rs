@@ -93,7 +93,7 @@ impl Reader {
             server.restart();
             server.session("postgres").run("create database shop");
             server.session("shop").run(SHOP).run("checkpoint");
-            let bin = Postgres::usual_bin(test).unwrap();
+            let bin = Postgres::default_bin(test).unwrap();
             variables.extend([
                 ("PGDATA", server.data()),
                 ("PGHOST", server.path("")),
@@ -128,7 +128,7 @@ impl Reader {
         let needs_server =
             ["--dsn", "PGDATA", "psql", "copy-of"].iter().any(|it| line.contains(it));
         if needs_server && self.server.is_none() {
-            return;
+            return did_not_run(&format!("`{line}`"), "it needs a server");
         }
         let script =
             format!("cd '{folder}'; {}; printf '\\nended with %s.' $?; read", shrunk(line));
@@ -204,7 +204,6 @@ fn every_command_in_the_manual_that_builds() {
         ("PGSCANVIZ", reader.home.path("installed/bin/pgscanviz")),
         ("CARGO_TARGET_DIR", reader.home.path("target")),
         ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0".into()),
-        ("CARGO_PROFILE_RELEASE_LTO", "off".into()),
         ("CARGO_PROFILE_DEV_OPT_LEVEL", "0".into()),
     ]);
     let path = &mut reader.variables.iter_mut().find(|it| it.0 == "PATH").unwrap().1;

@@ -7,7 +7,9 @@ use pgscanviz::internals::timeline::page::PageTrace;
 use serde_json::Value;
 
 use crate::exports::{Cast, after_script, last_frame, record, words};
-use crate::support::{Scratch, did_not_run, query, run, run_json, run_words, sample, strategy};
+use crate::support::{
+    Scratch, did_not_run, has_linux, query, run, run_json, run_words, sample, strategy,
+};
 use crate::terminal::Terminal;
 
 #[test]
@@ -48,13 +50,14 @@ fn screens_lessons_and_traces_follow_the_cache_line() {
 
 #[test]
 fn the_cache_line_is_the_one_that_the_system_reports() {
+    if !has_linux("the test of the cache line's size") {
+        return;
+    }
     let asked = std::process::Command::new("getconf").arg("LEVEL1_DCACHE_LINESIZE").output();
     let reported = asked.ok().and_then(|it| String::from_utf8(it.stdout).ok()?.trim().parse().ok());
     match reported {
-        Some(bytes @ (64_usize | 128)) if !IS_PORTABLE => {
-            assert_eq!(CacheLine::here().bytes(), bytes)
-        }
-        _ => did_not_run("the test of the cache line's size", "getconf or this build cannot tell"),
+        Some(bytes @ (64_usize | 128)) => assert_eq!(CacheLine::here().bytes(), bytes),
+        _ => did_not_run("the test of the cache line's size", "getconf cannot tell"),
     }
 }
 

@@ -1,10 +1,12 @@
 //! A throwaway PostgreSQL, for tests that talk to one.
 
 use std::fs;
+use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use pgscanviz::internals::machine::libpq::{self, Connection};
 
@@ -33,6 +35,13 @@ pub fn succeed(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// A port that no other test is given. It lies below those that the kernel hands to clients.
+fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(20_000);
+    let mut ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Relaxed));
+    ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
+}
+
 pub struct Postgres {
     bin: PathBuf,
     /// Under /tmp, because a socket's path may be only about 100 bytes long.
@@ -41,19 +50,19 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    pub fn usual_bin(test: &str) -> Option<PathBuf> {
+    pub fn default_bin(test: &str) -> Option<PathBuf> {
         needed_variable("PG_BIN", &format!("the real-server test of {test}")).map(PathBuf::from)
     }
 
     pub fn with_defaults(test: &str) -> Option<Self> {
-        Some(Self::start_from(&Self::usual_bin(test)?, &["--data-checksums"]))
+        Some(Self::start_from(&Self::default_bin(test)?, &["--data-checksums"]))
     }
 
     /// `PG_BIN`, and each folder in `PG_OTHER_BINS`.
     pub fn every_bin(test: &str) -> Vec<PathBuf> {
         let others =
             needed_variable("PG_OTHER_BINS", &format!("the test of {test} on other majors"));
-        Self::usual_bin(test)
+        Self::default_bin(test)
             .into_iter()
             .chain(others.iter().flat_map(std::env::split_paths))
             .collect()
@@ -61,8 +70,7 @@ impl Postgres {
 
     fn empty(bin: &Path) -> Self {
         let folder = tempfile::Builder::new().prefix("pgscanviz.").tempdir_in("/tmp").unwrap();
-        let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { bin: bin.into(), folder, port: free.local_addr().unwrap().port() };
+        let server = Self { bin: bin.into(), folder, port: free_port() };
         server.give(&server.path(""));
         server
     }

@@ -19,7 +19,7 @@ use crate::postgres::Postgres;
 use crate::support::{PROGRAM, Scratch, did_not_run, in_repository, run, run_json, run_words};
 
 fn has_server(test: &str) -> bool {
-    Postgres::usual_bin(test).is_some()
+    Postgres::default_bin(test).is_some()
 }
 
 fn script(path: &str, args: &[&str]) -> String {
@@ -115,13 +115,11 @@ fn the_cold_comparison_with_a_server_runs() {
         return did_not_run("the cold comparison script", &why);
     }
     let output = script("tests/bench/bitmap-versus-postgres.sh", &["50000", "1"]);
-    // From 18 on, a server's scan is a stream.
-    let has_iterators =
-        ["15", "16", "17"].iter().any(|major| output.contains(&format!("PostgreSQL {major}.")));
-    assert!(
-        output.lines().count() == 11 && (!has_iterators || output.matches("the same").count() == 6),
-        "{output}"
-    );
+    assert_eq!(output.lines().count(), 11, "{output}");
+    if !["15", "16", "17"].iter().any(|major| output.contains(&format!("PostgreSQL {major}."))) {
+        return did_not_run("the comparison of system calls", "PG_BIN is not PostgreSQL 15 to 17");
+    }
+    assert_eq!(output.matches("the same").count(), 6, "{output}");
 }
 
 #[test]

@@ -9,7 +9,8 @@ use pgscanviz::internals::source::{Source, table};
 use pgscanviz::internals::ui::{Setup, Tab, Ui};
 
 use crate::driver::{Driver, perform, setup};
-use crate::support::{Scratch, query, sample, sample_bytes};
+use crate::exports::words;
+use crate::support::{Scratch, did_not_run, query, sample, sample_bytes};
 
 #[test]
 fn page_at_80_by_24() {
@@ -97,9 +98,8 @@ fn a_real_experiment_fills_the_bench_screen_in() {
     let setup = Setup { large: table::Table::large(2000), ..setup(Tab::Bench) };
     let mut driver = Driver(Ui::new(input, &setup));
     let mut job = driver.0.next_job().unwrap();
-    if let Task::Run(RunSpec::SeqBench(spec)) = &mut job.task {
-        spec.method.rounds = 3;
-    }
+    let Task::Run(RunSpec::SeqBench(spec)) = &mut job.task else { panic!("no benchmark began") };
+    spec.method.rounds = 3;
     let mut pictures = Vec::new();
     let id = job.id;
     perform(job, |event| {
@@ -141,10 +141,10 @@ fn keys_change_the_distance_the_direction_and_the_colours() {
     driver.type_in("b").press(Home, 1).press(PageDown, 3).press(Right, 1).shows("takes item 185");
     driver.press(End, 1).shows("block 4/43, backward").type_in(" ").shows("block 3/43");
     let picture = driver.type_in(" l").small();
-    assert!(
-        picture.contains("of 185 headers") || picture.contains("Load times are n/a"),
-        "{picture}"
-    );
+    match words(&picture).split_once("Load times are n/a: ") {
+        Some((_, why)) => did_not_run("the test of colours by load time", why),
+        None => assert!(picture.contains("of 185 headers"), "{picture}"),
+    }
     assert!(!driver.type_in("l").small().contains("L1/L2"));
 }
 

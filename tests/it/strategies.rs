@@ -2,7 +2,6 @@
 
 use pgscanviz::internals::heap::ItemNumber;
 use pgscanviz::internals::machine::lanes::Kernel;
-use pgscanviz::internals::machine::timed_load::LoadClock;
 use pgscanviz::internals::scan::ScanContext;
 use pgscanviz::internals::scan::seq::{
     Aim, Event, HeaderTimer, Plan, Prefetch, STRATEGIES, Scanner,
@@ -10,7 +9,7 @@ use pgscanviz::internals::scan::seq::{
 use pgscanviz::internals::timeline::page::PageTrace;
 use pgscanviz::internals::timeline::page_state::LineState;
 
-use crate::support::{PAGE, did_not_run, events, query, run, sample, strategy};
+use crate::support::{PAGE, events, load_clock, query, run, sample, strategy};
 
 fn plan(name: &str, distance: Option<u16>) -> Plan {
     Plan::from(strategy(name)).at_distance(distance)
@@ -179,10 +178,7 @@ fn every_distance_changes_the_prefetches_and_0_switches_them_off() {
 
 #[test]
 fn the_timer_is_offered_each_header_once_at_its_first_read() {
-    let clock = match LoadClock::new() {
-        Ok(clock) => clock,
-        Err(reason) => return did_not_run("the test of timed loads", reason),
-    };
+    let Some(clock) = load_clock("the test of timed loads") else { return };
     for (table, select, is_read) in [
         ("large", "count(*)", true),
         ("churn", "sum(a)", true),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use assert_cmd::Command;
 use pgscanviz::internals::machine::IS_PORTABLE;
 use pgscanviz::internals::machine::cpu::CacheLine;
+use pgscanviz::internals::machine::timed_load::LoadClock;
 use pgscanviz::internals::query::Query;
 use pgscanviz::internals::scan::ScanContext;
 use pgscanviz::internals::scan::bitmap::Settings;
@@ -91,7 +92,7 @@ impl Scratch {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// On the build's disk, since the usual temporary folder may be in memory.
+    /// On the build's disk, since the default temporary folder may be in memory.
     pub fn on_disk() -> Self {
         Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
     }
@@ -116,10 +117,22 @@ impl Scratch {
     }
 }
 
-/// Says so past the test runner's capture.
+/// Says that a test, or a part of one, was left out. If `MAY_NOT_RUN` names a list, as it does in
+/// CI, a notice that is not on the list fails the test.
 pub fn did_not_run(test: &str, reason: &str) {
     let notice = format!("\nDID NOT RUN: {test}, because {reason}\n");
+    // Written directly, since the test runner hides what a passing test prints.
     std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    if let Some(list) = std::env::var_os("MAY_NOT_RUN") {
+        let list = std::fs::read_to_string(list).unwrap();
+        let mut allowed = list.lines().filter_map(|line| line.split_once(" | "));
+        assert!(allowed.any(|(words, _)| notice.contains(words)), "this must run here:{notice}");
+    }
+}
+
+/// The clock for timed loads. Without one, says that `test` did not run.
+pub fn load_clock(test: &str) -> Option<LoadClock> {
+    has_linux(test).then(|| LoadClock::new().inspect_err(|why| did_not_run(test, why)).ok())?
 }
 
 /// The variable's value. Without one, says that `test` did not run.
@@ -143,7 +156,7 @@ pub fn events(trace: &PageTrace) -> impl Iterator<Item = Event> {
     (1..=trace.steps()).flat_map(|step| trace.step(step)).copied()
 }
 
-/// With the usual cache line, so that the steps are the same on every CPU.
+/// With the default cache line, so that the steps are the same on every CPU.
 pub fn sample(name: &str) -> ScanContext {
     let source = SAMPLES.iter().find(|sample| sample.name == name).unwrap().open().unwrap();
     ScanContext { cache_line: CacheLine::Standard, ..ScanContext::new(source) }

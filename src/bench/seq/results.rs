@@ -70,9 +70,8 @@ impl SiteResults {
 
     /// Works the comparisons out again. `interleavers` has the samples of each query.
     pub(super) fn compare(&mut self, interleavers: &[Interleaver], plans: usize) {
-        let interleavers = interleavers.iter().map(|interleaver| &interleaver.samples);
-        self.by_query =
-            interleavers.clone().map(|samples| Comparison::of_samples(samples, plans)).collect();
+        let samples = interleavers.iter().map(|interleaver| &interleaver.samples);
+        self.by_query = samples.clone().map(|it| Comparison::of_samples(it, plans)).collect();
         let add = |sums: Vec<Vec<Sample>>, more: Vec<Vec<Sample>>| {
             let rounds = |(a, b): (Vec<Sample>, Vec<Sample>)| {
                 a.into_iter().zip(b).map(|(a, b)| a.plus(b)).collect()
@@ -81,10 +80,7 @@ impl SiteResults {
         };
         self.total = match &self.by_query[..] {
             [only] => only.clone(),
-            _ => interleavers
-                .cloned()
-                .reduce(add)
-                .and_then(|sums| Comparison::of_samples(&sums, plans)),
+            _ => samples.cloned().reduce(add).and_then(|it| Comparison::of_samples(&it, plans)),
         };
     }
 }

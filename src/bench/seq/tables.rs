@@ -1,6 +1,6 @@
 //! An experiment's figures as rows of text, which the report and the screens both show.
 
-use itertools::iproduct;
+use itertools::{chain, iproduct};
 
 use super::{Comparison, PLAIN_READ, Results, SiteResults, Timing, freund};
 use crate::bench::latency::{Histogram, Level};
@@ -143,14 +143,10 @@ fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
     let header = ["strategy"].into_iter().chain(Level::ALL.map(Level::name)).chain(["mean"]);
     let row = |&(plan, histogram): &(Plan, Histogram)| {
         let Some(mean) = histogram.mean_nanos() else {
-            return [plan_name(plan)].into_iter().chain([MISSING; 5].map(String::from)).collect();
+            return Vec::from_iter(chain([plan_name(plan)], [MISSING; 5].map(String::from)));
         };
         let shares = Level::ALL.map(|level| format!("{:.1}%", histogram.share(level) * 100.0));
-        [plan_name(plan)]
-            .into_iter()
-            .chain(shares)
-            .chain([format!("{mean:.1} ns")])
-            .collect::<Vec<_>>()
+        chain!([plan_name(plan)], shares, [format!("{mean:.1} ns")]).collect()
     };
     with_header(header, loads.iter().map(row))
 }

@@ -88,11 +88,8 @@ fn print_document(format: Format, mut blocks: Vec<Block>) -> Result<()> {
     };
     // Markdown and email are made to be pasted elsewhere, where stderr does not follow.
     if style != Style::Terminal {
-        blocks.extend(
-            warnings_so_far()
-                .iter()
-                .map(|text| Block::Paragraph(printable(&format!("Warning: {text}.")))),
-        );
+        let paragraph = |text| Block::Paragraph(printable(&format!("Warning: {text}.")));
+        blocks.extend(warnings_so_far().into_iter().map(paragraph));
     }
     print(&document::set(&blocks, style))
 }

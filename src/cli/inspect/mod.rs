@@ -6,18 +6,18 @@ mod verification;
 
 use std::io::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use self::item::{COLUMNS, Findings, each_item};
 use self::line::LONGEST_LINE;
+use super::Status;
 use super::options::RowOptions;
 use super::output::{
     Format, FormatOption, csv_error, json_text, name_damage, stdout, warn, warnings_so_far,
 };
 use super::source::SourceOptions;
-use super::{Status, UsageError};
 use crate::query::{Columns, Role};
 use crate::scan::ScanContext;
 use crate::text::{JSON_FORMAT, csv_text, field, printable};
@@ -39,12 +39,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let context = &args.rows.context(args.source.open()?)?;
     let columns = args.values.then_some(&context.source.columns);
-    ensure!(
-        columns.is_none_or(|columns| !columns.list.is_empty()),
-        UsageError(
-            "--values needs the columns; list them, as in --columns 'a int8, b text'".into()
-        )
-    );
+    if columns.is_some_and(|columns| columns.list.is_empty()) {
+        bail_usage!("--values needs the columns; list them, as in --columns 'a int8, b text'");
+    }
     context.snapshot_warning.iter().filter(|_| args.values).for_each(warn);
     let out = &mut stdout();
     let findings = match args.output.format {
@@ -62,10 +59,9 @@ pub fn run(args: Args) -> Result<Status> {
 
 /// Warns of what is damaged or unknown, and returns the status for it.
 fn report(context: &ScanContext, findings: &Findings) -> Status {
-    (findings.unknown > 0)
-        .then(|| context.unknown_visibility(findings.unknown))
-        .iter()
-        .for_each(warn);
+    if findings.unknown > 0 {
+        warn(&context.unknown_visibility(findings.unknown));
+    }
     name_damage(&findings.damage, context.source.checksums)
 }
 

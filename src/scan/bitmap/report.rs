@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use itertools::chain;
+
 use super::{Settings, Work};
 use crate::heap::Tid;
 use crate::machine::os::ThreadUsage;
@@ -57,12 +59,9 @@ impl Report {
         let not_cold = |why| format!("the scan was not cold, so it has no time: {why}");
         let not_advised =
             || format!("the scan has no time: {NO_ADVICE}, as with --read-delay 500us");
-        let causes = [self.not_cold.as_ref().map(not_cold), self.lacked_advice.then(not_advised)];
-        causes
-            .into_iter()
-            .flatten()
-            .chain(self.not_warm.clone())
-            .map(|why| Warning::timing(why, ""))
+        let no_time =
+            chain(self.not_cold.as_ref().map(not_cold), self.lacked_advice.then(not_advised));
+        no_time.chain(self.not_warm.clone()).map(|why| Warning::timing(why, ""))
     }
 
     /// A worker's time on a kind of work. Locks have none under a seeded schedule.

@@ -54,13 +54,10 @@ impl SharedScan<'_> {
             !os::TAKES_ADVICE && whole.statistics.advice_calls > 0 && !self.settings.is_simulated();
         let usages = whole.accounts.iter().filter_map(|account| account.usage);
         let from_disk: u64 = usages.map(|usage| usage.disk_bytes).sum();
-        whole.not_warm = (self.settings.cache == Cache::Warm && from_disk > self.tolerated_bytes())
-            .then(|| {
-                format!(
-                    "a warm scan had to read {} from the disk; run it again, or free some memory",
-                    size(from_disk)
-                )
-            });
+        if self.settings.cache == Cache::Warm && from_disk > self.tolerated_bytes() {
+            let cause = format!("a warm scan had to read {} from the disk", size(from_disk));
+            whole.not_warm = Some(cause + "; run it again, or free some memory");
+        }
         Ok(whole)
     }
 

@@ -1,8 +1,7 @@
 //! What surrounds every screen: the tabs above, and the sentence, status and caption below.
 
 use crossterm::event::KeyCode;
-use ratatui::layout::{Constraint, Layout, Margin, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Constraint, Layout, Line, Margin, Rect, Span};
 use ratatui::widgets::{Clear, Widget};
 use strum::VariantArray;
 

@@ -1,7 +1,6 @@
 //! Drawing one whole frame: the screen in view, what surrounds it, and what lies over it.
 
-use ratatui::buffer::Buffer;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Buffer, Line, Span};
 
 use super::chrome::{self, Areas};
 use super::overlay::{self, Overlay};

@@ -1,7 +1,6 @@
 //! The help: what a screen is about, and its keys.
 
-use ratatui::layout::Constraint;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Constraint, Line, Span};
 use ratatui::widgets::{Block, Clear, Padding, Widget};
 
 use crate::ui::keys::Binding;

@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
-use ratatui::widgets::Widget;
+use ratatui::prelude::{Line, Rect, Span, Widget};
 
 use super::overlay::Overlay;
 use crate::text::{printable, shortened};

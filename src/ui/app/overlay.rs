@@ -1,8 +1,7 @@
 //! What a lesson or a recording adds to a screen: a caption, a highlight, and keys of its own.
 
 use crossterm::event::KeyCode;
-use ratatui::layout::{Margin, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Margin, Rect, Span};
 
 use crate::redaction::Redaction;
 use crate::text::shortened;

@@ -1,8 +1,7 @@
 //! A histogram for each strategy of how long its first loads of tuple headers take.
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use super::BenchScreen;
 use crate::bench::latency::{DISTURBANCE, Level};

@@ -7,8 +7,7 @@ mod strategies;
 use std::sync::Arc;
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::Line;
+use ratatui::prelude::{Layout, Line, Rect};
 
 use crate::bench::latency::DISTURBANCE;
 use crate::bench::seq::{Design, Method, Results, SiteResults, prose};
@@ -88,13 +87,8 @@ impl BenchScreen {
                 "The quoted figures are for the message's own table. Press t to run on that.";
             draw_wrapped(note, canvas.frame(left, quoted::TITLE, ""), canvas);
         }
-        let warnings = self
-            .benchmark
-            .warnings
-            .iter()
-            .map(|warning| theme::warning(&canvas.redaction.warning(warning)));
-        let notes: Vec<Line> =
-            warnings.chain([prose::LEFT_OUT, DISTURBANCE].map(Line::raw)).collect();
+        let mut notes = theme::warnings(&self.benchmark.warnings, canvas.redaction);
+        notes.extend([prose::LEFT_OUT, DISTURBANCE].map(Line::raw));
         draw_wrapped(notes, canvas.frame(lower, "Reading these figures", ""), canvas);
     }
 

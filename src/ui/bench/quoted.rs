@@ -1,8 +1,7 @@
 //! Freund's table of results, with this machine's figures beside the quoted ones.
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use super::BenchScreen;
 use crate::bench::seq::freund::ORIGIN;

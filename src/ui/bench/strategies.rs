@@ -1,8 +1,7 @@
 //! Every strategy's time at one site, with its ratio and verdict.
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use super::BenchScreen;
 use crate::bench::seq::tables::{CONTROL_KEY, site_title, strategy_rows};

@@ -1,8 +1,7 @@
 //! Where each worker's time went, over the whole run.
 
 use itertools::chain;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::prelude::{Line, Rect};
 
 use super::view::View;
 use crate::scan::bitmap::{Account, Work};

@@ -1,9 +1,7 @@
 //! What the workers believe, beside the true lead: now, and over the recent past.
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span, Style};
 use ratatui::widgets::{Sparkline, Widget};
 
 use super::view::View;

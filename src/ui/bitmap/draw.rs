@@ -2,8 +2,7 @@
 
 use itertools::izip;
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Margin, Rect};
-use ratatui::text::Line;
+use ratatui::prelude::{Layout, Line, Margin, Rect};
 
 use super::layout::Rows;
 use super::view::View;

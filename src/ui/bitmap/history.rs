@@ -102,11 +102,8 @@ fn summarize(
     }
     let verdict = |mut tally: Tally| {
         tally.spent[tally.doing as usize] += end - tally.since;
-        let longest = Activity::VARIANTS
-            .iter()
-            .copied()
-            .max_by_key(|&activity| tally.spent[activity as usize]);
-        tally.brief.filter(|_| favours_brief).or(longest)
+        let longest = Activity::VARIANTS.iter().max_by_key(|&&it| tally.spent[it as usize]);
+        tally.brief.filter(|_| favours_brief).or(longest.copied())
     };
     tallies.into_iter().filter_map(verdict).collect()
 }

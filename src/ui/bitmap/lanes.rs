@@ -1,8 +1,7 @@
 //! A lane for each worker: what it is doing, and what it has been doing.
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use super::counters::LABEL_WIDTH;
 use super::view::View;

@@ -51,11 +51,8 @@ fn finding(screen: &BitmapScreen, views: &[View]) -> Line<'static> {
         .filter_map(|view| Some((view, found(view.side)?)))
         .max_by_key(|(view, finding)| (finding.is_fault, view.number == screen.focus));
     telling.map_or_else(Line::default, |(view, Finding { is_fault, text })| {
-        named(
-            view,
-            as_sentence(&text),
-            if is_fault { theme::STRONG.patch(theme::BAD) } else { theme::STRONG },
-        )
+        let style = if is_fault { theme::STRONG.patch(theme::BAD) } else { theme::STRONG };
+        named(view, as_sentence(&text), style)
     })
 }
 

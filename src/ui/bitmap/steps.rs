@@ -1,7 +1,6 @@
 //! One plain sentence for each step of a run.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::view::View;
 use crate::heap::BlockNumber;

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span, Style};
 
 use super::BitmapScreen;
 use super::view::View;

@@ -1,8 +1,7 @@
 //! A whole run's figures once it has ended, and the conditions that they hold under.
 
 use itertools::Itertools;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::BitmapScreen;
 use super::view::View;

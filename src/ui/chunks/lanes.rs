@@ -1,8 +1,7 @@
 //! A lane for each worker: its chunk size, its share, and its chunks among the latest blocks.
 
 use ratatui::layout::Constraint::Fill;
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use crate::scan::seq::parallel::Claimer;
 use crate::scan::worker_name;

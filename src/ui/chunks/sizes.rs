@@ -1,7 +1,6 @@
 //! A row for each chunk size, with the claims of that size in their order.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use crate::scan::seq::parallel::Claimer;
 use crate::text::{counted, grouped};

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::Line;
+use ratatui::prelude::{Layout, Line, Rect};
 
 use super::{ChunksScreen, lanes, sizes};
 use crate::run::{Record, RunSpec};

@@ -1,8 +1,7 @@
 //! The selected cell's figures.
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::Line;
+use ratatui::prelude::{Layout, Line, Rect};
 
 use super::GridScreen;
 use crate::bench::bitmap::{Grid, Results, prose};
@@ -75,19 +74,12 @@ pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canva
             counted(comparison.rounds() as u64, "round"),
             comparison.control
         );
-        draw(
-            table.lines().map(Line::raw).chain([Line::styled(note, theme::FAINT)]),
-            inside,
-            canvas,
-        );
+        let note = Line::styled(note, theme::FAINT);
+        draw(table.lines().map(Line::raw).chain([note]), inside, canvas);
     }
     if lower.height > canvas.density.height(1) {
-        let warnings = screen
-            .warnings
-            .iter()
-            .map(|warning| theme::warning(&canvas.redaction.warning(warning)));
-        let notes: Vec<Line> =
-            [prose::QUOTED, prose::LEFT_OUT].map(Line::raw).into_iter().chain(warnings).collect();
+        let mut notes = Vec::from([prose::QUOTED, prose::LEFT_OUT].map(Line::raw));
+        notes.extend(theme::warnings(&screen.warnings, canvas.redaction));
         draw_wrapped(notes, canvas.frame(lower, "Reading these figures", ""), canvas);
     }
 }

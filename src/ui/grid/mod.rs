@@ -6,8 +6,7 @@ mod table;
 use std::sync::Arc;
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use crate::bench::bitmap::layout::{GridLayout, layouts};
 use crate::bench::bitmap::{Against, Grid, Results, prose};

@@ -1,8 +1,7 @@
 //! The red and green tables, side by side as far as they fit.
 
 use itertools::iproduct;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::GridScreen;
 use crate::bench::bitmap::Grid;

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Span, Style};
 
 use super::Item;
 use crate::heap::Tuple;

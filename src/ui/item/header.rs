@@ -1,7 +1,6 @@
 //! The line pointer and the tuple's header, with what each flag means where there is room.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::Item;
 use crate::ui::Panel;

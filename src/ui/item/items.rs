@@ -1,7 +1,6 @@
 //! Every item's verdict, under the snapshot that is being edited.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::Item;
 use super::snapshot::SnapshotEditor;
@@ -67,13 +66,7 @@ pub fn render(item: &Item, editor: Option<&SnapshotEditor>, area: Rect, canvas: 
 }
 
 fn mark(item: &Item, number: ItemNumber) -> Mark {
-    let default = match item.trace.tuple(number) {
-        Some((_, verdict)) => theme::verdict_mark(verdict),
-        None => item
-            .trace
-            .pointer(number)
-            .and_then(|pointer| theme::pointer_mark(pointer.state()))
-            .unwrap_or(DAMAGED),
-    };
-    item.page.changes().of(number).map_or(default, mark_of)
+    let of_tuple = item.trace.tuple(number).map(|(_, verdict)| theme::verdict_mark(verdict));
+    let of_pointer = item.trace.pointer(number).and_then(|it| theme::pointer_mark(it.state()));
+    item.page.changes().of(number).map(mark_of).or(of_tuple).or(of_pointer).unwrap_or(DAMAGED)
 }

@@ -19,8 +19,7 @@ mod why;
 use std::cell::Cell;
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 use strum::VariantArray;
 
 use self::snapshot::SnapshotEditor;

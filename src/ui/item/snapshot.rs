@@ -47,17 +47,12 @@ impl SnapshotEditor {
 fn transactions(context: &ScanContext, trace: &PageTrace) -> Vec<Xid> {
     let mut checker = context.checker();
     let tuples = trace.page().into_iter().flat_map(|page| page.valid_tuples());
-    let mut xids = Vec::from_iter(
-        tuples
-            .flat_map(|(_, tuple)| {
-                [
-                    (!tuple.is_frozen()).then(|| tuple.xmin()),
-                    tuple.was_updated().then(|| checker.updater(tuple)).flatten(),
-                ]
-            })
-            .flatten()
-            .filter(|xid| xid.is_normal()),
-    );
+    let mut xids = Vec::new();
+    for (_, tuple) in tuples {
+        xids.extend((!tuple.is_frozen()).then(|| tuple.xmin()));
+        xids.extend(tuple.was_updated().then(|| checker.updater(tuple)).flatten());
+    }
+    xids.retain(|xid| xid.is_normal());
     let any = xids.first().map_or(0, |xid| xid.0);
     xids.sort_by_key(|xid| xid.0.wrapping_sub(any).cast_signed());
     xids.dedup();

@@ -1,7 +1,6 @@
 //! The tuple's columns, decoded.
 
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Span, Style};
 
 use super::Item;
 use crate::heap::Tuple;

@@ -1,7 +1,6 @@
 //! The visibility decision, question by question, and the row's other versions.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::Item;
 use crate::heap::PointerState;

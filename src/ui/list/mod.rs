@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyEvent};
 use itertools::Itertools;
-use ratatui::layout::{Constraint, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Constraint, Line, Rect, Span};
 use ratatui::widgets::{Cell, Row, Table, Widget};
 
 use crate::progress::Progress;

@@ -1,7 +1,6 @@
 //! `rs_vistuples`, as it is filled and then consumed.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::view::View;
 use crate::scan::seq::Event;

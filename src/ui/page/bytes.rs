@@ -1,7 +1,6 @@
 //! The whole page, a cell for each cache line.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::latency;
 use super::view::View;

@@ -1,7 +1,6 @@
 //! The pseudo-code of the current pass, with the line that is running.
 
-use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::prelude::{Line, Rect};
 
 use super::view::View;
 use crate::scan::seq::{Event, Pass};

@@ -1,7 +1,6 @@
 //! One item: its line pointer, its tuple's header, and the reason for its verdict.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::latency;
 use super::view::View;

@@ -14,8 +14,7 @@
 //! Under a caption or for a presenter, only the pointers, the array and the panel in question stay.
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use super::{
     PageScreen, View, array, bytes, code, inspector, origin, plot, pointers, prefetches, sentence,

@@ -18,6 +18,7 @@ pub mod sentence;
 mod timings;
 mod view;
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -194,7 +195,7 @@ impl PageScreen {
     fn record(&self, index: usize) -> PageTrace {
         let ScanInput { context, query } = &*self.input;
         match &self.bitmap {
-            Some(built) => PageTrace::of_bitmap(context, query, built, index as u32),
+            Some(built) => PageTrace::of_bitmap(&self.input, built, index as u32),
             None => PageTrace::record(context, query, self.plan(), index),
         }
     }
@@ -208,12 +209,7 @@ impl PageScreen {
             };
             let kinds: HashSet<_> =
                 trace.page().into_iter().flat_map(|page| page.pointers()).map(kind).collect();
-            (
-                trace.damage.is_none(),
-                kinds.len(),
-                index.min(EARLIER_PAGES),
-                std::cmp::Reverse(index),
-            )
+            (trace.damage.is_none(), kinds.len(), index.min(EARLIER_PAGES), Reverse(index))
         };
         self.input.context.source.relation.spread(CANDIDATE_PAGES).max_by_key(worth)
     }
@@ -321,12 +317,9 @@ impl PageScreen {
                 self.reopen();
             }
             Action::Select(by) => {
-                let moved = |item: ItemNumber| {
-                    ItemNumber(
-                        item.0.saturating_add_signed(by as i16).clamp(1, trace.lines() as u16),
-                    )
-                };
-                self.selected = self.selected.map(moved).or(current);
+                let moved = self.selected.map(|item| item.0.saturating_add_signed(by as i16));
+                let moved = moved.map(|item| ItemNumber(item.clamp(1, trace.lines() as u16)));
+                self.selected = moved.or(current);
             }
             Action::Explain if self.selected.is_none() => self.selected = current,
             Action::Explain | Action::Deselect => self.selected = None,

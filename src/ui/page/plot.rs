@@ -1,9 +1,7 @@
 //! Address over time: where in the page each read fell, for this page and those before it.
 
-use ratatui::layout::{Constraint, Layout, Position, Rect};
-use ratatui::style::Style;
+use ratatui::prelude::{Constraint, Layout, Line, Position, Rect, Span, Style};
 use ratatui::symbols::pixel::QUADRANTS;
-use ratatui::text::{Line, Span};
 
 use super::view::View;
 use crate::text::counted;

@@ -1,7 +1,6 @@
 //! The line pointers, grouped by cache line, and what the scan has made of each.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::latency;
 use super::view::View;

@@ -1,7 +1,6 @@
 //! The latest prefetches: what each aimed at, how far ahead, and whether it could help.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::view::View;
 use crate::scan::seq::{Aim, Prefetch};

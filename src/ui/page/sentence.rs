@@ -31,13 +31,8 @@ pub fn of(view: &View) -> Line<'static> {
         _ if view.step == 0
             && let Check::Failed(damage) = &view.trace.checksum =>
         {
-            Line::styled(
-                format!(
-                    "Block {} is damaged: {damage}. Under --verify=off, scans read it.",
-                    view.trace.block
-                ),
-                theme::BAD,
-            )
+            let cause = format!("Block {} is damaged: {damage}.", view.trace.block);
+            Line::styled(cause + " Under --verify=off, scans read it.", theme::BAD)
         }
         _ if view.step == 0
             && let Some(warning) = warning(view) =>
@@ -168,9 +163,7 @@ fn so_far(view: &View) -> String {
 }
 
 fn verdict(view: &View, item: ItemNumber) -> String {
-    view.trace
-        .tuple(item)
-        .map_or_else(String::new, |(_, verdict)| format!("Item {item}: {verdict}."))
+    view.trace.tuple(item).map(|(_, it)| format!("Item {item}: {it}.")).unwrap_or_default()
 }
 
 fn single_prefetch(view: &View, prefetch: Prefetch) -> String {
@@ -192,14 +185,10 @@ fn several(view: &View) -> String {
     let (first, last) = (items.next().unwrap_or_default(), items.next_back());
     let span = format!("{first} to {}", last.unwrap_or(first));
     let count = events.len();
-    let passed = (events.iter())
-        .filter(|event| {
-            matches!(
-                event,
-                Event::Test { visible: true, .. } | Event::Result { accepted: true, .. }
-            )
-        })
-        .count();
+    let has_passed = |event: &&Event| {
+        matches!(event, Event::Test { visible: true, .. } | Event::Result { accepted: true, .. })
+    };
+    let passed = events.iter().filter(has_passed).count();
     match events.first() {
         Some(Event::Prefetch(_)) => format!(
             "{count} cache lines of later pages are prefetched, to arrive while this page is worked on."

@@ -1,7 +1,6 @@
 //! The strategies' times per tuple, from runs with no probe.
 
-use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::prelude::{Line, Rect};
 
 use super::PageScreen;
 use super::view::View;

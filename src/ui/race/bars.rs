@@ -1,7 +1,6 @@
 //! The full-speed race: a bar for each strategy's time over the whole table.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use crate::bench::comparison::Comparison;
 use crate::bench::seq::PLAIN_READ;
@@ -33,11 +32,8 @@ pub fn render(benchmark: &Benchmark, plans: &[Plan], area: Rect, canvas: &mut Ca
     let inside = canvas.frame(area, "Full speed", format!("measured · {}", benchmark.ground()));
 
     let is_roomy = canvas.density == Density::Roomy;
-    let names: Vec<String> = plans
-        .iter()
-        .map(|&plan| plan_name(plan))
-        .chain(["control", PLAIN_READ].map(String::from))
-        .collect();
+    let mut names = Vec::from_iter(plans.iter().copied().map(plan_name));
+    names.extend(["control", PLAIN_READ].map(String::from));
     let timings: Vec<_> = benchmark.comparison().into_iter().flat_map(Comparison::all).collect();
     // A bar is the time used so far, so a slower strategy's bar grows faster.
     let time = |n: usize| timings.get(n).map(|timing| timing.seconds).or(benchmark.pace(n));

@@ -3,8 +3,7 @@
 use std::fmt::Display;
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use crate::bench::seq::tables::plan_name;
 use crate::scan::seq::Event;

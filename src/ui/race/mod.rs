@@ -9,8 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 
 pub(super) use self::figures::FIGURES;
 use crate::bench::seq::{Design, Method};

@@ -1,8 +1,7 @@
 //! The selected block, the top of the ranking, and the table's columns.
 
 use itertools::{Itertools, chain};
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::TableScreen;
 use super::measures::{key_of, percent, words};

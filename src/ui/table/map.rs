@@ -1,7 +1,6 @@
 //! One measure, block by block: as tiles with figures if they fit, and otherwise as bars.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span};
 
 use super::TableScreen;
 use super::measures::{bar, percent, words};

@@ -1,8 +1,6 @@
 //! Every measure as a strip, from the table's first block to its last.
 
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Line, Rect, Span, Style};
 use strum::EnumCount;
 
 use super::TableScreen;

@@ -8,8 +8,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Layout, Line, Rect, Span};
 use strum::VariantArray;
 
 use self::map::Shape;

@@ -3,8 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use crossterm::event::KeyCode;
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::prelude::{Buffer, Position, Rect};
 
 use crate::heap::ItemNumber;
 use crate::redaction::Redaction;

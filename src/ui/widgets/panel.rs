@@ -1,7 +1,6 @@
 //! The frame around a panel, and ways to fill one.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span, Text};
+use ratatui::prelude::{Line, Rect, Span, Text};
 use ratatui::widgets::{Block, Borders, Padding, Paragraph, Widget, Wrap};
 
 use super::{Canvas, Density, theme};

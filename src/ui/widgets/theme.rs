@@ -2,13 +2,13 @@
 //!
 //! A named colour stands for a role here. [`crate::look`] gives it the theme's own.
 
-use ratatui::style::{Color, Modifier, Style};
-use ratatui::text::{Line, Span};
+use ratatui::prelude::{Color, Line, Modifier, Span, Style};
 
 use crate::bench::latency::Level;
 use crate::heap::PointerState;
 use crate::heap::checksum::Check;
 use crate::mvcc::Verdict;
+use crate::redaction::Redaction;
 use crate::text::printable;
 use crate::warning::Warning;
 
@@ -102,7 +102,8 @@ pub fn keyed(words: String, marks: &[Mark]) -> Line<'static> {
     [Span::raw(words + " · ")].into_iter().chain(legend(marks).spans).collect()
 }
 
-/// A warning about a benchmark's figures.
-pub fn warning(warning: &Warning) -> Line<'static> {
-    Line::styled(printable(&format!("Warning: {warning}.")), WAITING)
+/// A benchmark's warnings, a line for each.
+pub fn warnings(warnings: &[Warning], redaction: Redaction) -> Vec<Line<'static>> {
+    let text = |warning| printable(&format!("Warning: {}.", redaction.warning(warning)));
+    warnings.iter().map(|warning| Line::styled(text(warning), WAITING)).collect()
 }

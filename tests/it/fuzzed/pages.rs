@@ -88,8 +88,9 @@ pub fn check(input: &[u8]) -> bool {
     assert_eq!(told(traced.outcome), expected);
 
     let built = BuiltBitmap::run(&context, &query, WorkMem::DEFAULT, &Progress::default()).unwrap();
+    let input = ScanInput { context: context.clone(), query: query.clone() };
     for entry in 0..built.bitmap.entries() {
-        PageTrace::of_bitmap(&context, &query, &built, entry);
+        PageTrace::of_bitmap(&input, &built, entry);
     }
     // Drawing takes far longer than all of the above.
     if flags >> 4 == 0xF {
