@@ -34,10 +34,13 @@ fn layers() -> Vec<String> {
     names.map(|name| name.trim_end_matches('/').trim_end_matches(".rs").to_owned()).collect()
 }
 
-/// The word after each `crate::`. That of `crate::{a, b}` is empty.
+/// The layer after each `crate::`, and each one in the list of a `crate::{a, b}`.
 fn imported(code: &str) -> impl Iterator<Item = &str> {
-    let is_end = |c: char| !c.is_alphanumeric() && c != '_';
-    code.split("crate::").skip(1).map(move |rest| rest.split(is_end).next().unwrap())
+    let paths = code.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+        Some(list) => Vec::from_iter(list.split('}').next().unwrap().split(',')),
+        None => vec![rest],
+    });
+    paths.filter_map(|path| words(path).next())
 }
 
 #[test]
@@ -162,9 +165,8 @@ fn the_modules_of_a_folder_import_each_other_in_no_circle() {
 }
 
 /// Words that only code which reaches a file uses.
-const FILE_WORDS: [&str; 10] = [
+const FILE_WORDS: [&str; 9] = [
     "fs",
-    "File",
     "OpenOptions",
     "exists",
     "metadata",
@@ -175,39 +177,62 @@ const FILE_WORDS: [&str; 10] = [
     "canonicalize",
 ];
 
-/// The body of each function, under its name and under `Type::name`.
-fn functions() -> BTreeMap<String, Vec<String>> {
+/// Every other piece between quotes is a string, whose words are only text.
+fn without_strings(code: &str) -> String {
+    let code = code.replace("\\\\", "").replace("'\"'", "").replace("\\\"", "");
+    String::from_iter(code.split('"').step_by(2))
+}
+
+/// The bodies of the functions, under each way of calling them: `Type::name` and `.name` for a
+/// method, and `name` for a free function.
+fn functions() -> BTreeMap<String, Vec<(String, String)>> {
     let mut functions = BTreeMap::<_, Vec<_>>::new();
     for (.., code) in sources() {
-        let (lines, mut owner) = (Vec::from_iter(without_tests(&code).lines()), "");
+        let code = without_strings(without_tests(&code));
+        let (lines, mut owner) = (Vec::from_iter(code.lines()), "");
         for (number, line) in lines.iter().enumerate() {
             if line.starts_with("impl") {
-                let types =
-                    words(line).filter(|it| it.len() > 1 && it.starts_with(char::is_uppercase));
-                owner = types.last().unwrap_or_default();
+                let head = line.rsplit(" for ").next().unwrap();
+                let is_type = |word: &&str| word.len() > 1 && word.starts_with(char::is_uppercase);
+                owner = words(head).find(is_type).unwrap_or_default();
             }
             let Some(name) = words(line).skip_while(|word| *word != "fn").nth(1) else { continue };
+            if !line.ends_with(['{', '(']) || !line.contains("fn ") {
+                continue;
+            }
             let indent = &line[..line.len() - line.trim_start().len()];
             let is_inside = |line: &&&str| line.strip_prefix(indent) != Some("}");
-            let body = String::from_iter(lines[number..].iter().take_while(is_inside).copied());
-            if line.ends_with(['{', '(']) && !line.contains("fn(") {
-                functions.entry(format!("{owner}::{name}")).or_default().push(body.clone());
-                functions.entry(name.to_owned()).or_default().push(body);
+            let body = String::from_iter(lines[number + 1..].iter().take_while(is_inside).copied());
+            let keys = match indent {
+                "" => vec![name.to_owned()],
+                _ => vec![format!("{owner}::{name}"), format!(".{name}")],
+            };
+            for key in keys {
+                functions.entry(key).or_default().push((owner.to_owned(), body.clone()));
             }
         }
     }
     functions
 }
 
-/// The first of `names` that `code` calls.
-fn first_call<'a>(code: &str, names: &'a BTreeSet<String>) -> Option<&'a String> {
-    names.iter().find(|name| {
-        let mut starts = code.match_indices(name.as_str()).map(|(start, _)| start);
-        starts.any(|start| {
-            let (before, after) = (&code[..start], &code[start + name.len()..]);
-            after.starts_with('(') && before.ends_with([' ', '.', ':', '(', '!', '&'])
-        })
-    })
+/// What `code`, within an `impl` of `owner`, calls, as keys of [`functions`]. A method of one word
+/// is left out unless its type is known, since the standard library has many such names.
+fn calls(code: &str, owner: &str) -> Vec<String> {
+    let is_name = |c: char| c.is_alphanumeric() || c == '_';
+    let call = |(end, _)| {
+        let before = code[..end].trim_end_matches(is_name);
+        let name = &code[before.len()..end];
+        let path = before.strip_suffix("::").and_then(|path| words(path).last());
+        match path {
+            _ if before.ends_with("self.") => Some(format!("{owner}::{name}")),
+            _ if before.ends_with('.') => name.contains('_').then(|| format!(".{name}")),
+            _ if before.ends_with("fn ") || code.contains(&format!("let {name} = |")) => None,
+            Some("Self") => Some(format!("{owner}::{name}")),
+            Some(of) if of.starts_with(char::is_uppercase) => Some(format!("{of}::{name}")),
+            _ => Some(name.to_owned()),
+        }
+    };
+    code.match_indices('(').filter_map(call).collect()
 }
 
 /// Calls are matched by name, so a name counts only if every function of that name reaches a file.
@@ -215,25 +240,29 @@ fn first_call<'a>(code: &str, names: &'a BTreeSet<String>) -> Option<&'a String>
 fn the_screens_reach_no_file_even_through_another_layer() {
     let (functions, mut reaching) = (functions(), BTreeSet::new());
     loop {
-        let reaches = |body: &String| {
-            words(body).any(|it| FILE_WORDS.contains(&it)) || first_call(body, &reaching).is_some()
+        let reaches = |(owner, body): &(String, String)| {
+            words(body).any(|word| FILE_WORDS.contains(&word))
+                || calls(body, owner).iter().any(|it| it == "File::open" || reaching.contains(it))
         };
-        let found = functions.iter().filter(|(_, bodies)| bodies.iter().all(reaches));
+        let found = functions.iter().filter(|(name, bodies)| {
+            let delegates = |(owner, body): &(String, String)| calls(body, owner).contains(name);
+            bodies.iter().any(reaches) && bodies.iter().all(|it| reaches(it) || delegates(it))
+        });
         let found = BTreeSet::from_iter(found.map(|(name, _)| name.clone()));
         if std::mem::replace(&mut reaching, found).len() == reaching.len() {
             break;
         }
     }
-    for known in ["Source::open", "Grid::missing_bytes", "missing_bytes", "is_trace"] {
+    for known in ["Source::open", "Grid::missing_bytes", ".missing_bytes", "is_trace"] {
         assert!(reaching.contains(known), "{known} should be among {reaching:?}");
     }
     let others = ["Path", "PathBuf", "io", "env", "Instant", "SystemTime", "thread", "writing"];
+    let mut found = Vec::new();
     for (_, path, code) in sources().into_iter().filter(|(layer, ..)| layer == "ui") {
-        // Every other piece between quotes is a string, whose words are only text.
-        let code =
-            String::from_iter(code.replace("'\"'", "").replace("\\\"", "").split('"').step_by(2));
-        let word = words(&code).find(|word| FILE_WORDS.contains(word) || others.contains(word));
-        assert_eq!(word, None, "{path:?} uses a file, a clock or a thread");
-        assert_eq!(first_call(&code, &reaching), None, "{path:?} reaches a file");
+        let code = without_strings(&code);
+        let words = words(&code).filter(|word| FILE_WORDS.contains(word) || others.contains(word));
+        let calls = calls(&code, "").into_iter().filter(|call| reaching.contains(call));
+        found.extend(words.map(String::from).chain(calls).map(|name| (path.clone(), name)));
     }
+    assert!(found.is_empty(), "these use a file, a clock or a thread: {found:?}");
 }

@@ -48,7 +48,7 @@ impl stored::Trial {
             policy: Mirror::store(&results.site.policy),
             absence: results.site.layout.as_ref().err().cloned(),
             landing: Mirror::store(&results.actual),
-            candidates: results.total.iter().flat_map(Comparison::all).map(rounds).collect(),
+            contestants: results.total.iter().flat_map(Comparison::all).map(rounds).collect(),
             loads: Mirror::store(&results.loads),
         };
         Self {
@@ -75,7 +75,7 @@ impl stored::Trial {
             Measurements { seconds_by_round, cpu_seconds, counts, is_scaled, statistics: None }
         };
         let site = |site: stored::Site| {
-            let all = Vec::from_iter(site.candidates.into_iter().map(measured));
+            let all = Vec::from_iter(site.contestants.into_iter().map(measured));
             let is_whole =
                 [0, count + 2].contains(&all.len()) && [0, count].contains(&site.loads.len());
             ensure!(is_whole, "its benchmark lacks a candidate");

@@ -80,7 +80,7 @@ records! {
     struct Site {
         placement: Placement, policy: Policy, absence: Option<String>, landing: Landing,
         // Each plan's rounds, the control's and the plain read's; or none at all.
-        candidates: Vec<Rounds>, loads: Vec<Histogram>,
+        contestants: Vec<Rounds>, loads: Vec<Histogram>,
     }
     struct Rounds { seconds: Vec<f64>, cpu_seconds: f64, counts: [Option<f64>; 5], is_scaled: bool }
     struct Grid {
