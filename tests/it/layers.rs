@@ -117,13 +117,15 @@ fn imported_modules(path: &Path, code: &str) -> Vec<Vec<String>> {
         let mut module = module_of(path);
         match words(prefix).next() {
             Some("crate") => module.clear(),
+            Some("self") => {}
             Some("super") => {
                 words(prefix).filter(|it| *it == "super").for_each(|_| _ = module.pop())
             }
             _ => continue,
         }
-        module
-            .extend(words(prefix).filter(|it| !["crate", "super"].contains(it)).map(String::from));
+        module.extend(
+            words(prefix).filter(|it| !["crate", "self", "super"].contains(it)).map(String::from),
+        );
         let listed = list.split(',').filter_map(|item| words(item).next());
         imports.extend(listed.map(|name| [module.clone(), vec![name.into()]].concat()));
         imports.push(module);
@@ -140,12 +142,23 @@ fn module_of(path: &Path) -> Vec<String> {
 fn the_modules_of_a_folder_import_each_other_in_no_circle() {
     let sources = sources();
     let modules = BTreeSet::from_iter(sources.iter().map(|(_, path, _)| module_of(path)));
+    // What a folder takes from its own files, by the name under which others import it.
+    let mut homes = BTreeMap::new();
+    for (_, path, code) in &sources {
+        let own = module_of(path);
+        for item in imported_modules(path, without_tests(code)) {
+            if item.starts_with(&own) && item.len() > own.len() + 1 {
+                homes.insert([&own, &item[item.len() - 1..]].concat(), item);
+            }
+        }
+    }
     let mut edges = BTreeSet::new();
     for (_, path, code) in &sources {
         let own = module_of(path);
         for other in imported_modules(path, without_tests(code)) {
+            let other = homes.get(&other).unwrap_or(&other);
             // The two siblings, under the nearest folder that holds both.
-            let Some(depth) = own.iter().zip(&other).position(|(a, b)| a != b) else { continue };
+            let Some(depth) = own.iter().zip(other).position(|(a, b)| a != b) else { continue };
             if modules.contains(&other[..=depth]) {
                 edges.insert((own[..=depth].join("::"), other[..=depth].join("::")));
             }
