@@ -106,10 +106,14 @@ impl Svg {
     fn letter(&mut self, runs: &mut Vec<Run>, x: u16, cell: &Cell, ink: ColourRole) {
         let is_bold = cell.modifier.contains(Modifier::BOLD);
         let glyph = cell.symbol().parse::<char>().ok();
-        let face = glyph.and_then(|glyph| face_for(glyph, is_bold));
-        if let Some(face) = face {
-            self.glyphs[face].extend([' '].into_iter().chain(glyph));
-        }
+        let wanted = usize::from(is_bold);
+        let face = glyph.and_then(|glyph| {
+            // Searching the font is slow, and most glyphs have been found before.
+            let is_known = self.glyphs[wanted].contains(&glyph);
+            let face = if is_known { wanted } else { face_for(glyph, is_bold)? };
+            self.glyphs[face].extend([' ', glyph]);
+            Some(face)
+        });
         match runs.last_mut() {
             Some(run)
                 if face.is_some()
