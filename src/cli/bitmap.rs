@@ -25,7 +25,6 @@ use crate::scan::bitmap::{
 };
 use crate::scan::{ScanInput, worker_name};
 use crate::text::{as_sentence, columns, counted, duration, grouped, hanging, mean, with_header};
-
 use crate::warning::{Kind, Warning};
 
 #[derive(clap::Args)]

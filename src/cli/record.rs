@@ -25,7 +25,6 @@ use crate::text::{grouped, shown, size};
 use crate::trace_file::{self, Trace};
 use crate::ui::{Start, Tab};
 use crate::warning::Warning;
-
 use crate::writing::WholeFile;
 
 const DEFAULT_FPS: u32 = 10;

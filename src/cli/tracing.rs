@@ -16,7 +16,6 @@ use crate::scan::seq::Strategy;
 use crate::text::shown;
 use crate::trace_file::{self, Trace};
 use crate::warning::Warning;
-
 use crate::writing::WholeFile;
 
 #[derive(clap::Args)]

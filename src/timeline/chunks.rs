@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::run::{EventLog, Record};
-
 use crate::scan::seq::parallel::{Chunk, Claimer};
 
 /// One worker's share of the table, after some claims.

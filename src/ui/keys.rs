@@ -46,7 +46,6 @@ pub enum Action {
     Fault(isize),
     Zoom(isize),
     Open,
-
     Halving(isize),
     RunAgain,
     Stop,

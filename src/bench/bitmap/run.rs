@@ -45,7 +45,6 @@ impl Grid {
     fn fill(
         &self,
         results: &mut Results,
-
         progress: &Progress,
         watch: &mut impl FnMut(&Results),
     ) -> Result<()> {

@@ -4,7 +4,6 @@ use super::Site;
 use crate::bench::comparison::Comparison;
 use crate::bench::interleave::{Interleaver, Sample};
 use crate::bench::latency::{Histogram, Scale};
-
 use crate::scan::Outcome;
 use crate::source::ActualPlacement;
 

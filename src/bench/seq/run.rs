@@ -59,6 +59,7 @@ struct Run<'a> {
     hinted: Hinted,
     scale: Option<Result<Scale, String>>,
     load: Option<Load>,
+    results_due: Instant,
 }
 
 impl Experiment {
@@ -85,6 +86,7 @@ impl Experiment {
             hinted: Hinted::default(),
             scale: None,
             load: None,
+            results_due: Instant::now(),
         };
         let is_interrupted = match run.everything() {
             Err(error) if !error.is::<Cancelled>() => return Err(error),
@@ -232,9 +234,14 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// The bootstrap grows with the rounds, so results are sent only as often as 2% of the time allows.
     fn send_results(&mut self) {
-        let results = Box::new(self.results());
-        (self.watcher)(Update::Partial(results));
+        let start = Instant::now();
+        if start >= self.results_due {
+            let results = Box::new(self.results());
+            self.results_due = start + start.elapsed() * 50;
+            (self.watcher)(Update::Partial(results));
+        }
     }
 
     fn results(&self) -> Results {

@@ -8,10 +8,8 @@ use anyhow::Result;
 use super::counters::Counters;
 use super::iterator::SharedIterator;
 use super::pool::{Pool, ReadDelay};
-
 use super::{BuiltBitmap, Cache, Settings};
 use crate::heap::BlockNumber;
-
 use crate::query::Query;
 use crate::scan::{Clock, ScanContext};
 use crate::source::RelationFiles;

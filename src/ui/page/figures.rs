@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::PageScreen;
-
 use crate::heap::{ItemNumber, LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
 use crate::scan::seq::{Aim, Event};

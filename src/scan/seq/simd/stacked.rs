@@ -46,8 +46,12 @@ pub(super) fn offsets<L: Lanes, P: Probe<Event> + ?Sized>(
         return None;
     }
     probe.emit(Event::Begin(&STACKING));
-    let series: [u32; 16] = std::array::from_fn(|lane| top.0.wrapping_sub((lane * stride) as u32));
-    let mut expected = lanes.load(series.map(u32::to_le_bytes).as_flattened());
+    // Not `array::from_fn`, which is left out of line and so is compiled without the wide vectors.
+    let mut series = [[0; 4]; 16];
+    for (lane, bytes) in series.iter_mut().enumerate() {
+        *bytes = top.0.wrapping_sub((lane * stride) as u32).to_le_bytes();
+    }
+    let mut expected = lanes.load(series.as_flattened());
     let step = lanes.splat((L::WIDTH * stride) as u32);
     let emit_pointers = |items: std::ops::Range<usize>, probe: &mut P| {
         emit_step(probe, items.map(|item| Event::Pointer(ItemNumber(item as u16))))
