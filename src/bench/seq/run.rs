@@ -72,7 +72,6 @@ impl Experiment {
         if let Some(cpu) = self.setup.cpu {
             pin_this_thread(Some(cpu)).map_err(anyhow::Error::msg)?;
         }
-        self.context.verify(&progress.subtask())?;
         let parts = self.parts();
         let mut run = Run {
             experiment: self,
@@ -118,6 +117,7 @@ impl Experiment {
 
 impl Run<'_> {
     fn everything(&mut self) -> Result<()> {
+        self.experiment.context.verify(&self.progress.subtask())?;
         let start = Instant::now();
         self.send_results();
         for (number, site) in self.experiment.setup.sites.iter().enumerate() {
