@@ -186,7 +186,7 @@ impl Args {
                 Lesson::of_one_run(&[KeyCode::Char('r')], self.duration)
             }
             Some(Tab::Page | Tab::Race | Tab::Workers) => Lesson::of_one_run(&[], self.duration),
-            Some(Tab::Bench | Tab::Table) | None => Lesson::of_one_screen(self.duration),
+            _ => Lesson::of_one_screen(self.duration),
         }
     }
 }
