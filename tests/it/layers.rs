@@ -142,13 +142,13 @@ fn module_of(path: &Path) -> Vec<String> {
 fn the_modules_of_a_folder_import_each_other_in_no_circle() {
     let sources = sources();
     let modules = BTreeSet::from_iter(sources.iter().map(|(_, path, _)| module_of(path)));
-    // What a folder takes from its own files, by the name under which others import it.
-    let mut homes = BTreeMap::new();
+    // Maps `folder::Item` to `folder::file::Item`, so that a re-export hides no circle.
+    let mut re_exports = BTreeMap::new();
     for (_, path, code) in &sources {
         let own = module_of(path);
         for item in imported_modules(path, without_tests(code)) {
             if item.starts_with(&own) && item.len() > own.len() + 1 {
-                homes.insert([&own, &item[item.len() - 1..]].concat(), item);
+                re_exports.insert([&own, &item[item.len() - 1..]].concat(), item);
             }
         }
     }
@@ -156,7 +156,7 @@ fn the_modules_of_a_folder_import_each_other_in_no_circle() {
     for (_, path, code) in &sources {
         let own = module_of(path);
         for other in imported_modules(path, without_tests(code)) {
-            let other = homes.get(&other).unwrap_or(&other);
+            let other = re_exports.get(&other).unwrap_or(&other);
             // The two siblings, under the nearest folder that holds both.
             let Some(depth) = own.iter().zip(other).position(|(a, b)| a != b) else { continue };
             if modules.contains(&other[..=depth]) {
@@ -248,6 +248,11 @@ fn calls(code: &str, owner: &str) -> Vec<String> {
     code.match_indices('(').filter_map(call).collect()
 }
 
+/// `File` is matched as a call and not as a word, since `Placement::File` opens nothing.
+fn reaches_file(call: &str, reaching: &BTreeSet<String>) -> bool {
+    call.starts_with("File::") || reaching.contains(call)
+}
+
 /// Calls are matched by name, so a name counts only if every function of that name reaches a file.
 #[test]
 fn the_screens_reach_no_file_even_through_another_layer() {
@@ -255,7 +260,7 @@ fn the_screens_reach_no_file_even_through_another_layer() {
     loop {
         let reaches = |(owner, body): &(String, String)| {
             words(body).any(|word| FILE_WORDS.contains(&word))
-                || calls(body, owner).iter().any(|it| it == "File::open" || reaching.contains(it))
+                || calls(body, owner).iter().any(|call| reaches_file(call, &reaching))
         };
         let found = functions.iter().filter(|(name, bodies)| {
             let delegates = |(owner, body): &(String, String)| calls(body, owner).contains(name);
@@ -274,7 +279,7 @@ fn the_screens_reach_no_file_even_through_another_layer() {
     for (_, path, code) in sources().into_iter().filter(|(layer, ..)| layer == "ui") {
         let code = without_strings(&code);
         let words = words(&code).filter(|word| FILE_WORDS.contains(word) || others.contains(word));
-        let calls = calls(&code, "").into_iter().filter(|call| reaching.contains(call));
+        let calls = calls(&code, "").into_iter().filter(|call| reaches_file(call, &reaching));
         found.extend(words.map(String::from).chain(calls).map(|name| (path.clone(), name)));
     }
     assert!(found.is_empty(), "these use a file, a clock or a thread: {found:?}");

@@ -234,7 +234,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// The bootstrap grows with the rounds, so results are sent only as often as 2% of the time allows.
+    /// Sends the results so far, unless computing them would take over 2% of the run's time.
+    /// Their intervals cost more with each round.
     fn send_results(&mut self) {
         let start = Instant::now();
         if start >= self.results_due {

@@ -46,7 +46,7 @@ pub(super) fn offsets<L: Lanes, P: Probe<Event> + ?Sized>(
         return None;
     }
     probe.emit(Event::Begin(&STACKING));
-    // Not `array::from_fn`, which is left out of line and so is compiled without the wide vectors.
+    // Not `array::from_fn`, which the compiler does not inline here, at a cost on every page.
     let mut series = [[0; 4]; 16];
     for (lane, bytes) in series.iter_mut().enumerate() {
         *bytes = top.0.wrapping_sub((lane * stride) as u32).to_le_bytes();
