@@ -6,14 +6,19 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::latency::Scale;
+use super::cache::measure_waits;
 use crate::machine::counters::{self, Counters};
 use crate::machine::cpu::{CAN_PREFETCH, CacheLine};
 use crate::machine::host::{self, CpuUse};
 use crate::machine::lanes::Kernel;
+use crate::machine::load_clock::LoadClock;
 use crate::machine::numa::{self, Policy, Topology};
 use crate::machine::os::Ring;
 use crate::machine::{IS_PORTABLE, lacks, memory, os};
+use crate::progress::Progress;
+use crate::scan::ScanInput;
+use crate::scan::seq::STRATEGIES;
+use crate::source::table::Table;
 use crate::source::table_cache::TableCache;
 use crate::text::{printable, size};
 use crate::writing::scratch_file_in;
@@ -79,14 +84,14 @@ pub fn examine() -> Vec<Check> {
         of_linux("CPU frequency", Warning, frequency),
     ];
     let mut counters = Counters::standard();
-    let (scale, counts) = counters.count(Scale::calibrate);
+    let (calibration, counts) = counters.count(cache_map);
     for ((name, gap), count) in counters::NAMES.into_iter().zip(counters.gaps()).zip(counts) {
         let counted = count.map(|_| "counted through perf_event_open".to_owned());
         let idle =
             "it opens, but never gets a turn; stop other profilers, or set kernel.nmi_watchdog=0";
         checks.push(check(name, Missing, counted.ok_or(gap.unwrap_or(idle.into()))));
     }
-    checks.push(check("timed loads", Missing, scale.map(|(scale, _)| scale.text())));
+    checks.push(check("timed loads", Missing, calibration.map_err(|error| error.to_string())));
     checks.push(of_linux("huge pages", Missing, huge_pages));
     let topology = Topology::seen_from(cpu.unwrap_or(0));
     for policy in [Policy::Local, Policy::Remote, Policy::Interleave] {
@@ -105,6 +110,15 @@ pub fn examine() -> Vec<Check> {
     let room = host::available_memory().map(|bytes| format!("{} for private copies", size(bytes)));
     checks.push(of_linux("free memory", Missing, || room.ok_or("the kernel does not say".into())));
     checks
+}
+
+/// Tries the single timed loads that a cache map is made of, with their controls.
+fn cache_map() -> anyhow::Result<String> {
+    let clock = LoadClock::new().map_err(anyhow::Error::msg)?;
+    let input = ScanInput::counting(Table::large(5000).in_memory()?)?;
+    let plans = [(&STRATEGIES[0]).into()];
+    let (calibration, _) = measure_waits(clock, &input, &plans, &Progress::default())?;
+    Ok(format!("cache maps can be measured: {}", calibration.text()))
 }
 
 fn cache_line() -> Result<String, String> {

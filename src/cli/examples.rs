@@ -36,6 +36,9 @@ examples! {
         "pgscanviz bitmap --sample bitmap --where 'a between 1 and 8'",
         "pgscanviz bitmap --sample bitmap --where 'a < 50' --variant late-decrement \\",
         "    --workers 4 --eic 8 --read-delay 500us";
+    CACHE:
+        "pgscanviz cache --sample large --strategy forward",
+        "pgscanviz cache --sample large --strategy next-page --placement shuffled --format json";
     BENCH:
         "pgscanviz bench seq",
         "pgscanviz bench bitmap";

@@ -12,6 +12,7 @@ use super::script::Script;
 use crate::lesson::{self, App, EMBEDDED, Player};
 use crate::run::{Executor, ThisMachine, Untimed};
 use crate::text::{aligned_columns, counted, printable};
+use crate::trace_file::WithBundledMaps;
 use crate::ui::{Start, figure_groups};
 
 #[derive(clap::Args)]
@@ -46,7 +47,11 @@ pub fn run(args: Args) -> Result<Status> {
     let lesson = script.parse()?;
     let starts = script.starts(&lesson, &args.screens)?;
     let reasons = match args.check || !script.is_embedded() {
-        true => script.dry_run(&lesson, &Start::all_seeded(&starts), &Executor::new(Untimed))?,
+        true => script.dry_run(
+            &lesson,
+            &Start::all_seeded(&starts),
+            &Executor::new(WithBundledMaps(Untimed)),
+        )?,
         false => Vec::new(),
     };
     if args.check {
@@ -62,8 +67,11 @@ pub fn run(args: Args) -> Result<Status> {
         return print(&verdict).map(|()| Status::Done);
     }
     live::require_terminal(args.screens.source.is_standard_input())?;
-    args.live
-        .show(App::of_lesson(Player::new(lesson, starts)), Executor::new(ThisMachine), || Ok(()))
+    args.live.show(
+        App::of_lesson(Player::new(lesson, starts)),
+        Executor::new(WithBundledMaps(ThisMachine)),
+        || Ok(()),
+    )
 }
 
 fn list() -> Result<String> {

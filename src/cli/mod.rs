@@ -9,6 +9,7 @@ mod answer;
 mod bench;
 mod bitmap;
 mod bitmap_options;
+mod cache;
 mod choices;
 mod completions;
 mod doctor;
@@ -83,6 +84,9 @@ enum Command {
     /// Run a bitmap heap scan and print its result and counters
     #[command(after_help = examples::BITMAP)]
     Bitmap(bitmap::Args),
+    /// Measure which lines of a page are in the CPU's cache at each stage of its scan
+    #[command(after_help = examples::CACHE)]
+    Cache(cache::Args),
     /// Time strategies or variants side by side
     #[command(subcommand)]
     #[command(after_help = examples::BENCH)]
@@ -149,6 +153,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Some(Command::Inspect(args)) => inspect::run(args),
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Bitmap(args)) => bitmap::run(args),
+        Some(Command::Cache(args)) => cache::run(args),
         Some(Command::Bench(kind)) => bench::run(*kind),
         Some(Command::Tables(args)) => tables::run(args),
         Some(Command::Gen(args)) => generate::run(args),

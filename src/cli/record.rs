@@ -22,8 +22,8 @@ use crate::export::{
 use crate::lesson::{App, Lesson, Player};
 use crate::run::{Executor, ThisMachine, Untimed};
 use crate::text::{grouped, shown, size};
-use crate::trace_file::{self, Trace};
-use crate::ui::{Start, Tab};
+use crate::trace_file::{self, Trace, WithBundledMaps};
+use crate::ui::{ScanKind, Start, Tab};
 use crate::warning::Warning;
 use crate::writing::WholeFile;
 
@@ -90,13 +90,17 @@ pub fn run(args: Args) -> Result<Status> {
     let credit = trace.as_ref().map(replay::credit);
     let executor = &match trace {
         Some(trace) => Executor::new(trace),
-        None if args.measure => Executor::new(ThisMachine),
-        None => Executor::new(Untimed),
+        None if args.measure => Executor::new(WithBundledMaps(ThisMachine)),
+        None => Executor::new(WithBundledMaps(Untimed)),
     };
     if let Some(script) = script.as_ref().filter(|script| !script.is_embedded()) {
         match credit {
             Some(_) => script.dry_run(&lesson, &starts, executor),
-            None => script.dry_run(&lesson, &Start::all_seeded(&starts), &Executor::new(Untimed)),
+            None => script.dry_run(
+                &lesson,
+                &Start::all_seeded(&starts),
+                &Executor::new(WithBundledMaps(Untimed)),
+            ),
         }?;
     }
     if credit.is_none() && !args.measure && args.screens.screen == Some(Tab::Bench) {
@@ -185,8 +189,14 @@ impl Args {
             Some(Tab::Race) if self.measure => {
                 Lesson::of_one_run(&[KeyCode::Char('r')], self.duration)
             }
+            Some(Tab::Bench)
+                if self.measure
+                    && start.is_some_and(|start| start.setup.scan != Some(ScanKind::Bitmap)) =>
+            {
+                Lesson::of_one_screen(&[KeyCode::Char('r')], self.duration)
+            }
             Some(Tab::Page | Tab::Race | Tab::Workers) => Lesson::of_one_run(&[], self.duration),
-            _ => Lesson::of_one_screen(self.duration),
+            _ => Lesson::of_one_screen(&[], self.duration),
         }
     }
 }

@@ -87,6 +87,8 @@ impl ScreenOptions {
             tab: self.screen.unwrap_or(default_tab),
             plans: self.plan.plans(&Vec::from_iter(STRATEGIES)),
             strategy: self.strategy,
+            page: None,
+            welcomes: false,
             bitmap: self.bitmap_setup(input.context.source.is_sample())?,
             lanes,
             scan: self.scan,

@@ -6,10 +6,12 @@ use anyhow::Result;
 
 use super::live::LiveOptions;
 use super::screen_options::ScreenOptions;
+use super::script::Script;
 use super::tracing::TraceOptions;
-use super::{Status, live};
-use crate::lesson::App;
+use super::{Status, lesson_open, live};
+use crate::lesson::{App, Player};
 use crate::run::{Executor, ThisMachine};
+use crate::trace_file::WithBundledMaps;
 use crate::ui::{Start, Ui};
 
 #[derive(clap::Args)]
@@ -22,15 +24,31 @@ pub struct Args {
     trace: TraceOptions,
 }
 
+/// What a newcomer sees first: PostgreSQL's own order, on a table in which every row is visible.
+fn welcome() -> Result<ScreenOptions> {
+    let words = ["--sample", "large", "--strategy", "forward"].map(String::from);
+    lesson_open::parse(&words).map_err(anyhow::Error::msg)
+}
+
 pub fn run(args: Args) -> Result<Status> {
     args.trace.check(&args.screens.source)?;
-    let Start { input, setup } = args.screens.start()?;
+    let has_no_arguments = std::env::args_os().len() == 1;
+    let screens = if has_no_arguments { &welcome()? } else { &args.screens };
+    let Start { input, mut setup } = screens.start()?;
+    setup.welcomes = has_no_arguments;
     live::require_terminal(args.screens.source.is_standard_input())?;
-    let mut executor = Executor::new(ThisMachine);
+    let mut executor = Executor::new(WithBundledMaps(ThisMachine));
     if args.trace.is_asked_for() {
         executor = executor.with_history(Arc::new(input.clone()));
     }
-    args.live.show(App::new(Ui::new(input, &setup)), executor.clone(), || {
+    let mut app = App::new(Ui::new(input, &setup));
+    if has_no_arguments {
+        let script = Script::find("1".as_ref())?;
+        let lesson = script.parse()?;
+        let starts = script.starts(&lesson, &args.screens)?;
+        app = app.offering(Player::new(lesson, starts));
+    }
+    args.live.show(app, executor.clone(), || {
         let Some((table, runs)) = executor.history().map(|it| it.clone()) else { return Ok(()) };
         args.trace.save(table, runs, setup.strategy, &args.live.privacy)
     })

@@ -22,7 +22,7 @@ pub fn parts(glyph: char, [width, height]: [usize; 2]) -> Option<Vec<Part>> {
     let lines = |thickness: usize| {
         // The glyphs that have an arm in each direction.
         let [left, right, up, down] =
-            ["─┐┘┤━┓┛", "─┌└━┏┗", "│└┘┤┃┗┛", "│┌┐┤┃┏┓"].map(|glyphs| glyphs.contains(glyph));
+            ["─┐┘┤┴━┓┛", "─┌└┴━┏┗", "│└┘┤┴┃┗┛", "│┌┐┤┃┏┓"].map(|glyphs| glyphs.contains(glyph));
         let [x, y] = [(width - thickness) / 2, (height - thickness) / 2];
         let span = |before: bool, after: bool, middle: usize, length: usize| {
             let start = if before { 0 } else { middle };
@@ -36,7 +36,7 @@ pub fn parts(glyph: char, [width, height]: [usize; 2]) -> Option<Vec<Part>> {
     };
     let among = |glyphs: &str| glyphs.chars().position(|other| other == glyph);
     Some(match glyph {
-        _ if "─│┌┐└┘┤".contains(glyph) => lines(thin),
+        _ if "─│┌┐└┘┤┴".contains(glyph) => lines(thin),
         _ if "━┃┏┓┗┛".contains(glyph) => lines(3 * thin),
         _ if let Some(eighths) = among("▁▂▃▄▅▆▇█") => {
             let filled = (height * (eighths + 1) + 4) / 8;
@@ -45,6 +45,27 @@ pub fn parts(glyph: char, [width, height]: [usize; 2]) -> Option<Vec<Part>> {
         _ if let Some(shade) = among("░▒▓") => {
             vec![Part { level: [2, 4, 6][shade], ..whole }]
         }
+        // Braille stands for four thin bars, so each of its dots fills its half of the cell.
+        '\u{2800}'..='\u{28ff}' => {
+            const DOTS: [[usize; 2]; 8] =
+                [[0, 0], [0, 1], [0, 2], [1, 0], [1, 1], [1, 2], [0, 3], [1, 3]];
+            let dot = |(_, [side, row]): (usize, [usize; 2])| {
+                let (x, end) = (side * width / 2, (side + 1) * width / 2);
+                Part {
+                    x,
+                    y: row * height / 4 + 1,
+                    width: end - x,
+                    height: (height / 8).max(1),
+                    ..whole
+                }
+            };
+            DOTS.into_iter()
+                .enumerate()
+                .filter(|(bit, _)| glyph as u32 >> bit & 1 == 1)
+                .map(dot)
+                .collect()
+        }
+        '▊' => vec![Part { width: width * 3 / 4, ..whole }],
         '▏' => vec![Part { width: thin, ..whole }],
         '┊' => {
             let dot = Part { x: (width - thin) / 2, width: thin, height: height / 6, ..whole };

@@ -18,6 +18,8 @@ pub struct App {
     player: Option<Player>,
     /// Whether the user has taken the controls from the lesson.
     user_has_control: bool,
+    /// Whether the lesson has yet to be started.
+    is_only_offered: bool,
     /// The timeline that the mouse holds.
     dragged: Option<Rect>,
     /// A report of success or failure, which takes the place of the hints until the next key.
@@ -26,12 +28,24 @@ pub struct App {
 
 impl App {
     pub fn new(ui: Ui) -> Self {
-        Self { ui, player: None, user_has_control: false, dragged: None, notice: None }
+        Self {
+            ui,
+            player: None,
+            user_has_control: false,
+            is_only_offered: false,
+            dragged: None,
+            notice: None,
+        }
     }
 
     pub fn of_lesson(mut player: Player) -> Self {
         let ui = player.begin();
         Self { player: Some(player), ..Self::new(ui) }
+    }
+
+    /// Offers a lesson, which its key starts. Until then the user has the controls.
+    pub fn offering(self, player: Player) -> Self {
+        Self { player: Some(player), user_has_control: true, is_only_offered: true, ..self }
     }
 
     /// Turns presenter mode on, and repeats the lesson's step so that its keys are shown too.
@@ -60,7 +74,7 @@ impl App {
         };
         let meaning = match ui::lesson_action(key).or(self.ui.action(key)) {
             Some(Action::RepeatStep) if !(self.user_has_control && self.ui.is_typing()) => {
-                self.user_has_control = false;
+                (self.user_has_control, self.is_only_offered) = (false, false);
                 self.with_lesson(Player::repeat);
                 "lesson"
             }
@@ -166,7 +180,8 @@ impl App {
 
     fn overlay_of_lesson(&self) -> Overlay {
         let Some(player) = self.lesson() else {
-            let resume = self.player.iter().map(|_| Hint::of(Action::RepeatStep, "resume lesson"));
+            let meaning = if self.is_only_offered { "lessons" } else { "resume lesson" };
+            let resume = self.player.iter().map(|_| Hint::of(Action::RepeatStep, meaning));
             return Overlay { hints: resume.collect(), ..Overlay::default() };
         };
         let overlay = player.overlay(&self.ui);

@@ -111,9 +111,14 @@ impl Lesson {
         Self { title: String::new(), steps }
     }
 
-    /// Shows the screen as it opens.
-    pub fn of_one_screen(length: Option<Duration>) -> Self {
-        Self { title: String::new(), steps: vec![Step { wait: length, ..Step::default() }] }
+    /// Presses `keys`, and shows the screen as they leave it.
+    pub fn of_one_screen(keys: &[KeyCode], length: Option<Duration>) -> Self {
+        let commands =
+            keys.iter().map(|&key| AtLine { line: 0, value: Command::Key(key) }).collect();
+        Self {
+            title: String::new(),
+            steps: vec![Step { commands, wait: length, ..Step::default() }],
+        }
     }
 
     /// The time that the lesson's waits and timed plays alone add up to.

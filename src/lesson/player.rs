@@ -197,8 +197,10 @@ impl Player {
             }
             Command::Block(block) => ui.go_to_block(block)?,
             Command::Item(item) => ui.go_to_item(item)?,
-            Command::Seek(place) => ui.seek(step_at(place, ui)?),
-            Command::Play(place, _) if is_hurried => ui.seek(step_at(place, ui)?),
+            Command::Seek(place) => step_at(place, ui).map(|step| ui.seek(step))?,
+            Command::Play(place, _) if is_hurried => {
+                step_at(place, ui).map(|step| ui.seek(step))?
+            }
             Command::Play(place, time) => {
                 let goal = step_at(place, ui)?;
                 if ui.position().is_some_and(|(step, _)| step >= goal) {
@@ -308,7 +310,7 @@ pub(super) fn fill(template: &AtLine<Template>, ui: &Ui) -> Result<String, Mista
     template.value.fill(ui).map_err(|words| Mistake::new(template.line, words))
 }
 
-fn step_at(place: Place, ui: &Ui) -> Result<usize, String> {
+fn step_at(place: Place, ui: &mut Ui) -> Result<usize, String> {
     let (_, last) = ui
         .position()
         .ok_or("this screen plays no run; seek and play work on Page, Race and Workers")?;
@@ -316,7 +318,11 @@ fn step_at(place: Place, ui: &Ui) -> Result<usize, String> {
         Place::Step(step) if step > last => {
             Err(format!("this run has {last} steps; write \"end\", or a lower number"))
         }
-        Place::Step(step) => Ok(step),
+        Place::Step(0) => Ok(0),
+        Place::Step(step) => {
+            ui.count_steps();
+            Ok(step)
+        }
         Place::Percent(percent) => Ok(last * percent / 100),
         Place::Pass(pass) => {
             let passes = ui.passes();

@@ -38,12 +38,17 @@ impl Host {
         }
     }
 
+    /// The CPU's name, or else its architecture's.
+    pub fn cpu_name(&self) -> String {
+        crate::text::printable(self.cpu.as_deref().unwrap_or(self.arch))
+    }
+
     /// A summary, as in `AMD EPYC, 2 virtual cores, 32 MiB last-level cache, linux 6.1.0`.
     pub fn text(&self) -> String {
         use crate::text::{counted, printable, size};
         let core = if self.is_virtual { "virtual core" } else { "core" };
         let parts = [
-            Some(printable(self.cpu.as_deref().unwrap_or(self.arch))),
+            Some(self.cpu_name()),
             self.cores.map(|cores| counted(cores as u64, core)),
             self.last_level_cache_bytes.map(|bytes| format!("{} last-level cache", size(bytes))),
             self.os_release.as_ref().map(|release| format!("{} {}", self.os, printable(release))),

@@ -11,13 +11,13 @@ pub mod cpu;
 pub mod host;
 pub mod lanes;
 pub mod libpq;
+pub mod load_clock;
 pub mod memory;
 pub mod numa;
 pub mod os;
 mod procfs;
 pub mod signals;
 pub mod strided;
-pub mod timed_load;
 mod types;
 
 #[cfg(all(target_os = "linux", not(feature = "portable")))]

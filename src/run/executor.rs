@@ -10,6 +10,9 @@ use crate::progress::Progress;
 use crate::scan::ScanInput;
 use crate::warning::Warning;
 
+/// How many of the latest runs of cache maps a history keeps.
+const MAX_CACHE_RUNS: usize = 64;
+
 /// A source of runs.
 pub trait Producer: Send + Sync {
     /// Runs on the calling thread, which a benchmark pins.
@@ -103,10 +106,7 @@ impl Executor {
         let Execution { is_saved, bitmap, events, warnings, .. } = execution;
         let run = Arc::new(Run { is_saved, bitmap, events, warnings, ..Run::new(spec, summary) });
         if let Some(mut history) = self.history().filter(|_| run.is_worth_saving()) {
-            if !matches!(run.spec, RunSpec::Bitmap(BitmapSpec { is_second_side: true, .. })) {
-                history.1.retain(|earlier| discriminant(&earlier.spec) != discriminant(&run.spec));
-            }
-            history.1.push(Arc::clone(&run));
+            remember(&mut history.1, &run);
         }
         Ok(run)
     }
@@ -117,4 +117,23 @@ impl Executor {
             *history = (Arc::clone(input), Vec::new());
         }
     }
+}
+
+/// Adds `run` to the `runs` that a trace will hold, and drops those that it replaces.
+fn remember(runs: &mut Vec<Arc<Run>>, run: &Arc<Run>) {
+    let is_same_kind = |earlier: &Arc<Run>| discriminant(&earlier.spec) == discriminant(&run.spec);
+    match run.spec {
+        RunSpec::Bitmap(BitmapSpec { is_second_side: true, .. }) => {}
+        RunSpec::Cache(_) => {
+            runs.retain(|earlier| !run.spec.answers(&earlier.spec));
+            let mut maps = runs.iter().filter(|it| is_same_kind(it)).count();
+            runs.retain(|earlier| {
+                let is_dropped = is_same_kind(earlier) && maps >= MAX_CACHE_RUNS;
+                maps -= usize::from(is_dropped);
+                !is_dropped
+            });
+        }
+        _ => runs.retain(|earlier| !is_same_kind(earlier)),
+    }
+    runs.push(Arc::clone(run));
 }

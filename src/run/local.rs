@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::tracer::trace;
 use super::{
-    Bitmap, BitmapSpec, BitmapTable, EXAMPLES, Execution, MAX_EVENTS, NotAvailable, Producer,
-    RunSpec, SeqBenchSpec, SeqSpec, Summary, Update,
+    Bitmap, BitmapSpec, BitmapTable, CacheSpec, EXAMPLES, Execution, MAX_EVENTS, NotAvailable,
+    Producer, RunSpec, SeqBenchSpec, SeqSpec, Summary, Update,
 };
 use crate::bench::bitmap::{self, Grid};
-use crate::bench::latency::Scale;
-use crate::bench::per_tuple;
 use crate::bench::seq::{self, BenchSetup, Design, Experiment, freund};
+use crate::bench::{cache, per_tuple};
+use crate::machine::load_clock::LoadClock;
 use crate::machine::numa::Binding;
 use crate::query::{Query, Select, Where};
 use crate::scan::bitmap::SharedScan;
@@ -47,11 +47,11 @@ impl Producer for ThisMachine {
             RunSpec::StrategyTimes(plans) => {
                 Ok(Summary::StrategyTimes(per_tuple::measure(execution.input, plans, progress)?))
             }
-            &RunSpec::HeaderLoads(plan, index) => {
-                let (scale, clock) = Scale::calibrate().map_err(anyhow::Error::msg)?;
-                let loads =
-                    scale.page(clock, &context.unverified(), query, plan, index, progress)?;
-                Ok(Summary::HeaderLoads((scale, loads)))
+            RunSpec::Cache(CacheSpec { plans, index }) => {
+                let clock = LoadClock::new().map_err(NotAvailable)?;
+                let input = ScanInput { context: context.unverified(), query: query.clone() };
+                let send = |maps| execution.send(Update::Partial(Box::new(Summary::Cache(maps))));
+                cache::measure(clock, &input, plans, *index, progress, send).map(Summary::Cache)
             }
             RunSpec::Bitmap(spec) => bitmap_scan(spec, execution),
             RunSpec::Seq(spec) => seq_scan(*spec, execution),

@@ -23,8 +23,8 @@ pub use self::examples::EXAMPLES;
 pub use self::executor::{Execution, Executor, NotAvailable, Producer};
 pub use self::job::{Catalog, Job, JobEvent, TableOpener, Task};
 pub use self::local::{NOT_TIMED, ThisMachine, Untimed};
-pub use self::spec::{BitmapSpec, BitmapTable, RunSpec, SeqBenchSpec, SeqSpec};
-use crate::bench::latency::Scale;
+pub use self::spec::{BitmapSpec, BitmapTable, CacheSpec, RunSpec, SeqBenchSpec, SeqSpec};
+use crate::bench::cache::CacheMaps;
 use crate::bench::per_tuple::PerTuple;
 use crate::scan::Provenance;
 use crate::warning::Warning;
@@ -48,15 +48,12 @@ pub struct Run {
 #[derive(Clone, strum::EnumTryAs)]
 pub enum Summary {
     StrategyTimes(PerTuple),
-    HeaderLoads(HeaderLoads),
+    Cache(CacheMaps),
     Bitmap(crate::scan::bitmap::Report),
     Seq(crate::scan::seq::parallel::Report),
     SeqBench(crate::bench::seq::Results),
     BitmapBench(crate::bench::bitmap::Results),
 }
-
-/// The machine's latencies, then each header's offset and the nanoseconds of its first load.
-pub type HeaderLoads = (Scale, Vec<(usize, f64)>);
 
 /// What becomes known while a run is under way.
 pub enum Update {
@@ -68,7 +65,7 @@ pub enum Update {
     Warnings(Vec<Warning>),
     /// A benchmark's candidate has scanned so many pages in so many seconds.
     Turn { candidate: usize, pages: usize, seconds: f64 },
-    /// A benchmark's results so far.
+    /// The results so far, of a benchmark or a cache map.
     Partial(Box<Summary>),
 }
 

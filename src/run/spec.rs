@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Bitmap;
 use crate::bench::bitmap::{Grid, Tables, Workload};
+use crate::bench::cache::Detail;
 use crate::bench::seq::{Design, Experiment, Method};
 use crate::scan::Provenance;
 use crate::scan::bitmap::{Settings, WorkMem};
@@ -14,12 +15,19 @@ use crate::source::table::Table;
 pub enum RunSpec {
     /// A quick time per tuple for each plan.
     StrategyTimes(Vec<Plan>),
-    /// The first load of each tuple header, on the page at this index.
-    HeaderLoads(Plan, usize),
+    Cache(CacheSpec),
     Bitmap(BitmapSpec),
     Seq(SeqSpec),
     SeqBench(SeqBenchSpec),
     BitmapBench(Box<Grid>),
+}
+
+/// Cache maps of one page, which are measured in turns.
+#[derive(Clone)]
+pub struct CacheSpec {
+    pub plans: Vec<(Plan, Detail)>,
+    /// The page's index.
+    pub index: usize,
 }
 
 #[derive(Clone)]
@@ -98,13 +106,23 @@ impl RunSpec {
         matches!(self, Self::Bitmap(BitmapSpec { table: BitmapTable::Example(_), .. }))
     }
 
+    /// A spec that asks for less, but whose run is still worth showing for this one.
+    pub fn reduced(&self) -> Option<Self> {
+        let CacheSpec { plans, index } = self.try_as_cache_ref()?;
+        let plans = plans.iter().map(|&(plan, _)| (plan, Detail::Lookups)).collect();
+        Some(Self::Cache(CacheSpec { plans, index: *index }))
+    }
+
     /// Whether a saved run of this spec can be shown to a screen that `asked` for another.
     pub fn answers(&self, asked: &Self) -> bool {
         match (self, asked) {
             (Self::StrategyTimes(_), Self::StrategyTimes(_))
             | (Self::BitmapBench(_), Self::BitmapBench(_)) => true,
-            (Self::HeaderLoads(plan, index), Self::HeaderLoads(other, at)) => {
-                (plan, index) == (other, at)
+            (Self::Cache(own), Self::Cache(asked)) => {
+                let has = |asked: &(Plan, Detail)| {
+                    own.plans.iter().any(|own| own.0 == asked.0 && own.1 >= asked.1)
+                };
+                own.index == asked.index && asked.plans.iter().all(has)
             }
             (Self::Bitmap(own), Self::Bitmap(asked)) => {
                 let key = |it: &BitmapSpec| (it.settings, it.work_mem, it.is_second_side);

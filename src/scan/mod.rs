@@ -144,20 +144,19 @@ pub trait Probe<Event> {
         self.emit(event);
     }
 
-    /// False if events are thrown away, so that a loop which only makes events can be left out.
     #[inline(always)]
-    fn is_listening(&self) -> bool {
-        true
+    fn wants(&self) -> Wants {
+        Wants::Events
     }
+}
 
-    /// Which of the next `count` tuple headers, all about to be read for the first time, should
-    /// be passed to [`Self::load_header`].
-    #[inline(always)]
-    fn pick_header(&mut self, _count: usize) -> Option<usize> {
-        None
-    }
-
-    fn load_header(&mut self, _page: Page, _offset: usize) {}
+/// How much a probe looks at, so that a loop which only makes events can be left out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wants {
+    Nothing,
+    /// Only the first event of each step.
+    Steps,
+    Events,
 }
 
 pub struct NoProbe;
@@ -167,8 +166,8 @@ impl<Event> Probe<Event> for NoProbe {
     fn emit(&mut self, _: Event) {}
 
     #[inline(always)]
-    fn is_listening(&self) -> bool {
-        false
+    fn wants(&self) -> Wants {
+        Wants::Nothing
     }
 }
 
@@ -178,23 +177,12 @@ fn emit_step<Event, P: Probe<Event> + ?Sized>(
     probe: &mut P,
     mut events: impl Iterator<Item = Event>,
 ) {
-    if probe.is_listening()
+    if probe.wants() != Wants::Nothing
         && let Some(first) = events.next()
     {
         probe.emit(first);
-        events.for_each(|event| probe.emit_also(event));
-    }
-}
-
-/// Comes just before the first reads of `count` tuple headers. `offset` gives each one's place.
-#[inline(always)]
-fn before_headers<Event, P: Probe<Event> + ?Sized>(
-    probe: &mut P,
-    page: Page,
-    count: usize,
-    offset: impl FnOnce(usize) -> usize,
-) {
-    if let Some(position) = probe.pick_header(count) {
-        probe.load_header(page, offset(position));
+        if probe.wants() == Wants::Events {
+            events.for_each(|event| probe.emit_also(event));
+        }
     }
 }

@@ -85,6 +85,10 @@ impl Event {
         }
     }
 
+    pub fn stored_slot(&self) -> Option<usize> {
+        if let Self::Store { slot, .. } = *self { Some(slot) } else { None }
+    }
+
     pub fn op(&self) -> Op {
         match self {
             Self::Begin(_) => Op::Begin,

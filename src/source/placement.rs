@@ -8,6 +8,8 @@ use crate::machine::{host, memory};
 use crate::progress::Progress;
 use crate::text::size;
 
+const HUGE_PAGE: usize = 2 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Placement {
@@ -56,7 +58,10 @@ impl PrivateCopy {
         progress: &Progress,
         mut fill: impl FnMut(usize, &mut [u8]),
     ) -> Result<Self> {
-        let mut area = memory::private_area(pages * page_size, layout.huge_pages)
+        // The kernel gives huge pages only to whole ones, so a small table would get none.
+        let unit = if layout.huge_pages { HUGE_PAGE } else { 1 };
+        let length = (pages * page_size).next_multiple_of(unit);
+        let mut area = memory::private_area(length, layout.huge_pages)
             .context("cannot allocate the private copy; use --placement file")?;
         layout.binding.apply(&mut area).context("mbind failed; use --memory default")?;
         let mut slots: Vec<u32> = (0..pages as u32).collect();

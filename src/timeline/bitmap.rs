@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::block_states::{BlockHistory, BlockState};
+use super::reads::{ReadSpan, Reads};
 use super::run_state::RunState;
 use crate::heap::BlockNumber;
 use crate::run::{BlockList, EventLog, LogPosition, Record};
@@ -28,6 +29,7 @@ pub struct Timeline {
     /// The first event's time by the run's clock.
     origin: u64,
     blocks: BlockHistory,
+    reads: Reads,
     /// The steps at which something went wrong, rising.
     faults: Vec<u32>,
 }
@@ -35,9 +37,10 @@ pub struct Timeline {
 impl Timeline {
     pub fn new(settings: Settings, blocks: Arc<BlockList>) -> Self {
         let head = Checkpoint { state: RunState::new(settings), position: LogPosition::default() };
+        let reads = Reads::new(&blocks);
         let (checkpoints, blocks) = (vec![head.clone()], BlockHistory::new(blocks));
         let (eic, events, faults) = (settings.eic, EventLog::default(), Vec::new());
-        Self { eic, events, checkpoints, head, origin: 0, blocks, faults }
+        Self { eic, events, checkpoints, head, origin: 0, blocks, reads, faults }
     }
 
     pub fn extend(&mut self, events: &EventLog) {
@@ -50,6 +53,7 @@ impl Timeline {
             let state = &mut self.head.state;
             state.apply(&record);
             self.blocks.note(&record, state);
+            self.reads.note(&record, state, &self.blocks.blocks);
             self.faults.extend(record.event.is_fault(self.eic).then_some(state.step as u32));
             if state.step.is_multiple_of(EVENTS_PER_CHECKPOINT) {
                 self.checkpoints.push(self.head.clone());
@@ -106,6 +110,11 @@ impl Timeline {
 
     pub fn block_state(&self, state: &RunState, entry: u32) -> BlockState {
         self.blocks.state(state, entry)
+    }
+
+    /// The reads that may have been under way between two steps, after the first one's number.
+    pub fn reads_between(&self, first: usize, last: usize) -> (usize, &[ReadSpan]) {
+        self.reads.between(first, last)
     }
 
     pub fn was_advised(&self, state: &RunState, block: BlockNumber) -> bool {

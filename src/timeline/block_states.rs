@@ -42,7 +42,7 @@ struct BlockOutcome {
 }
 
 pub(super) struct BlockHistory {
-    blocks: Arc<BlockList>,
+    pub blocks: Arc<BlockList>,
     outcomes: Vec<BlockOutcome>,
 }
 

@@ -8,4 +8,5 @@ pub mod block_states;
 pub mod chunks;
 pub mod page;
 pub mod page_state;
+mod reads;
 pub mod run_state;

@@ -1,5 +1,8 @@
 //! One page, scanned by a strategy or a bitmap worker with a recording probe.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use super::page_state::PageState;
 use crate::heap::checksum::Check;
 use crate::heap::{BlockNumber, Damage, Geometry, ItemNumber, LinePointer, Page, Tuple};
@@ -9,6 +12,25 @@ use crate::query::Query;
 use crate::scan::bitmap::{BuiltBitmap, replay_block};
 use crate::scan::seq::{Event, Pass, Plan, Scanner};
 use crate::scan::{Outcome, Probe, ScanContext, ScanInput};
+
+/// How many pages before the one in view an address plot shows.
+pub const EARLIER_PAGES: usize = 2;
+/// The pages that are tried for the opening view. On a cold disk each delays the first frame.
+const CANDIDATE_PAGES: usize = 12;
+
+/// Among the first `pages`, a valid page with many kinds of item, and enough pages before it to plot.
+pub fn most_varied_page(input: &ScanInput, plan: Plan, pages: usize) -> Option<usize> {
+    let worth = |&index: &usize| {
+        let trace = PageTrace::record(&input.context, &input.query, plan, index);
+        let kind = |(item, pointer): (ItemNumber, LinePointer)| {
+            (pointer.state() as u8, trace.tuple(item).map(|(_, verdict)| verdict.is_visible()))
+        };
+        let kinds: HashSet<_> =
+            trace.page().into_iter().flat_map(|page| page.pointers()).map(kind).collect();
+        (trace.damage.is_none(), kinds.len(), index.min(EARLIER_PAGES), Reverse(index))
+    };
+    (0..pages).step_by(pages.div_ceil(CANDIDATE_PAGES).max(1)).max_by_key(worth)
+}
 
 #[derive(Default)]
 struct Recording {
@@ -145,9 +167,9 @@ impl PageTrace {
         self.through(step).iter().rev().find_map(Event::item)
     }
 
-    /// The first event of the whole scan for which `pick` has an answer.
-    pub fn find<T>(&self, pick: impl Fn(&Event) -> Option<T>) -> Option<T> {
-        self.recording.events.iter().find_map(pick)
+    /// The slot that was filled last by the end of `step`.
+    pub fn last_stored(&self, step: usize) -> Option<usize> {
+        self.through(step).iter().rev().find_map(Event::stored_slot)
     }
 
     /// Each pass, with the step at which it begins.

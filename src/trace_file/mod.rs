@@ -3,6 +3,7 @@
 //! A [`Trace`] produces runs by looking them up, so the screens that replay it are the ones that
 //! showed it live. Only the module of each format version has stored types.
 
+mod bundled;
 mod file;
 mod v1;
 
@@ -11,7 +12,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
+pub use self::bundled::WithBundledMaps;
+#[cfg(feature = "internals")]
+pub use self::bundled::bundled_line;
 pub use self::file::{is_trace, read};
+pub use self::v1::MAX_PAGES;
 use crate::machine::host::Host;
 use crate::run::{Execution, NotAvailable, Producer, Run, RunSpec, Summary, ThisMachine};
 use crate::scan::ScanInput;
@@ -37,7 +42,8 @@ impl Producer for Trace {
         if execution.spec.is_example() {
             return ThisMachine.produce(execution);
         }
-        let saved = self.runs.iter().find(|run| run.spec.answers(execution.spec));
+        let find = |asked: &RunSpec| self.runs.iter().find(|run| run.spec.answers(asked));
+        let saved = find(execution.spec).or_else(|| find(&execution.spec.reduced()?));
         execution.replay(saved.context(NotAvailable("the trace holds no run with these settings"))?)
     }
 }
@@ -61,7 +67,7 @@ impl Trace {
         let (Self { machine, program, .. }, source) = (self, &self.table.context.source);
         let contents = |run: &Arc<Run>| match &run.spec {
             RunSpec::StrategyTimes(_) => (0, "times per tuple", Vec::new()),
-            RunSpec::HeaderLoads(..) => (1, "a page's load times", Vec::new()),
+            RunSpec::Cache(_) => (1, "cache maps", Vec::new()),
             RunSpec::Bitmap(_) => (2, "a bitmap scan", Vec::new()),
             RunSpec::Seq(spec) => (3, "a sequential scan", Vec::from_iter(spec.generated)),
             RunSpec::SeqBench(spec) => {

@@ -53,7 +53,7 @@ impl Benchmark {
         if saved.is_none() {
             benchmark.keep_placement_possible();
         }
-        if saved.is_some() || tab == Tab::Bench {
+        if saved.is_some() {
             benchmark.restart();
         }
         benchmark
@@ -208,7 +208,7 @@ impl Benchmark {
     pub fn status(&self) -> Line<'static> {
         let rounds = counted(self.results.as_ref().map_or(0, Results::rounds) as u64, "round");
         let text = match (&self.job, self.job.running()) {
-            (JobState::Idle, _) => return Line::default(),
+            (JobState::Idle, _) => "not started".into(),
             (_, Some(progress)) if progress.total() > 0 => {
                 format!("▶ {}% · {rounds}", (self.share_done() * 99.0) as u32)
             }

@@ -29,6 +29,7 @@ pub enum Action {
     Distance(isize),
     Direction,
     Latency,
+    Pace,
     Select(isize),
     Explain,
     Deselect,
@@ -80,7 +81,7 @@ impl Action {
             self,
             Show(_) | ShowTab(_) | Help | Present | PlayOrPause | Step(_) | Leap(_) | ToEnd(_) | Speed(_)
                 | Block(_) | GoTo | Select(_) | Explain | Deselect | Zoom(_) | Fault(_) | Halving(_)
-                | View | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
+                | View | Pace | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
                 | EditSnapshot | StepSnapshot(_) | Back | Search
         );
         let only_reads = matches!(
@@ -206,6 +207,9 @@ static BINDINGS: &[Binding] = {
             &[(Tab, Select(1)), (BackTab, Select(-1)), (Up, Select(-1)), (Down, Select(1))]),
         bind(PAGE_OR_RACE, ["s", "strategy", "next strategy; S for the previous one"],
             &[(Char('s'), Strategy(1)), (Char('S'), Strategy(-1))]),
+        bind(PAGE_OR_BLOCK, ["v", "detail", "addresses over time, the code, prefetches, or times"], &[(Char('v'), View)]),
+        bind(RACE, ["v m", "view", "v: addresses across pages; m: run by steps, or by time"],
+            &[(Char('v'), View), (Char('m'), Pace)]),
         bind(On(&[Page, ScreenId::Table]), ["i", "inspect", "an item's values, bytes and versions; edit the snapshot"],
             &[(Char('i'), Inspect), (Enter, Inspect)]),
         bind(PAGE_OR_BLOCK, ["↑↓", "item", "select an item; e takes the current one, and Esc lets go"],
@@ -214,7 +218,7 @@ static BINDINGS: &[Binding] = {
             &[(Char('r'), Fetch)]),
         bind(PAGE_OR_RACE, ["d D", "distance", "prefetch farther or nearer"],
             &[(Char('d'), Distance(1)), (Char('D'), Distance(-1))]),
-        bind(PAGE, ["l", "latency", "colour tuples by how long their first load takes"],
+        bind(PAGE, ["l", "loads", "mark the items whose header had to wait for memory"],
             &[(Char('l'), Latency)]),
         bind(PAGE_OR_RACE, ["b", "backward", "scan backward, or forward again"],
             &[(Char('b'), Direction)]),
@@ -243,10 +247,12 @@ static BINDINGS: &[Binding] = {
             &[(Char('o'), Cache), (Char('d'), Delay)]),
         bind(BITMAP, ["k f", "", "k: work_mem; f: the recheck flag, under --skip-fetch"],
             &[(Char('k'), WorkMem), (Char('f'), Flag)]),
+        bind(On(&[Bench, Grid]), ["r", "run", "start, or run again"], &[(Char('r'), RunAgain)]),
+        bind(BENCH, ["", "", ""], &[(Char(' '), RunAgain), (Enter, RunAgain)]),
         bind(BENCH, ["m", "bitmap", "the second message's experiment, on bitmap scans"], &[(Char('m'), Show(Grid))]),
-        bind(BENCH, ["v", "view", "the message's table, all strategies, or header loads"],
+        bind(BENCH, ["v", "view", "bars, the message's table, intervals, or waits for memory"],
             &[(Char('v'), View), (Tab, View)]),
-        bind(On(&[Bitmap, Chunks, Bench, Grid]), ["r", "run again", "run again"],
+        bind(WORKERS, ["r", "run again", "run again"],
             &[(Char('r'), RunAgain)]),
         bind(On(&[Bench, Grid]), ["x", "stop", "stop, and keep the figures so far"],
             &[(Char('x'), Stop), (Esc, Stop)]),

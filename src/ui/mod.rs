@@ -7,6 +7,7 @@ mod app;
 mod bench;
 mod benchmark;
 mod bitmap;
+mod cache_job;
 mod chunks;
 mod figure;
 mod grid;
@@ -38,7 +39,7 @@ use crate::scan::ScanInput;
 pub enum Tab {
     /// One page of a sequential scan, step by step
     Page,
-    /// Two to four strategies, in lockstep and at full speed
+    /// Two to four strategies, on one page and at full speed
     Race,
     /// A parallel scan: a bitmap's prefetch counters, or a sequential scan's chunks
     Workers,
@@ -132,12 +133,14 @@ pub fn figure_groups() -> impl Iterator<Item = (&'static str, Vec<[&'static str;
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Panel {
+    Query,
     Pointers,
     Bytes,
     Plot,
     Code,
     Prefetch,
     Array,
+    Waits,
     Item,
     Timings,
     Bitmap,
@@ -148,7 +151,9 @@ pub enum Panel {
     Values,
     Lanes,
     Blocks,
+    Order,
     Counters,
+    Reads,
     Accounts,
     Summary,
     Sizes,

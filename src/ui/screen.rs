@@ -13,7 +13,7 @@ use crate::run::{JobEvent, Task};
 use crate::scan::bitmap::BuiltBitmap;
 use crate::scan::{Outcome, ScanInput};
 use crate::source::listing::Entry;
-use crate::ui::widgets::{Canvas, Playback, Target};
+use crate::ui::widgets::{Canvas, Headline, Playback, Target};
 use crate::ui::{Action, BitmapSetup, ScreenId, Value};
 use crate::warning::Warning;
 
@@ -31,6 +31,11 @@ pub trait Screen {
 
     /// What the help says that the screen is about.
     fn introduction(&self) -> &'static str;
+
+    /// The few figures that presenter mode shows in large digits.
+    fn headlines(&self) -> Vec<Headline> {
+        Vec::new()
+    }
 
     /// Called when the screen comes into view.
     fn enter(&mut self) {}
@@ -64,6 +69,9 @@ pub trait Screen {
     fn stop_at(&mut self, _step: usize) -> Option<&mut Playback> {
         None
     }
+
+    /// Makes a position mean that step of the scan, on a screen whose positions can mean times.
+    fn count_steps(&mut self) {}
 
     /// The steps at which the passes of the page in view begin.
     fn passes(&self) -> Vec<usize> {

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use crate::bench::bitmap::Grid;
+use crate::bench::cache::Detail;
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
-use crate::run::{BitmapTable, Catalog, NOT_TIMED, RunSpec, SeqBenchSpec, SeqSpec};
+use crate::run::{BitmapTable, CacheSpec, Catalog, NOT_TIMED, RunSpec, SeqBenchSpec, SeqSpec};
 use crate::scan::ScanInput;
 use crate::scan::bitmap::{SIMULATED_READ_DELAY, Settings, WorkMem};
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
@@ -38,6 +39,10 @@ pub struct Setup {
     /// A plan for each strategy, in the order of [`STRATEGIES`].
     pub plans: Vec<Plan>,
     pub strategy: &'static Strategy,
+    /// The index of the page that Page and Race open on. By default they pick a varied one.
+    pub page: Option<usize>,
+    /// Whether Page opens playing, with words for someone who has never seen a scan.
+    pub welcomes: bool,
     /// The strategies that race, as many as [`LANES`] allows.
     pub lanes: Vec<&'static Strategy>,
     /// The scan on Workers and Bench. By default Workers has a bitmap scan, and Bench sequential.
@@ -81,7 +86,7 @@ fn is_known(plan: &Plan) -> bool {
 fn tab_of(SeqBenchSpec { plans, method, .. }: &SeqBenchSpec) -> Tab {
     let are_distinct = plans.iter().map(|plan| plan.strategy.name).all_unique();
     let fits_lanes = LANES.contains(&plans.len()) && are_distinct && plans.iter().all(is_known);
-    if fits_lanes && !method.times_loads { Tab::Race } else { Tab::Bench }
+    if fits_lanes && !method.measures_waits { Tab::Race } else { Tab::Bench }
 }
 
 impl Start {
@@ -95,16 +100,19 @@ impl Start {
         let timed = saved.iter().filter_map(RunSpec::try_as_strategy_times_ref).flatten();
         let raced = bench.filter(|it| tab_of(it) == Tab::Race).map(|it| &it.plans);
         let scanned = seq.map(|it| it.plan).filter(is_known);
+        let maps = || saved.iter().filter_map(RunSpec::try_as_cache_ref).rev();
+        // A full map is one that the Page screen showed, and the others are Race's.
+        let is_full = |spec: &&CacheSpec| spec.plans.iter().any(|it| it.1 == Detail::Checkpoints);
+        let map = maps().find(is_full).or(maps().next());
+        let mapped = map.and_then(|it| it.plans.first()).map(|it| it.0).filter(is_known);
         let mut plans = Vec::from_iter(STRATEGIES.iter().map(Plan::from));
-        for &plan in
-            timed.chain(&scanned).chain(raced.into_iter().flatten()).filter(|it| is_known(it))
-        {
+        let used = timed.chain(&mapped).chain(&scanned).chain(raced.into_iter().flatten());
+        for &plan in used.filter(|it| is_known(it)) {
             plans[plan.strategy.position()] = plan;
         }
-        let strategy = scanned.map_or(trace.strategy, |plan| plan.strategy);
-        let latest = saved
-            .iter()
-            .rfind(|it| !matches!(it, RunSpec::StrategyTimes(_) | RunSpec::HeaderLoads(..)));
+        let strategy = scanned.or(mapped).map_or(trace.strategy, |plan| plan.strategy);
+        let latest =
+            saved.iter().rfind(|it| !matches!(it, RunSpec::StrategyTimes(_) | RunSpec::Cache(_)));
         let tab = asked.unwrap_or(match latest {
             Some(RunSpec::Bitmap(_) | RunSpec::Seq(SeqSpec { workers: 1.., .. })) => Tab::Workers,
             Some(RunSpec::SeqBench(spec)) => tab_of(spec),
@@ -125,6 +133,8 @@ impl Start {
             tab,
             plans,
             strategy,
+            page: map.map(|it| it.index),
+            welcomes: false,
             lanes: lanes.unwrap_or_else(|| Strategy::default_lanes(strategy)),
             scan,
             bitmap: BitmapSetup { table: BitmapTable::Own, work_mem, sides: settings.collect() },

@@ -59,7 +59,7 @@ pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
             actual: ActualPlacement { huge_page_share: Some(1.0), nodes: Some([(0, 1.0)].into()) },
             by_query: vec![comparison(0.1); queries * usize::from(exists)],
             total: comparison(0.1 * queries as f64).filter(|_| exists),
-            loads: Vec::new(),
+            waits: Vec::new(),
         }
     };
     Results { sites: policies.iter().map(site).collect(), ..Results::default() }
@@ -270,8 +270,10 @@ fn a_sweep_has_a_row_for_each_distance_at_each_placement() {
     let loads = |histogram: &Value| {
         histogram["counts"].as_array().unwrap().iter().flat_map(Value::as_u64).sum::<u64>()
     };
-    // One in a hundred of 8,000 headers.
-    assert!(histograms.len() == 8 && histograms.iter().all(|h| (60..100).contains(&loads(h))));
+    // Every header of twelve pages of 185 rows, and every one of their 128 lines.
+    assert!(histograms.len() == 8 && histograms.iter().all(|h| loads(h) == 12 * 185));
+    assert!(histograms.iter().all(|histogram| histogram["lines_read"] == 12 * 128));
+    assert_eq!(report["latency"]["levels"], json!(["cache", "memory"]));
 }
 
 #[test]

@@ -11,13 +11,14 @@ use pgscanviz::internals::machine::lanes::Kernel;
 use pgscanviz::internals::progress::Progress;
 use pgscanviz::internals::run::{
     BitmapTable, Execution, Executor, Job, JobEvent, Producer, RunSpec, Summary, ThisMachine,
-    Update,
+    Untimed, Update,
 };
 use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
 use pgscanviz::internals::scan::seq::parallel::Report;
 use pgscanviz::internals::scan::seq::{Plan, STRATEGIES};
 use pgscanviz::internals::scan::{Outcome, ScanContext, ScanInput};
 use pgscanviz::internals::source::table;
+use pgscanviz::internals::trace_file::WithBundledMaps;
 use pgscanviz::internals::ui::{BitmapSetup, Overlay, Setup, Tab, Ui};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
@@ -35,6 +36,8 @@ pub fn setup(tab: Tab) -> Setup {
         tab,
         plans: STRATEGIES.iter().map(Plan::from).collect(),
         strategy: strategy("reverse"),
+        page: None,
+        welcomes: false,
         lanes: ["forward", "reverse", "simd"].map(strategy).into(),
         scan: None,
         bitmap: BitmapSetup {
@@ -67,7 +70,7 @@ pub fn text_of(buffer: &Buffer) -> String {
         .collect()
 }
 
-/// Makes up whatever would have to be timed.
+/// Makes up whatever would have to be timed, and takes cache maps from the bundled ones.
 pub struct Invented;
 
 impl Producer for Invented {
@@ -99,6 +102,7 @@ impl Producer for Invented {
                 let policies = spec.method.policies.clone().unwrap_or(freund::POLICIES.into());
                 Summary::SeqBench(invented(spec.plans.len(), &policies, 1))
             }
+            RunSpec::Cache(_) => return WithBundledMaps(Untimed).produce(execution),
             _ => return ThisMachine.produce(execution),
         })
     }

@@ -9,7 +9,7 @@ use pgscanviz::internals::mvcc::{Hinted, NoSegments};
 use pgscanviz::internals::query::{Columns, Query};
 use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
 use pgscanviz::internals::scan::seq::{
-    Event, HeaderTimer, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Strategy,
+    Event, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Stop, Strategy,
 };
 use pgscanviz::internals::scan::{Outcome, ScanContext};
 use pgscanviz::internals::source::{Relation, Source};
@@ -186,9 +186,10 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
             trace.state_at(trace.steps());
             if let Some(clock) = clock {
                 let mut scanner = Scanner::new(&context, &query, strategy);
-                let mut timer = HeaderTimer::sampling(clock, 4, 0);
-                scanner.scan_timed(0..context.source.relation.pages(), &mut timer);
-                assert_eq!(scanner.finish(), first, "seed {seed}, {} when timed", strategy.name);
+                for index in 0..context.source.relation.pages() {
+                    scanner.scan_stopped(index, &mut Stop::after(rng.usize(..40), &0, clock));
+                }
+                assert_eq!(scanner.finish(), first, "seed {seed}, {} when stopped", strategy.name);
             }
         }
         for page in table.bytes.chunks(table.page_size).filter_map(|bytes| Page::new(bytes).ok()) {

@@ -3,9 +3,7 @@
 use pgscanviz::internals::heap::ItemNumber;
 use pgscanviz::internals::machine::lanes::Kernel;
 use pgscanviz::internals::scan::ScanContext;
-use pgscanviz::internals::scan::seq::{
-    Aim, Event, HeaderTimer, Plan, Prefetch, STRATEGIES, Scanner,
-};
+use pgscanviz::internals::scan::seq::{Aim, Event, Plan, Prefetch, STRATEGIES, Scanner, Stop};
 use pgscanviz::internals::timeline::page::PageTrace;
 use pgscanviz::internals::timeline::page_state::LineState;
 
@@ -177,36 +175,25 @@ fn every_distance_changes_the_prefetches_and_0_switches_them_off() {
 }
 
 #[test]
-fn the_timer_is_offered_each_header_once_at_its_first_read() {
-    let Some(clock) = load_clock("the test of timed loads") else { return };
-    for (table, select, is_read) in [
-        ("large", "count(*)", true),
-        ("churn", "sum(a)", true),
-        ("vacuumed", "sum(a)", true),
-        ("vacuumed", "count(*)", false),
+fn a_stop_counts_the_same_steps_as_the_screens() {
+    let Some(clock) = load_clock("the test of stopping a scan") else { return };
+    for (table, select) in [
+        ("large", "count(*)"),
+        ("churn", "sum(a)"),
+        ("vacuumed", "sum(a)"),
+        ("vacuumed", "count(*)"),
     ] {
         let context = sample(table);
         let query = query(&context, select, "");
         for strategy in STRATEGIES {
-            let trace = PageTrace::record(&context, &query, strategy, 3);
-            let pointers =
-                trace.page().unwrap().pointers().filter(|(_, p)| is_read && p.is_normal());
-            let mut expected: Vec<usize> = pointers.map(|(_, pointer)| pointer.offset()).collect();
-            let timed = |skipped| {
-                let mut timer = HeaderTimer::single(clock, skipped);
-                Scanner::new(&context, &query, strategy).scan_timed(3..4, &mut timer);
-                assert!(timer.loads.len() <= 1);
-                timer.loads.pop().map(|load| usize::from(load.offset))
+            let steps = PageTrace::record(&context, &query, strategy, 3).steps();
+            let is_reached = |step| {
+                let mut stop = Stop::after(step, &0, clock);
+                Scanner::new(&context, &query, strategy).scan_stopped(3, &mut stop);
+                stop.ticks.is_some()
             };
-            let mut offsets: Vec<usize> = (0..).map_while(timed).collect();
-            offsets.sort_unstable();
-            if strategy.name == "simd" {
-                // It looks at the first header beforehand, and starts again if one differs.
-                assert!(offsets.len() <= expected.len() + 17, "{table}");
-                offsets.dedup();
-            }
-            expected.sort_unstable();
-            assert_eq!(offsets, expected, "{} on {table}", strategy.name);
+            let reached = [0, 1, steps, steps + 1].map(is_reached);
+            assert_eq!(reached, [false, true, true, false], "{} on {table}", strategy.name);
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use assert_cmd::Command;
 use pgscanviz::internals::machine::IS_PORTABLE;
 use pgscanviz::internals::machine::cpu::CacheLine;
-use pgscanviz::internals::machine::timed_load::LoadClock;
+use pgscanviz::internals::machine::load_clock::LoadClock;
 use pgscanviz::internals::query::Query;
 use pgscanviz::internals::scan::ScanContext;
 use pgscanviz::internals::scan::bitmap::Settings;

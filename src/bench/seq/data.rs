@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     Comparison, Design, Experiment, PLAIN_READ, Results, Site, SiteResults, Timing, freund,
 };
-use crate::bench::latency::{self, Histogram, Level};
+use crate::bench::cache::{FLATTERY, Waits};
 use crate::bench::stats::Ratio;
 use crate::machine::counters;
 use crate::scan::seq::Plan;
@@ -152,36 +152,37 @@ impl Data<'_> {
     }
 
     fn latency(&self) -> Value {
-        let scale = match &self.results.scale {
+        let calibration = match &self.results.calibration {
             None => return Value::Null,
             Some(Err(reason)) => return json!({ "unavailable": reason }),
-            Some(Ok(scale)) => scale,
+            Some(Ok(calibration)) => calibration,
         };
         let histograms = self.results.sites.iter().flat_map(|results| {
-            let histogram = |(plan, histogram): (&Plan, &Histogram)| {
+            let histogram = |(plan, waits): (&Plan, &Waits)| {
                 json!({
                     "strategy": plan.strategy.name,
                     "distance": plan.distance,
                     "placement": results.site.placement.name(),
                     "memory": results.site.policy.name(),
-                    "counts": histogram.counts,
-                    "mean_ns": histogram.mean_nanos(),
+                    "counts": waits.headers,
+                    "mean_ns": waits.mean_header_nanos(),
+                    "lines_read": waits.reads,
+                    "reads_absent": waits.absent,
+                    "absent_percent": waits.absent_percent(),
                 })
             };
-            self.experiment.plans.iter().zip(&results.loads).map(histogram)
+            self.experiment.plans.iter().zip(&results.waits).map(histogram)
         });
         json!({
             "query": self.experiment.queries[0].text(),
-            "levels": Level::ALL.map(Level::name),
-            "edges_ns": scale.edges,
+            "levels": ["cache", "memory"],
+            "edges_ns": [calibration.edge_nanos],
             "calibration": {
-                "l2_ns": scale.l2,
-                "l3_ns": scale.l3,
-                "memory_ns": scale.memory,
-                "recognized": scale.recognized,
+                "memory_ns": calibration.memory_nanos,
+                "recognized": [calibration.read_cached, 1.0 - calibration.false_cached],
             },
             "histograms": histograms.collect::<Vec<_>>(),
-            "note": latency::DISTURBANCE,
+            "note": FLATTERY,
         })
     }
 }

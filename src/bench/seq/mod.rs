@@ -30,7 +30,7 @@ use crate::source::Placement;
 use crate::source::table::Table;
 
 pub const PLAIN_READ: &str = "plain-read";
-/// The time limit that keeps a default run, with its table and its timed loads, under a minute.
+/// The time limit that keeps a default run, with its table and its waits, under a minute.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(45);
 
 /// How to measure, whatever the table.
@@ -47,7 +47,8 @@ pub struct Method {
     pub time_limit: Option<Duration>,
     /// The CPU to pin to. `None` means whichever the program is running on.
     pub cpu: Option<usize>,
-    pub times_loads: bool,
+    /// Whether to count, after the rounds, the reads that find their cache line absent.
+    pub measures_waits: bool,
 }
 
 impl Method {
@@ -60,7 +61,7 @@ impl Method {
             rounds: DEFAULT_ROUNDS,
             time_limit: None,
             cpu: None,
-            times_loads: true,
+            measures_waits: true,
         }
     }
 }

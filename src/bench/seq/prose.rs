@@ -3,13 +3,12 @@
 use itertools::Itertools;
 
 use super::tables::{
-    CONTROL_KEY, FREUND_HEADER, MISSING, freund_rows, gaps, load_table, miss_percent, named,
-    site_title, strategy_rows,
+    CONTROL_KEY, MISSING, WAITS_KEY, freund_header, freund_rows, gaps, miss_percent, named,
+    site_title, strategy_rows, wait_rows,
 };
 use super::{Comparison, Design, Experiment, Results, SiteResults, Timing, freund, sweep};
-use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Picture, Table};
-use crate::bench::document::EMAIL_WIDTH;
-use crate::bench::latency;
+use crate::bench::cache::FLATTERY;
+use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Table};
 use crate::machine::counters;
 use crate::machine::numa::Policy;
 use crate::text::{VERSION, counted, grouped, printable, seconds, size, with_header};
@@ -18,15 +17,16 @@ pub const LEFT_OUT: &str = "These times cover the page step and the query alone.
      executor, the buffer manager and locks to every strategy alike, so its gains, like the \
      message's, are a smaller share of a longer time.";
 
-const LEVEL_GLYPHS: [&str; 4] = ["", "+", "#", "!"];
-
 pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<Block> {
     let mut blocks = vec![facts(experiment, results, command)];
     if experiment.design == Design::Original {
         blocks.push(Heading(
             "The message's table, all three queries together: measured, then quoted".into(),
         ));
-        blocks.push(Table(with_header(FREUND_HEADER, freund_rows(&experiment.plans, results))));
+        blocks.push(Table(with_header(
+            freund_header(Some(results)),
+            freund_rows(&experiment.plans, results),
+        )));
     }
     for (number, (site, total)) in results.measured().enumerate() {
         blocks.extend(site_blocks(experiment, site, total));
@@ -34,7 +34,7 @@ pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<
             blocks.extend(by_query(experiment, site));
         }
     }
-    blocks.extend(load_blocks(experiment, results));
+    blocks.extend(wait_blocks(experiment, results));
     blocks.extend(notes(experiment, results).into_iter().map(Paragraph));
     blocks
 }
@@ -124,47 +124,35 @@ fn by_query(experiment: &Experiment, site: &SiteResults) -> [Block; 2] {
     [Heading(format!("By query, {}", site.site.text())), Table(rows)]
 }
 
-fn load_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
-    let scale = match &results.scale {
+fn wait_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
+    let calibration = match &results.calibration {
         None => return Vec::new(),
         Some(Err(reason)) => {
-            return vec![Paragraph(format!("Header load times are n/a: {reason}."))];
+            return vec![Paragraph(format!("The waits for memory are n/a: {reason}."))];
         }
-        Some(Ok(scale)) => scale,
+        Some(Ok(calibration)) => calibration,
     };
     let mut blocks = Vec::new();
     let mut shown = Vec::new();
-    for (site, total) in results.measured().filter(|(site, _)| !site.loads.is_empty()) {
-        // On one node every policy gives the same memory, so one histogram stands for all.
+    for (site, total) in results.measured().filter(|(site, _)| !site.waits.is_empty()) {
+        // On one node every policy gives the same memory, so one table stands for all.
         if experiment.setup.numa_nodes < Some(2) && shown.contains(&site.site.placement) {
             continue;
         }
         shown.push(site.site.placement);
         let chosen = sweep::highlights(&experiment.plans, total);
-        let loads: Vec<_> = chosen.iter().map(|&n| (experiment.plans[n], site.loads[n])).collect();
-        let (header, rows) = load_table(&loads, EMAIL_WIDTH);
-        let mut lines = vec![header];
-        lines.extend(rows.into_iter().map(|(text, cells)| {
-            text + &String::from_iter(
-                LEVEL_GLYPHS.iter().zip(cells).map(|(glyph, n)| glyph.repeat(n)),
-            )
-        }));
-        lines.push(format!("{:>EMAIL_WIDTH$}", "share of loads: + L3  # memory  ! slower"));
-        blocks.push(Heading(format!("First loads of tuple headers, {}", site.site.text())));
-        blocks.push(Picture(lines));
+        let waits = chosen.iter().map(|&n| (experiment.plans[n], site.waits[n]));
+        blocks.push(Heading(format!("Waits for memory, {}", site.site.text())));
+        blocks.push(Table(wait_rows(waits)));
     }
-    blocks.push(Paragraph(format!(
-        "Loads are sampled in a run of their own: {}. {}",
-        scale.text(),
-        latency::DISTURBANCE
-    )));
+    blocks.push(Paragraph(format!("{WAITS_KEY} Here {}. {FLATTERY}", calibration.text())));
     blocks
 }
 
 fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
     let mut notes = gaps(results);
-    if results.sites.iter().flat_map(|site| &site.loads).any(|histogram| histogram.loads() == 0) {
-        notes.push("n/a for a scan's header loads: it reads no header.".into());
+    if results.sites.iter().flat_map(|site| &site.waits).any(|waits| waits.headers == [0; 2]) {
+        notes.push("n/a for a scan's headers: it reads no header.".into());
     }
     let timings = || results.measured().flat_map(|(_, total)| total.all());
     let is_interleaved = results.measured().any(|(site, _)| site.site.policy == Policy::Interleave);

@@ -1,9 +1,9 @@
 //! What an experiment's samples add up to.
 
 use super::Site;
+use crate::bench::cache::{Calibration, Waits};
 use crate::bench::comparison::Comparison;
 use crate::bench::interleave::{Interleaver, Sample};
-use crate::bench::latency::{Histogram, Scale};
 use crate::scan::Outcome;
 use crate::source::ActualPlacement;
 
@@ -16,8 +16,8 @@ pub struct Results {
     pub hinted_tuples: Option<u64>,
     /// Why each missing counter is missing.
     pub counter_gaps: [Option<String>; 5],
-    /// The machine's latencies, once loads have been timed.
-    pub scale: Option<Result<Scale, String>>,
+    /// What the waits rest on, or why there are none, once they have been measured.
+    pub calibration: Option<Result<Calibration, String>>,
     pub load: Option<Load>,
     pub is_interrupted: bool,
 }
@@ -56,15 +56,15 @@ pub struct SiteResults {
     pub by_query: Vec<Option<Comparison>>,
     /// The comparison of all queries together, added up round by round.
     pub total: Option<Comparison>,
-    /// Each plan's header loads under the first query. Empty if loads were not timed.
-    pub loads: Vec<Histogram>,
+    /// Each plan's waits under the first query. Empty if they were not measured.
+    pub waits: Vec<Waits>,
 }
 
 impl SiteResults {
     /// The results of a site that has not been set up.
     pub fn new(site: Site) -> Self {
-        let (actual, by_query, total, loads) = Default::default();
-        Self { site, actual, by_query, total, loads }
+        let (actual, by_query, total, waits) = Default::default();
+        Self { site, actual, by_query, total, waits }
     }
 
     /// Works the comparisons out again. `interleavers` has the samples of each query.

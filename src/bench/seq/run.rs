@@ -6,19 +6,20 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use super::{Experiment, Load, Results, Site, SiteResults};
+use crate::bench::cache::{Calibration, Waits, measure_waits};
 use crate::bench::interleave::{self, Interleaver, Runner};
-use crate::bench::latency::{Histogram, Scale};
 use crate::bench::plain_read::plain_read;
 use crate::bench::stats::MIN_ROUNDS;
 use crate::bench::warnings::RUNS_DIFFER;
 use crate::machine::counters::Counters;
 use crate::machine::host::CpuUse;
+use crate::machine::load_clock::LoadClock;
 use crate::machine::os::{pin_this_thread, thread_cpu_time};
 use crate::mvcc::Hinted;
 use crate::progress::{Cancelled, Progress};
 use crate::query::Query;
 use crate::scan::seq::Scanner;
-use crate::scan::{Outcome, ScanContext};
+use crate::scan::{Outcome, ScanContext, ScanInput};
 use crate::source::ActualPlacement;
 
 /// The least bytes in a turn. It lasts a few milliseconds, so starting it cold costs little.
@@ -41,8 +42,8 @@ struct SiteState {
     actual: ActualPlacement,
     /// An interleaver for each query.
     interleavers: Vec<Interleaver>,
-    /// A histogram for each plan.
-    loads: Vec<Histogram>,
+    /// Each plan's waits.
+    waits: Vec<Waits>,
 }
 
 struct Run<'a> {
@@ -57,7 +58,7 @@ struct Run<'a> {
     outcomes: Vec<Vec<Option<Outcome>>>,
     all_agree: bool,
     hinted: Hinted,
-    scale: Option<Result<Scale, String>>,
+    calibration: Option<Result<Calibration, String>>,
     load: Option<Load>,
     results_due: Instant,
 }
@@ -83,7 +84,7 @@ impl Experiment {
             parts,
             all_agree: true,
             hinted: Hinted::default(),
-            scale: None,
+            calibration: None,
             load: None,
             results_due: Instant::now(),
         };
@@ -135,9 +136,10 @@ impl Run<'_> {
             }
         });
         ended?;
-        if self.experiment.setup.method.times_loads && self.site_states.iter().any(Option::is_some)
+        if self.experiment.setup.method.measures_waits
+            && self.site_states.iter().any(Option::is_some)
         {
-            self.time_loads()?;
+            self.measure_waits()?;
         }
         Ok(())
     }
@@ -175,7 +177,7 @@ impl Run<'_> {
             actual: relation.actual(),
             context: context.with_relation(relation),
             interleavers: (0..queries.len()).map(interleaver).collect(),
-            loads: Vec::new(),
+            waits: Vec::new(),
         }))
     }
 
@@ -220,16 +222,18 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn time_loads(&mut self) -> Result<(), Cancelled> {
+    fn measure_waits(&mut self) -> Result<()> {
         let Experiment { plans, queries, .. } = self.experiment;
-        let calibrated = Scale::calibrate();
-        self.scale = Some(calibrated.clone().map(|(scale, _)| scale));
-        let Ok((scale, clock)) = calibrated else { return Ok(()) };
-        for site_state in self.site_states.iter_mut().flatten() {
-            let histogram = |&plan| {
-                scale.histogram(clock, &site_state.context, &queries[0], plan, self.progress)
-            };
-            site_state.loads = plans.iter().map(histogram).collect::<Result<_, _>>()?;
+        for SiteState { context, waits, .. } in self.site_states.iter_mut().flatten() {
+            let input = ScanInput { context: context.clone(), query: queries[0].clone() };
+            let clock = LoadClock::new().map_err(anyhow::Error::msg);
+            match clock.and_then(|clock| measure_waits(clock, &input, plans, self.progress)) {
+                Ok((calibration, found)) => {
+                    (self.calibration, *waits) = (Some(Ok(calibration)), found)
+                }
+                Err(error) if error.is::<Cancelled>() => return Err(error),
+                Err(error) => _ = self.calibration.get_or_insert(Err(error.to_string())),
+            }
         }
         Ok(())
     }
@@ -249,8 +253,8 @@ impl Run<'_> {
         let Experiment { context, queries, plans, setup, .. } = self.experiment;
         let site = |(site, site_state): (&Site, &Option<SiteState>)| {
             let mut results = SiteResults::new(site.clone());
-            if let Some(SiteState { actual, interleavers, loads, .. }) = site_state {
-                (results.actual, results.loads) = (actual.clone(), loads.clone());
+            if let Some(SiteState { actual, interleavers, waits, .. }) = site_state {
+                (results.actual, results.waits) = (actual.clone(), waits.clone());
                 results.compare(interleavers, plans.len());
             }
             results
@@ -263,7 +267,7 @@ impl Run<'_> {
             outcome: Some(outcome),
             hinted_tuples: Some(self.hinted.tuples),
             counter_gaps: self.counters.gaps(),
-            scale: self.scale.clone(),
+            calibration: self.calibration.clone(),
             load: self.load,
             is_interrupted: false,
         }

@@ -1,22 +1,31 @@
 //! An experiment's figures as rows of text, which the report and the screens both show.
 
-use itertools::{chain, iproduct};
+use itertools::iproduct;
 
 use super::{Comparison, PLAIN_READ, Results, SiteResults, Timing, freund};
-use crate::bench::latency::{Histogram, Level};
+use crate::bench::cache::Waits;
 use crate::bench::stats::Difference;
 use crate::machine::counters;
 use crate::machine::numa::{Policy, shares_text};
 use crate::scan::seq::Plan;
-use crate::text::{seconds, spaced_columns, with_header};
+use crate::text::{seconds, with_header};
 
 pub const CONTROL_KEY: &str = "The control is the baseline timed against itself. A ratio is no difference \
      if its interval includes 1, or the control's strays as far. \"× read\" is the time over plain-read's.";
 
 pub(super) const MISSING: &str = "n/a";
 
-pub const FREUND_HEADER: [&str; 8] =
-    ["branch", "memory", "time", "ratio", "miss %", "quoted s", "ratio", "miss %"];
+pub const WAITS_KEY: &str = "\"absent %\" is the share of a scan's first reads of cache lines that \
+     found the line in no cache, measured by stopping the scan before each. It needs no counter. \
+     The message's \"miss %\" counts only the loads that reached the last cache, so compare the \
+     order of the rows, not their sizes.";
+
+/// The header for [`freund_rows`]. With no counter of misses, the absent lines take their column.
+pub fn freund_header(results: Option<&Results>) -> [&'static str; 8] {
+    let has_counter = results.is_some_and(|results| results.miss_gap().is_none());
+    let misses = if has_counter { "miss %" } else { "absent %" };
+    ["branch", "memory", "time", "ratio", misses, "quoted s", "ratio", "miss %"]
+}
 
 /// Rows for Freund's branches that were run, and `simd`, at each site of the first placement.
 pub fn freund_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
@@ -34,7 +43,10 @@ pub fn freund_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
                 let is_tie = number > 0 && timing.difference == Some(Difference::None);
                 row[2] = seconds(timing.seconds);
                 row[3] = format!("{}{:.2}", if is_tie { "~" } else { "" }, timing.to_first.value);
-                row[4] = miss_percent(timing);
+                row[4] = match results.miss_gap() {
+                    None => miss_percent(timing),
+                    Some(_) => decimal(site.waits.get(number).and_then(Waits::absent_percent)),
+                };
             } else if site.site.layout.is_err() {
                 row[2..5].fill(MISSING.into());
             }
@@ -125,44 +137,19 @@ pub fn site_title(results: &SiteResults) -> String {
     results.site.text() + &found
 }
 
-/// The header, and then each row's text and the bar that fits after it in `width`.
-pub fn load_table(
-    loads: &[(Plan, Histogram)],
-    width: usize,
-) -> (String, Vec<(String, [usize; 4])>) {
-    let table = spaced_columns(&load_rows(loads), 1);
-    let text_width = table.lines().map(str::len).max().unwrap_or(0);
-    let bars = slow_load_bars(loads, width.saturating_sub(text_width + 1));
-    let mut lines = table.lines();
-    let header = lines.next().unwrap_or_default().into();
-    (header, lines.map(|text| format!("{text:text_width$} ")).zip(bars).collect())
+fn decimal(number: Option<f64>) -> String {
+    number.map_or(MISSING.into(), |number| format!("{number:.1}"))
 }
 
-/// The table of load times, with its header. A scan that reads no header has `n/a` throughout.
-fn load_rows(loads: &[(Plan, Histogram)]) -> Vec<Vec<String>> {
-    let header = ["strategy"].into_iter().chain(Level::ALL.map(Level::name)).chain(["mean"]);
-    let row = |&(plan, histogram): &(Plan, Histogram)| {
-        let Some(mean) = histogram.mean_nanos() else {
-            return Vec::from_iter(chain([plan_name(plan)], [MISSING; 5].map(String::from)));
-        };
-        let shares = Level::ALL.map(|level| format!("{:.1}%", histogram.share(level) * 100.0));
-        chain!([plan_name(plan)], shares, [format!("{mean:.1} ns")]).collect()
+/// The table of waits, with its header. A scan that reads no header has `n/a` for those.
+pub fn wait_rows(waits: impl Iterator<Item = (Plan, Waits)>) -> Vec<Vec<String>> {
+    let row = |(plan, waits): (Plan, Waits)| {
+        let [cached, absent] = waits.headers.map(|count| count as f64);
+        let of_headers = (cached + absent > 0.0).then(|| 100.0 * absent / (cached + absent));
+        let figures = [waits.absent_percent(), of_headers, waits.mean_header_nanos()].map(decimal);
+        [plan_name(plan)].into_iter().chain(figures)
     };
-    with_header(header, loads.iter().map(row))
-}
-
-/// The cells of each level in each bar, of at most `width`. Nearly all loads are near ones, which
-/// would hide the rest, so they get none.
-fn slow_load_bars(loads: &[(Plan, Histogram)], width: usize) -> Vec<[usize; 4]> {
-    let slow_up_to = |histogram: &Histogram, end: usize| {
-        Level::ALL[..end].iter().skip(1).map(|&level| histogram.share(level)).sum::<f64>()
-    };
-    let longest = loads.iter().map(|(_, h)| slow_up_to(h, 4)).fold(f64::MIN_POSITIVE, f64::max);
-    let bar = |(_, histogram): &(Plan, Histogram)| {
-        let cells = |end| (slow_up_to(histogram, end) / longest * width as f64).round() as usize;
-        std::array::from_fn(|level| cells(level + 1) - cells(level))
-    };
-    loads.iter().map(bar).collect()
+    with_header(["strategy", "absent %", "% of headers", "ns a header"], waits.map(row))
 }
 
 /// A sentence for each reason that some memory policy or counter is `n/a`.

@@ -203,7 +203,7 @@ impl Args {
             rounds: self.rounds.unwrap_or(DEFAULT_ROUNDS),
             time_limit: is_default_size.then_some(DEFAULT_TIME_LIMIT),
             cpu: self.cpu,
-            times_loads: true,
+            measures_waits: true,
         })
     }
 }

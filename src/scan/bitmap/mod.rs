@@ -38,4 +38,4 @@ pub use settings::{
     Cache, MAX_EIC, MAX_IO_COMBINE_LIMIT, RecheckFlag, SIMULATED_READ_DELAY, Settings,
 };
 pub use shared::SharedScan;
-pub use variant::Variant;
+pub use variant::{Stage, Variant};

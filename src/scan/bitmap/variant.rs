@@ -26,8 +26,8 @@ pub enum Variant {
 }
 
 /// `Decrement` and `CatchUp` are the two halves of `BitmapAdjustPrefetchIterator`.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Stage {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
     Claim,
     Decrement,
     CatchUp,
@@ -63,6 +63,14 @@ impl Variant {
             Self::Stream => Stream(Rules::Pg17),
             Self::Stream18 => Stream(Rules::Pg18Sync),
             Self::StreamUring => Stream(Rules::Pg18Uring),
+        }
+    }
+
+    /// The order of a worker's steps for each block. A stream has none of them.
+    pub fn stages(self, is_parallel: bool) -> Option<[Stage; 4]> {
+        match self.mechanism(is_parallel) {
+            Mechanism::TwoIterators(stages) => Some(stages),
+            Mechanism::Stream(_) => None,
         }
     }
 

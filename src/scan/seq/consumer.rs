@@ -8,7 +8,7 @@ use super::prefetches::prefetch_tuple;
 use super::{Event, Op, Pass, ScanState};
 use crate::heap::{Damaged, ItemNumber, LinePointer, Page, Tuple};
 use crate::query::{Query, Row, Shaped, Totals};
-use crate::scan::{Probe, before_headers};
+use crate::scan::Probe;
 
 static PLAIN: Pass = Pass {
     title: "consume",
@@ -37,17 +37,6 @@ pub(super) fn consume<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
     page: Page,
     probe: &mut P,
 ) -> Result<(), Damaged> {
-    consume_after::<PREFETCH_NEXT, P>(!page.is_all_visible(), state, page, probe)
-}
-
-/// Like [`consume`], but the caller says whether the page step has read the tuple headers.
-#[inline(always)]
-pub(super) fn consume_after<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>(
-    has_read_headers: bool,
-    state: &mut ScanState,
-    page: Page,
-    probe: &mut P,
-) -> Result<(), Damaged> {
     probe.emit(Event::Begin(if PREFETCH_NEXT { &PREFETCHING } else { &PLAIN }));
     let ScanState { query, array, row, shaped, totals, distance, is_backward, .. } = state;
     let (items, first_slot) = (array.items(), array.filled.start);
@@ -55,13 +44,10 @@ pub(super) fn consume_after<const PREFETCH_NEXT: bool, P: Probe<Event> + ?Sized>
     let first = if *is_backward { items.last() } else { items.first() };
     let first =
         first.filter(|_| query.reads_columns()).and_then(|&item| page.pointer(ItemNumber(item)));
-    if let Some(pointer) = first.filter(|_| !has_read_headers) {
-        before_headers(probe, page, 1, |_| pointer.offset());
-    }
     shaped.begin(query, row, first.and_then(|pointer| page.valid_tuple(pointer).ok()));
 
     let ahead = if PREFETCH_NEXT { *distance } else { 0 };
-    let walk = Walk { items, first_slot, page, ahead, has_read_headers };
+    let walk = Walk { items, first_slot, page, ahead };
     let slow_path = &mut SlowPath { query, row, totals, page };
     let rows = match (ahead > 0, *is_backward) {
         (false, false) => walk.run::<false, false, P>(shaped, slow_path, probe),
@@ -78,7 +64,6 @@ struct Walk<'a> {
     first_slot: usize,
     page: Page<'a>,
     ahead: u16,
-    has_read_headers: bool,
 }
 
 impl Walk<'_> {
@@ -110,9 +95,6 @@ impl Walk<'_> {
                 rows += 1;
                 probe.emit(Event::Result { item, accepted: true });
                 continue;
-            }
-            if !self.has_read_headers && turn > 0 {
-                before_headers(probe, page, 1, |_| pointer.offset());
             }
             // The page step has checked the pointer.
             let words = page_words.get(pointer.offset() / Tuple::ALIGNMENT..).ok_or(Damaged)?;

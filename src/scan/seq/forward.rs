@@ -14,7 +14,7 @@
 use super::consumer::consume;
 use super::{Algorithm, Event, Op, Pass, ScanState};
 use crate::heap::{Damaged, ItemNumber, LinePointer, Page};
-use crate::scan::{Probe, before_headers};
+use crate::scan::Probe;
 
 pub struct Forward;
 
@@ -127,7 +127,6 @@ pub(super) fn test<P: Probe<Event> + ?Sized>(
     pointer: LinePointer,
     probe: &mut P,
 ) -> Result<bool, Damaged> {
-    before_headers(probe, page, 1, |_| pointer.offset());
     let tuple = page.valid_tuple(pointer)?;
     let visible = state.checker.sees(tuple, &mut state.assumed);
     probe.emit(Event::Test { item, address: pointer.offset(), visible });

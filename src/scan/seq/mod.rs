@@ -20,13 +20,13 @@ mod reverse_tuple_prefetch;
 mod reverse_unrolled;
 mod scanner;
 mod simd;
-mod timer;
+mod stop;
 
 pub use super::page_event::{Aim, Event, Op, Pass, Prefetch};
 pub use array::VisTuples;
 pub use plan::{Distance, MAX_DISTANCE, Plan};
 pub use scanner::Scanner;
-pub use timer::{HeaderTimer, TimedLoad};
+pub use stop::Stop;
 
 use self::scanner::ScanState;
 use super::{NoProbe, Probe};
@@ -68,7 +68,7 @@ trait Algorithm {
 
 type Bare = fn(&mut ScanState, Page) -> Result<(), Damaged>;
 type Probed = fn(&mut ScanState, Page, &mut dyn Probe<Event>) -> Result<(), Damaged>;
-type Timed = fn(&mut ScanState, Page, &mut HeaderTimer) -> Result<(), Damaged>;
+type Stopped = fn(&mut ScanState, Page, &mut Stop) -> Result<(), Damaged>;
 
 /// An algorithm, compiled for each kind of probe.
 #[derive(Debug)]
@@ -81,7 +81,7 @@ pub struct Strategy {
     pub has_start_index: bool,
     bare: Bare,
     probed: Probed,
-    timed: Timed,
+    stopped: Stopped,
 }
 
 impl Strategy {
@@ -121,7 +121,7 @@ impl Strategy {
             is_reconstruction: A::IS_RECONSTRUCTION,
             distance: A::DISTANCE,
             has_start_index: A::HAS_START_INDEX,
-            timed: |state, page, timer| A::scan_page(state, page, timer),
+            stopped: |state, page, stop| A::scan_page(state, page, stop),
             bare: |state, page| A::scan_page(state, page, &mut NoProbe),
             probed: |state, page, probe| A::scan_page(state, page, probe),
         }

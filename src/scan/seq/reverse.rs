@@ -1,7 +1,8 @@
 //! Andres Freund's reordering of the page step.
 //!
-//! Hardware prefetchers follow rising addresses best, and the last item usually has the lowest.
-//! So one pass collects the normal items, and a second tests them last to first. To keep the
+//! The last item usually has the lowest address, so testing last to first reads a page upward, and
+//! one page's run of addresses leads on into the next. Whether that pays depends on the CPU's own
+//! prefetcher, which `pgscanviz cache` maps. One pass collects the normal items, and a second tests them last to first. To keep the
 //! rows in their normal order, the array is filled from its end.
 //!
 //! With five items, of which 2 is dead and 4 is not visible:
@@ -54,7 +55,7 @@ static COLLECTING: Pass = Pass {
 
 static TESTING: Pass = Pass {
     title: "test",
-    purpose: "Testing the last item first usually reads memory upward, which the CPU's own prefetcher follows best.",
+    purpose: "Testing the last item first usually reads memory upward, in a run that leads on into the next page.",
     code: &[
         (Op::Begin, "for normoffsets, backward"),
         (Op::Test, "  is its tuple visible?"),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::array::SLOTS;
-use super::{Event, HeaderTimer, Plan, Strategy, VisTuples};
+use super::{Event, Plan, Stop, Strategy, VisTuples};
 use crate::heap::{Damage, Damaged, LinePointer, Page};
 use crate::machine::lanes::Kernel;
 use crate::mvcc::VisibilityChecker;
@@ -91,12 +91,10 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Like [`Self::scan`], but some loads of tuple headers are timed.
-    pub fn scan_timed(&mut self, indexes: Range<usize>, timer: &mut HeaderTimer) {
-        let timed = self.strategy.timed;
-        for index in self.order(indexes) {
-            let _ = self.visit(index, |state, page| timed(state, page, timer));
-        }
+    /// Scans one page, with a probe that only counts its steps up to a stop.
+    pub fn scan_stopped(&mut self, index: usize, stop: &mut Stop) {
+        let stopped = self.strategy.stopped;
+        let _ = self.visit(index, |state, page| stopped(state, page, stop));
     }
 
     /// Scans one page. After an error, the events so far do not count towards the result.

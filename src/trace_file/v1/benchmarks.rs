@@ -49,18 +49,23 @@ impl stored::Trial {
             absence: results.site.layout.as_ref().err().cloned(),
             landing: Mirror::store(&results.actual),
             contestants: results.total.iter().flat_map(Comparison::all).map(rounds).collect(),
-            loads: Mirror::store(&results.loads),
+            loads: Vec::new(),
+            waits: Mirror::store(&results.waits),
         };
         Self {
             plans: Mirror::store(&spec.plans),
             generated: spec.generated.map(|table| table.rows as u32),
-            // Race alone does without the load times.
-            is_race: !spec.method.times_loads,
+            // Race alone does without the waits.
+            is_race: !spec.method.measures_waits,
             is_the_messages: spec.design == Design::Original,
             doubts: sentences(run),
             sites: results.sites.iter().map(site).collect(),
             counter_gaps: results.counter_gaps.clone(),
-            scale: results.scale.clone().map(|scale| scale.map(|it| Mirror::store(&it))),
+            scale: None,
+            calibration: results
+                .calibration
+                .clone()
+                .map(|found| found.map(|it| Mirror::store(&it))),
         }
     }
 
@@ -76,8 +81,9 @@ impl stored::Trial {
         };
         let site = |site: stored::Site| {
             let all = Vec::from_iter(site.contestants.into_iter().map(measured));
-            let is_whole =
-                [0, count + 2].contains(&all.len()) && [0, count].contains(&site.loads.len());
+            let migrated = site.loads.iter().map(stored::Histogram::migrate);
+            let waits = Vec::from_iter(migrated.chain(site.waits.restore()));
+            let is_whole = [0, count + 2].contains(&all.len()) && [0, count].contains(&waits.len());
             ensure!(is_whole, "its benchmark lacks a candidate");
             check_rounds(&all)?;
             let (placement, policy) = (site.placement.restore(), site.policy.restore());
@@ -86,19 +92,20 @@ impl stored::Trial {
                 actual: site.landing.restore(),
                 by_query: Vec::new(),
                 total: Comparison::with_control(all, count),
-                loads: site.loads.restore(),
+                waits,
             })
         };
+        let migrated = self.scale.map(|scale| scale.map(|scale| scale.migrate()));
         let results = seq::Results {
             sites: self.sites.into_iter().map(site).try_collect()?,
             counter_gaps: self.counter_gaps,
-            scale: self.scale.map(|scale| scale.map(Mirror::restore)),
+            calibration: self.calibration.map(|found| found.map(Mirror::restore)).or(migrated),
             ..Default::default()
         };
         let placement = results.sites[0].site.placement;
         let spec = SeqBenchSpec {
             plans: self.plans.restore(),
-            method: Method { times_loads: !self.is_race, ..Method::with_defaults(placement) },
+            method: Method { measures_waits: !self.is_race, ..Method::with_defaults(placement) },
             design: if self.is_the_messages { Design::Original } else { Design::Other },
             generated: self.generated.map(|rows| Table::large(rows.into())),
             experiment: None,

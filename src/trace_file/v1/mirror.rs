@@ -21,7 +21,7 @@ macro_rules! stored_as_is {
 }
 
 stored_as_is!(bool, u16, u32, u64, usize, i64, f64, String, Duration, (f64, f64), (u32, String));
-stored_as_is!(u8, [u64; 4], [f64; 3], [Duration; 5], BTreeMap<u32, f64>);
+stored_as_is!(u8, [u64; 2], [Duration; 5], BTreeMap<u32, f64>);
 
 impl<T: Mirror> Mirror for Option<T> {
     type Live = Option<T::Live>;

@@ -3,6 +3,7 @@
 
 mod benchmarks;
 mod events;
+mod maps;
 mod mirror;
 mod scans;
 mod stored;
@@ -17,10 +18,13 @@ use serde_json::Value;
 
 use self::mirror::Mirror;
 use self::stored::Kind;
+pub use self::stored::Maps;
+pub use self::table::MAX_PAGES;
 use super::Trace;
+use crate::bench::cache::{CacheMap, Detail};
 use crate::bench::per_tuple::PerTuple;
 use crate::redaction::Redaction;
-use crate::run::{Run, RunSpec, Summary};
+use crate::run::{CacheSpec, Run, RunSpec, Summary};
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
 use crate::text::shortened;
 
@@ -41,11 +45,8 @@ pub fn store(trace: &Trace, redaction: Redaction) -> Result<(String, Bulk)> {
     for run in &trace.runs {
         match (&run.spec, &run.summary) {
             (_, Summary::StrategyTimes(times)) => runs.timings = Some(Mirror::store(times)),
-            (RunSpec::HeaderLoads(plan, index), Summary::HeaderLoads((scale, loads)))
-                if *index < table::MAX_PAGES =>
-            {
-                let (plan, loads) = (Mirror::store(plan), (Mirror::store(scale), loads.clone()));
-                runs.loads = Some(stored::Loads { plan, index: *index, loads });
+            (_, Summary::Cache(maps)) => {
+                runs.maps.extend((maps.index < MAX_PAGES).then(|| Maps::store(maps)))
             }
             (RunSpec::Bitmap(spec), Summary::Bitmap(report)) => {
                 let workers = runs.workers.take();
@@ -67,8 +68,6 @@ pub fn store(trace: &Trace, redaction: Redaction) -> Result<(String, Bulk)> {
                 runs.grid = Some(stored::Grid::store(run, grid, results, condition));
                 runs.latest = Some(Kind::Grid);
             }
-            // These are of a page that the trace does not keep.
-            (RunSpec::HeaderLoads(..), _) => {}
             _ => bail!("trace format 1 cannot hold this kind of run"),
         }
     }
@@ -90,9 +89,16 @@ pub fn restore(json: Value, bulk: Bulk<&str, &[u8]>) -> Result<Trace> {
         let plans = times.nanoseconds.iter().map(|&(plan, _)| plan).collect();
         all.push((None, Run::new(RunSpec::StrategyTimes(plans), Summary::StrategyTimes(times))));
     }
-    if let Some(stored::Loads { plan, index, loads: (scale, loads) }) = runs.loads {
-        let summary = Summary::HeaderLoads((scale.restore(), loads));
-        all.push((None, Run::new(RunSpec::HeaderLoads(plan.restore(), index), summary)));
+    let cpu = machine.split(',').next().unwrap_or_default();
+    let loads = runs.loads.and_then(|loads| loads.migrate(&table, cpu));
+    for maps in loads.map(Ok).into_iter().chain(runs.maps.into_iter().map(|it| it.restore(&table)))
+    {
+        let maps = maps?;
+        let detail = |map: &CacheMap| {
+            (map.plan, if map.is_full() { Detail::Checkpoints } else { Detail::Lookups })
+        };
+        let spec = CacheSpec { plans: maps.maps.iter().map(detail).collect(), index: maps.index };
+        all.push((None, Run::new(RunSpec::Cache(spec), Summary::Cache(maps))));
     }
     if let Some(workers) = runs.workers {
         all.extend(

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::mirror::{Mirror, mirror_enums, mirror_structs};
-use crate::bench::{self, latency};
+use crate::bench::{self, cache};
 use crate::heap::{checksum, column, dataset, types};
 use crate::machine::{cpu, numa, os};
 use crate::scan::bitmap;
@@ -55,7 +55,20 @@ records! {
     struct PerTuple {
         nanoseconds: Vec<(f64, f64)>, bytes: u64, placement: Placement, is_debug_build: bool,
     }
+    struct Maps {
+        index: usize, placement: Placement, cpu: String, is_debug_build: bool,
+        calibration: Calibration, maps: Vec<Map>,
+    }
+    struct Map {
+        plan: Plan, steps: usize, digest: u32, first_tuple_line: usize, trials: usize,
+        // Sets of lines are bitmaps in hex.
+        checkpoints: Vec<(usize, String)>, prefetched_earlier: String,
+        reads: Vec<Lookup>, prefetches: Vec<Lookup>, page_nanos: Option<f64>,
+    }
+    // Release 1.0's timed loads, which are read and no longer written. Each has a header's offset.
     struct Loads { plan: Plan, index: usize, loads: (Scale, Vec<(usize, f64)>) }
+    struct Scale { memory: f64, edges: [f64; 3], recognized: [f64; 3] }
+    struct Histogram { counts: [u64; 4], total_nanos: f64 }
     struct Workers { selection: Selection, condition: Option<String>, work_mem: u32, sides: Vec<Side> }
     struct Side {
         settings: Settings, dropped: u64, found: Found, statistics: Statistics,
@@ -76,11 +89,12 @@ records! {
         plans: Vec<Plan>, generated: Option<u32>, is_race: bool, is_the_messages: bool,
         doubts: Vec<String>, sites: Vec<Site>, counter_gaps: [Option<String>; 5],
         scale: Option<Result<Scale, String>>,
+        #[serde(default)] calibration: Option<Result<Calibration, String>>,
     }
     struct Site {
         placement: Placement, policy: Policy, absence: Option<String>, landing: Landing,
         // Each plan's rounds, the control's and the plain read's; or none at all.
-        contestants: Vec<Rounds>, loads: Vec<Histogram>,
+        contestants: Vec<Rounds>, loads: Vec<Histogram>, #[serde(default)] waits: Vec<Waits>,
     }
     struct Rounds { seconds: Vec<f64>, cpu_seconds: f64, counts: [Option<f64>; 5], is_scaled: bool }
     struct Grid {
@@ -92,11 +106,17 @@ records! {
     struct CellResult { seconds: Vec<Vec<f64>>, statistics: Vec<Statistics>, control: Ratio }
 }
 
+/// A step, a line, the nanoseconds beyond a hit, and whether the line was absent.
+#[derive(Serialize, Deserialize)]
+pub struct Lookup(pub usize, pub usize, pub u32, pub bool);
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Runs {
     pub latest: Option<Kind>,
     pub timings: Option<Timings>,
     pub loads: Option<Loads>,
+    #[serde(default)]
+    pub maps: Vec<Maps>,
     pub workers: Option<Workers>,
     pub chunks: Option<Chunks>,
     pub trial: Option<Trial>,
@@ -164,11 +184,10 @@ mirror_structs! {
         statistics: Statistics, spent: [Duration; 5], usage: Option<ThreadUsage>,
     }
     struct ThreadUsage = os::ThreadUsage { voluntary: u64, involuntary: u64, disk_bytes: u64 }
-    struct Scale = latency::Scale {
-        nanos_a_tick = nanos_per_tick: f64,
-        l2: f64, l3: f64, memory: f64, edges: [f64; 3], recognized: [f64; 3],
+    struct Calibration = cache::Calibration {
+        memory_nanos: f64, edge_nanos: f64, read_cached: f64, false_cached: f64,
     }
-    struct Histogram = latency::Histogram { counts: [u64; 4], total_nanos: f64 }
+    struct Waits = cache::Waits { reads: u64, absent: u64, headers: [u64; 2], header_nanos: f64 }
     struct Landing = source::ActualPlacement { huge_page_share: Option<f64>, nodes: Option<BTreeMap<u32, f64>> }
     struct Cell = bench::bitmap::Cell { workload: Workload, workers: usize, eic: u16, cache: Cache }
     struct Dataset = dataset::Dataset { shape: Shape, is_fuzzed: bool, seed: u64 }

@@ -13,7 +13,7 @@ use crate::ui::widgets::{
 use crate::ui::{Panel, ScreenText, Tab};
 
 /// The rows for panels that a caption leaves on the smallest terminal.
-const SHORTEST_BODY: u16 = 15;
+pub(super) const SHORTEST_BODY: u16 = 15;
 /// A timeline any shorter is not worth drawing.
 const SHORTEST_TIMELINE: u16 = 10;
 
@@ -21,12 +21,12 @@ const SHORTEST_TIMELINE: u16 = 10;
 const SHORTEST_NAME: usize = 8;
 
 pub(super) struct Areas {
-    tabs: Rect,
+    pub tabs: Rect,
     /// The reason why results are withheld. It covers the status if a caption leaves no room.
     banner: Rect,
     pub body: Rect,
     sentence: Rect,
-    status: Rect,
+    pub status: Rect,
     caption: Rect,
     pub hints: Rect,
 }

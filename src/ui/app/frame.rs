@@ -1,13 +1,13 @@
 //! Drawing one whole frame: the screen in view, what surrounds it, and what lies over it.
 
-use ratatui::prelude::{Buffer, Line, Span};
+use ratatui::prelude::{Buffer, Line, Margin, Rect, Span};
 
-use super::chrome::{self, Areas};
+use super::chrome::{self, Areas, SHORTEST_BODY};
 use super::overlay::{self, Overlay};
 use super::{Ui, help, hints};
 use crate::redaction::Redaction;
 use crate::text::{counted, printable};
-use crate::ui::widgets::{Canvas, Density, Places, theme};
+use crate::ui::widgets::{Canvas, Density, Places, headline_rows, render_headlines, theme};
 use crate::warning::Warning;
 
 impl Ui {
@@ -16,8 +16,6 @@ impl Ui {
             buffer,
             places: Places::default(),
             focus: overlay.highlight,
-            is_captioned: overlay.caption.is_some() || overlay.highlight.is_some(),
-            is_presenting: self.pressed.is_some(),
             density: Density::Compact,
             timeline: None,
             redaction: overlay.redaction,
@@ -27,11 +25,23 @@ impl Ui {
             chrome::render_too_small(canvas);
             return Places::default();
         };
-        // A presenter gets the few panels of a small terminal, stretched.
-        if !canvas.is_presenting {
-            canvas.density = Density::of(areas.body);
+        let mut body = areas.body;
+        // A presenter gets the few panels of a small terminal, stretched, under large figures.
+        if self.pressed.is_some() {
+            let (headlines, rows) = (self.screen().headlines(), headline_rows(body.height));
+            if !headlines.is_empty() && body.height >= SHORTEST_BODY + rows {
+                render_headlines(
+                    &headlines,
+                    Rect { height: rows, ..body }.inner(Margin::new(1, 0)),
+                    canvas,
+                );
+                let rows = (rows + 1).min(body.height - SHORTEST_BODY);
+                body = Rect { y: body.y + rows, height: body.height - rows, ..body };
+            }
+        } else {
+            canvas.density = Density::of(body);
         }
-        let mut text = self.screen().render(areas.body, canvas);
+        let mut text = self.screen().render(body, canvas);
         let width = usize::from(areas.body.width) - 6;
         let opening = self.opening.as_ref().map(|opening| opening.sentence(width));
         let notice = self.notice.as_ref().map(|notice| notice.line(canvas.redaction));
@@ -40,11 +50,14 @@ impl Ui {
         areas.render(canvas, self.in_view.tab(), text, overlay.caption.as_ref());
         areas.render_banner(banner, canvas);
         hints::render(self.in_view, overlay, self.pressed.as_ref(), areas.hints, canvas);
-        for (panel, area) in canvas.places.panels.clone() {
-            if Some(panel) == overlay.highlight {
-                overlay::highlight(area, canvas);
-            }
+        let panels =
+            canvas.places.panels.iter().filter(|(panel, _)| Some(*panel) == overlay.highlight);
+        let highlighted = Vec::from_iter(panels.map(|&(_, area)| area));
+        if self.pressed.is_some() {
+            let dimmed = if highlighted.is_empty() { Rect::ZERO } else { body };
+            overlay::dim([dimmed, areas.tabs, areas.status], &highlighted, canvas);
         }
+        highlighted.into_iter().for_each(|area| overlay::highlight(area, canvas));
         if let Some(page) = self.help {
             help::render(canvas, self.in_view, self.screen().introduction(), page);
         }

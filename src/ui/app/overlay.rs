@@ -1,7 +1,7 @@
 //! What a lesson or a recording adds to a screen: a caption, a highlight, and keys of its own.
 
 use crossterm::event::KeyCode;
-use ratatui::prelude::{Line, Margin, Rect, Span};
+use ratatui::prelude::{Line, Margin, Modifier, Rect, Span};
 
 use crate::redaction::Redaction;
 use crate::text::shortened;
@@ -88,6 +88,15 @@ impl Caption {
             let key = Span::styled(format!("[{number}] "), theme::KEY);
             draw([Line::from_iter([key, choice.into()])], place, canvas);
             canvas.target(place, Target::Key(KeyCode::Char(number)));
+        }
+    }
+}
+
+/// Makes `areas` faint, but for what lies within those that are `kept`.
+pub(super) fn dim(areas: [Rect; 3], kept: &[Rect], canvas: &mut Canvas) {
+    for position in areas.into_iter().flat_map(Rect::positions) {
+        if !kept.iter().any(|area| area.contains(position)) {
+            canvas[position].set_style(theme::FAINT.remove_modifier(Modifier::BOLD));
         }
     }
 }

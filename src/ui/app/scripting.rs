@@ -39,6 +39,11 @@ impl Ui {
         self.screen().passes()
     }
 
+    /// Makes a position mean that step of the scan, as a lesson that names one expects.
+    pub fn count_steps(&mut self) {
+        self.screen_mut().count_steps();
+    }
+
     /// Stops the run at this step.
     pub fn seek(&mut self, step: usize) {
         self.screen_mut().stop_at(step);

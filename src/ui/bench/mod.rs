@@ -1,16 +1,15 @@
-//! The Bench screen: the experiment of Freund's message, filling in as its rounds end.
+//! The Bench screen: every strategy timed on a whole table, as in Freund's message.
 
-mod loads;
+mod bars;
 mod quoted;
 mod strategies;
+mod waits;
 
 use std::sync::Arc;
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::prelude::{Layout, Line, Rect};
+use ratatui::prelude::{Line, Rect, Span};
 
-use crate::bench::latency::DISTURBANCE;
-use crate::bench::seq::{Design, Method, Results, SiteResults, prose};
+use crate::bench::seq::{Design, Method, Results, SiteResults};
 use crate::bench::stats::Difference;
 use crate::progress::Progress;
 use crate::run::{JobEvent, Task};
@@ -18,22 +17,23 @@ use crate::scan::ScanInput;
 use crate::scan::seq::Plan;
 use crate::ui::benchmark::Benchmark;
 use crate::ui::screen::inexact_reasons;
-use crate::ui::widgets::{Canvas, Density, draw_wrapped, theme};
+use crate::ui::widgets::{Canvas, Headline, theme};
 use crate::ui::{Action, Request, Screen, ScreenText, Setup, Tab};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
     In 2022 Andres Freund timed three queries on a table of 50 million rows, with four versions \
     (branches) of PostgreSQL's scan, and with memory near to the CPU, far from it, or spread out. \
-    This reruns that here. A ratio below 1 is faster than head. Miss % is the share of loads that \
-    the CPU's last cache could not serve. `pgscanviz bench seq` prints the whole report.";
+    This reruns that here, for every strategy. v puts his figures beside these, under his names \
+    for the branches. `pgscanviz bench seq` prints the whole report.";
 
-/// Which panel a small terminal shows. A large one shows all.
+/// The panel in view.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pane {
+    Bars,
     Quoted,
     Strategies,
-    Loads,
+    Waits,
 }
 
 pub(super) struct BenchScreen {
@@ -52,7 +52,7 @@ impl BenchScreen {
             plans: saved.map_or(&setup.plans, |saved| &saved.plans).clone(),
             benchmark: Benchmark::new(input, setup, Tab::Bench),
             may_quote: saved.is_none_or(|saved| saved.design == Design::Original),
-            pane: Pane::Quoted,
+            pane: Pane::Bars,
             site: 0,
         }
     }
@@ -72,29 +72,13 @@ impl BenchScreen {
         sites.get(self.site.checked_rem_euclid(sites.len().cast_signed())? as usize).copied()
     }
 
-    fn render_all(&self, area: Rect, canvas: &mut Canvas) {
-        let density = Density::Roomy;
-        let rows = density.height(self.plans.len() + 3);
-        let [top, middle] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
-        strategies::render(self, top, canvas);
-        let [left, right] = Layout::horizontal([Length(76), Fill(1)]).areas(middle);
-        let [upper, lower] = Layout::vertical([Length(rows + 1), Fill(1)]).areas(right);
-        loads::render(self, upper, canvas);
-        if self.is_original() {
-            quoted::render(self, left, canvas);
-        } else {
-            let note =
-                "The quoted figures are for the message's own table. Press t to run on that.";
-            draw_wrapped(note, canvas.frame(left, quoted::TITLE, ""), canvas);
-        }
-        let mut notes = theme::warnings(&self.benchmark.warnings, canvas.redaction);
-        notes.extend([prose::LEFT_OUT, DISTURBANCE].map(Line::raw));
-        draw_wrapped(notes, canvas.frame(lower, "Reading these figures", ""), canvas);
-    }
-
     fn sentence(&self) -> Line<'static> {
         if let Some(failure) = self.benchmark.failure() {
             return failure;
+        }
+        if !self.benchmark.was_asked_for() {
+            let words = "It makes a large table in memory, and times every strategy on it for under a minute.";
+            return Line::from_iter([Span::styled("Press r to start. ", theme::NOW), words.into()]);
         }
         let total = self.site().and_then(|site| site.total.as_ref());
         let reverse = self.plans.iter().position(|plan| plan.strategy.name == "reverse");
@@ -115,7 +99,7 @@ impl BenchScreen {
             None => "has run too few rounds to judge".into(),
         };
         let placement = self.benchmark.placement.name();
-        let finding = format!("With placement {placement}, reverse (andres) {finding}.");
+        let finding = format!("With placement {placement}, reverse {finding}.");
         Line::from_iter([finding.into(), self.benchmark.caution()])
     }
 }
@@ -123,10 +107,10 @@ impl BenchScreen {
 impl Screen for BenchScreen {
     fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
         match self.pane() {
-            _ if canvas.density == Density::Roomy => self.render_all(area, canvas),
+            Pane::Bars => bars::render(self, area, canvas),
             Pane::Quoted => quoted::render(self, area, canvas),
             Pane::Strategies => strategies::render(self, area, canvas),
-            Pane::Loads => loads::render(self, area, canvas),
+            Pane::Waits => waits::render(self, area, canvas),
         }
         let mut status = self.benchmark.status();
         status.push_span(format!(" · {}", self.benchmark.ground()));
@@ -139,15 +123,31 @@ impl Screen for BenchScreen {
         match action {
             Action::View => {
                 self.pane = match self.pane() {
+                    Pane::Bars => Pane::Quoted,
                     Pane::Quoted => Pane::Strategies,
-                    Pane::Strategies => Pane::Loads,
-                    Pane::Loads => Pane::Quoted,
+                    Pane::Strategies => Pane::Waits,
+                    Pane::Waits => Pane::Bars,
                 }
             }
             Action::Select(by) => self.site += by,
             _ => drop(self.benchmark.update(action)),
         }
         None
+    }
+
+    /// The first strategy's time, and that of the fastest.
+    fn headlines(&self) -> Vec<Headline> {
+        let timings = self.site().and_then(|site| site.total.as_ref()).map(|total| &total.timings);
+        let times = || timings.into_iter().flatten().map(|timing| timing.seconds).zip(&self.plans);
+        let fastest = times().min_by(|one, other| one.0.total_cmp(&other.0));
+        let headline = |((seconds, plan), style): ((f64, &Plan), _)| {
+            Headline::new(
+                Some(format!("{:.1}", seconds * 1e3)),
+                format!("ms {}", plan.label()),
+                style,
+            )
+        };
+        times().take(1).chain(fastest).zip([theme::MEMORY, theme::DONE]).map(headline).collect()
     }
 
     fn introduction(&self) -> &'static str {

@@ -1,15 +1,16 @@
 //! Freund's table of results, with this machine's figures beside the quoted ones.
 
+use itertools::Itertools;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use super::BenchScreen;
 use crate::bench::seq::freund::ORIGIN;
-use crate::bench::seq::tables::{FREUND_HEADER, freund_rows, gaps, quoted_rows};
+use crate::bench::seq::tables::{WAITS_KEY, freund_header, freund_rows, gaps, quoted_rows};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
-pub const TITLE: &str = "The message's table";
+const TITLE: &str = "The message's table";
 
 pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     let inside =
@@ -17,14 +18,13 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     let results = screen.benchmark.results.as_ref();
     let rows = match results {
         Some(results) => freund_rows(&screen.plans, results),
-        None if screen.benchmark.failure().is_some() => quoted_rows(&screen.plans),
-        None => return,
+        None => quoted_rows(&screen.plans),
     };
     let line = |cells: [&str; 8], styles: [_; 3]| {
         let [branch, memory, time, ratio, miss, quoted, quoted_ratio, quoted_miss] = cells;
         Line::from_iter([
             Span::styled(format!("{branch:<15}{memory:<10}"), styles[0]),
-            Span::styled(format!("{time:>8}{ratio:>7}{miss:>7}"), styles[1]),
+            Span::styled(format!("{time:>8}{ratio:>7}{miss:>10}"), styles[1]),
             Span::styled(format!("{quoted:>11}{quoted_ratio:>7}{quoted_miss:>7}"), styles[2]),
         ])
     };
@@ -33,12 +33,14 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
         line(row.each_ref().map(String::as_str), [theme::PLAIN, measured, theme::PLAIN])
     };
     let heading = Line::from_iter([
-        Span::styled(format!("{:>47}", "measured"), theme::MEMORY),
+        Span::styled(format!("{:>50}", "measured"), theme::MEMORY),
         format!("{:>25}", "quoted, 2022").into(),
     ]);
     let [table, notes] = Layout::vertical([Length(rows.len() as u16 + 2), Fill(1)]).areas(inside);
     draw(
-        [heading, line(FREUND_HEADER, [theme::STRONG; 3])].into_iter().chain(rows.iter().map(row)),
+        [heading, line(freund_header(results), [theme::STRONG; 3])]
+            .into_iter()
+            .chain(rows.iter().map(row)),
         table,
         canvas,
     );
@@ -47,17 +49,14 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
         let all = [String::new()]
             .into_iter()
             .chain(results.into_iter().flat_map(gaps))
-            .chain([ORIGIN.into()]);
+            .chain([WAITS_KEY, ORIGIN].map(String::from));
         return draw_wrapped(all.map(Line::raw).collect::<Vec<_>>(), notes, canvas);
     }
     let Some(results) = results else { return };
     // One row is left, so the remedies are left to `doctor`.
     let has_gap = results.sites.iter().any(|results| results.site.layout.is_err());
-    let memory = has_gap.then_some("no such memory here");
-    let reasons: Vec<_> =
-        memory.into_iter().chain(results.miss_gap().map(|_| "no LLC counter")).collect();
-    if !reasons.is_empty() {
-        let note = format!("n/a: {}; `pgscanviz doctor` says why", reasons.join(", "));
-        draw([Line::styled(note, theme::FAINT)], notes, canvas);
-    }
+    let memory = has_gap.then_some("n/a: no such memory here");
+    let absent = results.miss_gap().map(|_| "absent %: reads of a line in no cache");
+    let note = memory.into_iter().chain(absent).join(" · ");
+    draw([Line::styled(note, theme::FAINT)], notes, canvas);
 }

@@ -4,6 +4,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use super::BenchScreen;
+use crate::bench::seq::prose::LEFT_OUT;
 use crate::bench::seq::tables::{CONTROL_KEY, site_title, strategy_rows};
 use crate::bench::stats::Difference;
 use crate::text::{columns, shortened};
@@ -44,9 +45,11 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     });
     let [top, notes] = Layout::vertical([Length(all.len() as u16 + 4), Fill(1)]).areas(inside);
     draw(header.into_iter().chain(rows), top, canvas);
-    draw_wrapped(
-        Line::styled(format!("{CONTROL_KEY} * marks a reconstruction."), theme::FAINT),
-        notes,
-        canvas,
-    );
+    let mut lines =
+        vec![Line::styled(format!("{CONTROL_KEY} * marks a reconstruction."), theme::FAINT)];
+    if notes.height > 8 {
+        lines.extend(theme::warnings(&screen.benchmark.warnings, canvas.redaction));
+        lines.push(LEFT_OUT.into());
+    }
+    draw_wrapped(lines, notes, canvas);
 }

@@ -1,77 +1,138 @@
-//! What the workers believe, beside the true lead: now, and over the recent past.
+//! What the workers believe and what is true, as two rows of boxes, with the gap between them.
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::prelude::{Layout, Line, Rect, Span, Style};
-use ratatui::widgets::{Sparkline, Widget};
+use ratatui::prelude::{Line, Rect, Span, Style};
 
 use super::view::View;
 use crate::timeline::run_state::{Lane, RunState};
-use crate::ui::widgets::{Canvas, draw, theme};
+use crate::ui::widgets::{Canvas, Headline, draw, theme};
 
-/// The columns before a chart on a wide side. The lanes use the same.
-pub const LABEL_WIDTH: u16 = 30;
-const NARROW_LABEL_WIDTH: u16 = 20;
+/// The columns for `prefetch_pages`, and a space.
+const LABEL_WIDTH: u16 = 15;
+const BOX: &str = "█";
+const MISSING: &str = "╳";
 
-/// A name, a word on its meaning, a colour and a value.
-type Counter = (&'static str, &'static str, Style, fn(&RunState) -> i64);
-
-const LEAD: Counter = ("true lead", "real", theme::PREFETCH, RunState::lead);
-const OF_ITERATORS: [Counter; 3] = [
-    ("prefetch_target", "wanted", theme::FAINT, |state| state.prefetch_target.into()),
-    ("prefetch_pages", "believed", theme::MEMORY, |state| state.prefetch_pages.into()),
-    LEAD,
-];
-const OF_STREAMS: [Counter; 3] = [
-    ("all distances", "wanted", theme::FAINT, |state| total(state, |lane| lane.distance)),
-    ("reads in flight", "in all", theme::MEMORY, |state| total(state, |lane| lane.in_flight)),
-    LEAD,
-];
+/// One row of boxes.
+struct Counter {
+    word: &'static str,
+    name: &'static str,
+    style: Style,
+    /// `None` if nothing prefetches.
+    value: Option<i64>,
+}
 
 fn total(state: &RunState, figure: fn(&Lane) -> u16) -> i64 {
     state.lanes.iter().map(|lane| i64::from(figure(lane))).sum()
 }
 
+fn counters(state: &RunState, eic: u16) -> [Counter; 2] {
+    let (word, name, value) = match state.is_stream {
+        true => ("wanted", "all distances", total(state, |lane| lane.distance)),
+        false => ("believed", "prefetch_pages", state.prefetch_pages.into()),
+    };
+    let lead = (eic > 0 || state.is_stream).then(|| state.lead());
+    [
+        Counter { word, name, style: theme::MEMORY, value: Some(value) },
+        Counter { word: "real", name: "true lead", style: theme::PREFETCH, value: lead },
+    ]
+}
+
+pub fn headlines(state: &RunState, eic: u16) -> [Headline; 2] {
+    counters(state, eic).map(|it| Headline::new(it.value, format!("{} lead", it.word), it.style))
+}
+
+/// The blocks that a whole row of boxes stands for. Streams have no common limit, so theirs follows
+/// the highest figure in view.
+pub fn capacity(views: &[View]) -> i64 {
+    let of = |view: &View| {
+        let eic = view.side.settings.eic;
+        let states = view.history.latest(u16::MAX).iter().map(|slice| &slice.state);
+        let values = states.filter(|state| state.is_stream).flat_map(|state| counters(state, eic));
+        let highest = values.filter_map(|counter| counter.value).max();
+        highest.map_or(eic.into(), |highest| (highest.max(0) as u64).next_power_of_two())
+    };
+    views.iter().map(of).max().unwrap_or(0).max(4) as i64
+}
+
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let (eic, is_stream) = (view.side.settings.eic, view.state.is_stream);
-    let rows: [Rect; 3] = Layout::vertical([Fill(1); 3]).areas(area);
-    let counters = if is_stream { OF_STREAMS } else { OF_ITERATORS };
-    for ((name, meaning, style, value), row) in counters.into_iter().zip(rows) {
-        let label_width = if view.is_wide { LABEL_WIDTH } else { NARROW_LABEL_WIDTH };
-        let [label, chart] = Layout::horizontal([Length(label_width), Fill(1)]).areas(row);
-        let bottom = |area: Rect| Rect { y: area.bottom() - 1, height: 1, ..area };
-        let has_value = eic > 0 || is_stream || name != LEAD.0;
-        let words = if view.is_wide { format!("{name:<16}{meaning}") } else { name.into() };
-        let figure = if has_value { value(&view.state).to_string() } else { "n/a".into() };
-        let figure = format!("{figure:>0$}", usize::from(label_width) - 1 - words.len());
-        draw(
-            [Line::from_iter([Span::raw(words), Span::styled(figure, theme::STRONG)])],
-            bottom(label),
-            canvas,
-        );
-        if !has_value {
-            draw([Line::styled("no prefetcher", theme::FAINT)], bottom(chart), canvas);
-            continue;
+    let [believed, real] = counters(&view.state, view.side.settings.eic);
+    let room = i64::from(area.width - LABEL_WIDTH);
+    let per_box = (view.capacity + room - 1) / room;
+    // One box more fits on a wide side, since the true lead can pass its target.
+    let boxes = (view.capacity + per_box - 1) / per_box + i64::from(view.is_wide);
+    let pitch = ((room + 1) / boxes).max(1);
+    let width = (pitch - (pitch / 6).max(1)).max(1);
+    let count = |value: Option<i64>| (value.unwrap_or(0).max(0) + per_box / 2) / per_box;
+    let (left, rows) = (area.x + LABEL_WIDTH, (area.height - 1) / 2);
+    let gap = believed.value.zip(real.value).map_or(0, |(believed, real)| believed - real);
+    let gap = if view.state.is_stream { 0 } else { gap };
+
+    for (number, counter) in [&believed, &real].into_iter().enumerate() {
+        let area =
+            Rect { y: area.y + number as u16 * rows, height: rows - u16::from(rows > 3), ..area };
+        let figure = counter.value.map_or("n/a".into(), |value| value.to_string());
+        let first = if rows == 1 && number == 0 { counter.name } else { counter.word };
+        let figure =
+            format!("{figure:>0$}", usize::from(LABEL_WIDTH - 1).saturating_sub(first.len()));
+        let first = match rows {
+            1 if number == 0 => Line::raw(first),
+            _ => Line::from_iter([first.into(), Span::styled(figure, theme::BOLD)])
+                .style(counter.style),
+        };
+        draw([first, Line::styled(counter.name, theme::FAINT)], area, canvas);
+        let filled = count(counter.value);
+        let end = if number == 1 && gap > 0 { count(believed.value) } else { filled };
+        for place in 0..end {
+            let x = place * pitch;
+            if x + width > room {
+                canvas.set_string(area.right(), area.y, "+", counter.style);
+                break;
+            }
+            let (glyph, style) =
+                if place < filled { (BOX, counter.style) } else { (MISSING, theme::BAD) };
+            let place = Rect { x: left + x as u16, width: width as u16, ..area };
+            for position in place.positions() {
+                // The top of a box stops short, to keep it apart from the row above.
+                let glyph = if glyph == BOX && position.y == area.y { "▇" } else { glyph };
+                canvas[position].set_symbol(glyph).set_style(style);
+            }
         }
-        let values = Vec::from_iter(
-            view.history.latest(chart.width).iter().map(|slice| value(&slice.state)),
-        );
-        // A stream's figures have no common limit, so each chart reaches its own highest in view.
-        let max = if is_stream { values.iter().copied().max().unwrap_or(0) } else { eic.into() };
-        let [_, chart] = Layout::horizontal([Fill(1), Length(values.len() as u16)]).areas(chart);
-        render_chart(&values, max.max(1), style, chart, canvas);
+        if counter.value.is_none() {
+            canvas.set_string(left, area.y, "no prefetcher", theme::FAINT);
+        }
+    }
+
+    let below = Rect { y: area.y + 2 * rows - u16::from(rows > 3), height: 1, ..area };
+    let mut note = match view.state.is_stream {
+        true => format!("reads in flight {}", total(&view.state, |lane| lane.in_flight)),
+        false => format!("prefetch_target {}", view.state.prefetch_target),
+    };
+    let unit = if per_box > 1 { format!(" · {per_box} a box") } else { String::new() };
+    note += if view.is_wide && per_box == 1 { " · a box is a block" } else { &unit };
+    let end = (count(believed.value) * pitch - (pitch - width)).clamp(0, room) as u16;
+    let start = ((count(real.value) * pitch) as u16).min(end);
+    draw([Line::styled(note, theme::FAINT)], below, canvas);
+    if gap > 0 {
+        render_gap(gap, Rect { x: left + start, width: end - start, ..below }, below, canvas);
     }
 }
 
-fn render_chart(values: &[i64], max: i64, style: Style, area: Rect, canvas: &mut Canvas) {
-    // A full bar stops an eighth short, which keeps it apart from the chart above.
-    let eighths = u64::from(area.height) * 8;
-    let height = |value: &i64| (*value.clamp(&0, &max) as u64 * (eighths - 1)).div_ceil(max as u64);
-    Sparkline::default()
-        .data(values.iter().map(height))
-        .max(eighths)
-        .style(style)
-        .render(area, canvas);
-    for (x, _) in (area.x..).zip(values).filter(|&(_, &value)| value < 0) {
-        canvas[(x, area.bottom() - 1)].set_char('-').set_style(style);
+/// Marks the boxes that are believed in and missing, with a bracket under them where there is room.
+fn render_gap(gap: i64, boxes: Rect, row: Rect, canvas: &mut Canvas) {
+    let is_blank = |x: &u16| canvas[(*x, row.y)].symbol() == " ";
+    let free = (row.x..row.right()).rev().take_while(is_blank).last().unwrap_or(row.right()) + 1;
+    let room = usize::from(boxes.right().saturating_sub(boxes.x.max(free)));
+    let labels = [
+        format!(" {gap} counted, but not ahead "),
+        format!(" {gap} missing "),
+        format!(" gap {gap} "),
+    ];
+    let text = match labels.iter().find(|label| label.len() + 2 <= room) {
+        Some(label) => format!("└{label:─^0$}┘", room - 2),
+        None => format!("gap {gap}"),
+    };
+    let width = Span::raw(&text).width() as u16;
+    let x = boxes.right().saturating_sub(width).max(free);
+    if x + width <= row.right() {
+        canvas.set_string(x, row.y, text, theme::BAD.patch(theme::BOLD));
     }
 }

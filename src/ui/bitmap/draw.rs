@@ -1,16 +1,19 @@
 //! Drawing the Workers screen from its panels.
 
-use itertools::izip;
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::prelude::{Layout, Line, Margin, Rect};
+use ratatui::prelude::{Layout, Line, Margin, Rect, Span};
 
 use super::layout::Rows;
 use super::view::View;
-use super::{BitmapScreen, accounts, counters, lanes, sentence, steps, strip, summary};
+use super::{
+    BitmapScreen, accounts, counters, lanes, legend, order, reads, sentence, strip, summary,
+};
 use crate::redaction::Redaction;
 use crate::run::{BitmapTable, EXAMPLES};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 use crate::ui::{JobState, Panel, ScreenText};
+
+type Render = fn(&View, Rect, &mut Canvas);
 
 impl BitmapScreen {
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
@@ -42,25 +45,23 @@ impl BitmapScreen {
         let columns = Layout::horizontal(vec![Fill(1); self.sides.len()]).split(area);
         let width = density.inside(columns[0]).width;
         let rows = Rows::of(self, canvas, area, width);
-        let views = self.views(bitmap, width, canvas.redaction);
-        let side_rows = rows.strip + rows.counters + rows.lanes + rows.accounts + rows.summary;
-        let side_rows = density.height(side_rows.into());
-        let [heading, middle, notes, log] = Layout::vertical([
-            Length(u16::from(side_rows < area.height)),
-            Length(side_rows),
-            Length(rows.notes),
-            Length(rows.log),
+        let mut views = self.views(bitmap, width, canvas.redaction);
+        let capacity = counters::capacity(&views);
+        views.iter_mut().for_each(|view| view.capacity = capacity);
+        let [heading, middle, legend, conditions] = Layout::vertical([
+            Length(rows.heading),
+            Fill(1),
+            Length(rows.legend),
+            Length(rows.conditions),
         ])
         .areas(area);
         strip::render_heading(bitmap, heading, canvas);
         for (view, column) in views.iter().zip(columns.iter()) {
             render_side(view, &rows, column.intersection(middle), canvas);
         }
-        let lines = [strip::legend(self), lanes::legend(&views[0]), summary::conditions(self)];
-        draw(lines, notes.inner(Margin::new(1, 0)), canvas);
-        if rows.log > 0 {
-            steps::render_log(&views[self.focus], log, canvas);
-        }
+        let [legend, conditions] = [legend, conditions].map(|row| row.inner(Margin::new(1, 0)));
+        draw([legend::line(self, legend.width)], legend, canvas);
+        draw([summary::conditions(&views[0], conditions.width)], conditions, canvas);
         let now = views.iter().map(|view| view.state.nanos).max().unwrap_or(0);
         let status = self.live.status(std::time::Duration::from_nanos(now), canvas);
         ScreenText { name, context, sentence: sentence::of(self, &views), status }
@@ -84,18 +85,38 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
     let screen = view.screen;
     let is_marked = screen.sides.len() > 1 && screen.focus == view.number;
     let title = format!("{}{}", if is_marked { "▸ " } else { "" }, screen.title(view.number));
-    let inside = canvas.frame(area, &title, "");
+    // What has no row of its own goes into the title, as far as that has room.
+    let order = (rows.order == 0).then(|| order::line(view.side.settings));
+    let time = summary::time(view.side).filter(|_| rows.summary == 0).map(Line::from);
+    let mut detail = Line::default();
+    for more in order.into_iter().chain(time) {
+        let used =
+            Span::raw(&title).width() + detail.width() + if detail.width() > 0 { 8 } else { 5 };
+        if used + more.width() <= area.width.into() {
+            detail.extend(
+                (detail.width() > 0).then(|| Span::raw(" · ")).into_iter().chain(more.spans),
+            );
+        }
+    }
+    let inside = canvas.frame(area, &title, detail);
     if screen.entries() == 0 {
         let note = Line::styled("No row matches, so there is nothing to read.", theme::PLAIN);
         return draw_wrapped(note, inside, canvas);
     }
-    let heights = [rows.strip, rows.counters, rows.lanes, rows.accounts, rows.summary];
-    let areas: [Rect; 5] = Layout::vertical(heights.map(Length)).areas(inside);
-    let panels =
-        [strip::render, counters::render, lanes::render, accounts::render, summary::render];
-    let names = [Panel::Blocks, Panel::Counters, Panel::Lanes, Panel::Accounts, Panel::Summary];
-    for (render, name, area) in izip!(panels, names, areas).filter(|(.., area)| area.height > 0) {
+    let panels: [(Panel, Render); 7] = [
+        (Panel::Order, order::render),
+        (Panel::Blocks, strip::render),
+        (Panel::Counters, counters::render),
+        (Panel::Reads, reads::render),
+        (Panel::Lanes, lanes::render),
+        (Panel::Accounts, accounts::render),
+        (Panel::Summary, summary::render),
+    ];
+    let mut y = inside.y;
+    for ((name, render), height) in panels.into_iter().zip(rows.of_side()).filter(|it| it.1 > 0) {
+        let area = Rect { y, height, ..inside };
         canvas.note(name, area.outer(Margin::new(1, 0)));
         render(view, area, canvas);
+        y += height + rows.spacing;
     }
 }

@@ -1,4 +1,4 @@
-//! The recent past, cut into equal slices of time for the lanes and the counters' charts.
+//! The recent past, cut into equal slices of time for the lanes and the reads.
 
 use std::time::Duration;
 

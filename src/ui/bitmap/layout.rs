@@ -1,9 +1,11 @@
-//! Sharing the screen's rows among the panels. The bitmap's heading and the legends span the
-//! screen; between them each side has a column:
+//! Sharing the screen's rows among the panels. The bitmap's heading, the legend and the conditions
+//! span the screen. Between them each side has a column:
 //!
 //! ```text
+//! order of steps
 //! strip of blocks
 //! counters
+//! reads
 //! lanes
 //! accounts
 //! summary
@@ -11,85 +13,104 @@
 
 use ratatui::layout::Rect;
 
-use super::{BitmapScreen, lanes};
+use super::{BitmapScreen, Side, lanes, summary};
 use crate::ui::Panel;
-use crate::ui::widgets::{Canvas, Density};
+use crate::ui::widgets::{Canvas, RowBudget};
 
 /// More lanes than this go into several columns before any panel is left out.
 const LANES_IN_ONE_COLUMN: usize = 5;
+/// The rows that the reads grow to. One track a row is then enough for the default settings.
+const MAX_READ_ROWS: u16 = 15;
 
-/// Each panel's height, with its heading. A height of 0 leaves the panel out.
+/// Each panel's height. A height of 0 leaves the panel out.
 #[derive(Default)]
 pub struct Rows {
+    pub heading: u16,
+    pub order: u16,
     pub strip: u16,
     pub counters: u16,
+    pub reads: u16,
     pub lanes: u16,
     pub accounts: u16,
     pub summary: u16,
-    pub log: u16,
-    /// The blocks' legend, the lanes' legend, and the conditions of the run.
-    pub notes: u16,
+    pub legend: u16,
+    pub conditions: u16,
+    /// The blank rows between a side's panels.
+    pub spacing: u16,
 }
 
 impl Rows {
     /// Shares out the rows of `body`. `width` is the width inside a side's frame.
     pub fn of(screen: &BitmapScreen, canvas: &Canvas, body: Rect, width: u16) -> Self {
-        let (density, height) = (canvas.density, body.height);
         let lanes = screen.sides[0].settings.participants();
         let has_stream = screen.sides.iter().any(|side| side.settings.variant.is_stream());
         let has_lossy = screen.bitmap.iter().any(|bitmap| bitmap.blocks.lossy > 0);
-        let strip = 2 + u16::from(has_lossy);
-        let accounts = lanes as u16 + 2;
-        let mut left = height - 1 - density.height(0);
-        let mut take = |rows: u16| {
-            let rows = if rows <= left { rows } else { 0 };
-            left -= rows;
-            rows
-        };
-        let mut rows = Self::default();
-        if screen.shows_accounts
-            || canvas.focus == Some(Panel::Accounts) && density == Density::Compact
-        {
-            // The tallest table needs the rows of all headings but its own.
-            rows.accounts = accounts;
-            if take(accounts) == 0 {
-                return Self { accounts: height - density.height(0), ..rows };
-            }
-            rows.summary = take(2);
-            rows.strip = take(strip);
-            rows.notes = take(3);
-            rows.counters = take(3);
-            rows.lanes = take(1 + lanes as u16);
+        let fewest_lanes = lanes.div_ceil(lanes::max_columns(width, has_stream));
+        let lane_rows = fewest_lanes.max(lanes.min(LANES_IN_ONE_COLUMN)) as u16;
+        let has_caveat = |side: &Side| !summary::caveats_of(side).is_empty();
+        let shows_accounts = screen.shows_accounts || canvas.focus == Some(Panel::Accounts);
+
+        // Each entry raises a panel to so many rows, if they are left. Earlier entries matter more.
+        let mut wanted = vec![
+            (Panel::Accounts, if shows_accounts { lanes as u16 + 1 } else { 0 }),
+            (Panel::Accounts, if shows_accounts { lanes as u16 + 2 } else { 0 }),
+            (
+                Panel::Summary,
+                if shows_accounts || screen.sides.iter().any(has_caveat) { 2 } else { 0 },
+            ),
+            (Panel::Counters, 5),
+            (Panel::Blocks, 2 + u16::from(has_lossy)),
+            (Panel::Status, 2),
+            (Panel::Bitmap, u16::from(screen.sides.len() == 1)),
+            (Panel::Lanes, if lanes > LANES_IN_ONE_COLUMN { fewest_lanes as u16 } else { 0 }),
+            (Panel::Reads, 3),
+            (Panel::Order, u16::from(screen.sides.len() > 1)),
+            (Panel::Lanes, lane_rows),
+            (Panel::Lanes, fewest_lanes.max(lanes.div_ceil(2)) as u16),
+            (Panel::Bitmap, 1),
+            (Panel::Summary, 1),
+            (Panel::Order, 1),
+            (Panel::Summary, if canvas.focus == Some(Panel::Summary) { 3 } else { 2 }),
+            (Panel::Reads, 4),
+            (Panel::Blocks, 3 + u16::from(has_lossy)),
+            (Panel::Lanes, lanes as u16),
+        ];
+        // A panel that a lesson points at comes first, at the sizes that it would have had.
+        wanted.sort_by_key(|&(panel, _)| Some(panel) != canvas.focus);
+        let (mut left, mut rows) =
+            (RowBudget(body.height - canvas.density.height(0)), Self::default());
+        let mut notes = 0;
+        for (panel, height) in wanted {
+            let has = match panel {
+                Panel::Accounts => &mut rows.accounts,
+                Panel::Summary => &mut rows.summary,
+                Panel::Counters => &mut rows.counters,
+                Panel::Blocks => &mut rows.strip,
+                Panel::Bitmap => &mut rows.heading,
+                Panel::Lanes => &mut rows.lanes,
+                Panel::Reads => &mut rows.reads,
+                Panel::Order => &mut rows.order,
+                _ => &mut notes,
+            };
+            *has += left.take(height.saturating_sub(*has));
+        }
+        (rows.legend, rows.conditions) = (notes / 2, notes / 2);
+        if rows.counters == 0 || rows.reads == 0 {
             return rows;
         }
-        let min = lanes
-            .div_ceil(lanes::max_columns(width, has_stream))
-            .max(lanes.min(LANES_IN_ONE_COLUMN));
-        let is_summary_asked_for = canvas.focus == Some(Panel::Summary);
-        rows.summary = take(if is_summary_asked_for { 3 } else { 0 });
-        (rows.strip, rows.counters, rows.lanes) = (take(strip), take(3), take(1 + min as u16));
-        let rest_of_summary = u16::from(!is_summary_asked_for);
-        rows.summary += take(rest_of_summary);
-        rows.notes = take(1) + take(1) + take(1);
-        rows.summary += take(rest_of_summary);
-        if rows.lanes == 0 {
-            return rows;
-        }
-        rows.lanes += take((lanes.div_ceil(2).max(min) - min) as u16);
-        rows.strip += take(1);
-        rows.counters += take(3);
-        rows.lanes += take(1 + lanes as u16 - rows.lanes);
-        if canvas.is_presenting {
-            rows.summary += take(rest_of_summary);
-            return Self { counters: rows.counters + left - left % 3, ..rows };
-        }
-        rows.accounts = take(accounts);
-        rows.summary += take(rest_of_summary);
-        rows.counters += take(3);
-        rows.log = take(density.height(3));
-        if rows.log > 0 {
-            rows.log += left;
-        }
+        rows.counters += left.take(2);
+        let gaps = rows.of_side().iter().filter(|&&rows| rows > 0).count() as u16 - 1;
+        rows.spacing = left.take(gaps) / gaps;
+        rows.reads += left.take_up_to(3);
+        rows.summary += left.take(3 - rows.summary);
+        rows.reads += left.take((left.0 / 2).min(MAX_READ_ROWS - rows.reads));
+        rows.counters += left.take(left.0 / 2 * 2);
+        rows.reads += left.0;
         rows
+    }
+
+    /// The heights of a side's panels, from the top.
+    pub fn of_side(&self) -> [u16; 7] {
+        [self.order, self.strip, self.counters, self.reads, self.lanes, self.accounts, self.summary]
     }
 }

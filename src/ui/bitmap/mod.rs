@@ -8,11 +8,13 @@ mod figures;
 mod history;
 mod lanes;
 mod layout;
+mod legend;
+mod order;
+mod reads;
 mod screen;
-mod strip;
-
 mod sentence;
 mod steps;
+mod strip;
 mod summary;
 mod view;
 

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use ratatui::layout::Rect;
 
-use super::{BitmapScreen, FIGURES};
+use super::{BitmapScreen, FIGURES, Side, counters};
 use crate::heap::BlockNumber;
 use crate::progress::Progress;
 use crate::run::{BitmapSpec, JobEvent, RunSpec, Task, Update};
 use crate::ui::screen::inexact_reasons;
-use crate::ui::widgets::{Canvas, Playback, Target};
+use crate::ui::widgets::{Canvas, Headline, Playback, Target};
 use crate::ui::{Action, JobState, Request, Screen, ScreenText, Value, figure};
 use crate::warning::Warning;
 
@@ -51,6 +51,14 @@ impl Screen for BitmapScreen {
         }
         self.apply(action);
         None
+    }
+
+    fn headlines(&self) -> Vec<Headline> {
+        let sides = self.sides.iter().zip(self.split(self.live.playback.step()));
+        let of = |(side, step): (&Side, usize)| {
+            counters::headlines(&side.timeline.state_at(step), side.settings.eic)
+        };
+        sides.flat_map(of).collect()
     }
 
     fn introduction(&self) -> &'static str {

@@ -1,36 +1,12 @@
 //! One plain sentence for each step of a run.
 
-use ratatui::prelude::{Line, Rect, Span};
-
 use super::view::View;
 use crate::heap::BlockNumber;
 use crate::run::Record;
 use crate::scan::bitmap::{Event, Fault, Launch, Lock};
 use crate::scan::worker_title;
-use crate::text::{counted, duration, shortened};
+use crate::text::counted;
 use crate::timeline::run_state::RunState;
-use crate::ui::widgets::{Canvas, draw, theme};
-
-/// Draws the latest steps, newest last.
-pub fn render_log(view: &View, area: Rect, canvas: &mut Canvas) {
-    let inside = canvas.frame(area, "Latest steps", view.screen.title(view.number));
-    let mut cursor =
-        view.side.timeline.cursor_at(view.state.step.saturating_sub(inside.height.into()));
-    let count = view.state.step - cursor.state.step;
-    let line = || {
-        let record = cursor.next()?;
-        let time = duration(std::time::Duration::from_nanos(record.nanos));
-        let time = Span::styled(format!("{time:>8}  "), theme::FAINT);
-        let text = shortened(
-            &describe(view, &record, &cursor.state),
-            usize::from(inside.width) - time.width(),
-        );
-        let style =
-            if record.event.is_fault(view.side.settings.eic) { theme::BAD } else { theme::PLAIN };
-        Some(Line::from_iter([time, Span::styled(text, style)]))
-    };
-    draw(std::iter::from_fn(line).take(count), inside, canvas);
-}
 
 /// The sentence for `record`, which led to `state`.
 pub fn describe(view: &View, record: &Record, state: &RunState) -> String {

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use ratatui::prelude::{Line, Rect, Span, Style};
 
-use super::BitmapScreen;
+use super::legend::of_block;
 use super::view::View;
 use crate::run::Bitmap;
-use crate::scan::bitmap::{Selection, Variant};
+use crate::scan::bitmap::Selection;
 use crate::text::{counted, grouped, shortened};
-use crate::timeline::block_states::BlockState;
 use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, Mark, mark};
 use crate::ui::widgets::{Canvas, Target, draw, window};
@@ -18,50 +17,6 @@ const EXACT: Mark = mark("·", theme::FAINT, "exact");
 const LOSSY: Mark = mark("≈", theme::MEMORY, "lossy");
 /// A zoomed-out cell shows the state that matters most among this many of its blocks.
 const SAMPLED_BLOCKS: usize = 256;
-
-fn mark_of(state: BlockState) -> Mark {
-    match state {
-        BlockState::Done => mark("▆", theme::DONE, "done"),
-        BlockState::Empty => mark("▁", theme::DONE, "no row"),
-        BlockState::Skipped => mark("○", theme::DONE, "skipped"),
-        BlockState::Reading => mark("▓", theme::WAITING, "reading"),
-        BlockState::Advised => mark("▒", theme::PREFETCH, "advised"),
-        BlockState::Queued => mark("▫", theme::MEMORY, "queued"),
-        BlockState::Ahead => mark("░", theme::FAINT, "ahead"),
-        BlockState::AdvisedLate => mark("!", theme::BAD, "late"),
-        BlockState::OutOfSync => mark("≠", theme::BAD, "out of sync"),
-        BlockState::Unadvised => mark("?", theme::BAD, "missed"),
-        BlockState::AdvisedInVain => mark("×", theme::BAD, "wasted"),
-    }
-}
-
-/// The legend of those block states that the settings allow.
-pub fn legend(screen: &BitmapScreen) -> Line<'static> {
-    use BlockState::*;
-    let has =
-        |is_stream| screen.sides.iter().any(|side| side.settings.variant.is_stream() == is_stream);
-    let skips = screen.sides[0].settings.skip_fetch;
-    // Only `early-adjust` with no workers fails the sync check, and its advice is never late.
-    let checks_sync = (screen.sides.iter())
-        .any(|side| (side.settings.variant, side.settings.workers) == (Variant::EarlyAdjust, 0));
-    let states = [
-        (Done, true),
-        (Empty, !skips),
-        (Skipped, skips),
-        (Reading, true),
-        (Advised, true),
-        (Queued, has(true)),
-        // When all other states are listed, there is no room for this one.
-        (Ahead, !(skips && has(true) && has(false))),
-        (AdvisedLate, !checks_sync),
-        (OutOfSync, checks_sync),
-        (Unadvised, skips && has(false)),
-        (AdvisedInVain, skips && has(false)),
-    ];
-    theme::legend(&Vec::from_iter(
-        states.into_iter().filter(|state| state.1).map(|state| mark_of(state.0)),
-    ))
-}
 
 pub fn render_heading(bitmap: &Bitmap, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Bitmap, area);
@@ -146,7 +101,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let (strip, bitmap) = (Strip::new(view, area.width.into()), &view.bitmap.blocks);
     let state_of = |entry| view.side.timeline.block_state(&view.state, entry);
     let blocks = strip
-        .row(|group| mark_of(group.map(state_of).max().unwrap_or_default()), view.screen.selected);
+        .row(|group| of_block(group.map(state_of).max().unwrap_or_default()), view.screen.selected);
     let kinds = (bitmap.lossy > 0).then(|| {
         let balance = |group: &mut dyn Iterator<Item = u32>| {
             group.map(|entry| if bitmap.tids(entry).is_none() { 1 } else { -1 }).sum::<i32>()

@@ -3,15 +3,31 @@
 use itertools::Itertools;
 use ratatui::prelude::{Line, Rect, Span};
 
-use super::BitmapScreen;
+use super::Side;
 use super::view::View;
 use crate::scan::Outcome;
 use crate::text::{counted, duration, grouped, mean, shortened};
 use crate::ui::JobState;
 use crate::ui::widgets::{Canvas, draw, theme};
 
+/// A side's time, with where it comes from, once its run has ended.
+pub fn time(side: &Side) -> Option<String> {
+    Some(match side.report()?.time() {
+        Ok(time) if side.settings.schedule_seed.is_some() => {
+            format!("simulated {}", duration(time))
+        }
+        Ok(time) => format!("{} {} with tracing", side.run.as_ref()?.provenance, duration(time)),
+        Err(why) => format!("time n/a: {why}"),
+    })
+}
+
+pub fn caveats_of(side: &Side) -> Vec<String> {
+    let both = side.report().zip(side.run.as_ref());
+    both.map_or(Vec::new(), |(report, run)| caveats(&report.outcome, run.events.dropped))
+}
+
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let (Some(run), Some(report)) = (&view.side.run, view.side.report()) else {
+    let (Some(time), Some(report)) = (time(view.side), view.side.report()) else {
         let claimed = view.side.timeline.head().claimed;
         let note = match view.screen.job {
             JobState::Failed(_) => "It did not finish.".into(),
@@ -20,12 +36,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         };
         return draw([Line::raw(note)], area, canvas);
     };
-    let (settings, figures) = (view.side.settings, report.statistics);
-    let time = match report.time() {
-        Ok(time) if settings.schedule_seed.is_some() => format!("simulated {}", duration(time)),
-        Ok(time) => format!("{} {} with tracing", run.provenance, duration(time)),
-        Err(why) => format!("time n/a: {why}"),
-    };
+    let figures = report.statistics;
     let believed = if view.state.is_stream { "distance" } else { "counter" };
     let means = format!(
         "mean {believed} {}, lead {}",
@@ -53,14 +64,16 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let mut lines = Vec::from_iter(lines.iter().map(|text| fitted(text, theme::PLAIN)));
     lines[0].style = theme::STRONG;
     // Caveats go near the top, so that they are not the line that is cut off.
-    let caveats = caveats(&report.outcome, run.events.dropped).join(" · ");
+    let caveats = caveats_of(view.side).join(" · ");
     if !caveats.is_empty() {
         lines.insert(usize::from(area.height > 1), fitted(&caveats, theme::BAD));
     }
     draw(lines, area, canvas);
 }
 
-pub fn conditions(screen: &BitmapScreen) -> Line<'static> {
+/// The conditions of the runs and, if `width` has room, the time in a cell of the lanes.
+pub fn conditions(view: &View, width: u16) -> Line<'static> {
+    let screen = view.screen;
     let settings = screen.sides[0].settings;
     let is_reconstructed =
         screen.sides.iter().any(|side| side.settings.variant.is_reconstruction());
@@ -79,10 +92,13 @@ pub fn conditions(screen: &BitmapScreen) -> Line<'static> {
                 counted(cores as u64, "core")
             )
         });
-    Line::from_iter([
+    let mut line = Line::from_iter([
         notes.iter().flatten().join(" · ").into(),
         Span::styled(oversubscription.unwrap_or_default(), theme::WAITING),
-    ])
+    ]);
+    let scale = Span::raw(format!(" · {} a column", duration(view.history.slice_length)));
+    line.extend(Some(scale).filter(|scale| line.width() + scale.width() <= width.into()));
+    line
 }
 
 /// What makes a run's result, or its picture, less than whole.

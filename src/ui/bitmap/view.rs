@@ -7,7 +7,7 @@ use crate::run::{Bitmap, Record};
 use crate::timeline::run_state::RunState;
 
 /// A side narrower than this uses short labels.
-const WIDE: u16 = 60;
+pub const WIDE: u16 = 60;
 
 pub(super) struct View<'a> {
     pub screen: &'a BitmapScreen,
@@ -19,6 +19,8 @@ pub(super) struct View<'a> {
     pub last: Option<Record>,
     pub history: History,
     pub is_wide: bool,
+    /// The blocks that a whole row of the counters' boxes stands for, on either side.
+    pub capacity: i64,
     pub redaction: Redaction,
 }
 
@@ -51,6 +53,7 @@ impl BitmapScreen {
                 last,
                 history,
                 is_wide,
+                capacity: 0,
                 redaction,
             }
         };

@@ -27,7 +27,7 @@ const INTRODUCTION: &str = "\
 pub(super) struct GridScreen {
     /// The grid and its layout, or the reason why there is none.
     grid: Result<(Grid, GridLayout), String>,
-    /// The bytes that the grid's tables would add to the disk. If any, the user must start the run.
+    /// The bytes that the grid's tables would add to the disk.
     missing_bytes: u64,
     job: JobState,
     results: Results,
@@ -50,7 +50,8 @@ impl GridScreen {
             Some((row?, layout.columns.len()))
         });
         let (row, column) = place.unwrap_or_default();
-        let job = if missing_bytes == 0 && grid.is_ok() { JobState::Due } else { JobState::Idle };
+        let is_saved = setup.saved.iter().any(|spec| matches!(spec, RunSpec::BitmapBench(_)));
+        let job = if is_saved { JobState::Due } else { JobState::Idle };
         let (results, warnings) = Default::default();
         Self { grid, missing_bytes, job, results, warnings, row, column }
     }
@@ -98,6 +99,10 @@ impl GridScreen {
 
     fn sentence(&self, grid: &Grid, layout: &GridLayout, redaction: Redaction) -> Line<'static> {
         match &self.job {
+            JobState::Idle if self.missing_bytes == 0 => Line::from_iter([
+                Span::styled("Press r to start. ", theme::NOW),
+                "It takes under three minutes.".into(),
+            ]),
             JobState::Idle => Line::from_iter([
                 Span::styled("Press r to start. ", theme::NOW),
                 format!(

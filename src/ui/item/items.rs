@@ -9,8 +9,10 @@ use crate::text::shortened;
 use crate::ui::Panel;
 use crate::ui::widgets::changes::{legend_with, mark_of};
 use crate::ui::widgets::theme::{self, DEAD, INVISIBLE, Mark, REDIRECT, UNKNOWN, UNUSED, VISIBLE};
-use crate::ui::widgets::{BASE_BODY_ROWS, Canvas, Density, Target, draw, window};
+use crate::ui::widgets::{Canvas, Density, Target, draw, window};
 
+/// The rows for panels on the smallest terminal.
+const BASE_BODY_ROWS: u16 = 19;
 const GROUP: usize = 10;
 const LABEL_WIDTH: usize = 4;
 const DAMAGED: Mark = theme::mark("!", theme::BAD, "damaged");

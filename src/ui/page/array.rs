@@ -1,87 +1,102 @@
-//! `rs_vistuples`, as it is filled and then consumed.
+//! `rs_vistuples`, as a gauge that fills and then drains, with the items at its moving edge.
+
+use std::ops::Range;
 
 use ratatui::prelude::{Line, Rect, Span};
 
 use super::view::View;
-use crate::scan::seq::Event;
 use crate::ui::Panel;
-use crate::ui::widgets::{Canvas, Target, draw, theme, window};
+use crate::ui::widgets::theme::{self, Mark, mark};
+use crate::ui::widgets::{Canvas, Columns, Target, draw, window};
 
-const LABEL_WIDTH: usize = 10;
+const FILLED: Mark = mark("▊", theme::PLAIN, "waits for the query");
+const EMPTY: Mark = mark("▁", theme::FAINT, "empty");
 
-/// The columns that one slot takes, and the slots in a row.
-fn shape(view: &View, width: u16) -> (usize, usize) {
-    let cell = view.state.slots.len().to_string().len() + 1;
-    (cell, (usize::from(width) - LABEL_WIDTH) / cell)
+/// The most items that are named at the gauge's moving edge.
+const MAX_SHOWN: usize = 13;
+
+/// The column of a slot, in the gauge of the panel at `area`.
+pub fn column_of(view: &View, slot: usize, area: Rect) -> u16 {
+    let main = Columns::of(area).main;
+    main.x + (slot * usize::from(main.width) / view.state.slots.len()) as u16
 }
 
-/// The rows that would show every slot.
-pub fn rows(view: &View, width: u16) -> usize {
-    view.state.slots.len().div_ceil(shape(view, width).1)
+/// The slots whose items the query has yet to take.
+pub fn waiting(view: &View) -> Range<usize> {
+    let filled = view.state.filled();
+    match view.state.fetched {
+        None => filled,
+        Some(slot) if view.screen.plan().is_backward => filled.start..slot,
+        Some(slot) => slot + 1..filled.end,
+    }
 }
 
+/// Draws the gauge, and in the last row of a taller `area` the items at its edge.
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let (slots, filled) = (&view.state.slots, view.state.filled());
-    let first_store = view.trace.find(stored_slot);
-    let from_end = first_store == Some(slots.len() - 1);
-    let detail = match view.state.fetched {
-        Some(slot) => format!(
-            "being consumed · rs_ntuples {} · rs_cindex {}",
-            filled.len(),
-            if view.screen.strategy.has_start_index { slot } else { slot - filled.start }
-        ),
-        None => {
-            let side = if from_end { "end" } else { "start" };
-            format!("the visible items, filled from the {side} · rs_ntuples {}", filled.len())
-        }
-    };
-    let inside = canvas.panel(Panel::Array, area, "rs_vistuples", detail);
-
-    let newest = if filled.is_empty() {
-        first_store.unwrap_or(0)
-    } else if from_end {
-        filled.start
-    } else {
-        filled.end - 1
-    };
-    let (cell, per_row) = shape(view, inside.width);
-    let shown = window(
-        slots.len(),
-        per_row * usize::from(inside.height),
-        view.state.fetched.unwrap_or(newest),
-    );
-    let is_backward = view.screen.plan().is_backward;
-    let entry = |slot: usize| {
-        let is_current = view.state.fetched == Some(slot)
-            || view.events.iter().any(|event| stored_slot(event) == Some(slot));
-        let (text, style) = match slots[slot] {
-            None => ("·".into(), theme::FAINT),
-            Some(item) if is_current => (format!("▸{item}"), theme::NOW),
-            Some(item)
-                if view.state.fetched.is_some_and(|fetched| (slot < fetched) != is_backward) =>
-            {
-                (item.to_string(), theme::FAINT)
-            }
-            Some(item) => (item.to_string(), theme::DONE),
-        };
-        Span::styled(format!("{text:>cell$}"), style)
-    };
-    let row = |start: usize| {
-        let label = Span::styled(format!("slot {start:<5}"), theme::FAINT);
-        Line::from_iter([label].into_iter().chain((start..shown.end).take(per_row).map(entry)))
-    };
-    for (position, slot) in shown.clone().enumerate() {
-        if let Some(item) = slots[slot] {
-            let place = [LABEL_WIDTH + position % per_row * cell, position / per_row, cell];
-            canvas.target_within(inside, place, Target::Item(item));
+    canvas.note(Panel::Array, area);
+    let Columns { gutter, main } = Columns::of(area);
+    let words = [Line::styled("rs_vistuples", theme::STRONG), Line::raw("visible rows")];
+    draw(words, gutter, canvas);
+    let waiting = waiting(view);
+    let [first, last] =
+        [waiting.start, waiting.end.saturating_sub(1)].map(|it| column_of(view, it, area));
+    let gauge = Rect { height: (main.height - 1).max(1), ..main };
+    for position in gauge.positions() {
+        let is_filled = !waiting.is_empty() && (first..=last).contains(&position.x);
+        if is_filled || position.y + 1 == gauge.bottom() {
+            let mark = if is_filled { FILLED } else { EMPTY };
+            canvas[position].set_symbol(mark.glyph).set_style(mark.style);
         }
     }
-    draw(shown.clone().step_by(per_row).map(row), inside, canvas);
+    if main.height > 1 {
+        render_edge(view, Rect { y: gauge.bottom(), height: 1, ..main }, canvas);
+    }
 }
 
-fn stored_slot(event: &Event) -> Option<usize> {
-    match *event {
-        Event::Store { slot, .. } => Some(slot),
-        _ => None,
+fn render_edge(view: &View, area: Rect, canvas: &mut Canvas) {
+    let (slots, filled, width) = (&view.state.slots, view.state.filled(), usize::from(area.width));
+    let counts = match view.state.fetched {
+        Some(slot) => format!(
+            "rs_cindex {} · rs_ntuples {}",
+            if view.screen.strategy.has_start_index { slot } else { slot - filled.start },
+            filled.len()
+        ),
+        None => format!("rs_ntuples {} of {} slots", filled.len(), slots.len()),
+    };
+    let counts = Line::from(Span::styled(counts, theme::FAINT)).right_aligned();
+    let room = width - counts.width() - 2;
+    draw([counts], area, canvas);
+
+    let newest = view.trace.last_stored(view.step);
+    let Some(edge) = view.state.fetched.or(newest).filter(|slot| filled.contains(slot)) else {
+        return draw([Line::styled("empty so far", theme::FAINT)], area, canvas);
+    };
+    let verb = if view.state.fetched.is_some() { "went out" } else { "came in" };
+    let cell = slots.len().to_string().len() + 1;
+    let shown =
+        window(filled.len(), ((room - verb.len() - 3) / cell).min(MAX_SHOWN), edge - filled.start);
+    let mut line = Line::default();
+    let (mut targets, mut edge_offset) = (Vec::new(), 0);
+    for slot in shown.map(|position| filled.start + position) {
+        let item = slots[slot].unwrap_or_default();
+        targets.push((line.width(), item));
+        if slot == edge {
+            edge_offset = line.width();
+        }
+        line.push_span(match slot {
+            _ if slot == edge => {
+                Span::styled(format!(" {item} {verb} "), theme::NOW.patch(theme::SOLID))
+            }
+            _ if waiting(view).contains(&slot) => Span::raw(item.to_string()),
+            _ => Span::styled(item.to_string(), theme::FAINT),
+        });
+        line.push_span(" ");
     }
+    let x = (edge * width / slots.len())
+        .saturating_sub(edge_offset)
+        .min(room.saturating_sub(line.width()));
+    for (offset, item) in targets {
+        canvas.target_within(area, [x + offset, 0, cell], Target::Item(item));
+    }
+    canvas.set_line(area.x + x as u16, area.y, &line, (room - x) as u16);
 }

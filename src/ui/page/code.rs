@@ -1,14 +1,15 @@
 //! The pseudo-code of the current pass, with the line that is running.
 
-use ratatui::prelude::{Line, Rect};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::prelude::{Layout, Line, Rect};
 
 use super::view::View;
 use crate::scan::seq::{Event, Pass};
 use crate::ui::Panel;
-use crate::ui::widgets::{Canvas, draw, theme};
+use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 
 /// The columns for the longest line of code, with the marker before it.
-pub const WIDTH: u16 = 30;
+const WIDTH: u16 = 30;
 
 /// The pass at this step, with its number from 1 and how many there are.
 pub fn current(view: &View) -> Option<(usize, usize, &'static Pass)> {
@@ -25,10 +26,12 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         }
         None => canvas.frame(area, "No pass ran", ""),
     };
-    draw(lines(view), inside, canvas);
+    let [code, purpose] = Layout::horizontal([Length(WIDTH), Fill(1)]).spacing(2).areas(inside);
+    draw(lines(view), code, canvas);
+    draw_wrapped(current(view).map_or("", |(.., pass)| pass.purpose), purpose, canvas);
 }
 
-pub fn lines(view: &View) -> Vec<Line<'static>> {
+fn lines(view: &View) -> Vec<Line<'static>> {
     let running = view.events.first().map(Event::op);
     let line = |&(op, code): &_| {
         if Some(op) == running {

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::PageScreen;
+use crate::bench::cache::CacheMap;
 use crate::heap::{ItemNumber, LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
 use crate::scan::seq::{Aim, Event};
@@ -50,6 +51,15 @@ pub static OF_PAGE: &[Figure<PageScreen>] = &[
         let is_beyond = |aim: &Aim| matches!(*aim, Aim::Pointer { item, .. } if trace.pointer(item).is_none());
         Some(Value::percent(aims.filter(is_beyond).count(), trace.end.prefetches.len()))
     }),
+    Figure("waits", "the reads that found their cache line absent, or n/a", |it, _| mapped(it, |map| Some(map.waits().count()))),
+    Figure("fetched", "the prefetches that fetched a line from memory, or n/a", |it, _| mapped(it, |map| Some(map.fetches().count()))),
+    Figure("at_start", "the lines that were cached when the page began, or n/a", |it, _| mapped(it, CacheMap::cached_at_start)),
+    Figure("ahead", "on Page, the lines that the CPU keeps ahead by itself, or n/a", |it, _| {
+        mapped(it, |map| map.typical_lead().filter(|_| map.is_full()))
+    }),
+    Figure("cpu", "the CPU on which those four were measured, or n/a", |it, _| {
+        Some(it.map().and(it.cache.maps.as_ref()).map_or_else(Value::missing, |maps| maps.cpu.clone().into()))
+    }),
     Figure("ns", "on Page, its measured nanoseconds a tuple, or n/a", |it, _| {
         Some(Value::decimal(it.times().and_then(|times| Some(times.time_of(it.plan())?.0)), 1))
     }),
@@ -69,6 +79,10 @@ pub static OF_ITEM: &[Figure<PageScreen>] = &[
     Figure("is_visible", "yes, no or n/a", |it, _| of_tuple(it, |_, verdict| verdict.visibility().map_or_else(Value::missing, Value::from))),
     Figure("verdict", "whether it is visible, and why", |it, _| of_tuple(it, |_, verdict| verdict.to_string().into())),
 ];
+
+fn mapped(it: &PageScreen, read: fn(&CacheMap) -> Option<usize>) -> Option<Value> {
+    Some(it.map().and_then(read).map_or_else(Value::missing, Value::from))
+}
 
 fn events(trace: &PageTrace) -> impl Iterator<Item = &Event> {
     (1..=trace.steps()).flat_map(|step| trace.step(step))

@@ -2,7 +2,6 @@
 
 use ratatui::prelude::{Line, Rect, Span};
 
-use super::latency;
 use super::view::View;
 use crate::heap::{LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
@@ -23,8 +22,10 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         );
     };
     let mut detail = pointer_text(pointer);
-    if let Some((nanos, _)) = latency::of(view, item) {
-        detail += &format!(" · {nanos:.0} ns");
+    match view.header_loads.iter().flatten().find(|load| load.0 == item) {
+        Some((_, Some(wait))) => detail += &format!(" · waited {:.0} ns", wait.nanos),
+        Some((_, None)) => detail += " · was cached",
+        None => {}
     }
     let title = format!("Item ({},{item})", view.trace.block);
     if view.screen.selected.is_some() {

@@ -1,29 +1,32 @@
-//! Dividing the Page screen among its panels.
+//! Dividing the Page screen among its parts. Each has its name in a gutter at the left.
 //!
 //! ```text
-//! compact              roomy
-//! pointers             pointers | code
-//! bytes                bytes    | prefetches
-//! plot | code          plot     | inspector
-//! prefetches           array    | timings
-//! array
+//! the query
+//! pointers
+//!   prefetch distance, and the line from the pointer
+//! the page and the next
+//!   the CPU's lead, the axis, and the line to the slot
+//! rs_vistuples
+//! waits
+//! a detail, if one is asked for
 //! ```
-//!
-//! When compact, a selected item's inspector takes the place of the plot, code and prefetches.
-//! A bitmap's block has its origin in place of the prefetches, and no timings.
-//! Under a caption or for a presenter, only the pointers, the array and the panel in question stay.
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::{Layout, Line, Rect, Span};
 
+use super::picture::{self, Picture};
+use super::pointers::PointerPlaces;
 use super::{
-    PageScreen, View, array, bytes, code, inspector, origin, plot, pointers, prefetches, sentence,
-    timings,
+    PageScreen, View, array, cache, code, inspector, origin, plot, prefetches, query, sentence,
+    spans, timings,
 };
 use crate::scan::seq::STRATEGIES;
 use crate::source::{Origin, Source};
-use crate::ui::widgets::{BASE_BODY_ROWS, Canvas, Density, theme};
+use crate::ui::widgets::{Canvas, Columns, RowBudget, theme};
 use crate::ui::{Panel, ScreenText};
+
+/// The panels that are behind a key, in the order in which it shows them.
+pub const DETAILS: [Panel; 4] = [Panel::Plot, Panel::Code, Panel::Prefetch, Panel::Timings];
 
 impl PageScreen {
     /// The block in view and the table's last, as in `block 3/26`.
@@ -34,10 +37,19 @@ impl PageScreen {
         format!("block {block}/{last}{}", if self.plan().is_backward { ", backward" } else { "" })
     }
 
+    /// The panel under the picture: the one that a lesson points at, or else the user's choice.
+    fn detail(&self, focus: Option<Panel>) -> Option<Panel> {
+        let origin = self.bitmap.as_ref().map(|_| Panel::Bitmap);
+        let exists = |panel: &Panel| match panel {
+            Panel::Timings => origin.is_none(),
+            _ => DETAILS.contains(panel) || [Some(Panel::Item), origin].contains(&Some(*panel)),
+        };
+        let item = self.selected.map(|_| Panel::Item);
+        focus.filter(exists).or(item).or(self.detail.filter(exists)).or(origin)
+    }
+
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        // This screen has a layout of its own for a presenter, in frames of the full size.
-        canvas.density = Density::of(area);
-        let Some(view) = self.view(self.playback.step(), canvas) else {
+        let Some(view) = self.view(self.playback.step(), canvas.density, canvas.redaction) else {
             let sentence = without_pages(&self.input.context.source).into();
             return ScreenText {
                 name: None,
@@ -46,26 +58,19 @@ impl PageScreen {
                 status: Line::default(),
             };
         };
-        match view.density {
-            _ if canvas.is_presenting => render_brief(&view, area, canvas),
-            Density::Compact if canvas.is_captioned => render_brief(&view, area, canvas),
-            Density::Compact => render_compact(&view, area, canvas),
-            Density::Roomy => render_roomy(&view, area, canvas),
-        }
+        render(&view, area, canvas);
         let label = if self.strategy.is_reconstruction { " (reconstructed)" } else { "" };
-        let (scan, note) = match self.bitmap {
-            Some(_) => {
-                ("bitmap scan".into(), "the worker's own code, run again on this block".into())
-            }
-            None => (format!("{}{label}", self.plan().label()), timings::summary(self)),
+        let scan = match self.bitmap {
+            Some(_) => "bitmap scan".into(),
+            None => format!("{}{label}", self.plan().label()),
         };
-        let position = Span::styled(format!("{:<17}  ", self.playback.status()), theme::STRONG);
-        canvas.timeline = self.playback.timeline(String::new());
+        let position = Span::styled(format!("{:<20} ", self.playback.status()), theme::STRONG);
+        canvas.timeline = self.playback.timeline(timings::brief(self));
         ScreenText {
             name: Some(self.input.context.source.name.clone()),
             context: format!("{} · {scan}", self.position()),
             sentence: sentence::of(&view),
-            status: Line::from_iter([position, format!("{note} ").into()]),
+            status: position.into(),
         }
     }
 }
@@ -83,108 +88,137 @@ pub fn without_pages(source: &Source) -> String {
     }
 }
 
-fn render_brief(view: &View, area: Rect, canvas: &mut Canvas) {
-    let (density, width) = (view.density, view.density.inside(area).width);
-    let default = if view.screen.selected.is_some() { Panel::Item } else { Panel::Plot };
-    let is_in_the_middle =
-        |panel: &Panel| !matches!(panel, Panel::Pointers | Panel::Array | Panel::Status);
-    let focus = canvas.focus.filter(is_in_the_middle).unwrap_or(default);
-    let quarter = usize::from(area.height / 4);
-    let array_rows = density.height(array::rows(view, width).min(quarter / 2));
-    let pointer_rows = density.height(pointers::rows(view, width).min(quarter + 2));
-    let [top, middle, bottom] = match focus {
-        Panel::Timings => [Fill(1), Length(density.height(STRATEGIES.len())), Length(0)],
-        Panel::Item => [Length(pointer_rows), Fill(1), Length(0)],
-        _ => [Length(pointer_rows), Fill(1), Length(array_rows)],
-    };
-    let [top, middle, bottom] = Layout::vertical([top, middle, bottom]).areas(area);
-    pointers::render(view, top, canvas);
-    if !bottom.is_empty() {
-        array::render(view, bottom, canvas);
-    }
-    let below =
-        |rows: usize| Layout::vertical([Length(density.height(rows)), Fill(1)]).areas(middle);
-    let [upper, lower] = below(if density == Density::Roomy { 5 } else { 2 });
-    match (focus, &view.screen.bitmap) {
-        (Panel::Timings, None) => timings::render(view, middle, canvas),
-        (Panel::Item, _) => inspector::render(view, middle, canvas),
-        (Panel::Bytes | Panel::Prefetch, _) => {
-            bytes::render(view, upper, canvas);
-            let render = if focus == Panel::Bytes { plot::render } else { prefetches::render };
-            render(view, lower, canvas);
+/// Each part's height. A height of 0 leaves the part out.
+#[derive(Default)]
+struct Rows {
+    query: u16,
+    pointers: u16,
+    above: u16,
+    page: u16,
+    lead: u16,
+    axis: u16,
+    below: u16,
+    array: u16,
+    waits: u16,
+    detail: u16,
+    /// A blank row after the query, and one before the waits.
+    gaps: [u16; 2],
+}
+
+impl Rows {
+    fn of(view: &View, height: u16, pointers: u16, detail: Option<Panel>, canvas: &Canvas) -> Self {
+        let [least, most] = match detail {
+            None => [0, 0],
+            Some(Panel::Plot) => [7, usize::from(height) / 2],
+            Some(Panel::Prefetch) => [3, 6],
+            Some(Panel::Timings) => [STRATEGIES.len(); 2],
+            Some(Panel::Bitmap) => [1, 2],
+            Some(_) => [5, 6],
         }
-        (Panel::Bitmap, Some(built)) => {
-            let [upper, lower] = below(1);
-            origin::render(view, built, upper, canvas);
-            plot::render(view, lower, canvas);
+        .map(|rows| if rows == 0 { 0 } else { view.density.height(rows) });
+        let (mut left, mut rows) = (RowBudget(height), Self::default());
+        let is_asked_for = |panel| u16::from(canvas.focus == Some(panel));
+        rows.pointers = left.take(1 + pointers);
+        rows.array = left.take(2 * is_asked_for(Panel::Array));
+        rows.waits = left.take(is_asked_for(Panel::Waits));
+        rows.query = left.take(is_asked_for(Panel::Query));
+        rows.page = left.take(2 * is_asked_for(Panel::Bytes));
+        rows.detail = left.take_up_to(least);
+        rows.page += left.take(2 - rows.page);
+        if rows.page > 0 {
+            rows.above = left.take(2);
+            rows.page += left.take(2);
         }
-        _ if canvas.is_presenting && focus != Panel::Code => plot::render(view, middle, canvas),
-        _ => render_plot_and_code(view, middle, canvas),
+        rows.array += left.take_up_to(2 - rows.array);
+        rows.waits += left.take(u16::from(view.screen.bitmap.is_none()).saturating_sub(rows.waits));
+        rows.lead = left.take(u16::from(rows.page > 0));
+        rows.query += left.take(1 - rows.query);
+        rows.below = left.take(u16::from(rows.lead > 0));
+        rows.axis = left.take(u16::from(rows.lead > 0));
+
+        rows.detail += left.take(most.saturating_sub(least).min(left.0 * 2 / 3));
+        rows.array += left.take(left.0 / 8);
+        rows.page += left.take(picture::rows_within(rows.page + left.0) - rows.page);
+        rows.gaps = [left.take(1), left.take(1)];
+        rows.above += left.0;
+        rows
     }
 }
 
-fn render_plot_and_code(view: &View, area: Rect, canvas: &mut Canvas) {
-    let width = code::WIDTH + area.width - view.density.inside(area).width;
-    let [left, right] = Layout::horizontal([Fill(1), Length(width)]).spacing(1).areas(area);
-    plot::render(view, left, canvas);
-    code::render(view, right, canvas);
-}
+fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    let detail = view.screen.detail(canvas.focus);
+    let are_all_wanted = canvas.focus == Some(Panel::Pointers)
+        || view.header_loads.is_some()
+        || view.screen.changes().count() > 0;
+    let (width, max_rows) = (Columns::of(area).main.width, usize::from(area.height / 4).max(4));
+    let mut pointers = PointerPlaces::new(view, width, max_rows, are_all_wanted);
+    let rows = Rows::of(view, area.height, pointers.rows(), detail, canvas);
+    let Rows { gaps: [upper_gap, lower_gap], .. } = rows;
+    let [query, _, top, above, page, lead, axis, below, array, _, waits, bottom, _] =
+        Layout::vertical(
+            [
+                rows.query,
+                upper_gap,
+                rows.pointers,
+                rows.above,
+                rows.page,
+                rows.lead,
+                rows.axis,
+                rows.below,
+                rows.array,
+                lower_gap,
+                rows.waits,
+                rows.detail,
+            ]
+            .map(Length)
+            .into_iter()
+            .chain([Fill(1)]),
+        )
+        .areas(area);
 
-fn render_compact(view: &View, area: Rect, canvas: &mut Canvas) {
-    let density = view.density;
-    let spare = usize::from(area.height.saturating_sub(BASE_BODY_ROWS));
-    let pointer_rows = pointers::rows(view, density.inside(area).width).min(5 + spare / 3);
-    let [top, upper, middle, bottom] = Layout::vertical([
-        Length(density.height(pointer_rows)),
-        Length(density.height(2)),
-        Fill(1),
-        Length(density.height(1 + spare / 4)),
-    ])
-    .areas(area);
-    pointers::render(view, top, canvas);
-    bytes::render(view, upper, canvas);
-    array::render(view, bottom, canvas);
-    if view.screen.selected.is_some() {
-        return inspector::render(view, middle, canvas);
+    query::render(view, query, canvas);
+    pointers.render(view, top, canvas);
+    if !array.is_empty() {
+        array::render(view, array, canvas);
     }
-    let [middle, lower] =
-        Layout::vertical([Fill(1), Length(density.height(1 + spare / 6))]).areas(middle);
-    render_plot_and_code(view, middle, canvas);
-    match &view.screen.bitmap {
-        Some(built) => origin::render(view, built, lower, canvas),
-        None => prefetches::render(view, lower, canvas),
+    if !waits.is_empty() {
+        cache::render_waits(view, waits, canvas);
     }
-}
+    match (detail, &view.screen.bitmap) {
+        (Some(Panel::Plot), _) => plot::render(view, bottom, canvas),
+        (Some(Panel::Code), _) => code::render(view, bottom, canvas),
+        (Some(Panel::Prefetch), _) => prefetches::render(view, bottom, canvas),
+        (Some(Panel::Timings), _) => timings::render(view, bottom, canvas),
+        (Some(Panel::Bitmap), Some(built)) => origin::render(view, built, bottom, canvas),
+        (Some(_), _) => inspector::render(view, bottom, canvas),
+        (None, _) => {}
+    }
+    if page.is_empty() {
+        return;
+    }
 
-fn render_roomy(view: &View, area: Rect, canvas: &mut Canvas) {
-    let density = view.density;
-    let [left, right] = Layout::horizontal([Fill(1), Length(54)]).areas(area);
-    let width = density.inside(left).width;
-    let [first, second, third, fourth] = Layout::vertical([
-        Length(density.height(pointers::rows(view, width).min(11))),
-        Length(density.height(5)),
-        Fill(1),
-        Length(density.height(array::rows(view, width).min(usize::from(area.height - 35)))),
-    ])
-    .areas(left);
-    pointers::render(view, first, canvas);
-    bytes::render(view, second, canvas);
-    plot::render(view, third, canvas);
-    array::render(view, fourth, canvas);
-
-    let heights = [
-        Length(density.height(5)),
-        Fill(1),
-        Length(density.height(9)),
-        Length(density.height(STRATEGIES.len())),
-    ];
-    let [first, second, third, fourth] = Layout::vertical(heights).areas(right);
-    code::render(view, first, canvas);
-    if let Some(built) = &view.screen.bitmap {
-        origin::render(view, built, second, canvas);
-        return inspector::render(view, third.union(fourth), canvas);
+    let main = |area: Rect| Columns::of(area).main;
+    let picture = Picture::new(view, main(page));
+    let under_page = Rect { y: page.bottom(), height: array.y - page.bottom(), ..page };
+    canvas.note(Panel::Bytes, Rect { height: below.y - page.y, ..page });
+    picture.render(view, canvas);
+    picture::render_legend(view, &picture, Columns::of(page.union(under_page)).gutter, canvas);
+    if !lead.is_empty() {
+        spans::render_lead(view, &picture, main(lead), canvas);
     }
-    prefetches::render(view, second, canvas);
-    inspector::render(view, third, canvas);
-    timings::render(view, fourth, canvas);
+    if !axis.is_empty() {
+        picture.render_axis(main(axis), canvas);
+    }
+    if !above.is_empty() {
+        spans::render_prefetch(view, &pointers, &picture, main(above), canvas);
+    }
+    let route = view.route().and_then(|route| Some((route, picture.column_of(route.address)?)));
+    let Some((route, tuple)) = route else { return };
+    if let Some(pointer) = pointers.column_of(route.item) {
+        spans::render_line(above, [pointer, tuple], false, canvas);
+    }
+    if let Some(slot) = route.slot.filter(|_| !below.is_empty() && !array.is_empty()) {
+        let columns = [tuple, array::column_of(view, slot, array)];
+        spans::render_line(under_page, columns, view.state.fetched.is_some(), canvas);
+    }
 }

@@ -2,24 +2,25 @@
 
 mod array;
 mod baseline;
-mod bytes;
-pub mod code;
+mod cache;
+mod code;
 pub mod figures;
 mod go_to;
 mod inspector;
-mod latency;
 mod layout;
 mod origin;
+mod picture;
 pub mod plot;
 mod pointers;
 mod prefetches;
+mod query;
 mod screen;
 pub mod sentence;
+mod spans;
 mod timings;
 mod view;
+mod welcome;
 
-use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use ratatui::text::{Line, Span};
@@ -27,22 +28,19 @@ use ratatui::text::{Line, Span};
 pub(super) use self::inspector::{header_lines, pointer_text, without_tuple};
 pub(super) use self::layout::without_pages;
 pub(super) use self::view::View;
+use crate::bench::cache::{CacheMap, CacheMaps};
 use crate::bench::per_tuple::PerTuple;
-use crate::heap::{BlockNumber, ItemNumber, LinePointer};
+use crate::heap::ItemNumber;
 use crate::scan::bitmap::BuiltBitmap;
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
 use crate::scan::{ScanContext, ScanInput};
 use crate::survey::changes::PageChanges;
-use crate::timeline::page::PageTrace;
-use crate::timeline::page_state::Access;
+use crate::timeline::page::{EARLIER_PAGES, PageTrace, most_varied_page};
+use crate::ui::cache_job::CacheJob;
 use crate::ui::widgets::changes::Baseline;
 use crate::ui::widgets::{Playback, Prompt, neighbour, theme, wrapped};
-use crate::ui::{Action, JobState, Setup};
+use crate::ui::{Action, JobState, Panel, Setup};
 
-/// How many pages before the current one the address plot can show.
-const EARLIER_PAGES: usize = 2;
-/// The pages that are tried for the opening view. On a cold disk each delays the first frame.
-const CANDIDATE_PAGES: usize = 12;
 const STEPS_PER_SECOND: u32 = 20;
 /// The speed for a bitmap's block, which has few steps if it is exact.
 const BITMAP_STEPS_PER_SECOND: u32 = 5;
@@ -60,8 +58,8 @@ pub(super) struct PageScreen {
     index: usize,
     /// The scan of the page in view, unless the table has no pages.
     trace: Option<PageTrace>,
-    /// The pages that the scan took before this one, each with all of its reads.
-    earlier: Vec<(BlockNumber, Vec<Access>)>,
+    /// The pages that the scan took before this one.
+    earlier: Vec<PageTrace>,
     pub playback: Playback,
     selected: Option<ItemNumber>,
     baseline: Option<Baseline>,
@@ -73,17 +71,27 @@ pub(super) struct PageScreen {
     /// What the last key did, or why it did nothing.
     notice: Option<Line<'static>>,
     timings: JobState,
-    /// The job that times header loads. It is idle unless tuples are coloured by those times.
-    loads: JobState,
-    /// Whether the last key was the one that asks for load times.
+    cache: CacheJob,
+    /// The panel that the user has put under the picture.
+    detail: Option<Panel>,
+    /// Whether the scan plays on from page to page, in words for a newcomer, until a key is pressed.
+    is_welcoming: bool,
+    /// Whether the pointers are marked by their headers' loads.
+    shows_loads: bool,
+    /// Whether the last key was the one that asks for those.
     has_just_asked: bool,
 }
 
 impl PageScreen {
     pub fn new(input: &Arc<ScanInput>, setup: &Setup) -> Self {
         let mut screen = Self::unopened(input, setup.plans.clone(), setup.strategy);
-        if let Some(index) = screen.most_varied_page() {
+        let pages = input.context.source.relation.pages();
+        if let Some(index) = setup.page.or_else(|| most_varied_page(input, screen.plan(), pages)) {
             screen.open(index);
+        }
+        if setup.welcomes {
+            screen.is_welcoming = true;
+            screen.playback.play();
         }
         screen
     }
@@ -126,7 +134,10 @@ impl PageScreen {
             prompt: None,
             notice: None,
             timings: JobState::Due,
-            loads: JobState::Idle,
+            cache: CacheJob::default(),
+            detail: None,
+            is_welcoming: false,
+            shows_loads: false,
             has_just_asked: false,
         }
     }
@@ -137,6 +148,20 @@ impl PageScreen {
 
     fn times(&self) -> Option<&PerTuple> {
         self.timings.summary()?.try_as_strategy_times_ref()
+    }
+
+    /// Takes maps that another screen has had measured.
+    pub fn show_maps(&mut self, maps: Option<CacheMaps>) {
+        self.cache.maps = maps;
+    }
+
+    pub fn map(&self) -> Option<&CacheMap> {
+        self.cache.map(self.plan(), self.trace.as_ref()?)
+    }
+
+    /// The index of the page in view.
+    pub fn index(&self) -> usize {
+        self.index
     }
 
     pub fn steps(&self) -> usize {
@@ -173,7 +198,7 @@ impl PageScreen {
     }
 
     pub fn select(&mut self, item: ItemNumber) {
-        (self.selected, self.notice) = (Some(item), None);
+        (self.selected, self.notice, self.is_welcoming) = (Some(item), None, false);
     }
 
     /// Makes sure that an item is selected: the current one, a changed one, or else any tuple.
@@ -200,29 +225,12 @@ impl PageScreen {
         }
     }
 
-    /// Picks a valid page with many kinds of item, and enough pages before it to plot.
-    fn most_varied_page(&self) -> Option<usize> {
-        let worth = |&index: &usize| {
-            let trace = self.record(index);
-            let kind = |(item, pointer): (ItemNumber, LinePointer)| {
-                (pointer.state() as u8, trace.tuple(item).map(|(_, verdict)| verdict.is_visible()))
-            };
-            let kinds: HashSet<_> =
-                trace.page().into_iter().flat_map(|page| page.pointers()).map(kind).collect();
-            (trace.damage.is_none(), kinds.len(), index.min(EARLIER_PAGES), Reverse(index))
-        };
-        self.input.context.source.relation.spread(CANDIDATE_PAGES).max_by_key(worth)
-    }
-
     pub fn open(&mut self, index: usize) {
         self.has_moved |= self.trace.is_some() && index != self.index;
-        let all_reads = |trace: PageTrace| (trace.block, trace.end.accesses);
         self.index = index;
         let earlier = (1..=EARLIER_PAGES as isize).rev().filter_map(|back| self.page_after(-back));
-        self.earlier = earlier.map(|index| all_reads(self.record(index))).collect();
-        if !matches!(self.loads, JobState::Idle) {
-            self.loads.reset();
-        }
+        self.earlier = earlier.map(|index| self.record(index)).collect();
+        self.cache.reset();
         let trace = self.record(index);
         self.selected = self.selected.filter(|&item| trace.pointer(item).is_some());
         let changes = self.comparer().map(|mut comparer| comparer.changes(trace.block));
@@ -282,6 +290,7 @@ impl PageScreen {
 
     pub fn apply(&mut self, action: Action) {
         (self.notice, self.has_just_asked) = (None, action == Action::Latency);
+        self.is_welcoming &= matches!(action, Action::Speed(_));
         let Some(trace) = &self.trace else { return };
         let step = self.playback.step();
         let current = trace.item_at(step).or(trace.pointer(ItemNumber(1)).map(|_| ItemNumber(1)));
@@ -308,8 +317,14 @@ impl PageScreen {
             },
             Action::Distance(by) => self.change_distance(by),
             Action::Direction => self.turn_around(),
-            Action::Latency if matches!(self.loads, JobState::Idle) => self.loads = JobState::Due,
-            Action::Latency => std::mem::replace(&mut self.loads, JobState::Idle).cancel(),
+            Action::Latency => self.shows_loads ^= true,
+            Action::View => {
+                let mut later =
+                    layout::DETAILS.into_iter().skip_while(|&it| Some(it) != self.detail);
+                self.detail =
+                    if self.detail.is_some() { later.nth(1) } else { Some(layout::DETAILS[0]) };
+                self.selected = None;
+            }
             Action::GoTo => self.prompt = Some(Prompt::default()),
             Action::Strategy(by) => {
                 self.strategy =

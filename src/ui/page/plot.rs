@@ -1,10 +1,12 @@
 //! Address over time: where in the page each read fell, for this page and those before it.
 
+use itertools::Itertools;
 use ratatui::prelude::{Constraint, Layout, Line, Position, Rect, Span, Style};
 use ratatui::symbols::pixel::QUADRANTS;
 
 use super::view::View;
 use crate::text::counted;
+use crate::timeline::page::PageTrace;
 use crate::timeline::page_state::{Access, Reader};
 use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, CURRENT, Mark, keyed, mark};
@@ -15,7 +17,7 @@ const AXIS_WIDTH: u16 = 6;
 const PAGE_WIDTH: u16 = 19;
 
 const PAGE_STEP: Mark = mark("▞", theme::MEMORY, "scan");
-const QUERY: Mark = mark("•", theme::DONE, "query");
+const QUERY: Mark = mark("•", theme::PLAIN, "query");
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let room =
@@ -38,7 +40,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 
     let blocks = earlier
         .iter()
-        .map(|(block, reads)| (*block, Some(reads)))
+        .map(|trace| (trace.block, Some(&trace.end.accesses)))
         .chain([(view.trace.block, None)]);
     let strips =
         Layout::horizontal(vec![Constraint::Fill(1); earlier.len() + 1]).spacing(1).split(plotted);
@@ -64,28 +66,52 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     }
 }
 
-/// The current page alone, with the reads that are still to come drawn faintly.
-pub fn render_alone(view: &View, area: Rect, canvas: &mut Canvas) {
+/// Each first read of a line of tuples, by its place in memory, on this page and those before it.
+pub fn render_absolute(view: &View, area: Rect, canvas: &mut Canvas) {
+    let (relation, page_size) =
+        (&view.screen.context().source.relation, view.trace.geometry.page_size());
+    let pages = Vec::from_iter(view.screen.earlier.iter().chain([view.trace]));
+    let place = |trace: &PageTrace| {
+        relation.index_of(trace.block).map(|index| relation.page(index).as_ptr())
+    };
+    // Pages that do not follow each other in memory are drawn in their order, without the gaps.
+    let rank = |trace: &PageTrace| pages.iter().filter(|other| place(other) < place(trace)).count();
+    let firsts = |trace: &PageTrace, reads: &[Access]| {
+        let upper = trace.page().map_or(0, |page| page.upper());
+        let tuples = reads.iter().filter(|read| read.address >= upper);
+        let lines = tuples.unique_by(|read| read.address / view.state.cache_line);
+        let start = rank(trace) * page_size;
+        Vec::from_iter(
+            lines.map(|read| Access { address: start + read.address, reader: Reader::PageStep }),
+        )
+    };
+    let earlier = view.screen.earlier.iter().flat_map(|trace| firsts(trace, &trace.end.accesses));
+    let mut reads = Vec::from_iter(earlier);
+    let total = reads.len() + firsts(view.trace, &view.trace.end.accesses).len();
+    reads.extend(firsts(view.trace, &view.state.accesses));
+
+    let digits = pages.iter().map(|trace| trace.block.to_string().len()).max().unwrap_or(0) as u16;
     let [axis, plotted] =
-        Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
-    let tick = |row: u16| if row == 0 { "↑" } else { "│" };
-    draw((0..area.height).map(|row| Line::styled(tick(row), theme::FAINT)), axis, canvas);
-    let all = &view.trace.end.accesses;
-    let strip =
-        Strip { area: plotted, page_size: view.trace.geometry.page_size(), total: all.len() };
-    strip.plot(all, Some(theme::FAINT), canvas);
-    plot_current(view, plotted, canvas);
+        Layout::horizontal([Constraint::Length(digits + 1), Constraint::Fill(1)]).areas(area);
+    let label = |row: u16| {
+        let middle = |trace: &&&PageTrace| {
+            (2 * (pages.len() - rank(trace)) - 1) * usize::from(axis.height) / (2 * pages.len())
+                == usize::from(row)
+        };
+        let block = pages.iter().find(middle).map(|trace| trace.block.to_string());
+        Line::styled(format!("{}│", block.unwrap_or_default()), theme::FAINT).right_aligned()
+    };
+    draw((0..axis.height).map(label), axis, canvas);
+    let strip = Strip { area: plotted, page_size: pages.len() * page_size, total };
+    strip.plot(&reads, None, canvas);
+    strip.mark_last(view, &reads, canvas);
 }
 
 fn plot_current(view: &View, area: Rect, canvas: &mut Canvas) {
     let (reads, total) = (&view.state.accesses, view.trace.end.accesses.len());
     let strip = Strip { area, page_size: view.trace.geometry.page_size(), total };
     strip.plot(reads, None, canvas);
-    if let Some(last) = reads.last().filter(|_| !view.is_at_end()) {
-        canvas[strip.locate(reads.len() - 1, last).0]
-            .set_symbol(CURRENT.glyph)
-            .set_style(CURRENT.style);
-    }
+    strip.mark_last(view, reads, canvas);
 }
 
 /// One page's part of the plot. A cell holds two points each way.
@@ -106,6 +132,13 @@ impl Strip {
             Position::new(self.area.x + (x / 2) as u16, self.area.y + (y / 2) as u16),
             1 << (y % 2 * 2 + x % 2),
         )
+    }
+
+    fn mark_last(&self, view: &View, reads: &[Access], canvas: &mut Canvas) {
+        if let Some(last) = reads.last().filter(|_| !view.is_at_end()) {
+            let cell = &mut canvas[self.locate(reads.len() - 1, last).0];
+            cell.set_symbol(CURRENT.glyph).set_style(CURRENT.style);
+        }
     }
 
     fn plot(&self, reads: &[Access], style: Option<Style>, canvas: &mut Canvas) {

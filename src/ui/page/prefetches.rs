@@ -8,7 +8,7 @@ use crate::text::{counted, grouped};
 use crate::timeline::page_state::{IssuedPrefetch, LineState};
 use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, PREFETCHED};
-use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped};
+use crate::ui::widgets::{Canvas, draw, draw_wrapped};
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Prefetch, area);
@@ -29,13 +29,14 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let [in_use, repeated, new] =
         [LineState::InUse, LineState::Prefetched, LineState::Untouched].map(share);
     let shares = format!("{in_use}% on a line in use, {repeated}% repeated, {new}% new");
-    let is_roomy = view.density == Density::Roomy;
-    let detail = format!(
-        "{} so far{}",
-        issued.len(),
-        if is_roomy { String::new() } else { format!(": {shares}") }
-    );
-    let inside = canvas.frame(area, "Prefetch", detail);
+    let inside = canvas.frame(area, "Prefetch", format!("{} so far: {shares}", issued.len()));
+    let measured = view.map.map(|map| {
+        let fetched = map.fetches().filter(|fetch| fetch.step <= view.step).count();
+        Line::styled(
+            format!("Measured: {fetched} of them had to fetch a line from memory."),
+            theme::STRONG,
+        )
+    });
 
     let line = |(age, issued): (usize, &IssuedPrefetch)| {
         let Prefetch { address, .. } = issued.prefetch;
@@ -44,11 +45,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
             LineState::Prefetched => "repeated",
             LineState::Untouched => "new line",
         };
-        let byte = if is_roomy {
-            String::new()
-        } else {
-            format!(", byte {}", address % view.trace.geometry.page_size())
-        };
+        let byte = format!(", byte {}", address % view.trace.geometry.page_size());
         let text = format!(
             " {}{byte} · {} · {finding}",
             target(view, issued.prefetch),
@@ -60,7 +57,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         ])
     };
     let latest = issued.iter().rev().enumerate().map(line).take(inside.height.into());
-    draw(is_roomy.then(|| Line::raw(shares)).into_iter().chain(latest), inside, canvas);
+    draw(measured.into_iter().chain(latest), inside, canvas);
 }
 
 pub fn target(view: &View, prefetch: Prefetch) -> String {

@@ -6,21 +6,27 @@ use std::time::Duration;
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 
-use super::PageScreen;
 use super::figures::{OF_ITEM, OF_PAGE};
+use super::{PageScreen, View, array};
+use crate::bench::cache::{Detail, Lead};
 use crate::heap::{BlockNumber, ItemNumber};
 use crate::progress::Progress;
-use crate::run::{JobEvent, RunSpec, Task};
+use crate::redaction::Redaction;
+use crate::run::{CacheSpec, JobEvent, RunSpec, Task};
 use crate::ui::screen::{NO_ITEMS, NO_SINGLE_BLOCK, index_of, inexact_reasons};
-use crate::ui::widgets::{Canvas, Playback, Target};
+use crate::ui::widgets::{Canvas, Density, Headline, Playback, Target, theme};
 use crate::ui::{Action, Request, Screen, ScreenId, ScreenText, Value, figure};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
     A page holds rows (tuples) and a list of line pointers to them. A scan tests which tuples its \
-    snapshot may see, and lists those in the array rs_vistuples for the query. Memory arrives in \
-    whole cache lines, and a prefetch asks for one early. Strategies differ in their order and in \
-    what they prefetch.";
+    snapshot may see, and lists those in the array rs_vistuples for the query. The yellow line \
+    follows one item from its pointer to its tuple and its slot.\n\n\
+    The CPU works on copies of memory in its cache, which it loads a cache line at a time. A read \
+    of a line that is only in RAM has to wait. The CPU guesses which lines come next and fetches \
+    them early, and a strategy can ask for more with prefetch instructions.\n\n\
+    The shading is measured: the scan was run thousands of times, and each time stopped to time \
+    one load. Stopping takes a moment, so a line that was on its way may show as cached.";
 const OF_BITMAP: &str = "\
     This is what a worker does with one block of a bitmap. An index points at a row's first \
     version, so on an exact page each listed item starts a search along its HOT chain of \
@@ -46,22 +52,43 @@ impl Screen for PageScreen {
         if self.bitmap.is_some() { OF_BITMAP } else { INTRODUCTION }
     }
 
-    /// The strategies' times can wait until no other job is running.
+    /// Neither job stops another screen's. The map comes before the strategies' times.
     fn next_task(&mut self, progress: &Arc<Progress>, is_idle: bool) -> Option<Task> {
-        if self.loads.start(progress) {
-            return Some(Task::Run(RunSpec::HeaderLoads(self.plan(), self.index)));
-        }
-        let is_due = is_idle && self.bitmap.is_none() && self.timings.start(progress);
-        is_due.then(|| Task::Run(RunSpec::StrategyTimes(self.plans.clone())))
+        (self.bitmap.is_none() && (is_idle || self.timings.running().is_some())).then_some(())?;
+        let spec = CacheSpec { plans: vec![(self.plan(), Detail::Checkpoints)], index: self.index };
+        let map = self.trace.as_ref().and_then(|_| self.cache.next_task(progress, spec));
+        let times = || Task::Run(RunSpec::StrategyTimes(self.plans.clone()));
+        map.or_else(|| (is_idle && self.timings.start(progress)).then(times))
     }
 
     fn receive(&mut self, event: JobEvent) {
-        if self.loads.running().is_some() { &mut self.loads } else { &mut self.timings }
-            .receive(event);
+        if self.cache.job.running().is_some() {
+            self.cache.receive(event);
+        } else {
+            self.timings.receive(event);
+        }
     }
 
     fn tick(&mut self, elapsed: Duration) {
         self.playback.tick(elapsed);
+        if self.is_welcoming && self.playback.is_at_end() {
+            self.open(self.page_after(1).unwrap_or(0));
+            self.playback.play();
+        }
+    }
+
+    fn headlines(&self) -> Vec<Headline> {
+        let view = self.view(self.playback.step(), Density::Compact, Redaction::On);
+        let of = |view: View| {
+            let lead = view.checkpoint().map(|_| view.lead().map_or(0, Lead::lines));
+            let items = view.rows().map(|_| array::waiting(&view).len());
+            [
+                Headline::new(items, "visible rows in the array", theme::PLAIN),
+                Headline::new(lead, "lines that the CPU is ahead", theme::DONE),
+                Headline::new(view.waits(), "waits for memory", theme::BAD),
+            ]
+        };
+        view.into_iter().flat_map(of).collect()
     }
 
     fn playback(&self) -> Option<&Playback> {
@@ -69,7 +96,7 @@ impl Screen for PageScreen {
     }
 
     fn stop_at(&mut self, step: usize) -> Option<&mut Playback> {
-        (self.notice, self.has_just_asked) = (None, false);
+        (self.notice, self.has_just_asked, self.is_welcoming) = (None, false, false);
         Some(self.playback.stop_at(step))
     }
 

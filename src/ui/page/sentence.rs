@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use super::view::View;
-use super::{inspector, latency, origin, prefetches};
+use super::{cache, code, inspector, origin, prefetches, welcome};
 use crate::heap::checksum::Check;
 use crate::heap::{ItemNumber, Tuple};
 use crate::scan::ScanInput;
@@ -19,8 +19,11 @@ pub fn of(view: &View) -> Line<'static> {
     if let Some(line) = screen.interjection() {
         return line;
     }
+    if screen.is_welcoming {
+        return welcome::sentence(view);
+    }
     let is_at_rest = !screen.playback.is_playing() && (view.step == 0 || view.is_at_end());
-    if let Some(loads) = latency::sentence(view).filter(|_| is_at_rest || screen.has_just_asked) {
+    if let Some(loads) = cache::sentence(view).filter(|_| is_at_rest || screen.has_just_asked) {
         return loads.into();
     }
     match &view.trace.damage {
@@ -47,6 +50,10 @@ pub fn of(view: &View) -> Line<'static> {
             let is_last = screen.page_after(1).is_none();
             let next = if is_last { "plays it again" } else { "goes on to the next block" };
             format!("{} Space {next}.", happening(view)).into()
+        }
+        // Each step's own sentence would go by too fast to read.
+        _ if screen.playback.is_too_fast_to_read() => {
+            code::current(view).map_or("", |(.., pass)| pass.purpose).into()
         }
         _ => step(view).into(),
     }
@@ -169,11 +176,16 @@ fn verdict(view: &View, item: ItemNumber) -> String {
 fn single_prefetch(view: &View, prefetch: Prefetch) -> String {
     let is_beyond =
         matches!(prefetch.aim, Aim::Pointer { item, .. } if view.trace.pointer(item).is_none());
+    let mut lookups = view.map.into_iter().flat_map(|map| &map.prefetches);
     let effect = match view.state.prefetches.last().map(|issued| issued.found) {
         _ if is_beyond => "There is no such pointer, but a prefetch never faults",
         Some(LineState::InUse) => "Its cache line is in use already, so this gains nothing",
         Some(LineState::Prefetched) => "Its cache line was asked for before, so this gains nothing",
-        _ => "Its cache line is new, so memory can start sending it early",
+        _ => match lookups.find(|it| it.step == view.step).map(|it| it.was_absent) {
+            Some(true) => "Its cache line was only in memory, which can now start sending it early",
+            Some(false) => "Its cache line was in the cache already, so this gains little",
+            None => "The scan has not used its cache line yet, so this may bring it early",
+        },
     };
     format!("The CPU is asked to prefetch {}. {effect}.", prefetches::target(view, prefetch))
 }

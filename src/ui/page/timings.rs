@@ -9,34 +9,33 @@ use crate::text::size;
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 use crate::ui::{JobState, Panel};
 
-/// The current strategy's time, with what it was measured on.
-pub fn summary(screen: &PageScreen) -> String {
-    let timings = match (&screen.timings, screen.times()) {
-        (JobState::Failed(failure), _) => return format!("time n/a: {}", failure.cause),
-        (_, None) => return "timing the strategies on this machine…".into(),
-        (_, Some(timings)) if timings.nanoseconds.is_empty() => {
-            return "time a tuple: n/a, since the pages tried have no tuple".into();
-        }
-        (_, Some(timings)) => timings,
-    };
-    let Some((median, deviation)) = timings.time_of(screen.plan()) else {
-        return "time n/a: the trace has none for this strategy at this distance".into();
-    };
-    let conditions = if timings.is_debug_build {
-        "debug build".into()
-    } else {
-        format!("{}, {}", size(timings.bytes), timings.placement.name())
-    };
-    format!("measured, untraced: {median:.1} ±{deviation:.1} ns a tuple ({conditions})")
+/// The current strategy's time, to follow the seek bar. Without a time there is nothing to say.
+pub fn brief(screen: &PageScreen) -> String {
+    let time = screen.times().and_then(|times| Some((times.time_of(screen.plan())?, times)));
+    time.map_or(String::new(), |((median, deviation), times)| {
+        let build = if times.is_debug_build { ", debug build" } else { "" };
+        format!(" measured {median:.1} ±{deviation:.1} ns a tuple{build}")
+    })
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let inside =
-        canvas.panel(Panel::Timings, area, "ns a tuple", "measured, untraced, with the query");
-    if let JobState::Failed(failure) = &view.screen.timings {
-        return draw_wrapped(failure.line("It failed", view.redaction), inside, canvas);
-    }
-    let Some(timings) = view.screen.times().filter(|it| !it.nanoseconds.is_empty()) else { return };
+    let conditions = view.screen.times().map_or(String::new(), |times| {
+        format!(" ({}, {})", size(times.bytes), times.placement.name())
+    });
+    let detail = format!("measured, untraced, with the query{conditions}");
+    let inside = canvas.panel(Panel::Timings, area, "ns a tuple", detail);
+    let timings = match (&view.screen.timings, view.screen.times()) {
+        (JobState::Failed(failure), _) => Err(failure.line("It failed", view.redaction)),
+        (_, None) => Err("The strategies are being timed on this machine…".into()),
+        (_, Some(timings)) if timings.nanoseconds.is_empty() => {
+            Err("n/a: the pages that were tried have no tuple.".into())
+        }
+        (_, Some(timings)) => Ok(timings),
+    };
+    let timings = match timings {
+        Ok(timings) => timings,
+        Err(note) => return draw_wrapped(note, inside, canvas),
+    };
     let times = view.screen.plans.iter().map(|&plan| timings.time_of(plan).map(|time| time.0));
     let slowest = times.clone().flatten().fold(f64::MIN_POSITIVE, f64::max);
     let longest_bar = f64::from(inside.width - 36);

@@ -1,32 +1,35 @@
-//! The Race screen: two to four strategies on the same page in lockstep, and on the whole table at
-//! full speed.
+//! The Race screen: two to four strategies on the same page, slowed down, and on the whole table
+//! at full speed.
 
 mod bars;
+mod draw;
 mod figures;
 mod lane;
+mod pace;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::prelude::{Layout, Line, Rect, Span};
+use ratatui::prelude::{Line, Rect};
 
 pub(super) use self::figures::FIGURES;
+use crate::bench::cache::Detail;
 use crate::bench::seq::{Design, Method};
 use crate::heap::BlockNumber;
 use crate::progress::Progress;
-use crate::run::{JobEvent, Task};
+use crate::run::{CacheSpec, JobEvent, Task};
 use crate::scan::seq::{Plan, STRATEGIES};
 use crate::ui::benchmark::Benchmark;
-use crate::ui::page::{PageScreen, sentence};
-use crate::ui::widgets::{Canvas, Density, Playback, Target, theme, wrapped};
+use crate::ui::cache_job::CacheJob;
+use crate::ui::page::PageScreen;
+use crate::ui::widgets::{Canvas, Headline, Playback, Target, theme, wrapped};
 use crate::ui::{Action, LANES, Request, Screen, ScreenText, Setup, Tab, Value, figure};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
-    Each lane is one strategy on the same page. Its plot shows where in the page each read fell, \
-    from its start at the bottom to its end at the top: cyan for the scan, green for the query. \
-    CPUs follow a rising line best. The bars below are real times, with no tracing.";
+    Each lane is one strategy on the same page, and is as long as that page took it from cold \
+    caches. Red marks a wait for memory. Both are measured, but the spacing of the steps within a \
+    lane is simulated. Above each lane is the address that it reads, with the page's end at the top.";
 
 const STEPS_PER_SECOND: u32 = 50;
 
@@ -34,7 +37,12 @@ pub(super) struct RaceScreen {
     /// A Page screen for each lane, all on the same block. The first is the baseline.
     lanes: Vec<PageScreen>,
     selected: usize,
+    /// Its positions are the steps of the lane that has most. By time, they share out the race evenly.
     playback: Playback,
+    /// The lanes' times and waits on this page.
+    maps: CacheJob,
+    runs_by_steps: bool,
+    shows_absolute: bool,
     benchmark: Benchmark,
     /// Whether the sentence is about the full-speed run, which the user turned to last.
     describes_benchmark: bool,
@@ -47,6 +55,9 @@ impl RaceScreen {
             lanes: setup.lanes.iter().map(|&strategy| page.with_strategy(strategy)).collect(),
             selected: 0,
             playback: Playback::new(STEPS_PER_SECOND),
+            maps: CacheJob::default(),
+            runs_by_steps: false,
+            shows_absolute: false,
             benchmark: Benchmark::new(&page.input, setup, Tab::Race),
             describes_benchmark: false,
             notice: None,
@@ -61,6 +72,12 @@ impl RaceScreen {
 
     fn fit_playback(&mut self) {
         self.playback.set_last(self.lanes.iter().map(PageScreen::steps).max().unwrap_or(0));
+    }
+
+    /// Times can be compared only within one run, so any change has all lanes measured again.
+    fn measure_again(&mut self) {
+        self.maps.reset();
+        self.lanes.iter_mut().for_each(|lane| lane.show_maps(None));
     }
 
     fn add_or_remove(&mut self, by: isize) {
@@ -80,48 +97,11 @@ impl RaceScreen {
 
 impl Screen for RaceScreen {
     fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        let (density, step) = (canvas.density, self.playback.step());
-        let views: Vec<_> = self.lanes.iter().filter_map(|lane| lane.view(step, canvas)).collect();
-        let Some(selected) = views.get(self.selected) else {
-            return self.lanes[0].render(area, canvas);
-        };
-        let [top, bottom] =
-            Layout::vertical([Fill(1), Length(bars::height(self.lanes.len(), density))])
-                .areas(area);
-        let spacing = u16::from(density == Density::Compact);
-        let areas = Layout::horizontal(vec![Fill(1); views.len()]).spacing(spacing).split(top);
-        for (number, (view, &area)) in views.iter().zip(areas.iter()).enumerate() {
-            lane::render(view, number == self.selected, area, canvas);
-            canvas.target(area, Target::Nth(number));
-        }
-        canvas.timeline = self.playback.timeline(String::new());
-        let plans = self.plans();
-        bars::render(&self.benchmark, &plans, bottom, canvas);
+        self.draw(area, canvas)
+    }
 
-        let sentence = match &self.notice {
-            Some(notice) => notice.clone(),
-            None if self.describes_benchmark => bars::sentence(&self.benchmark, &plans),
-            None if step == 0 => Line::from_iter([
-                Span::styled("Press space. ", theme::NOW),
-                "Each plot is where in the same page a strategy reads, step by step, with the page's end at \
-                 the top. Steps are not time: r measures that."
-                    .into(),
-            ]),
-            None => {
-                let name = Span::styled(format!("{}: ", selected.screen.plan().label()), theme::STRONG);
-                Line::from_iter([name, sentence::happening(selected).into()])
-            }
-        };
-        let mut status =
-            Line::from(Span::styled(format!("{:<22} ", self.playback.status()), theme::STRONG));
-        if self.benchmark.was_asked_for() {
-            status.push_span("full speed: ");
-            status.extend(self.benchmark.status().spans.into_iter().chain(["  ".into()]));
-        }
-        if plans.iter().any(|plan| plan.strategy.is_reconstruction) {
-            status.push_span("* reconstructed ");
-        }
-        ScreenText { name: None, context: self.lanes[0].position(), sentence, status }
+    fn headlines(&self) -> Vec<Headline> {
+        self.clocks()
     }
 
     fn update(&mut self, action: Action) -> Option<Request> {
@@ -131,6 +111,8 @@ impl Screen for RaceScreen {
         match action {
             _ if self.describes_benchmark => self.playback.pause(),
             Action::Select(by) => self.selected = wrapped(self.selected, by, self.lanes.len()),
+            Action::View => self.shows_absolute ^= true,
+            Action::Pace => self.runs_by_steps ^= true,
             Action::Lanes(by) => self.add_or_remove(by),
             Action::Strategy(_) | Action::Distance(_) => {
                 self.lanes[self.selected].apply(action);
@@ -147,6 +129,9 @@ impl Screen for RaceScreen {
         if self.plans() != plans {
             self.benchmark.clear();
         }
+        if self.plans() != plans || matches!(action, Action::Block(_)) {
+            self.measure_again();
+        }
         None
     }
 
@@ -154,15 +139,36 @@ impl Screen for RaceScreen {
         INTRODUCTION
     }
 
-    fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
+    /// The maps stop no other job.
+    fn next_task(&mut self, progress: &Arc<Progress>, is_idle: bool) -> Option<Task> {
         let plans = self.plans();
+        let maps = plans.iter().map(|&plan| (plan, Detail::Lookups)).collect();
+        let spec = CacheSpec { plans: maps, index: self.lanes[0].index() };
+        if is_idle
+            && self.lanes[0].trace().is_some()
+            && let Some(task) = self.maps.next_task(progress, spec)
+        {
+            return Some(task);
+        }
+        // The benchmark waits for the maps, which take a moment.
+        self.maps.job.running().is_none().then_some(())?;
         self.benchmark.next_task(progress, |method| {
-            (plans, Method { times_loads: false, ..method }, Design::Other)
+            (plans, Method { measures_waits: false, ..method }, Design::Other)
         })
     }
 
+    /// Only the finished maps are shown, so that no lane changes its length during the race.
     fn receive(&mut self, event: JobEvent) {
-        self.benchmark.receive(event);
+        if self.maps.job.running().is_none() {
+            self.benchmark.receive(event);
+        } else if !matches!(event, JobEvent::Update(_)) {
+            self.maps.receive(event);
+            self.lanes.iter_mut().for_each(|lane| lane.show_maps(self.maps.maps.clone()));
+        }
+    }
+
+    fn count_steps(&mut self) {
+        self.runs_by_steps = true;
     }
 
     fn is_animating(&self) -> bool {
@@ -192,12 +198,14 @@ impl Screen for RaceScreen {
     fn go_to_block(&mut self, block: BlockNumber) -> Result<(), String> {
         self.lanes.iter_mut().try_for_each(|lane| lane.go_to_block(block))?;
         self.stop_at(0);
+        self.measure_again();
         self.fit_playback();
         Ok(())
     }
 
     fn figure(&self, name: &str, lane: usize) -> Option<Value> {
-        let of_page = self.lanes.get(lane)?.figure(name, 0).filter(|_| name != "ns");
+        let of_page =
+            self.lanes.get(lane)?.figure(name, 0).filter(|_| !["ns", "ahead"].contains(&name));
         of_page.or_else(|| figure::read(FIGURES, name, &self.benchmark, lane))
     }
 

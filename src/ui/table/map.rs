@@ -1,4 +1,6 @@
-//! One measure, block by block: as tiles with figures if they fit, and otherwise as bars.
+//! One measure, block by block: as numbered tiles if they fit, and otherwise as one bar a cell.
+
+use std::ops::Range;
 
 use ratatui::prelude::{Line, Rect, Span};
 
@@ -9,109 +11,163 @@ use crate::text::counted;
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Target, draw, theme};
 
-/// The columns of a tile: a bar, a figure and a gap.
-const TILE_WIDTH: usize = 7;
 /// Percentages that a full bar may stand for, so that small shares show.
 const SCALES: [f64; 5] = [2.0, 5.0, 10.0, 25.0, 50.0];
+/// A tile looks best when it is about this many columns wide for each row of its height.
+const ASPECT: usize = 3;
+/// The most rows of a tile, so that a table of a few pages does not become a wall.
+const TALLEST: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub pages_per_cell: usize,
     pub columns: usize,
-    cell_width: usize,
-    /// A cell's rows, which include a blank line where there is room for one.
-    cell_height: usize,
+    /// A tile's columns and rows, with its gaps. `None` if each cell is one character.
+    tile: Option<[usize; 2]>,
 }
 
 impl Default for Shape {
     fn default() -> Self {
-        Self { pages_per_cell: 1, columns: 1, cell_width: 1, cell_height: 1 }
+        Self { pages_per_cell: 1, columns: 1, tile: None }
     }
 }
 
 impl Shape {
-    /// The largest cells that show every page.
-    fn fitting(pages: usize, region_size: usize, width: usize, height: usize) -> Self {
-        let shape = |(cell_width, cell_height): (usize, usize)| {
-            // Rows of whole fives are easy to count along.
-            let columns = (width / cell_width / 5 * 5).max(1);
-            let cells = columns * (height / cell_height).max(1);
-            let pages_per_cell = pages.div_ceil(cells).next_multiple_of(region_size);
-            Self { pages_per_cell, columns, cell_width, cell_height }
+    /// The largest tiles that show every page with a number of so many `digits`, if any do.
+    fn of_tiles(pages: usize, digits: usize, [width, height]: [usize; 2]) -> Option<Self> {
+        let tile = |columns: usize| {
+            (columns, [width / columns, (height / pages.div_ceil(columns)).min(TALLEST)])
         };
-        let tiles = [9, 5, 3, 2, 1].map(|height| (TILE_WIDTH, height));
-        let mut larger = tiles.into_iter().chain([(3, 1), (2, 1)]).map(shape);
-        larger.find(|shape| shape.pages_per_cell == 1).unwrap_or_else(|| shape((1, 1)))
+        // The narrowest tile has a cursor, the number, one bar and a gap.
+        let fitting = (1..=width / (digits + 3)).map(tile).filter(|(_, [_, rows])| *rows > 0);
+        let (columns, tile) =
+            fitting.max_by_key(|(_, [width, rows])| ((*width).min(rows * ASPECT), width * rows))?;
+        Some(Self { pages_per_cell: 1, columns, tile: Some(tile) })
     }
+
+    fn of_cells(pages: usize, region_size: usize, [width, height]: [usize; 2]) -> Self {
+        // Rows of whole fives are easy to count along.
+        let columns = (width / 5 * 5).max(1);
+        let pages_per_cell = pages.div_ceil(columns * height.max(1)).next_multiple_of(region_size);
+        Self { pages_per_cell, columns, tile: None }
+    }
+}
+
+struct Map<'a> {
+    screen: &'a TableScreen,
+    /// The percentage that fills a bar.
+    top: f64,
+    is_share: bool,
+    digits: usize,
 }
 
 pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let (relation, survey, measure) = (screen.relation(), &screen.survey, screen.measure);
     let (pages, inside) = (relation.pages(), canvas.density.inside(area));
-    let label_width = relation.block(pages - 1).to_string().len().max(4);
-    let width = usize::from(inside.width) - label_width - 1;
-    let shape = Shape::fitting(pages, survey.region_size, width, inside.height.into());
+    let digits = relation.block(pages - 1).to_string().len();
+    let [width, height] = [inside.width, inside.height].map(usize::from);
+    let tiles =
+        Shape::of_tiles(pages, digits, [width + 1, height]).filter(|_| survey.region_size == 1);
+    let shape = tiles.unwrap_or_else(|| {
+        Shape::of_cells(pages, survey.region_size, [width - digits - 1, height])
+    });
     screen.shape.set(shape);
-    let Shape { pages_per_cell, columns, cell_width, cell_height } = shape;
-    let indexes_from = |first: usize| first..pages.min(first + pages_per_cell);
-    let cells = (0..pages)
-        .step_by(pages_per_cell)
-        .filter_map(|first| survey.fraction(measure, indexes_from(first)));
-    let highest = cells.map(Fraction::share).fold(0.0, f64::max);
+    let Shape { pages_per_cell, columns, tile } = shape;
+    let cells =
+        (0..pages).step_by(pages_per_cell).map(|first| first..pages.min(first + pages_per_cell));
+    let shares = cells.clone().filter_map(|indexes| survey.fraction(measure, indexes));
+    let highest = shares.map(Fraction::share).fold(0.0, f64::max);
     let is_share = !matches!(measure, Measure::AllVisible | Measure::Damage | Measure::Changed);
     let top = SCALES.into_iter().find(|top| is_share && highest * 150.0 <= *top).unwrap_or(100.0);
-    let scale = if is_share { format!(", █ {top}%") } else { String::new() };
-    let detail = format!(
-        "{}{scale} · {} a cell · ● selected  ! damaged",
-        words(measure).name,
-        counted(pages_per_cell as u64, "block")
-    );
+    let scale = if is_share { format!(", full at {top}%") } else { String::new() };
+    let unit = if tile.is_some() {
+        "a tile a block".into()
+    } else {
+        format!("{} a cell", counted(pages_per_cell as u64, "block"))
+    };
+    let mut detail = format!("{}{scale} · {unit} · ● selected", words(measure).name);
+    if survey.fraction(Measure::Damage, 0..pages).is_some_and(|damage| damage.part > 0) {
+        detail = detail.replace("● selected", "! damaged");
+    }
     canvas.panel(Panel::Map, area, "Map", detail);
 
-    let bar_rows = cell_height.saturating_sub(1).max(1);
-    let cell = |first: usize, row: usize| {
-        let indexes = indexes_from(first);
-        let fraction = survey.fraction(measure, indexes.clone());
-        let is_damaged =
-            survey.fraction(Measure::Damage, indexes.clone()).is_some_and(|it| it.part > 0);
-        let is_selected = indexes.contains(&screen.index) && row == 0;
-        let glyph = match is_damaged {
-            true => Span::styled("!", theme::BAD),
-            false => bar(measure, fraction.map(|it| it.share() * 100.0 / top), row, bar_rows),
-        };
-        let cursor = if is_selected { theme::CURRENT.span() } else { " ".into() };
-        match cell_width {
-            1 if is_selected => vec![cursor],
-            1 => vec![glyph],
-            TILE_WIDTH => {
-                let figure = fraction
-                    .filter(|it| row == 0 && it.part > 0)
-                    .map(|it| if is_share { percent(it) } else { "yes".into() });
-                let style = if is_selected { theme::NOW } else { theme::PLAIN };
-                vec![
-                    cursor,
-                    glyph,
-                    Span::styled(format!(" {:<4}", figure.unwrap_or_default()), style),
-                ]
-            }
-            _ => [cursor].into_iter().chain(vec![glyph; cell_width - 1]).collect(),
+    let map = Map { screen, top, is_share, digits };
+    let ([cell_width, cell_height], left) = tile.map_or(([1, 1], digits + 1), |tile| (tile, 0));
+    for (number, indexes) in cells.enumerate() {
+        let [x, y] = [left + number % columns * cell_width, number / columns * cell_height];
+        let cell = Rect::new(
+            inside.x + x as u16,
+            inside.y + y as u16,
+            cell_width as u16,
+            cell_height as u16,
+        );
+        let cell = cell.intersection(inside.outer(ratatui::layout::Margin::new(1, 0)));
+        canvas.target(cell, Target::Nth(indexes.start));
+        if tile.is_some() {
+            map.render_tile(indexes, cell, canvas);
+            continue;
+        } else if x == left {
+            let label = format!("{:>digits$}", relation.block(indexes.start));
+            draw(
+                [Line::styled(label, theme::FAINT)],
+                Rect { x: inside.x, width: digits as u16, ..cell },
+                canvas,
+            );
         }
-    };
-    let line = |start: usize, row: usize| {
-        let label = if row == 0 { relation.block(start).to_string() } else { String::new() };
-        let label = Span::styled(format!("{label:>label_width$} "), theme::FAINT);
-        let firsts =
-            (start..pages).step_by(pages_per_cell).take(columns).filter(|_| row < bar_rows);
-        Line::from_iter([label].into_iter().chain(firsts.flat_map(|first| cell(first, row))))
-    };
-    for (cell, first) in (0..pages).step_by(pages_per_cell).enumerate() {
-        for row in 0..bar_rows {
-            let x = label_width + 1 + cell % columns * cell_width;
-            let y = cell / columns * cell_height + cell_height - 1 - row;
-            canvas.target_within(inside, [x, y, cell_width], Target::Nth(first));
-        }
+        let glyph =
+            if indexes.contains(&screen.index) { theme::CURRENT.span() } else { map.bar(indexes) };
+        draw([glyph.into()], cell, canvas);
     }
-    let starts = (0..pages).step_by(pages_per_cell * columns);
-    let places = itertools::iproduct!(starts, (0..cell_height).rev());
-    draw(places.map(|(start, row)| line(start, row)), inside, canvas);
+}
+
+impl Map<'_> {
+    /// These pages' bar, one row high.
+    fn bar(&self, indexes: Range<usize>) -> Span<'static> {
+        let TableScreen { survey, measure, .. } = self.screen;
+        if survey.fraction(Measure::Damage, indexes.clone()).is_some_and(|it| it.part > 0) {
+            return Span::styled("!", theme::BAD);
+        }
+        let height = survey.fraction(*measure, indexes).map(|it| it.share() * 100.0 / self.top);
+        bar(*measure, height, 0, 1)
+    }
+
+    /// The block's number and figure, over a box that fills from the left, or before a low bar.
+    fn render_tile(&self, indexes: Range<usize>, area: Rect, canvas: &mut Canvas) {
+        let (screen, width) = (self.screen, usize::from(area.width) - 1);
+        let is_selected = indexes.start == screen.index;
+        let (cursor, style) =
+            if is_selected { (theme::CURRENT.glyph, theme::NOW) } else { ("", theme::STRONG) };
+        let block = screen.relation().block(indexes.start);
+        if area.height == 1 {
+            let number =
+                Span::styled(format!("{:>1$}", format!("{cursor}{block}"), self.digits + 1), style);
+            let bars = vec![self.bar(indexes); width - self.digits - 1];
+            return draw([Line::from_iter([number].into_iter().chain(bars))], area, canvas);
+        }
+        let fraction =
+            screen.survey.fraction(screen.measure, indexes.clone()).filter(|it| it.part > 0);
+        let figure = fraction.map(|it| if self.is_share { percent(it) } else { "yes".into() });
+        let noun = if width >= "●block  100%".len() + self.digits { "block " } else { "" };
+        let mut title = Line::from(Span::styled(format!("{cursor}{noun}{block}"), style));
+        let figure =
+            figure.map(|figure| Span::styled(format!(" {figure}"), words(screen.measure).style));
+        title.extend(figure.filter(|_| width > self.digits + " 100%".len()));
+
+        let (bar, is_whole) = match self.bar(indexes) {
+            damage if damage.content == "!" => (damage, true),
+            _ => (Span::styled("█", words(screen.measure).style), !self.is_share),
+        };
+        let share = fraction.map_or(0.0, |it| it.share() * 100.0 / self.top);
+        let filled = match is_whole && (share > 0.0 || bar.content == "!") {
+            true => width,
+            false => ((share * width as f64).ceil() as usize).min(width),
+        };
+        let empty = Span::styled(
+            "░".repeat(width - filled),
+            if is_selected { theme::NOW } else { theme::FAINT },
+        );
+        let row = Line::from_iter([Span::styled(bar.content.repeat(filled), bar.style), empty]);
+        let rows = usize::from(area.height) - 1 - usize::from(area.height > 3);
+        draw([title].into_iter().chain(vec![row; rows]), area, canvas);
+    }
 }

@@ -10,7 +10,6 @@ use crate::ui::widgets::{Canvas, draw, theme};
 use crate::ui::{Action, Panel, keys};
 
 const LABEL_WIDTH: usize = 23;
-const BARS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 pub struct Words {
     pub name: &'static str,
@@ -103,7 +102,7 @@ pub fn bar(measure: Measure, height: Option<f64>, row: usize, rows: usize) -> Sp
         Some(_) if matches!(measure, Measure::Damage | Measure::Changed) => 8 * rows,
         Some(height) => ((height * (8 * rows) as f64).round() as usize).max(1),
     };
-    Span::styled(BARS[eighths.saturating_sub(8 * row).min(8)], words(measure).style)
+    Span::styled(theme::BARS[eighths.saturating_sub(8 * row).min(8)], words(measure).style)
 }
 
 pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {

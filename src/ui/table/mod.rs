@@ -23,7 +23,7 @@ use crate::survey::{Measure, PageFacts, Survey, Surveyor};
 use crate::text::{counted, grouped, size};
 use crate::ui::screen::index_of;
 use crate::ui::widgets::changes::Baseline;
-use crate::ui::widgets::{Canvas, Density, Target, theme};
+use crate::ui::widgets::{Canvas, Density, Headline, Target, theme};
 use crate::ui::{Action, JobState, Request, Screen, ScreenId, ScreenText};
 use crate::warning::{Kind, Warning};
 
@@ -248,6 +248,18 @@ impl Screen for TableScreen {
             _ => self.apply(action),
         }
         None
+    }
+
+    fn headlines(&self) -> Vec<Headline> {
+        let words = measures::words(self.measure);
+        let of = |facts: &PageFacts| {
+            let percent = (facts.fraction(self.measure).share() * 100.0).round();
+            [
+                Headline::new(Some(facts.block), "selected block", theme::NOW),
+                Headline::new(Some(percent), format!("% {}", words.name), words.style),
+            ]
+        };
+        self.facts.iter().flat_map(of).collect()
     }
 
     fn introduction(&self) -> &'static str {

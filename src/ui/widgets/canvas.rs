@@ -11,8 +11,6 @@ use crate::ui::Panel;
 
 pub const MIN_WIDTH: u16 = 80;
 pub const MIN_HEIGHT: u16 = 24;
-/// The rows for panels on the smallest terminal.
-pub const BASE_BODY_ROWS: u16 = 19;
 
 /// Whether there is room for whole boxes and extra panels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,9 +73,6 @@ pub struct Canvas<'a> {
     pub places: Places,
     /// The panel that a layout keeps when it must leave some out.
     pub focus: Option<Panel>,
-    /// Whether a lesson has a caption or a highlight, which calls for fewer panels.
-    pub is_captioned: bool,
-    pub is_presenting: bool,
     pub density: Density,
     /// The seek bar, which a screen that plays a run sets.
     pub timeline: Option<SeekBar>,

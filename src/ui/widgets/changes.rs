@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use ratatui::text::Line;
 
-use super::theme::{self, Mark, legend, mark};
+use super::theme::{self, Mark, legend_within, mark};
 use crate::scan::ScanInput;
 use crate::survey::changes::{Change, PageChanges};
 use crate::text::grouped;
@@ -39,12 +39,7 @@ fn counts(changes: &PageChanges) -> impl Iterator<Item = (Mark, u64)> {
 
 /// The marks that are in use, and then as many of the `default` ones as fit.
 pub fn legend_with(changes: &PageChanges, default: &[Mark], width: u16) -> Line<'static> {
-    let mut marks =
-        Vec::from_iter(counts(changes).map(|(mark, _)| mark).chain(default.iter().copied()));
-    while legend(&marks).width() > width.into() {
-        marks.pop();
-    }
-    legend(&marks)
+    legend_within(counts(changes).map(|(mark, _)| mark).chain(default.iter().copied()), width)
 }
 
 /// The changes in words, as in `2 new, 1 no longer visible`.

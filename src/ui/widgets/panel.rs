@@ -82,3 +82,18 @@ pub fn subheading(title: &str, area: Rect, canvas: &mut Canvas) -> Rect {
     (&rule).render(area, canvas);
     rule.inner(area)
 }
+
+/// A panel with no frame, whose name and legend stand in a gutter beside it.
+pub struct Columns {
+    pub gutter: Rect,
+    pub main: Rect,
+}
+
+impl Columns {
+    pub fn of(area: Rect) -> Self {
+        const GUTTER: u16 = 14;
+        let (x, gap) = (area.x + 1, area.width / 100);
+        let main = Rect { x: x + GUTTER + 1 + gap, width: area.width - GUTTER - 3 - gap, ..area };
+        Self { gutter: Rect { x, width: GUTTER, ..area }, main }
+    }
+}

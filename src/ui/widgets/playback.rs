@@ -38,6 +38,11 @@ impl Playback {
         self.is_playing
     }
 
+    /// Whether steps are going by faster than a sentence on each could be read.
+    pub fn is_too_fast_to_read(&self) -> bool {
+        self.is_playing && self.course().1 > 2.0
+    }
+
     pub fn is_at_end(&self) -> bool {
         self.step == self.last
     }

@@ -4,7 +4,6 @@
 
 use ratatui::prelude::{Color, Line, Modifier, Span, Style};
 
-use crate::bench::latency::Level;
 use crate::heap::PointerState;
 use crate::heap::checksum::Check;
 use crate::mvcc::Verdict;
@@ -16,6 +15,9 @@ pub const PLAIN: Style = Style::new().fg(Color::Reset);
 pub const STRONG: Style = PLAIN.add_modifier(Modifier::BOLD);
 pub const FAINT: Style = Style::new().fg(Color::DarkGray);
 pub const SELECTED: Style = Style::new().add_modifier(Modifier::REVERSED);
+/// Added to a colour, it fills the whole cell with that colour.
+pub const SOLID: Style = SELECTED;
+pub const BOLD: Style = Style::new().add_modifier(Modifier::BOLD);
 pub const KEY: Style = STRONG.fg(Color::Cyan);
 /// What is happening at this step.
 pub const NOW: Style = STRONG.fg(Color::Yellow);
@@ -25,6 +27,9 @@ pub const BAD: Style = Style::new().fg(Color::Red);
 pub const MEMORY: Style = Style::new().fg(Color::Cyan);
 pub const PREFETCH: Style = Style::new().fg(Color::Magenta);
 pub const WAITING: Style = Style::new().fg(Color::Yellow);
+
+/// A bar's glyph for each height, in eighths of a row.
+pub const BARS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 /// How one state is drawn, and what a legend calls it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,19 +51,10 @@ pub const REDIRECT: Mark = mark("→", PLAIN, "redirect");
 pub const DEAD: Mark = mark("†", PLAIN, "dead");
 pub const UNUSED: Mark = mark("_", PLAIN, "unused");
 pub const PREFETCHED: Mark = mark("◆", PREFETCH, "prefetch");
+pub const WAITED: Mark = mark("!", BAD.add_modifier(Modifier::REVERSED), "had to wait");
 
 pub fn verdict_mark(verdict: Verdict) -> Mark {
     verdict.visibility().map_or(UNKNOWN, |is_visible| if is_visible { VISIBLE } else { INVISIBLE })
-}
-
-pub fn level_mark(level: Level) -> Mark {
-    let (glyph, style) = match level {
-        Level::Near => ("▁", DONE),
-        Level::L3 => ("▃", WAITING),
-        Level::Memory => ("▇", BAD),
-        Level::Slower => ("!", BAD),
-    };
-    mark(glyph, style, level.name())
 }
 
 /// A line pointer's mark. A normal pointer has none, since its mark depends on its tuple.
@@ -95,6 +91,15 @@ pub fn legend(marks: &[Mark]) -> Line<'static> {
         ]
     };
     marks.iter().enumerate().flat_map(entry).collect()
+}
+
+/// The legend of as many of the first `marks` as fit in `width`.
+pub fn legend_within(marks: impl IntoIterator<Item = Mark>, width: u16) -> Line<'static> {
+    let mut marks = Vec::from_iter(marks);
+    while legend(&marks).width() > width.into() {
+        marks.pop();
+    }
+    legend(&marks)
 }
 
 /// A legend after some words.

@@ -39,6 +39,8 @@ pub fn start(input: ScanInput) -> Start {
         tab: Tab::Page,
         plans: STRATEGIES.iter().map(Plan::from).collect(),
         strategy: Strategy::initial(),
+        page: None,
+        welcomes: false,
         lanes: Strategy::default_lanes(Strategy::initial()),
         scan: None,
         bitmap: BitmapSetup {

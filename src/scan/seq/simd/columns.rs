@@ -113,8 +113,7 @@ impl<P: Probe<Event> + ?Sized> Sweep<P> for Filter<'_> {
     type State = u16;
 
     #[inline(always)]
-    fn begin(&self, fails: &mut u16, slots: Range<usize>, probe: &mut P) {
-        self.column.emit_reads(slots, probe);
+    fn begin(&self, fails: &mut u16, _: Range<usize>) {
         *fails = 0;
     }
 
@@ -126,8 +125,9 @@ impl<P: Probe<Event> + ?Sized> Sweep<P> for Filter<'_> {
     }
 
     #[inline(always)]
-    fn end(&mut self, fails: &u16, slots: Range<usize>, _: &mut P) -> bool {
+    fn end(&mut self, fails: &u16, slots: Range<usize>, probe: &mut P) -> bool {
         self.rejected[slots.start / GROUP] |= fails;
+        self.column.emit_reads(slots, probe);
         true
     }
 }
@@ -159,11 +159,10 @@ impl<P: Probe<Event> + ?Sized, const PLAIN: bool> Sweep<P> for Adder<'_, PLAIN> 
     type State = RunningSum;
 
     #[inline(always)]
-    fn begin(&self, sum: &mut RunningSum, slots: Range<usize>, probe: &mut P) {
+    fn begin(&self, sum: &mut RunningSum, slots: Range<usize>) {
         if !PLAIN {
             sum.accepted = !self.rejected[slots.start / GROUP];
         }
-        self.column.emit_reads(slots, probe);
     }
 
     #[inline(always)]
@@ -178,7 +177,8 @@ impl<P: Probe<Event> + ?Sized, const PLAIN: bool> Sweep<P> for Adder<'_, PLAIN> 
     }
 
     #[inline(always)]
-    fn end(&mut self, _: &RunningSum, _: Range<usize>, _: &mut P) -> bool {
+    fn end(&mut self, _: &RunningSum, slots: Range<usize>, probe: &mut P) -> bool {
+        self.column.emit_reads(slots, probe);
         true
     }
 }

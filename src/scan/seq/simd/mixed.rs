@@ -9,7 +9,7 @@ use super::pointers::{Pointers, address, unaligned};
 use super::{Lookahead, Shape};
 use crate::heap::{Damaged, Infomask, LinePointer, Page, Tuple, Xid};
 use crate::machine::lanes::{Lanes, Mask};
-use crate::scan::{Probe, before_headers, emit_step};
+use crate::scan::{Probe, emit_step};
 
 /// The cost of testing an item here, where one tight loop over the tuples costs 1.
 pub(super) const WORK: usize = 6;
@@ -47,11 +47,6 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
         let pointers = Pointers::load(lanes, page, first);
         let Pointers { normal, offsets, lengths, .. } = pointers;
         emit_step(probe, pointers.items(pointers.present).map(|(_, item)| Event::Pointer(item)));
-
-        before_headers(probe, page, normal.count_ones() as usize, |position| {
-            let item = pointers.items(normal).nth(position).map(|(_, item)| item);
-            item.and_then(|item| page.pointer(item)).map_or(0, LinePointer::offset)
-        });
 
         // `natts` ends with t_infomask2; `flags` is t_infomask, t_hoff and the first null bits.
         let (natts, flags) = lanes.gather_pairs(&page.bytes()[Tuple::FLAGS_WORD..], offsets);

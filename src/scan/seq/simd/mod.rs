@@ -20,11 +20,11 @@ mod uniform;
 use self::lookahead::Lookahead;
 use self::offsets::Offsets;
 use self::uniform::Model;
-use super::consumer::consume_after;
+use super::consumer::consume;
 use super::{Algorithm, Distance, Event, Op, Pass, ScanState};
 use crate::heap::{Damaged, ItemNumber, Page, Tuple};
 use crate::machine::lanes::{Lanes, Vectorized};
-use crate::scan::{Probe, before_headers, emit_step};
+use crate::scan::{Probe, emit_step};
 
 static FIRST_LOOK: Pass = Pass {
     title: "first look",
@@ -94,7 +94,7 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
         };
         if !shape_holds && state.query.reads_columns() {
             lookahead.finish(probe);
-            return consume_after::<false, P>(true, state, page, probe);
+            return consume::<false, P>(state, page, probe);
         }
         let ScanState { array, scratch, shaped, totals, is_backward, .. } = state;
         let listed = Offsets::Listed(&scratch[array.filled()]);
@@ -117,7 +117,6 @@ fn first_tuple<'p, P: Probe<Event> + ?Sized>(
         return None;
     }
     let (item, pointer) = page.pointers().find(|(_, pointer)| pointer.is_normal())?;
-    before_headers(probe, page, 1, |_| pointer.offset());
     let tuple = page.valid_tuple(pointer).ok()?;
     probe.emit(Event::Read { item, address: pointer.offset(), length: Tuple::MIN_SIZE });
     Some(tuple)

@@ -27,7 +27,7 @@ pub(super) trait Sweep<P: ?Sized> {
     /// The state that each word updates. Kept apart from the body, so that it stays in registers.
     type State: Default;
 
-    fn begin(&self, state: &mut Self::State, positions: Range<usize>, probe: &mut P);
+    fn begin(&self, _state: &mut Self::State, _positions: Range<usize>) {}
     fn word(&self, state: &mut Self::State, number: usize, word: u64);
     /// Ends a group, and returns whether to go on.
     fn end(&mut self, state: &Self::State, positions: Range<usize>, probe: &mut P) -> bool;
@@ -77,7 +77,7 @@ impl Offsets<'_> {
         let (mut state, mut first) = (S::State::default(), 0);
         while source.left() >= GROUP {
             lookahead.advance(GROUP, self.offset(first), probe);
-            body.begin(&mut state, first..first + GROUP, probe);
+            body.begin(&mut state, first..first + GROUP);
             source.take::<GROUP>(|number, word| body.word(&mut state, number, word));
             if !body.end(&state, first..first + GROUP, probe) {
                 return state;
@@ -87,7 +87,7 @@ impl Offsets<'_> {
         let rest = first..first + source.left();
         if !rest.is_empty() {
             lookahead.advance(rest.len(), self.offset(first), probe);
-            body.begin(&mut state, rest.clone(), probe);
+            body.begin(&mut state, rest.clone());
             for number in 0..rest.len() {
                 source.take::<1>(|_, word| body.word(&mut state, number, word));
             }

@@ -16,7 +16,7 @@ use super::pointers::{Pointers, WORD, address};
 use super::{Lookahead, Shape};
 use crate::heap::{Infomask, ItemNumber, Page, Tuple, u64_at};
 use crate::machine::lanes::Lanes;
-use crate::scan::{Probe, before_headers, emit_step};
+use crate::scan::{Probe, emit_step};
 
 /// The number of items whose pointers are listed between two rounds of prefetches.
 const BATCH: usize = 32;
@@ -110,8 +110,7 @@ impl Model {
         }
         probe.emit(Event::Begin(&COMPARING));
         let mut compare = |at: usize, expected, mask, is_last| {
-            let is_first = at == Tuple::FLAGS_WORD;
-            let comparison = Comparison { page, items, offsets, expected, mask, is_first, is_last };
+            let comparison = Comparison { items, offsets, expected, mask, is_last };
             offsets.sweep(page, at / WORD, comparison, lookahead, probe) & mask == 0
         };
         compare(Tuple::FLAGS_WORD, self.flags, self.flags_mask, self.xids.is_none())
@@ -127,26 +126,17 @@ impl Model {
 
 /// Compares one word of each header with `expected`.
 struct Comparison<'a> {
-    page: Page<'a>,
     items: &'a [u16],
     offsets: Offsets<'a>,
     expected: u64,
     mask: u64,
-    /// Whether this is the first word of the headers to be read, and whether it settles the verdict.
-    is_first: bool,
+    /// Whether this word settles the verdict.
     is_last: bool,
 }
 
 impl<P: Probe<Event> + ?Sized> Sweep<P> for Comparison<'_> {
     /// The bits in which some word has differed from `expected`.
     type State = u64;
-
-    #[inline(always)]
-    fn begin(&self, _: &mut u64, slots: Range<usize>, probe: &mut P) {
-        if self.is_first {
-            before_headers(probe, self.page, slots.len(), |n| self.offsets.offset(slots.start + n));
-        }
-    }
 
     #[inline(always)]
     fn word(&self, differences: &mut u64, _: usize, word: u64) {

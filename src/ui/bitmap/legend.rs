@@ -1,0 +1,78 @@
+//! The marks of blocks and of workers, and their one row of legend.
+
+use ratatui::text::Line;
+
+use super::BitmapScreen;
+use crate::scan::bitmap::Variant;
+use crate::timeline::block_states::BlockState;
+use crate::timeline::run_state::Activity;
+use crate::ui::widgets::theme::{self, Mark, mark};
+
+const DONE: Mark = mark("▆", theme::DONE, "done");
+const READING: Mark = mark("▓", theme::WAITING, "reading");
+const WAITS: Mark = mark("▁", theme::WAITING, "waits");
+const ADVISES: Mark = mark("◆", theme::PREFETCH, "advises");
+const ADVISED: Mark = mark("▒", theme::PREFETCH, "advised");
+const CLAIM: Mark = mark("▪", theme::MEMORY, "claims");
+const LOCKED: Mark = mark("z", theme::BAD, "lock");
+
+pub fn of_block(state: BlockState) -> Mark {
+    match state {
+        BlockState::Done => DONE,
+        BlockState::Empty => mark("0", theme::DONE, "no row"),
+        BlockState::Skipped => mark("○", theme::DONE, "skipped"),
+        BlockState::Reading => READING,
+        BlockState::Advised => ADVISED,
+        BlockState::Queued => mark("▫", theme::MEMORY, "queued"),
+        BlockState::Ahead => mark("░", theme::FAINT, "ahead"),
+        BlockState::AdvisedLate => mark("!", theme::BAD, "late"),
+        BlockState::OutOfSync => mark("≠", theme::BAD, "out of sync"),
+        BlockState::Unadvised => mark("?", theme::BAD, "missed"),
+        BlockState::AdvisedInVain => mark("×", theme::BAD, "wasted"),
+    }
+}
+
+/// An activity's mark, with the word for a worker that is at it.
+pub fn of_activity(activity: Activity) -> Mark {
+    let (mark, meaning) = match activity {
+        Activity::Idle => (mark(" ", theme::FAINT, ""), "idle"),
+        Activity::Finished => (mark(" ", theme::FAINT, ""), "finished"),
+        Activity::Claiming => (CLAIM, "claims"),
+        Activity::Advising => (ADVISES, "advises"),
+        Activity::Reading => (WAITS, "waits"),
+        Activity::Processing => (DONE, "has"),
+        Activity::Spinning => (LOCKED, "spins"),
+        Activity::Sleeping => (LOCKED, "sleeps"),
+    };
+    Mark { meaning, ..mark }
+}
+
+/// The marks that the settings allow. The plainest are the first to go if `width` is too little.
+pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
+    use BlockState::*;
+    let has =
+        |is_stream| screen.sides.iter().any(|side| side.settings.variant.is_stream() == is_stream);
+    let settings = screen.sides[0].settings;
+    let skips = settings.skip_fetch;
+    // Only `early-adjust` with no workers fails the sync check, and its advice is never late.
+    let checks_sync = (screen.sides.iter())
+        .any(|side| (side.settings.variant, side.settings.workers) == (Variant::EarlyAdjust, 0));
+    let marks = [
+        (DONE, true),
+        (READING, true),
+        (ADVISED, true),
+        (of_block(Queued), has(true)),
+        (of_block(Skipped), skips),
+        (of_block(AdvisedLate), !checks_sync),
+        (of_block(OutOfSync), checks_sync),
+        (of_block(Unadvised), skips && has(false)),
+        (of_block(AdvisedInVain), skips && has(false)),
+        (WAITS, true),
+        (ADVISES, true),
+        (CLAIM, true),
+        (of_block(Empty), !skips),
+        (LOCKED, settings.workers > 0 && settings.schedule_seed.is_none()),
+        (of_block(Ahead), true),
+    ];
+    theme::legend_within(marks.into_iter().filter(|mark| mark.1).map(|mark| mark.0), width)
+}

@@ -1,0 +1,68 @@
+//! The steps that a worker takes for each block, with the one that its variant moved.
+
+use itertools::Itertools;
+use ratatui::prelude::{Line, Rect, Span};
+
+use super::view::View;
+use crate::scan::bitmap::{RecheckFlag, Settings, Stage, Variant};
+use crate::ui::widgets::{Canvas, draw, theme};
+
+fn marked(words: &str) -> Span<'static> {
+    Span::styled(format!(" {words} "), theme::NOW.patch(theme::SOLID))
+}
+
+/// Whether a stage comes after the claim, and after the read.
+fn place(stages: [Stage; 4], stage: Stage) -> [bool; 2] {
+    let position = |stage| stages.iter().position(|&other| other == stage);
+    [Stage::Claim, Stage::Read].map(|other| position(other) < position(stage))
+}
+
+pub fn line(settings: Settings) -> Line<'static> {
+    let is_parallel = settings.workers > 0;
+    let Some((stages, usual)) =
+        settings.variant.stages(is_parallel).zip(Variant::Pg16.stages(is_parallel))
+    else {
+        return Line::from_iter(match settings.variant {
+            Variant::StreamDraft => {
+                ["advises ".into(), marked("every read"), ", even the next".into()]
+            }
+            Variant::StreamSkipLast => {
+                ["advises ".into(), marked("all but the next"), " read".into()]
+            }
+            Variant::StreamUring => {
+                ["queue › ".into(), "submit to io_uring".into(), " › wait".into()]
+            }
+            _ => ["queue › ".into(), "advise".into(), " › read".into()],
+        });
+    };
+    if settings.uses_recheck_flag() {
+        let page =
+            if settings.recheck_flag == RecheckFlag::Current { "current" } else { "prefetched" };
+        return Line::from_iter(["goes by the ".into(), marked(page), " page's flag".into()]);
+    }
+    let step = |stage: Stage| {
+        let is_moved = place(stages, stage) != place(usual, stage);
+        match stage {
+            Stage::Claim => Some("claim".into()),
+            Stage::Read => Some("read".into()),
+            Stage::Decrement if is_moved => Some(marked("DECREMENT")),
+            Stage::Decrement => Some("decrement".into()),
+            // Only a serial scan checks where the catch-up leaves the iterator.
+            Stage::CatchUp if is_parallel => None,
+            Stage::CatchUp if is_moved => Some(marked("CATCH UP")),
+            Stage::CatchUp => Some("catch up".into()),
+        }
+    };
+    let steps = stages.into_iter().filter_map(step);
+    Itertools::intersperse(steps, Span::styled(" › ", theme::FAINT)).collect()
+}
+
+pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
+    let mut line = line(view.side.settings);
+    let words = Span::styled("For each block: ", theme::FAINT);
+    if !view.state.is_stream && line.width() + words.width() <= area.width.into() {
+        line.spans.insert(0, words);
+    }
+    // The last mark's padding may stand in the margin.
+    draw([line], Rect { width: area.width + 1, ..area }, canvas);
+}
