@@ -32,7 +32,7 @@ fn counters(state: &RunState, eic: u16) -> [Counter; 2] {
     let lead = (eic > 0 || state.is_stream).then(|| state.lead());
     [
         Counter { word, name, style: theme::MEMORY, value: Some(value) },
-        Counter { word: "real", name: "true lead", style: theme::PREFETCH, value: lead },
+        Counter { word: "real", name: "blocks ahead", style: theme::PREFETCH, value: lead },
     ]
 }
 

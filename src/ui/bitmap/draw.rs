@@ -84,7 +84,8 @@ impl BitmapScreen {
 fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
     let screen = view.screen;
     let is_marked = screen.sides.len() > 1 && screen.focus == view.number;
-    let title = format!("{}{}", if is_marked { "▸ " } else { "" }, screen.title(view.number));
+    let role = screen.role(view.number).map(|role| format!("{role}: ")).unwrap_or_default();
+    let title = format!("{}{role}{}", if is_marked { "▸ " } else { "" }, screen.title(view.number));
     // What has no row of its own goes into the title, as far as that has room.
     let order = (rows.order == 0).then(|| order::line(view.side.settings));
     let time = summary::time(view.side).filter(|_| rows.summary == 0).map(Line::from);

@@ -174,4 +174,12 @@ impl BitmapScreen {
             false => variant.label(),
         }
     }
+
+    /// What a side of an example is, while both still have the example's variants and flags.
+    fn role(&self, side: usize) -> Option<&'static str> {
+        let BitmapTable::Example(number) = self.setup.table else { return None };
+        let mechanism = |settings: &Settings| (settings.variant, settings.recheck_flag);
+        let (own, given) = (self.setup.sides.iter(), EXAMPLES[number].sides());
+        own.map(mechanism).eq(given.iter().map(mechanism)).then(|| ["The bug", "The fix"][side])
+    }
 }

@@ -45,6 +45,10 @@ pub fn line(settings: Settings) -> Line<'static> {
         match stage {
             Stage::Claim => Some("claim".into()),
             Stage::Read => Some("read".into()),
+            Stage::Decrement if is_moved && is_parallel => {
+                let [_, is_after_read] = place(stages, stage);
+                Some(marked(if is_after_read { "DECREMENT LAST" } else { "DECREMENT FIRST" }))
+            }
             Stage::Decrement if is_moved => Some(marked("DECREMENT")),
             Stage::Decrement => Some("decrement".into()),
             // Only a serial scan checks where the catch-up leaves the iterator.

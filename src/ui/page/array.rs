@@ -14,6 +14,8 @@ const EMPTY: Mark = mark("▁", theme::FAINT, "empty");
 
 /// The most items that are named at the gauge's moving edge.
 const MAX_SHOWN: usize = 13;
+/// From this width on, plain words follow `rs_cindex` and `rs_ntuples`.
+const WORDY: usize = 100;
 
 /// The column of a slot, in the gauge of the panel at `area`.
 pub fn column_of(view: &View, slot: usize, area: Rect) -> u16 {
@@ -55,13 +57,14 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 
 fn render_edge(view: &View, area: Rect, canvas: &mut Canvas) {
     let (slots, filled, width) = (&view.state.slots, view.state.filled(), usize::from(area.width));
+    let ([index_words, count_words], count) =
+        (if width >= WORDY { [" (being read)", " (rows listed)"] } else { [""; 2] }, filled.len());
     let counts = match view.state.fetched {
         Some(slot) => format!(
-            "rs_cindex {} · rs_ntuples {}",
+            "rs_cindex {}{index_words} · rs_ntuples {count}{count_words}",
             if view.screen.strategy.has_start_index { slot } else { slot - filled.start },
-            filled.len()
         ),
-        None => format!("rs_ntuples {} of {} slots", filled.len(), slots.len()),
+        None => format!("rs_ntuples {count}{count_words} of {} slots", slots.len()),
     };
     let counts = Line::from(Span::styled(counts, theme::FAINT)).right_aligned();
     let room = width - counts.width() - 2;

@@ -207,7 +207,7 @@ fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         spans::render_lead(view, &picture, main(lead), canvas);
     }
     if !axis.is_empty() {
-        picture.render_axis(main(axis), canvas);
+        picture.render_axis(view, main(axis), canvas);
     }
     if !above.is_empty() {
         spans::render_prefetch(view, &pointers, &picture, main(above), canvas);

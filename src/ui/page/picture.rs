@@ -109,13 +109,22 @@ impl Picture {
         }
     }
 
-    /// Names the page's two ends under them.
-    pub fn render_axis(&self, area: Rect, canvas: &mut Canvas) {
+    /// Names the page's two ends under them, and between them the way that the scan is going.
+    pub fn render_axis(&self, view: &View, area: Rect, canvas: &mut Canvas) {
         let own = Rect { y: area.y, height: 1, ..self.own.area };
         let faint = |words: String| Line::from(Span::styled(words, theme::FAINT));
-        let end = faint(format!("rows at byte {}", self.page_size - 1)).right_aligned();
-        draw([faint("pointers at byte 0".into())], own, canvas);
+        let end = faint(format!("rows, byte {}", self.page_size - 1)).right_aligned();
+        draw([faint("byte 0, pointers".into())], own, canvas);
         draw([end], own, canvas);
+        let way = view.is_rising().map(|is_rising| match is_rising {
+            true => "reading ─▷",
+            false => "◁─ reading",
+        });
+        draw(
+            way.map(|words| Line::from(Span::styled(words, theme::MEMORY)).centered()),
+            own,
+            canvas,
+        );
         if let Some(next) = self.next {
             let area = Rect { x: next.area.x, width: area.right() - next.area.x, ..own };
             draw([Line::styled("next page", theme::FAINT)], area, canvas);

@@ -39,21 +39,22 @@ pub fn render_line(area: Rect, [from, to]: [u16; 2], leads_up: bool, canvas: &mu
     );
 }
 
-/// Draws a bracket from column `from` to column `to`, with the longest label that fits: inside it
-/// or beyond its far end, or else behind it.
-fn render_bracket(
+/// Draws an arrow from column `from` to column `to`, with the longest label that fits: inside it
+/// or beyond its far end, or else behind it. The last label is for when no other fits anywhere.
+fn render_span(
     area: Rect,
     [from, to]: [u16; 2],
-    labels: &[String],
+    labels: &[String; 3],
     style: Style,
     canvas: &mut Canvas,
 ) {
     let (first, last) = (from.min(to), from.max(to));
-    let bracket = match usize::from(last - first) {
+    let arrow = match usize::from(last - first) {
         0 => "│".into(),
-        length => format!("└{}┘", "─".repeat(length - 1)),
+        length if from < to => format!("└{}▷", "─".repeat(length - 1)),
+        length => format!("◁{}┘", "─".repeat(length - 1)),
     };
-    canvas.set_string(first, area.y, bracket, style);
+    canvas.set_string(first, area.y, arrow, style);
     let place = |side: usize, label: &String| {
         let width = label.len() as u16 + 2;
         let inside = (last - first > width + 1).then(|| first + (last - first - width).div_ceil(2));
@@ -62,7 +63,8 @@ fn render_bracket(
         let [beyond, behind] = if from <= to { [after, before] } else { [before, after] };
         Some(([inside.or(beyond), behind][side]?, format!(" {label} ")))
     };
-    if let Some((x, label)) = iproduct!(0..2, labels).find_map(|(side, label)| place(side, label)) {
+    let mut choices = labels.chunks(2).flat_map(|labels| iproduct!(0..2, labels));
+    if let Some((x, label)) = choices.find_map(|(side, label)| place(side, label)) {
         canvas.set_string(x, area.y, label, style.patch(theme::BOLD));
     }
 }
@@ -89,9 +91,9 @@ pub fn render_prefetch(
             (picture.column_of(address).unwrap_or(area.right() - 1), counted(pages as u64, "page"))
         }
     };
-    let labels =
-        [format!("the scan prefetches {distance} ahead"), format!("prefetch {distance} ahead")];
-    render_bracket(area, [from, to], &labels, theme::PREFETCH, canvas);
+    let labels = ["the scan's own code prefetches", "the scan prefetches", "prefetch"]
+        .map(|words| format!("{words} {distance} ahead"));
+    render_span(area, [from, to], &labels, theme::PREFETCH, canvas);
 }
 
 /// The span of the lines that the CPU has fetched ahead of the scan by itself.
@@ -101,7 +103,7 @@ pub fn render_lead(view: &View, picture: &Picture, area: Rect, canvas: &mut Canv
     let Some((from, to)) = from.zip(picture.columns_of(lead.to * LINE_BYTES)) else { return };
     let to = if lead.is_rising { to.end - 1 } else { to.start };
     let lines = counted(lead.lines() as u64, "line");
-    let labels =
-        [format!("the CPU itself fetches {lines} ahead"), format!("the CPU is {lines} ahead")];
-    render_bracket(area, [from, to], &labels, theme::DONE, canvas);
+    let labels = ["the CPU guesses, and fetches", "the CPU fetches", "the CPU is"]
+        .map(|words| format!("{words} {lines} ahead"));
+    render_span(area, [from, to], &labels, theme::DONE, canvas);
 }

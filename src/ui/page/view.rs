@@ -1,5 +1,7 @@
 //! What the Page screen's panels draw from.
 
+use itertools::Itertools;
+
 use super::PageScreen;
 use crate::bench::cache::{CacheMap, Checkpoint, LINE_BYTES, Lead, Lookup};
 use crate::heap::{ItemNumber, LinePointer, Tuple};
@@ -11,6 +13,8 @@ use crate::ui::widgets::Density;
 
 /// The most steps in one round of a loop. What is drawn for an item lasts a round, against flicker.
 const ROUND: usize = 3;
+/// The moves from tuple to tuple that must agree for the scan to have a direction.
+const MOVES: usize = 8;
 
 /// An item whose header the scan reads, with the wait that its first load had, if any.
 type HeaderLoad<'a> = (ItemNumber, Option<&'a Lookup>);
@@ -86,6 +90,21 @@ impl<'a> View<'a> {
 
     pub fn lead(&self) -> Option<Lead> {
         self.map.filter(|map| map.is_full())?.lead_at(self.step)
+    }
+
+    /// Whether the latest reads of tuples in this pass all rise, or all fall.
+    pub fn is_rising(&self) -> Option<bool> {
+        let events = (1..=self.step).rev().flat_map(|step| self.trace.step(step).iter().rev());
+        let addresses =
+            events.take_while(|event| !matches!(event, Event::Begin(_))).filter_map(|event| {
+                match *event {
+                    Event::Test { address, .. } | Event::Read { address, .. } => Some(address),
+                    _ => None,
+                }
+            });
+        let moves = addresses.dedup().tuple_windows().take(MOVES);
+        let way = moves.map(|(later, earlier)| later > earlier).all_equal_value().ok();
+        way.filter(|_| !self.is_at_end())
     }
 
     /// How many reads have found their line absent so far.

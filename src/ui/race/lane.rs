@@ -1,9 +1,10 @@
 //! One strategy's lane: a bar that grows with its time, under the addresses that it has read.
 
-use itertools::Itertools;
-use ratatui::prelude::{Line, Rect, Span, Style};
+use itertools::{Itertools, chain};
+use ratatui::prelude::{Line, Margin, Rect, Span, Style};
 
 use super::pace::Pace;
+use crate::bench::cache::CacheMap;
 use crate::bench::seq::tables::plan_name;
 use crate::heap::LinePointer;
 use crate::scan::seq::{Event, Op, Pass};
@@ -29,7 +30,8 @@ pub struct Lane<'a> {
 struct Column {
     pass: Option<&'static Pass>,
     address: Option<usize>,
-    has_waited: bool,
+    /// The step that waited for memory.
+    wait: Option<usize>,
 }
 
 /// The columns that the slowest lane fills.
@@ -43,8 +45,8 @@ fn style_of(pass: Option<&Pass>) -> Style {
 }
 
 impl Lane<'_> {
-    /// The lane's name, the order of its tests, and its waits so far.
-    fn heading(&self) -> Line<'static> {
+    /// The lane's name, its waits so far, the order of its tests, and its lines that came early.
+    fn heading(&self, width: usize) -> Line<'static> {
         let (view, plan) = (&self.view, self.view.screen.plan());
         let tested = (1..=view.step).flat_map(|step| view.trace.step(step)).filter_map(|event| {
             if let Event::Test { address, .. } = *event { Some(address) } else { None }
@@ -66,9 +68,15 @@ impl Lane<'_> {
             Span::styled(if self.is_selected { "▸ " } else { "  " }, theme::NOW),
             Span::styled(plan_name(plan), theme::STRONG),
         ]);
-        line.extend(
-            waits.into_iter().chain(order.map(Span::raw)).flat_map(|it| [" · ".into(), it]),
-        );
+        let early = view.map.and_then(CacheMap::cached_at_start).filter(|&lines| lines > 1);
+        let early = early.map(|lines| {
+            Span::styled(format!("{lines} lines were cached before it began"), theme::DONE)
+        });
+        for part in chain!(waits, order.map(Span::raw), early) {
+            if line.width() + " · ".len() + part.width() <= width {
+                line.extend([" · ".into(), part]);
+            }
+        }
         line
     }
 
@@ -105,7 +113,7 @@ impl Lane<'_> {
                 let first = column_at(start);
                 columns[first..column_at(resumed).max(first + 1)]
                     .iter_mut()
-                    .for_each(|it| it.has_waited = true);
+                    .for_each(|it| it.wait = Some(step));
             }
         }
         // A pass's first column may end before its first read.
@@ -118,7 +126,8 @@ impl Lane<'_> {
 
     /// Draws the heading, the addresses and the bar. The addresses need at least two rows.
     pub fn render(&self, [now, end]: [f64; 2], area: Rect, canvas: &mut Canvas) {
-        draw([self.heading()], Rect { x: area.x + 1, width: area.width - 2, ..area }, canvas);
+        let heading = area.inner(Margin::new(1, 0));
+        draw([self.heading(heading.width.into())], heading, canvas);
         let gap = u16::from(area.height >= 8);
         let bar_rows = (area.height / 5).max(1).min(area.height - 1);
         let bar = Rect { y: area.bottom() - gap - bar_rows, height: bar_rows, ..track(area) };
@@ -129,6 +138,12 @@ impl Lane<'_> {
         }
         if !bar.is_empty() {
             self.render_bar(&columns, bar, canvas);
+        }
+        // A gap keeps a long wait apart from the next, so that they can be counted.
+        for (x, (before, _, last, next)) in (bar.x + 2..).zip(columns.iter().tuple_windows()) {
+            if before.wait == last.wait && last.wait.zip(next.wait).is_some_and(|it| it.0 != it.1) {
+                (plot.y..bar.bottom()).for_each(|y| canvas[(x, y)].reset());
+            }
         }
     }
 
@@ -145,7 +160,7 @@ impl Lane<'_> {
         for (x, column) in (area.x..).zip(columns) {
             let eighths =
                 column.address.map_or(0, |address| (address * 8 * rows).div_ceil(page_size));
-            let style = if column.has_waited { theme::BAD } else { style_of(column.pass) };
+            let style = if column.wait.is_some() { theme::BAD } else { style_of(column.pass) };
             for (row, y) in (area.y..area.bottom()).rev().enumerate() {
                 canvas[(x, y)]
                     .set_symbol(BARS[eighths.saturating_sub(8 * row).min(8)])
@@ -157,12 +172,10 @@ impl Lane<'_> {
     fn render_bar(&self, columns: &[Column], area: Rect, canvas: &mut Canvas) {
         let middle = area.y + (area.height - 1) / 2;
         let (mut x, end) = (area.x, area.x + columns.len() as u16);
-        for run in
-            columns.chunk_by(|one, next| (one.pass, one.has_waited) == (next.pass, next.has_waited))
-        {
-            let Column { pass, has_waited, .. } = run[0];
+        for run in columns.chunk_by(|one, next| (one.pass, one.wait) == (next.pass, next.wait)) {
+            let Column { pass, wait, .. } = run[0];
             let title = pass.map_or("", |pass| pass.title);
-            let (text, style) = match has_waited {
+            let (text, style) = match wait.is_some() {
                 true => (WAITED.glyph, WAITED.style),
                 false => (
                     if title.len() + 2 <= run.len() { title } else { "" },

@@ -78,8 +78,10 @@ pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let shares = cells.clone().filter_map(|indexes| survey.fraction(measure, indexes));
     let highest = shares.map(Fraction::share).fold(0.0, f64::max);
     let is_share = !matches!(measure, Measure::AllVisible | Measure::Damage | Measure::Changed);
-    let top = SCALES.into_iter().find(|top| is_share && highest * 150.0 <= *top).unwrap_or(100.0);
-    let scale = if is_share { format!(", full at {top}%") } else { String::new() };
+    // A box that fills from the left reads as a share of its whole width.
+    let is_scaled = is_share && tile.is_none_or(|[_, rows]| rows == 1);
+    let top = SCALES.into_iter().find(|top| is_scaled && highest * 150.0 <= *top).unwrap_or(100.0);
+    let scale = if is_scaled { format!(", full at {top}%") } else { String::new() };
     let unit = if tile.is_some() {
         "a tile a block".into()
     } else {
@@ -147,11 +149,14 @@ impl Map<'_> {
         let fraction =
             screen.survey.fraction(screen.measure, indexes.clone()).filter(|it| it.part > 0);
         let figure = fraction.map(|it| if self.is_share { percent(it) } else { "yes".into() });
-        let noun = if width >= "●block  100%".len() + self.digits { "block " } else { "" };
+        let noun = if width >= "●block  100%".len() + self.digits { "block " } else { "#" };
+        let noun = if width > self.digits + 1 { noun } else { "" };
         let mut title = Line::from(Span::styled(format!("{cursor}{noun}{block}"), style));
         let figure =
             figure.map(|figure| Span::styled(format!(" {figure}"), words(screen.measure).style));
-        title.extend(figure.filter(|_| width > self.digits + " 100%".len()));
+        let fits = |figure: &Span| title.width() + figure.width() <= width;
+        let figure = figure.filter(fits);
+        title.extend(figure);
 
         let (bar, is_whole) = match self.bar(indexes) {
             damage if damage.content == "!" => (damage, true),
