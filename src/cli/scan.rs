@@ -17,15 +17,18 @@ use super::output::{FormatOption, warn};
 use super::source::SourceOptions;
 use super::tracing::{PrivacyOption, TraceOptions};
 use super::{Status, choices, values};
+use crate::bench::cache::Detail;
 use crate::heap::{ItemNumber, Tid};
 use crate::progress::Progress;
 use crate::query::Select;
-use crate::run::{RunSpec, SeqSpec};
+use crate::run::{CacheSpec, RunSpec, SeqSpec};
 use crate::scan::seq::parallel::{Report, scan_untraced};
 use crate::scan::seq::{Event, Plan, STRATEGIES, Scanner, Strategy};
 use crate::scan::{MAX_WORKERS, Probe, ScanInput};
 use crate::source::Relation;
 use crate::text::{counted, duration, grouped};
+use crate::timeline::page::most_varied_page;
+use crate::trace_file::MAX_PAGES;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,6 +102,13 @@ pub fn run(args: Args) -> Result<Status> {
         plans[plan.strategy.position()] = plan;
         let mut runs = Vec::from_iter(is_traced.then(|| Arc::clone(&run)));
         runs.push(execute(&input, RunSpec::StrategyTimes(plans), progress)?);
+        // A serial scan replays on the Page screen, which shows n/a if the page cannot be mapped.
+        let saved_pages = relation.pages().min(MAX_PAGES);
+        if let Some(index) = most_varied_page(&input, plan, saved_pages).filter(|_| workers == 0) {
+            let spec = CacheSpec { plans: vec![(plan, Detail::Checkpoints)], index };
+            runs.extend(execute(&input, RunSpec::Cache(spec), progress));
+            progress.check()?;
+        }
         args.trace.save(Arc::clone(&input), runs, plan.strategy, &args.privacy)?;
     }
     let fields = json!({

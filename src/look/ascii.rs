@@ -5,7 +5,8 @@ use ratatui::symbols::pixel::QUADRANTS;
 pub(super) fn fallback(symbol: &str) -> char {
     match symbol.chars().next().unwrap_or(' ') {
         '\u{a0}' => ' ',
-        '·' | '░' => '.',
+        '·' => '.',
+        '░' => '_',
         '○' | '•' => 'o',
         '●' => '@',
         '✓' | '↓' | '▼' => 'v',

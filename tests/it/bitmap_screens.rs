@@ -40,11 +40,7 @@ fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
 #[test]
 fn an_advising_lane_names_the_advised_block_and_not_the_one_that_it_holds() {
     let mut driver = Driver::sample("bitmap", "a between 1 and 8");
-    driver
-        .type_in("3WWWW")
-        .press(Right, 7)
-        .shows("takes block 1 from")
-        .shows("leader advise block 1");
+    driver.type_in("3WWWW").press(Right, 7).shows("takes block 1 from").shows("leader advises 1");
 }
 
 #[test]
@@ -151,7 +147,7 @@ fn a_selected_block_opens_with_its_chain_search_or_its_lossy_pass() {
     }
     driver
         .type_in("\n")
-        .shows("lossy pass")
+        .shows("It is lossy")
         .press(PageDown, 2)
         .shows("rs_ntuples 24")
         .press(Right, 2);
@@ -219,5 +215,6 @@ fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
 #[test]
 fn a_bitmap_with_no_block_still_has_its_steps_told() {
     let mut driver = Driver::sample("bitmap", "a < 0");
-    assert!(driver.type_in("3").press(End, 1).picture(160, 48).contains("finds no block left"));
+    driver.type_in("3").shows("No row matches").press(End, 1).press(Left, 1).press(Right, 1);
+    driver.shows("finds no block left");
 }

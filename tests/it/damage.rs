@@ -113,7 +113,7 @@ fn a_file_that_shrinks_leaves_the_terminal_restored() {
     // The first faults on the thread that draws, and the second on a job's.
     for keys in ["]", "2r"] {
         let mut terminal = Terminal::start(&[&scratch.write("t", sample_bytes("large"))]);
-        terminal.after("", "measured, untraced");
+        terminal.after("", "ns a tuple");
         File::create(&file).unwrap();
         terminal.after(keys, "a file shrank");
         assert!(!terminal.ends_restored());

@@ -16,7 +16,7 @@ fn a_mistake_is_told_with_its_line_and_its_fix() {
         ("caption = '{late}'", "Workers"),
         (&long, "shorten it"),
         ("highlight = 'pointer'", "did you mean pointers"),
-        ("highlight = 'counters'", "it shows pointers"),
+        ("highlight = 'counters'", "it shows query, pointers"),
         ("keys = 'entre'", "did you mean enter"),
         ("keys = 'q'", "leave it out"),
         ("keys = 'z'", "? lists those that do"),

@@ -191,14 +191,15 @@ fn a_caption_fits_under_any_screen_in_any_state() {
 }
 
 #[test]
-fn presenter_mode_has_fewer_panels_and_shows_the_keys() {
+fn presenter_mode_has_large_digits_and_shows_the_keys() {
     let scratch = Scratch::new();
     let script = scratch.write("s.toml", "[[step]]\nkeys = 's'");
     let [default, presented] = [&[][..], &["--presenter"]].map(|flag| {
         let cast = record("cast", &[flag, &["--size", "160x48", "--script", &script]].concat());
         Cast::play(&cast).screens.remove(0)
     });
-    assert!(presented.matches('┌').count() < default.matches('┌').count(), "{presented}");
+    let digit = "██████  waits for memory";
+    assert!(presented.contains(digit) && !default.contains(digit), "{presented}");
     assert!(presented.trim_end().ends_with("strategy"), "{presented}");
     assert!(default.trim_end().ends_with("quit"), "{default}");
 }

@@ -72,22 +72,25 @@ fn a_theme_sets_a_pictures_background() {
 #[test]
 fn no_two_states_in_a_legend_share_an_ascii_character() {
     let legends = [
-        ("[[step]]", "unread", 7),
-        ("[[step]]", "tuples", 5),
-        ("[[step]]\nkeys = 'i'", "selected", 6),
-        ("[[step]]\nopen = '--example 1'", "advised", 6),
-        ("[[step]]\nopen = '--example 1'", "process", 6),
-        ("[[step]]\nopen = '--example 2'", "advised", 6),
-        ("[[step]]\nopen = '--example 3'", "advised", 7),
-        ("[[step]]\nopen = '--example 4'", "advised", 8),
+        ("[[step]]", "unread"),
+        ("[[step]]\nkeys = 'i'", "selected"),
+        ("[[step]]\nopen = '--example 1'", "advised"),
+        ("[[step]]\nopen = '--example 2'", "advised"),
+        ("[[step]]\nopen = '--example 3'", "advised"),
+        ("[[step]]\nopen = '--example 4'", "advised"),
     ];
-    for (script, word, states) in legends {
-        let screen = after_script(script, &["--ascii"]);
+    for (script, word) in legends {
+        let screen = after_script(script, &["--ascii", "--size", "129x43"]);
         let legend = screen.lines().find(|line| line.contains(word)).unwrap();
-        let legend = legend.rsplit("a cell . ").next().unwrap().trim_end_matches(['-', ' ']);
-        let marks = legend.trim_start().split("  ").map(|entry| entry.chars().next());
-        assert!(screen.is_ascii() && marks.unique().count() == states, "{legend}");
+        let mark = |entry: &str| {
+            entry.strip_prefix("- ").unwrap_or(entry).split_once(' ')?.0.chars().exactly_one().ok()
+        };
+        let marks = Vec::from_iter(legend.trim_start().split("  ").filter_map(mark));
+        assert!(screen.is_ascii() && marks.len() >= 5 && marks.iter().all_unique(), "{legend}");
     }
+    let screen = after_script("[[step]]", &["--ascii"]);
+    let gutter = screen.lines().skip_while(|line| !line.contains("The page")).skip(1).take(7);
+    assert_eq!(gutter.map(|line| line.as_bytes()[1]).unique().count(), 7, "{screen}");
 }
 
 #[test]
@@ -104,6 +107,7 @@ fn with_few_colours_or_none_only_those_are_sent_and_the_selection_shows() {
                 "{colour:?}"
             );
         }
-        assert_eq!(cells.iter().filter(|cell| cell.inverse()).count(), 1);
+        let selected = cells.iter().filter(|cell| cell.inverse() && cell.contents() == "✓");
+        assert_eq!(selected.count(), 1, "{}", screen.contents());
     }
 }

@@ -32,8 +32,10 @@ fn prefetches_go_by_the_cache_line() {
 
 #[test]
 fn screens_lessons_and_traces_follow_the_cache_line() {
-    let screen = last_frame(&["--sample", "large", "--cache-line", "128"]);
-    assert!(screen.contains("32 to a cache line") && screen.contains("128 B a cell"), "{screen}");
+    let screen = after_script("[[step]]", &["--sample", "large", "--cache-line", "128"]);
+    // The pointers stand in groups of a cache line.
+    let group = |glyph: &str| format!(" {} ", glyph.repeat(32));
+    assert!(screen.contains(&group("▫")), "{screen}");
     let script = "[[step]]\ncaption = 'so {cache_line} and {per_line}.'";
     assert!(after_script(script, &["--cache-line", "128"]).contains("so 128 and 32."));
     assert!(after_script(script, &[]).contains("so 64 and 16."));
@@ -41,11 +43,11 @@ fn screens_lessons_and_traces_follow_the_cache_line() {
         Cast::play(&record("cast", &["--lesson", "5", "--cache-line", "128", "--fps", "1"]));
     assert!(distance.ever_shows("each group of 32 pointers"));
     let mut terminal = Terminal::start(&["lesson", "5", "--cache-line", "128"]);
-    terminal.after("", "32 to a cache line");
+    terminal.after("", &group("▫"));
     let scratch = Scratch::new();
     let trace = scratch.path("run");
     run_words("scan --sample large --cache-line 128 --save-trace", &[&trace]).assert_says(0, "");
-    assert!(last_frame(&[&trace]).contains("32 to a cache line"));
+    assert!(after_script("[[step]]", &[&trace]).contains(&group("▫")));
 }
 
 #[test]

@@ -89,8 +89,10 @@ fn the_same_input_gives_the_same_bytes_in_any_environment() {
 
 #[test]
 fn times_appear_only_on_request() {
-    assert!(last_frame(&[]).contains("time n/a: not timed without --measure"));
-    assert!(last_frame(&["--measure", "--duration", "1s"]).contains("measured, untraced"));
+    let timings = after_script("[[step]]\nhighlight = 'timings'", &[]);
+    assert!(timings.contains("n/a: not timed without --measure"), "{timings}");
+    assert!(!last_frame(&[]).contains("ns a tuple"));
+    assert!(last_frame(&["--measure", "--duration", "1s"]).contains("ns a tuple"));
 }
 
 #[test]
@@ -150,7 +152,7 @@ fn every_glyph_in_the_interface_and_the_lessons_is_drawn_and_has_an_ascii_form()
 #[test]
 fn box_lines_join_at_every_font_size() {
     for font_size in [8, 11, 15, 16, 23] {
-        let args = ["--size", "160x48", "--font-size", &font_size.to_string()];
+        let args = ["--screen", "table", "--size", "160x48", "--font-size", &font_size.to_string()];
         let Picture { width, pixels } = Picture::of_png(&record("png", &args));
         let cell = width / 162;
         let is_ink = |x: usize, y: usize| pixels[y * width + x] != pixels[0];

@@ -9,8 +9,7 @@ use pgscanviz::internals::source::{Source, table};
 use pgscanviz::internals::ui::{Setup, Tab, Ui};
 
 use crate::driver::{Driver, perform, setup};
-use crate::exports::words;
-use crate::support::{Scratch, did_not_run, query, sample, sample_bytes};
+use crate::support::{Scratch, query, sample, sample_bytes};
 
 #[test]
 fn page_at_80_by_24() {
@@ -45,7 +44,7 @@ fn race_at_both_sizes() {
     insta::assert_snapshot!("race_small", driver.type_in("2").press(Right, 700).small());
     insta::assert_snapshot!("race_four_timed", driver.type_in("aSSSdr").small());
     insta::assert_snapshot!("race_large", driver.picture(160, 48));
-    driver.type_in("a").shows("two to four lanes").type_in("x").shows("Press r");
+    driver.type_in("a").shows("two to four lanes").type_in("x").shows("simd");
 }
 
 #[test]
@@ -85,10 +84,12 @@ fn chunks_at_both_sizes() {
 #[test]
 fn bench_at_both_sizes() {
     let mut driver = Driver::sample("churn", "");
-    insta::assert_snapshot!("bench_small", driver.type_in("4").small());
+    insta::assert_snapshot!("bench_waiting", driver.type_in("4").shows("Press r to start").small());
+    insta::assert_snapshot!("bench_small", driver.type_in("r").small());
     insta::assert_snapshot!("bench_large", driver.picture(160, 48));
+    insta::assert_snapshot!("bench_quoted", driver.type_in("v").shows("31.612").small());
     insta::assert_snapshot!("bench_strategies", driver.type_in("v").press(Down, 1).small());
-    assert!(!driver.type_in("vvt").shows("this table").small().contains("31.612"));
+    assert!(!driver.type_in("vvtrv").shows("this table").small().contains("31.612"));
 }
 
 #[test]
@@ -97,6 +98,8 @@ fn a_real_experiment_fills_the_bench_screen_in() {
     let input = ScanInput { query: query(&context, "count(*)", ""), context };
     let setup = Setup { large: table::Table::large(2000), ..setup(Tab::Bench) };
     let mut driver = Driver(Ui::new(input, &setup));
+    assert!(driver.0.next_job().is_none(), "it waits for a key");
+    ['v', 'r'].into_iter().for_each(|key| driver.0.press(Char(key).into()));
     let mut job = driver.0.next_job().unwrap();
     let Task::Run(RunSpec::SeqBench(spec)) = &mut job.task else { panic!("no benchmark began") };
     spec.method.rounds = 3;
@@ -112,40 +115,36 @@ fn a_real_experiment_fills_the_bench_screen_in() {
             .map(first)
             .is_sorted_by(|a, b| a < b)
     );
-    assert!(!driver.type_in("vv").shows("Header loads").small().contains("after the last round"));
+    assert!(
+        !driver.type_in("vv").shows("Waits for memory").small().contains("after the last round")
+    );
 }
 
 #[test]
 fn another_screens_job_stops_an_experiment_but_only_postpones_a_scan() {
     let mut driver = Driver::sample("churn", "");
-    let mut start = |key| {
-        driver.0.press(Char(key).into());
+    let mut start = |keys: &str| {
+        keys.chars().for_each(|key| driver.0.press(Char(key).into()));
         driver.0.next_job()
     };
-    let [scan, experiment, again] = ['3', '4', '3'].map(|key| start(key).unwrap());
+    let [scan, experiment, again] = ["3", "4r", "3"].map(|keys| start(keys).unwrap());
     assert!(scan.progress.check().is_err() && experiment.progress.check().is_err());
-    assert!(matches!(again.task, Task::Run(RunSpec::Bitmap(_))) && start('4').is_none());
+    assert!(matches!(again.task, Task::Run(RunSpec::Bitmap(_))) && start("4").is_none());
     assert!(!driver.shows("stopped after 0 rounds").0.is_animating());
 }
 
 #[test]
-fn keys_change_the_distance_the_direction_and_the_colours() {
+fn keys_change_the_distance_and_the_direction() {
     let mut driver = Driver::sample("large", "");
     driver
         .type_in("dd")
         .shows("reverse: 8 pointers ahead")
-        .press(Right, 2)
-        .shows("8 items ahead, +32 B");
+        .press(Right, 3)
+        .shows("the scan's own code prefetches 8 items ahead");
     driver.type_in("SS").shows("· forward").type_in("d").shows("no distance");
     driver.type_in("ss").shows("reverse@8");
     driver.type_in("b").press(Home, 1).press(PageDown, 3).press(Right, 1).shows("takes item 185");
     driver.press(End, 1).shows("block 4/43, backward").type_in(" ").shows("block 3/43");
-    let picture = driver.type_in(" l").small();
-    match words(&picture).split_once("Load times are n/a: ") {
-        Some((_, why)) => did_not_run("the test of colours by load time", why),
-        None => assert!(picture.contains("of 185 headers"), "{picture}"),
-    }
-    assert!(!driver.type_in("l").small().contains("L1/L2"));
 }
 
 #[test]

@@ -236,7 +236,7 @@ fn the_list_is_searched_and_leads_to_partitions_and_tables() {
         .shows("2 tables")
         .press(Esc, 1)
         .shows("6 tables");
-    driver.type_in("lareg").shows("Did you mean public.large").type_in("\n").shows("184 in all");
+    driver.type_in("lareg").shows("Did you mean public.large").type_in("\n").shows("1-59 of 184");
     driver.type_in("5t").shows("search: lareg").press(Esc, 2).shows("Whole table");
     assert!(at_the_list().type_in("q").0.has_quit());
 }
@@ -244,7 +244,7 @@ fn the_list_is_searched_and_leads_to_partitions_and_tables() {
 #[test]
 fn fetching_again_marks_what_changed() {
     let mut driver = at_the_list();
-    driver.type_in("large\nr").shows("On this page: 1 new").shows("·+ + new");
+    driver.type_in("large\nr").shows("On this page: 1 new").shows("+ new").shows("▫+");
     driver.type_in("r").shows("Nothing on this page has changed");
     driver.type_in("5c").shows("changed 1").shows("Block 1 is number 1");
     driver.0.press(Char('r').into());

@@ -25,13 +25,20 @@ use crate::terminal::{BLACK, PATIENCE, Terminal};
 #[test]
 fn a_newcomers_first_minute() {
     let mut terminal = Terminal::start(&[]);
+    terminal.after("", "L starts the lessons");
+    terminal.after("", "came in");
+    terminal.after("", "ns a tuple");
+    terminal.after("L", "1/");
+    terminal.after("q", "");
+    assert!(terminal.ends_restored());
+
+    let mut terminal = Terminal::start(&["--sample", "churn"]);
     terminal.after("", "Press space to play");
-    terminal.after("", "measured, untraced");
-    terminal.after("\x1b[C\x1b[C", "5 items ahead, +20 B");
+    terminal.after("\x1b[C\x1b[C\x1b[C", "5 items ahead");
     terminal.after("++++++ ", "Done:");
     terminal.after("s", "reverse+next-tuple");
     terminal.after("\x1b[B", "Item (");
-    terminal.after("2", "Press r");
+    terminal.after("2", "Press space");
     terminal.after("r", "11 rounds, interleaved");
     terminal.after("3", "with tracing");
     terminal.after("w", "leader + 6");
@@ -39,9 +46,10 @@ fn a_newcomers_first_minute() {
     terminal.after("\x1b[F", "‖");
 
     terminal.resize(160, 48);
-    terminal.after("", "Latest steps");
+    terminal.after("", "under way at once");
     terminal.after("m", "all workers ended");
-    terminal.after("4", "31.612");
+    terminal.after("4", "Press r to start");
+    terminal.after("v", "31.612");
     terminal.after("q", "");
     assert!(terminal.ends_restored());
 }
@@ -78,7 +86,7 @@ fn any_size_will_do_at_any_moment() {
 #[test]
 fn ctrl_c_and_every_ending_signal_restore_the_terminal() {
     let mut terminal = Terminal::start(&[]);
-    terminal.after("", "Press space");
+    terminal.after("", "quit");
     terminal.after("\x03", "");
     assert!(terminal.ends_restored());
 
@@ -106,8 +114,8 @@ fn ctrl_z_gives_the_terminal_to_the_shell_and_fg_takes_it_back() {
     let variables = [("PS1", "prompt> "), ("HISTFILE", "/dev/null")];
     let mut shell = Terminal::running(BLACK, &["bash", "--norc", "-i", "-b"], &variables);
     shell.after("", "prompt>");
-    shell.after(&format!("{PROGRAM}\n"), "Press space");
-    shell.after("\x1b[C\x1b[C", "5 items ahead");
+    shell.after(&format!("{PROGRAM} --sample churn\n"), "Press space");
+    shell.after("\x1b[C\x1b[C\x1b[C", "5 items ahead");
     for goes_to_background in [false, true] {
         shell.after("\x1a", "Stopped");
         shell.wait_until_restored();

@@ -27,9 +27,10 @@ fn a_student_guesses_takes_the_controls_and_resumes() {
 
 #[test]
 fn the_mouse_selects_scrolls_drags_and_presses() {
-    let mut terminal = Terminal::start(&[]);
+    let mut terminal = Terminal::start(&["--sample", "churn"]);
     terminal.after("", "Press space");
-    terminal.after(&mouse(0, terminal.place_of("†")), "Item (3,22)");
+    let [x, y] = terminal.place_of("▫†");
+    terminal.after(&mouse(0, [x + 1, y]), "Item (3,22)");
     terminal.after(&mouse(65, [40, 10]), " 1/949");
     terminal.after(&mouse(0, terminal.place_of("2 Race")), "‖ 0/949");
     let row = terminal.place_of("0/949")[1];
@@ -72,7 +73,7 @@ fn one_key_records_another_takes_a_picture_and_the_run_is_kept() {
 fn colours_suit_the_background_that_the_terminal_reports() {
     let key_colour = |background: Option<&str>, variables: &[(&str, &str)]| {
         let mut terminal = Terminal::on_background(background, &[], variables);
-        terminal.after("", "Press space");
+        terminal.after("", "quit");
         let [x, y] = terminal.place_of("[1 Page]").map(|it| it as u16);
         terminal.screen().cell(y, x).unwrap().fgcolor()
     };

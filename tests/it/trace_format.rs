@@ -75,7 +75,7 @@ fn assert_holds(new: &Value, old: &Value, path: &str) {
 
 #[test]
 fn a_kept_trace_is_written_again_with_every_name_value_and_event() {
-    let others = ["bench", "bitmap", "chunks", "grid", "inexact", "server"].map(kept);
+    let others = ["bench", "bitmap", "chunks", "grid", "inexact", "maps", "server"].map(kept);
     for path in with_every_event().map(|(_, path)| path).chain(others) {
         let scratch = Scratch::new();
         let copy = PathBuf::from(scratch.path("copy"));
@@ -90,6 +90,13 @@ fn a_kept_trace_is_written_again_with_every_name_value_and_event() {
         assert!(new_bulk == old_bulk, "{path:?}");
         // Release 1.0's untyped warnings are written again as typed ones.
         old["table"]["warnings"] = json!([]);
+        // Its timed loads are written again as maps and waits, which `cache.rs` tests.
+        let sites = old.pointer("/runs/trial/sites").and_then(Value::as_array).map_or(0, Vec::len);
+        let histograms = (0..sites).map(|site| format!("/runs/trial/sites/{site}/loads"));
+        for place in histograms.chain(["/runs/loads", "/runs/trial/scale"].map(String::from)) {
+            let (parent, name) = place.rsplit_once('/').unwrap();
+            old.pointer_mut(parent).and_then(Value::as_object_mut).map(|it| it.remove(name));
+        }
         assert_holds(&new, &old, path.to_str().unwrap());
     }
 }

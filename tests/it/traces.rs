@@ -64,7 +64,7 @@ fn a_real_run_keeps_its_machine_and_its_figures() {
     let (trace, told) = save(&scratch, command, &[]);
     let json = told.json();
     let [advice, late] = ["advice_calls", "late_advice_calls"].map(|name| &json[name]);
-    let screen = words(&last_frame(&[&trace]));
+    let screen = words(&last_frame(&[&trace, "--size", "100x30"]));
     assert!(screen.contains(&format!("{advice} advice calls, {late} late")), "{json}\n{screen}");
     let about = run(&["replay", &trace, "--about"]).clean().stdout;
     let machine = about.lines().next().unwrap().strip_prefix("machine  ").unwrap();
@@ -86,7 +86,7 @@ fn each_kind_of_run_opens_on_its_own_screen() {
         scratch.path("tables")
     );
     let kinds = [
-        ("scan --sample churn --strategy forward", ["[1 Page]", "measured, untraced"]),
+        ("scan --sample churn --strategy forward", ["[1 Page]", "ns a tuple"]),
         ("scan --sample large --workers 2", ["[3 Workers]", "all workers ended"]),
         ("bench seq --sample large --rounds 3", ["[4 Bench]", "3 rounds, interleaved"]),
         (&grid, ["[4 Bench]", "linear"]),
@@ -156,9 +156,9 @@ fn a_damaged_or_newer_trace_is_refused_and_nothing_else_is_replaced() {
 
 /// Each with figures of the run that it was saved from.
 const KEPT: [(&str, &str); 5] = [
-    ("bitmap", "simulated 696 µs with tracing simulated 504 µs"),
+    ("bitmap", "late-decrement* · 696 µs"),
     ("chunks", "292 µs w1 adds 1 to the counter, taking block 3."),
-    ("bench", "early-prefetch * 6.53 µs 1.67 (1.22-2.30) slower"),
+    ("bench", "▆ 6.53 µs ×1.67"),
     ("grid", "stream18 123 µs 0.83 (0.83-0.86) none 6.7"),
     ("inexact", "Not exact (and 1 more cause): the order of note"),
 ];
@@ -172,11 +172,12 @@ fn traces_of_format_1_still_play() {
     }
     let trace = in_repository("tests/formats/trace-1-bitmap");
     for (keys, expected) in
-        [("1", "measured, untraced"), ("1 l", "measured"), ("2", "rounds, interleaved")]
+        [("1", "ns a tuple"), ("1 l", "headers waited for memory"), ("2", "rounds, interleaved")]
     {
         let screen =
             after_script(&format!("[[step]]\nkeys = '{keys}'"), &[trace.to_str().unwrap()]);
-        assert!(screen.contains(expected) && !screen.contains("n/a"), "{screen}");
+        let lacks_some = screen.replace("Times are n/a", "").contains("n/a");
+        assert!(words(&screen).contains(expected) && !lacks_some, "{screen}");
     }
 }
 

@@ -146,14 +146,18 @@ pub fn against(map: &CacheMap, baseline: &CacheMap) -> Option<String> {
         excess if excess > SAME_TIME => (format!("{change}% more time than"), own > theirs + 1),
         _ => ("about as long as".into(), own.abs_diff(theirs) <= 1),
     };
-    let starts = map.cached_at_start().zip(baseline.cached_at_start());
-    let reason = match starts.filter(|(own, theirs)| *own > theirs + FIRST_READS) {
-        _ if !is_explained => "; its other work decides".into(),
-        Some((own, _)) => format!("; {} were cached before the page began", lines(own)),
-        None => String::new(),
+    // A line that is still on its way counts as cached, so a head start can matter without a wait.
+    let is_head_start = |&(own, theirs): &(usize, usize)| {
+        (ratio < 1.0 - SAME_TIME && own > theirs + FIRST_READS)
+            || (ratio > 1.0 + SAME_TIME && theirs > own + FIRST_READS)
+    };
+    let reason = match map.cached_at_start().zip(baseline.cached_at_start()).filter(is_head_start) {
+        Some((own, theirs)) => {
+            format!(", and {} cached at the start, against {theirs}", lines(own))
+        }
+        None if is_explained => String::new(),
+        None => ", so waits do not explain that".into(),
     };
     let waits = counted(own as u64, "wait");
-    Some(format!(
-        "{name} takes {time} {other}. It has {waits} for memory, against {theirs}{reason}."
-    ))
+    Some(format!("{name} takes {time} {other}. It has {waits}, against {theirs}{reason}."))
 }

@@ -14,6 +14,8 @@ use crate::ui::{Panel, ScreenText, Tab};
 
 /// The rows for panels that a caption leaves on the smallest terminal.
 pub(super) const SHORTEST_BODY: u16 = 15;
+/// The rows for the sentence, unless it is too long for them.
+pub(super) const SENTENCE_ROWS: u16 = 2;
 /// A timeline any shorter is not worth drawing.
 const SHORTEST_TIMELINE: u16 = 10;
 
@@ -31,9 +33,18 @@ pub(super) struct Areas {
     pub hints: Rect,
 }
 
+fn rows_of(line: &Line, width: u16) -> u16 {
+    hanging("", &line.to_string(), width.into()).lines().count() as u16
+}
+
 impl Areas {
-    /// Divides the terminal, unless it is too small.
-    pub fn of(area: Rect, caption: Option<&Caption>, banner: Option<&Line>) -> Option<Self> {
+    /// Divides the terminal, unless it is too small. The sentence gets `sentence_rows` if it can.
+    pub fn of(
+        area: Rect,
+        caption: Option<&Caption>,
+        banner: Option<&Line>,
+        sentence_rows: u16,
+    ) -> Option<Self> {
         use Constraint::{Fill, Length};
         if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
             return None;
@@ -41,12 +52,14 @@ impl Areas {
         let shared = area.height - 3;
         let caption = caption.map_or(0, |it| it.height(area.width).min(shared - SHORTEST_BODY));
         // A caption does the sentence's job, and the sentence could give an answer away.
-        let sentence = if caption == 0 { 2 } else { 0 };
+        let sentence = if caption == 0 { SENTENCE_ROWS } else { 0 };
         let spare = (shared - caption - sentence).saturating_sub(SHORTEST_BODY);
-        let wanted = banner.map_or(0, |line| {
-            hanging("", &line.to_string(), usize::from(area.width) - 2).lines().count().min(3)
-                as u16
-        });
+        let wanted = banner.map_or(0, |line| rows_of(line, area.width - 2).min(3));
+        let sentence = if caption == 0 {
+            sentence_rows.min(sentence + spare.saturating_sub(wanted))
+        } else {
+            0
+        };
         let heights = [
             Length(1),
             Length(wanted.min(spare)),
@@ -62,6 +75,12 @@ impl Areas {
         let [tabs, banner, sentence, status, hints] =
             [tabs, banner, sentence, status, hints].map(|row| row.inner(Margin::new(1, 0)));
         Some(Self { tabs, banner, body, sentence, status, caption, hints })
+    }
+
+    /// The rows that `sentence` needs, if it is shown and they are more than it has.
+    pub fn more_rows_for(&self, sentence: &Line) -> Option<u16> {
+        let rows = rows_of(sentence, self.sentence.width - 2);
+        (self.sentence.height > 0 && rows > self.sentence.height).then_some(rows)
     }
 
     pub fn render(

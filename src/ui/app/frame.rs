@@ -2,7 +2,7 @@
 
 use ratatui::prelude::{Buffer, Line, Margin, Rect, Span};
 
-use super::chrome::{self, Areas, SHORTEST_BODY};
+use super::chrome::{self, Areas, SENTENCE_ROWS, SHORTEST_BODY};
 use super::overlay::{self, Overlay};
 use super::{Ui, help, hints};
 use crate::redaction::Redaction;
@@ -12,6 +12,10 @@ use crate::warning::Warning;
 
 impl Ui {
     pub fn render(&self, buffer: &mut Buffer, overlay: &Overlay) -> Places {
+        self.render_with(SENTENCE_ROWS, buffer, overlay)
+    }
+
+    fn render_with(&self, sentence_rows: u16, buffer: &mut Buffer, overlay: &Overlay) -> Places {
         let canvas = &mut Canvas {
             buffer,
             places: Places::default(),
@@ -21,7 +25,9 @@ impl Ui {
             redaction: overlay.redaction,
         };
         let banner = inexact_banner(&self.inexact_reasons(), canvas.redaction);
-        let Some(areas) = Areas::of(canvas.area, overlay.caption.as_ref(), banner.as_ref()) else {
+        let Some(areas) =
+            Areas::of(canvas.area, overlay.caption.as_ref(), banner.as_ref(), sentence_rows)
+        else {
             chrome::render_too_small(canvas);
             return Places::default();
         };
@@ -46,6 +52,11 @@ impl Ui {
         let opening = self.opening.as_ref().map(|opening| opening.sentence(width));
         let notice = self.notice.as_ref().map(|notice| notice.line(canvas.redaction));
         text.sentence = opening.or(notice).unwrap_or(text.sentence);
+        // A sentence is known only once its screen is drawn, so a long one has that drawn again.
+        if let Some(rows) = areas.more_rows_for(&text.sentence).filter(|&it| it > sentence_rows) {
+            canvas.reset();
+            return self.render_with(rows, buffer, overlay);
+        }
         text.name.get_or_insert_with(|| self.input.context.source.name.clone());
         areas.render(canvas, self.in_view.tab(), text, overlay.caption.as_ref());
         areas.render_banner(banner, canvas);

@@ -61,7 +61,11 @@ impl BitmapScreen {
         }
         let [legend, conditions] = [legend, conditions].map(|row| row.inner(Margin::new(1, 0)));
         draw([legend::line(self, legend.width)], legend, canvas);
-        draw([summary::conditions(&views[0], conditions.width)], conditions, canvas);
+        draw(
+            [summary::conditions(&views[0], rows.summary == 0, conditions.width)],
+            conditions,
+            canvas,
+        );
         let now = views.iter().map(|view| view.state.nanos).max().unwrap_or(0);
         let status = self.live.status(std::time::Duration::from_nanos(now), canvas);
         ScreenText { name, context, sentence: sentence::of(self, &views), status }
@@ -88,9 +92,11 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
     let title = format!("{}{role}{}", if is_marked { "▸ " } else { "" }, screen.title(view.number));
     // What has no row of its own goes into the title, as far as that has room.
     let order = (rows.order == 0).then(|| order::line(view.side.settings));
-    let time = summary::time(view.side).filter(|_| rows.summary == 0).map(Line::from);
+    let time = summary::bare_time(view.side)
+        .filter(|_| rows.summary == 0 && rows.conditions > 0)
+        .map(Line::from);
     let mut detail = Line::default();
-    for more in order.into_iter().chain(time) {
+    for more in time.into_iter().chain(order) {
         let used =
             Span::raw(&title).width() + detail.width() + if detail.width() > 0 { 8 } else { 5 };
         if used + more.width() <= area.width.into() {

@@ -180,6 +180,6 @@ impl BitmapScreen {
         let BitmapTable::Example(number) = self.setup.table else { return None };
         let mechanism = |settings: &Settings| (settings.variant, settings.recheck_flag);
         let (own, given) = (self.setup.sides.iter(), EXAMPLES[number].sides());
-        own.map(mechanism).eq(given.iter().map(mechanism)).then(|| ["The bug", "The fix"][side])
+        own.map(mechanism).eq(given.iter().map(mechanism)).then(|| ["Bug", "Fix"][side])
     }
 }

@@ -13,11 +13,20 @@ use crate::ui::widgets::{Canvas, draw, theme};
 /// A side's time, with where it comes from, once its run has ended.
 pub fn time(side: &Side) -> Option<String> {
     Some(match side.report()?.time() {
-        Ok(time) if side.settings.schedule_seed.is_some() => {
-            format!("simulated {}", duration(time))
-        }
-        Ok(time) => format!("{} {} with tracing", side.run.as_ref()?.provenance, duration(time)),
+        Ok(time) => labelled(side, &duration(time))?,
         Err(why) => format!("time n/a: {why}"),
+    })
+}
+
+/// The time alone, for a screen whose [`conditions`] say where it comes from.
+pub fn bare_time(side: &Side) -> Option<String> {
+    Some(side.report()?.time().map_or("time n/a".into(), duration))
+}
+
+fn labelled(side: &Side, figure: &str) -> Option<String> {
+    Some(match side.settings.schedule_seed {
+        Some(_) => format!("simulated {figure}"),
+        None => format!("{} {figure} with tracing", side.run.as_ref()?.provenance),
     })
 }
 
@@ -71,8 +80,8 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     draw(lines, area, canvas);
 }
 
-/// The conditions of the runs and, if `width` has room, the time in a cell of the lanes.
-pub fn conditions(view: &View, width: u16) -> Line<'static> {
+/// The conditions of the runs and, if `width` has room, their cores and the time in a lane's cell.
+pub fn conditions(view: &View, has_bare_times: bool, width: u16) -> Line<'static> {
     let screen = view.screen;
     let settings = screen.sides[0].settings;
     let is_reconstructed =
@@ -80,6 +89,7 @@ pub fn conditions(view: &View, width: u16) -> Line<'static> {
     // Two single runs are no benchmark.
     let is_noisy = screen.sides.len() > 1 && settings.schedule_seed.is_none();
     let notes = [
+        labelled(view.side, "times").filter(|_| has_bare_times),
         Some(settings.conditions()),
         is_noisy.then(|| "one run each".into()),
         is_reconstructed.then(|| "* reconstructed".into()),
@@ -92,12 +102,13 @@ pub fn conditions(view: &View, width: u16) -> Line<'static> {
                 counted(cores as u64, "core")
             )
         });
-    let mut line = Line::from_iter([
-        notes.iter().flatten().join(" · ").into(),
-        Span::styled(oversubscription.unwrap_or_default(), theme::WAITING),
-    ]);
+    let mut line = Line::raw(shortened(&notes.iter().flatten().join(" · "), width.into()));
     let scale = Span::raw(format!(" · {} a column", duration(view.history.slice_length)));
-    line.extend(Some(scale).filter(|scale| line.width() + scale.width() <= width.into()));
+    for more in
+        oversubscription.map(|it| Span::styled(it, theme::WAITING)).into_iter().chain([scale])
+    {
+        line.extend(Some(more).filter(|more| line.width() + more.width() <= width.into()));
+    }
     line
 }
 

@@ -40,12 +40,12 @@ impl PageScreen {
     /// The panel under the picture: the one that a lesson points at, or else the user's choice.
     fn detail(&self, focus: Option<Panel>) -> Option<Panel> {
         let origin = self.bitmap.as_ref().map(|_| Panel::Bitmap);
-        let exists = |panel: &Panel| match panel {
+        let is_offered = |panel: &Panel| match panel {
             Panel::Timings => origin.is_none(),
             _ => DETAILS.contains(panel) || [Some(Panel::Item), origin].contains(&Some(*panel)),
         };
         let item = self.selected.map(|_| Panel::Item);
-        focus.filter(exists).or(item).or(self.detail.filter(exists)).or(origin)
+        focus.filter(is_offered).or(item).or(self.detail.filter(is_offered)).or(origin)
     }
 
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
