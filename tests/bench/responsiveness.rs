@@ -1,4 +1,4 @@
-//! Measures the visualizer from outside, in a 160×48 pseudo-terminal. Linux only.
+//! Measures the visualizer from outside, in a 240×60 pseudo-terminal. Linux only.
 //!
 //!     cargo bench --bench responsiveness -- FILE --where 'a > 0'
 //!
@@ -79,7 +79,7 @@ impl Session {
 }
 
 fn main() -> Result<()> {
-    let (rows, cols) = (NonZeroU16::try_from(48)?, NonZeroU16::try_from(160)?);
+    let (rows, cols) = (NonZeroU16::try_from(60)?, NonZeroU16::try_from(240)?);
     let pty = native_pty_system().openpty(PtySize {
         rows: rows.get(),
         cols: cols.get(),
@@ -109,9 +109,19 @@ fn main() -> Result<()> {
 
     session.wait_for("q quit")?;
     println!("first frame: {:.1?}", start.elapsed());
-    session.wait_for("measured, untraced: ")?;
-    println!("timings ready: {:.1?}", start.elapsed());
+    session.wait_for("in CPU cache")?;
+    println!("first cache map: {:.1?}", start.elapsed());
+    // The strategies are timed once the map is complete.
+    session.wait_for("ns a tuple")?;
+    println!("full cache map, and timings: {:.1?}", start.elapsed());
     session.report_frames("Page", &["\x1b[6~", "\x1b[C", "s", "]"])?;
+    session.wait_for("in CPU cache")?;
+    session.report_frames("Page, stepping", &["\x1b[C"])?;
+    session.press("2")?;
+    session.wait_for("is simulated")?;
+    session.report_frames("Race", &["\x1b[F", "\x1b[H"])?;
+    session.press("1")?;
+    session.wait_for("ns a tuple")?;
     let before = session.cpu_time()?;
     std::thread::sleep(Duration::from_secs(2));
     println!("CPU in 2 s paused: {:.1?}", session.cpu_time()?.saturating_sub(before));

@@ -25,7 +25,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 
     let count = reads.iter().filter(|read| read.arrived_at as usize > step).count();
     let words = match label_width {
-        ..18 => vec!["reads".into(), format!("{count} at"), "once".into()],
+        ..22 => vec!["reads".into(), format!("{count} at"), "once".into()],
         _ => vec!["Reads".into(), format!("{count} under way at once")],
     };
     let style = |row: usize| if row == 0 { theme::STRONG } else { theme::PLAIN };

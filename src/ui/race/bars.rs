@@ -39,7 +39,7 @@ pub fn render(benchmark: &Benchmark, plans: &[Plan], area: Rect, canvas: &mut Ca
     let time = |n: usize| timings.get(n).map(|timing| timing.seconds).or(benchmark.pace(n));
     let slowest = (0..names.len()).filter_map(time).fold(f64::MIN_POSITIVE, f64::max);
     let name_width = names.iter().map(String::len).max().unwrap_or(0);
-    let verdict_width = if is_roomy { 32 } else { 19 };
+    let verdict_width = if is_roomy { 32 } else { 20 };
     let track = usize::from(inside.width).saturating_sub(name_width + verdict_width + 13);
     let row = |n: usize| {
         let is_running = benchmark.turn() == Some(n);
