@@ -8,7 +8,7 @@ macro_rules! examples {
 
 examples! {
     WATCH:
-        "pgscanviz                              # a bundled table; space plays, ? helps",
+        "pgscanviz                              # plays a scan of a bundled table; ? helps",
         "pgscanviz lesson 1                     # start here if scans are new to you",
         "pgscanviz --example 1                  # a bitmap regression beside its fix",
         "pgscanviz \"$PGDATA\" --table orders     # your own, with no server",

@@ -2,7 +2,9 @@
 //!
 //! The last item usually has the lowest address, so testing last to first reads a page upward, and
 //! one page's run of addresses leads on into the next. Whether that pays depends on the CPU's own
-//! prefetcher, which `pgscanviz cache` maps. One pass collects the normal items, and a second tests them last to first. To keep the
+//! prefetcher, which `pgscanviz cache` maps.
+//!
+//! One pass collects the normal items, and a second tests them last to first. To keep the
 //! rows in their normal order, the array is filled from its end.
 //!
 //! With five items, of which 2 is dead and 4 is not visible:

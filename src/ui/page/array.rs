@@ -2,18 +2,19 @@
 
 use std::ops::Range;
 
+use itertools::chain;
 use ratatui::prelude::{Line, Rect, Span};
 
 use super::view::View;
 use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, Mark, mark};
-use crate::ui::widgets::{Canvas, Columns, Target, draw, window};
+use crate::ui::widgets::{Canvas, Columns, Target, draw};
 
 const FILLED: Mark = mark("▊", theme::PLAIN, "waits for the query");
 const EMPTY: Mark = mark("▁", theme::FAINT, "empty");
 
-/// The most items that are named at the gauge's moving edge.
-const MAX_SHOWN: usize = 13;
+/// The most items that are named on each side of the gauge's moving edge.
+const NEIGHBOURS: usize = 6;
 /// From this width on, plain words follow `rs_cindex` and `rs_ntuples`.
 const WORDY: usize = 100;
 
@@ -66,40 +67,37 @@ fn render_edge(view: &View, area: Rect, canvas: &mut Canvas) {
         ),
         None => format!("rs_ntuples {count}{count_words} of {} slots", slots.len()),
     };
-    let counts = Line::from(Span::styled(counts, theme::FAINT)).right_aligned();
-    let room = width - counts.width() - 2;
-    draw([counts], area, canvas);
-
+    let counts = Line::from(Span::styled(counts, theme::FAINT));
     let newest = view.trace.last_stored(view.step);
     let Some(edge) = view.state.fetched.or(newest).filter(|slot| filled.contains(slot)) else {
+        draw([counts.right_aligned()], area, canvas);
         return draw([Line::styled("empty so far", theme::FAINT)], area, canvas);
     };
+
+    // The counts take the far side, so that the item at the edge can stand under its slot.
+    let (column, taken) = (edge * width / slots.len(), counts.width() + 2);
+    let room = if column < width / 2 { 0..width - taken } else { taken..width };
+    draw([if room.start == 0 { counts.right_aligned() } else { counts }], area, canvas);
+    let item = |slot: usize| slots[slot].unwrap_or_default();
     let verb = if view.state.fetched.is_some() { "went out" } else { "came in" };
-    let cell = slots.len().to_string().len() + 1;
-    let shown =
-        window(filled.len(), ((room - verb.len() - 3) / cell).min(MAX_SHOWN), edge - filled.start);
-    let mut line = Line::default();
-    let (mut targets, mut edge_offset) = (Vec::new(), 0);
-    for slot in shown.map(|position| filled.start + position) {
-        let item = slots[slot].unwrap_or_default();
-        targets.push((line.width(), item));
-        if slot == edge {
-            edge_offset = line.width();
-        }
-        line.push_span(match slot {
-            _ if slot == edge => {
-                Span::styled(format!(" {item} {verb} "), theme::NOW.patch(theme::SOLID))
-            }
-            _ if waiting(view).contains(&slot) => Span::raw(item.to_string()),
-            _ => Span::styled(item.to_string(), theme::FAINT),
-        });
-        line.push_span(" ");
+    let label = format!(" {} {verb} ", item(edge));
+    let start = column.saturating_sub(label.len() / 2).clamp(room.start, room.end - label.len());
+    let (cell, end) = (slots.len().to_string().len() + 1, start + label.len());
+    let before = (filled.start..edge).rev().take(((start - room.start) / cell).min(NEIGHBOURS));
+    let after = (edge + 1..filled.end).take(((room.end - end) / cell).min(NEIGHBOURS));
+    let places = chain!(
+        before.zip(1..).map(|(slot, away)| (slot, start - away * cell)),
+        after.zip(0..).map(|(slot, away)| (slot, end + 1 + away * cell)),
+        [(edge, start)],
+    );
+    for (slot, x) in places {
+        let number = format!("{:>1$}", item(slot).0, cell - 1);
+        let (text, style) = match slot {
+            _ if slot == edge => (&label, theme::NOW.patch(theme::SOLID)),
+            _ if waiting(view).contains(&slot) => (&number, theme::PLAIN),
+            _ => (&number, theme::FAINT),
+        };
+        canvas.set_string(area.x + x as u16, area.y, text, style);
+        canvas.target_within(area, [x, 0, text.len()], Target::Item(item(slot)));
     }
-    let x = (edge * width / slots.len())
-        .saturating_sub(edge_offset)
-        .min(room.saturating_sub(line.width()));
-    for (offset, item) in targets {
-        canvas.target_within(area, [x + offset, 0, cell], Target::Item(item));
-    }
-    canvas.set_line(area.x + x as u16, area.y, &line, (room - x) as u16);
 }

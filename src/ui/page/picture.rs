@@ -223,6 +223,7 @@ pub fn render_legend(view: &View, picture: &Picture, area: Rect, canvas: &mut Ca
         (WAITED, view.map.is_some()),
         (FETCHED, prefetches),
         (CURRENT, true),
+        (Mark { meaning: "prefetching", ..PREFETCHED }, prefetches),
         (FREE, has_free_space),
     ];
     let marks = marks.into_iter().filter(|mark| mark.1).map(|mark| theme::legend(&[mark.0]));

@@ -102,8 +102,11 @@ pub fn render_lead(view: &View, picture: &Picture, area: Rect, canvas: &mut Canv
     let from = picture.column_of(lead.from * LINE_BYTES);
     let Some((from, to)) = from.zip(picture.columns_of(lead.to * LINE_BYTES)) else { return };
     let to = if lead.is_rising { to.end - 1 } else { to.start };
-    let lines = counted(lead.lines() as u64, "line");
-    let labels = ["the CPU guesses, and fetches", "the CPU fetches", "the CPU is"]
-        .map(|words| format!("{words} {lines} ahead"));
+    let labels = [
+        ("the CPU guesses, and fetches", "cache line"),
+        ("the CPU fetches", "line"),
+        ("the CPU is", "line"),
+    ]
+    .map(|(words, unit)| format!("{words} {} ahead", counted(lead.lines() as u64, unit)));
     render_span(area, [from, to], &labels, theme::DONE, canvas);
 }

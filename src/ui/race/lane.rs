@@ -16,6 +16,8 @@ use crate::ui::widgets::{Canvas, draw};
 /// The columns for the address axis, and for the result after the longest lane.
 const AXIS_WIDTH: u16 = 9;
 const RESULT_WIDTH: u16 = 15;
+/// From this width on, a heading has room to spell out its order.
+const WORDY: usize = 110;
 
 pub struct Lane<'a> {
     pub view: View<'a>,
@@ -56,10 +58,15 @@ impl Lane<'_> {
             [false, true].map(|is_rising| moves.get(&is_rising).copied().unwrap_or(0));
         let order = match (falls, rises) {
             (0, 0) => None,
-            _ if rises * 4 <= falls => Some("reads tuples from high addresses to low"),
-            _ if falls * 4 <= rises => Some("reads tuples from low addresses to high"),
-            _ => Some("reads tuples up and down"),
+            _ if rises * 4 <= falls => {
+                Some(["reads downward", "reads tuples from high addresses to low"])
+            }
+            _ if falls * 4 <= rises => {
+                Some(["reads upward", "reads tuples from low addresses to high"])
+            }
+            _ => Some(["reads up and down", "reads tuples up and down"]),
         };
+        let order = order.map(|forms| forms[usize::from(width >= WORDY)]);
         let waits = view.waits().map(|waits| {
             let style = if waits > 0 { theme::BAD } else { theme::PLAIN };
             Span::styled(counted(waits as u64, "wait"), style)
@@ -70,7 +77,7 @@ impl Lane<'_> {
         ]);
         let early = view.map.and_then(CacheMap::cached_at_start).filter(|&lines| lines > 1);
         let early = early.map(|lines| {
-            Span::styled(format!("{lines} lines were cached before it began"), theme::DONE)
+            Span::styled(format!("{lines} lines fetched on the page before"), theme::DONE)
         });
         for part in chain!(waits, order.map(Span::raw), early) {
             if line.width() + " · ".len() + part.width() <= width {

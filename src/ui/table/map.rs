@@ -83,7 +83,7 @@ pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let top = SCALES.into_iter().find(|top| is_scaled && highest * 150.0 <= *top).unwrap_or(100.0);
     let scale = if is_scaled { format!(", full at {top}%") } else { String::new() };
     let unit = if tile.is_some() {
-        "a tile a block".into()
+        "a tile is a block".into()
     } else {
         format!("{} a cell", counted(pages_per_cell as u64, "block"))
     };
