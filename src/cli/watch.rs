@@ -26,7 +26,8 @@ pub struct Args {
 
 /// What a newcomer sees first: PostgreSQL's own order, on a table in which every row is visible.
 fn welcome() -> Result<ScreenOptions> {
-    let words = ["--sample", "large", "--strategy", "forward"].map(String::from);
+    let words = "--sample large --strategy forward --strategies forward,reverse,simd";
+    let words = Vec::from_iter(words.split(' ').map(String::from));
     lesson_open::parse(&words).map_err(anyhow::Error::msg)
 }
 
