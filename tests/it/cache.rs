@@ -83,12 +83,15 @@ fn the_table_and_the_csv_hold_the_map_or_say_why_not() {
     assert!(table.lines().all(|line| line.chars().count() <= 80), "{table}");
     let csv = run_words("cache --sample large --block 43 --format csv", &[]);
     assert_eq!(csv.stdout.lines().next(), Some("step,line,read,cached"));
-    if table.contains("is n/a") || csv.stderr.contains("is n/a") {
+    if IS_PORTABLE {
         let json = run_words("cache --format json", &[]).json();
-        assert!(!IS_PORTABLE || json["checkpoints"].is_null() && json["unavailable"].is_string());
-        return assert!(!IS_PORTABLE || csv.stdout.lines().count() == 1);
+        assert!(json["checkpoints"].is_null() && json["unavailable"].is_string(), "{json}");
+        return assert!(table.contains("is n/a") && csv.stdout.lines().count() == 1, "{table}");
     }
-    assert!(!IS_PORTABLE && words(&table).contains("may count as cached"), "{table}");
+    if let Some((_, why)) = words(&(csv.stderr + &table)).split_once("is n/a: ") {
+        return did_not_run("the test of a printed map", why);
+    }
+    assert!(words(&table).contains("may count as cached"), "{table}");
     // The last block has no next page.
     let numbers = csv.stdout.lines().skip(1).map(|row| row.split(',').nth(1).unwrap());
     assert_eq!(numbers.unique().count(), 128);

@@ -155,10 +155,11 @@ fn a_damaged_or_newer_trace_is_refused_and_nothing_else_is_replaced() {
 }
 
 /// Each with figures of the run that it was saved from.
-const KEPT: [(&str, &str); 5] = [
+const KEPT: [(&str, &str); 6] = [
     ("bitmap", "late-decrement* · 696 µs"),
     ("chunks", "292 µs w1 adds 1 to the counter, taking block 3."),
     ("bench", "▆ 6.53 µs ×1.67"),
+    ("maps", "once on this page measured on AMD EPYC"),
     ("grid", "stream18 123 µs 0.83 (0.83-0.86) none 6.7"),
     ("inexact", "Not exact (and 1 more cause): the order of note"),
 ];
@@ -188,7 +189,7 @@ fn a_trace_with_a_good_checksum_and_wrong_contents_never_crashes() {
         "tour.toml",
         "[[step]]\nwait = 0\n".to_owned()
             + &String::from_iter(
-                ["1 end", "2 end", "3", "end", "m", "end", "4", "v", "m", "5"]
+                ["1 right*300", "end", "2 end", "3", "end", "m", "end", "4", "v", "m", "5"]
                     .map(|keys| format!("[[step]]\nwait = 0\nkeys = '{keys}'\n")),
             ),
     );

@@ -43,12 +43,13 @@ impl Contents {
 }
 
 /// Cut to one page, the status of its transactions and two rounds, for speed.
-static KEPT: LazyLock<[Contents; 4]> = LazyLock::new(|| {
-    let files: [&[u8]; 4] = [
+static KEPT: LazyLock<[Contents; 5]> = LazyLock::new(|| {
+    let files: [&[u8]; 5] = [
         include_bytes!("../../formats/trace-1-bitmap"),
         include_bytes!("../../formats/trace-1-chunks"),
         include_bytes!("../../formats/trace-1-bench"),
         include_bytes!("../../formats/trace-1-grid"),
+        include_bytes!("../../formats/trace-1-maps"),
     ];
     files.map(Contents::of).map(|Contents(mut json, mut bulk)| {
         cut_rounds(&mut json, false);
