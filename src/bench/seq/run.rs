@@ -239,12 +239,14 @@ impl Run<'_> {
     }
 
     /// Sends the results so far, unless computing them would take over 2% of the run's time.
-    /// Their intervals cost more with each round.
+    /// Their intervals cost more with each round. The first rounds have none, and are always sent.
     fn send_results(&mut self) {
         let start = Instant::now();
         if start >= self.results_due {
             let results = Box::new(self.results());
-            self.results_due = start + start.elapsed() * 50;
+            if results.rounds() >= MIN_ROUNDS {
+                self.results_due = start + start.elapsed() * 50;
+            }
             (self.watcher)(Update::Partial(results));
         }
     }
