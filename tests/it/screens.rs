@@ -148,6 +148,19 @@ fn keys_change_the_distance_and_the_direction() {
 }
 
 #[test]
+fn l_marks_the_headers_that_waited_and_takes_the_marks_off_again() {
+    let mut driver = Driver::sample("large", "");
+    let plain = driver.type_in("SS").press(Home, 1).small();
+    let marked = driver.type_in("l").shows("of 185 headers waited for memory").small();
+    let pointers = marked.split("The page").next().unwrap();
+    // The legend has one of each mark.
+    let [cached, waited] = ['▒', '!'].map(|mark| pointers.matches(mark).count() - 1);
+    driver.shows(&format!("{waited} of 185 headers"));
+    assert!(waited > 0 && cached + waited == 185, "{marked}");
+    assert_eq!(driver.type_in("l").small(), plain);
+}
+
+#[test]
 fn every_screens_help_fits_the_smallest_terminal() {
     for screen in ["1", "2", "3", "3\n\n", "3m", "4", "4m", "i", "5"] {
         Driver::sample("churn", "").type_in(screen).type_in("?").shows("Help").shows("q quit │ └");

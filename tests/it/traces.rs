@@ -171,6 +171,16 @@ fn traces_of_format_1_still_play() {
         let cast = Cast::play(&record("cast", &[trace.to_str().unwrap(), "--duration", "1s"]));
         assert!(cast.ever_shows(expected), "{}", cast.screens.last().unwrap());
     }
+    // These figures need more room than the smallest terminal has.
+    for (name, expected) in [
+        ("bitmap", "simulated 696 µs with tracing"),
+        ("bitmap", "simulated 504 µs with tracing"),
+        ("bench", "6.53 µs ×1.67 (1.22-2.30), slower"),
+    ] {
+        let trace = in_repository(&format!("tests/formats/trace-1-{name}"));
+        let screen = last_frame(&[trace.to_str().unwrap(), "--size", "160x48"]);
+        assert!(words(&screen).contains(expected), "{screen}");
+    }
     let trace = in_repository("tests/formats/trace-1-bitmap");
     for (keys, expected) in
         [("1", "ns a tuple"), ("1 l", "headers waited for memory"), ("2", "rounds, interleaved")]
