@@ -24,7 +24,6 @@ use crate::query::Select;
 use crate::run::{CacheSpec, RunSpec};
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::scan::{DamageReport, ScanInput};
-use crate::source::samples::SAMPLES;
 use crate::text::{JSON_FORMAT, VERSION, printable};
 use crate::timeline::page::most_varied_page;
 use crate::trace_file::MAX_PAGES;
@@ -59,7 +58,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     args.trace.check(&args.source)?;
     let plan = args.plan.plans(&[args.strategy])[0];
-    let source = args.source.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)?;
+    let source = args.source.open_or_sample()?;
     let context = args.verify.apply(args.query.context(source)?);
     let query = args.query.query(&context, Select::count_and_sum(&context.source.columns))?;
     let input = Arc::new(ScanInput { context: args.machine.apply(context)?, query });
@@ -85,7 +84,7 @@ pub fn run(args: Args) -> Result<Status> {
         plan.strategy,
         &args.privacy,
     )?;
-    let is_last = index == if plan.is_backward { 0 } else { relation.pages() - 1 };
+    let is_last = plan.page_after(index, 1, relation.pages()).is_none();
     let lines_per_page = relation.geometry().page_size() / LINE_BYTES;
     let report = run.as_ref().map(|run| Report {
         maps: run.summary.try_as_cache_ref().expect("a summary is of its spec's kind"),
@@ -144,15 +143,14 @@ impl Args {
     fn index(&self, input: &ScanInput, plan: Plan) -> Result<usize> {
         let source = &input.context.source;
         let (name, relation) = (&source.name, &source.relation);
-        let pages =
-            relation.pages().min(if self.trace.is_asked_for() { MAX_PAGES } else { usize::MAX });
+        let max_pages = if self.trace.is_asked_for() { MAX_PAGES } else { usize::MAX };
         let Some(block) = self.block else {
             let empty = || anyhow!("{name} has no page to map; name another table");
-            return most_varied_page(input, plan, pages).ok_or_else(empty);
+            return most_varied_page(input, plan, max_pages).ok_or_else(empty);
         };
         match relation.index_of(block) {
             None => bail_usage!("there is no block {block}; {name} has {}", relation.extent()),
-            Some(index) if index >= pages => bail_usage!(
+            Some(index) if index >= max_pages => bail_usage!(
                 "a trace keeps a table's first {MAX_PAGES} pages; choose some around block {block} with --blocks"
             ),
             Some(index) => Ok(index),

@@ -11,7 +11,6 @@ use crate::query::Select;
 use crate::run::{Catalog, TableOpener};
 use crate::scan::{ScanContext, ScanInput};
 use crate::source::listing::{Entry, Listing};
-use crate::source::samples::SAMPLES;
 use crate::source::table::Table;
 use crate::source::{Instance, Source};
 
@@ -65,8 +64,7 @@ impl TableOpener for NamedTables {
 /// Opens the source. Without `--table`, an empty table stands in until one is chosen from the list.
 pub fn open(source: &SourceOptions, options: InputOptions) -> Result<(ScanInput, Option<Catalog>)> {
     let Some(instance) = source.instance()? else {
-        let source = source.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)?;
-        return Ok((options.input(source)?, None));
+        return Ok((options.input(source.open_or_sample()?)?, None));
     };
     let listing = instance.list(false)?;
     let named = source.find(&listing)?.cloned();

@@ -10,10 +10,10 @@ use super::output::{print, warn};
 use super::screen_options::ScreenOptions;
 use super::script::Script;
 use crate::lesson::{self, App, EMBEDDED, Player};
-use crate::run::{Executor, ThisMachine, Untimed};
+use crate::run::{Executor, ThisMachine};
 use crate::text::{aligned_columns, counted, printable};
 use crate::trace_file::WithBundledMaps;
-use crate::ui::{Start, figure_groups};
+use crate::ui::figure_groups;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,11 +47,7 @@ pub fn run(args: Args) -> Result<Status> {
     let lesson = script.parse()?;
     let starts = script.starts(&lesson, &args.screens)?;
     let reasons = match args.check || !script.is_embedded() {
-        true => script.dry_run(
-            &lesson,
-            &Start::all_seeded(&starts),
-            &Executor::new(WithBundledMaps(Untimed)),
-        )?,
+        true => script.dry_run_untimed(&lesson, &starts)?,
         false => Vec::new(),
     };
     if args.check {

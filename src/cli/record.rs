@@ -96,11 +96,7 @@ pub fn run(args: Args) -> Result<Status> {
     if let Some(script) = script.as_ref().filter(|script| !script.is_embedded()) {
         match credit {
             Some(_) => script.dry_run(&lesson, &starts, executor),
-            None => script.dry_run(
-                &lesson,
-                &Start::all_seeded(&starts),
-                &Executor::new(WithBundledMaps(Untimed)),
-            ),
+            None => script.dry_run_untimed(&lesson, &starts),
         }?;
     }
     if credit.is_none() && !args.measure && args.screens.screen == Some(Tab::Bench) {

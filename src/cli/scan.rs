@@ -103,11 +103,11 @@ pub fn run(args: Args) -> Result<Status> {
         let mut runs = Vec::from_iter(is_traced.then(|| Arc::clone(&run)));
         runs.push(execute(&input, RunSpec::StrategyTimes(plans), progress)?);
         // A serial scan replays on the Page screen, which shows n/a if the page cannot be mapped.
-        let saved_pages = relation.pages().min(MAX_PAGES);
-        if let Some(index) = most_varied_page(&input, plan, saved_pages).filter(|_| workers == 0) {
+        if workers == 0
+            && let Some(index) = most_varied_page(&input, plan, MAX_PAGES)
+        {
             let spec = CacheSpec { plans: vec![(plan, Detail::Checkpoints)], index };
             runs.extend(execute(&input, RunSpec::Cache(spec), progress));
-            progress.check()?;
         }
         args.trace.save(Arc::clone(&input), runs, plan.strategy, &args.privacy)?;
     }

@@ -10,8 +10,9 @@ use super::progress_bar::with_plain_progress_bar;
 use super::screen_options::ScreenOptions;
 use super::{lesson_open, values};
 use crate::lesson::{self, AtLine, EMBEDDED, Embedded, Lesson, MAX_BYTES, Mistake, dry_run};
-use crate::run::Executor;
+use crate::run::{Executor, Untimed};
 use crate::text::{decoded, nearest, printable, shortened, shown, size};
+use crate::trace_file::WithBundledMaps;
 use crate::ui::Start;
 use crate::warning::Warning;
 
@@ -118,6 +119,15 @@ impl Script {
             dry_run(lesson.clone(), starts.into(), executor, progress)
         });
         dry_run.map_err(|error| self.explained(error))
+    }
+
+    /// Like [`Self::dry_run`], on seeded schedules and with nothing timed.
+    pub fn dry_run_untimed(
+        &self,
+        lesson: &Lesson,
+        starts: &[Option<Start>],
+    ) -> Result<Vec<Warning>> {
+        self.dry_run(lesson, &Start::all_seeded(starts), &Executor::new(WithBundledMaps(Untimed)))
     }
 
     pub fn is_embedded(&self) -> bool {

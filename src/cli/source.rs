@@ -12,7 +12,7 @@ use crate::heap::BlockNumber;
 use crate::heap::encoding::Encoding;
 use crate::progress::Progress;
 use crate::source::listing::{Entry, Listing};
-use crate::source::samples::Sample;
+use crate::source::samples::{SAMPLES, Sample};
 use crate::source::server::{Server, looks_like_dsn};
 use crate::source::{Blocks, Instance, Source};
 use crate::text::shown;
@@ -170,6 +170,11 @@ impl SourceOptions {
             Instance::Directory { .. } => open(&Progress::default()),
         }?;
         Ok(self.announced(source))
+    }
+
+    /// The source that is named, or else the first sample.
+    pub fn open_or_sample(&self) -> Result<Source> {
+        self.open_if_named()?.map_or_else(|| SAMPLES[0].open(), Ok)
     }
 
     /// Opens the source, if the user named one.

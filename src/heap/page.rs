@@ -86,6 +86,11 @@ impl<'a> Page<'a> {
         self.upper
     }
 
+    /// The bytes between the line pointers and the tuples.
+    pub fn free_space(self) -> std::ops::Range<usize> {
+        Self::HEADER_SIZE + self.lines() * LinePointer::SIZE..self.upper
+    }
+
     #[inline(always)]
     pub fn is_all_visible(self) -> bool {
         self.all_visible

@@ -91,6 +91,14 @@ enum Place {
     Pass(usize),
 }
 
+impl Step {
+    /// A step that no file holds, so that its commands have no line.
+    fn of(commands: impl IntoIterator<Item = Command>, wait: Option<Duration>) -> Self {
+        let commands = commands.into_iter().map(|value| AtLine { line: 0, value }).collect();
+        Self { commands, wait, ..Self::default() }
+    }
+}
+
 impl Lesson {
     /// Presses `keys`, and plays the screen's run from its start to its end. All of that takes
     /// `length`, if one is given.
@@ -102,23 +110,17 @@ impl Lesson {
         };
         let (first_look, last_look) = (share(0.05, 0.5), share(0.15, 2.0));
         let time = length.map(|length| length - first_look - last_look);
-        let step = |commands: Vec<Command>, wait| {
-            let commands = commands.into_iter().map(|value| AtLine { line: 0, value }).collect();
-            Step { commands, wait: Some(wait), ..Step::default() }
-        };
-        let first = step(keys.iter().copied().map(Command::Key).collect(), first_look);
-        let steps = vec![first, step(vec![Command::Play(Place::Percent(100), time)], last_look)];
+        let steps = vec![
+            Step::of(keys.iter().copied().map(Command::Key), Some(first_look)),
+            Step::of([Command::Play(Place::Percent(100), time)], Some(last_look)),
+        ];
         Self { title: String::new(), steps }
     }
 
     /// Presses `keys`, and shows the screen as they leave it.
     pub fn of_one_screen(keys: &[KeyCode], length: Option<Duration>) -> Self {
-        let commands =
-            keys.iter().map(|&key| AtLine { line: 0, value: Command::Key(key) }).collect();
-        Self {
-            title: String::new(),
-            steps: vec![Step { commands, wait: length, ..Step::default() }],
-        }
+        let step = Step::of(keys.iter().copied().map(Command::Key), length);
+        Self { title: String::new(), steps: vec![step] }
     }
 
     /// The time that the lesson's waits and timed plays alone add up to.

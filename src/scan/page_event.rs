@@ -85,6 +85,14 @@ impl Event {
         }
     }
 
+    /// Where the event reads a tuple, if it does.
+    pub fn tuple_address(&self) -> Option<usize> {
+        match *self {
+            Self::Test { address, .. } | Self::Read { address, .. } => Some(address),
+            _ => None,
+        }
+    }
+
     pub fn stored_slot(&self) -> Option<usize> {
         if let Self::Store { slot, .. } = *self { Some(slot) } else { None }
     }

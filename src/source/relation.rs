@@ -179,7 +179,17 @@ impl Relation {
 
     /// Up to `count` indexes, evenly spaced from the first page on.
     pub fn spread(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
-        (0..self.pages).step_by(self.pages.div_ceil(count).max(1))
+        self.spread_within(self.pages, count)
+    }
+
+    /// Like [`Self::spread`], but among the first `max_pages` alone.
+    pub fn spread_within(
+        &self,
+        max_pages: usize,
+        count: usize,
+    ) -> impl Iterator<Item = usize> + use<> {
+        let pages = self.pages.min(max_pages);
+        (0..pages).step_by(pages.div_ceil(count).max(1))
     }
 
     /// The segment that holds a page, and the page's position in that file.

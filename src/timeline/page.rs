@@ -18,8 +18,8 @@ pub const EARLIER_PAGES: usize = 2;
 /// The pages that are tried for the opening view. On a cold disk each delays the first frame.
 const CANDIDATE_PAGES: usize = 12;
 
-/// Among the first `pages`, a valid page with many kinds of item, and enough pages before it to plot.
-pub fn most_varied_page(input: &ScanInput, plan: Plan, pages: usize) -> Option<usize> {
+/// Among the first `max_pages`, a valid page with many kinds of item, and enough pages before it to plot.
+pub fn most_varied_page(input: &ScanInput, plan: Plan, max_pages: usize) -> Option<usize> {
     let worth = |&index: &usize| {
         let trace = PageTrace::record(&input.context, &input.query, plan, index);
         let kind = |(item, pointer): (ItemNumber, LinePointer)| {
@@ -29,7 +29,7 @@ pub fn most_varied_page(input: &ScanInput, plan: Plan, pages: usize) -> Option<u
             trace.page().into_iter().flat_map(|page| page.pointers()).map(kind).collect();
         (trace.damage.is_none(), kinds.len(), index.min(EARLIER_PAGES), Reverse(index))
     };
-    (0..pages).step_by(pages.div_ceil(CANDIDATE_PAGES).max(1)).max_by_key(worth)
+    input.context.source.relation.spread_within(max_pages, CANDIDATE_PAGES).max_by_key(worth)
 }
 
 #[derive(Default)]

@@ -26,7 +26,7 @@ impl CacheJob {
         self.job.start(progress).then_some(Task::Run(RunSpec::Cache(spec)))
     }
 
-    /// Takes the job's event. A failure also drops the earlier maps, whose controls were fewer.
+    /// Takes the job's event. If the controls fail in the end, the earlier rounds' maps go too.
     pub fn receive(&mut self, event: JobEvent) {
         let summary = match self.job.receive(event) {
             Some(Update::Partial(summary)) => Some(*summary),

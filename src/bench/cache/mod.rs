@@ -29,7 +29,7 @@ use crate::source::Placement;
 
 pub const LINE_BYTES: usize = LoadClock::LINE;
 
-pub const FLATTERY: &str = "Stopping the scan takes some tens of nanoseconds, and lets the loads \
+pub const BIAS_OF_STOPPING: &str = "Stopping the scan takes some tens of nanoseconds, and lets the loads \
      under way finish. So a line that was on its way may count as cached: the map overstates how \
      far ahead the CPU is, and understates the waits.";
 

@@ -3,12 +3,13 @@
 use itertools::{Itertools, iproduct};
 use serde_json::{Value, json};
 
-use super::{CacheMap, CacheMaps, Checkpoint, FLATTERY, LINE_BYTES, Lookup, findings};
+use super::{BIAS_OF_STOPPING, CacheMap, CacheMaps, Checkpoint, LINE_BYTES, Lookup, findings};
 use crate::bench::document::Block::{self, Heading, Paragraph, Picture};
 use crate::text::with_header;
 
-/// The columns for this page and for the next, and the most checkpoints in the picture.
+/// The most columns for the page in the picture.
 const PAGE_COLUMNS: usize = 64;
+/// The most checkpoints in the picture.
 const ROWS: usize = 20;
 
 pub struct Report<'a> {
@@ -49,7 +50,7 @@ impl Report<'_> {
             crate::text::counted(per_cell as u64, "cache line"),
         );
         let method = format!(
-            "Each line was timed {} at each moment. Here {}. No cache level is claimed. {FLATTERY}",
+            "Each line was timed {} at each moment. Here {}. No cache level is claimed. {BIAS_OF_STOPPING}",
             findings::times(map.trials),
             calibration.text()
         );
@@ -115,7 +116,7 @@ impl Report<'_> {
             "prefetches_from_memory": map.fetches().count(),
             "baseline": baseline,
             "findings": self.findings(),
-            "note": FLATTERY,
+            "note": BIAS_OF_STOPPING,
             "checkpoints": Vec::from_iter(map.checkpoints.iter().map(checkpoint)),
             "reads": Vec::from_iter(map.reads.iter().map(lookup)),
             "prefetches": Vec::from_iter(map.prefetches.iter().map(lookup)),

@@ -9,19 +9,19 @@ use crate::scan::seq::{Plan, Scanner, Stop};
 use crate::source::Relation;
 
 /// Pages scanned before the one that is mapped, so that the CPU's prefetchers are up to speed.
-const RUN_UP: isize = 4;
+const PRECEDING_PAGES: isize = 4;
 
 pub(super) struct Trials<'a> {
     clock: LoadClock,
     relation: &'a Relation,
     scanner: Scanner<'a>,
     index: usize,
-    is_backward: bool,
+    plan: Plan,
     /// The pages that are scanned first, in order.
-    run_up: Vec<usize>,
+    preceding: Vec<usize>,
     flushed: Vec<&'a [u8]>,
     pub lines_per_page: usize,
-    /// The lines of this page and the next that the run-up prefetches.
+    /// The lines of this page and the next that the preceding pages prefetch.
     pub prefetched_earlier: BTreeSet<usize>,
 }
 
@@ -34,24 +34,25 @@ impl<'a> Trials<'a> {
             relation,
             scanner: Scanner::new(&input.context, &input.query, plan),
             index,
-            is_backward: plan.is_backward,
-            run_up: Vec::new(),
+            plan,
+            preceding: Vec::new(),
             flushed: Vec::new(),
             lines_per_page,
             prefetched_earlier: BTreeSet::new(),
         };
         let accesses_of = |place| Accesses::of(input, plan, trials.page_at(place)?).ok();
-        // A long distance would need a long run-up. Of the pages before the usual run-up, only
+        // A long prefetch distance would need many preceding pages. Beyond the usual few, only
         // those are scanned that prefetch from this page or the next.
         let farthest = accesses_of(-plan.pages_ahead().cast_signed());
         let reaches = farthest.into_iter().chain(accesses_of(0));
         let reaches = reaches.flat_map(|accesses| accesses.pages_ahead(lines_per_page));
         let distant = reaches.flat_map(|reach| [0, 1].map(|page| page - reach.cast_signed()));
-        let run_up = BTreeSet::from_iter(distant.chain(-RUN_UP..0).filter(|&place| place < 0));
+        let preceding =
+            BTreeSet::from_iter(distant.chain(-PRECEDING_PAGES..0).filter(|&place| place < 0));
 
-        let (mut flushed, mut earlier) = (run_up.clone(), BTreeSet::new());
+        let (mut flushed, mut earlier) = (preceding.clone(), BTreeSet::new());
         flushed.extend(0..=2);
-        for &place in run_up.iter().chain(&[0]) {
+        for &place in preceding.iter().chain(&[0]) {
             for prefetch in accesses_of(place).into_iter().flat_map(|it| it.prefetches) {
                 let target = place + (prefetch.line / lines_per_page).cast_signed();
                 flushed.insert(target);
@@ -64,14 +65,13 @@ impl<'a> Trials<'a> {
         let indexes =
             |places: BTreeSet<isize>| places.into_iter().flat_map(|it| trials.page_at(it));
         let flushed = indexes(flushed).map(|index| relation.page(index)).collect();
-        (trials.run_up, trials.flushed) = (indexes(run_up).collect(), flushed);
+        (trials.preceding, trials.flushed) = (indexes(preceding).collect(), flushed);
         Self { prefetched_earlier: earlier, ..trials }
     }
 
     /// The index of the page that lies `place` pages on in the scan, if there is one.
     fn page_at(&self, place: isize) -> Option<usize> {
-        let index = self.index.checked_add_signed(if self.is_backward { -place } else { place });
-        index.filter(|&index| index < self.relation.pages())
+        self.plan.page_after(self.index, place, self.relation.pages())
     }
 
     /// The lines of this page, and of the next if there is one.
@@ -93,8 +93,8 @@ impl<'a> Trials<'a> {
     pub fn after_step(&mut self, Access { step, line }: Access) -> Option<u32> {
         let (byte, clock) = (self.byte(line)?, self.clock);
         self.flush();
-        // The run-up uses the same machine code, since prefetchers learn by instruction address.
-        for &index in &self.run_up {
+        // These run the same machine code, since prefetchers learn by instruction address.
+        for &index in &self.preceding {
             self.scanner.scan_stopped(index, &mut Stop::after(0, byte, clock));
         }
         if step == 0 {
@@ -115,7 +115,7 @@ impl<'a> Trials<'a> {
     /// The ticks that the page's scan takes, with no probe.
     pub fn whole_page(&mut self) -> u32 {
         self.flush();
-        for &index in &self.run_up {
+        for &index in &self.preceding {
             self.scanner.scan(index..index + 1);
         }
         let start = self.clock.ticks();

@@ -63,6 +63,7 @@ pub fn measure_waits(
     progress: &Progress,
 ) -> Result<(Calibration, Vec<Waits>)> {
     let pages = input.context.source.relation.pages();
+    // The middle of each part, since the first page has no scan before it to train the prefetchers.
     let indexes = (0..SAMPLED_PAGES).map(|part| (2 * part + 1) * pages / (2 * SAMPLED_PAGES));
     let (mut owners, mut all) = (Vec::new(), Vec::new());
     for ((number, &plan), index) in iproduct!(plans.iter().enumerate(), indexes.dedup()) {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     Comparison, Design, Experiment, PLAIN_READ, Results, Site, SiteResults, Timing, freund,
 };
-use crate::bench::cache::{FLATTERY, Waits};
+use crate::bench::cache::{BIAS_OF_STOPPING, Waits};
 use crate::bench::stats::Ratio;
 use crate::machine::counters;
 use crate::scan::seq::Plan;
@@ -182,7 +182,7 @@ impl Data<'_> {
                 "recognized": [calibration.read_cached, 1.0 - calibration.false_cached],
             },
             "histograms": histograms.collect::<Vec<_>>(),
-            "note": FLATTERY,
+            "note": BIAS_OF_STOPPING,
         })
     }
 }

@@ -7,7 +7,7 @@ use super::tables::{
     site_title, strategy_rows, wait_rows,
 };
 use super::{Comparison, Design, Experiment, Results, SiteResults, Timing, freund, sweep};
-use crate::bench::cache::FLATTERY;
+use crate::bench::cache::BIAS_OF_STOPPING;
 use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Table};
 use crate::machine::counters;
 use crate::machine::numa::Policy;
@@ -145,7 +145,7 @@ fn wait_blocks(experiment: &Experiment, results: &Results) -> Vec<Block> {
         blocks.push(Heading(format!("Waits for memory, {}", site.site.text())));
         blocks.push(Table(wait_rows(waits)));
     }
-    blocks.push(Paragraph(format!("{WAITS_KEY} Here {}. {FLATTERY}", calibration.text())));
+    blocks.push(Paragraph(format!("{WAITS_KEY} Here {}. {BIAS_OF_STOPPING}", calibration.text())));
     blocks
 }
 

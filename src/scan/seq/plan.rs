@@ -57,6 +57,12 @@ impl Plan {
         self.distance.filter(|_| counts_pages).map_or(0, usize::from)
     }
 
+    /// The index that the scan reaches `by` pages after `index`, if a table of `pages` has it.
+    pub fn page_after(self, index: usize, by: isize, pages: usize) -> Option<usize> {
+        let index = index.checked_add_signed(if self.is_backward { -by } else { by });
+        index.filter(|&index| index < pages)
+    }
+
     pub fn has_default_distance(self) -> bool {
         self.distance == Self::from(self.strategy).distance
     }

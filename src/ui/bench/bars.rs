@@ -12,7 +12,7 @@ use crate::text::{seconds, shortened};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 
-const KEY: &str = "Shorter is faster. × is over the first bar; ~ within noise; * reconstructed.";
+const KEY: &str = "Shorter is faster. × ratio to the first bar; ~ within noise; * reconstructed.";
 /// The width from which a ratio has its interval and its verdict.
 const WIDE: u16 = 120;
 
@@ -40,13 +40,7 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
         (PLAIN_READ, "Only reads the bytes: no scan can be much faster"),
     ];
     let rows = Vec::from_iter(chain(own, others.map(|(name, words)| (name.into(), words))));
-    let timings = Vec::from_iter(
-        screen
-            .site()
-            .and_then(|site| site.total.as_ref())
-            .into_iter()
-            .flat_map(|total| total.all()),
-    );
+    let timings = Vec::from_iter(screen.total().into_iter().flat_map(|total| total.all()));
     let time = |n: usize| {
         timings
             .get(n)

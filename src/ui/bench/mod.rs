@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use ratatui::prelude::{Line, Rect, Span};
 
+use crate::bench::comparison::Comparison;
 use crate::bench::seq::{Design, Method, Results, SiteResults};
 use crate::bench::stats::Difference;
 use crate::progress::Progress;
@@ -72,6 +73,11 @@ impl BenchScreen {
         sites.get(self.site.checked_rem_euclid(sites.len().cast_signed())? as usize).copied()
     }
 
+    /// The selected site's times for all queries together, once a round has ended.
+    fn total(&self) -> Option<&Comparison> {
+        self.site()?.total.as_ref()
+    }
+
     fn sentence(&self) -> Line<'static> {
         if let Some(failure) = self.benchmark.failure() {
             return failure;
@@ -80,9 +86,8 @@ impl BenchScreen {
             let words = "It makes a large table in memory, and times every strategy on it for under a minute.";
             return Line::from_iter([Span::styled("Press r to start. ", theme::NOW), words.into()]);
         }
-        let total = self.site().and_then(|site| site.total.as_ref());
         let reverse = self.plans.iter().position(|plan| plan.strategy.name == "reverse");
-        let timing = total.zip(reverse).map(|(total, reverse)| &total.timings[reverse]);
+        let timing = self.total().zip(reverse).map(|(total, reverse)| &total.timings[reverse]);
         let (Some(timing), false) = (timing, self.benchmark.is_animating()) else {
             return match self.benchmark.results.as_ref().map_or(0, Results::rounds) {
                 _ if !self.benchmark.is_animating() => "It was stopped before a round had ended. r runs it again.",
@@ -137,7 +142,7 @@ impl Screen for BenchScreen {
 
     /// The first strategy's time, and that of the fastest.
     fn headlines(&self) -> Vec<Headline> {
-        let timings = self.site().and_then(|site| site.total.as_ref()).map(|total| &total.timings);
+        let timings = self.total().map(|total| &total.timings);
         let times = || timings.into_iter().flatten().map(|timing| timing.seconds).zip(&self.plans);
         let fastest = times().min_by(|one, other| one.0.total_cmp(&other.0));
         let headline = |((seconds, plan), style): ((f64, &Plan), _)| {

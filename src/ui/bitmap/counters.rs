@@ -70,14 +70,9 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         let area =
             Rect { y: area.y + number as u16 * rows, height: rows - u16::from(rows > 3), ..area };
         let figure = counter.value.map_or("n/a".into(), |value| value.to_string());
-        let first = if rows == 1 && number == 0 { counter.name } else { counter.word };
-        let figure =
-            format!("{figure:>0$}", usize::from(LABEL_WIDTH - 1).saturating_sub(first.len()));
-        let first = match rows {
-            1 if number == 0 => Line::raw(first),
-            _ => Line::from_iter([first.into(), Span::styled(figure, theme::BOLD)])
-                .style(counter.style),
-        };
+        let figure = format!("{figure:>0$}", usize::from(LABEL_WIDTH - 1) - counter.word.len());
+        let first = Line::from_iter([counter.word.into(), Span::styled(figure, theme::BOLD)])
+            .style(counter.style);
         draw([first, Line::styled(counter.name, theme::FAINT)], area, canvas);
         let filled = count(counter.value);
         let end = if number == 1 && gap > 0 { count(believed.value) } else { filled };

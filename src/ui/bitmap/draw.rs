@@ -51,8 +51,8 @@ impl BitmapScreen {
         let [heading, middle, legend, conditions] = Layout::vertical([
             Length(rows.heading),
             Fill(1),
-            Length(rows.legend),
-            Length(rows.conditions),
+            Length(rows.notes / 2),
+            Length(rows.notes / 2),
         ])
         .areas(area);
         strip::render_heading(bitmap, heading, canvas);
@@ -93,7 +93,7 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
     // What has no row of its own goes into the title, as far as that has room.
     let order = (rows.order == 0).then(|| order::line(view.side.settings));
     let time = summary::bare_time(view.side)
-        .filter(|_| rows.summary == 0 && rows.conditions > 0)
+        .filter(|_| rows.summary == 0 && rows.notes > 0)
         .map(Line::from);
     let mut detail = Line::default();
     for more in time.into_iter().chain(order) {

@@ -33,8 +33,8 @@ pub struct Rows {
     pub lanes: u16,
     pub accounts: u16,
     pub summary: u16,
-    pub legend: u16,
-    pub conditions: u16,
+    /// The legend and the conditions of the run, a row each or neither.
+    pub notes: u16,
     /// The blank rows between a side's panels.
     pub spacing: u16,
 }
@@ -60,6 +60,7 @@ impl Rows {
             ),
             (Panel::Counters, 5),
             (Panel::Blocks, 2 + u16::from(has_lossy)),
+            // The notes are no panel, so they go by the name of the status line below them.
             (Panel::Status, 2),
             (Panel::Bitmap, u16::from(screen.sides.len() == 1)),
             (Panel::Lanes, if lanes > LANES_IN_ONE_COLUMN { fewest_lanes as u16 } else { 0 }),
@@ -79,7 +80,6 @@ impl Rows {
         wanted.sort_by_key(|&(panel, _)| Some(panel) != canvas.focus);
         let (mut left, mut rows) =
             (RowBudget(body.height - canvas.density.height(0)), Self::default());
-        let mut notes = 0;
         for (panel, height) in wanted {
             let has = match panel {
                 Panel::Accounts => &mut rows.accounts,
@@ -90,11 +90,10 @@ impl Rows {
                 Panel::Lanes => &mut rows.lanes,
                 Panel::Reads => &mut rows.reads,
                 Panel::Order => &mut rows.order,
-                _ => &mut notes,
+                _ => &mut rows.notes,
             };
             *has += left.take(height.saturating_sub(*has));
         }
-        (rows.legend, rows.conditions) = (notes / 2, notes / 2);
         if rows.counters == 0 || rows.reads == 0 {
             return rows;
         }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use ratatui::prelude::{Line, Rect, Span};
 
 use super::view::View;
-use crate::scan::bitmap::{RecheckFlag, Settings, Stage, Variant};
+use crate::scan::bitmap::{Settings, Stage, Variant};
 use crate::ui::widgets::{Canvas, draw, theme};
 
 fn marked(words: &str) -> Span<'static> {
@@ -36,8 +36,7 @@ pub fn line(settings: Settings) -> Line<'static> {
         });
     };
     if settings.uses_recheck_flag() {
-        let page =
-            if settings.recheck_flag == RecheckFlag::Current { "current" } else { "prefetched" };
+        let page = settings.recheck_flag.name();
         return Line::from_iter(["goes by the ".into(), marked(page), " page's flag".into()]);
     }
     let step = |stage: Stage| {

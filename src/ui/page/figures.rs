@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::PageScreen;
 use crate::bench::cache::CacheMap;
-use crate::heap::{ItemNumber, LinePointer, PointerState, Tuple};
+use crate::heap::{LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
 use crate::scan::seq::{Aim, Event};
 use crate::timeline::page::PageTrace;
@@ -21,9 +21,7 @@ pub static OF_PAGE: &[Figure<PageScreen>] = &[
     Figure("dead", "those that are dead", |it, _| pointers(it, PointerState::Dead)),
     Figure("unused", "those that are unused", |it, _| pointers(it, PointerState::Unused)),
     Figure("free", "the bytes between the pointers and the tuples", |it, _| {
-        let page = it.trace()?.page()?;
-        let lower = LinePointer::address(ItemNumber(page.lines() as u16 + 1));
-        Some(page.upper().saturating_sub(lower).into())
+        Some(it.trace()?.page()?.free_space().len().into())
     }),
     Figure("all_visible", "yes or no", |it, _| Some(it.trace()?.is_all_visible().into())),
     Figure("strategy", "the strategy's name", |it, _| Some(it.plan().strategy.name.into())),

@@ -85,8 +85,9 @@ pub(super) struct PageScreen {
 impl PageScreen {
     pub fn new(input: &Arc<ScanInput>, setup: &Setup) -> Self {
         let mut screen = Self::unopened(input, setup.plans.clone(), setup.strategy);
-        let pages = input.context.source.relation.pages();
-        if let Some(index) = setup.page.or_else(|| most_varied_page(input, screen.plan(), pages)) {
+        if let Some(index) =
+            setup.page.or_else(|| most_varied_page(input, screen.plan(), usize::MAX))
+        {
             screen.open(index);
         }
         if setup.welcomes {
@@ -247,16 +248,20 @@ impl PageScreen {
         self.playback.seek(step * self.playback.last() / last);
     }
 
+    /// The table's pages, or the bitmap's entries.
+    fn pages(&self) -> usize {
+        let in_bitmap = self.bitmap.as_ref().map(|built| built.bitmap.entries() as usize);
+        in_bitmap.unwrap_or(self.input.context.source.relation.pages())
+    }
+
     /// The index of the page that lies `by` pages on in the table, if there is one.
     fn page_beside(&self, by: isize) -> Option<usize> {
-        let in_bitmap = self.bitmap.as_ref().map(|built| built.bitmap.entries() as usize);
-        let pages = in_bitmap.unwrap_or(self.input.context.source.relation.pages());
-        self.index.checked_add_signed(by).filter(|&index| index < pages)
+        self.index.checked_add_signed(by).filter(|&index| index < self.pages())
     }
 
     /// The index of the page that lies `by` pages on in the scan's direction, if there is one.
     fn page_after(&self, by: isize) -> Option<usize> {
-        self.page_beside(if self.plan().is_backward { -by } else { by })
+        self.plan().page_after(self.index, by, self.pages())
     }
 
     fn change_distance(&mut self, by: isize) {
@@ -319,10 +324,8 @@ impl PageScreen {
             Action::Direction => self.turn_around(),
             Action::Latency => self.shows_loads ^= true,
             Action::View => {
-                let mut later =
-                    layout::DETAILS.into_iter().skip_while(|&it| Some(it) != self.detail);
-                self.detail =
-                    if self.detail.is_some() { later.nth(1) } else { Some(layout::DETAILS[0]) };
+                let shown = layout::DETAILS.iter().position(|&it| Some(it) == self.detail);
+                self.detail = layout::DETAILS.get(shown.map_or(0, |shown| shown + 1)).copied();
                 self.selected = None;
             }
             Action::GoTo => self.prompt = Some(Prompt::default()),

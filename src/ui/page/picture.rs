@@ -9,7 +9,7 @@ use ratatui::prelude::{Line, Rect, Span};
 
 use super::view::View;
 use crate::bench::cache::LINE_BYTES;
-use crate::heap::{ItemNumber, LinePointer};
+use crate::heap::Page;
 use crate::timeline::page_state::LineState;
 use crate::ui::widgets::theme::{self, CURRENT, Mark, PREFETCHED, WAITED, mark};
 use crate::ui::widgets::{Canvas, draw};
@@ -163,9 +163,8 @@ struct Shading<'a> {
 
 impl<'a> Shading<'a> {
     fn of(view: &View<'a>) -> Self {
-        let lower = LinePointer::address(ItemNumber(view.trace.lines() as u16 + 1));
         let unmapped = Self {
-            free: lower..view.trace.page().map_or(0, |page| page.upper()),
+            free: view.trace.page().map_or(0..0, Page::free_space),
             now: view.route().map(|route| route.address),
             target: view.latest_prefetch().map(|prefetch| prefetch.address),
             ..Self::default()
@@ -213,9 +212,8 @@ impl<'a> Shading<'a> {
 pub fn render_legend(view: &View, picture: &Picture, area: Rect, canvas: &mut Canvas) {
     let is_shaded = view.checkpoint().is_some();
     let prefetches = !view.trace.end.prefetches.is_empty();
-    let has_free_space = view.trace.page().is_some_and(|page| {
-        page.upper() > LinePointer::address(ItemNumber(page.lines() as u16 + 1)) + 2 * LINE_BYTES
-    });
+    let has_free_space =
+        view.trace.page().is_some_and(|page| page.free_space().len() > 2 * LINE_BYTES);
     let marks = [
         (READ, true),
         (CACHED, is_shaded),

@@ -50,7 +50,7 @@ pub struct PointerPlaces {
 }
 
 impl PointerPlaces {
-    /// Lays the pointers out in at most `max_rows`, and in more than one only if all are `wanted`
+    /// Lays the pointers out in at most `max_rows`, and in more than one only if `are_all_wanted`
     /// or the page has few enough to spell out.
     pub fn new(view: &View, width: u16, max_rows: usize, are_all_wanted: bool) -> Self {
         let (width, items) = (usize::from(width), view.trace.lines());

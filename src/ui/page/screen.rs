@@ -20,7 +20,7 @@ use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
     A page holds rows (tuples) and a list of line pointers to them. A scan tests which tuples its \
-    snapshot may see, and lists those in the array rs_vistuples for the query. The yellow line \
+    snapshot may see, and lists those in the array rs_vistuples for the query. The heavy line \
     follows one item from its pointer to its tuple and its slot.\n\n\
     The CPU works on copies of memory in its cache, which it loads a cache line at a time. A read \
     of a line that is only in RAM has to wait. The CPU guesses which lines come next and fetches \
@@ -52,7 +52,7 @@ impl Screen for PageScreen {
         if self.bitmap.is_some() { OF_BITMAP } else { INTRODUCTION }
     }
 
-    /// Neither job stops another screen's. The map comes before the strategies' times.
+    /// Both jobs wait while another screen's is running. The map may cancel the strategies' times.
     fn next_task(&mut self, progress: &Arc<Progress>, is_idle: bool) -> Option<Task> {
         (self.bitmap.is_none() && (is_idle || self.timings.running().is_some())).then_some(())?;
         let spec = CacheSpec { plans: vec![(self.plan(), Detail::Checkpoints)], index: self.index };

@@ -24,17 +24,16 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     });
     let detail = format!("measured, untraced, with the query{conditions}");
     let inside = canvas.panel(Panel::Timings, area, "ns a tuple", detail);
+    let mut say = |note: Line| draw_wrapped(note, inside, canvas);
     let timings = match (&view.screen.timings, view.screen.times()) {
-        (JobState::Failed(failure), _) => Err(failure.line("It failed", view.redaction)),
-        (_, None) => Err("The strategies are being timed on this machine…".into()),
-        (_, Some(timings)) if timings.nanoseconds.is_empty() => {
-            Err("n/a: the pages that were tried have no tuple.".into())
+        (JobState::Failed(failure), _) => {
+            return say(failure.line("It failed", view.redaction));
         }
-        (_, Some(timings)) => Ok(timings),
-    };
-    let timings = match timings {
-        Ok(timings) => timings,
-        Err(note) => return draw_wrapped(note, inside, canvas),
+        (_, None) => return say("The strategies are being timed on this machine…".into()),
+        (_, Some(timings)) if timings.nanoseconds.is_empty() => {
+            return say("n/a: the pages that were tried have no tuple.".into());
+        }
+        (_, Some(timings)) => timings,
     };
     let times = view.screen.plans.iter().map(|&plan| timings.time_of(plan).map(|time| time.0));
     let slowest = times.clone().flatten().fold(f64::MIN_POSITIVE, f64::max);

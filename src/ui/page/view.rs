@@ -63,7 +63,7 @@ impl<'a> View<'a> {
         let round = self.step.saturating_sub(ROUND)..=self.trace.steps().min(self.step + ROUND);
         let events =
             round.flat_map(|step| self.trace.step(step)).filter(|it| it.item() == Some(item));
-        let reads_tuple = |event: &Event| matches!(event, Event::Test { .. } | Event::Read { .. });
+        let reads_tuple = |event: &Event| event.tuple_address().is_some();
         let pointer = self.trace.pointer(item).filter(|pointer| pointer.is_normal());
         let tuple = pointer.filter(|_| is_selected || events.clone().any(reads_tuple));
         let stored = events.clone().filter(|_| !is_selected).find_map(Event::stored_slot);
@@ -95,13 +95,8 @@ impl<'a> View<'a> {
     /// Whether the latest reads of tuples in this pass all rise, or all fall.
     pub fn is_rising(&self) -> Option<bool> {
         let events = (1..=self.step).rev().flat_map(|step| self.trace.step(step).iter().rev());
-        let addresses =
-            events.take_while(|event| !matches!(event, Event::Begin(_))).filter_map(|event| {
-                match *event {
-                    Event::Test { address, .. } | Event::Read { address, .. } => Some(address),
-                    _ => None,
-                }
-            });
+        let of_pass = events.take_while(|event| !matches!(event, Event::Begin(_)));
+        let addresses = of_pass.filter_map(Event::tuple_address);
         let moves = addresses.dedup().tuple_windows().take(MOVES);
         let way = moves.map(|(later, earlier)| later > earlier).all_equal_value().ok();
         way.filter(|_| !self.is_at_end())

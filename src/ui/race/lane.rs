@@ -100,7 +100,7 @@ impl Lane<'_> {
                     Event::Begin(pass) => {
                         (last.pass, last.address, is_among_tuples) = (Some(pass), None, false)
                     }
-                    Event::Test { address, .. } | Event::Read { address, .. } => {
+                    _ if let Some(address) = event.tuple_address() => {
                         (last.address, is_among_tuples) = (Some(address), true)
                     }
                     // Where a pass reads both, its tuples say more than its pointers.

@@ -28,7 +28,7 @@ use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
     Each lane is one strategy on the same page, and is as long as that page took it from cold \
-    caches. Red marks a wait for memory. Both are measured, but the spacing of the steps within a \
+    caches. A ! marks a wait for memory. Both are measured, but the spacing of the steps within a \
     lane is simulated. Above each lane is the address that it reads, with the page's end at the top.";
 
 const STEPS_PER_SECOND: u32 = 50;
@@ -37,7 +37,8 @@ pub(super) struct RaceScreen {
     /// A Page screen for each lane, all on the same block. The first is the baseline.
     lanes: Vec<PageScreen>,
     selected: usize,
-    /// Its positions are the steps of the lane that has most. By time, they share out the race evenly.
+    /// It has a position for each step of the lane with most steps. In a race by time, each
+    /// position stands for an equal share of the slowest lane's time.
     playback: Playback,
     /// The lanes' times and waits on this page.
     maps: CacheJob,
@@ -139,7 +140,7 @@ impl Screen for RaceScreen {
         INTRODUCTION
     }
 
-    /// The maps stop no other job.
+    /// The maps are measured only while no other job runs, so that they cancel none.
     fn next_task(&mut self, progress: &Arc<Progress>, is_idle: bool) -> Option<Task> {
         let plans = self.plans();
         let maps = plans.iter().map(|&plan| (plan, Detail::Lookups)).collect();

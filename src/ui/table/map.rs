@@ -61,6 +61,10 @@ struct Map<'a> {
     digits: usize,
 }
 
+fn is_damaged(screen: &TableScreen, indexes: Range<usize>) -> bool {
+    screen.survey.fraction(Measure::Damage, indexes).is_some_and(|damage| damage.part > 0)
+}
+
 pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let (relation, survey, measure) = (screen.relation(), &screen.survey, screen.measure);
     let (pages, inside) = (relation.pages(), canvas.density.inside(area));
@@ -87,10 +91,8 @@ pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     } else {
         format!("{} a cell", counted(pages_per_cell as u64, "block"))
     };
-    let mut detail = format!("{}{scale} · {unit} · ● selected", words(measure).name);
-    if survey.fraction(Measure::Damage, 0..pages).is_some_and(|damage| damage.part > 0) {
-        detail = detail.replace("● selected", "! damaged");
-    }
+    let key = if is_damaged(screen, 0..pages) { "! damaged" } else { "● selected" };
+    let detail = format!("{}{scale} · {unit} · {key}", words(measure).name);
     canvas.panel(Panel::Map, area, "Map", detail);
 
     let map = Map { screen, top, is_share, digits };
@@ -126,7 +128,7 @@ impl Map<'_> {
     /// These pages' bar, one row high.
     fn bar(&self, indexes: Range<usize>) -> Span<'static> {
         let TableScreen { survey, measure, .. } = self.screen;
-        if survey.fraction(Measure::Damage, indexes.clone()).is_some_and(|it| it.part > 0) {
+        if is_damaged(self.screen, indexes.clone()) {
             return Span::styled("!", theme::BAD);
         }
         let height = survey.fraction(*measure, indexes).map(|it| it.share() * 100.0 / self.top);
@@ -158,14 +160,12 @@ impl Map<'_> {
         let figure = figure.filter(fits);
         title.extend(figure);
 
-        let (bar, is_whole) = match self.bar(indexes) {
-            damage if damage.content == "!" => (damage, true),
-            _ => (Span::styled("█", words(screen.measure).style), !self.is_share),
-        };
         let share = fraction.map_or(0.0, |it| it.share() * 100.0 / self.top);
-        let filled = match is_whole && (share > 0.0 || bar.content == "!") {
-            true => width,
-            false => ((share * width as f64).ceil() as usize).min(width),
+        let solid = Span::styled("█", words(screen.measure).style);
+        let (bar, filled) = match is_damaged(screen, indexes.clone()) {
+            true => (self.bar(indexes), width),
+            false if !self.is_share && share > 0.0 => (solid, width),
+            false => (solid, ((share * width as f64).ceil() as usize).min(width)),
         };
         let empty = Span::styled(
             "░".repeat(width - filled),
