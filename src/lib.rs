@@ -5,6 +5,7 @@
 #![deny(unsafe_code)]
 
 mod bench;
+mod capture;
 mod cli;
 mod export;
 mod heap;
@@ -36,6 +37,6 @@ pub mod internals {
         ($($layer:ident)*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
     }
 
-    export!(bench export heap lesson look machine mvcc progress query redaction run scan);
+    export!(bench capture export heap lesson look machine mvcc progress query redaction run scan);
     export!(source terminal text timeline trace_file ui warning writing);
 }

@@ -2,7 +2,7 @@
 
 use crate::scan::{Outcome, ScanInput};
 use crate::source::Source;
-use crate::text::counted;
+use crate::text::{counted, printable};
 use crate::warning::Warning;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +32,12 @@ impl Redaction {
     /// A condition as text, unless values are hidden: its constants are values too.
     pub fn condition<'a>(self, source: &Source, text: Option<&'a str>) -> Option<&'a str> {
         text.map(|text| if self.hides_values_of(source) { "the condition" } else { text })
+    }
+
+    /// A real server's query on one line, unless it is hidden: its constants are values too.
+    pub fn sql(self, text: Option<&str>, is_built_in: bool) -> Option<String> {
+        let shown = text.filter(|_| self == Self::Off || is_built_in)?;
+        Some(printable(&itertools::join(shown.split_whitespace(), " ")))
     }
 
     /// Chooses between a placeholder and a path, a server's address, or an error that names either.

@@ -79,6 +79,14 @@ pub fn counted(n: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(n), if n == 1 { "" } else { "s" })
 }
 
+/// So many blocks from `first` on: `block 7`, or `blocks 7 to 9`.
+pub fn blocks_named(first: u32, count: u16) -> String {
+    match u64::from(first) {
+        first if count <= 1 => format!("block {first}"),
+        first => format!("blocks {first} to {}", first + u64::from(count) - 1),
+    }
+}
+
 /// Capitalizes `text`, which starts with an ASCII letter or digit, and adds a full stop.
 pub fn as_sentence(text: &str) -> String {
     let mut rest = text.chars();
@@ -116,6 +124,29 @@ pub fn field(value: &Value) -> String {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     }
+}
+
+/// A benchmark's results as CSV: the header, and then each with where it came from. Its times by
+/// round are left out. `texts` are the fields that hold a user's words.
+pub fn csv_rows(
+    results: &[Value],
+    texts: &[&str],
+    machine: &str,
+    command: &str,
+) -> Vec<Vec<String>> {
+    let extras = [("machine", machine), ("version", VERSION), ("command", command)];
+    let fields = |row: &Value| -> (Vec<String>, Vec<String>) {
+        let own = row.as_object().into_iter().flatten().filter(|it| it.0 != "seconds_by_round");
+        let own = own.map(|(name, value)| {
+            (
+                name.clone(),
+                if texts.contains(&&**name) { csv_text(&field(value)) } else { field(value) },
+            )
+        });
+        own.chain(extras.map(|(name, text)| (name.into(), text.into()))).unzip()
+    };
+    let header = results.first().map(|row| fields(row).0);
+    header.into_iter().chain(results.iter().map(|row| fields(row).1)).collect()
 }
 
 /// `text`, cut to `width` columns with an ellipsis if need be.

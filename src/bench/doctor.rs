@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::cache::measure_waits;
+use crate::capture;
 use crate::machine::counters::{self, Counters};
 use crate::machine::cpu::{CAN_PREFETCH, CacheLine};
 use crate::machine::host::{self, CpuUse};
@@ -107,6 +108,22 @@ pub fn examine() -> Vec<Check> {
     checks.push(check("advice", Missing, advice.ok_or(placeholder)));
     let ring = Ring::new(1).map(|_| "a ring was set up, so stream-uring can run".into());
     checks.push(check("io_uring", Missing, ring));
+    let of_server = |name, attempt: fn() -> anyhow::Result<()>, words: &str| {
+        let found = capture::require_platform().and_then(|()| attempt());
+        check(name, Missing, found.map(|()| words.into()).map_err(|error| error.to_string()))
+    };
+    checks.extend([
+        of_server(
+            "server pages",
+            capture::page::require_ptrace,
+            "a child process was stopped with ptrace, so a real server's page can be stepped",
+        ),
+        of_server(
+            "server runs",
+            capture::run::require_privileges,
+            "an eBPF probe was set, so a real server's run can be traced",
+        ),
+    ]);
     let room = host::available_memory().map(|bytes| format!("{} for private copies", size(bytes)));
     checks.push(of_linux("free memory", Missing, || room.ok_or("the kernel does not say".into())));
     checks

@@ -9,5 +9,6 @@ pub mod interleave;
 pub mod per_tuple;
 mod plain_read;
 pub mod seq;
+pub mod server;
 pub mod stats;
 pub mod warnings;

@@ -48,20 +48,25 @@ pub struct WorkerOptions {
     /// effective_io_concurrency [default: 1; on the Workers screen, 8]
     #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
     eic: Option<u16>,
-    /// Where the blocks are when the scan starts
-    #[arg(long, default_value = "warm", value_parser = choices::of::<Cache>())]
-    pub cache: Cache,
+    /// Where the blocks are when the scan starts [default: warm]
+    #[arg(long, value_parser = choices::of::<Cache>())]
+    pub cache: Option<Cache>,
     /// Simulate the workers' turns, the same way each time. --read-delay then defaults to 500us
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=u64::MAX))]
     schedule_seed: Option<u64>,
 }
 
 impl WorkerOptions {
+    /// Whether any is given that only our own scans take.
+    pub fn are_of_model(&self) -> bool {
+        self.workers.is_some() || self.eic.is_some() || self.schedule_seed.is_some()
+    }
+
     pub fn apply(&self, bitmap: &BitmapOptions, default: Settings) -> Settings {
         bitmap.apply(Settings {
             workers: self.workers.unwrap_or(default.workers),
             eic: self.eic.unwrap_or(default.eic),
-            cache: self.cache,
+            cache: self.cache.unwrap_or(default.cache),
             schedule_seed: self.schedule_seed,
             // A virtual clock does not see how long a real read takes.
             read_delay: self.schedule_seed.map_or(default.read_delay, |_| SIMULATED_READ_DELAY),

@@ -12,7 +12,8 @@ examples! {
         "pgscanviz lesson 1                     # start here if scans are new to you",
         "pgscanviz --example 1                  # a bitmap regression beside its fix",
         "pgscanviz \"$PGDATA\" --table orders     # your own, with no server",
-        "pgscanviz --dsn dbname=shop --table orders";
+        "pgscanviz --dsn dbname=shop --table orders",
+        "pgscanviz --server \"$PG_BIN\"           # what a real build of PostgreSQL does";
     LESSON:
         "pgscanviz lesson",
         "pgscanviz lesson late-decrement",
@@ -39,6 +40,10 @@ examples! {
     CACHE:
         "pgscanviz cache --sample large --strategy forward",
         "pgscanviz cache --sample large --strategy next-page --placement shuffled --format json";
+    CAPTURE:
+        "pgscanviz capture --server \"$PG_BIN\" --page 3",
+        "pgscanviz capture --server \"$PG_BIN\" --sql 'SELECT sum(a) FROM large' --cache cold",
+        "pgscanviz capture --dsn dbname=shop --sql 'SELECT count(*) FROM orders' --format json";
     BENCH:
         "pgscanviz bench seq",
         "pgscanviz bench bitmap";
@@ -49,6 +54,9 @@ examples! {
     BENCH_BITMAP:
         "pgscanviz bench bitmap --datasets cyclic --workers 4 --eic 8 --cache cold",
         "pgscanviz bench bitmap --clean     # removes the generated tables";
+    BENCH_SERVER:
+        "pgscanviz bench server --server \"$PG_BIN\" --server \"$PATCHED_BIN\" --format email",
+        "pgscanviz bench server --server \"$PG_BIN\" --scan bitmap --sweep effective_io_concurrency=1,8";
     TABLES:
         "pgscanviz tables \"$PGDATA\"",
         "pgscanviz tables --dsn dbname=shop --system --format csv";

@@ -24,7 +24,7 @@ pub struct InputOptions {
 }
 
 impl InputOptions {
-    fn input(&self, source: Source) -> Result<ScanInput> {
+    pub fn input(&self, source: Source) -> Result<ScanInput> {
         let context = ScanContext { verifies: self.verifies, ..self.query.context(source)? };
         // A sum gives the consumer something to read; count(*) alone never touches a tuple.
         let default = match self.skip_fetch {
@@ -61,6 +61,11 @@ impl TableOpener for NamedTables {
     }
 }
 
+/// An empty table, which stands in where the screens have none to show.
+pub fn no_table() -> Result<ScanInput> {
+    ScanInput::counting(Table::large(0).blank()?)
+}
+
 /// Opens the source. Without `--table`, an empty table stands in until one is chosen from the list.
 pub fn open(source: &SourceOptions, options: InputOptions) -> Result<(ScanInput, Option<Catalog>)> {
     let Some(instance) = source.instance()? else {
@@ -70,7 +75,7 @@ pub fn open(source: &SourceOptions, options: InputOptions) -> Result<(ScanInput,
     let named = source.find(&listing)?.cloned();
     let input = match &named {
         Some(entry) => options.input(source.open_entry(&instance, &listing, entry)?)?,
-        None => ScanInput::counting(Table::large(0).blank()?)?,
+        None => no_table()?,
     };
     let current = named.clone();
     let tables = Arc::new(NamedTables { instance, source: source.clone(), options, named });

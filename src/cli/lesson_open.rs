@@ -11,8 +11,8 @@ use crate::scan::bitmap::Cache;
 
 /// The options that `open` takes, besides a file or a folder to read.
 #[rustfmt::skip]
-const ALLOWED: [&str; 34] = [
-    "sample", "table", "db", "blocks", "first-block", "pgdata", "encoding", "verify",
+const ALLOWED: [&str; 35] = [
+    "sample", "captured", "table", "db", "blocks", "first-block", "pgdata", "encoding", "verify",
     "columns", "snapshot", "select", "where",
     "screen", "example", "scan", "strategy", "strategies", "distance", "backward",
     "variant", "recheck-flag", "workers", "eic", "cache", "schedule-seed",
@@ -20,7 +20,8 @@ const ALLOWED: [&str; 34] = [
     "placement", "huge-pages", "kernel", "cache-line",
 ];
 const ALLOWED_CACHES: [Cache; 2] = [Cache::Warm, Cache::Resident];
-const RULE: &str = "a lesson writes nothing, evicts nothing and reaches no server of its own";
+const RULE: &str =
+    "a lesson writes nothing, evicts nothing, starts no program and reaches no server of its own";
 
 #[derive(Parser)]
 #[command(name = "open", no_binary_name = true, disable_help_flag = true)]
@@ -46,7 +47,7 @@ pub fn parse(words: &[String]) -> Result<ScreenOptions, String> {
     let options = Open::from_arg_matches(&matches).map_err(|error| explained(&error))?.screens;
     if options.source.is_server() || options.source.is_standard_input() {
         Err("open takes no server or standard input; give those on the command line".into())
-    } else if !ALLOWED_CACHES.contains(&options.workers.cache) {
+    } else if options.workers.cache.is_some_and(|cache| !ALLOWED_CACHES.contains(&cache)) {
         Err(format!(
             "open takes --cache warm or resident, since {RULE}; --read-delay simulates a disk"
         ))

@@ -39,7 +39,7 @@ pub struct LiveOptions {
 
 /// Fails without a terminal. If a page is piped in, keys come from the terminal itself.
 pub fn require_terminal(has_piped_page: bool) -> Result<(), UsageError> {
-    let problem = "the visualizer needs a terminal; tables, inspect, scan, bitmap and bench print text, \
+    let problem = "the visualizer needs a terminal; tables, inspect, scan, bitmap, capture and bench print text, \
                    and record writes a file (see --help)";
     let has_keys = io::stdin().is_terminal() || has_piped_page;
     (io::stdout().is_terminal() && has_keys).then_some(()).ok_or_else(|| UsageError(problem.into()))

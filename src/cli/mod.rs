@@ -10,6 +10,7 @@ mod bench;
 mod bitmap;
 mod bitmap_options;
 mod cache;
+mod capture;
 mod choices;
 mod completions;
 mod doctor;
@@ -34,6 +35,7 @@ mod scan;
 mod screen_options;
 mod script;
 mod secrets;
+mod server_options;
 mod source;
 mod tables;
 mod tracing;
@@ -52,7 +54,7 @@ use crate::query::QueryError;
 
 /// Watch PostgreSQL's heap scans run, on real heap files.
 ///
-/// With no command, opens the visualizer on SOURCE, or on a bundled sample.
+/// With no command, opens the visualizer on SOURCE, on a real server's query, or on a bundled sample.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, max_term_width = 100)]
 #[command(after_help = examples::WATCH)]
@@ -87,7 +89,10 @@ enum Command {
     /// Measure which lines of a page are in the CPU's cache at each stage of its scan
     #[command(after_help = examples::CACHE)]
     Cache(cache::Args),
-    /// Time strategies or variants side by side
+    /// Capture what a real server does with a query: on one page, or in a whole run
+    #[command(after_help = examples::CAPTURE)]
+    Capture(Box<capture::Args>),
+    /// Time strategies, variants or real servers side by side
     #[command(subcommand)]
     #[command(after_help = examples::BENCH)]
     Bench(Box<bench::Kind>),
@@ -130,6 +135,7 @@ enum Status {
 struct UsageError(String);
 
 pub fn main() -> ExitCode {
+    server_options::isolate_environment();
     bus_error::install_handler();
     signals::ignore_sigxfsz();
     let status = match Cli::try_parse() {
@@ -154,6 +160,7 @@ fn run(cli: Cli) -> anyhow::Result<Status> {
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Bitmap(args)) => bitmap::run(args),
         Some(Command::Cache(args)) => cache::run(args),
+        Some(Command::Capture(args)) => capture::run(*args),
         Some(Command::Bench(kind)) => bench::run(*kind),
         Some(Command::Tables(args)) => tables::run(args),
         Some(Command::Gen(args)) => generate::run(args),

@@ -44,7 +44,7 @@ fn run<T: Send>(
 ) -> Result<T> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%, {eta} left")?;
     let bar = ProgressBar::new(progress.total())
-        .with_style(style)
+        .with_style(ProgressStyle::with_template("{msg}… {elapsed}")?)
         .with_message(label)
         .with_finish(ProgressFinish::AndClear);
     let (running, finished) = mpsc::channel::<()>();
@@ -55,6 +55,9 @@ fn run<T: Send>(
         });
         let job = job.context("cannot start a thread")?;
         while finished.recv_timeout(REDRAW_EVERY) == Err(RecvTimeoutError::Timeout) {
+            if progress.total() > 0 {
+                bar.set_style(style.clone());
+            }
             bar.set_length(progress.total().max(1));
             bar.set_position(progress.done());
         }

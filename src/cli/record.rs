@@ -15,6 +15,7 @@ use super::screen_options::ScreenOptions;
 use super::script::Script;
 use super::tracing::PrivacyOption;
 use super::{Status, UsageError, replay, values};
+use crate::capture::ScanKind;
 use crate::export::{
     DEFAULT_FONT_SIZE, Format, MAX_LENGTH, MAX_PIXELS, Pace, Recording, Style, TOO_LONG,
     record_lesson,
@@ -23,7 +24,7 @@ use crate::lesson::{App, Lesson, Player};
 use crate::run::{Executor, ThisMachine, Untimed};
 use crate::text::{grouped, shown, size};
 use crate::trace_file::{self, Trace, WithBundledMaps};
-use crate::ui::{ScanKind, Start, Tab};
+use crate::ui::{Start, Tab};
 use crate::warning::Warning;
 use crate::writing::WholeFile;
 
@@ -158,7 +159,11 @@ impl Args {
         trace: Option<&Trace>,
     ) -> Result<Vec<Option<Start>>> {
         let mut starts = match (trace, script) {
-            (Some(_), _) if self.measure || self.screens.query.is_given() => {
+            (Some(_), _)
+                if self.measure
+                    || self.screens.query.is_given()
+                    || self.screens.servers.is_given() =>
+            {
                 bail_usage!(
                     "a trace brings its own query and times; leave out --measure and the query"
                 )
@@ -180,7 +185,9 @@ impl Args {
     }
 
     fn one_screen(&self, start: Option<&Start>) -> Lesson {
-        let has_pages = start.is_some_and(|start| start.input.context.source.relation.pages() > 0);
+        let has_pages = start.is_some_and(|start| {
+            start.input.context.source.relation.pages() > 0 || start.setup.has_captured_runs()
+        });
         match start.map(|start| start.setup.tab).filter(|_| has_pages) {
             Some(Tab::Race) if self.measure => {
                 Lesson::of_one_run(&[KeyCode::Char('r')], self.duration)

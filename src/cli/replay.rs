@@ -1,6 +1,7 @@
 //! `pgscanviz replay`: a saved trace, on the screens that showed it live.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -19,6 +20,9 @@ pub struct Args {
     /// The screen to open on [default: that of the latest run]
     #[arg(long, value_parser = choices::of::<Tab>())]
     screen: Option<Tab>,
+    /// A second trace of a real server, whose captures are shown beside the first's
+    #[arg(long, value_name = "TRACE", conflicts_with = "about")]
+    beside: Option<PathBuf>,
     /// Only print where it was made, and what it holds
     #[arg(long)]
     about: bool,
@@ -32,8 +36,19 @@ pub fn run(args: Args) -> Result<Status> {
         print(&(trace.about() + "\n"))?;
         return Ok(Status::Done);
     }
+    let mut start = Start::of_trace(&trace, args.screen);
+    if let Some(other) = args.beside.as_deref().map(trace_file::read).transpose()?.map(Arc::new) {
+        let has_capture =
+            |trace: &Trace| trace.runs.iter().any(|run| run.spec.try_as_capture_ref().is_some());
+        if !has_capture(&trace) || !has_capture(&other) {
+            bail_usage!(
+                "--beside compares two traces of real servers; make each with `pgscanviz capture --save-trace`"
+            );
+        }
+        start.add_captures(&other, Some(other.clone()), args.screen);
+    }
     live::require_terminal(false)?;
-    let Start { input, setup } = Start::of_trace(&trace, args.screen);
+    let Start { input, setup } = start;
     let mut app = App::new(Ui::new(input, &setup));
     app.notice = Some(Ok(credit(&trace)));
     args.live.show(app, Executor::new(trace), || Ok(()))

@@ -1,23 +1,29 @@
 //! The options that say what the screens open on.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::bitmap_options::{BitmapOptions, WorkerOptions};
 use super::input::{self, InputOptions};
 use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
+use super::progress_bar::with_progress_bar;
+use super::server_options::ServerOptions;
 use super::source::SourceOptions;
 use super::{UsageError, choices, values};
 use crate::bench::bitmap::{DEFAULT_ROWS, Grid, Tables};
 use crate::bench::seq::freund;
+use crate::capture::ScanKind;
 use crate::machine::{host, os};
-use crate::run::{BitmapTable, EXAMPLES, MAX_TRACED_WORKERS};
+use crate::run::{BitmapTable, Catalog, EXAMPLES};
 use crate::scan::bitmap::{Cache, RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant};
 use crate::scan::seq::{STRATEGIES, Strategy};
+use crate::scan::{MAX_TRACED_WORKERS, ScanInput};
 use crate::source::table::Table;
 use crate::source::table_cache::TableCache;
-use crate::ui::{BitmapSetup, LANES, ScanKind, Setup, Start, Tab};
+use crate::trace_file::bundled_captures;
+use crate::ui::{BitmapSetup, LANES, MAX_SERVERS, Setup, Start, Tab};
 
 #[derive(Clone, clap::Args)]
 pub struct ScreenOptions {
@@ -56,6 +62,11 @@ pub struct ScreenOptions {
     /// Where Bench keeps the bitmap grid's tables [default: pgscanviz in your cache folder]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
+    /// Open the bundled captures of two real servers, PostgreSQL 16 and 18
+    #[arg(long, conflicts_with_all = ["source", "sample", "dsn", "table", "db", "blocks", "server", "sql", "set", "select", "filter"])]
+    pub captured: bool,
+    #[command(flatten)]
+    pub servers: ServerOptions,
     #[command(flatten)]
     pub source: SourceOptions,
     #[command(flatten)]
@@ -80,8 +91,59 @@ impl ScreenOptions {
             skip_fetch: self.bitmap.skip_fetch,
         };
         // Wrong options are refused before a fetch, which may be long.
-        let (lanes, _) = (self.lanes()?, self.bitmap_setup(false)?);
-        let (input, catalog) = input::open(&self.source, options)?;
+        self.lanes().and(self.bitmap_setup(false))?;
+        let mut start = if self.servers.is_given() {
+            self.on_servers(&options)?
+        } else if self.captured {
+            let trace = Arc::new(bundled_captures()?);
+            let mut start = self.on(ScanInput::clone(&trace.table), None)?;
+            start.add_captures(&trace, Some(trace.clone()), Some(start.setup.tab));
+            start
+        } else {
+            let (input, catalog) = input::open(&self.source, options)?;
+            self.on(input, catalog)?
+        };
+        if !self.strategies.is_empty() {
+            start.setup.lanes.clone_from(&self.strategies);
+        }
+        start.setup.lanes.truncate(LANES.end() - start.setup.steppers.len());
+        Ok(start)
+    }
+
+    /// The number of real servers that have lanes of their own in a race, at most.
+    fn server_lanes(&self) -> usize {
+        if self.captured { MAX_SERVERS } else { self.servers.server.len() }
+    }
+
+    fn on_servers(&self, options: &InputOptions) -> Result<Start> {
+        if self.servers.server.len() > MAX_SERVERS {
+            bail_usage!(
+                "the screens show at most {MAX_SERVERS} servers; `bench server` times more"
+            );
+        } else if self.source.has_pages_of_its_own() || self.query.is_given() {
+            bail_usage!(
+                "a real server scans what --sql says; leave out SOURCE, --sample, --blocks, --select and --where"
+            );
+        } else if self.workers.are_of_model() {
+            bail_usage!(
+                "--workers, --eic and --schedule-seed are for our own scans; give a real server its settings \
+                 with --set, as in --set effective_io_concurrency=8"
+            );
+        }
+        let (servers, references): (Vec<_>, Vec<_>) =
+            self.servers.open(&self.source.target(self.workers.cache))?.into_iter().unzip();
+        let table =
+            with_progress_bar("opening the table", 0, |progress| servers[0].table(progress))?;
+        let can_step = table.as_ref().is_some_and(|(_, can_step)| *can_step);
+        let mut start = self
+            .on(table.map_or_else(input::no_table, |(source, _)| options.input(source))?, None)?;
+        start.setup.add_servers(if can_step { references.clone() } else { Vec::new() }, references);
+        start.setup.tab =
+            self.screen.unwrap_or(if can_step { start.setup.tab } else { Tab::Workers });
+        Ok(start)
+    }
+
+    fn on(&self, input: ScanInput, catalog: Option<Catalog>) -> Result<Start> {
         let default_tab = if self.example.is_some() { Tab::Workers } else { Tab::Page };
         let setup = Setup {
             tab: self.screen.unwrap_or(default_tab),
@@ -90,7 +152,8 @@ impl ScreenOptions {
             page: None,
             welcomes: false,
             bitmap: self.bitmap_setup(input.context.source.is_sample())?,
-            lanes,
+            steppers: Vec::new(),
+            lanes: self.lanes()?,
             scan: self.scan,
             grid: (TableCache::new(self.dir.as_deref()))
                 .map(|table_cache| {
@@ -111,15 +174,19 @@ impl ScreenOptions {
     fn lanes(&self) -> Result<Vec<&'static Strategy>, UsageError> {
         match self.strategies.len() {
             0 => Ok(Strategy::default_lanes(self.strategy)),
-            count if LANES.contains(&count) => Ok(self.strategies.clone()),
-            _ => bail_usage!("a race has two to four --strategies; `bench seq` takes more"),
+            count if LANES.contains(&(count + self.server_lanes())) => Ok(self.strategies.clone()),
+            _ => bail_usage!(
+                "a race has two to four --strategies, counting any servers; `bench seq` takes more"
+            ),
         }
     }
 
     fn bitmap_setup(&self, is_sample: bool) -> Result<BitmapSetup, UsageError> {
         let mut default = Settings { workers: 4, eic: 8, ..Settings::default() };
         // A sample lies in the OS cache, where advice would have no wait to hide.
-        if is_sample && self.workers.cache == Cache::Warm || !os::TAKES_ADVICE {
+        if is_sample && self.workers.cache.is_none_or(|cache| cache == Cache::Warm)
+            || !os::TAKES_ADVICE
+        {
             default.read_delay = SIMULATED_READ_DELAY;
         }
         let settings = self.workers.apply(&self.bitmap, default);

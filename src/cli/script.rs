@@ -71,7 +71,9 @@ impl Script {
         for step in &lesson.steps {
             let open = step.open.as_ref().map(|open| self.options(open).map(|it| (open.line, it)));
             let mut open = open.transpose().map_err(|mistake| self.explained(mistake.into()))?;
-            for (_, own) in open.iter_mut().filter(|(_, own)| !own.source.is_named()) {
+            for (_, own) in
+                open.iter_mut().filter(|(_, own)| !own.source.is_named() && !own.captured)
+            {
                 own.source.inherit(&given.source);
                 own.query.inherit(&given.query);
                 own.verify.inherit(&given.verify);
@@ -79,7 +81,11 @@ impl Script {
             }
             options.push(open);
         }
-        if given.source.is_named() && !uses_given {
+        if given.servers.is_given() && options.iter().any(Option::is_some) {
+            bail_usage!(
+                "a script for a real server cannot use open; its keys can change the screen"
+            );
+        } else if given.source.is_named() && !uses_given {
             bail_usage!("this lesson opens its own tables; leave out the one that you named");
         }
         let start = |(step, open): (usize, Option<(usize, ScreenOptions)>)| match open {

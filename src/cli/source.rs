@@ -7,10 +7,12 @@ use anyhow::{Context, Result};
 
 use super::output::warn;
 use super::progress_bar::with_plain_progress_bar;
+use super::server_options::Target;
 use super::{UsageError, choices, paste, values};
 use crate::heap::BlockNumber;
 use crate::heap::encoding::Encoding;
 use crate::progress::Progress;
+use crate::scan::bitmap::Cache;
 use crate::source::listing::{Entry, Listing};
 use crate::source::samples::{SAMPLES, Sample};
 use crate::source::server::{Server, looks_like_dsn};
@@ -97,6 +99,23 @@ impl SourceOptions {
 
     pub fn is_users_own(&self) -> bool {
         self.place.source.is_some() || self.place.dsn.is_some()
+    }
+
+    /// Whether it names a file or a sample, which a real server's query has no use for.
+    pub fn has_pages_of_its_own(&self) -> bool {
+        self.sample.is_some()
+            || self.blocks.is_some()
+            || self.place.source.is_some() && !self.is_server()
+    }
+
+    /// What these options say about a real server.
+    pub fn target(&self, cache: Option<Cache>) -> Target<'_> {
+        Target {
+            dsn: self.place.dsn(),
+            database: self.place.db.as_deref(),
+            table: self.table.as_deref(),
+            cache,
+        }
     }
 
     pub fn is_server(&self) -> bool {

@@ -10,9 +10,9 @@ use super::output::notify;
 use super::progress_bar::with_progress_bar;
 use super::source::SourceOptions;
 use crate::redaction::Redaction;
-use crate::run::{MAX_TRACED_WORKERS, Run};
-use crate::scan::ScanInput;
+use crate::run::Run;
 use crate::scan::seq::Strategy;
+use crate::scan::{MAX_TRACED_WORKERS, ScanInput};
 use crate::text::shown;
 use crate::trace_file::{self, Trace};
 use crate::warning::Warning;
@@ -49,8 +49,13 @@ impl TraceOptions {
 
     /// Checks that the trace can be saved. It comes before the run, so that none is made in vain.
     pub fn check(&self, source: &SourceOptions) -> Result<()> {
+        self.save_trace.iter().try_for_each(|path| source.refuse_as_output(path))?;
+        self.check_path()
+    }
+
+    /// As [`Self::check`], for a command that reads no file.
+    pub fn check_path(&self) -> Result<()> {
         let Some(path) = &self.save_trace else { return Ok(()) };
-        source.refuse_as_output(path)?;
         // A trace's name has no ending to tell it from a heap file's.
         ensure!(
             !path.is_file() || trace_file::is_trace(path),

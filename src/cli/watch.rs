@@ -9,6 +9,7 @@ use super::screen_options::ScreenOptions;
 use super::script::Script;
 use super::tracing::TraceOptions;
 use super::{Status, lesson_open, live};
+use crate::capture::require_platform;
 use crate::lesson::{App, Player};
 use crate::run::{Executor, ThisMachine};
 use crate::trace_file::WithBundledMaps;
@@ -35,8 +36,13 @@ pub fn run(args: Args) -> Result<Status> {
     args.trace.check(&args.screens.source)?;
     let has_no_arguments = std::env::args_os().len() == 1;
     let screens = if has_no_arguments { &welcome()? } else { &args.screens };
+    if screens.servers.is_given() {
+        // Loading a cluster takes a while, so it is not done in vain.
+        require_platform().and_then(|()| screens.servers.builds())?;
+        live::require_terminal(false)?;
+    }
     let Start { input, mut setup } = screens.start()?;
-    setup.welcomes = has_no_arguments;
+    setup.welcomes = has_no_arguments || !setup.steppers.is_empty();
     live::require_terminal(args.screens.source.is_standard_input())?;
     let mut executor = Executor::new(WithBundledMaps(ThisMachine));
     if args.trace.is_asked_for() {

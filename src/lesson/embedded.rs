@@ -15,7 +15,7 @@ macro_rules! embedded {
 }
 
 /// The lessons, in the order in which they are best taken.
-pub static EMBEDDED: [Embedded; 10] = embedded![
+pub static EMBEDDED: [Embedded; 11] = embedded![
     "page",
     "visibility",
     "forward",
@@ -25,5 +25,6 @@ pub static EMBEDDED: [Embedded; 10] = embedded![
     "bitmaps",
     "iterators",
     "late-decrement",
-    "streams"
+    "streams",
+    "real-server"
 ];

@@ -3,7 +3,10 @@
 //! Connection strings, password files, service files and certificates are thus read by the same
 //! code as psql's, and building this program needs nothing of PostgreSQL's.
 
+use std::ffi::OsStr;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
+use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -11,6 +14,7 @@ use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
 use libloading::Library;
 use memmap2::MmapOptions;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 /// Homebrew keeps its libpq off the loader's path.
 const FILE_NAMES: &[&str] = if cfg!(target_os = "macos") {
@@ -25,8 +29,10 @@ const FILE_NAMES: &[&str] = if cfg!(target_os = "macos") {
 
 const CONNECTION_OK: c_int = 0;
 const CONNECTION_BAD: c_int = 1;
-/// The result statuses of success: an empty query, a command, and rows.
-const SUCCESSES: [c_int; 3] = [0, 1, 2];
+/// The result statuses of success: an empty query, a command, rows, and a single row.
+const SUCCESSES: [c_int; 4] = [0, 1, 2, 9];
+/// How long a statement that can be cancelled goes without being asked whether it should be.
+const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 const DIAG_SQLSTATE: c_int = b'C' as c_int;
 const DIAG_MESSAGE: c_int = b'M' as c_int;
 
@@ -60,7 +66,7 @@ macro_rules! functions {
         }
 
         impl Functions {
-            fn load(file: &str) -> Result<Self, libloading::Error> {
+            fn load(file: &OsStr) -> Result<Self, libloading::Error> {
                 // SAFETY: libpq's initializers have no preconditions, each type is that of
                 // libpq-fe.h, and the library stays loaded for as long as its functions are kept.
                 unsafe {
@@ -88,6 +94,16 @@ functions! {
     PQexecParams(Handle, Text, c_int, *const c_uint, *const Text, *const c_int, *const c_int, c_int)
         -> Handle;
     PQfn(Handle, c_int, *mut u8, *mut c_int, c_int, *const FunctionArgument, c_int) -> Handle;
+    PQsendQueryParams(Handle, Text, c_int, *const c_uint, *const Text, *const c_int, *const c_int, c_int)
+        -> c_int;
+    PQsetSingleRowMode(Handle) -> c_int;
+    PQsocket(Handle) -> c_int;
+    PQconsumeInput(Handle) -> c_int;
+    PQisBusy(Handle) -> c_int;
+    PQgetResult(Handle) -> Handle;
+    PQgetCancel(Handle) -> Handle;
+    PQcancel(Handle, *mut c_char, c_int) -> c_int;
+    PQfreeCancel(Handle);
     PQresultStatus(Handle) -> c_int;
     PQresultErrorField(Handle, c_int) -> Text;
     PQntuples(Handle) -> c_int;
@@ -98,10 +114,18 @@ functions! {
     PQclear(Handle);
 }
 
+/// The libpq that came with a build of the server, for a system that has none.
+static OWN_COPY: OnceLock<PathBuf> = OnceLock::new();
+
+pub fn also_look_in(folder: &Path) {
+    OWN_COPY.get_or_init(|| folder.join(FILE_NAMES[0]));
+}
+
 fn functions() -> Result<&'static Functions> {
     static LOADED: OnceLock<Result<Functions, String>> = OnceLock::new();
     let loaded = LOADED.get_or_init(|| {
-        let attempts = FILE_NAMES.iter().map(|file| Functions::load(file));
+        let files = FILE_NAMES.iter().map(OsStr::new).chain(OWN_COPY.get().map(AsRef::as_ref));
+        let attempts = files.map(Functions::load);
         let result = attempts.find_or_first(Result::is_ok).expect("there is a file name");
         result.map_err(|error| format!("{:#}", anyhow!(error)))
     });
@@ -245,6 +269,50 @@ impl Connection {
                 ptr::null(),
                 format as c_int,
             ))
+        }
+    }
+
+    /// Runs one statement, and passes its rows to `take` as they come, so that none is kept. Once
+    /// `is_wanted` says no, the server is asked to cancel the statement.
+    pub fn stream(
+        &mut self,
+        sql: &str,
+        is_wanted: &dyn Fn() -> bool,
+        mut take: impl FnMut(Row),
+    ) -> Result<()> {
+        let (pq, handle, sql) = (self.pq, self.handle, terminated(sql.as_bytes())?);
+        let (mut outcome, mut is_cancelled) = (Ok(()), false);
+        // SAFETY: the handle is live, the statement has no parameters, the socket stays open while
+        // it is polled, and each result is libpq's own.
+        unsafe {
+            let (types, texts, numbers) = (ptr::null(), ptr::null(), ptr::null());
+            let sent =
+                (pq.PQsendQueryParams)(handle, sql.as_ptr(), 0, types, texts, numbers, numbers, 0);
+            ensure!(sent == 1, self.failure());
+            (pq.PQsetSingleRowMode)(handle);
+            loop {
+                while (pq.PQisBusy)(handle) == 1 {
+                    let socket = BorrowedFd::borrow_raw((pq.PQsocket)(handle));
+                    let ready =
+                        poll(&mut [PollFd::new(&socket, PollFlags::IN)], Some(&POLL_INTERVAL));
+                    // A request that arrives before its statement has begun is ignored, so it is repeated.
+                    if !is_wanted() && (!is_cancelled || ready == Ok(0)) {
+                        is_cancelled = true;
+                        let (request, mut message) = ((pq.PQgetCancel)(handle), [0; 256]);
+                        (pq.PQcancel)(request, message.as_mut_ptr(), message.len() as c_int);
+                        (pq.PQfreeCancel)(request);
+                    }
+                    if (pq.PQconsumeInput)(handle) != 1 {
+                        return outcome.and(Err(self.failure().into()));
+                    }
+                }
+                let result = (pq.PQgetResult)(handle);
+                if result.is_null() {
+                    return outcome;
+                }
+                let rows = self.rows_of(result);
+                outcome = outcome.and(rows.map(|rows| rows.into_iter().for_each(&mut take)));
+            }
         }
     }
 

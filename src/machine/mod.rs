@@ -15,6 +15,7 @@ pub mod load_clock;
 pub mod memory;
 pub mod numa;
 pub mod os;
+pub mod process;
 mod procfs;
 pub mod signals;
 pub mod strided;

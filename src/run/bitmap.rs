@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::heap::BlockNumber;
 use crate::progress::Progress;
 use crate::scan::ScanInput;
-use crate::scan::bitmap::{BuiltBitmap, Selection, WorkMem};
+use crate::scan::bitmap::{BlockList, BuiltBitmap, Selection, WorkMem};
 use crate::warning::Warning;
 
 pub struct Bitmap {
@@ -18,14 +17,6 @@ pub struct Bitmap {
     pub blocks: Arc<BlockList>,
     /// The TIDs, which a scan needs. A trace has only the list of blocks.
     pub built: Option<Arc<BuiltBitmap>>,
-}
-
-/// A bitmap's blocks in rising order. An *entry* is a position among them.
-#[derive(Default)]
-pub struct BlockList {
-    /// Each block with the number of its TIDs, or `None` if it is lossy.
-    pub entries: Vec<(BlockNumber, Option<u16>)>,
-    pub lossy: usize,
 }
 
 impl Bitmap {
@@ -47,28 +38,5 @@ impl Bitmap {
     /// Why `--skip-fetch` skips less than might be expected, if that is known.
     pub fn skip_fetch_warning(&self) -> Option<Warning> {
         self.built.as_ref()?.skip_fetch_warning(&self.table.context, &self.table.query)
-    }
-}
-
-impl BlockList {
-    pub fn new(entries: Vec<(BlockNumber, Option<u16>)>) -> Self {
-        Self { lossy: entries.iter().filter(|(_, tids)| tids.is_none()).count(), entries }
-    }
-
-    pub fn count(&self) -> u32 {
-        self.entries.len() as u32
-    }
-
-    pub fn block(&self, entry: u32) -> BlockNumber {
-        self.entries[entry as usize].0
-    }
-
-    /// `None` for a lossy entry.
-    pub fn tids(&self, entry: u32) -> Option<u16> {
-        self.entries[entry as usize].1
-    }
-
-    pub fn entry_of(&self, block: BlockNumber) -> Option<u32> {
-        Some(self.entries.binary_search_by_key(&block, |entry| entry.0).ok()? as u32)
     }
 }

@@ -49,7 +49,8 @@ tags! { InMemory;
         11 => Decrement, 12 => Increment, 13 => Target(target), 14 => OutOfSync,
         15 => Resident { block }, 16 => Withheld { block, is_needed }, 17 => PassOver { block },
         18 => Start { block, blocks, launch }, 19 => Submitted { block, blocks }, 20 => Arrived,
-        21 => Distance(distance),
+        21 => Distance(distance), 22 => Opened, 23 => Counters { pages, target }, 24 => BeginRead,
+        25 => BeginAdvice, 26 => Returned { block, blocks },
     }
     Fault { 0 => Late, 1 => Unused }
     Launch { 0 => Hit, 1 => Deferred, 2 => Advice, 3 => Ring }
@@ -82,6 +83,10 @@ impl EventLog {
             batches: (!bytes.is_empty()).then(|| bytes.into()).into_iter().collect(),
             dropped: 0,
         }
+    }
+
+    pub fn of_dropped(dropped: u64) -> Self {
+        Self { dropped, ..Self::default() }
     }
 
     pub fn append(&mut self, more: &Self) {

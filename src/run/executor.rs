@@ -10,8 +10,8 @@ use crate::progress::Progress;
 use crate::scan::ScanInput;
 use crate::warning::Warning;
 
-/// How many of the latest runs of cache maps a history keeps.
-const MAX_CACHE_RUNS: usize = 64;
+/// How many of the latest runs of cache maps a history keeps, and how many of the latest page captures.
+const MAX_PAGE_RUNS: usize = 64;
 
 /// A source of runs.
 pub trait Producer: Send + Sync {
@@ -42,7 +42,7 @@ impl Execution<'_> {
             Update::Bitmap(bitmap) => self.bitmap = Some(Arc::clone(bitmap)),
             Update::Events(events) => self.events.append(events),
             Update::Warnings(warnings) => self.warnings.clone_from(warnings),
-            Update::Turn { .. } | Update::Partial(_) => {}
+            Update::Subject(_) | Update::Blocks(_) | Update::Turn { .. } | Update::Partial(_) => {}
         }
         (self.observer)(update);
     }
@@ -52,6 +52,10 @@ impl Execution<'_> {
         (self.is_saved, self.events.dropped) = (true, saved.events.dropped);
         self.send(Update::Warnings(saved.warnings.clone()));
         saved.bitmap.iter().for_each(|bitmap| self.send(Update::Bitmap(Arc::clone(bitmap))));
+        if let Summary::RunCapture(capture) = &saved.summary {
+            self.send(Update::Subject(Arc::clone(&capture.subject)));
+            self.send(Update::Blocks(capture.blocks.entries.clone()));
+        }
         for events in saved.events.parts() {
             self.progress.check()?;
             self.send(Update::Events(events));
@@ -102,7 +106,8 @@ impl Executor {
             events,
             warnings,
         };
-        let summary = self.producer.produce(&mut execution)?;
+        let own = spec.try_as_capture_ref().and_then(|it| it.server.producer.as_ref());
+        let summary = own.unwrap_or(&self.producer).produce(&mut execution)?;
         let Execution { is_saved, bitmap, events, warnings, .. } = execution;
         let run = Arc::new(Run { is_saved, bitmap, events, warnings, ..Run::new(spec, summary) });
         if let Some(mut history) = self.history().filter(|_| run.is_worth_saving()) {
@@ -124,12 +129,14 @@ fn remember(runs: &mut Vec<Arc<Run>>, run: &Arc<Run>) {
     let is_same_kind = |earlier: &Arc<Run>| discriminant(&earlier.spec) == discriminant(&run.spec);
     match run.spec {
         RunSpec::Bitmap(BitmapSpec { is_second_side: true, .. }) => {}
-        RunSpec::Cache(_) => {
+        RunSpec::Cache(_) | RunSpec::Capture(_) => {
             runs.retain(|earlier| !run.spec.answers(&earlier.spec));
-            let mut maps = runs.iter().filter(|it| is_same_kind(it)).count();
+            let is_rival =
+                |it: &Arc<Run>| is_same_kind(it) && !matches!(it.summary, Summary::RunCapture(_));
+            let mut pages = runs.iter().filter(|it| is_rival(it)).count();
             runs.retain(|earlier| {
-                let is_dropped = is_same_kind(earlier) && maps >= MAX_CACHE_RUNS;
-                maps -= usize::from(is_dropped);
+                let is_dropped = is_rival(earlier) && pages >= MAX_PAGE_RUNS;
+                pages -= usize::from(is_dropped);
                 !is_dropped
             });
         }

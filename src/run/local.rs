@@ -16,7 +16,7 @@ use crate::bench::{cache, per_tuple};
 use crate::machine::load_clock::LoadClock;
 use crate::machine::numa::Binding;
 use crate::query::{Query, Select, Where};
-use crate::scan::bitmap::SharedScan;
+use crate::scan::bitmap::{BuiltBitmap, ListedBlocks, Settings, SharedScan};
 use crate::scan::seq::Scanner;
 use crate::scan::seq::parallel::{scan_in_parallel, scan_seeded, scan_untraced};
 use crate::scan::{Clock, ScanInput};
@@ -34,7 +34,9 @@ pub struct Untimed;
 impl Producer for Untimed {
     fn produce(&self, execution: &mut Execution) -> Result<Summary> {
         match execution.spec {
-            RunSpec::Bitmap(_) | RunSpec::Seq(_) => ThisMachine.produce(execution),
+            RunSpec::Bitmap(_) | RunSpec::Seq(_) | RunSpec::Model(..) => {
+                ThisMachine.produce(execution)
+            }
             _ => bail!(NotAvailable(NOT_TIMED)),
         }
     }
@@ -57,6 +59,8 @@ impl Producer for ThisMachine {
             RunSpec::Seq(spec) => seq_scan(*spec, execution),
             RunSpec::SeqBench(spec) => seq_bench(spec, execution),
             RunSpec::BitmapBench(grid) => bitmap_bench(grid, execution),
+            RunSpec::Model(listed, settings) => model_scan(listed, *settings, execution),
+            RunSpec::Capture(_) => bail!(NotAvailable("only a server makes a capture")),
         }
     }
 }
@@ -65,7 +69,7 @@ fn bitmap_scan(spec: &BitmapSpec, execution: &mut Execution) -> Result<Summary> 
     let (own, progress, settings) = (execution.input, execution.progress, spec.settings);
     let build = || {
         let table = match &spec.table {
-            BitmapTable::Own => Arc::clone(own),
+            BitmapTable::Own | BitmapTable::Captured(_) => Arc::clone(own),
             BitmapTable::Example(number) => Arc::new(EXAMPLES[*number].open(&own.context)?),
             BitmapTable::Cell(tables, workload) => {
                 workload.open(tables.as_ref(), settings.skip_fetch, progress)?
@@ -82,6 +86,19 @@ fn bitmap_scan(spec: &BitmapSpec, execution: &mut Execution) -> Result<Summary> 
     if !spec.is_traced {
         return scan.run_untraced(progress).map(Summary::Bitmap);
     }
+    let send = |events| execution.send(Update::Events(events));
+    trace(settings.participants(), MAX_EVENTS, clock, send, |probes| scan.run(probes, progress))
+        .map(Summary::Bitmap)
+}
+
+fn model_scan(
+    listed: &ListedBlocks,
+    settings: Settings,
+    execution: &mut Execution,
+) -> Result<Summary> {
+    let (input, progress) = (execution.input, execution.progress);
+    let (built, clock) = (BuiltBitmap::of_blocks(&listed.blocks), &settings.clock());
+    let scan = SharedScan::of_blocks(listed, input, &built, settings, clock);
     let send = |events| execution.send(Update::Events(events));
     trace(settings.participants(), MAX_EVENTS, clock, send, |probes| scan.run(probes, progress))
         .map(Summary::Bitmap)

@@ -2,9 +2,11 @@
 //!
 //! Commands and screens alike describe what they want as a [`RunSpec`]. The [`Executor`] hands it
 //! to a [`Producer`], streams each [`Update`] as it happens, and returns the [`Run`]. Whoever shows
-//! a run need not know whether this machine or a trace produced it.
+//! a run need not know whether this machine, a real server or a trace produced it.
 
 mod bitmap;
+mod calls;
+mod capture;
 mod events;
 mod examples;
 mod executor;
@@ -17,7 +19,9 @@ pub mod tracer;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::bitmap::{Bitmap, BlockList};
+pub use self::bitmap::Bitmap;
+pub use self::calls::{Call, Divergence};
+pub use self::capture::{CaptureSpec, ServerRef};
 pub use self::events::{EventLog, LogPosition, MAX_EVENTS, Record};
 pub use self::examples::EXAMPLES;
 pub use self::executor::{Execution, Executor, NotAvailable, Producer};
@@ -26,11 +30,11 @@ pub use self::local::{NOT_TIMED, ThisMachine, Untimed};
 pub use self::spec::{BitmapSpec, BitmapTable, CacheSpec, RunSpec, SeqBenchSpec, SeqSpec};
 use crate::bench::cache::CacheMaps;
 use crate::bench::per_tuple::PerTuple;
+use crate::capture::page::PageCapture;
+use crate::capture::run::{RunCapture, Subject};
 use crate::scan::Provenance;
+use crate::scan::bitmap::Entry;
 use crate::warning::Warning;
-
-/// The most workers of a traced scan. Their lanes and the leader's just fit in 80×24.
-pub const MAX_TRACED_WORKERS: usize = 16;
 
 pub struct Run {
     pub spec: RunSpec,
@@ -44,7 +48,7 @@ pub struct Run {
     pub warnings: Vec<Warning>,
 }
 
-/// A run's result. Each variant answers the [`RunSpec`] of the same name.
+/// A run's result. Each variant answers the [`RunSpec`] that it is named after.
 #[derive(Clone, strum::EnumTryAs)]
 pub enum Summary {
     StrategyTimes(PerTuple),
@@ -53,12 +57,18 @@ pub enum Summary {
     Seq(crate::scan::seq::parallel::Report),
     SeqBench(crate::bench::seq::Results),
     BitmapBench(crate::bench::bitmap::Results),
+    PageCapture(Arc<PageCapture>),
+    RunCapture(Arc<RunCapture>),
 }
 
 /// What becomes known while a run is under way.
 pub enum Update {
     /// The bitmap, which is sent before its scan's events.
     Bitmap(Arc<Bitmap>),
+    /// The scan of a real server that is drawn, which is sent before its blocks.
+    Subject(Arc<Subject>),
+    /// More blocks of that scan, or what has been learnt of their kinds.
+    Blocks(Vec<Entry>),
     /// The events that follow those sent so far.
     Events(EventLog),
     /// All warnings so far.
@@ -86,16 +96,17 @@ impl Run {
                 report.elapsed
             }
             (RunSpec::Seq(SeqSpec { seed: None, .. }), Summary::Seq(report)) => report.elapsed,
+            (_, Summary::RunCapture(capture)) => capture.elapsed,
             _ => Duration::ZERO,
         }
     }
 
-    /// False for an example, and for a benchmark that was stopped before a round had ended.
+    /// False for a run that any machine can repeat, and for a benchmark that was stopped before a round had ended.
     pub fn is_worth_saving(&self) -> bool {
         match &self.summary {
             Summary::SeqBench(results) => results.rounds() > 0,
             Summary::BitmapBench(results) => results.comparisons().next().is_some(),
-            _ => !self.spec.is_example(),
+            _ => !self.spec.needs_no_table(),
         }
     }
 }

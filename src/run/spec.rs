@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Bitmap;
+use super::{Bitmap, CaptureSpec, ServerRef};
 use crate::bench::bitmap::{Grid, Tables, Workload};
 use crate::bench::cache::Detail;
 use crate::bench::seq::{Design, Experiment, Method};
 use crate::scan::Provenance;
-use crate::scan::bitmap::{Settings, WorkMem};
+use crate::scan::bitmap::{ListedBlocks, Settings, WorkMem};
 use crate::scan::seq::Plan;
 use crate::source::table::Table;
 
@@ -20,6 +20,9 @@ pub enum RunSpec {
     Seq(SeqSpec),
     SeqBench(SeqBenchSpec),
     BitmapBench(Box<Grid>),
+    Capture(CaptureSpec),
+    /// One of our bitmap variants, on the blocks of a capture. Its summary is a bitmap scan's.
+    Model(ListedBlocks, Settings),
 }
 
 /// Cache maps of one page, which are measured in turns.
@@ -52,6 +55,8 @@ pub enum BitmapTable {
     Example(usize),
     /// The table of a benchmark's cell.
     Cell(Option<Tables>, Workload),
+    /// Whatever these servers scan. Each is a side, and any further side is a model of the first.
+    Captured(Vec<ServerRef>),
 }
 
 #[derive(Clone, Copy)]
@@ -96,14 +101,18 @@ impl RunSpec {
         match self {
             Self::Bitmap(spec) => spec.settings.provenance(),
             Self::BitmapBench(grid) => grid.settings.provenance(),
-            Self::Seq(SeqSpec { seed: Some(_), .. }) => Provenance::Simulated,
+            Self::Seq(SeqSpec { seed: Some(_), .. }) | Self::Model(..) => Provenance::Simulated,
+            Self::Capture(_) => Provenance::Captured,
             _ => Provenance::Measured,
         }
     }
 
-    /// Whether the spec is an example's, which is the same on any machine and so is never saved.
-    pub fn is_example(&self) -> bool {
-        matches!(self, Self::Bitmap(BitmapSpec { table: BitmapTable::Example(_), .. }))
+    /// Whether the run is an example or a model, which is the same on any machine and is never saved.
+    pub fn needs_no_table(&self) -> bool {
+        matches!(
+            self,
+            Self::Bitmap(BitmapSpec { table: BitmapTable::Example(_), .. }) | Self::Model(..)
+        )
     }
 
     /// A spec that asks for less, but whose run is still worth showing for this one.
@@ -127,6 +136,9 @@ impl RunSpec {
             (Self::Bitmap(own), Self::Bitmap(asked)) => {
                 let key = |it: &BitmapSpec| (it.settings, it.work_mem, it.is_second_side);
                 key(own) == key(asked) && matches!(asked.table, BitmapTable::Own)
+            }
+            (Self::Capture(own), Self::Capture(asked)) => {
+                (own.server.number, own.block) == (asked.server.number, asked.block)
             }
             (Self::Seq(own), Self::Seq(asked)) => {
                 (own.workers, own.generated.is_some()) == (asked.workers, asked.generated.is_some())

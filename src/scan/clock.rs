@@ -35,4 +35,6 @@ impl Clock {
 pub enum Provenance {
     Measured,
     Simulated,
+    /// Observed in a real server.
+    Captured,
 }

@@ -13,6 +13,9 @@ use super::Clock;
 /// The most workers besides the leader.
 pub const MAX_WORKERS: usize = 64;
 
+/// The most workers of a traced scan. Their lanes and the leader's just fit in 80×24.
+pub const MAX_TRACED_WORKERS: usize = 16;
+
 pub fn worker_name(number: usize) -> String {
     if number == 0 { "leader".into() } else { format!("w{number}") }
 }

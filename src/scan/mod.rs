@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use clock::{Clock, Provenance};
 pub use exactness::Exactness;
-pub use group::{MAX_WORKERS, worker_name, worker_title};
+pub use group::{MAX_TRACED_WORKERS, MAX_WORKERS, worker_name, worker_title};
 pub use outcome::{DamageReport, Outcome};
 
 use crate::heap::{Damage, Page};

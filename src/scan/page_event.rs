@@ -8,6 +8,10 @@ pub enum Event {
     Begin(&'static Pass),
     /// A line pointer was read.
     Pointer(ItemNumber),
+    /// A real server read this pointer while it pruned the page.
+    Prune(ItemNumber),
+    /// A real server set a hint bit in this item's header.
+    Hint(ItemNumber),
     /// A normal item was noted for a later pass.
     Collect(ItemNumber),
     /// A prefetch instruction was issued.
@@ -75,6 +79,8 @@ impl Event {
         match *self {
             Self::Begin(_) | Self::Prefetch(_) => None,
             Self::Pointer(item)
+            | Self::Prune(item)
+            | Self::Hint(item)
             | Self::Collect(item)
             | Self::Hop { to: item, .. }
             | Self::Test { item, .. }
@@ -100,11 +106,11 @@ impl Event {
     pub fn op(&self) -> Op {
         match self {
             Self::Begin(_) => Op::Begin,
-            Self::Pointer(_) => Op::Pointer,
+            Self::Pointer(_) | Self::Prune(_) => Op::Pointer,
             Self::Collect(_) => Op::Collect,
             Self::Prefetch(_) => Op::Prefetch,
             Self::Hop { .. } => Op::Hop,
-            Self::Test { .. } => Op::Test,
+            Self::Test { .. } | Self::Hint(_) => Op::Test,
             Self::Store { .. } => Op::Store,
             Self::Fetch { .. } => Op::Fetch,
             Self::Read { .. } | Self::Result { .. } => Op::Evaluate,

@@ -7,17 +7,31 @@ use crate::heap::BlockNumber;
 pub enum Event {
     /// This block is to be read next, which ends the worker's previous one. It came from the
     /// main iterator, or from the head of a stream's queue.
-    Claim { block: BlockNumber },
+    Claim {
+        block: BlockNumber,
+    },
     /// The worker began to wait for a read of so many blocks, from the claimed one on.
-    Read { blocks: u16 },
+    Read {
+        blocks: u16,
+    },
     /// The claimed block gave this many visible tuples.
-    Found { visible: u16 },
+    Found {
+        visible: u16,
+    },
     /// The claimed block is all-visible, so its rows are counted from the bitmap.
-    Skip { rows: u16 },
+    Skip {
+        rows: u16,
+    },
     /// This block was handed out for prefetching: by the prefetch iterator, or to a stream.
-    Pull { block: BlockNumber },
+    Pull {
+        block: BlockNumber,
+    },
     /// The advice call returned.
-    Advised { block: BlockNumber, blocks: u16, fault: Option<Fault> },
+    Advised {
+        block: BlockNumber,
+        blocks: u16,
+        fault: Option<Fault>,
+    },
     /// Another worker holds this lock.
     Contend(Lock),
     /// The wait for a lock is over.
@@ -32,26 +46,61 @@ pub enum Event {
     /// `prefetch_target` rose to this.
     Target(i32),
     /// `prefetch_pages` was 0, so the prefetch iterator was moved past this block.
-    CatchUp { block: BlockNumber },
+    CatchUp {
+        block: BlockNumber,
+    },
     /// A serial catch-up passed another block than the one claimed. A server would raise an error.
     OutOfSync,
     /// The pulled block is in the pool, so it was not advised.
-    Resident { block: BlockNumber },
+    Resident {
+        block: BlockNumber,
+    },
     /// The pulled block was expected to be skipped, so it was not advised.
-    Withheld { block: BlockNumber, is_needed: bool },
+    Withheld {
+        block: BlockNumber,
+        is_needed: bool,
+    },
 
     /// A stream queued these blocks, and unless they were a hit, has one more read in flight.
-    Start { block: BlockNumber, blocks: u16, launch: Launch },
-    /// io_uring has taken the read of these blocks.
-    Submitted { block: BlockNumber, blocks: u16 },
+    Start {
+        block: BlockNumber,
+        blocks: u16,
+        launch: Launch,
+    },
+    /// io_uring, or a real server's I/O worker, has taken the read of these blocks.
+    Submitted {
+        block: BlockNumber,
+        blocks: u16,
+    },
     /// A stream's oldest read is over.
     Arrived,
     /// A stream's look-ahead distance changed to this.
     Distance(u16),
     /// A stream counted this all-visible block's rows from the bitmap, and did not queue it.
-    PassOver { block: BlockNumber },
+    PassOver {
+        block: BlockNumber,
+    },
     /// A sequential scan's worker added `size` to `phs_nallocated`, which stood at `first`.
-    Chunk { first: u64, size: u32 },
+    Chunk {
+        first: u64,
+        size: u32,
+    },
+
+    /// A real server's process has the claimed block in hand. Its rows cannot be counted.
+    Opened,
+    /// A probe found these values in `prefetch_pages` and `prefetch_target`.
+    Counters {
+        pages: i32,
+        target: i32,
+    },
+    /// A real server's process began a read call, other than one that it waits in for its claim.
+    BeginRead,
+    BeginAdvice,
+    /// A real server's read call returned.
+    Returned {
+        block: BlockNumber,
+        blocks: u16,
+    },
 }
 
 impl Event {

@@ -42,6 +42,14 @@ impl Source {
         Ok(source)
     }
 
+    /// Opens a table's file in a running cluster that nothing has written to since it was stopped
+    /// cleanly, so that its files lack no row. Its server may still prune them and set hint bits.
+    pub fn of_idle_server(path: &Path) -> Result<Self> {
+        let mut source = Self::by_path(String::new(), path, None, None, false)?;
+        source.warnings.retain(|warning| warning.kind != Kind::StaleFiles);
+        Ok(source)
+    }
+
     fn by_path(
         name: String,
         path: &Path,

@@ -38,7 +38,7 @@ impl<'a> RelationFiles<'a> {
 
     /// Drops the files from the OS cache. Fails with the reason if over `tolerated` bytes stay.
     pub fn evict(&self, tolerated: u64) -> Result<(), String> {
-        self.relation.unmap(0..self.relation.pages());
+        self.relation.unmap_all();
         os::evict(&Vec::from_iter(self.files.iter().map(|file| &**file)), tolerated)
     }
 

@@ -239,6 +239,11 @@ impl Relation {
         })
     }
 
+    /// Unmaps every page, so that the OS cache can drop it. It is mapped again when it is next read.
+    pub fn unmap_all(&self) {
+        self.unmap(0..self.pages);
+    }
+
     /// Unmaps these pages, so that a pass over a large file keeps little of it resident.
     pub(super) fn unmap(&self, indexes: Range<usize>) {
         for Segment { first_index, mapping, kept, .. } in &self.segments {

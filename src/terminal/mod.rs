@@ -10,7 +10,7 @@ mod tty;
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -22,7 +22,8 @@ use self::tty::TakenTerminal;
 use crate::lesson::App;
 use crate::look::Look;
 use crate::machine::signals::{self, Signal, Termination};
-use crate::run::{Executor, JobEvent};
+use crate::progress::Progress;
+use crate::run::{Executor, Job, JobEvent, RunSpec, Task};
 use crate::ui;
 
 const FRAME: Duration = Duration::from_millis(33);
@@ -66,8 +67,36 @@ pub fn run(session: Session, recorder: &mut Recorder) -> Result<Option<Terminati
 
     let console = Console::new(session.app, recorder, session.look);
     let event_loop = EventLoop { console, terminal, sender, messages: &messages, ending: &ending };
-    let ended = event_loop.run(&session.executor);
+    let mut jobs = Jobs::default();
+    let ended = event_loop.run(&session.executor, &mut jobs);
+    jobs.end();
     recorder.stop().and(ended).map(|()| ending.get().copied())
+}
+
+/// The latest job, which waits for those before it.
+#[derive(Default)]
+struct Jobs {
+    latest: Option<(JoinHandle<()>, Arc<Progress>)>,
+    has_used_a_server: bool,
+}
+
+impl Jobs {
+    fn start(&mut self, job: Job, executor: &Executor, sender: Sender<Message>) {
+        let (id, progress) = (job.id, Arc::clone(&job.progress));
+        self.has_used_a_server |= matches!(job.task, Task::Run(RunSpec::Capture(_)));
+        // Sending fails only when the program is ending.
+        let send = move |event| _ = sender.send(Message::Job(id, event));
+        let earlier = self.latest.take().map(|(thread, _)| thread);
+        self.latest = Some((job.spawn(executor.clone(), earlier, send), progress));
+    }
+
+    /// Waits until a server's query has been cancelled. Any other job can end with the program.
+    fn end(self) {
+        if let Some((thread, progress)) = self.latest.filter(|_| self.has_used_a_server) {
+            progress.cancel();
+            let _ = thread.join();
+        }
+    }
 }
 
 struct EventLoop<'a> {
@@ -80,18 +109,14 @@ struct EventLoop<'a> {
 }
 
 impl EventLoop<'_> {
-    fn run(mut self, executor: &Executor) -> Result<()> {
-        let mut job_thread = None;
+    fn run(mut self, executor: &Executor, jobs: &mut Jobs) -> Result<()> {
         loop {
             self.console.draw(&mut self.terminal).context("cannot draw on the terminal")?;
             let (mut drawn, was_animating) = (Instant::now(), self.console.app.is_animating());
             let mut wait = was_animating.then_some(FRAME);
             loop {
                 if let Some(job) = self.console.app.ui.next_job() {
-                    let (id, sender) = (job.id, self.sender.clone());
-                    // Sending fails only when the program is ending.
-                    let send = move |event| _ = sender.send(Message::Job(id, event));
-                    job_thread = Some(job.spawn(executor.clone(), job_thread, send));
+                    jobs.start(job, executor, self.sender.clone());
                 }
                 let message = match wait {
                     Some(wait) => {

@@ -8,9 +8,10 @@ use std::time::Duration;
 use super::block_states::{BlockHistory, BlockState};
 use super::reads::{ReadSpan, Reads};
 use super::run_state::RunState;
+use crate::capture::run::Subject;
 use crate::heap::BlockNumber;
-use crate::run::{BlockList, EventLog, LogPosition, Record};
-use crate::scan::bitmap::Settings;
+use crate::run::{EventLog, LogPosition, Record};
+use crate::scan::bitmap::{BlockList, Entry, Settings};
 
 const EVENTS_PER_CHECKPOINT: usize = 512;
 
@@ -36,11 +37,29 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(settings: Settings, blocks: Arc<BlockList>) -> Self {
-        let head = Checkpoint { state: RunState::new(settings), position: LogPosition::default() };
+        Self::starting_at(RunState::new(settings), settings.eic, blocks)
+    }
+
+    /// A real server's scan, whose blocks become known as it goes.
+    pub fn captured(subject: &Subject) -> Self {
+        Self::starting_at(RunState::captured(subject), subject.model.eic, Arc::default())
+    }
+
+    fn starting_at(state: RunState, eic: u16, blocks: Arc<BlockList>) -> Self {
+        let head = Checkpoint { state, position: LogPosition::default() };
         let reads = Reads::new(&blocks);
         let (checkpoints, blocks) = (vec![head.clone()], BlockHistory::new(blocks));
-        let (eic, events, faults) = (settings.eic, EventLog::default(), Vec::new());
+        let (events, faults) = (EventLog::default(), Vec::new());
         Self { eic, events, checkpoints, head, origin: 0, blocks, reads, faults }
+    }
+
+    pub fn blocks(&self) -> &BlockList {
+        &self.blocks.blocks
+    }
+
+    /// Lists more blocks, which must come before any event names them.
+    pub fn add_blocks(&mut self, more: Vec<Entry>) {
+        self.blocks.add(more).into_iter().for_each(|run| self.reads.insert(run));
     }
 
     pub fn extend(&mut self, events: &EventLog) {

@@ -1,9 +1,11 @@
-//! One page, scanned by a strategy or a bitmap worker with a recording probe.
+//! One page, scanned by a strategy or a bitmap worker with a recording probe, or by a real server.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::page_state::PageState;
+use crate::capture::page::PageCapture;
 use crate::heap::checksum::Check;
 use crate::heap::{BlockNumber, Damage, Geometry, ItemNumber, LinePointer, Page, Tuple};
 use crate::machine::cpu::CacheLine;
@@ -69,6 +71,8 @@ pub struct PageTrace {
     /// Each item's verdict, from item 1. It is `None` where there is no valid tuple.
     verdicts: Vec<Option<Verdict>>,
     recording: Recording,
+    /// What a real server did, if these are its steps.
+    pub capture: Option<Arc<PageCapture>>,
 }
 
 impl PageTrace {
@@ -89,6 +93,21 @@ impl PageTrace {
         let outcome = replay_block(context, query, built, entry, &mut recording);
         let damage = outcome.damage.named.first().map(|(_, damage)| damage.clone());
         Self::new(context, built.bitmap.page(entry), damage, outcome, recording)
+    }
+
+    /// A page on which nothing has run yet.
+    pub fn unscanned(ScanInput { context, query }: &ScanInput, index: usize) -> Self {
+        Self::new(context, index, None, Outcome::new(query), Recording::default())
+    }
+
+    pub fn of_capture(capture: &Arc<PageCapture>) -> Self {
+        let (ScanInput { context, query }, mut recording) = (&*capture.table, Recording::default());
+        for step in &capture.steps {
+            recording.events.extend(&step.events);
+            recording.step_ends.push(recording.events.len());
+        }
+        let trace = Self::new(context, 0, None, Outcome::new(query), recording);
+        Self { capture: Some(Arc::clone(capture)), ..trace }
     }
 
     fn new(
@@ -123,6 +142,7 @@ impl PageTrace {
             bytes,
             verdicts,
             recording,
+            capture: None,
         }
     }
 

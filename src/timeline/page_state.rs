@@ -55,8 +55,9 @@ pub struct PageState {
     pub prefetches: Vec<IssuedPrefetch>,
     /// `rs_vistuples_d`.
     pub slots: Vec<Option<ItemNumber>>,
-    /// The slot that the consumer took last.
+    /// The slot that the consumer took last, and for each whether it has taken it.
     pub fetched: Option<usize>,
+    pub are_taken: Vec<bool>,
     /// Rows that have met the conditions.
     pub rows: u64,
 }
@@ -68,6 +69,7 @@ impl PageState {
             lines: vec![LineState::Untouched; geometry.page_size() / cache_line.bytes()],
             cache_line: cache_line.bytes(),
             slots: vec![None; geometry.max_items()],
+            are_taken: vec![false; geometry.max_items()],
             ..Self::default()
         };
         events.iter().for_each(|&event| state.apply(event));
@@ -77,16 +79,31 @@ impl PageState {
     /// The slots that `rs_vistuples` and `rs_ntuples` cover.
     pub fn filled(&self) -> Range<usize> {
         let start = self.slots.iter().position(Option::is_some).unwrap_or(0);
-        start..start + self.slots.iter().flatten().count()
+        start..self.slots.iter().rposition(Option::is_some).map_or(0, |last| last + 1)
+    }
+
+    /// The slots whose items the query has yet to take.
+    pub fn waiting(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|&slot| self.is_waiting(slot))
+    }
+
+    pub fn is_waiting(&self, slot: usize) -> bool {
+        self.slots[slot].is_some() && !self.are_taken[slot]
     }
 
     fn apply(&mut self, event: Event) {
         match event {
             // No pass begins before the page header has been read.
             Event::Begin(_) => self.lines[0] = LineState::InUse,
-            Event::Collect(_) | Event::Hop { .. } => {}
+            Event::Collect(_) | Event::Hop { .. } | Event::Hint(_) => {}
+            Event::Prune(item) => {
+                self.read(LinePointer::address(item), LinePointer::SIZE, Reader::PageStep)
+            }
             Event::Pointer(item) => {
-                self.items[item.index()] = ItemState::Seen;
+                // A real server may read a pointer again, after its verdict.
+                if self.items[item.index()] == ItemState::Unread {
+                    self.items[item.index()] = ItemState::Seen;
+                }
                 self.read(LinePointer::address(item), LinePointer::SIZE, Reader::PageStep);
             }
             Event::Prefetch(prefetch) => {
@@ -105,7 +122,7 @@ impl PageState {
                 self.items[item.index()] = ItemState::Visible;
                 self.slots[slot] = Some(item);
             }
-            Event::Fetch { slot, .. } => self.fetched = Some(slot),
+            Event::Fetch { slot, .. } => (self.fetched, self.are_taken[slot]) = (Some(slot), true),
             Event::Read { address, length, .. } => self.read(address, length, Reader::Query),
             Event::Result { accepted, .. } => self.rows += u64::from(accepted),
         }

@@ -2,8 +2,8 @@
 
 use super::run_state::RunState;
 use crate::heap::BlockNumber;
-use crate::run::{BlockList, Record};
-use crate::scan::bitmap::{Event, Fault};
+use crate::run::Record;
+use crate::scan::bitmap::{BlockList, Event, Fault};
 
 /// More reads than can be under way at once, with the most workers at the highest eic.
 const MAX_UNDER_WAY: usize = 20_000;
@@ -28,6 +28,11 @@ impl Reads {
         Self { spans: Vec::new(), of_entry: vec![0; blocks.entries.len()] }
     }
 
+    /// Makes room for so many new entries at a place in the list.
+    pub fn insert(&mut self, (place, count): (usize, usize)) {
+        self.of_entry.splice(place..place, std::iter::repeat_n(0, count));
+    }
+
     /// Notes `record`, which led to `state`. An event of a block that is not listed is ignored.
     pub fn note(&mut self, record: &Record, state: &RunState, list: &BlockList) -> Option<()> {
         let held = state.lanes[usize::from(record.worker)].holds.map(|(block, _)| block);
@@ -39,7 +44,8 @@ impl Reads {
                 (entry_of(block)?, blocks, true)
             }
             Event::Read { blocks } => (entry_of(held?)?, blocks, false),
-            Event::Found { .. } | Event::Skip { .. } => {
+            Event::Returned { block, blocks } => (entry_of(block)?, blocks, false),
+            Event::Found { .. } | Event::Skip { .. } | Event::Opened => {
                 let span =
                     &mut self.spans[self.of_entry[entry_of(held?)?].checked_sub(1)? as usize];
                 span.arrived_at = span.arrived_at.min(state.step as u32);

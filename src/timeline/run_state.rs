@@ -1,8 +1,9 @@
-//! What a bitmap scan's events add up to.
+//! What the events of a bitmap scan, or of a real server's scan, add up to.
 
+use crate::capture::run::Subject;
 use crate::heap::BlockNumber;
-use crate::run::{BlockList, Record};
-use crate::scan::bitmap::{Event, Launch, Lock, Settings};
+use crate::run::Record;
+use crate::scan::bitmap::{BlockList, Event, Launch, Lock, MAX_EIC, Settings};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::VariantArray)]
 pub enum Activity {
@@ -44,7 +45,13 @@ pub struct RunState {
     pub pulled: u32,
     pub prefetch_pages: i32,
     pub prefetch_target: i32,
+    /// The leader's and its workers', and then those of a real server's I/O workers.
     pub lanes: Vec<Lane>,
+    pub participants: usize,
+    /// The participants' lanes, and the I/O workers' up to the last that has had an event.
+    pub lanes_in_use: usize,
+    /// Whether the events are a real server's, whose probes show no change of the counters.
+    pub is_captured: bool,
 }
 
 impl RunState {
@@ -53,8 +60,15 @@ impl RunState {
             is_stream: settings.variant.is_stream(),
             prefetch_target: settings.initial_target(),
             lanes: vec![Lane { distance: 1, ..Lane::default() }; settings.participants()],
+            participants: settings.participants(),
+            lanes_in_use: settings.participants(),
             ..Self::default()
         }
+    }
+
+    pub fn captured(subject: &Subject) -> Self {
+        let lanes = vec![Lane::default(); subject.model.participants() + subject.io_lanes];
+        Self { lanes, is_captured: true, ..Self::new(subject.model) }
     }
 
     /// How far prefetching really is ahead; negative when it is behind.
@@ -82,25 +96,32 @@ impl RunState {
             Event::Pull { block } | Event::CatchUp { block } => exist(block, 1) && can_pull,
             Event::PassOver { block } => exist(block, 1) && can_claim && can_pull,
             Event::Resident { block } | Event::Withheld { block, .. } => exist(block, 1),
-            Event::Advised { block, blocks, .. } | Event::Submitted { block, blocks } => {
-                exist(block, blocks)
-            }
+            Event::Advised { block, blocks, .. }
+            | Event::Submitted { block, blocks }
+            | Event::Returned { block, blocks } => exist(block, blocks),
             Event::Start { block, blocks, .. } => {
                 exist(block, blocks)
                     && lane.queued.checked_add(blocks).is_some()
                     && lane.in_flight < u16::MAX
             }
-            Event::Read { .. } | Event::Found { .. } | Event::Skip { .. } => lane.holds.is_some(),
+            Event::Read { .. } | Event::Found { .. } | Event::Skip { .. } | Event::Opened => {
+                lane.holds.is_some()
+            }
             Event::Arrived => lane.in_flight > 0,
             Event::OutOfSync => self.pulled > 0,
             Event::Chunk { .. } => false,
             Event::Contend(_) | Event::Resume | Event::Exit => true,
             Event::Decrement | Event::Increment | Event::Target(_) | Event::Distance(_) => true,
+            Event::BeginRead | Event::BeginAdvice => true,
+            Event::Counters { pages, target } => {
+                pages.unsigned_abs().max(target.unsigned_abs()) <= MAX_EIC.into()
+            }
         }
     }
 
     pub fn apply(&mut self, record: &Record) {
         (self.step, self.nanos) = (self.step + 1, record.nanos);
+        self.lanes_in_use = self.lanes_in_use.max(usize::from(record.worker) + 1);
         let lane = &mut self.lanes[usize::from(record.worker)];
         lane.activity = match record.event {
             Event::Claim { block } => {
@@ -113,14 +134,19 @@ impl RunState {
                 lane.read_length = blocks;
                 Activity::Reading
             }
-            Event::Found { .. } | Event::Skip { .. } => {
+            Event::Found { .. } | Event::Skip { .. } | Event::Opened => {
                 lane.holds = lane.holds.map(|(block, _)| (block, true));
                 Activity::Processing
             }
             Event::Pull { block } => {
                 self.pulled += 1;
                 lane.advises = block;
-                if self.is_stream { Activity::Claiming } else { Activity::Advising }
+                match self.is_stream {
+                    true => Activity::Claiming,
+                    // A server's advice, if any follows, has an event of its own.
+                    false if self.is_captured => lane.activity,
+                    false => Activity::Advising,
+                }
             }
             Event::Contend(Lock::Counters) => Activity::Spinning,
             Event::Contend(_) => Activity::Sleeping,
@@ -164,9 +190,19 @@ impl RunState {
                 (self.pulled, self.claimed) = (self.pulled + 1, self.claimed + 1);
                 Activity::Claiming
             }
+            Event::Counters { pages, target } => {
+                (self.prefetch_pages, self.prefetch_target) = (pages, target);
+                lane.activity
+            }
+            Event::BeginRead => Activity::Reading,
+            Event::BeginAdvice => Activity::Advising,
+            Event::Returned { .. } if usize::from(record.worker) >= self.participants => {
+                Activity::Idle
+            }
             Event::OutOfSync => lane.activity,
             Event::Chunk { .. } => Activity::Claiming,
             Event::Resume
+            | Event::Returned { .. }
             | Event::Advised { .. }
             | Event::Resident { .. }
             | Event::Withheld { .. }

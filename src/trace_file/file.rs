@@ -100,6 +100,12 @@ pub fn read(path: &Path) -> Result<Trace> {
     }
 }
 
+/// The captures that come with the program, of the two messages' queries on two releases.
+pub fn bundled_captures() -> Result<Trace> {
+    let file = include_bytes!("../../assets/captures.trace");
+    unpack(file.splitn(2, |&byte| byte == b'\n').last().unwrap_or_default())
+}
+
 /// Gzip ends with the size of its contents. That may be false, so [`unpack`] counts too.
 fn check_stated_size(file: &File) -> Result<()> {
     let mut stated = [0; 4];

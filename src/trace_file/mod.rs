@@ -15,10 +15,12 @@ use itertools::Itertools;
 pub use self::bundled::WithBundledMaps;
 #[cfg(feature = "internals")]
 pub use self::bundled::bundled_line;
-pub use self::file::{is_trace, read};
+pub use self::file::{bundled_captures, is_trace, read};
 pub use self::v1::MAX_PAGES;
 use crate::machine::host::Host;
-use crate::run::{Execution, NotAvailable, Producer, Run, RunSpec, Summary, ThisMachine};
+use crate::run::{
+    CaptureSpec, Execution, NotAvailable, Producer, Run, RunSpec, Summary, ThisMachine,
+};
 use crate::scan::ScanInput;
 use crate::scan::seq::Strategy;
 use crate::source::Origin;
@@ -39,7 +41,7 @@ pub struct Trace {
 
 impl Producer for Trace {
     fn produce(&self, execution: &mut Execution) -> Result<Summary> {
-        if execution.spec.is_example() {
+        if execution.spec.needs_no_table() {
             return ThisMachine.produce(execution);
         }
         let find = |asked: &RunSpec| self.runs.iter().find(|run| run.spec.answers(asked));
@@ -74,6 +76,10 @@ impl Trace {
                 (4, "a comparison of strategies", Vec::from_iter(spec.generated))
             }
             RunSpec::BitmapBench(grid) => (5, "a grid of bitmap scans", grid.generated_tables()),
+            RunSpec::Capture(CaptureSpec { block: Some(_), .. }) => {
+                (6, "a server's page step", Vec::new())
+            }
+            RunSpec::Capture(_) | RunSpec::Model(..) => (7, "a server's run", Vec::new()),
         };
         let held = Vec::from_iter(self.runs.iter().map(contents).sorted_by_key(|it| it.0));
         let generated = held.iter().rev().flat_map(|(.., tables)| tables);
@@ -83,6 +89,18 @@ impl Trace {
         let is_placeholder = matches!(&self.runs[..], [only]
             if matches!(&only.spec, RunSpec::BitmapBench(grid) if grid.named.is_none()));
         let has_values = matches!(source.origin, Origin::Trace { has_values: true, .. });
+        let captured = self.runs.iter().filter_map(|run| run.summary.try_as_run_capture_ref());
+        let captured = Vec::from_iter(
+            captured
+                .map(|it| format!("{}: no pages", it.subject.table))
+                .filter(|it| source.relation.pages() == 0 || !it.starts_with(&source.name)),
+        );
+        let servers =
+            self.runs.iter().filter_map(|run| run.spec.try_as_capture_ref()).map(|it| &it.server);
+        let servers = servers
+            .unique_by(|it| it.number)
+            .map(|it| format!("server   PostgreSQL {}\n", it.name.version));
+        let is_placeholder = is_placeholder || source.relation.pages() == 0 && !captured.is_empty();
         let own = (!is_placeholder).then(|| {
             format!(
                 "{}: {} of {}, {} row values",
@@ -93,8 +111,11 @@ impl Trace {
             )
         });
         format!(
-            "machine  {machine}\nprogram  pgscanviz {program}\ntable    {}\nruns     {}",
-            own.into_iter().chain(generated.map(describe).unique()).join("\n         "),
+            "machine  {machine}\nprogram  pgscanviz {program}\n{}table    {}\nruns     {}",
+            String::from_iter(servers),
+            own.into_iter()
+                .chain(generated.map(describe).chain(captured).unique())
+                .join("\n         "),
             if held.is_empty() {
                 "none".into()
             } else {

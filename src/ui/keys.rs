@@ -45,6 +45,7 @@ pub enum Action {
     OtherSide,
     Example,
     Fault(isize),
+    Divergence,
     Zoom(isize),
     Open,
     Halving(isize),
@@ -81,7 +82,7 @@ impl Action {
             self,
             Show(_) | ShowTab(_) | Help | Present | PlayOrPause | Step(_) | Leap(_) | ToEnd(_) | Speed(_)
                 | Block(_) | GoTo | Select(_) | Explain | Deselect | Zoom(_) | Fault(_) | Halving(_)
-                | View | Pace | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
+                | Divergence | View | Pace | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
                 | EditSnapshot | StepSnapshot(_) | Back | Search
         );
         let only_reads = matches!(
@@ -193,10 +194,10 @@ static BINDINGS: &[Binding] = {
         bind(GRID, ["Enter", "watch", "run that cell again on Workers, beside its baseline"], &[(Enter, Open)]),
         bind(BITMAP, ["v", "variant", "next variant; V for the previous one"],
             &[(Char('v'), Variant(1)), (Char('V'), Variant(-1))]),
-        bind(BITMAP, ["c", "compare", "add a second side, or remove one; Tab changes side"],
+        bind(BITMAP, ["c", "compare", "add or remove a side, such as a server's model; Tab changes side"],
             &[(Char('c'), Compare), (Tab, OtherSide), (BackTab, OtherSide)]),
-        bind(BITMAP, ["n", "late", "the next late advice or other fault; N for the previous one"],
-            &[(Char('n'), Fault(1)), (Char('N'), Fault(-1))]),
+        bind(BITMAP, ["n", "late", "the next fault; N the previous; x where the sides' calls differ"],
+            &[(Char('n'), Fault(1)), (Char('N'), Fault(-1)), (Char('x'), Divergence)]),
         bind(BITMAP, ["↑↓", "block", "select a block; Enter opens it on Page, Esc lets go"],
             &[(Up, Select(-1)), (Down, Select(1)), (Enter, Open), (Esc, Deselect)]),
         bind(PLAYED, ["←→", "step", "one step back or forward; Home and End go all the way"],
@@ -207,7 +208,7 @@ static BINDINGS: &[Binding] = {
             &[(Tab, Select(1)), (BackTab, Select(-1)), (Up, Select(-1)), (Down, Select(1))]),
         bind(PAGE_OR_RACE, ["s", "strategy", "next strategy; S for the previous one"],
             &[(Char('s'), Strategy(1)), (Char('S'), Strategy(-1))]),
-        bind(PAGE_OR_BLOCK, ["v", "detail", "addresses over time, the code, prefetches, or times"], &[(Char('v'), View)]),
+        bind(PAGE_OR_BLOCK, ["v", "detail", "addresses, the code or functions, prefetches, or times"], &[(Char('v'), View)]),
         bind(RACE, ["v m", "view", "v: addresses across pages; m: run by steps, or by time"],
             &[(Char('v'), View), (Char('m'), Pace)]),
         bind(On(&[Page, ScreenId::Table]), ["i", "inspect", "an item's values, bytes and versions; edit the snapshot"],

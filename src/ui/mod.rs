@@ -29,7 +29,7 @@ pub use self::figure::Value;
 use self::job_state::JobState;
 pub use self::keys::{Action, Hint, KEY_NAMES, is_suspend, lesson_action, plain};
 use self::screen::{Request, Screen, ScreenText};
-pub use self::setup::{BitmapSetup, LANES, ScanKind, Setup, Start};
+pub use self::setup::{BitmapSetup, LANES, MAX_SERVERS, Setup, Start};
 pub use self::widgets::{MIN_HEIGHT, MIN_WIDTH, Places, Target};
 use crate::scan::ScanInput;
 
@@ -141,6 +141,8 @@ pub enum Panel {
     Prefetch,
     Array,
     Waits,
+    Instructions,
+    Functions,
     Item,
     Timings,
     Bitmap,

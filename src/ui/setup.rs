@@ -1,12 +1,17 @@
 //! How the screens open: as the command line says, or on the runs of a trace.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use crate::bench::bitmap::Grid;
 use crate::bench::cache::Detail;
+use crate::capture::ScanKind;
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
-use crate::run::{BitmapTable, CacheSpec, Catalog, NOT_TIMED, RunSpec, SeqBenchSpec, SeqSpec};
+use crate::run::{
+    BitmapTable, CacheSpec, Catalog, NOT_TIMED, Producer, RunSpec, SeqBenchSpec, SeqSpec, ServerRef,
+};
 use crate::scan::ScanInput;
 use crate::scan::bitmap::{SIMULATED_READ_DELAY, Settings, WorkMem};
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
@@ -16,15 +21,10 @@ use crate::ui::Tab;
 
 /// How many strategies can race.
 pub const LANES: std::ops::RangeInclusive<usize> = 2..=4;
+/// How many servers the screens show at once, as Workers has two sides.
+pub const MAX_SERVERS: usize = 2;
 /// The rows of a seeded run's generated table, which are enough for chunks of four blocks.
 const SEEDED_LARGE_ROWS: u64 = 1_500_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum ScanKind {
-    Bitmap,
-    #[value(alias = "sequential")]
-    Seq,
-}
 
 /// All that the screens open on.
 #[derive(Clone)]
@@ -41,9 +41,11 @@ pub struct Setup {
     pub strategy: &'static Strategy,
     /// The index of the page that Page and Race open on. By default they pick a varied one.
     pub page: Option<usize>,
-    /// Whether Page opens playing, with words for someone who has never seen a scan.
+    /// Whether Page opens playing. One of our strategies then has words for a newcomer.
     pub welcomes: bool,
-    /// The strategies that race, as many as [`LANES`] allows.
+    /// The servers whose page steps are shown. Page opens on the first, and each has a lane.
+    pub steppers: Vec<ServerRef>,
+    /// The strategies that race after those, as many as [`LANES`] allows.
     pub lanes: Vec<&'static Strategy>,
     /// The scan on Workers and Bench. By default Workers has a bitmap scan, and Bench sequential.
     pub scan: Option<ScanKind>,
@@ -72,6 +74,31 @@ pub struct BitmapSetup {
 }
 
 impl Setup {
+    /// Adds servers whose pages are stepped, and servers whose runs are traced, up to two of each.
+    pub fn add_servers(&mut self, steppers: Vec<ServerRef>, mut traced: Vec<ServerRef>) {
+        self.steppers.extend(steppers);
+        if let BitmapTable::Captured(earlier) = &self.bitmap.table {
+            traced.splice(..0, earlier.iter().cloned());
+        }
+        for servers in [&mut self.steppers, &mut traced] {
+            servers.truncate(MAX_SERVERS);
+            ServerRef::tell_apart(servers);
+        }
+        // One build races our version of the page step that has stood since PostgreSQL 16.
+        match self.steppers.len() {
+            0 => {}
+            1 => self.lanes = vec![&STRATEGIES[0]],
+            _ => self.lanes.clear(),
+        }
+        if !traced.is_empty() {
+            self.bitmap.table = BitmapTable::Captured(traced);
+        }
+    }
+
+    pub fn has_captured_runs(&self) -> bool {
+        matches!(self.bitmap.table, BitmapTable::Captured(_))
+    }
+
     /// The saved comparison of strategies, if it belongs on this tab.
     pub fn saved_benchmark(&self, tab: Tab) -> Option<&SeqBenchSpec> {
         self.saved.iter().find_map(RunSpec::try_as_seq_bench_ref).filter(|it| tab_of(it) == tab)
@@ -135,6 +162,7 @@ impl Start {
             strategy,
             page: map.map(|it| it.index),
             welcomes: false,
+            steppers: Vec::new(),
             lanes: lanes.unwrap_or_else(|| Strategy::default_lanes(strategy)),
             scan,
             bitmap: BitmapSetup { table: BitmapTable::Own, work_mem, sides: settings.collect() },
@@ -146,7 +174,35 @@ impl Start {
             example: None,
             saved,
         };
-        Self { input: ScanInput::clone(&trace.table), setup }
+        let mut start = Self { input: ScanInput::clone(&trace.table), setup };
+        start.add_captures(trace, None, asked);
+        start
+    }
+
+    /// Adds the servers of a trace's captures, and opens on the latest unless a tab is `asked` for.
+    /// `producer` is that trace, unless it produces the other runs too.
+    pub fn add_captures(
+        &mut self,
+        trace: &Trace,
+        producer: Option<Arc<dyn Producer>>,
+        asked: Option<Tab>,
+    ) {
+        let specs =
+            Vec::from_iter(trace.runs.iter().filter_map(|run| run.spec.try_as_capture_ref()));
+        let Some(latest) = specs.last() else { return };
+        let servers = |is_of_page: bool| {
+            let servers =
+                specs.iter().filter(|it| it.block.is_some() == is_of_page).map(|it| &it.server);
+            let servers = servers.unique_by(|it| it.number).sorted_by_key(|it| it.number);
+            Vec::from_iter(servers.map(|it| ServerRef { producer: producer.clone(), ..it.clone() }))
+        };
+        let (setup, relation) = (&mut self.setup, &self.input.context.source.relation);
+        if setup.steppers.is_empty() {
+            setup.page =
+                specs.iter().rev().find_map(|it| relation.index_of(it.block?)).or(setup.page);
+        }
+        setup.add_servers(servers(true), servers(false));
+        setup.tab = asked.unwrap_or(if latest.block.is_some() { Tab::Page } else { Tab::Workers });
     }
 
     pub fn all_seeded(starts: &[Option<Self>]) -> Vec<Option<Self>> {

@@ -1,10 +1,12 @@
 //! The one rule for writing. Every file and folder that the program makes or removes goes through here.
 //!
-//! - Nothing is written or removed inside a data directory or a tablespace.
+//! - Nothing is written or removed inside a data directory or a tablespace, except that a private
+//!   cluster is made and removed whole.
 //! - A file that the user names is replaced only with `--force`.
 //! - A file that belongs to another, as a segment does, is replaced or removed only with `--force`,
 //!   and only if this program wrote it.
 
+mod cluster_folder;
 pub mod companions;
 mod server_folder;
 mod whole_file;
@@ -14,6 +16,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub use self::cluster_folder::ClusterFolder;
 pub use self::server_folder::enclosing_server_folder;
 pub use self::whole_file::{Pending, WholeFile};
 use crate::text::shown;

@@ -2,11 +2,12 @@
 
 use crossterm::event::KeyCode::*;
 use pgscanviz::internals::bench::bitmap::Grid;
+use pgscanviz::internals::capture::ScanKind;
 use pgscanviz::internals::run::{RunSpec, Task};
 use pgscanviz::internals::scan::bitmap::{Cache, Variant};
 use pgscanviz::internals::scan::{ScanContext, ScanInput};
 use pgscanviz::internals::source::Source;
-use pgscanviz::internals::ui::{ScanKind, Setup, Tab, Ui};
+use pgscanviz::internals::ui::{Setup, Tab, Ui};
 
 use crate::bitmap_bench::default_grid;
 use crate::driver::{Driver, perform, setup, with_bytes};

@@ -38,6 +38,7 @@ pub fn setup(tab: Tab) -> Setup {
         strategy: strategy("reverse"),
         page: None,
         welcomes: false,
+        steppers: Vec::new(),
         lanes: ["forward", "reverse", "simd"].map(strategy).into(),
         scan: None,
         bitmap: BitmapSetup {

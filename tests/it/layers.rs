@@ -92,13 +92,21 @@ fn only_the_writing_layer_makes_or_removes_files() {
         "fs::rename",
         "fs::copy",
         ".write(true)",
-        "process::Command",
     ];
     for (_, path, code) in sources().into_iter().filter(|(layer, ..)| layer != "writing") {
         let outside_tests = without_tests(&code);
         let found = writers.iter().find(|word| outside_tests.contains(**word));
         assert!(found.is_none(), "{path:?} has {found:?}");
     }
+}
+
+#[test]
+fn only_a_private_clusters_programs_are_started() {
+    let starts =
+        |(_, _, code): &&(_, PathBuf, String)| without_tests(code).contains("Command::new");
+    let mut files = Vec::from_iter(sources().iter().filter(starts).map(|it| it.1.clone()));
+    files.sort();
+    assert_eq!(files, ["capture/cluster/build.rs", "machine/process/child.rs"].map(PathBuf::from));
 }
 
 fn words(code: &str) -> impl Iterator<Item = &str> {

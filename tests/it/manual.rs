@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use crate::installing::{commands, help_of};
 use crate::postgres::{Postgres, succeed};
+use crate::private_server::can_trace;
 use crate::support::{PROGRAM, Scratch, did_not_run, in_repository, needed_variable};
 use crate::terminal::{BLACK, Terminal};
 
@@ -63,10 +64,11 @@ fn shrunk(line: &str) -> String {
         });
     }
     if let Some(at) = words.iter().position(|word| *word == "bench")
-        && words.get(at + 1).is_some_and(|word| ["seq", "bitmap"].contains(word))
+        && words.get(at + 1).is_some_and(|word| ["seq", "bitmap", "server"].contains(word))
         && !line.contains("--clean")
     {
-        let has_source = words.get(at + 2).is_some_and(|word| !word.starts_with('-'));
+        let has_source =
+            words.get(at + 2).is_some_and(|word| !word.starts_with('-') || *word == "--server");
         if !has_source && !line.contains("--rows") {
             words.extend(["--rows", SMALL_TABLE]);
         }
@@ -100,6 +102,7 @@ impl Reader {
                 ("PGPORT", server.port.to_string()),
                 ("PGUSER", "postgres".into()),
                 ("PG_BIN", bin.to_str().unwrap().into()),
+                ("PATCHED_BIN", bin.to_str().unwrap().into()),
                 ("PSQL_PAGER", "cat".into()),
             ]);
             path.push(bin);
@@ -113,6 +116,7 @@ impl Reader {
     fn worker(&self, number: usize, page: &str) -> String {
         let write = |name: &str, bytes: &[u8]| self.home.write(&format!("{number}/{name}"), bytes);
         write("orders.toml", blocks(page, "toml").next().unwrap_or_default().as_bytes());
+        write("tables.sql", SHOP.split_once(';').unwrap().1.as_bytes());
         for folder in ["docs", "sample-data"] {
             symlink(in_repository(folder), self.home.path(&format!("{number}/{folder}"))).unwrap();
         }
@@ -126,9 +130,13 @@ impl Reader {
     /// A visualizer must open, and is then quit.
     fn type_in(&self, folder: &str, line: &str, patience: Duration) {
         let needs_server =
-            ["--dsn", "PGDATA", "psql", "copy-of"].iter().any(|it| line.contains(it));
+            ["--dsn", "--server", "PGDATA", "psql", "copy-of"].iter().any(|it| line.contains(it));
         if needs_server && self.server.is_none() {
             return did_not_run(&format!("`{line}`"), "it needs a server");
+        }
+        let traces = line.contains("--sql") || line.starts_with("pgscanviz capture");
+        if (traces || line.contains("--server")) && !can_trace(&format!("`{line}`")) {
+            return;
         }
         let script =
             format!("cd '{folder}'; {}; printf '\\nended with %s.' $?; read", shrunk(line));

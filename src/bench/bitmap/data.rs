@@ -7,9 +7,7 @@ use super::{Grid, Results, prose};
 use crate::bench::stats::Ratio;
 use crate::machine::host::Host;
 use crate::scan::bitmap::Variant;
-use crate::text::{JSON_FORMAT, VERSION, csv_text, field};
-
-const NOT_IN_CSV: &str = "seconds_by_round";
+use crate::text::{JSON_FORMAT, VERSION, csv_rows};
 
 pub fn json(
     grid: &Grid,
@@ -34,18 +32,7 @@ pub fn json(
 
 /// The header, then a row for each result.
 pub fn csv(grid: &Grid, results: &Results, host: &Host, command: &str) -> Vec<Vec<String>> {
-    let extras =
-        [("machine", host.text()), ("version", VERSION.into()), ("command", command.into())];
-    let fields = |row: &Value| -> (Vec<String>, Vec<String>) {
-        let own = row.as_object().into_iter().flatten().filter(|(name, _)| *name != NOT_IN_CSV);
-        let own = own.map(|(name, value)| {
-            (name.clone(), if name == "dataset" { csv_text(&field(value)) } else { field(value) })
-        });
-        own.chain(extras.iter().map(|(name, text)| (name.to_string(), text.clone()))).unzip()
-    };
-    let rows = rows(grid, results);
-    let header = rows.first().map(|row| fields(row).0);
-    header.into_iter().chain(rows.iter().map(|row| fields(row).1)).collect()
+    csv_rows(&rows(grid, results), &["dataset"], &host.text(), command)
 }
 
 fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
@@ -84,7 +71,7 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
             "mean_counter": figures.filter(|_| !variant.is_stream()).and_then(|figures| figures.mean_believed()),
             "mean_lead": figures.and_then(|figures| figures.mean_lead()),
             "rounds": comparison.map_or(0, |comparison| comparison.rounds()),
-            NOT_IN_CSV: timing.map(|timing| &timing.measured.seconds_by_round),
+            "seconds_by_round": timing.map(|timing| &timing.measured.seconds_by_round),
             "unavailable": position.err().or(results.gap(number)),
         });
         more.as_object().into_iter().flatten().for_each(|(name, value)| row[name] = value.clone());

@@ -1,7 +1,8 @@
-//! `pgscanviz bench`, and what its two kinds share.
+//! `pgscanviz bench`, and what its kinds share.
 
 mod bitmap;
 mod seq;
+mod server;
 mod table_cache;
 
 use std::hash::Hash;
@@ -32,6 +33,12 @@ pub enum Kind {
     /// it takes under three minutes, and 1 GB in --dir.
     #[command(after_help = examples::BENCH_BITMAP)]
     Bitmap(bitmap::Args),
+    /// Time one query in turns on real builds of PostgreSQL, or under different settings
+    ///
+    /// Each build gets a private cluster, and each timed run a server that has just been started.
+    /// With no --sql, it times a query of the two messages on their tables.
+    #[command(after_help = examples::BENCH_SERVER)]
+    Server(server::Args),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -58,6 +65,7 @@ pub fn run(kind: Kind) -> Result<Status> {
     match kind {
         Kind::Seq(args) => seq::run(args),
         Kind::Bitmap(args) => bitmap::run(args),
+        Kind::Server(args) => server::run(args),
     }
 }
 

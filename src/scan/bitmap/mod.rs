@@ -9,6 +9,7 @@
 //! call, so real threads and a seeded schedule can drive the same code.
 
 mod block;
+mod blocks;
 mod build;
 mod counters;
 
@@ -30,6 +31,7 @@ mod worker_state;
 
 pub use super::worker_event::{Event, Fault, Launch, Lock};
 pub use block::replay_block;
+pub use blocks::{BlockList, Entry, ListedBlocks};
 pub use build::{BuiltBitmap, Selection, WorkMem};
 pub use finding::Finding;
 pub use instrument::Work;

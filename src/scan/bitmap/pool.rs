@@ -22,9 +22,10 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub fn new(entries: u32, is_full: bool) -> Self {
-        let state = || AtomicU8::new(if is_full { RESIDENT } else { ABSENT });
-        let states = std::iter::repeat_with(state).take(entries as usize).collect();
+    /// Takes, for each entry, whether its block starts in the pool.
+    pub fn new(are_resident: impl IntoIterator<Item = bool>) -> Self {
+        let state = |is_resident| AtomicU8::new(if is_resident { RESIDENT } else { ABSENT });
+        let states = are_resident.into_iter().map(state).collect();
         Self { states, sleepers: 0.into(), lock: Mutex::new(()), arrival: Condvar::new() }
     }
 
@@ -81,7 +82,7 @@ mod tests {
 
     #[test]
     fn one_worker_reads_a_block_and_another_sleeps_until_it_is_there() {
-        let pool = Pool::new(1, false);
+        let pool = Pool::new([false]);
         assert!(pool.begin_read(0) && !pool.begin_read(0) && !pool.is_resident(0));
         std::thread::scope(|scope| {
             let sleeper = scope.spawn(|| {

@@ -123,11 +123,11 @@ impl Statistics {
         self.per_claim(self.lead_sum)
     }
 
-    pub(super) fn per_claim(&self, sum: i64) -> Option<f64> {
+    pub fn per_claim(&self, sum: i64) -> Option<f64> {
         (self.claims > 0).then(|| sum as f64 / self.claims as f64)
     }
 
-    pub(super) fn count_claim(&mut self, believed: i64, lead: i64) {
+    pub fn count_claim(&mut self, believed: i64, lead: i64) {
         self.claims += 1;
         self.believed_sum += believed;
         self.lead_sum += lead;

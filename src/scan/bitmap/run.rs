@@ -68,9 +68,10 @@ impl SharedScan<'_> {
 
     fn prepare_cache(&self) -> Result<(), String> {
         let (relation, bitmap) = (&self.context.source.relation, &self.built.bitmap);
+        let Some(files) = self.files() else { return Ok(()) };
         match self.settings.cache {
             Cache::Warm => {}
-            Cache::Cold => self.files.evict(self.tolerated_bytes())?,
+            Cache::Cold => files.evict(self.tolerated_bytes())?,
             // The mapping stands in for the pool, so its faults are taken before the clock starts.
             Cache::Resident => {
                 for page in (0..bitmap.entries()).map(|entry| relation.page(bitmap.page(entry))) {

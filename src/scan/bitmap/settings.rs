@@ -18,12 +18,12 @@ pub const SIMULATED_READ_DELAY: Duration = Duration::from_micros(500);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Cache {
-    /// Read each block through the OS cache, which building the bitmap has just filled
+    /// Each block is in the OS cache, and is read from there
     Warm,
     /// Drop the file from the OS cache first
     #[value(alias = "uncached")]
     Cold,
-    /// Every block is in the modelled shared_buffers, so nothing is read
+    /// Every block is in shared_buffers, as far as a real server has room
     Resident,
 }
 

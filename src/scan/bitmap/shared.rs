@@ -8,11 +8,21 @@ use anyhow::Result;
 use super::counters::Counters;
 use super::iterator::SharedIterator;
 use super::pool::{Pool, ReadDelay};
-use super::{BuiltBitmap, Cache, Settings};
+use super::{BuiltBitmap, Cache, ListedBlocks, Settings};
 use crate::heap::BlockNumber;
 use crate::query::Query;
-use crate::scan::{Clock, ScanContext};
+use crate::scan::{Clock, ScanContext, ScanInput};
 use crate::source::RelationFiles;
+
+/// What a scan reads.
+pub(super) enum Pages<'a> {
+    Table(RelationFiles<'a>),
+    /// Nothing: only its blocks are known. A page's index is then its block, each of its TIDs is a
+    /// visible row, and no system call is made.
+    Listed {
+        segment_blocks: usize,
+    },
+}
 
 pub struct SharedScan<'a> {
     pub(super) context: &'a ScanContext,
@@ -27,7 +37,7 @@ pub struct SharedScan<'a> {
     pub(super) consumed: AtomicU32,
     pub(super) pool: Pool,
     pub(super) delay: ReadDelay,
-    pub(super) files: RelationFiles<'a>,
+    pub(super) source: Pages<'a>,
     pub(super) keeps_tids: bool,
     can_skip_fetch: bool,
 }
@@ -41,8 +51,36 @@ impl<'a> SharedScan<'a> {
         settings: Settings,
         clock: &'a Clock,
     ) -> Result<Self> {
+        let files = Pages::Table(RelationFiles::of(&context.source.relation)?);
+        let pool =
+            Pool::new((0..built.bitmap.entries()).map(|_| settings.cache == Cache::Resident));
+        Ok(Self::over(files, pool, context, query, built, settings, clock))
+    }
+
+    /// A scan of `listed`, from which `built` was made. It never touches the `context`'s table.
+    pub fn of_blocks(
+        listed: &ListedBlocks,
+        ScanInput { context, query }: &'a ScanInput,
+        built: &'a BuiltBitmap,
+        settings: Settings,
+        clock: &'a Clock,
+    ) -> Self {
+        let source = Pages::Listed { segment_blocks: listed.segment_blocks as usize };
+        let pool = Pool::new(listed.are_resident.iter().copied());
+        Self::over(source, pool, context, query, built, settings, clock)
+    }
+
+    fn over(
+        source: Pages<'a>,
+        pool: Pool,
+        context: &'a ScanContext,
+        query: &'a Query,
+        built: &'a BuiltBitmap,
+        settings: Settings,
+        clock: &'a Clock,
+    ) -> Self {
         let entries = built.bitmap.entries();
-        Ok(Self {
+        Self {
             context,
             query,
             built,
@@ -52,12 +90,12 @@ impl<'a> SharedScan<'a> {
             prefetch: SharedIterator::new(entries),
             counters: Counters::new(settings),
             consumed: AtomicU32::new(0),
-            pool: Pool::new(entries, settings.cache == Cache::Resident),
+            pool,
             delay: ReadDelay::new(entries, settings.read_delay),
-            files: RelationFiles::of(&context.source.relation)?,
+            source,
             keeps_tids: false,
             can_skip_fetch: settings.skip_fetch && query.only_counts_rows(),
-        })
+        }
     }
 
     /// Makes the report list the result's TIDs, for which every page has to be read.
@@ -75,7 +113,24 @@ impl<'a> SharedScan<'a> {
     }
 
     pub(super) fn block(&self, entry: u32) -> BlockNumber {
-        self.context.source.relation.block(self.built.bitmap.page(entry))
+        let page = self.built.bitmap.page(entry);
+        match self.source {
+            Pages::Table(_) => self.context.source.relation.block(page),
+            Pages::Listed { .. } => BlockNumber(page as u32),
+        }
+    }
+
+    pub(super) fn files(&self) -> Option<&RelationFiles<'a>> {
+        if let Pages::Table(files) = &self.source { Some(files) } else { None }
+    }
+
+    /// Whether one system call can reach both entries' blocks.
+    pub(super) fn share_a_segment(&self, entries: [u32; 2]) -> bool {
+        let [first, second] = entries.map(|entry| self.built.bitmap.page(entry));
+        match self.source {
+            Pages::Table(_) => self.context.source.relation.share_a_segment(first, second),
+            Pages::Listed { segment_blocks } => first / segment_blocks == second / segment_blocks,
+        }
     }
 
     /// The indexes of the pages of adjacent entries.

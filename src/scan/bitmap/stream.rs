@@ -23,7 +23,7 @@ use anyhow::{Result, anyhow};
 
 use super::variant::Rules;
 use super::worker_state::{Flow, WorkerState};
-use super::{Event, Launch, Settings, SharedScan, Work};
+use super::{Event, Launch, SharedScan, Work};
 use crate::machine::os::Ring;
 use crate::scan::Probe;
 
@@ -50,7 +50,7 @@ pub(super) struct Stream {
     eic: u16,
     combine_limit: usize,
     max_distance: usize,
-    /// The io_uring, unless reads are synchronous.
+    /// The io_uring, unless reads are synchronous or there are no pages to read.
     ring: Option<Ring>,
     next: Step,
     /// How many blocks to hold. It is 0 once the iterator is empty.
@@ -72,13 +72,17 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn new(rules: Rules, settings: Settings) -> Result<Self> {
+    pub fn new(rules: Rules, scan: &SharedScan) -> Result<Self> {
+        let settings = scan.settings;
         let (eic, combine_limit) = (usize::from(settings.eic), settings.io_combine_limit.into());
         let max_distance = match rules {
             Rules::Pg18Sync | Rules::Pg18Uring => (eic + 1) * combine_limit,
             _ => (4 * eic).max(combine_limit),
         };
-        let ring = (rules == Rules::Pg18Uring).then(|| Ring::new(settings.eic.into()));
+        let ring = scan
+            .files()
+            .filter(|_| rules == Rules::Pg18Uring)
+            .map(|_| Ring::new(settings.eic.into()));
         Ok(Self {
             rules,
             eic: settings.eic,
@@ -181,6 +185,11 @@ impl Stream {
         Ok(Flow::Continue)
     }
 
+    /// Whether reads go to io_uring.
+    fn submits(&self) -> bool {
+        self.rules == Rules::Pg18Uring && self.eic > 0
+    }
+
     fn has_room_for_a_read(&self) -> bool {
         self.in_flight.len() < self.eic.max(1).into()
     }
@@ -206,8 +215,8 @@ impl Stream {
 
     fn finish_read(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Result<()> {
         let Some(io) = self.in_flight.pop_front() else { return Ok(()) };
-        if let Some(ring) = &mut self.ring {
-            worker.reader.collect(worker.scan.pages(&io.entries), ring, &mut worker.buffer)?;
+        if let Some((ring, reader)) = self.ring.as_mut().zip(worker.reader.as_ref()) {
+            reader.collect(worker.scan.pages(&io.entries), ring, &mut worker.buffer)?;
             worker.end_wait(io.entries.clone());
         } else {
             worker.read(io.entries.clone())?;
@@ -256,17 +265,15 @@ impl Stream {
     /// `read_stream_start_pending_read`: queues the run's leading misses, or else its first block.
     fn start(&mut self, worker: &mut WorkerState<impl Probe<Event>>) {
         let (scan, entry) = (worker.scan, self.pending.start);
-        let (relation, bitmap) = (&scan.context.source.relation, &scan.built.bitmap);
-        let page = bitmap.page(entry);
+        let page = scan.built.bitmap.page(entry);
         let is_advised = self.advises(page);
-        let is_ours = |&other: &u32| {
-            relation.share_a_segment(page, bitmap.page(other)) && scan.pool.begin_read(other)
-        };
+        let is_ours =
+            |&other: &u32| scan.share_a_segment([entry, other]) && scan.pool.begin_read(other);
         let misses = self.pending.clone().take_while(is_ours).count();
         let entries = entry..entry + misses.max(1) as u32;
-        let launch = match (misses, &self.ring) {
-            (0, _) => Launch::Hit,
-            (_, Some(_)) => Launch::Ring,
+        let launch = match misses {
+            0 => Launch::Hit,
+            _ if self.submits() => Launch::Ring,
             _ if is_advised => Launch::Advice,
             _ => Launch::Deferred,
         };
@@ -287,12 +294,14 @@ impl Stream {
 
     fn call_kernel(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Result<()> {
         let Some(Io { entries, .. }) = self.in_flight.back() else { return Ok(()) };
-        let Some(ring) = &mut self.ring else {
+        if !self.submits() {
             let is_late = self.current.is_none() && self.queue.front() == Some(&entries.start);
             return worker.advise(entries.clone(), is_late);
-        };
+        }
         worker.scan.delay.ask_for(entries.start, worker.scan.clock);
-        worker.reader.submit(worker.scan.pages(entries), ring)?;
+        if let Some((ring, reader)) = self.ring.as_mut().zip(worker.reader.as_mut()) {
+            reader.submit(worker.scan.pages(entries), ring)?;
+        }
         worker.instrument.begin(Work::Processing);
         let (block, blocks) = (worker.scan.block(entries.start), entries.len() as u16);
         worker.instrument.emit(Event::Submitted { block, blocks });

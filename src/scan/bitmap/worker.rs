@@ -27,7 +27,7 @@ impl<'a, P: Probe<Event>> Worker<'a, P> {
             Mechanism::TwoIterators(order) => {
                 Steps::TwoIterators(TwoIterators::new(order, settings))
             }
-            Mechanism::Stream(rules) => Steps::Stream(Box::new(Stream::new(rules, settings)?)),
+            Mechanism::Stream(rules) => Steps::Stream(Box::new(Stream::new(rules, scan)?)),
         };
         Ok(Self { steps, state: WorkerState::new(scan, probe) })
     }

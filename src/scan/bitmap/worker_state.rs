@@ -9,7 +9,7 @@ use super::block::CurrentBlock;
 use super::instrument::Instrumentation;
 use super::{Event, Fault, Lock, Report, SharedScan, Work};
 use crate::scan::{NoProbe, Probe};
-use crate::source::RelationReader;
+use crate::source::{RelationFiles, RelationReader};
 
 /// What whoever drives a worker should do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +42,8 @@ impl PageIn<'_> {
 pub(super) struct WorkerState<'a, P> {
     pub scan: &'a SharedScan<'a>,
     pub instrument: Instrumentation<'a, P>,
-    pub reader: RelationReader<'a>,
+    /// `None` if the scan has no pages to read.
+    pub reader: Option<RelationReader<'a>>,
     /// What the last read brought, and its entries.
     pub buffer: Vec<u8>,
     buffered: Range<u32>,
@@ -57,7 +58,7 @@ impl<'a, P: Probe<Event>> WorkerState<'a, P> {
         Self {
             scan,
             instrument: Instrumentation::new(probe, scan.clock),
-            reader: scan.files.reader(),
+            reader: scan.files().map(RelationFiles::reader),
             buffer: Vec::new(),
             buffered: 0..0,
             is_sleeping: false,
@@ -77,7 +78,7 @@ impl<'a, P: Probe<Event>> WorkerState<'a, P> {
     pub fn advise(&mut self, entries: Range<u32>, is_late: bool) -> Result<()> {
         let (entry, is_unused) = (entries.start, self.scan.skips(entries.start));
         self.scan.delay.ask_for(entry, self.scan.clock);
-        self.reader.advise(self.scan.pages(&entries))?;
+        self.reader.iter_mut().try_for_each(|it| it.advise(self.scan.pages(&entries)))?;
         self.instrument.begin(Work::Processing);
         let fault = if is_unused { Some(Fault::Unused) } else { is_late.then_some(Fault::Late) };
         let statistics = &mut self.report.statistics;
@@ -97,7 +98,9 @@ impl<'a, P: Probe<Event>> WorkerState<'a, P> {
     }
 
     pub fn read(&mut self, entries: Range<u32>) -> Result<()> {
-        self.reader.read(self.scan.pages(&entries), &mut self.buffer)?;
+        self.reader
+            .iter_mut()
+            .try_for_each(|it| it.read(self.scan.pages(&entries), &mut self.buffer))?;
         self.end_wait(entries);
         Ok(())
     }
@@ -115,20 +118,25 @@ impl<'a, P: Probe<Event>> WorkerState<'a, P> {
     pub fn open(&mut self, entry: u32) -> Option<usize> {
         let relation = &self.scan.context.source.relation;
         let page_size = relation.geometry().page_size();
-        self.page = if self.buffered.contains(&entry) {
-            let start = (entry - self.buffered.start) as usize * page_size;
-            PageIn::Buffer(start..start + page_size)
-        } else if self.scan.pool.is_resident(entry) {
-            PageIn::Pool(relation.page(self.scan.built.bitmap.page(entry)))
-        } else {
+        if !self.buffered.contains(&entry) && !self.scan.pool.is_resident(entry) {
             if !std::mem::replace(&mut self.is_sleeping, true) {
                 self.instrument.contend(Lock::Block);
             }
             return None;
-        };
+        }
         if std::mem::take(&mut self.is_sleeping) {
             self.instrument.resume();
         }
+        if self.reader.is_none() {
+            self.instrument.emit(Event::Opened);
+            return Some(self.scan.built.bitmap.items(entry).count());
+        }
+        self.page = if self.buffered.contains(&entry) {
+            let start = (entry - self.buffered.start) as usize * page_size;
+            PageIn::Buffer(start..start + page_size)
+        } else {
+            PageIn::Pool(relation.page(self.scan.built.bitmap.page(entry)))
+        };
         let page = self.page.bytes(&self.buffer);
         let visible = self.block.load(entry, page, &mut self.report.outcome, &mut NoProbe);
         self.instrument.emit(Event::Found { visible: visible as u16 });
@@ -146,6 +154,9 @@ impl<'a, P: Probe<Event>> WorkerState<'a, P> {
     /// Hands the current block's next visible tuple to the query.
     #[inline]
     pub fn fetch(&mut self) {
+        if self.reader.is_none() {
+            return;
+        }
         let Report { outcome, statistics, tids, .. } = &mut self.report;
         match self.block.fetch(self.page.bytes(&self.buffer), &mut outcome.totals, &mut NoProbe) {
             Some(tid) if self.scan.keeps_tids => tids.push(tid),

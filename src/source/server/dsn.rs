@@ -52,6 +52,17 @@ impl Dsn {
         Ok(Self(before.chain(given).chain(after).collect()))
     }
 
+    pub fn hosts(&self) -> Vec<String> {
+        let setting = |name: &str| {
+            let given = self.0.iter().rfind(|(key, value)| key == name && !value.is_empty());
+            given
+                .map(|it| it.1.clone())
+                .or_else(|| env::var(format!("PG{}", name.to_uppercase())).ok())
+        };
+        let list = setting("hostaddr").or_else(|| setting("host")).unwrap_or_default();
+        list.split(',').filter(|host| !host.is_empty()).map(String::from).collect()
+    }
+
     pub fn connect(&self) -> Result<Connection> {
         Connection::open(&self.0).map_err(|error| match error.downcast() {
             Ok(libpq::Error::Connection { message, needs_password }) => {

@@ -33,8 +33,17 @@ impl Server {
         Dsn::new(dsn, database).map(Self)
     }
 
+    pub fn connect(&self) -> Result<Connection> {
+        self.0.connect()
+    }
+
+    /// The hosts and addresses that the DSN or the environment names, but not a service file.
+    pub fn hosts(&self) -> Vec<String> {
+        self.0.hosts()
+    }
+
     fn connected<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        work(&mut self.0.connect()?).map_err(explained)
+        work(&mut self.connect()?).map_err(explained)
     }
 
     pub(super) fn list(&self, with_sizes: bool) -> Result<Listing> {

@@ -13,6 +13,8 @@ pub const MAX_NANOS: u64 = 1 << 52;
 /// A replay passes this many events to its screen at a time.
 const EVENTS_PER_BATCH: usize = 1 << 14;
 
+pub const NO_TAG: &str = "the run has an event that trace format 1 lacks";
+
 pub enum Format1 {}
 
 // In a file, `block` holds the block's position in the bitmap.
@@ -39,6 +41,11 @@ tags! { Format1;
         18 => Arrived,
         19 => Distance(distance),
         20 => PassOver { block },
+        21 => Opened,
+        22 => Counters { pages, target },
+        23 => BeginRead,
+        24 => BeginAdvice,
+        25 => Returned { block, blocks },
         _ => None
     }
     Fault { 0 => Late, 1 => Unused }
@@ -68,6 +75,7 @@ pub fn renumbered(mut event: Event, change: impl Fn(u32) -> Option<u32>) -> Opti
     | Withheld { block, .. }
     | Start { block, .. }
     | Submitted { block, .. }
+    | Returned { block, .. }
     | PassOver { block } = &mut event
     {
         *block = BlockNumber(change(block.0)?);
@@ -83,7 +91,7 @@ pub fn store<E: Pack<Format1>>(
     let packed = log.records().try_for_each(|Record { nanos, worker, event }| {
         Record { nanos, worker, event: convert(event)? }.pack(&mut latest, &mut bytes)
     });
-    packed.map(|()| bytes).context("the run has an event that trace format 1 lacks")
+    packed.map(|()| bytes).context(NO_TAG)
 }
 
 /// `convert` refuses an event that the run could not have made next.

@@ -2,6 +2,7 @@
 //! conversions. A file may come from anyone, so all that is restored is checked first.
 
 mod benchmarks;
+mod captures;
 mod events;
 mod maps;
 mod mirror;
@@ -10,9 +11,11 @@ mod stored;
 mod table;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -27,6 +30,7 @@ use crate::redaction::Redaction;
 use crate::run::{CacheSpec, Run, RunSpec, Summary};
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
 use crate::text::shortened;
+use crate::timeline::page::EARLIER_PAGES;
 
 /// The parts that are too bulky for JSON, by name.
 pub type Bulk<K = String, V = Vec<u8>> = BTreeMap<K, V>;
@@ -38,15 +42,42 @@ pub type Bulk<K = String, V = Vec<u8>> = BTreeMap<K, V>;
 )]
 pub struct OtherBuild(String);
 
+fn part<'a>(bulk: &Bulk<&str, &'a [u8]>, name: &str) -> Result<&'a [u8]> {
+    bulk.get(name).copied().with_context(|| format!("its {name} are missing"))
+}
+
+/// The indexes of the pages to keep: the table's first, or else those around the ones that a server
+/// stepped, as far as they lie near the latest.
+fn kept_pages(trace: &Trace) -> Range<usize> {
+    let relation = &trace.table.context.source.relation;
+    let stepped = trace
+        .runs
+        .iter()
+        .filter_map(|run| relation.index_of(run.spec.try_as_capture_ref()?.block?));
+    let Some(latest) = stepped.clone().next_back() else { return 0..MAX_PAGES };
+    let near = stepped.filter(|index| index.abs_diff(latest) < MAX_PAGES / 2 - EARLIER_PAGES);
+    let (first, last) = near.minmax().into_option().unwrap_or_default();
+    first.saturating_sub(EARLIER_PAGES)..last + 2
+}
+
 /// Returns the JSON, and the parts beside it.
 pub fn store(trace: &Trace, redaction: Redaction) -> Result<(String, Bulk)> {
     let (mut bulk, mut runs) = (Bulk::new(), stored::Runs::default());
-    let table = stored::Table::store(&trace.table, redaction, &mut bulk);
+    let kept = kept_pages(trace);
+    let table = stored::Table::store(&trace.table, kept.clone(), redaction, &mut bulk);
     for run in &trace.runs {
         match (&run.spec, &run.summary) {
             (_, Summary::StrategyTimes(times)) => runs.timings = Some(Mirror::store(times)),
             (_, Summary::Cache(maps)) => {
-                runs.maps.extend((maps.index < MAX_PAGES).then(|| Maps::store(maps)))
+                let is_kept = kept.contains(&maps.index);
+                runs.maps.extend(
+                    is_kept.then(|| Maps { index: maps.index - kept.start, ..Maps::store(maps) }),
+                )
+            }
+            (RunSpec::Capture(spec), _) => {
+                let position = runs.captures.len();
+                runs.captures
+                    .push(stored::Capture::store(run, spec, redaction, position, &mut bulk)?)
             }
             (RunSpec::Bitmap(spec), Summary::Bitmap(report)) => {
                 let workers = runs.workers.take();
@@ -81,9 +112,8 @@ pub fn restore(json: Value, bulk: Bulk<&str, &[u8]>) -> Result<Trace> {
     check_variants(&json["runs"])?;
     let stored::Trace { program, machine, cores, strategy, table, runs } =
         serde_json::from_value(json)?;
-    let part =
-        |name: &str| bulk.get(name).copied().with_context(|| format!("its {name} are missing"));
-    let table = Arc::new(table.restore(part("pages")?, &bulk)?);
+    let part = |name: &str| part(&bulk, name);
+    let table = Arc::new(table.restore(&bulk)?);
     let mut all = Vec::new();
     if let Some(times) = runs.timings.restore() {
         let plans = times.nanoseconds.iter().map(|&(plan, _)| plan).collect();
@@ -115,6 +145,9 @@ pub fn restore(json: Value, bulk: Bulk<&str, &[u8]>) -> Result<Trace> {
         all.push((Some(Kind::Grid), grid.restore(&table.context.source.name, cores)?));
     }
     all.sort_by_key(|(kind, _)| *kind == runs.latest);
+    for (position, capture) in runs.captures.into_iter().enumerate() {
+        all.push((None, capture.restore(position, &bulk)?));
+    }
     let runs = all.into_iter().map(|(_, run)| Arc::new(Run { is_saved: true, ..run })).collect();
     let strategy = Strategy::named(&strategy).unwrap_or(&STRATEGIES[0]);
     Ok(Trace { program, machine, cores, strategy, table, runs })

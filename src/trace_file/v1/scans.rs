@@ -12,17 +12,51 @@ use super::{Bulk, stored};
 use crate::heap::{BlockNumber, Geometry};
 use crate::query::Totals;
 use crate::redaction::Redaction;
-use crate::run::{
-    Bitmap, BitmapSpec, BlockList, MAX_TRACED_WORKERS, Record, Run, RunSpec, SeqSpec, Summary,
-};
-use crate::scan::bitmap::{MAX_EIC, Report, WorkMem};
+use crate::run::{Bitmap, BitmapSpec, EventLog, Record, Run, RunSpec, SeqSpec, Summary};
+use crate::scan::bitmap::{BlockList, MAX_EIC, Report, WorkMem};
 use crate::scan::seq::parallel::{self, Chunk, Claimer};
-use crate::scan::{DamageReport, Outcome, ScanInput};
+use crate::scan::{DamageReport, MAX_TRACED_WORKERS, Outcome, ScanInput};
 use crate::source::table::Table;
 use crate::timeline::run_state::RunState;
 
 /// The part named `bitmap`, in postcard: each block, with the number of its TIDs unless it is lossy.
 type Entries = Vec<(u32, Option<u16>)>;
+
+pub fn store_blocks(blocks: &BlockList) -> Result<Vec<u8>> {
+    let entries: Entries = blocks.entries.iter().map(|&(block, tids)| (block.0, tids)).collect();
+    Ok(postcard::to_stdvec(&entries)?)
+}
+
+pub fn restore_blocks(bytes: &[u8]) -> Result<BlockList> {
+    let entries: Entries = postcard::from_bytes(bytes)?;
+    let is_rising = entries.iter().tuple_windows().all(|(one, next)| one.0 < next.0);
+    let max_tids = entries.iter().filter_map(|entry| entry.1).max().unwrap_or(0);
+    ensure!(
+        is_rising && usize::from(max_tids) <= Geometry::MAX.max_items(),
+        "its bitmap is unsound"
+    );
+    Ok(BlockList::new(
+        entries.into_iter().map(|(block, tids)| (BlockNumber(block), tids)).collect(),
+    ))
+}
+
+pub fn store_events(log: &EventLog, blocks: &BlockList) -> Result<Vec<u8>> {
+    events::store(log, |event| renumbered(event, |block| blocks.entry_of(BlockNumber(block))))
+}
+
+/// Refuses an event that a scan of `blocks`, which began in `state`, could not have made.
+pub fn restore_events(
+    packed: &[u8],
+    dropped: u64,
+    mut state: RunState,
+    blocks: &BlockList,
+) -> Result<EventLog> {
+    events::restore(packed, dropped, |mut record: Record| {
+        let to_block = |entry| Some(blocks.entries.get(entry as usize)?.0.0);
+        record.event = renumbered(record.event, to_block)?;
+        state.admits(&record, blocks).then(|| state.apply(&record)).map(|()| record.event)
+    })
+}
 
 /// Aggregates may give a row's value away, and the screens do not say how a page was damaged, so
 /// neither is stored.
@@ -54,10 +88,8 @@ pub fn store_side(
 ) -> Result<stored::Workers> {
     let bitmap = run.bitmap.as_ref().context("the run has no bitmap")?;
     let (blocks, mut sides) = (&bitmap.blocks, earlier.map_or(Vec::new(), |it| it.sides));
-    let entries: Entries = blocks.entries.iter().map(|&(block, tids)| (block.0, tids)).collect();
-    bulk.insert("bitmap".into(), postcard::to_stdvec(&entries)?);
-    let to_entry = |event| renumbered(event, |block| blocks.entry_of(BlockNumber(block)));
-    bulk.insert(format!("events/{}", sides.len()), events::store(&run.events, to_entry)?);
+    bulk.insert("bitmap".into(), store_blocks(blocks)?);
+    bulk.insert(format!("events/{}", sides.len()), store_events(&run.events, blocks)?);
     sides.push(stored::Side {
         settings: Mirror::store(&spec.settings),
         dropped: run.events.dropped,
@@ -81,23 +113,16 @@ impl stored::Workers {
         table: &Arc<ScanInput>,
         part: impl Fn(&str) -> Result<&'a [u8]>,
     ) -> Result<Vec<Run>> {
-        let entries: Entries = postcard::from_bytes(part("bitmap")?)?;
-        let is_rising = entries.iter().tuple_windows().all(|(one, next)| one.0 < next.0);
-        let max_tids = entries.iter().filter_map(|entry| entry.1).max().unwrap_or(0);
-        ensure!(
-            is_rising && usize::from(max_tids) <= Geometry::MAX.max_items(),
-            "its bitmap is unsound"
-        );
+        let blocks = Arc::new(restore_blocks(part("bitmap")?)?);
         let are_alike =
             self.sides.iter().map(|it| (it.settings.workers, it.settings.eic)).all_equal();
         ensure!((1..=2).contains(&self.sides.len()) && are_alike, "its sides do not match");
-        let entries = entries.into_iter().map(|(block, tids)| (BlockNumber(block), tids)).collect();
         let bitmap = Arc::new(Bitmap {
             table: Arc::clone(table),
             condition: self.condition,
             selection: self.selection.restore(),
             work_mem: WorkMem(self.work_mem),
-            blocks: Arc::new(BlockList::new(entries)),
+            blocks,
             built: None,
         });
         let side = |(number, side): (usize, stored::Side)| {
@@ -118,12 +143,7 @@ impl stored::Side {
         let spent = self.accounts.iter().flat_map(|account| account.spent);
         let longest = spent.chain([self.elapsed, settings.read_delay]).max().unwrap_or_default();
         ensure!(longest <= Duration::from_nanos(MAX_NANOS), "its times pass their limit");
-        let mut state = RunState::new(settings);
-        let events = events::restore(packed, self.dropped, |mut record: Record| {
-            let to_block = |entry| Some(blocks.entries.get(entry as usize)?.0.0);
-            record.event = renumbered(record.event, to_block)?;
-            state.admits(&record, blocks).then(|| state.apply(&record)).map(|()| record.event)
-        })?;
+        let events = restore_events(packed, self.dropped, RunState::new(settings), blocks)?;
         let report = Report {
             outcome: self.found.restore(),
             statistics: self.statistics.restore(),

@@ -11,7 +11,7 @@ use crate::bench::{self, cache};
 use crate::heap::{checksum, column, dataset, types};
 use crate::machine::{cpu, numa, os};
 use crate::scan::bitmap;
-use crate::{mvcc, query, source, warning};
+use crate::{capture, mvcc, query, source, warning};
 
 /// Declares stored types whose conversions are written by hand.
 macro_rules! records {
@@ -103,12 +103,44 @@ records! {
         // A cell that was not reached has no result, and one that was refused has the reason.
         cells: Vec<(Cell, Option<Result<CellResult, String>>)>, doubts: Vec<String>,
     }
+    // A capture has either a page or a run. `folder` is its build's, and is kept only with values.
+    struct Capture {
+        server: usize, version: String, folder: Option<String>, page: Option<PageCapture>,
+        run: Option<RunCapture>,
+    }
+    struct PageCapture {
+        // Each step has the instructions so far, its function's position, and its events.
+        table: Table, sql: Option<String>, steps: Vec<(u32, usize, Vec<PageEvent>)>,
+        functions: Vec<Function>, pruned: usize, other_prefetches: usize, is_cut_short: bool,
+    }
+    struct RunCapture {
+        subject: Subject, processes: usize, io_workers: usize, totals: Option<Totals>,
+        lost_events: u64, dropped: u64, elapsed: Duration, statistics: Statistics,
+        in_flight_sum: u64, counter_gap: Option<String>,
+    }
     struct CellResult { seconds: Vec<Vec<f64>>, statistics: Vec<Statistics>, control: Ratio }
 }
 
 /// A step, a line, the nanoseconds beyond a hit, and whether the line was absent.
 #[derive(Serialize, Deserialize)]
 pub struct Lookup(pub usize, pub usize, pub u32, pub bool);
+
+/// An event of a captured page. Most start with their item, and a prefetch with the byte that it
+/// names and the byte being worked on.
+#[derive(Serialize, Deserialize)]
+pub enum PageEvent {
+    Begin(String),
+    Prune(u16),
+    Pointer(u16),
+    Test(u16, bool),
+    Hint(u16),
+    Store(u16, usize),
+    Fetch(u16, usize),
+    Read(u16, usize, usize),
+    PrefetchPointer(usize, usize, u16, u16),
+    PrefetchTuple(usize, usize, u16, u16),
+    PrefetchPage(usize, usize),
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Runs {
@@ -121,6 +153,9 @@ pub struct Runs {
     pub chunks: Option<Chunks>,
     pub trial: Option<Trial>,
     pub grid: Option<Grid>,
+    /// Oldest first.
+    #[serde(default)]
+    pub captures: Vec<Capture>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -191,6 +226,15 @@ mirror_structs! {
     struct Landing = source::ActualPlacement { huge_page_share: Option<f64>, nodes: Option<BTreeMap<u32, f64>> }
     struct Cell = bench::bitmap::Cell { workload: Workload, workers: usize, eic: u16, cache: Cache }
     struct Dataset = dataset::Dataset { shape: Shape, is_fuzzed: bool, seed: u64 }
+    struct Function = capture::page::Function { name: String, in_page_step: u32, in_query: u32 }
+    struct Subject = capture::run::Subject {
+        table: String, kind: ScanKind, prefetcher: Prefetcher, model: Settings,
+        io_method: Option<String>, io_lanes: usize, cache: Option<Cache>, segment_blocks: u32,
+        scans_in_plan: usize, sql: Option<String>, is_built_in: bool,
+    }
+    struct Totals = capture::run::Totals {
+        blocks: u64, read_calls: u64, ring_reads: u64, advice_calls: u64,
+    }
     struct Ratio = bench::stats::Ratio { value: f64, interval: Option<(f64, f64)> }
 }
 
@@ -222,5 +266,7 @@ mirror_enums! {
     enum Placement = source::Placement { File, InOrder, Shuffled }
     enum Policy = numa::Policy { Default, Local, Remote, Interleave }
     enum Against = bench::bitmap::Against { First, Previous }
+    enum ScanKind = capture::ScanKind { Bitmap, Seq }
+    enum Prefetcher = capture::run::Prefetcher { None, Iterator, Stream }
     enum Shape = dataset::Shape { Uniform, Linear, Cyclic }
 }

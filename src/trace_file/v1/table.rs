@@ -1,11 +1,12 @@
-//! Converting a table's first pages to and from format 1. Row values are stored only on request.
+//! Converting some of a table's pages to and from format 1. Row values are stored only on request.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use super::mirror::Mirror;
-use super::{Bulk, stored};
+use super::{Bulk, part, stored};
 use crate::heap::checksum::Checksums;
 use crate::heap::encoding::Encoding;
 use crate::heap::types::{Kind, Type};
@@ -24,16 +25,20 @@ pub const MAX_PAGES: usize = 512;
 const STATUS_PREFIX: &str = "pg_";
 
 impl stored::Table {
+    /// Keeps the pages at these `indexes`, as far as the table has them without a gap.
     pub fn store(
         ScanInput { context, query }: &ScanInput,
+        indexes: Range<usize>,
         redaction: Redaction,
         bulk: &mut Bulk,
     ) -> Self {
         let (source, relation) = (&context.source, &context.source.relation);
         let has_values = !redaction.hides_values_of(source);
-        let first_block = if relation.pages() > 0 { relation.block(0).0 } else { 0 };
-        let is_unbroken = |&index: &usize| relation.block(index).0 - first_block == index as u32;
-        let indexes = (0..relation.pages().min(MAX_PAGES)).take_while(is_unbroken);
+        let first = indexes.start;
+        let first_block = if relation.pages() > first { relation.block(first).0 } else { 0 };
+        let is_unbroken =
+            |&index: &usize| relation.block(index).0 - first_block == (index - first) as u32;
+        let indexes = (first..relation.pages().min(indexes.end)).take_while(is_unbroken);
         let copy = |page: &[u8]| if has_values { page.into() } else { stripped(page) };
         let pages = Vec::from_iter(indexes.flat_map(|index| copy(relation.page(index))));
         let (geometry, snapshot) = (relation.geometry(), context.snapshot.as_ref());
@@ -77,7 +82,8 @@ impl stored::Table {
         }
     }
 
-    pub fn restore(self, pages: &[u8], bulk: &Bulk<&str, &[u8]>) -> Result<ScanInput> {
+    pub fn restore(self, bulk: &Bulk<&str, &[u8]>) -> Result<ScanInput> {
+        let pages = part(bulk, "pages")?;
         let geometry =
             Geometry::new(self.page_size).context("its page size is none of PostgreSQL's")?;
         let relation = Relation::from_bytes_at(BlockNumber(self.first_block), pages, geometry)?;
@@ -116,7 +122,8 @@ impl stored::Table {
         })?;
         if kept < whole_pages {
             let [kept, whole] = [kept, whole_pages].map(|pages| grouped(pages as u64));
-            warn(format!("the trace holds the first {kept} of the table's {whole} pages"));
+            let first = if self.first_block == 0 { "the first " } else { "" };
+            warn(format!("the trace holds {first}{kept} of the table's {whole} pages"));
         }
         let context = ScanContext {
             snapshot: self.snapshot.as_deref().map(str::parse).transpose()?,

@@ -20,12 +20,13 @@ use self::hints::Pressed;
 use self::opening::Opening;
 pub use self::overlay::{CAPTION_LINES, Caption, Overlay};
 use self::tables::Notice;
+use crate::capture::ScanKind;
 use crate::progress::Progress;
 use crate::run::{Job, JobEvent};
 use crate::scan::ScanInput;
 use crate::ui::item::ItemScreen;
 use crate::ui::page::PageScreen;
-use crate::ui::{Request, ScanKind, Screen, ScreenId, Screens, Setup, Tab};
+use crate::ui::{Request, Screen, ScreenId, Screens, Setup, Tab};
 use crate::warning::{Kind, Warning};
 
 pub struct Ui {
@@ -70,7 +71,9 @@ impl Ui {
             job: None,
             jobs_started: 0,
         };
-        if ui.has_table() {
+        if ui.has_only_a_run() {
+            ui.show(ScreenId::Bitmap)
+        } else if ui.has_table() {
             ui.show_tab(setup.tab)
         } else {
             ui.show(ScreenId::List)
@@ -85,6 +88,11 @@ impl Ui {
     /// False while the user has yet to choose a table from the list.
     fn has_table(&self) -> bool {
         self.setup.catalog.as_ref().is_none_or(|catalog| catalog.current.is_some())
+    }
+
+    /// Whether the table in view only stands in for one whose run was captured.
+    fn has_only_a_run(&self) -> bool {
+        self.setup.has_captured_runs() && self.input.context.source.relation.pages() == 0
     }
 
     fn screen(&self) -> &dyn Screen {
@@ -108,6 +116,11 @@ impl Ui {
                 );
             }
             ScreenId::List | ScreenId::Block => {}
+            _ if id != ScreenId::Bitmap && self.has_only_a_run() => {
+                return self.refuse(
+                    "Only the run was captured, and none of its pages. To step a page, start a private server with --server.",
+                );
+            }
             _ if !self.has_table() => {
                 return self.refuse("Open a table first, with Enter; or q quits.");
             }

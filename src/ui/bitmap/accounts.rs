@@ -23,7 +23,12 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let has_heading = usize::from(area.height) > settings.participants() + 1;
     let inside = if has_heading { subheading(title, area, canvas) } else { area };
     let Some(report) = view.side.report() else {
-        return draw_wrapped("It is known when the run ends.", inside, canvas);
+        let why = if view.side.server.is_some() {
+            "n/a: probes do not see a server's locks."
+        } else {
+            "It is known when the run ends."
+        };
+        return draw_wrapped(why, inside, canvas);
     };
     let row = |(worker, account): (usize, &Account)| {
         let whole = account.spent.iter().sum::<std::time::Duration>().as_secs_f64().max(1e-9);

@@ -12,7 +12,7 @@ use crate::scan::bitmap::{
 use crate::ui::widgets::{neighbour, wrapped};
 use crate::ui::{Action, Screen};
 
-const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
+pub const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
 const DELAYS: [Duration; 3] = [Duration::ZERO, SIMULATED_READ_DELAY, Duration::from_millis(20)];
 /// The smallest `work_mem`, and then the values of Vondra's grid.
 const WORK_MEMS: [WorkMem; 4] = [WorkMem::MIN, WorkMem(128), WorkMem::DEFAULT, WorkMem(65_536)];
@@ -21,6 +21,7 @@ const CLOSEST_ZOOM: i32 = -8;
 impl BitmapScreen {
     pub(super) fn apply(&mut self, action: Action) {
         self.notice = None;
+        self.aligned.take_if(|_| !matches!(action, Action::Zoom(_) | Action::OtherSide));
         let before = self.setup.sides.clone();
         if let Err(reason) = self.act(action) {
             self.notice = Some(reason.into());
@@ -31,8 +32,11 @@ impl BitmapScreen {
     }
 
     fn act(&mut self, action: Action) -> Result<(), &'static str> {
+        if let Some(done) = self.is_captured().then(|| self.act_on_capture(action)).flatten() {
+            return done;
+        }
         let (sides, focus) = (&mut self.setup.sides, self.focus);
-        let now = sides[focus];
+        let now = self.sides[focus].settings;
         let mut set_both = |change: &dyn Fn(&mut Settings)| sides.iter_mut().for_each(change);
         match action {
             Action::Workers(by) => {
@@ -72,10 +76,13 @@ impl BitmapScreen {
                 self.focus = 1;
             }
             Action::Compare => (*sides, self.focus) = (vec![sides[1 - focus]], 0),
-            Action::OtherSide if sides.len() == 1 => {
+            Action::OtherSide if self.sides.len() == 1 => {
                 return Err("There is one side. c adds a second.");
             }
-            Action::OtherSide => self.focus = 1 - focus,
+            Action::OtherSide => {
+                self.focus = 1 - focus;
+                self.selected = self.selected.filter(|&entry| entry < self.entries());
+            }
             Action::WorkMem => {
                 let larger = WORK_MEMS.into_iter().find(|&size| size > self.setup.work_mem);
                 (self.setup.work_mem, self.bitmap) = (larger.unwrap_or(WorkMem::MIN), None);
@@ -83,7 +90,7 @@ impl BitmapScreen {
                 self.rerun();
             }
             Action::Example => match self.setup.table {
-                BitmapTable::Own => self.open_example(0),
+                BitmapTable::Own | BitmapTable::Captured(_) => self.open_example(0),
                 BitmapTable::Example(number) if number + 1 < EXAMPLES.len() => {
                     self.open_example(number + 1)
                 }
@@ -96,6 +103,7 @@ impl BitmapScreen {
                 self.zoom = (self.zoom - by as i32).clamp(CLOSEST_ZOOM, widest);
             }
             Action::Fault(by) => return self.seek_fault(by),
+            Action::Divergence => return self.seek_divergence(),
             Action::Select(by) => self.select(by),
             Action::Open => self.select(0),
             Action::Deselect => self.selected = None,
@@ -119,7 +127,7 @@ impl BitmapScreen {
     /// Moves the selection, which starts at the block that was claimed last.
     fn select(&mut self, by: isize) {
         let Some(last) = self.entries().checked_sub(1) else { return };
-        let step = self.split(self.live.playback.step())[self.focus];
+        let step = self.steps_in_view()[self.focus];
         let claimed = self.sides[self.focus].timeline.state_at(step).claimed;
         let moved =
             self.selected.map(|entry| entry.saturating_add_signed((by << self.zoom.max(0)) as i32));

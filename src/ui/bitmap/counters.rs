@@ -2,6 +2,7 @@
 
 use ratatui::prelude::{Line, Rect, Span, Style};
 
+use super::Side;
 use super::view::View;
 use crate::timeline::run_state::{Lane, RunState};
 use crate::ui::widgets::{Canvas, Headline, draw, theme};
@@ -16,7 +17,7 @@ struct Counter {
     word: &'static str,
     name: &'static str,
     style: Style,
-    /// `None` if nothing prefetches.
+    /// `None` if nothing prefetches, or if a server's counter could not be read.
     value: Option<i64>,
 }
 
@@ -24,20 +25,32 @@ fn total(state: &RunState, figure: fn(&Lane) -> u16) -> i64 {
     state.lanes.iter().map(|lane| i64::from(figure(lane))).sum()
 }
 
-fn counters(state: &RunState, eic: u16) -> [Counter; 2] {
-    let (word, name, value) = match state.is_stream {
-        true => ("wanted", "all distances", total(state, |lane| lane.distance)),
-        false => ("believed", "prefetch_pages", state.prefetch_pages.into()),
+fn counters(state: &RunState, side: &Side) -> [Counter; 2] {
+    let (word, name, value) = match (state.is_stream, state.is_captured) {
+        (true, true) => ("reads", "in flight", Some(total(state, |lane| lane.in_flight))),
+        (true, false) => ("wanted", "all distances", Some(total(state, |lane| lane.distance))),
+        (false, _) => (
+            "believed",
+            "prefetch_pages",
+            side.has_counter().then_some(state.prefetch_pages.into()),
+        ),
     };
-    let lead = (eic > 0 || state.is_stream).then(|| state.lead());
+    let lead = (side.settings.eic > 0 || state.is_stream).then(|| state.lead());
+    let real = if state.is_stream && state.is_captured { "depth" } else { "real" };
     [
-        Counter { word, name, style: theme::MEMORY, value: Some(value) },
-        Counter { word: "real", name: "blocks ahead", style: theme::PREFETCH, value: lead },
+        Counter { word, name, style: theme::MEMORY, value },
+        Counter { word: real, name: "blocks ahead", style: theme::PREFETCH, value: lead },
     ]
 }
 
-pub fn headlines(state: &RunState, eic: u16) -> [Headline; 2] {
-    counters(state, eic).map(|it| Headline::new(it.value, format!("{} lead", it.word), it.style))
+pub fn headlines(state: &RunState, side: &Side) -> [Headline; 2] {
+    counters(state, side).map(|it| {
+        let words = match state.is_stream && state.is_captured {
+            true => format!("{}: {}", it.word, it.name),
+            false => format!("{} lead", it.word),
+        };
+        Headline::new(it.value, words, it.style)
+    })
 }
 
 /// The blocks that a whole row of boxes stands for. Streams have no common limit, so theirs follows
@@ -46,7 +59,8 @@ pub fn capacity(views: &[View]) -> i64 {
     let of = |view: &View| {
         let eic = view.side.settings.eic;
         let states = view.history.latest(u16::MAX).iter().map(|slice| &slice.state);
-        let values = states.filter(|state| state.is_stream).flat_map(|state| counters(state, eic));
+        let values =
+            states.filter(|state| state.is_stream).flat_map(|state| counters(state, view.side));
         let highest = values.filter_map(|counter| counter.value).max();
         highest.map_or(eic.into(), |highest| (highest.max(0) as u64).next_power_of_two())
     };
@@ -54,7 +68,7 @@ pub fn capacity(views: &[View]) -> i64 {
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let [believed, real] = counters(&view.state, view.side.settings.eic);
+    let [believed, real] = counters(&view.state, view.side);
     let room = i64::from(area.width - LABEL_WIDTH);
     let per_box = (view.capacity + room - 1) / room;
     // One box more fits on a wide side, since the true lead can pass its target.
@@ -64,7 +78,8 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let count = |value: Option<i64>| (value.unwrap_or(0).max(0) + per_box / 2) / per_box;
     let (left, rows) = (area.x + LABEL_WIDTH, (area.height - 1) / 2);
     let gap = believed.value.zip(real.value).map_or(0, |(believed, real)| believed - real);
-    let gap = if view.state.is_stream { 0 } else { gap };
+    // A server's counter is as the last probe found it, which may be one change ago.
+    let gap = if view.state.is_stream || view.state.is_captured && gap == 1 { 0 } else { gap };
 
     for (number, counter) in [&believed, &real].into_iter().enumerate() {
         let area =
@@ -92,13 +107,16 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
             }
         }
         if counter.value.is_none() {
-            canvas.set_string(left, area.y, "no prefetcher", theme::FAINT);
+            let why = if real.value.is_some() { "could not be read" } else { "no prefetcher" };
+            canvas.set_string(left, area.y, why, theme::FAINT);
         }
     }
 
     let below = Rect { y: area.y + 2 * rows - u16::from(rows > 3), height: 1, ..area };
     let mut note = match view.state.is_stream {
+        true if view.state.is_captured => "over all streams".into(),
         true => format!("reads in flight {}", total(&view.state, |lane| lane.in_flight)),
+        false if !view.side.has_counter() => "prefetch_target n/a".into(),
         false => format!("prefetch_target {}", view.state.prefetch_target),
     };
     let unit = if per_box > 1 { format!(" · {per_box} a box") } else { String::new() };

@@ -6,8 +6,9 @@ use ratatui::prelude::{Layout, Line, Margin, Rect, Span};
 use super::layout::Rows;
 use super::view::View;
 use super::{
-    BitmapScreen, accounts, counters, lanes, legend, order, reads, sentence, strip, summary,
+    BitmapScreen, Side, accounts, counters, lanes, legend, order, reads, sentence, strip, summary,
 };
+use crate::capture::run::Prefetcher;
 use crate::redaction::Redaction;
 use crate::run::{BitmapTable, EXAMPLES};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
@@ -17,37 +18,36 @@ type Render = fn(&View, Rect, &mut Canvas);
 
 impl BitmapScreen {
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        let settings = self.setup.sides[0];
-        let mut context = format!("leader + {} · eic {}", settings.workers, settings.eic);
-        let name = match &self.setup.table {
-            BitmapTable::Own => None,
-            BitmapTable::Example(number) => {
-                Some(format!("example {}/{}", number + 1, EXAMPLES.len()))
-            }
-            BitmapTable::Cell(_, workload) => workload.table().map(|table| table.name().into()),
-        };
-        if settings.read_delay.is_zero() {
-            context = format!("{} · {context}", settings.cache.name());
-        }
-        let Some(bitmap) = &self.bitmap else {
-            let inside = canvas.frame(area, "Bitmap", "");
+        let (name, context) = (self.table_name(), self.context());
+        if self.bitmap.is_none() && self.sides[0].subject.is_none() {
+            let inside =
+                canvas.frame(area, if self.is_captured() { "Capture" } else { "Bitmap" }, "");
             draw_wrapped(self.preparation(canvas.redaction), inside, canvas);
-            let sentence = if self.job.is_over() {
-                ""
-            } else {
-                "An index would supply the TIDs. This pass is not part of the timed scan."
-            }
-            .into();
-            return ScreenText { name, context, sentence, status: Line::default() };
-        };
+            let sentence = match self.job.is_over() || self.is_captured() {
+                true => "",
+                false => "An index would supply the TIDs. This pass is not part of the timed scan.",
+            };
+            return ScreenText {
+                name,
+                context,
+                sentence: sentence.into(),
+                status: Line::default(),
+            };
+        }
 
         let density = canvas.density;
         let columns = Layout::horizontal(vec![Fill(1); self.sides.len()]).split(area);
         let width = density.inside(columns[0]).width;
         let rows = Rows::of(self, canvas, area, width);
-        let mut views = self.views(bitmap, width, canvas.redaction);
-        let capacity = counters::capacity(&views);
-        views.iter_mut().for_each(|view| view.capacity = capacity);
+        let mut views = self.views(width, canvas.redaction);
+        // On the scale of a real server's streams, a prefetch iterator's lead would not show at all.
+        let are_alike = |one: &View, other: &View| {
+            !self.is_captured() || one.state.is_stream == other.state.is_stream
+        };
+        for alike in views.chunk_by_mut(are_alike) {
+            let capacity = counters::capacity(alike);
+            alike.iter_mut().for_each(|view| view.capacity = capacity);
+        }
         let [heading, middle, legend, conditions] = Layout::vertical([
             Length(rows.heading),
             Fill(1),
@@ -55,7 +55,7 @@ impl BitmapScreen {
             Length(rows.notes / 2),
         ])
         .areas(area);
-        strip::render_heading(bitmap, heading, canvas);
+        strip::render_heading(&views[0], heading, canvas);
         for (view, column) in views.iter().zip(columns.iter()) {
             render_side(view, &rows, column.intersection(middle), canvas);
         }
@@ -71,8 +71,43 @@ impl BitmapScreen {
         ScreenText { name, context, sentence: sentence::of(self, &views), status }
     }
 
+    /// The table's name, if it is not the one that the other screens show.
+    fn table_name(&self) -> Option<String> {
+        match &self.setup.table {
+            BitmapTable::Own => None,
+            BitmapTable::Example(number) => {
+                Some(format!("example {}/{}", number + 1, EXAMPLES.len()))
+            }
+            BitmapTable::Cell(_, workload) => workload.table().map(|table| table.name().into()),
+            BitmapTable::Captured(_) => Some(
+                self.sides[0].subject.as_ref().map_or("a server".into(), |it| it.table.clone()),
+            ),
+        }
+    }
+
+    fn context(&self) -> String {
+        let Side { settings, subject, .. } = &self.sides[0];
+        let (cache, prefetches) = match subject {
+            Some(subject) => (subject.cache, subject.prefetcher != Prefetcher::None),
+            None if self.is_captured() => return "captured".into(),
+            None => (settings.read_delay.is_zero().then_some(settings.cache), true),
+        };
+        let parts = [
+            cache.map(|cache| cache.name().into()),
+            Some(format!("leader + {}", settings.workers)),
+            prefetches.then(|| format!("eic {}", settings.eic)),
+        ];
+        itertools::join(parts.into_iter().flatten(), " · ")
+    }
+
     fn preparation(&self, redaction: Redaction) -> Line<'static> {
         let percent = match &self.job {
+            JobState::Failed(error) if self.is_captured() => {
+                return error.line("The run could not be captured", redaction);
+            }
+            _ if self.is_captured() => {
+                return format!("Setting probes on {}…", self.title(0, redaction)).into();
+            }
             JobState::Failed(error) => {
                 return error.line("The bitmap could not be built", redaction);
             }
@@ -89,9 +124,13 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
     let screen = view.screen;
     let is_marked = screen.sides.len() > 1 && screen.focus == view.number;
     let role = screen.role(view.number).map(|role| format!("{role}: ")).unwrap_or_default();
-    let title = format!("{}{role}{}", if is_marked { "▸ " } else { "" }, screen.title(view.number));
+    let title = format!(
+        "{}{role}{}",
+        if is_marked { "▸ " } else { "" },
+        screen.title(view.number, view.redaction)
+    );
     // What has no row of its own goes into the title, as far as that has room.
-    let order = (rows.order == 0).then(|| order::line(view.side.settings));
+    let order = (rows.order == 0).then(|| order::line(view.side));
     let time = summary::bare_time(view.side)
         .filter(|_| rows.summary == 0 && rows.notes > 0)
         .map(Line::from);
@@ -106,9 +145,17 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
         }
     }
     let inside = canvas.frame(area, &title, detail);
-    if screen.entries() == 0 {
-        let note = Line::styled("No row matches, so there is nothing to read.", theme::PLAIN);
-        return draw_wrapped(note, inside, canvas);
+    if view.blocks().count() == 0 {
+        let note = match &screen.job {
+            _ if !screen.is_captured() => "No row matches, so there is nothing to read.",
+            _ if view.side.run.is_some() => "The scan visited no block.",
+            JobState::Failed(_) => "It did not finish.",
+            _ if screen.sides[..view.number].iter().any(|side| side.run.is_none()) => {
+                "It runs after the other side."
+            }
+            _ => "The query is running, and has not come to its first block.",
+        };
+        return draw_wrapped(Line::styled(note, theme::PLAIN), inside, canvas);
     }
     let panels: [(Panel, Render); 7] = [
         (Panel::Order, order::render),

@@ -42,9 +42,9 @@ pub struct Rows {
 impl Rows {
     /// Shares out the rows of `body`. `width` is the width inside a side's frame.
     pub fn of(screen: &BitmapScreen, canvas: &Canvas, body: Rect, width: u16) -> Self {
-        let lanes = screen.sides[0].settings.participants();
+        let lanes = screen.sides.iter().map(Side::lanes).max().unwrap_or(1);
         let has_stream = screen.sides.iter().any(|side| side.settings.variant.is_stream());
-        let has_lossy = screen.bitmap.iter().any(|bitmap| bitmap.blocks.lossy > 0);
+        let has_lossy = screen.sides.iter().any(|side| side.timeline.blocks().lossy > 0);
         let fewest_lanes = lanes.div_ceil(lanes::max_columns(width, has_stream));
         let lane_rows = fewest_lanes.max(lanes.min(LANES_IN_ONE_COLUMN)) as u16;
         let has_caveat = |side: &Side| !summary::caveats_of(side).is_empty();

@@ -55,8 +55,10 @@ pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
     let settings = screen.sides[0].settings;
     let skips = settings.skip_fetch;
     // Only `early-adjust` with no workers fails the sync check, and its advice is never late.
-    let checks_sync = (screen.sides.iter())
-        .any(|side| (side.settings.variant, side.settings.workers) == (Variant::EarlyAdjust, 0));
+    let checks_sync = (screen.sides.iter()).any(|side| {
+        side.server.is_none()
+            && (side.settings.variant, side.settings.workers) == (Variant::EarlyAdjust, 0)
+    });
     let marks = [
         (DONE, true),
         (READING, true),
@@ -70,8 +72,8 @@ pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
         (WAITS, true),
         (ADVISES, true),
         (CLAIM, true),
-        (of_block(Empty), !skips),
-        (LOCKED, settings.workers > 0 && settings.schedule_seed.is_none()),
+        (of_block(Empty), !skips && !screen.is_captured()),
+        (LOCKED, settings.workers > 0 && settings.schedule_seed.is_none() && !screen.is_captured()),
         (of_block(Ahead), true),
     ];
     theme::legend_within(marks.into_iter().filter(|mark| mark.1).map(|mark| mark.0), width)

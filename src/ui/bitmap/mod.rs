@@ -1,6 +1,8 @@
-//! The Workers screen: a parallel bitmap scan, or two side by side, live and then replayed.
+//! The Workers screen: a parallel bitmap scan or a real server's run, or two side by side, live and
+//! then replayed. Sides run one after the other, and are shown on one clock.
 
 mod accounts;
+mod captured;
 mod controls;
 mod counters;
 mod draw;
@@ -13,6 +15,7 @@ mod order;
 mod reads;
 mod screen;
 mod sentence;
+mod side;
 mod steps;
 mod strip;
 mod summary;
@@ -21,29 +24,19 @@ mod view;
 use std::sync::Arc;
 
 pub(super) use self::figures::FIGURES;
+use self::side::Side;
 pub(super) use self::summary::caveats;
-use crate::run::{Bitmap, BitmapTable, EXAMPLES, MAX_TRACED_WORKERS, Run};
-use crate::scan::ScanInput;
-use crate::scan::bitmap::{Cache, Report, Settings};
-use crate::timeline::bitmap::Timeline;
+use crate::redaction::Redaction;
+use crate::run::{Bitmap, BitmapTable, Divergence, EXAMPLES};
+use crate::scan::bitmap::{Cache, Settings};
+use crate::scan::{MAX_TRACED_WORKERS, ScanInput};
 use crate::ui::widgets::LivePlayback;
 use crate::ui::{BitmapSetup, JobState, Setup};
 
 pub(super) const WORKER_COUNTS: [usize; 9] = [0, 1, 2, 3, 4, 6, 8, 12, MAX_TRACED_WORKERS];
 const STEPS_PER_SECOND: u32 = 10;
-
-/// One of the runs in view. Sides run one after the other, and are shown on one clock.
-struct Side {
-    settings: Settings,
-    timeline: Timeline,
-    run: Option<Arc<Run>>,
-}
-
-impl Side {
-    fn report(&self) -> Option<&Report> {
-        self.run.as_ref()?.summary.try_as_bitmap_ref()
-    }
-}
+/// A capture has about twice as many events for each block.
+const CAPTURED_STEPS_PER_SECOND: u32 = 20;
 
 pub(super) struct BitmapScreen {
     setup: BitmapSetup,
@@ -56,6 +49,12 @@ pub(super) struct BitmapScreen {
     /// The bitmap, which is kept while the table and `work_mem` stay the same.
     bitmap: Option<Arc<Bitmap>>,
     sides: Vec<Side>,
+    /// A server's side that has made room for the model, with its place.
+    set_aside: Option<(usize, Side)>,
+    /// Where the sides' calls first differ, once both have ended and if they can be compared.
+    divergence: Option<Divergence>,
+    /// Each side's step, while they are shown at that call and not at one time.
+    aligned: Option<[usize; 2]>,
     /// The side that keys change, and whose block is selected.
     focus: usize,
     /// The playback, whose steps are those of both sides, merged by time.
@@ -71,6 +70,14 @@ pub(super) struct BitmapScreen {
     notice: Option<String>,
 }
 
+fn playback_for(table: &BitmapTable) -> LivePlayback {
+    LivePlayback::new(match *table {
+        BitmapTable::Example(number) => EXAMPLES[number].steps_per_second,
+        BitmapTable::Captured(_) => CAPTURED_STEPS_PER_SECOND,
+        _ => STEPS_PER_SECOND,
+    })
+}
+
 impl BitmapScreen {
     pub fn new(input: &ScanInput, setup: &Setup) -> Self {
         let mut screen = Self {
@@ -82,8 +89,11 @@ impl BitmapScreen {
             job: JobState::Due,
             bitmap: None,
             sides: Vec::new(),
+            set_aside: None,
+            divergence: None,
+            aligned: None,
             focus: 0,
-            live: LivePlayback::new(STEPS_PER_SECOND),
+            live: playback_for(&setup.bitmap.table),
             zoom: 0,
             selected: None,
             shows_accounts: false,
@@ -102,15 +112,12 @@ impl BitmapScreen {
 
     /// Turns to another table.
     pub fn open(&mut self, setup: BitmapSetup) {
-        let speed = match setup.table {
-            BitmapTable::Example(number) => EXAMPLES[number].steps_per_second,
-            _ => STEPS_PER_SECOND,
-        };
+        let live = playback_for(&setup.table);
         let earlier = std::mem::replace(&mut self.setup, setup);
-        if let BitmapTable::Own = earlier.table {
+        if let BitmapTable::Own | BitmapTable::Captured(_) = earlier.table {
             self.own_setup = earlier;
         }
-        (self.bitmap, self.selected, self.live) = (None, None, LivePlayback::new(speed));
+        (self.bitmap, self.selected, self.live) = (None, None, live);
         (self.focus, self.zoom) = (0, 0);
         self.rerun();
     }
@@ -120,22 +127,31 @@ impl BitmapScreen {
         self.clear();
     }
 
+    /// The blocks of the side in focus.
     fn entries(&self) -> u32 {
-        self.bitmap.as_ref().map_or(0, |bitmap| bitmap.blocks.count())
+        self.sides[self.focus].timeline.blocks().count()
     }
 
     fn clear(&mut self) {
         self.sides.clear();
         let blocks =
             self.bitmap.as_ref().map(|bitmap| Arc::clone(&bitmap.blocks)).unwrap_or_default();
-        let side = |&settings| Side {
-            settings,
-            timeline: Timeline::new(settings, Arc::clone(&blocks)),
-            run: None,
-        };
-        self.sides.extend(self.setup.sides.iter().map(side));
+        match &self.setup.table {
+            BitmapTable::Captured(servers) => {
+                self.sides.extend(servers.iter().cloned().map(Side::of_server))
+            }
+            _ => self
+                .sides
+                .extend(self.setup.sides.iter().map(|&it| Side::new(it, Arc::clone(&blocks)))),
+        }
+        (self.set_aside, self.divergence, self.aligned) = (None, None, None);
         self.live.clear();
         self.describes_step = false;
+    }
+
+    /// The step that each side is shown at.
+    fn steps_in_view(&self) -> [usize; 2] {
+        self.aligned.unwrap_or_else(|| self.split(self.live.playback.step()))
     }
 
     /// How many of the first `merged` steps are each side's. On a tie the left one goes first.
@@ -166,12 +182,16 @@ impl BitmapScreen {
         usize::from(step > 0 && self.split(step)[0] == self.split(step - 1)[0])
     }
 
-    /// A side's variant, and whatever else tells it from the other.
-    fn title(&self, side: usize) -> String {
-        let settings @ Settings { variant, recheck_flag, .. } = self.sides[side].settings;
-        match settings.uses_recheck_flag() {
-            true => format!("{}, {} flag", variant.label(), recheck_flag.name()),
-            false => variant.label(),
+    /// A side's server or variant, and whatever else tells it from the other.
+    fn title(&self, side: usize, redaction: Redaction) -> String {
+        let settings @ Settings { variant, recheck_flag, eic, .. } = self.sides[side].settings;
+        match &self.sides[side].server {
+            Some(server) => server.name.label(redaction),
+            None if self.is_captured() => format!("Model: {}, eic {eic}", variant.label()),
+            None if settings.uses_recheck_flag() => {
+                format!("{}, {} flag", variant.label(), recheck_flag.name())
+            }
+            None => variant.label(),
         }
     }
 

@@ -3,7 +3,9 @@
 use itertools::Itertools;
 use ratatui::prelude::{Line, Rect, Span};
 
+use super::Side;
 use super::view::View;
+use crate::capture::run::Prefetcher;
 use crate::scan::bitmap::{Settings, Stage, Variant};
 use crate::ui::widgets::{Canvas, draw, theme};
 
@@ -17,7 +19,20 @@ fn place(stages: [Stage; 4], stage: Stage) -> [bool; 2] {
     [Stage::Claim, Stage::Read].map(|other| position(other) < position(stage))
 }
 
-pub fn line(settings: Settings) -> Line<'static> {
+pub fn line(side: &Side) -> Line<'static> {
+    let Some(subject) = &side.subject else {
+        return if side.server.is_some() { Line::default() } else { of_variant(side.settings) };
+    };
+    // Probes show what a server did, and not the order of its code.
+    match (subject.prefetcher, &subject.io_method) {
+        (Prefetcher::None, _) => "reads each block as it comes to it".into(),
+        (Prefetcher::Iterator, _) => "a main and a prefetch iterator".into(),
+        (Prefetcher::Stream, None) => "a read stream".into(),
+        (Prefetcher::Stream, Some(method)) => format!("a read stream, io_method {method}").into(),
+    }
+}
+
+fn of_variant(settings: Settings) -> Line<'static> {
     let is_parallel = settings.workers > 0;
     let Some((stages, usual)) =
         settings.variant.stages(is_parallel).zip(Variant::Pg16.stages(is_parallel))
@@ -61,9 +76,12 @@ pub fn line(settings: Settings) -> Line<'static> {
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let mut line = line(view.side.settings);
+    let mut line = line(view.side);
     let words = Span::styled("For each block: ", theme::FAINT);
-    if !view.state.is_stream && line.width() + words.width() <= area.width.into() {
+    if !view.state.is_stream
+        && !view.state.is_captured
+        && line.width() + words.width() <= area.width.into()
+    {
         line.spans.insert(0, words);
     }
     // The last mark's padding may stand in the margin.

@@ -26,11 +26,34 @@ const INTRODUCTION: &str = "\
     The stream variants have no counter. Each worker queues blocks up to its own distance, \
     joins neighbours into one read, and keeps up to eic reads in flight.\n\n\
     e shows four regressions in turn, each beside its fix.";
+const OF_CAPTURE: &str = "\
+    This is what a real server did, as probes in the kernel saw it. Each lane is a process: the \
+    leader, its parallel workers, and any I/O workers that read for them.\n\n\
+    Up to PostgreSQL 17, a bitmap scan advises the kernel of blocks ahead. prefetch_pages is how \
+    far ahead the scan believes that is, as each probe found it, and the true lead is the real \
+    gap between its two iterators.\n\n\
+    Later scans use a read stream. Its depth is the blocks that it has asked for and not yet \
+    used, and a read is in flight until the scan has waited for it.\n\n\
+    c lays our model beside the capture, on the same blocks. v, i and w then change the model's \
+    variant, eic and workers without touching the server, and x goes to the first call in which \
+    the two sides differ. r runs the query again.";
 
 impl BitmapScreen {
     /// The first side that has no run yet.
     fn pending_side(&self) -> Option<usize> {
         self.sides.iter().position(|side| side.run.is_none())
+    }
+
+    /// Called once every side has its run.
+    fn finish(&mut self) {
+        self.divergence = self.find_divergence();
+        // A capture that only its model has just joined has been watched already.
+        let is_new = |side: &&Side| {
+            !self.is_captured()
+                || side.server.is_some() == self.sides[self.sides.len() - 1].server.is_some()
+        };
+        let runs = self.sides.iter().filter(is_new).flat_map(|side| &side.run);
+        self.live.end((self.entries() > 0).then(|| runs.map(|run| run.time_watched()).sum()));
     }
 }
 
@@ -40,7 +63,11 @@ impl Screen for BitmapScreen {
     }
 
     fn update(&mut self, action: Action) -> Option<Request> {
-        if let (Action::Open, Some(bitmap)) = (action, &self.bitmap) {
+        if action == Action::Open && self.is_captured() {
+            return Some(Request::Refuse(
+                "A captured run holds its blocks, but not their pages.".into(),
+            ));
+        } else if let (Action::Open, Some(bitmap)) = (action, &self.bitmap) {
             let Some(built) = bitmap.built.clone() else {
                 let reason = "A trace holds a bitmap's blocks, but not their pages.";
                 return Some(Request::Refuse(reason.into()));
@@ -54,24 +81,32 @@ impl Screen for BitmapScreen {
     }
 
     fn headlines(&self) -> Vec<Headline> {
-        let sides = self.sides.iter().zip(self.split(self.live.playback.step()));
-        let of = |(side, step): (&Side, usize)| {
-            counters::headlines(&side.timeline.state_at(step), side.settings.eic)
-        };
+        let sides = self.sides.iter().zip(self.steps_in_view());
+        let of =
+            |(side, step): (&Side, usize)| counters::headlines(&side.timeline.state_at(step), side);
         sides.flat_map(of).collect()
     }
 
     fn introduction(&self) -> &'static str {
-        INTRODUCTION
+        if self.is_captured() { OF_CAPTURE } else { INTRODUCTION }
     }
 
     fn next_task(&mut self, progress: &Arc<Progress>, _: bool) -> Option<Task> {
         let was_cancelled = matches!(self.job, JobState::Running(_));
         self.job.start(progress).then_some(())?;
-        if was_cancelled {
+        if was_cancelled && !self.is_captured() {
             self.clear();
         }
-        let side = self.pending_side()?;
+        let Some(side) = self.pending_side() else {
+            self.job = JobState::Done(None);
+            self.finish();
+            return None;
+        };
+        if self.is_captured() {
+            let spec = self.start_captured(side);
+            self.live.grow_to(self.sides.iter().map(|side| side.timeline.steps()).sum());
+            return spec.map(Task::Run);
+        }
         Some(Task::Run(RunSpec::Bitmap(BitmapSpec {
             table: self.setup.table.clone(),
             bitmap: self.bitmap.clone(),
@@ -87,6 +122,8 @@ impl Screen for BitmapScreen {
                 self.bitmap = Some(bitmap);
                 self.clear();
             }
+            (Some(Update::Subject(subject)), _) => self.sides[side].begin(subject),
+            (Some(Update::Blocks(blocks)), _) => self.sides[side].timeline.add_blocks(blocks),
             (Some(Update::Events(events)), _) => {
                 self.sides[side].timeline.extend(&events);
                 self.live.grow_to(self.sides.iter().map(|side| side.timeline.steps()).sum());
@@ -96,9 +133,7 @@ impl Screen for BitmapScreen {
                 if self.pending_side().is_some() {
                     return self.job.reset();
                 }
-                let runs = self.sides.iter().flat_map(|side| &side.run);
-                self.live
-                    .end((self.entries() > 0).then(|| runs.map(|run| run.time_watched()).sum()));
+                self.finish();
             }
             (_, JobState::Failed(failure)) => {
                 self.bitmap.take_if(|_| failure.is_not_available);
@@ -125,7 +160,7 @@ impl Screen for BitmapScreen {
     }
 
     fn stop_at(&mut self, step: usize) -> Option<&mut Playback> {
-        (self.describes_step, self.selected, self.notice) = (false, None, None);
+        (self.describes_step, self.selected, self.notice, self.aligned) = (false, None, None, None);
         Some(self.live.stop_at(step))
     }
 
@@ -137,7 +172,7 @@ impl Screen for BitmapScreen {
     }
 
     fn go_to_block(&mut self, block: BlockNumber) -> Result<(), String> {
-        let entry = self.bitmap.as_ref().and_then(|bitmap| bitmap.blocks.entry_of(block));
+        let entry = self.sides[self.focus].timeline.blocks().entry_of(block);
         let missing =
             || format!("block {block} is not in the bitmap; choose one that its strip shows");
         entry.ok_or_else(missing).map(|entry| self.point(self.focus, entry))

@@ -5,17 +5,14 @@ use crate::heap::BlockNumber;
 use crate::run::Record;
 use crate::scan::bitmap::{Event, Fault, Launch, Lock};
 use crate::scan::worker_title;
-use crate::text::counted;
+use crate::text::{blocks_named, counted};
 use crate::timeline::run_state::RunState;
 
 /// The sentence for `record`, which led to `state`.
 pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
     let (worker, settings) = (usize::from(record.worker), view.side.settings);
     let lane = state.lanes[worker];
-    let blocks = |first: BlockNumber, count: u16| match u64::from(first.0) {
-        first if count == 1 => format!("block {first}"),
-        first => format!("blocks {first} to {}", first + u64::from(count) - 1),
-    };
+    let blocks = |first: BlockNumber, count| blocks_named(first.0, count);
     let block = |first| blocks(first, 1);
     let held_block = lane.holds.map(|(block, _)| block);
     let held = held_block.map(block).unwrap_or_default();
@@ -38,6 +35,18 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
         ),
         Event::PassOver { block: first } => {
             format!("counts the rows of {}, which is all-visible, without reading it", block(first))
+        }
+        Event::Opened => format!("has {held}, and searches it"),
+        Event::Counters { .. } => {
+            format!("finds prefetch_pages at {pages}, and prefetch_target at {target}")
+        }
+        Event::BeginRead => "begins a read".into(),
+        Event::BeginAdvice => "begins to give the kernel advice".into(),
+        Event::Returned { block: first, blocks: count } => {
+            format!("has read {}", blocks(first, count))
+        }
+        Event::Pull { block: first } if state.is_stream && state.is_captured => {
+            format!("takes {} into its stream", block(first))
         }
         Event::Pull { block: first } if state.is_stream => {
             format!("takes {} from the main iterator, for its stream", block(first))
@@ -72,7 +81,7 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
         Event::Decrement => {
             format!("lowers prefetch_pages to {pages}, for the block that it is about to read")
         }
-        Event::Increment if state.pulled == view.screen.entries() && settings.workers > 0 => {
+        Event::Increment if state.pulled == view.blocks().count() && settings.workers > 0 => {
             format!(
                 "raises prefetch_pages to {pages}, but no block is left, so the counter overstates the lead"
             )
@@ -89,7 +98,7 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
         ),
         Event::OutOfSync => format!(
             "finds the prefetch iterator past {}, not {held} as expected: out of sync. A server would stop with an error",
-            block(view.bitmap.blocks.block(state.pulled - 1))
+            block(view.blocks().block(state.pulled - 1))
         ),
         Event::Resident { block: first } => {
             format!("gives no advice for {}, which is in shared_buffers", block(first))
@@ -111,7 +120,12 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
             lane.in_flight
         ),
         Event::Submitted { block: first, blocks: count } => {
-            format!("hands the read of {} to io_uring", blocks(first, count))
+            let has_io_workers = state.lanes.len() > state.participants;
+            format!(
+                "hands the read of {} to {}",
+                blocks(first, count),
+                if has_io_workers { "the I/O workers" } else { "io_uring" }
+            )
         }
         Event::Arrived => format!("has its read, which leaves {} in flight", lane.in_flight),
         Event::Distance(0) => "finds the main iterator empty, so its distance falls to 0".into(),
@@ -119,5 +133,5 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
             format!("will now look {} ahead", counted(distance.into(), "block"))
         }
     };
-    format!("{} {action}.", worker_title(worker))
+    format!("{} {action}.", if worker == 0 { worker_title(worker) } else { view.lane_name(worker) })
 }

@@ -6,6 +6,7 @@ use ratatui::prelude::{Line, Rect, Span, Style};
 
 use super::legend::of_block;
 use super::view::View;
+use crate::redaction::Redaction;
 use crate::run::Bitmap;
 use crate::scan::bitmap::Selection;
 use crate::text::{counted, grouped, shortened};
@@ -18,10 +19,11 @@ const LOSSY: Mark = mark("≈", theme::MEMORY, "lossy");
 /// A zoomed-out cell shows the state that matters most among this many of its blocks.
 const SAMPLED_BLOCKS: usize = 256;
 
-pub fn render_heading(bitmap: &Bitmap, area: Rect, canvas: &mut Canvas) {
+pub fn render_heading(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Bitmap, area);
-    let (entries, lossy) = (u64::from(bitmap.blocks.count()), bitmap.blocks.lossy as u64);
+    let (entries, lossy) = (u64::from(view.blocks().count()), view.blocks().lossy as u64);
     let pages = match lossy {
+        _ if view.side.is_sequential() => counted(entries, "block"),
         0 => format!("{}, all exact", counted(entries, "block")),
         _ => format!(
             "{} exact, {} lossy ({})",
@@ -30,16 +32,40 @@ pub fn render_heading(bitmap: &Bitmap, area: Rect, canvas: &mut Canvas) {
             LOSSY.glyph
         ),
     };
-    let origin = match bitmap.selection {
+    let detail = match (view.bitmap, &view.side.subject) {
+        (Some(bitmap), _) => {
+            format!("{pages} in {} · {}", bitmap.work_mem, selection(bitmap, view.redaction))
+        }
+        (_, subject) => {
+            let sql = subject
+                .as_ref()
+                .and_then(|it| view.redaction.sql(it.sql.as_deref(), it.is_built_in));
+            itertools::join([pages].into_iter().chain(sql), " · ")
+        }
+    };
+    let title = if view.side.is_sequential() { "Seq Scan" } else { "Bitmap" };
+    canvas.rule(
+        area,
+        title,
+        shortened(&detail, usize::from(area.width).saturating_sub(title.len() + 7)),
+    );
+}
+
+fn selection(bitmap: &Bitmap, redaction: Redaction) -> String {
+    match bitmap.selection {
         Selection::Matching => {
             let (source, text) = (&bitmap.table.context.source, bitmap.condition.as_deref());
-            format!("where {}", canvas.redaction.condition(source, text).unwrap_or_default())
+            format!("where {}", redaction.condition(source, text).unwrap_or_default())
         }
         Selection::OneIn(share) => format!("no --where: a fixed 1 in {} TIDs", grouped(share)),
-    };
-    let detail = format!("{pages} in {} · {origin}", bitmap.work_mem);
-    let detail = shortened(&detail, usize::from(area.width).saturating_sub(13));
-    canvas.rule(area, "Bitmap", detail);
+    }
+}
+
+/// The entry that the scan has come to. A sequential scan may start anywhere, and its workers take
+/// whole chunks, so it is at the furthest block in hand.
+fn position(view: &View) -> u32 {
+    let held = view.state.lanes.iter().filter_map(|lane| view.blocks().entry_of(lane.holds?.0));
+    held.max().filter(|_| view.side.is_sequential()).unwrap_or(view.state.claimed)
 }
 
 /// Which entries are in view, and where.
@@ -53,13 +79,13 @@ struct Strip {
 
 impl Strip {
     fn new(view: &View, width: usize) -> Self {
-        let (entries, group) = (view.screen.entries() as usize, 1 << view.screen.zoom.max(0));
+        let (entries, group) = (view.blocks().count() as usize, 1 << view.screen.zoom.max(0));
         // One spare cell, where an iterator rests once it has handed out everything.
         let cells = entries / group + 1;
         let cell_width = (width / cells).clamp(1, 6);
         // A long lead would otherwise run off the right edge.
         let ahead = (view.state.lead().max(0) as usize / group / 2).min(width / cell_width / 4);
-        let following = view.state.claimed as usize / group + ahead;
+        let following = position(view) as usize / group + ahead;
         let centre = view.screen.selected.map_or(following, |entry| entry as usize / group);
         Self { entries, group, cell_width, cells: window(cells, width / cell_width, centre) }
     }
@@ -98,7 +124,7 @@ impl Strip {
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let (strip, bitmap) = (Strip::new(view, area.width.into()), &view.bitmap.blocks);
+    let (strip, bitmap) = (Strip::new(view, area.width.into()), view.blocks());
     let state_of = |entry| view.side.timeline.block_state(&view.state, entry);
     let blocks = strip
         .row(|group| of_block(group.map(state_of).max().unwrap_or_default()), view.screen.selected);
@@ -118,11 +144,11 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 }
 
 fn numbers(view: &View, strip: &Strip) -> Line<'static> {
-    let digits = view.bitmap.blocks.block(strip.entries as u32 - 1).to_string().len();
+    let digits = view.blocks().block(strip.entries as u32 - 1).to_string().len();
     let stride =
         if strip.cell_width > digits { 1 } else { (digits + 5).div_ceil(strip.cell_width) };
     let number = |(cell, group): (usize, Range<u32>)| match cell + stride <= strip.cells.len() {
-        true => format!("{:<1$}", view.bitmap.blocks.block(group.start), stride * strip.cell_width),
+        true => format!("{:<1$}", view.blocks().block(group.start), stride * strip.cell_width),
         false => String::new(),
     };
     Line::styled(
@@ -135,7 +161,10 @@ fn numbers(view: &View, strip: &Strip) -> Line<'static> {
 fn render_pointers(view: &View, strip: &Strip, area: Rect, canvas: &mut Canvas) {
     let width = usize::from(area.width);
     let name = |short: &str| if view.is_wide { format!("{short} iterator") } else { short.into() };
-    let mut pointers = vec![(view.state.main_position(), name("main"), theme::WAITING)];
+    let mut pointers = match view.side.is_sequential() {
+        true => vec![(position(view), "scan".into(), theme::WAITING)],
+        false => vec![(view.state.main_position(), name("main"), theme::WAITING)],
+    };
     if !view.state.is_stream && view.side.settings.eic > 0 {
         pointers.push((view.state.pulled, name("prefetch"), theme::PREFETCH));
     }

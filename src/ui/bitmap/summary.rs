@@ -12,7 +12,7 @@ use crate::ui::widgets::{Canvas, draw, theme};
 
 /// A side's time, with where it comes from, once its run has ended.
 pub fn time(side: &Side) -> Option<String> {
-    Some(match side.report()?.time() {
+    Some(match side.time()? {
         Ok(time) => labelled(side, &duration(time))?,
         Err(why) => format!("time n/a: {why}"),
     })
@@ -20,7 +20,7 @@ pub fn time(side: &Side) -> Option<String> {
 
 /// The time alone, for a screen whose [`conditions`] say where it comes from.
 pub fn bare_time(side: &Side) -> Option<String> {
-    Some(side.report()?.time().map_or("time n/a".into(), duration))
+    Some(side.time()?.map_or("time n/a".into(), duration))
 }
 
 fn labelled(side: &Side, figure: &str) -> Option<String> {
@@ -31,12 +31,18 @@ fn labelled(side: &Side, figure: &str) -> Option<String> {
 }
 
 pub fn caveats_of(side: &Side) -> Vec<String> {
-    let both = side.report().zip(side.run.as_ref());
-    both.map_or(Vec::new(), |(report, run)| caveats(&report.outcome, run.events.dropped))
+    let Some(run) = &side.run else { return Vec::new() };
+    match (side.capture(), side.report()) {
+        (Some(capture), _) if capture.lost_events > 0 => {
+            vec![format!("{} lost", counted(capture.lost_events, "event"))]
+        }
+        (_, Some(report)) => caveats(&report.outcome, run.events.dropped),
+        _ => Vec::from_iter(dropped_events(run.events.dropped)),
+    }
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let (Some(time), Some(report)) = (time(view.side), view.side.report()) else {
+    let Some(time) = time(view.side) else {
         let claimed = view.side.timeline.head().claimed;
         let note = match view.screen.job {
             JobState::Failed(_) => "It did not finish.".into(),
@@ -45,29 +51,38 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         };
         return draw([Line::raw(note)], area, canvas);
     };
-    let figures = report.statistics;
-    let believed = if view.state.is_stream { "distance" } else { "counter" };
-    let means = format!(
-        "mean {believed} {}, lead {}",
-        mean(figures.mean_believed()),
-        mean(figures.mean_lead())
-    );
-    let advice = format!(
-        "{}, {} late",
-        counted(figures.advice_calls, "advice call"),
-        grouped(figures.late_advice_calls)
-    );
-    let result = view.redaction.result(&report.outcome, &view.bitmap.table);
-    let mut lines = match view.is_wide {
-        true => vec![format!("{time} · {means}"), format!("{advice} · {result}")],
-        false => vec![time, means, advice],
+    let [believed, lead] =
+        view.side.means().map(|it| it.map_or("n/a".into(), |it| format!("{it:.1}")));
+    let means = match view.side.capture() {
+        Some(capture) if view.state.is_stream => {
+            format!("mean depth {lead}, in flight {}", mean(capture.mean_in_flight()))
+        }
+        _ if view.state.is_stream => format!("mean distance {believed}, lead {lead}"),
+        _ => format!("mean counter {believed}, lead {lead}"),
     };
-    if view.is_wide {
-        lines.push(format!(
-            "{} · {} removed by recheck",
-            counted(figures.read_calls, "read call"),
-            counted(figures.removed_by_recheck, "row")
-        ));
+    let mut lines = match view.is_wide {
+        true => vec![format!("{time} · {means}")],
+        false => vec![time, means],
+    };
+    if let Some(figures) = view.side.statistics() {
+        let advice = format!(
+            "{}, {} late",
+            counted(figures.advice_calls, "advice call"),
+            grouped(figures.late_advice_calls)
+        );
+        let reads = counted(figures.read_calls, "read call");
+        lines.extend(match view.side.report().zip(view.bitmap) {
+            Some(_) if !view.is_wide => vec![advice],
+            Some((report, bitmap)) => vec![
+                format!("{advice} · {}", view.redaction.result(&report.outcome, &bitmap.table)),
+                format!(
+                    "{reads} · {} removed by recheck",
+                    counted(figures.removed_by_recheck, "row")
+                ),
+            ],
+            None if view.is_wide => vec![format!("{reads} · {advice}")],
+            None => vec![format!("{reads}, {} of advice", grouped(figures.advice_calls))],
+        });
     }
     let fitted = |text: &String, style| Line::styled(shortened(text, area.width.into()), style);
     let mut lines = Vec::from_iter(lines.iter().map(|text| fitted(text, theme::PLAIN)));
@@ -84,21 +99,28 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 pub fn conditions(view: &View, has_bare_times: bool, width: u16) -> Line<'static> {
     let screen = view.screen;
     let settings = screen.sides[0].settings;
-    let is_reconstructed =
-        screen.sides.iter().any(|side| side.settings.variant.is_reconstruction());
+    let ours = || screen.sides.iter().filter(|side| side.server.is_none());
+    let is_reconstructed = ours().any(|side| side.settings.variant.is_reconstruction());
     // Two single runs are no benchmark.
-    let is_noisy = screen.sides.len() > 1 && settings.schedule_seed.is_none();
+    let is_noisy = screen.sides.len() > 1 && screen.sides[1].settings.schedule_seed.is_none();
+    let scans = view.side.subject.as_ref().map(|it| it.scans_in_plan).filter(|&scans| scans > 1);
     let notes = [
         labelled(view.side, "times").filter(|_| has_bare_times),
-        Some(settings.conditions()),
+        (screen.is_captured() && !has_bare_times).then(|| "captured".into()),
+        scans.map(|scans| format!("1 of the plan's {scans} heap scans")),
+        ours().next().map(|side| match screen.is_captured() {
+            true => format!("model simulated, {} a read", duration(side.settings.read_delay)),
+            false => side.settings.conditions(),
+        }),
         is_noisy.then(|| "one run each".into()),
         is_reconstructed.then(|| "* reconstructed".into()),
     ];
     let oversubscription =
         screen.cores.filter(|_| settings.oversubscription(screen.cores).is_some()).map(|cores| {
             format!(
-                " · {} threads share {}",
+                " · {} {} share {}",
                 settings.participants(),
+                if screen.is_captured() { "processes" } else { "threads" },
                 counted(cores as u64, "core")
             )
         });
@@ -117,6 +139,9 @@ pub fn caveats(outcome: &Outcome, dropped: u64) -> Vec<String> {
     let damage = outcome.damage.first.map(|block| {
         format!("{} skipped, from block {block}", counted(outcome.damage.count, "damaged page"))
     });
-    let dropped = (dropped > 0).then(|| format!("last {} dropped", counted(dropped, "event")));
-    [damage, dropped].into_iter().flatten().collect()
+    [damage, dropped_events(dropped)].into_iter().flatten().collect()
+}
+
+fn dropped_events(count: u64) -> Option<String> {
+    (count > 0).then(|| format!("last {} dropped", counted(count, "event")))
 }

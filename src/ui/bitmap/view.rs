@@ -4,6 +4,8 @@ use super::history::History;
 use super::{BitmapScreen, Side};
 use crate::redaction::Redaction;
 use crate::run::{Bitmap, Record};
+use crate::scan::bitmap::BlockList;
+use crate::scan::worker_name;
 use crate::timeline::run_state::RunState;
 
 /// A side narrower than this uses short labels.
@@ -11,7 +13,8 @@ pub const WIDE: u16 = 60;
 
 pub(super) struct View<'a> {
     pub screen: &'a BitmapScreen,
-    pub bitmap: &'a Bitmap,
+    /// `None` beside a capture, which knows only its blocks.
+    pub bitmap: Option<&'a Bitmap>,
     pub side: &'a Side,
     pub number: usize,
     pub state: RunState,
@@ -24,14 +27,21 @@ pub(super) struct View<'a> {
     pub redaction: Redaction,
 }
 
+impl View<'_> {
+    pub fn blocks(&self) -> &BlockList {
+        self.side.timeline.blocks()
+    }
+
+    /// A lane's name, as in `leader`, `w2` or `io1`.
+    pub fn lane_name(&self, lane: usize) -> String {
+        let io_worker = lane.checked_sub(self.state.participants);
+        io_worker.map_or_else(|| worker_name(lane), |number| format!("io{}", number + 1))
+    }
+}
+
 impl BitmapScreen {
-    pub(super) fn views<'a>(
-        &'a self,
-        bitmap: &'a Bitmap,
-        width: u16,
-        redaction: Redaction,
-    ) -> Vec<View<'a>> {
-        let steps = self.split(self.live.playback.step());
+    pub(super) fn views<'a>(&'a self, width: u16, redaction: Redaction) -> Vec<View<'a>> {
+        let (steps, bitmap) = (self.steps_in_view(), self.bitmap.as_deref());
         let times =
             self.sides.iter().zip(steps).map(|(side, step)| side.timeline.state_at(step).nanos);
         let now = times.max().unwrap_or(0);
@@ -42,7 +52,8 @@ impl BitmapScreen {
             let mut cursor = side.timeline.cursor_at(step.saturating_sub(1));
             let last = if step > 0 { cursor.next() } else { None };
             // While the second side runs, its clock is behind the first's.
-            let now = if self.live.is_live { cursor.state.nanos } else { now };
+            let now =
+                if self.live.is_live || self.aligned.is_some() { cursor.state.nanos } else { now };
             let history = History::up_to(&side.timeline, step, now, length, width, self.zoom <= 0);
             View {
                 screen: self,

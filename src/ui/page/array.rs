@@ -1,6 +1,6 @@
 //! `rs_vistuples`, as a gauge that fills and then drains, with the items at its moving edge.
 
-use std::ops::Range;
+use std::collections::HashSet;
 
 use itertools::chain;
 use ratatui::prelude::{Line, Rect, Span};
@@ -24,28 +24,21 @@ pub fn column_of(view: &View, slot: usize, area: Rect) -> u16 {
     main.x + (slot * usize::from(main.width) / view.state.slots.len()) as u16
 }
 
-/// The slots whose items the query has yet to take.
-pub fn waiting(view: &View) -> Range<usize> {
-    let filled = view.state.filled();
-    match view.state.fetched {
-        None => filled,
-        Some(slot) if view.screen.plan().is_backward => filled.start..slot,
-        Some(slot) => slot + 1..filled.end,
-    }
-}
-
 /// Draws the gauge, and in the last row of a taller `area` the items at its edge.
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Array, area);
     let Columns { gutter, main } = Columns::of(area);
     let words = [Line::styled("rs_vistuples", theme::STRONG), Line::raw("visible rows")];
     draw(words, gutter, canvas);
-    let waiting = waiting(view);
-    let [first, last] =
-        [waiting.start, waiting.end.saturating_sub(1)].map(|it| column_of(view, it, area));
+    // On a wide gauge a slot reaches as far as the next one's column, if that waits too.
+    let columns = |slot: usize| {
+        let has_next = slot + 1 < view.state.slots.len() && view.state.is_waiting(slot + 1);
+        column_of(view, slot, area)..=column_of(view, slot + usize::from(has_next), area)
+    };
+    let filled = HashSet::<_>::from_iter(view.state.waiting().flat_map(columns));
     let gauge = Rect { height: (main.height - 1).max(1), ..main };
     for position in gauge.positions() {
-        let is_filled = !waiting.is_empty() && (first..=last).contains(&position.x);
+        let is_filled = filled.contains(&position.x);
         if is_filled || position.y + 1 == gauge.bottom() {
             let mark = if is_filled { FILLED } else { EMPTY };
             canvas[position].set_symbol(mark.glyph).set_style(mark.style);
@@ -58,9 +51,15 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 
 fn render_edge(view: &View, area: Rect, canvas: &mut Canvas) {
     let (slots, filled, width) = (&view.state.slots, view.state.filled(), usize::from(area.width));
-    let ([index_words, count_words], count) =
-        (if width >= WORDY { [" (being read)", " (rows listed)"] } else { [""; 2] }, filled.len());
+    let ([index_words, count_words], count) = (
+        if width >= WORDY { [" (being read)", " (rows listed)"] } else { [""; 2] },
+        slots.iter().flatten().count(),
+    );
     let counts = match view.state.fetched {
+        // A server's own fields are not read.
+        _ if view.screen.server().is_some() => {
+            format!("{count} listed, {} taken", count - view.state.waiting().count())
+        }
         Some(slot) => format!(
             "rs_cindex {}{index_words} · rs_ntuples {count}{count_words}",
             if view.screen.strategy.has_start_index { slot } else { slot - filled.start },
@@ -90,11 +89,11 @@ fn render_edge(view: &View, area: Rect, canvas: &mut Canvas) {
         after.zip(0..).map(|(slot, away)| (slot, end + 1 + away * cell)),
         [(edge, start)],
     );
-    for (slot, x) in places {
+    for (slot, x) in places.filter(|&(slot, _)| slots[slot].is_some()) {
         let number = format!("{:>1$}", item(slot).0, cell - 1);
         let (text, style) = match slot {
             _ if slot == edge => (&label, theme::NOW.patch(theme::SOLID)),
-            _ if waiting(view).contains(&slot) => (&number, theme::PLAIN),
+            _ if view.state.is_waiting(slot) => (&number, theme::PLAIN),
             _ => (&number, theme::FAINT),
         };
         canvas.set_string(area.x + x as u16, area.y, text, style);

@@ -3,9 +3,12 @@
 use itertools::Itertools;
 
 use super::PageScreen;
+use super::instructions::page_step_share;
 use crate::bench::cache::CacheMap;
+use crate::capture::page::PageCapture;
 use crate::heap::{LinePointer, PointerState, Tuple};
 use crate::mvcc::Verdict;
+use crate::redaction::Redaction;
 use crate::scan::seq::{Aim, Event};
 use crate::timeline::page::PageTrace;
 use crate::timeline::page_state::LineState;
@@ -24,9 +27,11 @@ pub static OF_PAGE: &[Figure<PageScreen>] = &[
         Some(it.trace()?.page()?.free_space().len().into())
     }),
     Figure("all_visible", "yes or no", |it, _| Some(it.trace()?.is_all_visible().into())),
-    Figure("strategy", "the strategy's name", |it, _| Some(it.plan().strategy.name.into())),
+    Figure("strategy", "the strategy's name, or the server's", |it, _| {
+        Some(it.server().map_or(it.plan().strategy.name.into(), |server| server.name.label(Redaction::On).into()))
+    }),
     Figure("distance", "its prefetch distance", |it, _| {
-        Some(Value::decimal(it.plan().distance.map(f64::from), 0))
+        Some(Value::decimal(it.plan().distance.filter(|_| it.server().is_none()).map(f64::from), 0))
     }),
     Figure("steps", "the steps that it takes on this page", |it, _| Some(it.trace()?.steps().into())),
     Figure("tested", "the tuple headers that it tests", |it, _| Some(tested(it.trace()?).count().into())),
@@ -35,7 +40,14 @@ pub static OF_PAGE: &[Figure<PageScreen>] = &[
     Figure("visible", "the items that enter the array", |it, _| Some(Value::rows(it.trace()?.end.filled().len()))),
     Figure("slots", "the array's length", |it, _| Some(it.trace()?.end.slots.len().into())),
     Figure("first_slot", "the lowest slot that is filled", |it, _| Some(it.trace()?.end.filled().start.into())),
-    Figure("rows", "the rows that meet the condition", |it, _| Some(Value::rows(it.trace()?.end.rows))),
+    Figure("rows", "the rows that meet the condition", |it, _| {
+        Some(if it.server().is_some() { Value::missing() } else { Value::rows(it.trace()?.end.rows) })
+    }),
+    Figure("instructions", "a real server's instructions on this page, or n/a", |it, _| captured(it, |it| it.instructions().into())),
+    Figure("step_share", "the percentage of those in its page step", |it, _| captured(it, |it| page_step_share(it).into())),
+    Figure("busiest", "the function that has most of them", |it, _| {
+        captured(it, |it| it.functions.first().map_or_else(Value::missing, |function| function.name.clone().into()))
+    }),
     Figure("hops", "the steps along HOT chains, in a bitmap's block", |it, _| {
         Some(events(it.trace()?).filter(|event| matches!(event, Event::Hop { .. })).count().into())
     }),
@@ -77,6 +89,10 @@ pub static OF_ITEM: &[Figure<PageScreen>] = &[
     Figure("is_visible", "yes, no or n/a", |it, _| of_tuple(it, |_, verdict| verdict.visibility().map_or_else(Value::missing, Value::from))),
     Figure("verdict", "whether it is visible, and why", |it, _| of_tuple(it, |_, verdict| verdict.to_string().into())),
 ];
+
+fn captured(it: &PageScreen, read: fn(&PageCapture) -> Value) -> Option<Value> {
+    Some(it.captured().map_or_else(Value::missing, read))
+}
 
 fn mapped(it: &PageScreen, read: fn(&CacheMap) -> Option<usize>) -> Option<Value> {
     Some(it.map().and_then(read).map_or_else(Value::missing, Value::from))

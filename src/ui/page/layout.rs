@@ -7,7 +7,7 @@
 //! the page and the next
 //!   the CPU's lead, the axis, and the line to the slot
 //! rs_vistuples
-//! waits
+//! waits, or a server's instructions
 //! a detail, if one is asked for
 //! ```
 
@@ -17,18 +17,26 @@ use ratatui::prelude::{Layout, Line, Rect, Span};
 use super::picture::{self, Picture};
 use super::pointers::PointerPlaces;
 use super::{
-    PageScreen, View, array, cache, code, inspector, origin, plot, prefetches, query, sentence,
-    spans, timings,
+    PageScreen, View, array, cache, code, inspector, instructions, origin, plot, prefetches, query,
+    sentence, spans, timings,
 };
 use crate::scan::seq::STRATEGIES;
 use crate::source::{Origin, Source};
 use crate::ui::widgets::{Canvas, Columns, RowBudget, theme};
 use crate::ui::{Panel, ScreenText};
 
-/// The panels that are behind a key, in the order in which it shows them.
-pub const DETAILS: [Panel; 4] = [Panel::Plot, Panel::Code, Panel::Prefetch, Panel::Timings];
+/// From this height on, a server's functions are shown unasked.
+const ROOM_FOR_FUNCTIONS: u16 = 24;
 
 impl PageScreen {
+    /// The panels that are behind a key, in the order in which it shows them.
+    pub(super) fn details(&self) -> &'static [Panel] {
+        match self.stepped {
+            Some(_) => &[Panel::Functions, Panel::Plot, Panel::Prefetch],
+            None => &[Panel::Plot, Panel::Code, Panel::Prefetch, Panel::Timings],
+        }
+    }
+
     /// The block in view and the table's last, as in `block 3/26`.
     pub fn position(&self) -> String {
         let relation = &self.input.context.source.relation;
@@ -38,14 +46,24 @@ impl PageScreen {
     }
 
     /// The panel under the picture: the one that a lesson points at, or else the user's choice.
-    fn detail(&self, focus: Option<Panel>) -> Option<Panel> {
+    fn detail(&self, focus: Option<Panel>, height: u16) -> Option<Panel> {
         let origin = self.bitmap.as_ref().map(|_| Panel::Bitmap);
         let is_offered = |panel: &Panel| match panel {
-            Panel::Timings => origin.is_none(),
-            _ => DETAILS.contains(panel) || [Some(Panel::Item), origin].contains(&Some(*panel)),
+            Panel::Timings if origin.is_some() => false,
+            _ => {
+                self.details().contains(panel)
+                    || [Some(Panel::Item), origin].contains(&Some(*panel))
+            }
         };
+        let functions =
+            self.stepped.filter(|_| height >= ROOM_FOR_FUNCTIONS).map(|_| Panel::Functions);
         let item = self.selected.map(|_| Panel::Item);
-        focus.filter(is_offered).or(item).or(self.detail.filter(is_offered)).or(origin)
+        focus
+            .filter(is_offered)
+            .or(item)
+            .or(self.detail.filter(is_offered))
+            .or(origin)
+            .or(functions)
     }
 
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
@@ -60,9 +78,10 @@ impl PageScreen {
         };
         render(&view, area, canvas);
         let label = if self.strategy.is_reconstruction { " (reconstructed)" } else { "" };
-        let scan = match self.bitmap {
-            Some(_) => "bitmap scan".into(),
-            None => format!("{}{label}", self.plan().label()),
+        let scan = match (&self.bitmap, self.stepped) {
+            (Some(_), _) => "bitmap scan".into(),
+            (_, Some(_)) => self.label(canvas.redaction),
+            _ => format!("{}{label}", self.plan().label()),
         };
         let position = Span::styled(format!("{:<20} ", self.playback.status()), theme::STRONG);
         canvas.timeline = self.playback.timeline(timings::brief(self));
@@ -111,6 +130,7 @@ impl Rows {
             None => [0, 0],
             Some(Panel::Plot) => [7, usize::from(height) / 2],
             Some(Panel::Prefetch) => [3, 6],
+            Some(Panel::Functions) => [5, usize::from(height) / 3],
             Some(Panel::Timings) => [STRATEGIES.len(); 2],
             Some(Panel::Bitmap) => [1, 2],
             Some(_) => [5, 6],
@@ -120,7 +140,7 @@ impl Rows {
         let is_asked_for = |panel| u16::from(canvas.focus == Some(panel));
         rows.pointers = left.take(1 + pointers);
         rows.array = left.take(2 * is_asked_for(Panel::Array));
-        rows.waits = left.take(is_asked_for(Panel::Waits));
+        rows.waits = left.take(is_asked_for(Panel::Waits) + is_asked_for(Panel::Instructions));
         rows.query = left.take(is_asked_for(Panel::Query));
         rows.page = left.take(2 * is_asked_for(Panel::Bytes));
         rows.detail = left.take_up_to(least);
@@ -146,7 +166,7 @@ impl Rows {
 }
 
 fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let detail = view.screen.detail(canvas.focus);
+    let detail = view.screen.detail(canvas.focus, area.height);
     let are_all_wanted = canvas.focus == Some(Panel::Pointers)
         || view.header_loads.is_some()
         || view.screen.changes().count() > 0;
@@ -181,12 +201,15 @@ fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     if !array.is_empty() {
         array::render(view, array, canvas);
     }
-    if !waits.is_empty() {
-        cache::render_waits(view, waits, canvas);
+    match view.screen.stepped {
+        _ if waits.is_empty() => {}
+        Some(_) => instructions::render_count(view, waits, canvas),
+        None => cache::render_waits(view, waits, canvas),
     }
     match (detail, &view.screen.bitmap) {
         (Some(Panel::Plot), _) => plot::render(view, bottom, canvas),
         (Some(Panel::Code), _) => code::render(view, bottom, canvas),
+        (Some(Panel::Functions), _) => instructions::render_functions(view, bottom, canvas),
         (Some(Panel::Prefetch), _) => prefetches::render(view, bottom, canvas),
         (Some(Panel::Timings), _) => timings::render(view, bottom, canvas),
         (Some(Panel::Bitmap), Some(built)) => origin::render(view, built, bottom, canvas),

@@ -7,6 +7,7 @@ mod code;
 pub mod figures;
 mod go_to;
 mod inspector;
+mod instructions;
 mod layout;
 mod origin;
 mod picture;
@@ -17,6 +18,7 @@ mod query;
 mod screen;
 pub mod sentence;
 mod spans;
+mod stepping;
 mod timings;
 mod view;
 mod welcome;
@@ -31,6 +33,7 @@ pub(super) use self::view::View;
 use crate::bench::cache::{CacheMap, CacheMaps};
 use crate::bench::per_tuple::PerTuple;
 use crate::heap::ItemNumber;
+use crate::run::ServerRef;
 use crate::scan::bitmap::BuiltBitmap;
 use crate::scan::seq::{MAX_DISTANCE, Plan, STRATEGIES, Strategy};
 use crate::scan::{ScanContext, ScanInput};
@@ -38,12 +41,14 @@ use crate::survey::changes::PageChanges;
 use crate::timeline::page::{EARLIER_PAGES, PageTrace, most_varied_page};
 use crate::ui::cache_job::CacheJob;
 use crate::ui::widgets::changes::Baseline;
-use crate::ui::widgets::{Playback, Prompt, neighbour, theme, wrapped};
+use crate::ui::widgets::{Playback, Prompt, neighbour, theme};
 use crate::ui::{Action, JobState, Panel, Setup};
 
 const STEPS_PER_SECOND: u32 = 20;
 /// The speed for a bitmap's block, which has few steps if it is exact.
 const BITMAP_STEPS_PER_SECOND: u32 = 5;
+/// A server has to scan all the pages before the one that it steps, so that opens among the first.
+const PAGES_FOR_STEPPING: usize = 64;
 const DISTANCES: [u16; 17] =
     [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, MAX_DISTANCE];
 
@@ -52,6 +57,11 @@ pub(super) struct PageScreen {
     /// A plan for each strategy, so that each keeps its own distance.
     plans: Vec<Plan>,
     strategy: &'static Strategy,
+    servers: Vec<ServerRef>,
+    /// The one among those whose step is shown, in place of the strategy's.
+    stepped: Option<usize>,
+    capture: JobState,
+    plays_on_arrival: bool,
     /// The bitmap, if the screen shows its blocks in place of a sequential scan's.
     bitmap: Option<Arc<BuiltBitmap>>,
     /// A page's index, or an entry of that bitmap.
@@ -85,14 +95,17 @@ pub(super) struct PageScreen {
 impl PageScreen {
     pub fn new(input: &Arc<ScanInput>, setup: &Setup) -> Self {
         let mut screen = Self::unopened(input, setup.plans.clone(), setup.strategy);
+        (screen.servers, screen.stepped) =
+            (setup.steppers.clone(), setup.steppers.first().map(|_| 0));
+        let max_pages = screen.stepped.map_or(usize::MAX, |_| PAGES_FOR_STEPPING);
         if let Some(index) =
-            setup.page.or_else(|| most_varied_page(input, screen.plan(), usize::MAX))
+            setup.page.or_else(|| most_varied_page(input, screen.plan(), max_pages))
         {
             screen.open(index);
         }
         if setup.welcomes {
-            screen.is_welcoming = true;
-            screen.playback.play();
+            screen.is_welcoming = screen.stepped.is_none();
+            screen.play();
         }
         screen
     }
@@ -111,11 +124,29 @@ impl PageScreen {
 
     /// Another strategy on the same block.
     pub fn with_strategy(&self, strategy: &'static Strategy) -> Self {
-        let mut screen = Self::unopened(&self.input, self.plans.clone(), strategy);
-        if self.trace.is_some() {
-            screen.open(self.index);
+        self.beside(strategy).opened_like(self)
+    }
+
+    fn beside(&self, strategy: &'static Strategy) -> Self {
+        Self {
+            servers: self.servers.clone(),
+            ..Self::unopened(&self.input, self.plans.clone(), strategy)
         }
-        screen
+    }
+
+    fn opened_like(mut self, other: &Self) -> Self {
+        if other.trace.is_some() {
+            self.open(other.index);
+        }
+        self
+    }
+
+    /// Plays now, or else once the server has stepped the page.
+    fn play(&mut self) {
+        self.plays_on_arrival = self.awaits_capture();
+        if !self.plays_on_arrival {
+            self.playback.play();
+        }
     }
 
     fn unopened(input: &Arc<ScanInput>, plans: Vec<Plan>, strategy: &'static Strategy) -> Self {
@@ -123,6 +154,10 @@ impl PageScreen {
             input: Arc::clone(input),
             plans,
             strategy,
+            servers: Vec::new(),
+            stepped: None,
+            capture: JobState::Idle,
+            plays_on_arrival: false,
             bitmap: None,
             index: 0,
             trace: None,
@@ -144,11 +179,12 @@ impl PageScreen {
     }
 
     pub fn plan(&self) -> Plan {
-        self.plans[self.strategy.position()]
+        let plan = self.plans[self.strategy.position()];
+        Plan { is_backward: plan.is_backward && self.stepped.is_none(), ..plan }
     }
 
     fn times(&self) -> Option<&PerTuple> {
-        self.timings.summary()?.try_as_strategy_times_ref()
+        self.timings.summary().filter(|_| self.stepped.is_none())?.try_as_strategy_times_ref()
     }
 
     /// Takes maps that another screen has had measured.
@@ -222,6 +258,7 @@ impl PageScreen {
         let ScanInput { context, query } = &*self.input;
         match &self.bitmap {
             Some(built) => PageTrace::of_bitmap(&self.input, built, index as u32),
+            None if self.stepped.is_some() => PageTrace::unscanned(&self.input, index),
             None => PageTrace::record(context, query, self.plan(), index),
         }
     }
@@ -230,7 +267,9 @@ impl PageScreen {
         self.has_moved |= self.trace.is_some() && index != self.index;
         self.index = index;
         let earlier = (1..=EARLIER_PAGES as isize).rev().filter_map(|back| self.page_after(-back));
-        self.earlier = earlier.map(|index| self.record(index)).collect();
+        self.earlier =
+            earlier.filter(|_| self.stepped.is_none()).map(|index| self.record(index)).collect();
+        self.capture.reset();
         self.cache.reset();
         let trace = self.record(index);
         self.selected = self.selected.filter(|&item| trace.pointer(item).is_some());
@@ -300,12 +339,16 @@ impl PageScreen {
         let step = self.playback.step();
         let current = trace.item_at(step).or(trace.pointer(ItemNumber(1)).map(|_| ItemNumber(1)));
         match action {
+            Action::PlayOrPause if self.awaits_capture() => self.plays_on_arrival ^= true,
+            Action::Distance(_) | Action::Direction | Action::Latency if self.stepped.is_some() => {
+                self.refuse("That is for our own strategies, which s turns to.".into())
+            }
             Action::PlayOrPause
                 if self.playback.is_at_end()
                     && let Some(next) = self.page_after(1) =>
             {
                 self.open(next);
-                self.playback.play();
+                self.play();
             }
             Action::Leap(direction) => {
                 let starts = trace.passes().map(|(start, _)| start);
@@ -324,16 +367,12 @@ impl PageScreen {
             Action::Direction => self.turn_around(),
             Action::Latency => self.shows_loads ^= true,
             Action::View => {
-                let shown = layout::DETAILS.iter().position(|&it| Some(it) == self.detail);
-                self.detail = layout::DETAILS.get(shown.map_or(0, |shown| shown + 1)).copied();
+                let shown = self.details().iter().position(|&it| Some(it) == self.detail);
+                self.detail = self.details().get(shown.map_or(0, |shown| shown + 1)).copied();
                 self.selected = None;
             }
             Action::GoTo => self.prompt = Some(Prompt::default()),
-            Action::Strategy(by) => {
-                self.strategy =
-                    &STRATEGIES[wrapped(self.strategy.position(), by, STRATEGIES.len())];
-                self.reopen();
-            }
+            Action::Strategy(by) => self.change_scan(by),
             Action::Select(by) => {
                 let moved = self.selected.map(|item| item.0.saturating_add_signed(by as i16));
                 let moved = moved.map(|item| ItemNumber(item.clamp(1, trace.lines() as u16)));

@@ -15,7 +15,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let issued = &view.state.prefetches;
     if issued.is_empty() {
         let inside = canvas.frame(area, "Prefetch", "");
-        let name = view.screen.plan().label();
+        let name = view.screen.label(view.redaction);
         let note = match view.trace.end.prefetches.len() {
             0 => format!("{name} issues none on this page."),
             total => format!("None yet. {name} will issue {total} on this page."),

@@ -12,6 +12,11 @@ use crate::ui::widgets::{Canvas, draw, theme};
 
 fn sql(view: &View) -> String {
     let ScanInput { context, query } = &*view.screen.input;
+    if view.screen.server().is_some() {
+        let sql = view.trace.capture.as_ref().and_then(|it| it.sql.as_deref());
+        let sql = view.redaction.sql(sql, context.source.is_built_in());
+        return sql.unwrap_or_else(|| format!("Seq Scan on {}", context.source.name));
+    }
     let condition = view.redaction.condition(&context.source, query.filter_text.as_deref());
     let condition = condition.map(|text| format!(" WHERE {text}")).unwrap_or_default();
     printable(&format!(
@@ -30,7 +35,9 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let mut notes = Line::from_iter([Span::raw("  "), theme::checksum(&view.trace.checksum)]);
     let fits = |more: usize| Span::raw(&sql).width() + more <= area.width.into();
     // A failed checksum matters more than the query's end.
-    if !fits(notes.width()) && !matches!(view.trace.checksum, Check::Failed(_)) {
+    if (view.screen.server().is_some() || !fits(notes.width()))
+        && !matches!(view.trace.checksum, Check::Failed(_))
+    {
         notes = Line::default();
     }
     notes.extend(pass.filter(|pass| fits(notes.width() + pass.width())));

@@ -7,7 +7,7 @@ use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 
 use super::figures::{OF_ITEM, OF_PAGE};
-use super::{PageScreen, View, array};
+use super::{PageScreen, View};
 use crate::bench::cache::{Detail, Lead};
 use crate::heap::{BlockNumber, ItemNumber};
 use crate::progress::Progress;
@@ -31,6 +31,14 @@ const OF_BITMAP: &str = "\
     This is what a worker does with one block of a bitmap. An index points at a row's first \
     version, so on an exact page each listed item starts a search along its HOT chain of \
     updates. A lossy page has no list: every tuple is tested, and the condition is checked again.";
+const OF_SERVER: &str = "\
+    This is a real server's scan of one page. Its backend was stopped after each instruction, and \
+    every load, store and prefetch that touched the page or the array rs_vistuples is a step here. \
+    The page step lists the visible tuples in that array, and the query then takes them from it.\n\n\
+    A server may first prune the page, and may note in a tuple's header how its transaction ended, \
+    which is a hint bit. Both change the page, so they happen only the first time.\n\n\
+    Stepping is thousands of times slower than the scan, so there are no times and no cache map. \
+    v lists the functions that the instructions were in, and s turns to our own strategies.";
 
 impl Screen for PageScreen {
     fn render(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
@@ -49,11 +57,18 @@ impl Screen for PageScreen {
     }
 
     fn introduction(&self) -> &'static str {
-        if self.bitmap.is_some() { OF_BITMAP } else { INTRODUCTION }
+        match (&self.bitmap, self.stepped) {
+            (Some(_), _) => OF_BITMAP,
+            (_, Some(_)) => OF_SERVER,
+            _ => INTRODUCTION,
+        }
     }
 
     /// Both jobs wait while another screen's is running. The map may cancel the strategies' times.
     fn next_task(&mut self, progress: &Arc<Progress>, is_idle: bool) -> Option<Task> {
+        if self.stepped.is_some() {
+            return self.capture_task(progress);
+        }
         (self.bitmap.is_none() && (is_idle || self.timings.running().is_some())).then_some(())?;
         let spec = CacheSpec { plans: vec![(self.plan(), Detail::Checkpoints)], index: self.index };
         let map = self.trace.as_ref().and_then(|_| self.cache.next_task(progress, spec));
@@ -62,11 +77,17 @@ impl Screen for PageScreen {
     }
 
     fn receive(&mut self, event: JobEvent) {
-        if self.cache.job.running().is_some() {
+        if self.is_capturing() {
+            self.receive_capture(event);
+        } else if self.cache.job.running().is_some() {
             self.cache.receive(event);
         } else {
             self.timings.receive(event);
         }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.awaits_capture()
     }
 
     fn tick(&mut self, elapsed: Duration) {
@@ -81,12 +102,16 @@ impl Screen for PageScreen {
         let view = self.view(self.playback.step(), Density::Compact, Redaction::On);
         let of = |view: View| {
             let lead = view.checkpoint().map(|_| view.lead().map_or(0, Lead::lines));
-            let items = view.rows().map(|_| array::waiting(&view).len());
-            [
-                Headline::new(items, "visible rows in the array", theme::PLAIN),
-                Headline::new(lead, "lines that the CPU is ahead", theme::DONE),
-                Headline::new(view.waits(), "waits for memory", theme::BAD),
-            ]
+            let items = view.rows().or(view.instructions()).map(|_| view.state.waiting().count());
+            let mut all = vec![Headline::new(items, "visible rows in the array", theme::PLAIN)];
+            all.extend(match self.stepped {
+                Some(_) => vec![Headline::new(view.instructions(), "instructions", theme::MEMORY)],
+                None => vec![
+                    Headline::new(lead, "lines that the CPU is ahead", theme::DONE),
+                    Headline::new(view.waits(), "waits for memory", theme::BAD),
+                ],
+            });
+            all
         };
         view.into_iter().flat_map(of).collect()
     }

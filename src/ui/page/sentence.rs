@@ -3,7 +3,8 @@
 use ratatui::text::{Line, Span};
 
 use super::view::View;
-use super::{cache, code, inspector, origin, prefetches, welcome};
+use super::{cache, code, inspector, instructions, origin, prefetches, welcome};
+use crate::capture::page::PageCapture;
 use crate::heap::checksum::Check;
 use crate::heap::{ItemNumber, Tuple};
 use crate::scan::ScanInput;
@@ -11,12 +12,16 @@ use crate::scan::seq::{Aim, Event, Prefetch};
 use crate::source::Origin;
 use crate::text::{counted, shortened};
 use crate::timeline::page_state::LineState;
+use crate::ui::JobState;
 use crate::ui::widgets::theme;
 use crate::warning::Warning;
 
 pub fn of(view: &View) -> Line<'static> {
     let screen = view.screen;
     if let Some(line) = screen.interjection() {
+        return line;
+    }
+    if let Some(line) = before_capture(view) {
         return line;
     }
     if screen.is_welcoming {
@@ -59,17 +64,42 @@ pub fn of(view: &View) -> Line<'static> {
     }
 }
 
+/// Says that the server is still stepping the page, or why it could not.
+pub fn before_capture(view: &View) -> Option<Line<'static>> {
+    let name =
+        view.screen.server().filter(|_| view.trace.capture.is_none())?.name.label(view.redaction);
+    Some(match &view.screen.capture {
+        JobState::Failed(failure) => {
+            failure.line(&format!("{name} could not be stepped"), view.redaction)
+        }
+        _ => format!(
+            "{name} is running the query, and is stepped through block {}…",
+            view.trace.block
+        )
+        .into(),
+    })
+}
+
 /// The table's first warning, while the page that opened first is still in view.
 fn warning<'a>(view: &View<'a>) -> Option<&'a Warning> {
     let warnings = &view.screen.input.context.source.warnings;
-    warnings.iter().find(|warning| !warning.makes_inexact()).filter(|_| !view.screen.has_moved)
+    warnings
+        .iter()
+        .find(|warning| !warning.makes_inexact())
+        .filter(|_| !view.screen.has_moved && view.screen.stepped.is_none())
 }
 
 fn introduction(view: &View) -> String {
     let strategy = view.screen.strategy;
     let summary = strategy.summary[..1].to_lowercase() + &strategy.summary[1..];
     let origin = &view.screen.input.context.source.origin;
-    if matches!(origin, Origin::Server(_)) && view.screen.bitmap.is_none() {
+    if view.screen.stepped.is_some() {
+        let name = view.screen.label(view.redaction);
+        format!(
+            "This is what {name} did with block {}, captured instruction by instruction.",
+            view.trace.block
+        )
+    } else if matches!(origin, Origin::Server(_)) && view.screen.bitmap.is_none() {
         "Change the table in psql, and r fetches it again and marks what changed. i inspects an item.".into()
     } else if let Some(built) = &view.screen.bitmap {
         origin::introduction(view, built)
@@ -91,6 +121,9 @@ pub fn happening(view: &View) -> String {
 }
 
 fn conclusion(view: &View) -> String {
+    if let Some(capture) = &view.trace.capture {
+        return captured_conclusion(view, capture);
+    }
     let results = view.redaction.result(&view.trace.outcome, &view.screen.input);
     let results = shortened(&results, 60);
     let items = counted(view.trace.lines() as u64, "item");
@@ -102,11 +135,61 @@ fn conclusion(view: &View) -> String {
     }
 }
 
+fn captured_conclusion(view: &View, capture: &PageCapture) -> String {
+    let (visible, items) =
+        (view.state.slots.iter().flatten().count(), counted(view.trace.lines() as u64, "item"));
+    let changes = [
+        (capture.pruned, "pruned", "item"),
+        (capture.hinted().count(), "set hint bits in", "tuple"),
+    ];
+    let changes = changes
+        .iter()
+        .filter(|it| it.0 > 0)
+        .map(|&(count, verb, noun)| format!("{verb} {}", counted(count as u64, noun)));
+    let rest = match itertools::join(changes, " and ") {
+        _ if capture.is_cut_short => {
+            "The query ran too long to be stepped to the page's end.".into()
+        }
+        changes if changes.is_empty() => {
+            format!("The page step was {}% of the work.", instructions::page_step_share(capture))
+        }
+        changes => format!("It also {changes}."),
+    };
+    format!("Done: {visible} of {items} visible. {rest}")
+}
+
 fn step(view: &View) -> String {
     let ScanInput { context, query } = &*view.screen.input;
     let condition = view.redaction.condition(&context.source, query.filter_text.as_deref());
     match *view.events {
         [Event::Begin(pass)] => pass.purpose.into(),
+        [Event::Prune(item), ..] => format!(
+            "Pruning looks at item {item}, to see whether its row is dead to everyone. This is no visibility test."
+        ),
+        [Event::Hint(item)] => format!(
+            "The server notes in item {item}'s header how its transaction ended. That hint bit spares later scans the look-up."
+        ),
+        [Event::Test { item, visible, .. }]
+            if view.trace.tuple(item).is_none_or(|it| it.1.visibility() != Some(visible))
+                && view.trace.capture.is_some() =>
+        {
+            format!(
+                "The server reads item {item}'s header, and {} it.",
+                if visible { "lists" } else { "does not list" }
+            )
+        }
+        [Event::Store { item, slot }] if view.trace.capture.is_some() => {
+            format!("The server stores item {item} in slot {slot} of the array.")
+        }
+        [Event::Fetch { item, slot }] if view.trace.capture.is_some() => {
+            format!("The executor takes item {item} from slot {slot}.")
+        }
+        [Event::Read { item, .. }, ..] if view.trace.capture.is_some() => {
+            format!(
+                "The executor reads item {item}'s tuple, in {}.",
+                counted(view.events.len() as u64, "load")
+            )
+        }
         [Event::Hop { from, to }, ..] if view.trace.tuple(from).is_some() => {
             format!("Item {from} was HOT-updated, so the search follows its t_ctid to item {to}.")
         }

@@ -87,7 +87,8 @@ pub fn render_prefetch(
         }
         Aim::LaterPage => {
             let pages = address / view.trace.geometry.page_size();
-            let pages = pages.max(view.screen.plan().pages_ahead());
+            let pages =
+                pages.max(view.screen.server().map_or(view.screen.plan().pages_ahead(), |_| 0));
             (picture.column_of(address).unwrap_or(area.right() - 1), counted(pages as u64, "page"))
         }
     };

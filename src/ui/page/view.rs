@@ -46,9 +46,11 @@ impl<'a> View<'a> {
         self.step == self.trace.steps()
     }
 
-    /// How many rows the query has found so far, unless that is only a guess.
+    /// How many rows the query has found so far, unless that is a guess or the query is a server's.
     pub fn rows(&self) -> Option<u64> {
-        self.screen.input.is_exact(&self.trace.outcome).then_some(self.state.rows)
+        let is_known =
+            self.screen.server().is_none() && self.screen.input.is_exact(&self.trace.outcome);
+        is_known.then_some(self.state.rows)
     }
 
     /// The selected item, or else the one being worked on.
@@ -135,7 +137,8 @@ impl PageScreen {
         let trace = self.trace.as_ref()?;
         let step = step.min(trace.steps());
         let (events, state, map) = (trace.step(step), trace.state_at(step), self.map());
-        let header_loads = self.shows_loads.then(|| header_loads(trace, map));
+        let header_loads =
+            (self.shows_loads && self.stepped.is_none()).then(|| header_loads(trace, map));
         Some(View {
             screen: self,
             trace,

@@ -20,11 +20,18 @@ const PLACES: [&str; 4] = ["1st", "2nd", "3rd", "4th"];
 /// The columns between two ticks of the axis, at least.
 const TICK_SPACING: f64 = 11.0;
 
+/// What a lane's length stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unit {
+    Nanoseconds,
+    Instructions,
+    Steps,
+}
+
 /// The race at the playback's position.
 struct Moment<'a> {
     lanes: Vec<Lane<'a>>,
-    /// Whether `now` and `end` are nanoseconds, and not steps.
-    is_timed: bool,
+    unit: Unit,
     now: f64,
     /// When the slowest lane finishes.
     end: f64,
@@ -35,10 +42,14 @@ impl RaceScreen {
     fn moment(&self, density: Density, redaction: Redaction) -> Option<Moment<'_>> {
         let by_time = |lane: &PageScreen| Pace::by_time(lane.trace()?, lane.map());
         let by_steps = |lane: &PageScreen| Some(Pace::by_steps(lane.trace()?, lane.map()));
-        let timed: Option<Vec<Pace>> = self.lanes.iter().map(by_time).collect();
-        let timed = timed.filter(|_| !self.runs_by_steps);
-        let is_timed = timed.is_some();
-        let paces = timed.or_else(|| self.lanes.iter().map(by_steps).collect())?;
+        let by_instructions = |lane: &PageScreen| Pace::by_instructions(lane.trace()?);
+        let all = |unit, pace: &dyn Fn(&PageScreen) -> Option<Pace>| {
+            let paces: Option<Vec<_>> = self.lanes.iter().map(pace).collect();
+            paces.filter(|_| unit == Unit::Steps || !self.runs_by_steps).map(|paces| (unit, paces))
+        };
+        let (unit, paces) = all(Unit::Nanoseconds, &by_time)
+            .or_else(|| all(Unit::Instructions, &by_instructions))
+            .or_else(|| all(Unit::Steps, &by_steps))?;
         let totals = Vec::from_iter(paces.iter().map(Pace::total));
         let end = totals.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let (step, last) = (self.playback.step(), self.playback.last());
@@ -46,15 +57,20 @@ impl RaceScreen {
         let mut lanes = Vec::new();
         for (number, (screen, pace)) in self.lanes.iter().zip(paces).enumerate() {
             let place = PLACES[totals.iter().filter(|&&total| total < pace.total()).count()];
-            // Fewer steps win nothing, so only a timed lane has a place.
-            let result = match is_timed {
-                true => format!("{place}: {}", duration(Duration::from_nanos(pace.total() as u64))),
-                false => counted(pace.total() as u64, "step"),
+            // Fewer steps or instructions win nothing, so only a timed lane has a place.
+            let result = match unit {
+                Unit::Nanoseconds => {
+                    format!("{place}: {}", duration(Duration::from_nanos(pace.total() as u64)))
+                }
+                _ if screen.awaits_capture() => "stepping…".into(),
+                _ if screen.server().is_some() && screen.captured().is_none() => "n/a".into(),
+                Unit::Instructions => grouped(pace.total() as u64),
+                Unit::Steps => counted(pace.total() as u64, "step"),
             };
             let view = screen.view(pace.steps_by(now), density, redaction)?;
             lanes.push(Lane { view, pace, result, is_selected: number == self.selected });
         }
-        Some(Moment { lanes, is_timed, now, end })
+        Some(Moment { lanes, unit, now, end })
     }
 
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
@@ -80,7 +96,11 @@ impl RaceScreen {
             status.push_span("full speed: ");
             status.extend(self.benchmark.status().spans.into_iter().chain(["  ".into()]));
         }
-        if plans.iter().any(|plan| plan.strategy.is_reconstruction) {
+        if self
+            .lanes
+            .iter()
+            .any(|lane| lane.server().is_none() && lane.plan().strategy.is_reconstruction)
+        {
             status.push_span("* reconstructed ");
         }
         let sentence = self.sentence(&moment);
@@ -108,7 +128,15 @@ impl RaceScreen {
         let origin =
             self.maps.origin().filter(|_| moment.lanes.iter().all(|it| it.view.map.is_some()));
         let lengths = match (&origin, self.maps.lack()) {
-            (Some(origin), _) if moment.is_timed => format!("Lengths and waits: {origin}."),
+            _ if moment.unit == Unit::Instructions => {
+                "Lengths are instructions, captured. They are not times.".into()
+            }
+            _ if self.has_server() => {
+                "Lengths are steps: loads, stores and prefetches. A server's are captured.".into()
+            }
+            (Some(origin), _) if moment.unit == Unit::Nanoseconds => {
+                format!("Lengths and waits: {origin}.")
+            }
             (Some(origin), _) => format!("Lengths are steps, not times. Waits: {origin}."),
             (None, Some(why)) => format!("Lengths are steps. Times are n/a: {why}."),
             (None, None) => "Lengths are steps until the times have been measured.".into(),
@@ -116,8 +144,7 @@ impl RaceScreen {
         let mut legend = theme::legend(&[theme::Mark { meaning: "waits for memory", ..WAITED }]);
         legend.spans.retain(|_| origin.is_some());
         legend.extend(
-            moment
-                .is_timed
+            (moment.unit == Unit::Nanoseconds)
                 .then(|| Span::styled("  The spacing within a lane is simulated.", theme::FAINT)),
         );
         let lengths =
@@ -129,16 +156,24 @@ impl RaceScreen {
         let selected = &moment.lanes[self.selected].view;
         let [first, other] = [0, self.selected.max(1)].map(|lane| moment.lanes[lane].view.map);
         let finding = first.zip(other).and_then(|(first, other)| findings::against(other, first));
-        let rule = match moment.is_timed {
-            true => {
+        let rule = match moment.unit {
+            Unit::Nanoseconds => {
                 "The strategies scan the same page, and the shorter lane is the faster. Above each is where in the page it reads."
             }
-            false => {
+            _ if self.has_server() => {
+                "Each lane scans the same page. Above it is where in the page it reads."
+            }
+            _ => {
                 "The strategies scan the same page, a step each at a time. Above each lane is where in the page it reads."
             }
         };
         match (&self.notice, finding) {
             (Some(notice), _) => notice.clone(),
+            _ if let Some(line) =
+                moment.lanes.iter().find_map(|lane| sentence::before_capture(&lane.view)) =>
+            {
+                line
+            }
             _ if self.describes_benchmark => bars::sentence(&self.benchmark, &self.plans()),
             _ if self.playback.step() == 0 => {
                 Line::from_iter([Span::styled("Press space. ", theme::NOW), rule.into()])
@@ -146,8 +181,10 @@ impl RaceScreen {
             (_, Some(finding)) if self.playback.is_at_end() => finding.into(),
             _ if self.playback.is_too_fast_to_read() => rule.into(),
             _ => {
-                let name =
-                    Span::styled(format!("{}: ", selected.screen.plan().label()), theme::STRONG);
+                let name = Span::styled(
+                    format!("{}: ", selected.screen.label(selected.redaction)),
+                    theme::STRONG,
+                );
                 Line::from_iter([name, sentence::happening(selected).into()])
             }
         }
@@ -157,15 +194,19 @@ impl RaceScreen {
     pub(super) fn clocks(&self) -> Vec<Headline> {
         let Some(moment) = self.moment(Density::Compact, Redaction::On) else { return Vec::new() };
         let clock = |lane: &Lane| {
-            let (time, name) = (moment.now.min(lane.pace.total()), lane.view.screen.plan().label());
+            let (time, name) =
+                (moment.now.min(lane.pace.total()), lane.view.screen.label(Redaction::On));
             let style = if lane.view.is_at_end() { theme::DONE } else { theme::MEMORY };
-            match moment.is_timed {
-                true => Headline::new(
+            match moment.unit {
+                Unit::Instructions => {
+                    Headline::new(Some(time as u64), format!("instructions {name}"), style)
+                }
+                Unit::Nanoseconds => Headline::new(
                     Some(format!("{:.1}", time / 1000.0)),
                     format!("µs {name}"),
                     style,
                 ),
-                false => Headline::new(Some(lane.view.step), format!("steps {name}"), style),
+                Unit::Steps => Headline::new(Some(lane.view.step), format!("steps {name}"), style),
             }
         };
         moment.lanes.iter().map(clock).collect()
@@ -173,7 +214,12 @@ impl RaceScreen {
 }
 
 fn render_axis(moment: &Moment, area: Rect, canvas: &mut Canvas) {
-    let (track, name) = (lane::track(area), if moment.is_timed { "time " } else { "steps " });
+    let name = match moment.unit {
+        Unit::Nanoseconds => "time ",
+        Unit::Instructions => "instr. ",
+        Unit::Steps => "steps ",
+    };
+    let track = lane::track(area);
     let name = Line::styled(name, theme::FAINT).right_aligned();
     draw([name], Rect { width: track.x - area.x - 1, ..area }, canvas);
     canvas.set_string(
@@ -188,7 +234,7 @@ fn render_axis(moment: &Moment, area: Rect, canvas: &mut Canvas) {
     let mut spacings = [1.0, 2.0, 5.0].into_iter().map(|factor| factor * decade);
     let spacing = spacings.find(|&spacing| spacing >= least).unwrap_or(10.0 * decade);
     for time in (1..).map(|tick| f64::from(tick) * spacing).take_while(|&time| time <= moment.end) {
-        let label = if moment.is_timed {
+        let label = if moment.unit == Unit::Nanoseconds {
             format!("┴ {} µs ", time / 1000.0)
         } else {
             format!("┴ {} ", grouped(time as u64))
@@ -206,7 +252,7 @@ fn render_absolute(moment: &Moment, area: Rect, canvas: &mut Canvas) {
         let name = format!(
             "{}{}",
             if lane.is_selected { "▸ " } else { "" },
-            lane.view.screen.plan().label()
+            lane.view.screen.label(lane.view.redaction)
         );
         let inside = canvas.rule(area, &shortened(&name, usize::from(area.width) - 3), "");
         plot::render_absolute(&lane.view, inside, canvas);

@@ -5,7 +5,6 @@ use ratatui::prelude::{Line, Margin, Rect, Span, Style};
 
 use super::pace::Pace;
 use crate::bench::cache::CacheMap;
-use crate::bench::seq::tables::plan_name;
 use crate::heap::LinePointer;
 use crate::scan::seq::{Event, Op, Pass};
 use crate::text::{counted, size};
@@ -49,7 +48,7 @@ fn style_of(pass: Option<&Pass>) -> Style {
 impl Lane<'_> {
     /// The lane's name, its waits so far, the order of its tests, and its lines that came early.
     fn heading(&self, width: usize) -> Line<'static> {
-        let (view, plan) = (&self.view, self.view.screen.plan());
+        let view = &self.view;
         let tested = (1..=view.step).flat_map(|step| view.trace.step(step)).filter_map(|event| {
             if let Event::Test { address, .. } = *event { Some(address) } else { None }
         });
@@ -73,13 +72,17 @@ impl Lane<'_> {
         });
         let mut line = Line::from_iter([
             Span::styled(if self.is_selected { "▸ " } else { "  " }, theme::NOW),
-            Span::styled(plan_name(plan), theme::STRONG),
+            Span::styled(view.screen.marked_label(view.redaction), theme::STRONG),
         ]);
         let early = view.map.and_then(CacheMap::cached_at_start).filter(|&lines| lines > 1);
         let early = early.map(|lines| {
             Span::styled(format!("{lines} lines fetched on the page before"), theme::DONE)
         });
-        for part in chain!(waits, order.map(Span::raw), early) {
+        let issued =
+            view.trace.capture.as_ref().map(|_| view.state.prefetches.len()).filter(|&it| it > 0);
+        let prefetches =
+            issued.map(|count| Span::styled(format!("prefetches: {count}"), theme::PREFETCH));
+        for part in chain!(waits, order.map(Span::raw), early, prefetches) {
             if line.width() + " · ".len() + part.width() <= width {
                 line.extend([" · ".into(), part]);
             }
@@ -104,7 +107,7 @@ impl Lane<'_> {
                         (last.address, is_among_tuples) = (Some(address), true)
                     }
                     // Where a pass reads both, its tuples say more than its pointers.
-                    Event::Pointer(item) if !is_among_tuples => {
+                    Event::Pointer(item) | Event::Prune(item) if !is_among_tuples => {
                         last.address = Some(LinePointer::address(item))
                     }
                     _ => {}

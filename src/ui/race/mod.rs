@@ -30,6 +30,10 @@ const INTRODUCTION: &str = "\
     Each lane is one strategy on the same page, and is as long as that page took it from cold \
     caches. A ! marks a wait for memory. Both are measured, but the spacing of the steps within a \
     lane is simulated. Above each lane is the address that it reads, with the page's end at the top.";
+const WITH_SERVER: &str = "\
+    Each lane is one scan of the same page, under the address that it reads. A real server was \
+    stepped, so it has no time: lanes of servers alone are as long as their instructions, and \
+    beside one of our strategies as long as their steps. `pgscanviz bench server` times builds.";
 
 const STEPS_PER_SECOND: u32 = 50;
 
@@ -52,8 +56,12 @@ pub(super) struct RaceScreen {
 
 impl RaceScreen {
     pub fn new(setup: &Setup, page: &PageScreen) -> Self {
+        let ours = setup.lanes.iter().map(|&strategy| page.with_strategy(strategy));
         let mut screen = Self {
-            lanes: setup.lanes.iter().map(|&strategy| page.with_strategy(strategy)).collect(),
+            lanes: (0..setup.steppers.len())
+                .map(|number| page.with_server(number))
+                .chain(ours)
+                .collect(),
             selected: 0,
             playback: Playback::new(STEPS_PER_SECOND),
             maps: CacheJob::default(),
@@ -71,6 +79,11 @@ impl RaceScreen {
         self.lanes.iter().map(PageScreen::plan).collect()
     }
 
+    /// Whether a lane is a real server's. Those have no times, so then no lane is timed.
+    fn has_server(&self) -> bool {
+        self.lanes.iter().any(|lane| lane.server().is_some())
+    }
+
     fn fit_playback(&mut self) {
         self.playback.set_last(self.lanes.iter().map(PageScreen::steps).max().unwrap_or(0));
     }
@@ -82,7 +95,11 @@ impl RaceScreen {
     }
 
     fn add_or_remove(&mut self, by: isize) {
-        let is_absent = |name| self.lanes.iter().all(|lane| lane.plan().strategy.name != name);
+        let is_absent = |name| {
+            self.lanes
+                .iter()
+                .all(|lane| lane.server().is_some() || lane.plan().strategy.name != name)
+        };
         if !LANES.contains(&self.lanes.len().saturating_add_signed(by)) {
             self.notice = Some(Line::styled("A race has two to four lanes.", theme::BAD));
         } else if by < 0 {
@@ -107,8 +124,17 @@ impl Screen for RaceScreen {
 
     fn update(&mut self, action: Action) -> Option<Request> {
         self.notice = None;
+        if self.has_server()
+            && matches!(
+                action,
+                Action::RunAgain | Action::Table | Action::Placement | Action::Direction
+            )
+        {
+            let reason = "That is for a race of our own strategies. `pgscanviz bench server` times real servers.";
+            return Some(Request::Refuse(reason.into()));
+        }
         self.describes_benchmark = self.benchmark.update(action);
-        let plans = self.plans();
+        let (plans, had_server) = (self.plans(), self.has_server());
         match action {
             _ if self.describes_benchmark => self.playback.pause(),
             Action::Select(by) => self.selected = wrapped(self.selected, by, self.lanes.len()),
@@ -127,21 +153,29 @@ impl Screen for RaceScreen {
             _ => self.playback.update(action),
         }
         self.fit_playback();
-        if self.plans() != plans {
+        let has_changed = self.plans() != plans || self.has_server() != had_server;
+        if has_changed {
             self.benchmark.clear();
         }
-        if self.plans() != plans || matches!(action, Action::Block(_)) {
+        if has_changed || matches!(action, Action::Block(_)) {
             self.measure_again();
         }
         None
     }
 
     fn introduction(&self) -> &'static str {
-        INTRODUCTION
+        if self.has_server() { WITH_SERVER } else { INTRODUCTION }
     }
 
     /// The maps are measured only while no other job runs, so that they cancel none.
     fn next_task(&mut self, progress: &Arc<Progress>, is_idle: bool) -> Option<Task> {
+        if self.has_server() {
+            return self
+                .lanes
+                .iter_mut()
+                .find(|lane| lane.awaits_capture())?
+                .capture_task(progress);
+        }
         let plans = self.plans();
         let maps = plans.iter().map(|&plan| (plan, Detail::Lookups)).collect();
         let spec = CacheSpec { plans: maps, index: self.lanes[0].index() };
@@ -160,12 +194,19 @@ impl Screen for RaceScreen {
 
     /// Only the finished maps are shown, so that no lane changes its length during the race.
     fn receive(&mut self, event: JobEvent) {
-        if self.maps.job.running().is_none() {
+        if let Some(lane) = self.lanes.iter_mut().find(|lane| lane.is_capturing()) {
+            lane.receive_capture(event);
+            self.fit_playback();
+        } else if self.maps.job.running().is_none() {
             self.benchmark.receive(event);
         } else if !matches!(event, JobEvent::Update(_)) {
             self.maps.receive(event);
             self.lanes.iter_mut().for_each(|lane| lane.show_maps(self.maps.maps.clone()));
         }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.lanes.iter().any(PageScreen::awaits_capture)
     }
 
     fn count_steps(&mut self) {

@@ -10,7 +10,7 @@ use crate::timeline::page::PageTrace;
 const MAX_WAITING: f64 = 0.75;
 
 pub struct Pace {
-    /// The time at the end of each step, from step 0: in nanoseconds, or else in steps.
+    /// The time at the end of each step, from step 0: in nanoseconds, instructions or steps.
     ends: Vec<f64>,
     /// The time that each step begins by waiting for memory.
     waits: Vec<f64>,
@@ -36,6 +36,13 @@ impl Pace {
             Some(time.min(total))
         };
         Some(Self { ends: (0..=trace.steps()).scan(0.0, add).collect(), waits })
+    }
+
+    pub fn by_instructions(trace: &PageTrace) -> Option<Self> {
+        let capture = trace.capture.as_ref()?;
+        let ends =
+            Vec::from_iter((0..=trace.steps()).map(|step| capture.instructions_by(step) as f64));
+        Some(Self { waits: vec![0.0; ends.len()], ends })
     }
 
     pub fn total(&self) -> f64 {

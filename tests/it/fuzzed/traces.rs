@@ -20,8 +20,17 @@ use super::screens::{Quick, tour};
 
 const FIRST_LINE: &[u8] = b"pgscanviz trace 1\n";
 const MAX_EDITS: usize = 8;
-const TOURS: [&str; 7] =
-    ["1$ l i_", "2$", "3 $ >t n", "3m $", "4 v v", "4m >> >>>>>c", "5 1i>> __"];
+const TOURS: [&str; 9] = [
+    "1$ <v<v<v",
+    "3x c $ vx",
+    "1$ l i_",
+    "2$",
+    "3 $ >t n",
+    "3m $",
+    "4 v v",
+    "4m >> >>>>>c",
+    "5 1i>> __",
+];
 
 /// A trace's JSON, and its other parts by name.
 #[derive(Clone)]
@@ -43,18 +52,19 @@ impl Contents {
 }
 
 /// Cut to one page, the status of its transactions and two rounds, for speed.
-static KEPT: LazyLock<[Contents; 5]> = LazyLock::new(|| {
-    let files: [&[u8]; 5] = [
+static KEPT: LazyLock<[Contents; 6]> = LazyLock::new(|| {
+    let files: [&[u8]; 6] = [
         include_bytes!("../../formats/trace-1-bitmap"),
         include_bytes!("../../formats/trace-1-chunks"),
         include_bytes!("../../formats/trace-1-bench"),
         include_bytes!("../../formats/trace-1-grid"),
         include_bytes!("../../formats/trace-1-maps"),
+        include_bytes!("../../formats/trace-1-captures"),
     ];
     files.map(Contents::of).map(|Contents(mut json, mut bulk)| {
         cut_rounds(&mut json, false);
         bulk.get_mut("pages").unwrap().truncate(8192);
-        let status = bulk.iter_mut().filter(|(name, _)| name.starts_with("pg_"));
+        let status = bulk.iter_mut().filter(|(name, _)| name.contains("pg_"));
         status.for_each(|(_, bytes)| bytes.truncate(256));
         Contents(json, bulk)
     })

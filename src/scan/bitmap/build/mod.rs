@@ -14,6 +14,7 @@ use self::index_order::IndexOrder;
 use self::lossy::PageTable;
 pub use self::lossy::WorkMem;
 pub use self::tidbitmap::TidBitmap;
+use super::blocks::BlockList;
 use super::hot::HotChain;
 use crate::heap::value::Value;
 use crate::heap::{BlockNumber, Damage, ItemNumber, Page, Tid, Tuple, visibility_map};
@@ -115,6 +116,23 @@ impl BuiltBitmap {
             built.bitmap.make_lossy(|index| table.is_lossy(relation.block(index)));
         }
         Ok(built)
+    }
+
+    /// A bitmap of these blocks, for a scan that reads no page. A block whose TIDs are not known
+    /// gets enough to raise `prefetch_target` to its usual limits.
+    pub fn of_blocks(blocks: &BlockList) -> Self {
+        const ASSUMED_TIDS: u16 = 32;
+        let (mut bitmap, mut items) = (TidBitmap::default(), Vec::new());
+        for &(block, tids) in &blocks.entries {
+            items.clear();
+            items.extend(
+                (1..=tids.filter(|&tids| tids > 0).unwrap_or(ASSUMED_TIDS)).map(ItemNumber),
+            );
+            bitmap.push(block.0 as usize, &items, false, false);
+        }
+        let (damage, guesses, stale_map_bits) = Default::default();
+        let (selection, work_mem) = (Selection::Matching, WorkMem::DEFAULT);
+        Self { bitmap, selection, work_mem, damage, guesses, stale_map_bits }
     }
 
     /// Why `--skip-fetch` will skip less than might be expected.
