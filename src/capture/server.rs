@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use super::cluster::Cluster;
 use super::locality::require_this_machine;
@@ -213,8 +213,10 @@ impl Server {
         let State { place, pages, .. } = &mut *self.state();
         if let Place::Private(cluster) = place {
             // Our strategies read the table's file, which must now show what the step has changed.
-            let done = cluster.connect(None)?.execute(b"CHECKPOINT");
-            done.map_err(|error| anyhow!("the server failed after the step: {error}"))?;
+            let done = cluster.connect(None).and_then(|mut it| it.execute(b"CHECKPOINT"));
+            done.map_err(|error| {
+                cluster.explained(error.context("the server failed after the step"))
+            })?;
         }
         pages.retain(|other, _| other.0.abs_diff(block.0) as usize <= MAX_PAGES / 2);
         pages.insert(block, Arc::clone(&capture));

@@ -1,7 +1,6 @@
 //! `pgscanviz replay`: a saved trace, on the screens that showed it live.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -37,7 +36,7 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(Status::Done);
     }
     let mut start = Start::of_trace(&trace, args.screen);
-    if let Some(other) = args.beside.as_deref().map(trace_file::read).transpose()?.map(Arc::new) {
+    if let Some(other) = args.beside.as_deref().map(trace_file::read).transpose()? {
         let has_capture =
             |trace: &Trace| trace.runs.iter().any(|run| run.spec.try_as_capture_ref().is_some());
         if !has_capture(&trace) || !has_capture(&other) {
@@ -45,7 +44,7 @@ pub fn run(args: Args) -> Result<Status> {
                 "--beside compares two traces of real servers; make each with `pgscanviz capture --save-trace`"
             );
         }
-        start.add_captures(&other, Some(other.clone()), args.screen);
+        start.add_captures(&other, args.screen);
     }
     live::require_terminal(false)?;
     let Start { input, setup } = start;

@@ -95,9 +95,9 @@ impl ScreenOptions {
         let mut start = if self.servers.is_given() {
             self.on_servers(&options)?
         } else if self.captured {
-            let trace = Arc::new(bundled_captures()?);
+            let trace = bundled_captures()?;
             let mut start = self.on(ScanInput::clone(&trace.table), None)?;
-            start.add_captures(&trace, Some(trace.clone()), Some(start.setup.tab));
+            start.add_captures(&trace, Some(start.setup.tab));
             start
         } else {
             let (input, catalog) = input::open(&self.source, options)?;

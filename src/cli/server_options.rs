@@ -11,7 +11,7 @@ use super::progress_bar::with_progress_bar;
 use crate::capture::cluster::{Build, Cluster, DEFAULT_FOLDER, Script};
 use crate::capture::{Place, Server, ServerName, Setting, Workload, require_platform};
 use crate::machine::process::forget_variables;
-use crate::run::ServerRef;
+use crate::run::{Captures, ServerRef};
 use crate::scan::bitmap::Cache;
 use crate::source;
 use crate::text::{shown, trimmed};
@@ -145,7 +145,7 @@ impl ServerOptions {
                 |progress: &_| Server::open(place, self.workload(target), is_built_in, progress);
             let server = Arc::new(with_progress_bar("planning the query", 0, open)?);
             let name = ServerName { version: server.version.clone(), rank: None, folder };
-            Ok((Arc::clone(&server), ServerRef { number, name, producer: Some(server) }))
+            Ok((Arc::clone(&server), ServerRef { number, name, captures: Captures::Live(server) }))
         };
         running.into_iter().chain(private).enumerate().map(open).collect()
     }

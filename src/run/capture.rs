@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::{
-    EventLog, Execution, MAX_EVENTS, NotAvailable, Producer, Record, RunSpec, Summary, Update,
-};
+use super::{EventLog, MAX_EVENTS, Record, Run, Summary, Update};
 use crate::capture::run::{Limits, News};
 use crate::capture::{Server, ServerName};
 use crate::heap::BlockNumber;
+use crate::progress::Progress;
 
 /// A server that the screens can ask for captures: a live one, or one whose captures were saved.
 #[derive(Clone)]
@@ -17,8 +16,14 @@ pub struct ServerRef {
     /// Its position among those of its session or its trace.
     pub number: usize,
     pub name: ServerName,
-    /// What makes its captures, unless that is the producer of all other runs, as in a replay.
-    pub producer: Option<Arc<dyn Producer>>,
+    pub captures: Captures,
+}
+
+/// Where a server's captures come from.
+#[derive(Clone)]
+pub enum Captures {
+    Live(Arc<Server>),
+    Saved(Vec<Arc<Run>>),
 }
 
 #[derive(Clone)]
@@ -39,27 +44,25 @@ impl ServerRef {
     }
 }
 
-impl Producer for Server {
-    fn produce(&self, execution: &mut Execution) -> Result<Summary> {
-        let progress = execution.progress;
-        let RunSpec::Capture(CaptureSpec { block, .. }) = *execution.spec else {
-            bail!(NotAvailable("a server makes only captures"));
-        };
-        if let Some(block) = block {
-            return self.page(block, progress).map(Summary::PageCapture);
-        }
-        let capture = self.run(Limits::keeping(MAX_EVENTS), progress, &mut |news| match news {
-            News::Subject(subject) => execution.send(Update::Subject(subject)),
-            News::Events(blocks, events) => {
-                let record = |(nanos, worker, event)| Record { nanos, worker, event };
-                execution.send(Update::Blocks(blocks));
-                execution.send(Update::Events(EventLog::of(&Vec::from_iter(
-                    events.into_iter().map(record),
-                ))));
-            }
-            News::Dropped(dropped) => execution.send(Update::Events(EventLog::of_dropped(dropped))),
-        })?;
-        execution.send(Update::Warnings(capture.warnings()));
-        Ok(Summary::RunCapture(Arc::new(capture)))
+/// Steps the server through `block`, or traces its whole run.
+pub(super) fn capture(
+    server: &Server,
+    block: Option<BlockNumber>,
+    progress: &Progress,
+    send: &mut dyn FnMut(Update),
+) -> Result<Summary> {
+    if let Some(block) = block {
+        return server.page(block, progress).map(Summary::PageCapture);
     }
+    let capture = server.run(Limits::keeping(MAX_EVENTS), progress, &mut |news| match news {
+        News::Subject(subject) => send(Update::Subject(subject)),
+        News::Events(blocks, events) => {
+            let record = |(nanos, worker, event)| Record { nanos, worker, event };
+            send(Update::Blocks(blocks));
+            send(Update::Events(EventLog::of(&Vec::from_iter(events.into_iter().map(record)))));
+        }
+        News::Dropped(dropped) => send(Update::Events(EventLog::of_dropped(dropped))),
+    })?;
+    send(Update::Warnings(capture.warnings()));
+    Ok(Summary::RunCapture(Arc::new(capture)))
 }

@@ -3,8 +3,9 @@
 use std::mem::discriminant;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use super::capture::{CaptureSpec, Captures, capture};
 use super::{Bitmap, BitmapSpec, EventLog, Run, RunSpec, Summary, Update};
 use crate::progress::Progress;
 use crate::scan::ScanInput;
@@ -47,8 +48,11 @@ impl Execution<'_> {
         (self.observer)(update);
     }
 
-    /// Sends all that a saved run holds, and returns its summary.
-    pub fn replay(&mut self, saved: &Run) -> Result<Summary> {
+    /// Sends all that the fitting one of some saved runs holds, and returns its summary.
+    pub fn replay(&mut self, runs: &[Arc<Run>]) -> Result<Summary> {
+        let find = |asked: &RunSpec| runs.iter().find(|run| run.spec.answers(asked));
+        let saved = find(self.spec).or_else(|| find(&self.spec.reduced()?));
+        let saved = saved.context(NotAvailable("the trace holds no run with these settings"))?;
         (self.is_saved, self.events.dropped) = (true, saved.events.dropped);
         self.send(Update::Warnings(saved.warnings.clone()));
         saved.bitmap.iter().for_each(|bitmap| self.send(Update::Bitmap(Arc::clone(bitmap))));
@@ -106,8 +110,15 @@ impl Executor {
             events,
             warnings,
         };
-        let own = spec.try_as_capture_ref().and_then(|it| it.server.producer.as_ref());
-        let summary = own.unwrap_or(&self.producer).produce(&mut execution)?;
+        let summary = match &spec {
+            RunSpec::Capture(CaptureSpec { server, block }) => match &server.captures {
+                Captures::Live(live) => {
+                    capture(live, *block, progress, &mut |it| execution.send(it))
+                }
+                Captures::Saved(runs) => execution.replay(runs),
+            },
+            _ => self.producer.produce(&mut execution),
+        }?;
         let Execution { is_saved, bitmap, events, warnings, .. } = execution;
         let run = Arc::new(Run { is_saved, bitmap, events, warnings, ..Run::new(spec, summary) });
         if let Some(mut history) = self.history().filter(|_| run.is_worth_saving()) {

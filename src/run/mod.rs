@@ -21,7 +21,7 @@ use std::time::Duration;
 
 pub use self::bitmap::Bitmap;
 pub use self::calls::{Call, Divergence};
-pub use self::capture::{CaptureSpec, ServerRef};
+pub use self::capture::{CaptureSpec, Captures, ServerRef};
 pub use self::events::{EventLog, LogPosition, MAX_EVENTS, Record};
 pub use self::examples::EXAMPLES;
 pub use self::executor::{Execution, Executor, NotAvailable, Producer};

@@ -9,7 +9,7 @@ mod v1;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 
 pub use self::bundled::WithBundledMaps;
@@ -18,9 +18,7 @@ pub use self::bundled::bundled_line;
 pub use self::file::{bundled_captures, is_trace, read};
 pub use self::v1::MAX_PAGES;
 use crate::machine::host::Host;
-use crate::run::{
-    CaptureSpec, Execution, NotAvailable, Producer, Run, RunSpec, Summary, ThisMachine,
-};
+use crate::run::{CaptureSpec, Execution, Producer, Run, RunSpec, Summary, ThisMachine};
 use crate::scan::ScanInput;
 use crate::scan::seq::Strategy;
 use crate::source::Origin;
@@ -44,9 +42,7 @@ impl Producer for Trace {
         if execution.spec.needs_no_table() {
             return ThisMachine.produce(execution);
         }
-        let find = |asked: &RunSpec| self.runs.iter().find(|run| run.spec.answers(asked));
-        let saved = find(execution.spec).or_else(|| find(&execution.spec.reduced()?));
-        execution.replay(saved.context(NotAvailable("the trace holds no run with these settings"))?)
+        execution.replay(&self.runs)
     }
 }
 

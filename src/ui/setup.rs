@@ -1,7 +1,5 @@
 //! How the screens open: as the command line says, or on the runs of a trace.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 
 use crate::bench::bitmap::Grid;
@@ -10,7 +8,7 @@ use crate::capture::ScanKind;
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
 use crate::run::{
-    BitmapTable, CacheSpec, Catalog, NOT_TIMED, Producer, RunSpec, SeqBenchSpec, SeqSpec, ServerRef,
+    BitmapTable, CacheSpec, Captures, Catalog, NOT_TIMED, RunSpec, SeqBenchSpec, SeqSpec, ServerRef,
 };
 use crate::scan::ScanInput;
 use crate::scan::bitmap::{SIMULATED_READ_DELAY, Settings, WorkMem};
@@ -175,18 +173,12 @@ impl Start {
             saved,
         };
         let mut start = Self { input: ScanInput::clone(&trace.table), setup };
-        start.add_captures(trace, None, asked);
+        start.add_captures(trace, asked);
         start
     }
 
     /// Adds the servers of a trace's captures, and opens on the latest unless a tab is `asked` for.
-    /// `producer` is that trace, unless it produces the other runs too.
-    pub fn add_captures(
-        &mut self,
-        trace: &Trace,
-        producer: Option<Arc<dyn Producer>>,
-        asked: Option<Tab>,
-    ) {
+    pub fn add_captures(&mut self, trace: &Trace, asked: Option<Tab>) {
         let specs =
             Vec::from_iter(trace.runs.iter().filter_map(|run| run.spec.try_as_capture_ref()));
         let Some(latest) = specs.last() else { return };
@@ -194,7 +186,10 @@ impl Start {
             let servers =
                 specs.iter().filter(|it| it.block.is_some() == is_of_page).map(|it| &it.server);
             let servers = servers.unique_by(|it| it.number).sorted_by_key(|it| it.number);
-            Vec::from_iter(servers.map(|it| ServerRef { producer: producer.clone(), ..it.clone() }))
+            Vec::from_iter(servers.map(|it| ServerRef {
+                captures: Captures::Saved(trace.runs.clone()),
+                ..it.clone()
+            }))
         };
         let (setup, relation) = (&mut self.setup, &self.input.context.source.relation);
         if setup.steppers.is_empty() {

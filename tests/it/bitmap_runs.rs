@@ -8,7 +8,8 @@ use pgscanviz::internals::heap::dataset::{Dataset, Shape};
 use pgscanviz::internals::machine::os::Ring;
 use pgscanviz::internals::progress::Progress;
 use pgscanviz::internals::query::Query;
-use pgscanviz::internals::run::{self, BlockList, Record};
+use pgscanviz::internals::run::{self, Record};
+use pgscanviz::internals::scan::bitmap::BlockList;
 use pgscanviz::internals::scan::bitmap::{
     BuiltBitmap, Event, Report, Settings, SharedScan, Variant, WorkMem,
 };

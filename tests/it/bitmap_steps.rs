@@ -9,7 +9,8 @@ use std::time::Duration;
 use pgscanviz::internals::heap::{BlockNumber, large};
 use pgscanviz::internals::progress::Progress;
 use pgscanviz::internals::run::tracer::trace;
-use pgscanviz::internals::run::{BlockList, EventLog, MAX_EVENTS, Record};
+use pgscanviz::internals::run::{EventLog, MAX_EVENTS, Record};
+use pgscanviz::internals::scan::bitmap::BlockList;
 use pgscanviz::internals::scan::bitmap::{
     Cache, Event, Fault, Lock, RecheckFlag, Report, Settings, SharedScan, Variant, Work, WorkMem,
 };

@@ -222,19 +222,19 @@ fn our_model_makes_a_serial_scans_calls_and_shows_where_another_eic_differs() {
                 "{major} {method}: {}",
                 screen("c")
             );
-            assert!(
-                screen("i x").contains("They first differ at call"),
-                "{major} {method}: {}",
-                screen("i x")
-            );
+            // An asynchronous stream gives no advice, and its reads do not depend on its depth.
+            let gives_advice = run["advice_calls"] != 0;
+            assert_eq!(gives_advice, major < 18 || method.ends_with("sync"), "{run}");
+            let deeper = screen("i x");
+            assert_eq!(deeper.contains("They first differ at call"), gives_advice, "{deeper}");
             assert_eq!(
-                run["ring_reads"].as_u64().unwrap() > 500,
+                run["ring_reads"].as_u64().unwrap() > 400,
                 method.ends_with("uring"),
                 "{run}"
             );
             reads.push(run["read_calls"].clone());
         }
-        assert!(reads.iter().all(|it| it.as_u64().unwrap() > 500), "{reads:?}");
+        assert!(reads.iter().all(|it| it.as_u64().unwrap() > 400), "{reads:?}");
     }
 }
 

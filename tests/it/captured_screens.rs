@@ -58,7 +58,10 @@ fn a_trace_and_a_recording_leave_out_the_query_the_rows_and_the_build_unless_ask
     let script = "create table t as select n a, 'SECRET-ROW' b from generate_series(1, 2000) n; create index on t (a)";
     private.init = private.write("secret.sql", script);
     let sql = "select count(*) from t where a < 900 and b <> 'SECRET-CONSTANT'";
-    for (kind, options) in [("page", vec!["--page", "7"]), ("run", set(&BITMAP_ONLY))] {
+    for (kind, options) in [
+        ("page", vec!["--page=7", "--set=enable_bitmapscan=off", "--set=enable_indexscan=off"]),
+        ("run", set(&BITMAP_ONLY)),
+    ] {
         for has_values in [false, true] {
             let trace = private.path(&format!("{kind}-{has_values}"));
             let values = Vec::from_iter(has_values.then_some("--with-values"));

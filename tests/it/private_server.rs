@@ -18,7 +18,8 @@ use crate::support::{Run, did_not_run, has_linux, in_repository, run};
 /// With these, a condition on an index is a bitmap scan.
 pub const BITMAP_ONLY: [&str; 3] =
     ["enable_seqscan=off", "enable_indexscan=off", "enable_indexonlyscan=off"];
-pub const IN_PARALLEL: [&str; 5] = [
+pub const IN_PARALLEL: [&str; 6] = [
+    "cpu_tuple_cost=1",
     "max_parallel_workers_per_gather=3",
     "parallel_setup_cost=0",
     "parallel_tuple_cost=0",

@@ -18,7 +18,7 @@ use crate::support::{PROGRAM, did_not_run, has_linux, run_with, run_words};
 
 const SUM: &str = "select sum(a) from fresh";
 const PAGE: [&str; 2] = ["--page", "0"];
-const SLOW: &str = "select count(pg_sleep(0.02)::text) from spread where a < 5000";
+const SLOW: &str = "select sum(n), count(pg_sleep(0.02)::text) from spread where a < 5000";
 
 fn spawn(arguments: &[impl AsRef<std::ffi::OsStr>]) -> Child {
     Command::new(PROGRAM)
@@ -157,7 +157,7 @@ fn no_process_of_a_private_server_outlives_a_kill_at_any_stage() {
     else {
         return;
     };
-    let stepped = "select count(pg_sleep(0.02)::text) from spread";
+    let stepped = "select sum(a + n), count(pg_sleep(0.02)::text) from spread";
     let stages = [
         ("initdb", SUM, &PAGE[..], Signal::KILL),
         ("psql", SUM, &PAGE, Signal::KILL),

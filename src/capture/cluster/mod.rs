@@ -264,13 +264,13 @@ impl Cluster {
         ))
     }
 
-    /// Replaces an error about a lost connection by the crash that caused it.
+    /// Replaces an error by the crash that caused it, if there was one.
     pub fn explained(&mut self, error: anyhow::Error) -> anyhow::Error {
         let began = Instant::now();
         while error.is::<ConnectionLost>() && self.is_running() && began.elapsed() < CRASH_LOG_TIME
         {
         }
-        let crash = self.crash_in_log().filter(|_| error.is::<ConnectionLost>());
+        let crash = self.crash_in_log();
         crash.map_or(error, |crash| anyhow!("{crash}; mend the build, or try another query"))
     }
 }

@@ -30,6 +30,8 @@ const COPYING: [&str; 6] = [
     "XLogInsert",
 ];
 const SCAN_ENDS: [&str; 2] = ["heap_endscan", "heap_rescan"];
+/// A query that stops early calls this, and keeps its scans open until its transaction ends.
+const QUERY_END: &str = "EndCommand";
 /// How much of a scan descriptor is searched for its current block and buffer.
 const DESCRIPTOR_BYTES: usize = 256;
 /// An address this near the stack pointer is on the stack.
@@ -179,6 +181,7 @@ struct Stepper<'a> {
     pruning: u64,
     copying: Vec<u64>,
     scan_ends: Vec<u64>,
+    query_end: Option<u64>,
     /// Where the scan descriptor holds the page's buffer. The page ends when the scan writes there.
     buffer_field: Option<u64>,
     /// The function of each instruction that has been seen.
@@ -199,6 +202,7 @@ impl<'a> Stepper<'a> {
             pruning: backend.address_of(PRUNING)?,
             copying: known(&COPYING),
             scan_ends: known(&SCAN_ENDS),
+            query_end: backend.image.address_of(QUERY_END),
             buffer_field: None,
             functions: HashMap::new(),
             page: None,
@@ -229,7 +233,8 @@ impl<'a> Stepper<'a> {
                 !(is_too_long && is_in_page_step),
                 "the page step took over {MAX_INSTRUCTIONS} instructions; try another block"
             );
-            let is_abandoned = self.scan_ends.contains(&now.ip) && now.arguments()[0] == descriptor;
+            let is_abandoned = self.scan_ends.contains(&now.ip) && now.arguments()[0] == descriptor
+                || self.query_end == Some(now.ip);
             self.stepped.is_whole = !is_in_page_step && self.is_leaving(&mut walk, descriptor)?;
             if !is_in_page_step
                 && (self.page.is_none() || self.stepped.is_whole || is_abandoned || is_too_long)

@@ -16,7 +16,7 @@ use crate::capture::page::{PASSES, PageCapture, Step};
 use crate::capture::run::{MAX_IO_LANES, RunCapture, Subject};
 use crate::heap::{ItemNumber, LinePointer, Page, Tuple};
 use crate::redaction::Redaction;
-use crate::run::{CaptureSpec, Run, RunSpec, ServerRef, Summary};
+use crate::run::{CaptureSpec, Captures, Run, RunSpec, ServerRef, Summary};
 use crate::scan::MAX_TRACED_WORKERS;
 use crate::scan::bitmap::{MAX_EIC, MAX_IO_COMBINE_LIMIT};
 use crate::scan::seq::{Aim, Event, MAX_DISTANCE, Prefetch};
@@ -60,7 +60,7 @@ impl stored::Capture {
             .filter_map(|(&name, &bytes)| Some((name.strip_prefix(&prefix)?, bytes)))
             .collect();
         let name = ServerName { version: self.version, rank: None, folder: self.folder };
-        let server = ServerRef { number: self.server, name, producer: None };
+        let server = ServerRef { number: self.server, name, captures: Captures::Saved(Vec::new()) };
         let spec = |block| RunSpec::Capture(CaptureSpec { server, block });
         match (self.page, self.run) {
             (Some(page), None) => {

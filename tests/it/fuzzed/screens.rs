@@ -50,6 +50,7 @@ pub fn start(input: ScanInput) -> Start {
         },
         grid: Err("there is none".into()),
         cores: None,
+        steppers: Vec::new(),
         large: Table::large(500),
         huge_pages: false,
         catalog: None,
@@ -59,12 +60,13 @@ pub fn start(input: ScanInput) -> Start {
     Start { input, setup }
 }
 
-/// Draws a frame after each word of `keys`, in which `$` is End, `>` is → and `_` is Tab.
+/// Draws a frame after each word of `keys`, in which `$` is End, `<` and `>` are arrows and `_` is Tab.
 pub fn tour(mut app: App, executor: &Executor, keys: &str, is_roomy: bool) {
     for word in keys.split(' ') {
         for key in word.chars() {
             let code = match key {
                 '$' => KeyCode::End,
+                '<' => KeyCode::Left,
                 '>' => KeyCode::Right,
                 '_' => KeyCode::Tab,
                 other => KeyCode::Char(other),
