@@ -68,7 +68,7 @@ fn the_array_holds_the_servers_own_ctids_and_pruning_and_hints_are_no_tests() {
                 "{major}: {sql}"
             );
         }
-        let all_visible = page("select sum(a) from spread", "700");
+        let all_visible = page("select sum(a + n) from spread", "700");
         assert_eq!(
             (numbers(&all_visible["vistuples"]), numbers(&all_visible["tested"])),
             (ctids("spread", "700"), vec![])

@@ -76,7 +76,7 @@ fn a_trace_and_a_recording_leave_out_the_query_the_rows_and_the_build_unless_ask
             assert_eq!(found, [has_values, has_values && kind == "page", has_values], "{kind}");
             assert!(!text.contains(&private.path("")) && !text.contains(&private.bin));
             for shows_values in [false, true] {
-                let arguments = [&trace, "--size=120x30"]
+                let arguments = [&*trace, "--size", "120x30"]
                     .into_iter()
                     .chain(shows_values.then_some("--with-values"));
                 let screen = after_script("[[step]]\nkeys = 'end'", &Vec::from_iter(arguments));

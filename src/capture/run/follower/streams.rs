@@ -14,7 +14,9 @@ const OPERATIONS_WITHIN: u64 = 1 << 22;
 
 impl Run {
     pub(super) fn next_buffer(&mut self, process: &mut Process, stream: u64, kind: ScanKind) {
-        process.scans.entry(stream).or_insert_with(|| Scan::new(kind));
+        // A reset empties its stream through this function too, as if the scan were sequential, and
+        // the same address can then serve a bitmap scan.
+        process.scans.entry(stream).or_insert_with(|| Scan::new(kind)).kind = kind;
         (process.current, process.extracted) = (Some((stream, None)), None);
         self.claim_from_stream(process);
     }
