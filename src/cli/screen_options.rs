@@ -1,7 +1,6 @@
 //! The options that say what the screens open on.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 

@@ -127,12 +127,7 @@ impl PageCapture {
         });
         let relation = Relation::from_bytes_at(block, &stepped.after, table.relation.geometry())?;
         let source = Source { relation, checksums: Checksums::InMemory, ..table };
-        let (counts, function_of) = stepped.counts();
-        let function = |(name, [in_page_step, in_query]): (_, [u32; 2])| Function {
-            name,
-            in_page_step,
-            in_query,
-        };
+        let (functions, function_of) = stepped.functions();
         let step = |(number, events)| Step {
             events,
             instructions: number as u32 + 1,
@@ -142,7 +137,7 @@ impl PageCapture {
             table: Arc::new(ScanInput::counting(source)?),
             sql: Some(sql),
             steps: events::steps(&stepped, page)?.into_iter().map(step).collect(),
-            functions: counts.into_iter().map(function).collect(),
+            functions,
             pruned,
             other_prefetches: stepped.other_prefetches,
             is_cut_short: stepped.is_cut_short,

@@ -9,6 +9,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
+use super::Function;
 use crate::capture::backend::{Backend, FILENODE_OFFSET, missing};
 use crate::heap::{BlockNumber, Geometry};
 use crate::machine::process::{Access, Registers, Tracee, Walk};
@@ -91,16 +92,20 @@ pub struct Stepped {
 }
 
 impl Stepped {
-    /// Each function's name with its instructions in and after the page step, the busiest first;
-    /// and a way from an instruction's number to its function's position among them.
-    pub(super) fn counts(&self) -> (Vec<(String, [u32; 2])>, impl Fn(usize) -> usize) {
+    /// The functions, the busiest first; and a way from an instruction's number to its function's
+    /// position among them.
+    pub(super) fn functions(&self) -> (Vec<Function>, impl Fn(usize) -> usize) {
         let mut counts = vec![[0; 2]; self.names.len()];
         for (number, &function) in self.ran_in.iter().enumerate() {
             counts[usize::from(function)][usize::from(number >= self.page_step_instructions)] += 1;
         }
         let order = (0..counts.len()).sorted_by_key(|&it| Reverse(counts[it][0] + counts[it][1]));
         let order = Vec::from_iter(order);
-        let functions = order.iter().map(|&it| (self.names[it].clone(), counts[it])).collect();
+        let function = |&it: &usize| {
+            let [in_page_step, in_query] = counts[it];
+            Function { name: self.names[it].clone(), in_page_step, in_query }
+        };
+        let functions = order.iter().map(function).collect();
         let position = move |number: usize| {
             order.iter().position(|&it| it == usize::from(self.ran_in[number])).unwrap_or(0)
         };

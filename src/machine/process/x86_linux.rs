@@ -91,9 +91,8 @@ impl Tracee {
     fn wait(&mut self) -> io::Result<Option<bool>> {
         let mut status = 0;
         // SAFETY: the call writes one integer.
-        while let Err(error) =
-            checked(unsafe { libc::waitpid(self.pid, &mut status, libc::__WALL) }.into())
-        {
+        let mut wait = || unsafe { libc::waitpid(self.pid, &mut status, libc::__WALL) };
+        while let Err(error) = checked(wait().into()) {
             (error.kind() == io::ErrorKind::Interrupted).then_some(()).ok_or(error)?;
         }
         let (signal, is_event) = (libc::WSTOPSIG(status), status >> 16 != 0);
