@@ -5,6 +5,8 @@
 CREATE TABLE large (a int8 NOT NULL, b int8 NOT NULL DEFAULT 0, c int8);
 INSERT INTO large (a) SELECT generate_series(1, 1000000);
 ANALYZE large;
+-- A scan leaves a table in shared_buffers only if it is under a quarter of their size.
+ALTER SYSTEM SET shared_buffers = '256MB';
 
 -- Two data sets of Melanie Plageman's thread, at 24 rows a page. In cyclic, a rises 100 times.
 CREATE TABLE cyclic (a int8, b int8, c text) WITH (fillfactor = 25);

@@ -6,8 +6,11 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pgscanviz::internals::capture::run::{Limits, News};
+use pgscanviz::internals::capture::{Place, Server, Workload};
 use pgscanviz::internals::machine::process::Process;
 use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::scan::bitmap::{Entry, Event};
+use pgscanviz::internals::source;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -52,6 +55,18 @@ impl Traced {
         let plans = [0, 1]
             .map(|_| session.value(&format!("explain (analyze, buffers, format json) {sql}")));
         blocks(&serde_json::from_str::<Value>(&plans[1]).unwrap()[0]["Plan"])
+    }
+
+    /// The blocks of a bitmap scan, each with its TIDs, as the model is given them.
+    fn entries(&self, sql: &str, settings: &[&str]) -> Vec<Entry> {
+        let place = Place::Running(source::server::Server::new(&self.0.dsn(), None).unwrap());
+        let settings = settings.iter().map(|it| it.parse().unwrap()).collect();
+        let (workload, progress) = (
+            Workload { sql: Some(sql.into()), settings, ..Workload::default() },
+            &Progress::default(),
+        );
+        let server = Server::open(place, workload, false, progress).unwrap();
+        server.run(Limits::keeping(u64::MAX), progress, &mut drop).unwrap().blocks.entries.clone()
     }
 
     /// Captures the query on empty buffers while strace watches the whole server. Returns the
@@ -114,6 +129,22 @@ fn blocks_are_explains_and_calls_are_straces_on_every_major() {
                 "{major}: {run}"
             );
         }
+
+        let mut session = server.0.session("postgres");
+        let counts = "select count(*) from spread where a < 5000 group by (ctid::text::point)[0] order by (ctid::text::point)[0]";
+        let counts = Vec::from_iter(session.column(counts).iter().map(|it| it.parse::<u16>().ok()));
+        let half = "select sum(n) from spread where a < 5000";
+        let [exact, mixed] =
+            [&BITMAP_ONLY[..], &lossy].map(|settings| server.entries(half, settings));
+        assert_eq!(Vec::from_iter(exact.iter().map(|it| it.1)), counts, "{major}");
+        lossy.iter().for_each(|it| _ = session.run(&format!("set {}'", it.replace('=', "='"))));
+        let plan = session.column(&format!("explain analyze {half}")).join("\n");
+        let lossy_blocks = mixed.iter().filter(|it| it.1.is_none()).count();
+        assert!(
+            lossy_blocks > 0 && plan.contains(&format!(" lossy={lossy_blocks}\n")),
+            "{major}: {lossy_blocks} {plan}"
+        );
+        drop(session);
 
         let methods = if major < 18 { &[""][..] } else { &["sync", "worker"] };
         for method in methods {
@@ -235,6 +266,32 @@ fn our_model_makes_a_serial_scans_calls_and_shows_where_another_eic_differs() {
             reads.push(run["read_calls"].clone());
         }
         assert!(reads.iter().all(|it| it.as_u64().unwrap() > 400), "{reads:?}");
+    }
+}
+
+#[test]
+fn a_sequential_scan_has_each_page_once_its_read_is_over() {
+    for (major, bin) in
+        builds("a sequential run").into_iter().filter(|_| can_trace("a sequential run"))
+    {
+        let private = Private::of(&bin);
+        let (server, mut events) = (private.open("select sum(a + n) from spread", &[]), Vec::new());
+        let mut keep = |news| {
+            if let News::Events(_, more) = news {
+                events.extend(more.into_iter().filter(|it| it.1 == 0).map(|it| it.2));
+            }
+        };
+        let run = server.run(Limits::keeping(u64::MAX), &Progress::default(), &mut keep).unwrap();
+        let pages =
+            Vec::from_iter(events.split(|it| matches!(it, Event::Claim { .. } | Event::Exit)));
+        let pages = &pages[1..pages.len() - 1];
+        assert_eq!(pages.len() as u64, run.totals.unwrap().blocks, "{major}");
+        assert!(pages.iter().all(|it| it.last() == Some(&Event::Opened)), "{major}");
+        // An event is past taking back if the backend loses its core for long enough just after it.
+        let twice = pages.iter().filter(|it| it[..it.len() - 1].contains(&Event::Opened)).count();
+        let read =
+            pages.iter().filter(|it| it.iter().any(|it| matches!(it, Event::Read { .. }))).count();
+        assert!(read > 50 && twice < read / 2, "{major}: {twice} of {read}");
     }
 }
 

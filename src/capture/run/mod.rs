@@ -105,12 +105,9 @@ pub(super) fn capture(
         attached.attach(&probe, &backend.image.process.program(), only).map_err(refused)?;
     }
 
-    let tables = Tables::new(
-        plan,
-        facts.tables.clone(),
-        facts.geometry()?.page_size(),
-        subject.segment_blocks,
-    );
+    let geometry = facts.geometry()?;
+    let tables =
+        Tables::new(plan, facts.tables.clone(), geometry.page_size(), subject.segment_blocks);
     let counters = Counters::new(subject.model.eic, request.scan.workers + 1, counter_gap);
     let recording = Recording::new(&subject, counters, limits.events);
     let mut follower = Follower::new(leader, tables, request.scan, &subject, recording);
@@ -125,15 +122,15 @@ pub(super) fn capture(
 
     let mut read = |follower: &mut Follower, is_last| {
         attached.drain(|record| {
-            Hit::of(&record)
+            Hit::of(&record, geometry)
                 .into_iter()
                 .for_each(|hit| follower.take(record.nanos, record.pid, hit))
         });
         if is_last {
             follower.finish();
         }
-        let (blocks, events) = follower.run.recording.take_news();
-        if !events.is_empty() {
+        let (blocks, events) = follower.run.recording.take_news(is_last);
+        if !(blocks.is_empty() && events.is_empty()) {
             send(News::Events(blocks, events));
         }
     };

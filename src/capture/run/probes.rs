@@ -8,13 +8,19 @@ use strum::FromRepr;
 
 use crate::capture::backend::{BLOCK_OFFSET, Backend, DESCRIPTOR_BYTES, FILENODE_OFFSET, missing};
 use crate::capture::plan::{Plan, ScanKind};
-use crate::heap::BlockNumber;
+use crate::heap::{BlockNumber, Geometry};
 use crate::machine::process::Record;
-use crate::machine::process::probe::{Action, Probe, Site, Tail, Value};
+use crate::machine::process::probe::{Action, Probe, Rule, Site, Tail, Value, arguments_read};
+use crate::scan::bitmap::BlockList;
 
-/// The slots: where the counters may lie, and where `StartReadBuffers` leaves its count.
+/// The slots: where the counters may lie, where `StartReadBuffers` leaves its count, and where a
+/// stream leaves the address of a bitmap's result.
 const COUNTERS: usize = 0;
 const BLOCK_COUNT: usize = 1;
+const BITMAP_RESULT: usize = 2;
+/// The offset of `internal_page` in that result, and of the bits in the entry that it points to.
+const ENTRY_OFFSET: u64 = 8;
+const BITS_OFFSET: usize = 8;
 /// In the first slot: the next chunk of shared memory is the scan's.
 const AWAITS_SHARED_STATE: u64 = 1;
 /// A `BitmapHeapScanState` has the fields of any scan before this offset.
@@ -68,7 +74,6 @@ enum Tag {
     Started,
     Waiting,
     Waited,
-    Extracted,
     RingRead,
 }
 
@@ -96,6 +101,8 @@ pub enum Hit<'a> {
     Prune {
         filenode: u32,
         block: BlockNumber,
+        /// What the bitmap has for it, if it came from a stream.
+        tids: Option<u16>,
     },
     GetPage {
         scan: u64,
@@ -131,9 +138,6 @@ pub enum Hit<'a> {
     },
     Waiting(u64),
     Waited,
-    Extracted {
-        tids: u16,
-    },
     RingRead {
         filenode: u32,
         block: BlockNumber,
@@ -141,7 +145,10 @@ pub enum Hit<'a> {
 }
 
 impl<'a> Hit<'a> {
-    pub fn of(&Record { tag, values: [a, b, c, d], tail, .. }: &Record<'a>) -> Option<Self> {
+    pub fn of(
+        &Record { tag, values: [a, b, c, d], tail, .. }: &Record<'a>,
+        geometry: Geometry,
+    ) -> Option<Self> {
         let block = |value: u64| BlockNumber(value as u32);
         Some(match Tag::from_repr(tag)? {
             Tag::Worker => Self::Worker,
@@ -153,7 +160,16 @@ impl<'a> Hit<'a> {
                 Self::Call { descriptor: b as u32, offset: c, advice: (a == FADVISE).then_some(d) }
             }
             Tag::Returned => Self::Returned { result: a.cast_signed() },
-            Tag::Prune => Self::Prune { filenode: a as u32, block: block(b) },
+            Tag::Prune => {
+                let tids = match tail.split_first_chunk() {
+                    Some(_) if c == b && d == 0 => None,
+                    Some((&first, _)) if u32::from_le_bytes(first) == b as u32 => {
+                        Some(bits_set(tail, geometry))
+                    }
+                    _ => BlockList::UNKNOWN_TIDS,
+                };
+                Self::Prune { filenode: a as u32, block: block(b), tids }
+            }
             Tag::GetPage => Self::GetPage { scan: a, filenode: b as u32, block: block(c) },
             Tag::IndexScan => Self::IndexScan { has_begun: a != 0 },
             Tag::NewIterator => Self::NewIterator(a),
@@ -176,10 +192,15 @@ impl<'a> Hit<'a> {
             Tag::Started => Self::Started { is_miss: a as u8 != 0, blocks: b as u16 },
             Tag::Waiting => Self::Waiting(a),
             Tag::Waited => Self::Waited,
-            Tag::Extracted => Self::Extracted { tids: a as u16 },
             Tag::RingRead => Self::RingRead { filenode: a as u32, block: block(b) },
         })
     }
+}
+
+/// The TIDs in a bitmap's entry for an exact block.
+fn bits_set(entry: &[u8], geometry: Geometry) -> u16 {
+    let bits = entry.iter().skip(BITS_OFFSET).take(geometry.max_items().div_ceil(8));
+    bits.map(|byte| byte.count_ones() as u16).sum()
 }
 
 /// What a capture has to see.
@@ -191,8 +212,6 @@ pub struct Needs<'a> {
     /// The postmaster's id, if it may start more I/O workers.
     pub postmaster: Option<u32>,
 }
-
-type Rule = (Option<(Value, u64)>, Action);
 
 fn record(tag: Tag, values: impl Into<Vec<Value>>) -> Rule {
     (None, Action::Record(tag as u32, values.into(), None))
@@ -221,11 +240,10 @@ pub fn probes(backend: &Backend, needs: &Needs) -> Result<Vec<Probe>> {
         needs.plan.scans.iter().any(|it| Prefetcher::of(it.kind, backend) == prefetcher)
     };
     let argument = Value::argument;
-    // A buffer counts from 1.
-    let descriptor = argument(1).low_32().times(DESCRIPTOR_BYTES as i32);
-    let block = descriptor.plus(backend.descriptors - DESCRIPTOR_BYTES + BLOCK_OFFSET).load_32();
-    builder
-        .entry("heap_page_prune_opt", [record(Tag::Prune, [filenode_of(argument(0)), block])])?;
+    // Each probe costs a trap for each block, so a sequential scan makes do with one.
+    if needs.plan.scans.iter().any(|scan| scan.kind == ScanKind::Bitmap) {
+        builder.opening()?;
+    }
     if uses(Prefetcher::None) {
         let values = [argument(0), filenode_of(argument(0).load_64()), argument(1)];
         builder.entry("heapgetpage", [record(Tag::GetPage, values)])?;
@@ -280,7 +298,7 @@ fn system_calls() -> [Probe; 2] {
 
 impl Builder<'_> {
     fn add(&mut self, name: &str, site: fn(u64) -> Site, rules: Vec<Rule>) -> Result<()> {
-        let offset = self.backend.image.file_offset(self.backend.address_of(name)?);
+        let offset = self.backend.image.probe_offset(name, arguments_read(&rules));
         self.probes.push(Probe { site: site(offset.with_context(|| missing(name))?), rules });
         Ok(())
     }
@@ -291,6 +309,22 @@ impl Builder<'_> {
 
     fn exit(&mut self, name: &str, rules: impl Into<Vec<Rule>>) -> Result<()> {
         self.add(name, Site::Return, rules.into())
+    }
+
+    /// For bitmap scans, which try to prune each page before they search it.
+    fn opening(&mut self) -> Result<()> {
+        // A buffer counts from 1.
+        let descriptor = Value::argument(1).low_32().times(DESCRIPTOR_BYTES as i32);
+        let block = descriptor.plus(self.backend.descriptors - DESCRIPTOR_BYTES + BLOCK_OFFSET);
+        let (mut values, mut tail) = (vec![filenode_of(Value::argument(0)), block.load_32()], None);
+        if Prefetcher::of(ScanKind::Bitmap, self.backend) == Prefetcher::Stream {
+            // The result and its entry each begin with their block. A lossy block has no entry.
+            let result = Value::slot(BITMAP_RESULT).load_64();
+            let entry = result.clone().plus(ENTRY_OFFSET).load_64();
+            values.extend([result.load_32(), entry.clone()]);
+            tail = Some(Tail::Bytes(entry));
+        }
+        self.entry("heap_page_prune_opt", [(None, Action::Record(Tag::Prune as u32, values, tail))])
     }
 
     /// For bitmap scans up to 17, where an iterator returns a block and its count of TIDs.
@@ -330,7 +364,7 @@ impl Builder<'_> {
         let (argument, result) = (Value::argument, Value::result);
         self.entry(
             "read_stream_next_buffer",
-            [record(Tag::NextBuffer, [argument(0), argument(1)])],
+            [record(Tag::NextBuffer, [argument(0), argument(1)]), keep(BITMAP_RESULT, argument(1))],
         )?;
         for name in ["read_stream_reset", "read_stream_end"] {
             self.entry(name, [record(Tag::Reset, [argument(0)])])?;
@@ -352,12 +386,6 @@ impl Builder<'_> {
         self.exit("StartReadBuffers", started(Value::slot(BLOCK_COUNT).load_32()))?;
         self.entry("WaitReadBuffers", [record(Tag::Waiting, [argument(0)])])?;
         self.exit("WaitReadBuffers", [record(Tag::Waited, [])])?;
-        let is_streamed_bitmap = |kind| {
-            kind == ScanKind::Bitmap && Prefetcher::of(kind, self.backend) == Prefetcher::Stream
-        };
-        if needs.plan.scans.iter().any(|scan| is_streamed_bitmap(scan.kind)) {
-            self.exit("tbm_extract_page_tuple", [record(Tag::Extracted, [result()])])?;
-        }
         if needs.has_ring {
             self.entry(
                 "smgrstartreadv",

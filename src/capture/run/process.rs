@@ -80,11 +80,17 @@ pub struct Process {
     pub starting: Option<Starting>,
     pub operations: HashMap<u64, Operation>,
     pub waiting: Option<u64>,
-    /// The TIDs of the block that its stream has just handed over, unless that is lossy.
-    pub extracted: Option<u16>,
     /// The first block of the read that it has just prepared, which io_uring takes unless a system
     /// call for it follows.
     pub ring_read: Option<BlockNumber>,
+}
+
+impl Process {
+    /// Whether it is starting a read of this stream's, or waiting for one.
+    pub fn is_reading_for(&self, stream: u64) -> bool {
+        let awaited = self.waiting.and_then(|it| self.operations.get(&it)?.scan);
+        self.starting.as_ref().and_then(|it| it.scan).or(awaited) == Some(stream)
+    }
 }
 
 impl Scan {

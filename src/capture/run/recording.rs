@@ -1,6 +1,6 @@
 //! The events and the figures of the one scan that is drawn.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::counters::Counters;
 use super::report::Subject;
@@ -32,7 +32,12 @@ pub struct Recording {
     blocks: BTreeMap<BlockNumber, Known>,
     /// What has not been sent yet.
     new_blocks: Vec<Entry>,
-    events: Vec<Timed>,
+    /// An event that was taken back is `None`.
+    events: Vec<Option<Timed>>,
+    /// How many of them had come when the last were sent.
+    settled: usize,
+    /// For each lane whose latest event may still be taken back, that event's position.
+    provisional: HashMap<u8, usize>,
     /// How many more events are kept.
     room: u64,
     pub dropped: u64,
@@ -56,6 +61,8 @@ impl Recording {
             blocks: BTreeMap::new(),
             new_blocks: Vec::new(),
             events: Vec::new(),
+            settled: 0,
+            provisional: HashMap::new(),
             room: max_events,
             dropped: 0,
             is_over: false,
@@ -71,8 +78,14 @@ impl Recording {
         }
     }
 
-    pub fn take_news(&mut self) -> (Vec<Entry>, Vec<Timed>) {
-        (std::mem::take(&mut self.new_blocks), std::mem::take(&mut self.events))
+    /// The events that have come since the last call are held back once, unless this `is_last`, so
+    /// that what follows a provisional one can take it back.
+    pub fn take_news(&mut self, is_last: bool) -> (Vec<Entry>, Vec<Timed>) {
+        let count = if is_last { self.events.len() } else { self.settled };
+        let events = self.events.drain(..count).flatten().collect();
+        self.provisional.retain(|_, at| at.checked_sub(count).map(|left| *at = left).is_some());
+        self.settled = self.events.len();
+        (std::mem::take(&mut self.new_blocks), events)
     }
 
     /// The blocks, and for each whether the scan had it without reading it.
@@ -83,13 +96,20 @@ impl Recording {
     }
 
     pub fn emit(&mut self, at: At, event: Event) {
+        if let Some(position) = self.provisional.remove(&at.lane)
+            && !matches!(event, Event::Claim { .. } | Event::Exit)
+            && self.room > 0
+            && !self.is_over
+        {
+            (self.events[position], self.room) = (None, self.room + 1);
+        }
         self.room *= u64::from(at.lane != NO_LANE);
         match self.room {
             _ if self.is_over => {}
             0 => self.dropped += 1,
             _ => {
                 self.room -= 1;
-                self.events.push((at.nanos, at.lane, event));
+                self.events.push(Some((at.nanos, at.lane, event)));
             }
         }
     }
@@ -175,6 +195,14 @@ impl Recording {
             self.new_blocks.push((block, tids));
         }
         self.emit(at, Event::Opened);
+    }
+
+    /// Says that the lane has its page, and takes that back if it then does more to get it.
+    pub fn open_unless_more_follows(&mut self, at: At) {
+        if self.room > 0 && !self.is_over {
+            self.emit(at, Event::Opened);
+            self.provisional.insert(at.lane, self.events.len() - 1);
+        }
     }
 
     fn note_read(&mut self, first: BlockNumber, count: u16) {

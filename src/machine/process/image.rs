@@ -11,6 +11,7 @@ use elf::ElfBytes;
 use elf::abi::{PT_LOAD, STT_FUNC};
 use elf::endian::LittleEndian;
 
+use super::placement::cheapest_start;
 use crate::machine::memory::Mapping;
 use crate::machine::procfs::field;
 
@@ -86,6 +87,7 @@ impl Process {
 pub struct Image {
     pub process: Process,
     memory: File,
+    program: Mapping,
     symbols: HashMap<String, u64>,
     /// In the order of their addresses.
     functions: Vec<(Range<u64>, String)>,
@@ -96,13 +98,13 @@ pub struct Image {
 impl Image {
     pub fn of(process: Process) -> io::Result<Self> {
         let memory = File::open(process.path("mem"))?;
-        let mapping = Mapping::of_file(File::open(process.program())?)?;
+        let program = Mapping::of_file(File::open(process.program())?)?;
         let vector = fs::read(process.path("auxv"))?;
         let words = Vec::from_iter(vector.as_chunks().0.iter().copied().map(u64::from_le_bytes));
         let entry =
             words.as_chunks().0.iter().find_map(|&[key, value]| (key == AT_ENTRY).then_some(value));
         let file =
-            ElfBytes::<LittleEndian>::minimal_parse(&mapping.bytes).map_err(io::Error::other)?;
+            ElfBytes::<LittleEndian>::minimal_parse(&program.bytes).map_err(io::Error::other)?;
         let base = entry.ok_or(io::ErrorKind::NotFound)?.wrapping_sub(file.ehdr.e_entry);
 
         // Even a stripped program has the first table, if it exports its symbols.
@@ -126,7 +128,8 @@ impl Image {
             let start = base.wrapping_add(it.p_vaddr);
             (start..start + it.p_filesz, it.p_offset)
         });
-        Ok(Self { process, memory, symbols, functions, segments: segments.collect() })
+        let segments = segments.collect();
+        Ok(Self { process, memory, program, symbols, functions, segments })
     }
 
     pub fn address_of(&self, symbol: &str) -> Option<u64> {
@@ -134,9 +137,21 @@ impl Image {
     }
 
     /// Where the code at an address lies in the program's file.
-    pub fn file_offset(&self, address: u64) -> Option<u64> {
+    fn file_offset(&self, address: u64) -> Option<u64> {
         let (range, offset) = self.segments.iter().find(|it| it.0.contains(&address))?;
         Some(address - range.start + offset)
+    }
+
+    /// Where in the program's file to probe the start of a function, so as to read its first
+    /// `arguments` arguments.
+    pub fn probe_offset(&self, function: &str, arguments: usize) -> Option<u64> {
+        let start = self.address_of(function)?;
+        let (range, _) = self.functions.iter().find(|it| it.0.start == start)?;
+        // The file is decoded and not the memory, in which another tracer may have set breakpoints.
+        let offset = self.file_offset(start)?;
+        let code =
+            self.program.bytes.get(offset as usize..)?.get(..(range.end - start) as usize)?;
+        Some(offset + cheapest_start(code, arguments))
     }
 
     /// The function that holds an address. One that has no symbol goes by the next that has, since

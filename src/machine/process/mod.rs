@@ -5,6 +5,7 @@ mod child;
 mod image;
 mod instruction;
 mod interpreter;
+mod placement;
 pub mod probe;
 mod program;
 mod walk;

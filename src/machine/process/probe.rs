@@ -7,12 +7,34 @@ pub const MAX_VALUES: usize = 4;
 /// The length of the bytes or the text that may follow them.
 pub const TAIL_BYTES: usize = 128;
 /// The values that each followed process can keep between probes. They start as 0.
-pub const SLOTS: usize = 2;
+pub const SLOTS: usize = 3;
+/// The positions in the kernel's `pt_regs` of `rdi`, `rsi`, `rdx`, `rcx`, `r8` and `r9`.
+const ARGUMENTS: [usize; 6] = [14, 13, 12, 11, 9, 8];
 
 pub struct Probe {
     pub site: Site,
-    /// Each is carried out in turn, if its value equals its number.
-    pub rules: Vec<(Option<(Value, u64)>, Action)>,
+    pub rules: Vec<Rule>,
+}
+
+/// An action, which is carried out unless the value differs from the number.
+pub type Rule = (Option<(Value, u64)>, Action);
+
+/// How many of a function's arguments these rules need, counted from the first.
+pub fn arguments_read(rules: &[Rule]) -> usize {
+    let mut values = Vec::new();
+    for (condition, action) in rules {
+        values.extend(condition.iter().map(|(value, _)| value));
+        match action {
+            Action::Record(_, recorded, tail) => {
+                values.extend(recorded);
+                values.extend(tail.iter().map(|(Tail::Bytes(value) | Tail::Text(value))| value));
+            }
+            Action::Keep(_, value) => values.push(value),
+            Action::Follow => {}
+        }
+    }
+    let is_read = |&at: &usize| values.iter().any(|it| it.start == Start::Register(at));
+    ARGUMENTS.iter().rposition(is_read).map_or(0, |last| last + 1)
 }
 
 impl Probe {
@@ -54,7 +76,7 @@ pub struct Value {
     pub(super) steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Start {
     /// A register, by its position in the kernel's `pt_regs`.
     Register(usize),
@@ -80,9 +102,9 @@ impl Value {
         self
     }
 
-    /// A function's argument, from 0: `rdi`, `rsi`, `rdx`, `rcx`, `r8` or `r9`.
+    /// A function's argument, from 0.
     pub fn argument(number: usize) -> Self {
-        Self::from(Start::Register([14, 13, 12, 11, 9, 8][number]))
+        Self::from(Start::Register(ARGUMENTS[number]))
     }
 
     /// A system call's argument, from 0. The fourth is in `r10`.

@@ -15,7 +15,7 @@ use super::report::{Subject, Totals};
 use super::tables::Tables;
 use crate::capture::plan::{HeapScan, ScanKind};
 use crate::heap::BlockNumber;
-use crate::scan::bitmap::{BlockList, Event};
+use crate::scan::bitmap::{BlockList, Entry, Event};
 
 pub struct Follower {
     processes: HashMap<u32, Process>,
@@ -103,7 +103,7 @@ impl Follower {
                 _ = run.begin_call(process, descriptor, offset, advice)
             }
             Hit::Returned { result } => _ = run.end_call(process, result),
-            Hit::Prune { filenode, block } => _ = run.open(process, filenode, block),
+            Hit::Prune { filenode, block, tids } => _ = run.open(process, filenode, (block, tids)),
             Hit::GetPage { scan, filenode, block } => {
                 _ = run.get_page(process, scan, filenode, block)
             }
@@ -122,7 +122,6 @@ impl Follower {
             Hit::Started { is_miss, blocks } => _ = run.started(process, is_miss, blocks),
             Hit::Waiting(operation) => _ = run.waiting(process, operation),
             Hit::Waited => _ = run.waited(process),
-            Hit::Extracted { tids } => process.extracted = Some(tids),
             Hit::RingRead { filenode, block } => _ = run.ring_read(process, filenode, block),
         }
     }
@@ -185,17 +184,25 @@ impl Run {
         self.totals.blocks += 1;
         process.current = Some((id, Some(block)));
         self.recording.claim(self.at(process, id)?, (block, BlockList::UNKNOWN_TIDS), None);
+        self.open_sequential(process)
+    }
+
+    /// No probe says when a sequential scan has its page. It has once the last call for it returns.
+    fn open_sequential(&mut self, process: &Process) -> Option<()> {
+        let (id, _) =
+            process.current.filter(|it| it.1.is_some() && self.scan.kind == ScanKind::Seq)?;
+        self.recording.open_unless_more_follows(self.at(process, id)?);
         Some(())
     }
 
     /// Index scans and the planner open pages too, but they have claimed none.
-    fn open(&mut self, process: &mut Process, filenode: u32, block: BlockNumber) -> Option<()> {
+    fn open(&mut self, process: &mut Process, filenode: u32, (block, tids): Entry) -> Option<()> {
         let table = self.tables.with_filenode(filenode)?;
-        let is_streamed = self.claim_from_stream(process).is_some();
+        let scan =
+            process.scans.get(&process.current?.0).filter(|it| it.kind == ScanKind::Bitmap)?;
+        let tids = scan.has_stream.then_some(tids);
         let (id, _) = process.current.take_if(|current| current.1 == Some(block))?;
         self.place_iterator(process, id, table);
-        self.totals.blocks += u64::from(is_streamed);
-        let tids = (is_streamed && self.scan.kind == ScanKind::Bitmap).then_some(process.extracted);
         self.recording.open(self.at(process, id)?, block, tids);
         Some(())
     }
@@ -253,9 +260,11 @@ impl Run {
                 .filter(|_| self.has_drawn)
                 .map(|lane| At { nanos: self.nanos, lane });
         }
-        // Only a prefetch iterator's advice comes while no block is being got.
+        // An index scan may read the same table meanwhile, but it gives no advice.
         let drawn = process.drawn?;
-        let is_for_it = process.current.map_or(call.advice.is_some(), |current| current.0 == drawn);
+        let is_for_it = process.is_reading_for(drawn)
+            || process.current == Some((drawn, Some(call.block)))
+            || call.advice.is_some() && process.current.is_none_or(|current| current.0 == drawn);
         self.at(process, drawn).filter(|_| {
             is_for_it && (process.starting.is_some() || self.recording.has(call.block, 1))
         })
@@ -271,7 +280,7 @@ impl Run {
         }
         let at = self.at_call(process, call)?;
         self.draw_call(at, call, blocks);
-        Some(())
+        self.open_sequential(process)
     }
 
     fn draw_call(&mut self, at: At, call: Call, blocks: u16) {

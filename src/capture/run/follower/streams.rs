@@ -5,7 +5,7 @@
 
 use super::Run;
 use crate::capture::plan::ScanKind;
-use crate::capture::run::process::{Operation, Process, Scan, Starting};
+use crate::capture::run::process::{Call, Operation, Process, Scan, Starting};
 use crate::heap::BlockNumber;
 use crate::scan::bitmap::{BlockList, Event, Launch};
 
@@ -17,21 +17,18 @@ impl Run {
         // A reset empties its stream through this function too, as if the scan were sequential, and
         // the same address can then serve a bitmap scan.
         process.scans.entry(stream).or_insert_with(|| Scan::new(kind)).kind = kind;
-        (process.current, process.extracted) = (Some((stream, None)), None);
+        process.current = Some((stream, None));
         self.claim_from_stream(process);
     }
 
-    /// Makes sure that the stream in use has claimed its oldest block, if it has one.
-    pub(super) fn claim_from_stream(&mut self, process: &mut Process) -> Option<()> {
-        let (id, claimed) = process.current?;
-        let scan = process.scans.get_mut(&id).filter(|scan| scan.has_stream)?;
-        if claimed.is_none() {
-            let block = scan.queue.pop_front()?;
-            process.current = Some((id, Some(block)));
-            let entry = (block, BlockList::UNKNOWN_TIDS);
-            self.at(process, id).into_iter().for_each(|at| self.recording.claim(at, entry, None));
-        }
-        Some(())
+    /// Has the stream in use claim its oldest block, unless it has claimed one or has none.
+    fn claim_from_stream(&mut self, process: &mut Process) -> Option<()> {
+        let (id, _) = process.current.filter(|(_, claimed)| claimed.is_none())?;
+        let block = process.scans.get_mut(&id)?.queue.pop_front()?;
+        process.current = Some((id, Some(block)));
+        self.totals.blocks += 1;
+        self.recording.claim(self.at(process, id)?, (block, BlockList::UNKNOWN_TIDS), None);
+        self.open_sequential(process)
     }
 
     pub(super) fn starting(
@@ -71,7 +68,20 @@ impl Run {
         let stream = process.scans.get_mut(&scan?)?;
         stream.has_stream = true;
         stream.queue.extend((0..blocks.into()).map(|offset: u32| BlockNumber(block.0 + offset)));
-        let at = self.at(process, scan?)?;
+        self.draw_start(process, scan?, (block, blocks), is_miss, call);
+        // A stream that was empty hands over the first block that it starts.
+        self.claim_from_stream(process).or_else(|| self.open_sequential(process))
+    }
+
+    fn draw_start(
+        &mut self,
+        process: &Process,
+        stream: u64,
+        (block, blocks): (BlockNumber, u16),
+        is_miss: bool,
+        call: Option<(Call, u16)>,
+    ) -> Option<()> {
+        let at = self.at(process, stream)?;
         let launch = match call {
             _ if !is_miss => Launch::Hit,
             Some((call, _)) if call.advice.is_some() => Launch::Advice,
@@ -93,7 +103,6 @@ impl Run {
         process.ring_read = None;
         let Operation { blocks, scan, .. } = *process.operations.get(&operation)?;
         process.waiting = Some(operation);
-        self.claim_from_stream(process)?;
         self.recording.emit(self.at(process, scan?)?, Event::Read { blocks });
         Some(())
     }
@@ -103,7 +112,7 @@ impl Run {
             process.operations.remove(&process.waiting.take()?)?;
         self.started.remove(&(table, block));
         self.recording.arrive(self.at(process, scan?)?);
-        Some(())
+        self.open_sequential(process)
     }
 
     pub(super) fn ring_read(
