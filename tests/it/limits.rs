@@ -32,6 +32,7 @@ fn one_past_each_limit_is_refused_with_the_limit_that_the_manual_gives() {
         ("bitmap absent --where a>1 --max-pins 32768".into(), "32,767"),
         ("bitmap absent --where a>1 --read-delay 11s".into(), "10"),
         (format!("bench bitmap --dir d --eic {} --workers {}", list(1000), list(11)), "10,000"),
+        (format!("bench server --server absent --sweep work_mem={}", list(33)), "32"),
         ("bench seq absent --rounds 1001".into(), "1,000"),
         ("gen large --out t --rows 100000000001".into(), "100,000,000,000"),
         (format!("scan absent --where a>{}", "1".repeat(100_000)), "100,000"),

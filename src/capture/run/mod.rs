@@ -65,9 +65,9 @@ pub enum News {
 fn refused(error: io::Error) -> anyhow::Error {
     match error.kind() {
         ErrorKind::PermissionDenied => anyhow!(
-            "tracing a run sets eBPF probes, which needs root, or else the capabilities CAP_BPF \
-             and CAP_PERFMON (CAP_SYS_ADMIN before Linux 6.6), and on another user's server also CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH; run it with sudo. \
-             Stepping a page needs none of them"
+            "tracing a run needs root, since it sets eBPF probes; run it with sudo. The capabilities \
+             CAP_BPF and CAP_PERFMON will also do (CAP_SYS_ADMIN before Linux 6.6), and on another \
+             user's server CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH too. Stepping a page needs none"
         ),
         _ => anyhow!(
             "the kernel did not take a probe ({error}); tracing a run needs Linux 5.8 or later, with \

@@ -46,7 +46,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    require_platform()?;
     let (mut experiment, host) = (args.experiment()?, &Host::describe());
     let results = with_progress_bar("timing", 0, |progress| experiment.run(progress))?;
     experiment.warnings(&results).iter().for_each(warn);
@@ -102,8 +101,9 @@ impl Args {
     }
 
     fn experiment(&self) -> Result<Experiment> {
-        let (swept, builds, scripts) =
-            (self.swept()?, self.servers.builds()?, self.servers.scripts()?);
+        let swept = self.swept()?;
+        require_platform()?;
+        let (builds, scripts) = (self.servers.builds()?, self.servers.scripts()?);
         let distinct = Vec::from_iter(builds.iter().unique_by(|build| &build.folder));
         let has_short_names = distinct.iter().map(|build| build.short_name()).all_unique();
         let candidate = |((typed, build), swept): ((&PathBuf, &Build), &Option<Setting>)| {

@@ -57,7 +57,7 @@ pub struct Probes {
     buffer_bytes: usize,
     /// The page with the reader's position.
     consumer: MmapRaw,
-    /// The page with the writers' position, and then the buffer twice, so that no record wraps.
+    /// The page with the writers' position, the buffer, and its first page again, so that no record wraps.
     producer: MmapRaw,
 }
 
@@ -86,7 +86,7 @@ impl Probes {
             (map(RING_BUFFER, 0, 0, buffer_bytes as u32)?, rustix::param::page_size());
         let consumer = MmapOptions::new().len(page).map_raw(buffer.as_raw_fd())?;
         let mut options = MmapOptions::new();
-        let options = options.offset(page as u64).len(page + 2 * buffer_bytes);
+        let options = options.offset(page as u64).len(page + buffer_bytes + page);
         let producer = options.map_raw_read_only(buffer.as_raw_fd())?;
         let probes = Self {
             attached: Vec::new(),
