@@ -59,10 +59,14 @@ pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
         side.server.is_none()
             && (side.settings.variant, side.settings.workers) == (Variant::EarlyAdjust, 0)
     });
+    // A server that hands its reads to I/O workers or to io_uring gives no advice.
+    let is_asynchronous = screen.is_captured()
+        && screen.sides.iter().any(|side| side.settings.variant == Variant::StreamUring);
+    let worded = |mark, meaning| if is_asynchronous { Mark { meaning, ..mark } } else { mark };
     let marks = [
         (DONE, true),
         (READING, true),
-        (ADVISED, true),
+        (worded(ADVISED, "requested"), true),
         (of_block(Queued), has(true)),
         (of_block(Skipped), skips),
         (of_block(AdvisedLate), !checks_sync),
@@ -70,7 +74,7 @@ pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
         (of_block(Unadvised), skips && has(false)),
         (of_block(AdvisedInVain), skips && has(false)),
         (WAITS, true),
-        (ADVISES, true),
+        (worded(ADVISES, "requests"), true),
         (CLAIM, true),
         (of_block(Empty), !skips && !screen.is_captured()),
         (LOCKED, settings.workers > 0 && settings.schedule_seed.is_none() && !screen.is_captured()),
