@@ -7,13 +7,14 @@ use itertools::Itertools;
 use pgscanviz::internals::capture::Backend;
 use pgscanviz::internals::capture::page::PageCapture;
 use pgscanviz::internals::capture::page::stepper::{Target, step_through};
+use pgscanviz::internals::capture::run::{Limits, News};
 use pgscanviz::internals::heap::{BlockNumber, Geometry, ItemNumber, Page};
 use pgscanviz::internals::machine::process::{Image, Process, Tracee};
 use pgscanviz::internals::progress::Progress;
 use pgscanviz::internals::scan::seq::{Aim, Event};
 
 use crate::postgres::{Postgres, succeed};
-use crate::private_server::{Private, builds, numbers};
+use crate::private_server::{IN_PARALLEL, Private, builds, can_trace, numbers};
 use crate::support::{PAGE, Scratch, has_linux, in_repository, sample, sample_bytes};
 
 #[test]
@@ -93,6 +94,29 @@ fn predicted_instructions_are_those_of_a_stop_after_each() {
         assert!(predicted.instructions() > 10_000);
         assert_eq!(spaced(&predicted), spaced(&stopped), "{major}");
     }
+}
+
+#[test]
+fn a_page_is_stepped_while_another_capture_probes_the_same_program() {
+    let Some(private) = Private::with_defaults("stepping beside probes")
+        .filter(|_| can_trace("stepping beside probes"))
+    else {
+        return;
+    };
+    let step =
+        || private.capture("select sum(a + n) from spread", &["--page", "3"])["page"].clone();
+    let (alone, mut probed) = (step(), Vec::new());
+    for settings in [&[][..], &IN_PARALLEL] {
+        let other = private.open("select sum(a + n) from spread", settings);
+        // The subject is sent once the probes are set.
+        let mut meanwhile = |news| probed.extend(matches!(news, News::Subject(_)).then(step));
+        other.run(Limits::keeping(0), &Progress::default(), &mut meanwhile).unwrap();
+    }
+    assert_eq!(Vec::from_iter(probed.iter().map(|it| &it["tested"])), [&alone["tested"]; 2]);
+    assert_eq!(
+        Vec::from_iter(probed.iter().map(|it| numbers(&it["vistuples"]))),
+        vec![numbers(&alone["vistuples"]); 2]
+    );
 }
 
 fn step_stand_in(program: &str, predicts: bool) -> PageCapture {

@@ -118,21 +118,19 @@ impl Tracee {
 
     /// Runs until the process is about to carry out the instruction at `address`, which it must not
     /// be at now. Returns `None` if it has ended. No breakpoint is left behind.
+    ///
+    /// The breakpoint is in a debug register. One in the code would be taken by the kernel for a
+    /// uprobe, if any tracer had one there for any process.
     pub fn run_to(&mut self, address: u64) -> io::Result<Option<Registers>> {
-        const BREAKPOINT: u64 = 0xcc;
-        let mut code = 0_u64;
-        // SAFETY: the system call, unlike libc's wrapper, writes the word that it reads to `code`.
-        checked(unsafe {
-            libc::syscall(libc::SYS_ptrace, libc::PTRACE_PEEKTEXT, self.pid, address, &raw mut code)
-        })?;
-        self.request(libc::PTRACE_POKETEXT, address as usize, code & !0xff | BREAKPOINT)?;
+        let [place, control] = [0, 7].map(|number| offset_of!(libc::user, u_debugreg) + 8 * number);
+        self.request(libc::PTRACE_POKEUSER, place, address)?;
+        self.request(libc::PTRACE_POKEUSER, control, 1)?;
         let Some(registers) = self.run(libc::PTRACE_CONT)? else { return Ok(None) };
-        self.request(libc::PTRACE_POKETEXT, address as usize, code)?;
-        if registers.ip != address + 1 {
+        self.request(libc::PTRACE_POKEUSER, control, 0)?;
+        if registers.ip != address {
             return Err(io::Error::other("the process stopped at a trap that is not ours"));
         }
-        self.request(libc::PTRACE_POKEUSER, offset_of!(libc::user_regs_struct, rip), address)?;
-        Ok(Some(Registers { ip: address, ..registers }))
+        Ok(Some(registers))
     }
 
     fn registers(&self) -> io::Result<Registers> {
