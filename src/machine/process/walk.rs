@@ -3,7 +3,7 @@
 //! One step under ptrace takes over 30 µs in a virtual machine, and a page has 100,000 of them. So
 //! the path through plain integer instructions is worked out ahead, the process then really runs
 //! that stretch up to a breakpoint, and all its registers must be as predicted there. Any other
-//! instruction is stepped. Nothing is ever written to the process's memory.
+//! instruction is stepped. Nothing is ever written to the process but that breakpoint.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;

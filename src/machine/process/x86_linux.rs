@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_long, c_uint};
 use std::io;
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -78,7 +78,7 @@ impl Tracee {
         let mut tracee = Self { pid: pid.cast_signed(), signal: 0 };
         tracee.request(libc::PTRACE_SEIZE, 0, libc::PTRACE_O_EXITKILL as u64)?;
         tracee.request(libc::PTRACE_INTERRUPT, 0, 0)?;
-        tracee.wait()?.map(|_| tracee).ok_or(io::ErrorKind::NotFound.into())
+        tracee.wait()?.then_some(tracee).ok_or(io::ErrorKind::NotFound.into())
     }
 
     /// For the requests that write to no memory of this process.
@@ -87,50 +87,64 @@ impl Tracee {
         checked(unsafe { libc::ptrace(request, self.pid, address, data) }).map(drop)
     }
 
-    /// Returns whether the process stopped at a trap and not for a signal, or `None` if it ended.
-    fn wait(&mut self) -> io::Result<Option<bool>> {
+    /// Waits for the process to stop. Returns false if it ended.
+    fn wait(&mut self) -> io::Result<bool> {
         let mut status = 0;
         // SAFETY: the call writes one integer.
         let mut wait = || unsafe { libc::waitpid(self.pid, &mut status, libc::__WALL) };
         while let Err(error) = checked(wait().into()) {
             (error.kind() == io::ErrorKind::Interrupted).then_some(()).ok_or(error)?;
         }
-        let (signal, is_event) = (libc::WSTOPSIG(status), status >> 16 != 0);
-        self.signal = if signal == libc::SIGTRAP || is_event { 0 } else { signal };
-        Ok(libc::WIFSTOPPED(status).then_some(signal == libc::SIGTRAP && !is_event))
+        let is_event = status >> 16 != 0;
+        self.signal = if is_event { 0 } else { libc::WSTOPSIG(status) };
+        Ok(libc::WIFSTOPPED(status))
     }
 
-    fn run(&mut self, request: c_uint) -> io::Result<Option<Registers>> {
+    /// Runs until the process gets `signal`, at `address` if there is one, and keeps that signal
+    /// from it. Any other is passed on.
+    fn run(
+        &mut self,
+        request: c_uint,
+        signal: i32,
+        address: Option<u64>,
+    ) -> io::Result<Option<Registers>> {
         loop {
             self.request(request, 0, self.signal as u64)?;
-            match self.wait()? {
-                Some(true) => return self.registers().map(Some),
-                Some(false) => {}
-                None => return Ok(None),
+            if !self.wait()? {
+                return Ok(None);
+            } else if self.signal == signal
+                && let registers = self.registers()?
+                && address.is_none_or(|it| it == registers.ip)
+            {
+                self.signal = 0;
+                return Ok(Some(registers));
             }
         }
     }
 
     /// Runs one instruction. Returns `None` if the process has ended.
     pub fn step(&mut self) -> io::Result<Option<Registers>> {
-        self.run(libc::PTRACE_SINGLESTEP)
+        self.run(libc::PTRACE_SINGLESTEP, libc::SIGTRAP, None)
     }
 
     /// Runs until the process is about to carry out the instruction at `address`, which it must not
     /// be at now. Returns `None` if it has ended. No breakpoint is left behind.
     ///
-    /// The breakpoint is in a debug register. One in the code would be taken by the kernel for a
-    /// uprobe, if any tracer had one there for any process.
+    /// The breakpoint is `hlt`, which faults outside the kernel. The kernel would take `int3` for a
+    /// uprobe, if any tracer had one at that place for any process.
     pub fn run_to(&mut self, address: u64) -> io::Result<Option<Registers>> {
-        let [place, control] = [0, 7].map(|number| offset_of!(libc::user, u_debugreg) + 8 * number);
-        self.request(libc::PTRACE_POKEUSER, place, address)?;
-        self.request(libc::PTRACE_POKEUSER, control, 1)?;
-        let Some(registers) = self.run(libc::PTRACE_CONT)? else { return Ok(None) };
-        self.request(libc::PTRACE_POKEUSER, control, 0)?;
-        if registers.ip != address {
-            return Err(io::Error::other("the process stopped at a trap that is not ours"));
+        const HLT: u64 = 0xf4;
+        let mut code = 0_u64;
+        // SAFETY: the system call, unlike libc's wrapper, writes the word that it reads to `code`.
+        checked(unsafe {
+            libc::syscall(libc::SYS_ptrace, libc::PTRACE_PEEKTEXT, self.pid, address, &raw mut code)
+        })?;
+        self.request(libc::PTRACE_POKETEXT, address as usize, code & !0xff | HLT)?;
+        let stopped = self.run(libc::PTRACE_CONT, libc::SIGSEGV, Some(address))?;
+        if stopped.is_some() {
+            self.request(libc::PTRACE_POKETEXT, address as usize, code)?;
         }
-        Ok(Some(registers))
+        Ok(stopped)
     }
 
     fn registers(&self) -> io::Result<Registers> {
