@@ -3,13 +3,18 @@
 
 #![doc(hidden)]
 #![deny(unsafe_code)]
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod bench;
 mod capture;
+#[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
 mod export;
 mod heap;
+#[cfg(feature = "cli")]
 mod lesson;
+#[cfg(feature = "cli")]
 mod look;
 mod machine;
 mod mvcc;
@@ -20,14 +25,18 @@ mod run;
 mod scan;
 mod source;
 mod survey;
+#[cfg(feature = "cli")]
 mod terminal;
 mod text;
 mod timeline;
+#[cfg(feature = "cli")]
 mod trace_file;
+#[cfg(feature = "cli")]
 mod ui;
 mod warning;
 mod writing;
 
+#[cfg(feature = "cli")]
 pub use cli::main;
 
 /// The layers, for the project's own tests. Other builds export nothing, so dead code shows there.
@@ -37,6 +46,7 @@ pub mod internals {
         ($($layer:ident)*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
     }
 
-    export!(bench capture export heap lesson look machine mvcc progress query redaction run scan);
-    export!(source terminal text timeline trace_file ui warning writing);
+    export!(heap machine mvcc progress query run scan source timeline);
+    #[cfg(feature = "cli")]
+    export!(bench capture export lesson look redaction terminal text trace_file ui warning writing);
 }
