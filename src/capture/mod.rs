@@ -9,6 +9,7 @@ pub mod cluster;
 mod locality;
 pub mod page;
 mod plan;
+mod program_lock;
 pub mod run;
 mod server;
 mod session;

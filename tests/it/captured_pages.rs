@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use itertools::Itertools;
 use pgscanviz::internals::capture::Backend;
@@ -97,26 +99,27 @@ fn predicted_instructions_are_those_of_a_stop_after_each() {
 }
 
 #[test]
-fn a_page_is_stepped_while_another_capture_probes_the_same_program() {
-    let Some(private) = Private::with_defaults("stepping beside probes")
-        .filter(|_| can_trace("stepping beside probes"))
-    else {
+fn a_page_step_waits_until_a_traced_run_of_the_same_program_has_ended() {
+    let test = "stepping after a run";
+    let Some(private) = Private::with_defaults(test).filter(|_| can_trace(test)) else {
         return;
     };
-    let step =
-        || private.capture("select sum(a + n) from spread", &["--page", "3"])["page"].clone();
-    let (alone, mut probed) = (step(), Vec::new());
-    for settings in [&[][..], &IN_PARALLEL] {
-        let other = private.open("select sum(a + n) from spread", settings);
+    let sql = "select sum(a + n) from spread";
+    let (stepped, traced) = (private.open(sql, &[]), private.open(sql, &IN_PARALLEL));
+    let step = || stepped.step(BlockNumber(3), true, &Progress::default()).unwrap().vistuples();
+    thread::scope(|scope| {
+        let (alone, mut waiting) = (scope.spawn(step).join().unwrap(), None);
         // The subject is sent once the probes are set.
-        let mut meanwhile = |news| probed.extend(matches!(news, News::Subject(_)).then(step));
-        other.run(Limits::keeping(0), &Progress::default(), &mut meanwhile).unwrap();
-    }
-    assert_eq!(Vec::from_iter(probed.iter().map(|it| &it["tested"])), [&alone["tested"]; 2]);
-    assert_eq!(
-        Vec::from_iter(probed.iter().map(|it| numbers(&it["vistuples"]))),
-        vec![numbers(&alone["vistuples"]); 2]
-    );
+        let mut meanwhile = |news| {
+            if let News::Subject(_) = news {
+                let waiting = waiting.insert(scope.spawn(step));
+                thread::sleep(Duration::from_secs(2));
+                assert!(!waiting.is_finished());
+            }
+        };
+        traced.run(Limits::keeping(0), &Progress::default(), &mut meanwhile).unwrap();
+        assert_eq!(waiting.unwrap().join().unwrap(), alone);
+    });
 }
 
 fn step_stand_in(program: &str, predicts: bool) -> PageCapture {

@@ -14,6 +14,7 @@ use itertools::Itertools;
 pub use self::events::PASSES;
 use self::stepper::{Stepped, Target};
 use super::backend::Backend;
+use super::program_lock::ProgramLock;
 use super::session::Session;
 use crate::heap::checksum::Checksums;
 use crate::heap::{BlockNumber, ItemNumber, Page};
@@ -175,6 +176,7 @@ pub(super) fn capture(
     ensure!(block.0 < blocks, "there is no block {block}; {name} has {}", table.relation.extent());
     let target = Target { filenode, block, geometry: facts.geometry()?, predicts };
     let backend = Backend::open(facts.pid, facts.started)?;
+    let _lock = ProgramLock::for_stepping(backend.image.process, progress)?;
     let tracee = stop(facts.pid)?;
     let is_done = AtomicBool::new(false);
     let (stepped, ran) = thread::scope(|scope| {

@@ -26,6 +26,7 @@ pub use self::report::{RunCapture, Subject, Totals};
 pub use self::subject::{MAX_IO_LANES, Request};
 use self::tables::Tables;
 use super::backend::Backend;
+use super::program_lock::ProgramLock;
 use super::session::Session;
 use crate::machine::process::probe::{Probe, Site};
 use crate::machine::process::{Probes, Process};
@@ -97,6 +98,8 @@ pub(super) fn capture(
     let postmaster = Process(leader).parent().filter(|_| subject.io_lanes > 0);
     let has_ring = subject.io_method.as_deref() == Some("io_uring");
     let needs = Needs { plan, leader, has_counters: counter_gap.is_none(), has_ring, postmaster };
+    // It is taken before the probes are set, and so is dropped after they are gone.
+    let _lock = ProgramLock::for_probing(backend.image.process, progress)?;
     let mut attached = Probes::new(limits.buffer_bytes).map_err(refused)?;
     attached.tries_links = limits.uses_links;
     for probe in probes(&backend, &needs)? {
