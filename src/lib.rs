@@ -3,6 +3,7 @@
 
 #![doc(hidden)]
 #![deny(unsafe_code)]
+// Without `cli`, what only the commands and screens use would count as dead.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod bench;

@@ -12,10 +12,10 @@ use anyhow::{Context, Result, bail};
 use crate::machine::process::Process;
 use crate::progress::Progress;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_WAIT: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
-/// It is held until it is dropped.
+/// Dropping this closes the file, which releases the lock.
 pub struct ProgramLock {
     _file: File,
 }
@@ -41,7 +41,7 @@ impl ProgramLock {
         // A file system that has no such locks is no reason to refuse a capture.
         while let Err(TryLockError::WouldBlock) = try_lock(&file) {
             progress.check()?;
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > MAX_WAIT {
                 bail!(
                     "another capture has held this build's program for a minute, and a page cannot \
                      be stepped while a run is traced; try again when that one has ended"

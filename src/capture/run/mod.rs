@@ -98,7 +98,7 @@ pub(super) fn capture(
     let postmaster = Process(leader).parent().filter(|_| subject.io_lanes > 0);
     let has_ring = subject.io_method.as_deref() == Some("io_uring");
     let needs = Needs { plan, leader, has_counters: counter_gap.is_none(), has_ring, postmaster };
-    // It is taken before the probes are set, and so is dropped after they are gone.
+    // The lock is taken before the probes are set, so that it is released after they are gone.
     let _lock = ProgramLock::for_probing(backend.image.process, progress)?;
     let mut attached = Probes::new(limits.buffer_bytes).map_err(refused)?;
     attached.tries_links = limits.uses_links;

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, geteuid, kill_process};
 use super::system;
 
 /// How long a program gets to end by itself, before it is told more firmly.
-const PATIENCE: Duration = Duration::from_secs(20);
+const MAX_WAIT: Duration = Duration::from_secs(20);
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,7 +82,7 @@ impl Drop for Child {
             // Once the program has been waited for, its id may be another's.
             if let Ok(None) = self.process.try_wait() {
                 let _ = kill_process(Pid::from_child(&self.process), signal);
-                while matches!(self.poll(), Ok(None)) && began.elapsed() < PATIENCE {}
+                while matches!(self.poll(), Ok(None)) && began.elapsed() < MAX_WAIT {}
             }
         }
     }
