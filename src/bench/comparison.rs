@@ -2,7 +2,7 @@
 
 use super::interleave::Sample;
 use super::stats::{Difference, Ratio, median};
-use crate::scan::bitmap::Statistics;
+use crate::scan::io::Statistics;
 
 #[derive(Clone, Debug)]
 pub struct Comparison {

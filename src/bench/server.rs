@@ -18,7 +18,7 @@ use crate::capture::cluster::Cluster;
 use crate::capture::{Answer, Query, Session, Setting};
 use crate::machine::host::Host;
 use crate::progress::{Cancelled, Progress};
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 use crate::text::{counted, printable, seconds, with_header};
 use crate::warning::Warning;
 

@@ -17,7 +17,7 @@ use crate::heap::BlockNumber;
 use crate::machine::process::Mispredicted;
 use crate::progress::Progress;
 use crate::redaction::Redaction;
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 use crate::source::{self, Origin, Relation, Source};
 use crate::text::shortened;
 

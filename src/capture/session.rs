@@ -15,6 +15,7 @@ use super::workload::Query;
 use crate::heap::Geometry;
 use crate::machine::libpq::{self, Connection, Format};
 use crate::progress::Progress;
+use crate::source::{SETTING_NAMES, ServerSettings, TABLESPACE_EIC};
 use crate::text::printable;
 
 const OLDEST_MAJOR: i32 = 12;
@@ -24,20 +25,16 @@ const FACTS: &str = "
         'pid', pg_backend_pid(),
         'started', (extract(epoch FROM pg_postmaster_start_time() - '2000-01-01 00:00+00') * 1e6)::int8,
         'settings', (SELECT json_object_agg(name, setting) FROM pg_settings WHERE name IN (
-            'server_version', 'block_size', 'segment_size', 'effective_io_concurrency', 'io_method',
-            'io_combine_limit', 'io_max_workers', 'io_workers')),
+            'server_version', 'block_size', 'segment_size', {names})),
         'tables', (SELECT coalesce(json_agg(json_build_object(
                 'path', pg_relation_filepath(c.oid),
                 'filenode', pg_relation_filenode(c.oid)::int8,
                 'blocks', pg_relation_size(c.oid) / current_setting('block_size')::int8,
                 'is_heap', relam = 2,
-                'eic', (SELECT option_value::int4 FROM pg_tablespace t, pg_options_to_table(spcoptions)
-                        WHERE t.oid = coalesce(nullif(reltablespace, 0), dattablespace)
-                          AND option_name = 'effective_io_concurrency')) ORDER BY position), '[]')
+                'eic', {eic}) ORDER BY position), '[]')
             FROM json_array_elements($1::json) WITH ORDINALITY AS scanned (name, position)
             JOIN pg_namespace n ON nspname = name ->> 0
-            JOIN pg_class c ON relnamespace = n.oid AND relname = name ->> 1
-            JOIN pg_database ON datname = current_database()))";
+            JOIN pg_class c ON relnamespace = n.oid AND relname = name ->> 1))";
 
 /// What the server says of itself, and of the tables that the plan scans.
 #[derive(Deserialize)]
@@ -68,6 +65,12 @@ impl Facts {
 
     pub fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
         self.setting(name)?.parse().ok()
+    }
+
+    /// The settings by which it scans the plan's table at this position.
+    pub fn scan_settings(&self, table: usize) -> Result<ServerSettings> {
+        let server = ServerSettings::new(&self.settings).context("the server lacks a setting")?;
+        Ok(ServerSettings { eic: self.tables[table].eic.unwrap_or(server.eic), ..server })
     }
 
     pub fn version(&self) -> String {
@@ -130,8 +133,11 @@ impl Session {
             connection.execute(
                 b"SAVEPOINT own; SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off",
             )?;
-            let mut rows =
-                connection.query(FACTS.as_bytes(), &[tables.as_bytes()], Format::Text)?;
+            let mut rows = connection.query(
+                FACTS.replace("{names}", SETTING_NAMES).replace("{eic}", TABLESPACE_EIC).as_bytes(),
+                &[tables.as_bytes()],
+                Format::Text,
+            )?;
             connection.execute(b"ROLLBACK TO own; RELEASE own")?;
             anyhow::Ok(text_of(rows.pop().unwrap_or_default()))
         };

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::plan::ScanKind;
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 use crate::text::{printable, trimmed};
 
 /// The settings that keep a private server private, and its log where errors can quote it.

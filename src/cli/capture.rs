@@ -23,7 +23,7 @@ use crate::machine::host::Host;
 use crate::redaction::Redaction;
 use crate::run::{CaptureSpec, RunSpec, Summary};
 use crate::scan::ScanInput;
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 use crate::text::{JSON_FORMAT, VERSION, counted, csv_text, duration, field, grouped, with_header};
 use crate::writing::ClusterFolder;
 

@@ -6,6 +6,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use super::values::tidy;
 use crate::export::Format;
 use crate::machine::lanes::Kernel;
+use crate::scan::io::Variant;
 use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::source::samples::{SAMPLES, Sample};
 
@@ -48,6 +49,12 @@ pub fn strategy() -> Choice<&'static Strategy> {
         PossibleValue::new(strategy.name).aliases(strategy.alias).help(help)
     };
     Choice(STRATEGIES.iter().map(|strategy| (name(strategy), strategy)).collect())
+}
+
+pub fn sequential_variant() -> Choice<Variant> {
+    Choice(
+        of::<Variant>().0.into_iter().filter(|(_, variant)| variant.scans_sequentially()).collect(),
+    )
 }
 
 pub fn strategies_with_a_distance() -> String {

@@ -32,11 +32,14 @@ examples! {
     SCAN:
         "pgscanviz scan --sample large --strategy reverse --select 'count(*), sum(a)'",
         "pgscanviz scan --sample churn --snapshot 779:785:779 --where 'a < 10' --tids",
-        "pgscanviz scan --dsn dbname=shop --table orders --select 'max(total)' --format json";
+        "pgscanviz scan --dsn dbname=shop --table orders --select 'max(total)' --format json",
+        "pgscanviz scan --sample large --variant stream19 --io-method worker --eic 16";
     BITMAP:
         "pgscanviz bitmap --sample bitmap --where 'a between 1 and 8'",
         "pgscanviz bitmap --sample bitmap --where 'a < 50' --variant late-decrement \\",
-        "    --workers 4 --eic 8 --read-delay 500us";
+        "    --workers 4 --eic 8 --read-delay 500us",
+        "pgscanviz bitmap --sample bitmap --where 'a < 50' --variant stream19 --eic 8 --hits every:2",
+        "pgscanviz bitmap --dsn dbname=shop --table orders --where 'id < 50' --indexes orders_pkey";
     CACHE:
         "pgscanviz cache --sample large --strategy forward",
         "pgscanviz cache --sample large --strategy next-page --placement shuffled --format json";
@@ -53,6 +56,7 @@ examples! {
         "pgscanviz bench seq \"$PGDATA\" --table orders --select 'sum(id)'";
     BENCH_BITMAP:
         "pgscanviz bench bitmap --datasets cyclic --workers 4 --eic 8 --cache cold",
+        "pgscanviz bench bitmap --sweep eic=1,16,64 --sweep io_method=sync,worker",
         "pgscanviz bench bitmap --clean     # removes the generated tables";
     BENCH_SERVER:
         "pgscanviz bench server --server \"$PG_BIN\" --server \"$PATCHED_BIN\" --format email",

@@ -9,6 +9,7 @@ use super::source::SourceOptions;
 use crate::progress::Progress;
 use crate::query::Select;
 use crate::run::{Catalog, TableOpener};
+use crate::scan::bitmap::IndexPlan;
 use crate::scan::{ScanContext, ScanInput};
 use crate::source::listing::{Entry, Listing};
 use crate::source::table::Table;
@@ -21,17 +22,23 @@ pub struct InputOptions {
     pub placed: PlacedOptions,
     pub verifies: bool,
     pub skip_fetch: bool,
+    pub indexes: Vec<String>,
 }
 
 impl InputOptions {
     pub fn input(&self, source: Source) -> Result<ScanInput> {
-        let context = ScanContext { verifies: self.verifies, ..self.query.context(source)? };
+        let context = ScanContext {
+            verifies: self.verifies,
+            chosen_indexes: self.indexes.clone(),
+            ..self.query.context(source)?
+        };
         // A sum gives the consumer something to read; count(*) alone never touches a tuple.
         let default = match self.skip_fetch {
             true => Select::default(),
             false => Select::count_and_sum(&context.source.columns),
         };
         let query = self.query.resolve(&context, default)?;
+        IndexPlan::new(&context, &query)?;
         Ok(ScanInput { context: self.placed.apply(context)?, query })
     }
 }
@@ -40,7 +47,7 @@ struct NamedTables {
     instance: Instance,
     source: SourceOptions,
     options: InputOptions,
-    /// The table that `--table` names. A query and `--blocks` apply to it, and to no other.
+    /// The table that `--table` names. A query, `--indexes` and `--blocks` apply to it, and to no other.
     named: Option<Entry>,
 }
 
@@ -53,7 +60,7 @@ impl TableOpener for NamedTables {
     fn open(&self, entry: &Entry, progress: &Progress) -> Result<ScanInput> {
         let (mut options, mut blocks) = (self.options.clone(), self.source.blocks.as_ref());
         if self.named.as_ref().is_some_and(|named| !named.has_name_of(entry)) {
-            (options.query, blocks) = (QueryOptions::default(), None);
+            (options.query, options.indexes, blocks) = Default::default();
         }
         let listing = self.instance.list(false)?;
         let source = self.instance.open(&listing, listing.find_again(entry)?, blocks, progress)?;
@@ -75,7 +82,12 @@ pub fn open(source: &SourceOptions, options: InputOptions) -> Result<(ScanInput,
     let named = source.find(&listing)?.cloned();
     let input = match &named {
         Some(entry) => options.input(source.open_entry(&instance, &listing, entry)?)?,
-        None => no_table()?,
+        None if !options.indexes.is_empty() => bail_usage!("--indexes needs --table"),
+        None => {
+            let mut input = no_table()?;
+            input.context.source.server_settings.clone_from(&listing.server_settings);
+            input
+        }
     };
     let current = named.clone();
     let tables = Arc::new(NamedTables { instance, source: source.clone(), options, named });

@@ -7,16 +7,17 @@ use itertools::Itertools;
 
 use super::screen_options::ScreenOptions;
 use super::secrets;
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 
 /// The options that `open` takes, besides a file or a folder to read.
 #[rustfmt::skip]
-const ALLOWED: [&str; 35] = [
+const ALLOWED: [&str; 39] = [
     "sample", "captured", "table", "db", "blocks", "first-block", "pgdata", "encoding", "verify",
     "columns", "snapshot", "select", "where",
     "screen", "example", "scan", "strategy", "strategies", "distance", "backward",
     "variant", "recheck-flag", "workers", "eic", "cache", "schedule-seed",
     "work-mem", "io-combine-limit", "max-pins", "skip-fetch", "read-delay",
+    "io-method", "io-workers", "hits", "indexes",
     "placement", "huge-pages", "kernel", "cache-line",
 ];
 const ALLOWED_CACHES: [Cache; 2] = [Cache::Warm, Cache::Resident];

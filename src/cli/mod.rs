@@ -8,7 +8,6 @@ macro_rules! bail_usage {
 mod answer;
 mod bench;
 mod bitmap;
-mod bitmap_options;
 mod cache;
 mod capture;
 mod choices;
@@ -19,6 +18,8 @@ mod execute;
 mod generate;
 mod input;
 mod inspect;
+mod io_options;
+mod io_report;
 mod lesson;
 mod lesson_open;
 mod licences;

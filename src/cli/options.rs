@@ -170,7 +170,7 @@ pub struct PlacedOptions {
     pub machine: MachineOptions,
     /// Where the pages lie while they are scanned
     #[arg(long, default_value = "file", value_parser = choices::of::<Placement>())]
-    placement: Placement,
+    pub placement: Placement,
 }
 
 impl PlacedOptions {

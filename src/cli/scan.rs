@@ -6,27 +6,31 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::chain;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::answer::{Answer, InexactOption};
 use super::execute::execute;
+use super::io_options::{ReadOptions, WorkerOptions, defaults_on};
+use super::io_report::IoReport;
 use super::options::{
     PlacedOptions, PlanOptions, QueryOptions, VerifyOption, verify_with_progress,
 };
 use super::output::{FormatOption, warn};
 use super::source::SourceOptions;
 use super::tracing::{PrivacyOption, TraceOptions};
-use super::{Status, choices, values};
+use super::{Status, UsageError, choices};
 use crate::bench::cache::Detail;
 use crate::heap::{ItemNumber, Tid};
 use crate::progress::Progress;
 use crate::query::Select;
-use crate::run::{CacheSpec, RunSpec, SeqSpec};
+use crate::run::{BitmapSpec, CacheSpec, RunSpec, SeqSpec};
+use crate::scan::bitmap::WorkMem;
+use crate::scan::io::{Settings, Variant};
 use crate::scan::seq::parallel::{Report, scan_untraced};
 use crate::scan::seq::{Event, Plan, STRATEGIES, Scanner, Strategy};
-use crate::scan::{MAX_WORKERS, Probe, ScanInput};
-use crate::source::Relation;
-use crate::text::{counted, duration, grouped};
+use crate::scan::{Probe, ScanInput};
+use crate::source::{Placement, Relation, Source};
+use crate::text::{counted, duration, grouped, hanging};
 use crate::timeline::page::most_varied_page;
 use crate::trace_file::MAX_PAGES;
 
@@ -37,10 +41,10 @@ pub struct Args {
     strategy: &'static Strategy,
     #[command(flatten)]
     plan: PlanOptions,
-    /// Workers besides the leader, which share the pages out in chunks
-    #[arg(long, value_name = "N", default_value = "0")]
-    #[arg(value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
-    workers: usize,
+    /// Read the pages as this PostgreSQL does, instead of mapping them. Any option for reads or I/O
+    /// implies it [default: the server's way, or stream18]
+    #[arg(long, value_parser = choices::sequential_variant())]
+    variant: Option<Variant>,
     /// Print only the result's TIDs, one a line, in the order in which they are found
     #[arg(long, conflicts_with = "save_trace")]
     tids: bool,
@@ -53,6 +57,10 @@ pub struct Args {
     #[command(flatten)]
     machine: PlacedOptions,
     #[command(flatten)]
+    workers: WorkerOptions,
+    #[command(flatten)]
+    reads: ReadOptions,
+    #[command(flatten)]
     output: FormatOption,
     #[command(flatten)]
     inexact: InexactOption,
@@ -62,13 +70,36 @@ pub struct Args {
     privacy: PrivacyOption,
 }
 
+impl Args {
+    /// The settings of a scan that reads its pages, if that is asked for.
+    fn settings(&self, source: Option<&Source>) -> Result<Option<Settings>, UsageError> {
+        if self.variant.is_none()
+            && !self.workers.are_of_reads()
+            && self.reads == ReadOptions::default()
+        {
+            return Ok(None);
+        } else if self.plan.backward || self.machine.placement != Placement::File {
+            bail_usage!(
+                "a scan that reads its pages goes forward through the file; leave out --backward and --placement"
+            );
+        }
+        let default =
+            Settings { variant: Variant::STREAM18, is_sequential: true, ..Settings::default() };
+        let default = source.map_or(default, |source| defaults_on(source, default));
+        Ok(Some(self.workers.apply(self.variant.as_slice(), &self.reads, default)?[0].in_effect()))
+    }
+}
+
 pub fn run(args: Args) -> Result<Status> {
-    if args.plan.backward && args.workers > 0 {
+    let workers = args.workers.workers.unwrap_or(0);
+    if args.plan.backward && workers > 0 {
         bail_usage!(
             "a parallel scan only runs forward, as in PostgreSQL; drop --backward or --workers"
         );
     }
-    args.trace.check_workers(args.workers)?;
+    // Wrong options are refused before a fetch, which may be long.
+    args.settings(None)?;
+    args.trace.check_workers(workers)?;
     args.trace.check(&args.source)?;
     let plan = args.plan.plans(&[args.strategy])[0];
     let context = args.verify.apply(args.query.context(args.source.open()?)?);
@@ -77,7 +108,10 @@ pub fn run(args: Args) -> Result<Status> {
     let context = args.machine.apply(context)?;
     let input = Arc::new(ScanInput { context, query });
     let (ScanInput { context, query }, progress) = (&*input, &Progress::default());
-    let (relation, workers) = (&context.source.relation, args.workers);
+    let relation = &context.source.relation;
+    if let Some(settings) = args.settings(Some(&context.source))?.filter(|_| !args.tids) {
+        return run_with_reads(&args, &input, plan, settings);
+    }
 
     let is_traced = args.trace.is_asked_for() && !plan.is_backward;
     let spec = SeqSpec { plan, workers, generated: None, seed: None, is_traced };
@@ -111,22 +145,75 @@ pub fn run(args: Args) -> Result<Status> {
         }
         args.trace.save(Arc::clone(&input), runs, plan.strategy, &args.privacy)?;
     }
-    let fields = json!({
-        "strategy": plan.strategy.name,
-        "placement": relation.placement().name(),
-        "pages": relation.pages(),
-        "seconds": report.elapsed.as_secs_f64(),
-    });
+    let fields = fields(plan, relation, Some(report.elapsed.as_secs_f64()));
     let json_only = json!({
         "distance": plan.distance,
         "backward": plan.is_backward,
-        "workers": args.workers,
+        "workers": workers,
         "pages_by_worker": report.shares,
         "traced": is_traced,
     });
     let prose = prose(plan, relation, report, &answer, is_traced);
     answer.print(args.output.format, [fields, json_only], &prose)?;
     Ok(answer.conclude())
+}
+
+fn run_with_reads(
+    args: &Args,
+    input: &Arc<ScanInput>,
+    plan: Plan,
+    settings: Settings,
+) -> Result<Status> {
+    let (ScanInput { context, query }, is_traced) = (&**input, args.trace.is_asked_for());
+    let spec = BitmapSpec { plan, is_traced, ..BitmapSpec::new(WorkMem::DEFAULT, settings) };
+    let run = execute(input, RunSpec::Bitmap(spec), &Progress::default())?;
+    let report = run.summary.try_as_bitmap_ref().expect("a summary is of its spec's kind");
+    args.trace.save_one(input, &run, &args.privacy)?;
+    let answer = args.inexact.assess(context, query, &report.outcome)?;
+    let (printed, relation) = (
+        IoReport { settings, report, source: &context.source, is_traced },
+        &context.source.relation,
+    );
+    printed.warn();
+    let json_only = printed.json(json!({
+        "distance": plan.distance,
+        "backward": false,
+        "workers": settings.workers,
+        "pages_by_worker": Vec::from_iter(report.accounts.iter().map(|it| it.statistics.pages())),
+        "variant": settings.variant.name(),
+        "eic": settings.eic,
+        "provenance": settings.provenance().to_string(),
+        "advice_calls": report.statistics.advice_calls,
+        "mean_lead": report.statistics.mean_lead(),
+    }));
+    let heading = format!("{}, through {}", heading(plan, relation, &answer), printed.scanner());
+    let prose = hanging("", &heading, 80) + &printed.prose(Vec::new(), "time");
+    answer.print(
+        args.output.format,
+        [fields(plan, relation, printed.seconds()), json_only],
+        &prose,
+    )?;
+    Ok(answer.conclude())
+}
+
+fn fields(plan: Plan, relation: &Relation, seconds: Option<f64>) -> Value {
+    json!({
+        "strategy": plan.strategy.name,
+        "placement": relation.placement().name(),
+        "pages": relation.pages(),
+        "seconds": seconds,
+    })
+}
+
+fn heading(plan: Plan, relation: &Relation, answer: &Answer) -> String {
+    let details = Vec::from_iter(chain!(
+        plan.strategy.is_reconstruction.then(|| "a reconstruction".into()),
+        plan.distance_text().filter(|_| !plan.has_default_distance()),
+        plan.is_backward.then(|| "backward".into())
+    ));
+    let pages = counted(relation.pages() as u64, "page");
+    let text = format!("{} from {pages}, by {}", answer.rows_text(), plan.strategy.name);
+    if details.is_empty() { text } else { format!("{text} ({})", details.join(", ")) }
 }
 
 fn prose(
@@ -136,16 +223,7 @@ fn prose(
     answer: &Answer,
     is_traced: bool,
 ) -> String {
-    let details = Vec::from_iter(chain!(
-        plan.strategy.is_reconstruction.then(|| "a reconstruction".into()),
-        plan.distance_text().filter(|_| !plan.has_default_distance()),
-        plan.is_backward.then(|| "backward".into())
-    ));
-    let pages = counted(relation.pages() as u64, "page");
-    let mut text = format!("{} from {pages}, by {}", answer.rows_text(), plan.strategy.name);
-    if !details.is_empty() {
-        text += &format!(" ({})", details.join(", "));
-    }
+    let mut text = heading(plan, relation, answer);
     if let [leader, workers @ ..] = &report.shares[..]
         && !workers.is_empty()
     {

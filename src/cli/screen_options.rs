@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::bitmap_options::{BitmapOptions, WorkerOptions};
 use super::input::{self, InputOptions};
+use super::io_options::{BitmapOptions, ReadOptions, WorkMemOption, WorkerOptions, defaults_on};
 use super::options::{PlacedOptions, PlanOptions, QueryOptions, VerifyOption};
 use super::progress_bar::with_progress_bar;
 use super::server_options::ServerOptions;
@@ -16,9 +16,10 @@ use crate::bench::seq::freund;
 use crate::capture::ScanKind;
 use crate::machine::{host, os};
 use crate::run::{BitmapTable, Catalog, EXAMPLES};
-use crate::scan::bitmap::{Cache, RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant};
+use crate::scan::io::{Cache, RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant};
 use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::scan::{MAX_TRACED_WORKERS, ScanInput};
+use crate::source::Source;
 use crate::source::table::Table;
 use crate::source::table_cache::TableCache;
 use crate::trace_file::bundled_captures;
@@ -29,7 +30,7 @@ pub struct ScreenOptions {
     /// The screen to open on [default: page]
     #[arg(long, value_parser = choices::of::<Tab>())]
     pub screen: Option<Tab>,
-    /// Open Workers on one of its four regressions; 1 is the late decrement
+    /// Open Workers on one of its six examples; 1 is the late decrement
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(1..=EXAMPLES.len() as u64))]
     example: Option<usize>,
     /// The strategy that the Page screen opens with
@@ -41,17 +42,12 @@ pub struct ScreenOptions {
     strategies: Vec<&'static Strategy>,
     #[command(flatten)]
     plan: PlanOptions,
-    /// The kind of scan that Workers and Bench open with [default: bitmap on Workers, seq on Bench]
+    /// The kind of scan that Workers and Bench open with [default: bitmap on Workers, seq on Bench]. With
+    /// --variant, --io-method or --hits, Workers shows a sequential scan's reads and not its chunks
     #[arg(long, value_parser = choices::of::<ScanKind>())]
     scan: Option<ScanKind>,
-    /// The bitmap scan's variant, or two to show side by side
-    #[arg(
-        long,
-        alias = "variants",
-        value_name = "LIST",
-        value_delimiter = ',',
-        default_value = "pg16"
-    )]
+    /// How Workers prefetches, or two ways to show side by side [default: the server's, or pg16]
+    #[arg(long, alias = "variants", value_name = "LIST", value_delimiter = ',')]
     #[arg(value_parser = choices::of::<Variant>())]
     variant: Vec<Variant>,
     /// With --skip-fetch, whose recheck flag decides whether to advise a page; or both, side by side
@@ -75,6 +71,10 @@ pub struct ScreenOptions {
     #[command(flatten)]
     pub workers: WorkerOptions,
     #[command(flatten)]
+    reads: ReadOptions,
+    #[command(flatten)]
+    work_mem: WorkMemOption,
+    #[command(flatten)]
     bitmap: BitmapOptions,
     #[command(flatten)]
     pub placed: PlacedOptions,
@@ -88,9 +88,10 @@ impl ScreenOptions {
             placed,
             verifies: self.verify.is_on(),
             skip_fetch: self.bitmap.skip_fetch,
+            indexes: self.bitmap.indexes(),
         };
         // Wrong options are refused before a fetch, which may be long.
-        self.lanes().and(self.bitmap_setup(false))?;
+        self.lanes().and(self.sides(Settings::default()))?;
         let mut start = if self.servers.is_given() {
             self.on_servers(&options)?
         } else if self.captured {
@@ -119,14 +120,17 @@ impl ScreenOptions {
             bail_usage!(
                 "the screens show at most {MAX_SERVERS} servers; `bench server` times more"
             );
-        } else if self.source.has_pages_of_its_own() || self.query.is_given() {
+        } else if self.source.has_pages_of_its_own()
+            || self.query.is_given()
+            || !options.indexes.is_empty()
+        {
             bail_usage!(
-                "a real server scans what --sql says; leave out SOURCE, --sample, --blocks, --select and --where"
+                "a real server scans what --sql says; leave out SOURCE, --sample, --blocks, --select, --where and --indexes"
             );
-        } else if self.workers.are_of_model() {
+        } else if self.workers.are_of_model() || self.reads.hits.is_some() {
             bail_usage!(
-                "--workers, --eic and --schedule-seed are for our own scans; give a real server its settings \
-                 with --set, as in --set effective_io_concurrency=8"
+                "--workers, --eic, --io-method, --hits and --schedule-seed are for our own scans; give a real \
+                 server its settings with --set, as in --set effective_io_concurrency=8"
             );
         }
         let (servers, references): (Vec<_>, Vec<_>) =
@@ -150,10 +154,10 @@ impl ScreenOptions {
             strategy: self.strategy,
             page: None,
             welcomes: false,
-            bitmap: self.bitmap_setup(input.context.source.is_sample())?,
+            bitmap: self.bitmap_setup(&input.context.source)?,
             steppers: Vec::new(),
             lanes: self.lanes()?,
-            scan: self.scan,
+            scan: self.scan.filter(|_| !self.reads_sequentially()),
             grid: (TableCache::new(self.dir.as_deref()))
                 .map(|table_cache| {
                     Grid::with_defaults(Tables::Generated(table_cache), DEFAULT_ROWS)
@@ -180,31 +184,42 @@ impl ScreenOptions {
         }
     }
 
-    fn bitmap_setup(&self, is_sample: bool) -> Result<BitmapSetup, UsageError> {
-        let mut default = Settings { workers: 4, eic: 8, ..Settings::default() };
+    fn reads_sequentially(&self) -> bool {
+        let is_of_reads = !self.variant.is_empty()
+            || self.workers.io_method.is_some()
+            || self.reads.hits.is_some();
+        self.scan == Some(ScanKind::Seq) && is_of_reads
+    }
+
+    fn bitmap_setup(&self, source: &Source) -> Result<BitmapSetup, UsageError> {
+        let is_sequential = self.reads_sequentially();
+        let variant = if is_sequential { Variant::STREAM18 } else { Variant::PG16 };
+        let mut default = defaults_on(
+            source,
+            Settings { variant, is_sequential, workers: 4, eic: 8, ..Settings::default() },
+        );
         // A sample lies in the OS cache, where advice would have no wait to hide.
-        if is_sample && self.workers.cache.is_none_or(|cache| cache == Cache::Warm)
+        if source.is_sample() && self.workers.cache.is_none_or(|cache| cache == Cache::Warm)
             || !os::TAKES_ADVICE
         {
             default.read_delay = SIMULATED_READ_DELAY;
         }
-        let settings = self.workers.apply(&self.bitmap, default);
-        if settings.workers > MAX_TRACED_WORKERS {
+        let (work_mem, sides) = (self.work_mem.on(source), self.sides(default)?);
+        Ok(BitmapSetup { table: BitmapTable::Own, work_mem, sides })
+    }
+
+    fn sides(&self, default: Settings) -> Result<Vec<Settings>, UsageError> {
+        let default = Settings { skip_fetch: self.bitmap.skip_fetch, ..default };
+        let variants = self.workers.apply(&self.variant, &self.reads, default)?;
+        let count = variants.len().max(self.recheck_flag.len());
+        if variants[0].workers > MAX_TRACED_WORKERS {
             bail_usage!(
                 "the Workers screen shows at most {MAX_TRACED_WORKERS} workers; the scan and bitmap commands run more"
             );
-        }
-        let count = self.variant.len().max(self.recheck_flag.len());
-        if count > 2 {
+        } else if count > 2 {
             bail_usage!("the Workers screen has two sides; `bench bitmap` takes more");
         }
-        let sides = self.variant.iter().cycle().zip(self.recheck_flag.iter().cycle()).take(count);
-        let sides =
-            sides.map(|(&variant, &recheck_flag)| Settings { variant, recheck_flag, ..settings });
-        Ok(BitmapSetup {
-            table: BitmapTable::Own,
-            work_mem: self.bitmap.work_mem,
-            sides: sides.collect(),
-        })
+        let sides = variants.iter().cycle().zip(self.recheck_flag.iter().cycle()).take(count);
+        Ok(sides.map(|(&settings, &recheck_flag)| Settings { recheck_flag, ..settings }).collect())
     }
 }

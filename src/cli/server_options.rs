@@ -12,7 +12,7 @@ use crate::capture::cluster::{Build, Cluster, DEFAULT_FOLDER, Script};
 use crate::capture::{Place, Server, ServerName, Setting, Workload, require_platform};
 use crate::machine::process::forget_variables;
 use crate::run::{Captures, ServerRef};
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 use crate::source;
 use crate::text::{shown, trimmed};
 

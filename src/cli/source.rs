@@ -12,7 +12,7 @@ use super::{UsageError, choices, paste, values};
 use crate::heap::BlockNumber;
 use crate::heap::encoding::Encoding;
 use crate::progress::Progress;
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 use crate::source::listing::{Entry, Listing};
 use crate::source::samples::{SAMPLES, Sample};
 use crate::source::server::{Server, looks_like_dsn};

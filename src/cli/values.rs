@@ -10,7 +10,9 @@ use crate::export::{MAX_LENGTH, MAX_SIZE};
 use crate::heap::BlockNumber;
 use crate::heap::churn::Share;
 use crate::heap::encoding::Encoding;
-use crate::scan::bitmap::{MAX_IO_COMBINE_LIMIT, WorkMem};
+use crate::query;
+use crate::scan::bitmap::WorkMem;
+use crate::scan::io::{Hits, MAX_IO_COMBINE_LIMIT};
 use crate::scan::seq::MAX_DISTANCE;
 use crate::text::{grouped, trimmed};
 use crate::ui::{MIN_HEIGHT, MIN_WIDTH};
@@ -148,6 +150,26 @@ pub fn io_combine_limit(text: &str) -> Result<u16, String> {
     let blocks = size_in(8192.0, text).filter(|n| (1.0..=MAX_IO_COMBINE_LIMIT.into()).contains(n));
     blocks.map(|blocks| blocks as u16).ok_or_else(|| {
         format!("give 1 to {MAX_IO_COMBINE_LIMIT} blocks, such as 16, or 8kB to 1MB, such as 128kB")
+    })
+}
+
+/// Parses `every:2` or `30%`. A bare number could be either, so it is refused.
+pub fn hits(text: &str) -> Result<Hits, String> {
+    let text = tidy(text);
+    let hits = match text.strip_prefix("every") {
+        Some(step) => number(1..=u32::MAX.into())(step.trim_start_matches([' ', ':', '=']))
+            .map(Hits::Every)
+            .ok(),
+        None => share(Share::WHOLE)(&text).ok().filter(|_| text.ends_with('%')).map(Hits::Share),
+    };
+    hits.ok_or_else(|| {
+        "give every:N, such as every:2 for each second block, or a share from 0% to 100%".into()
+    })
+}
+
+pub fn index_names(text: &str) -> Result<Vec<String>, String> {
+    query::index_names(trimmed(text)).ok_or_else(|| {
+        "give names by SQL's rules, separated by commas, such as orders_pkey,\"By Day\"".into()
     })
 }
 

@@ -15,7 +15,7 @@ macro_rules! embedded {
 }
 
 /// The lessons, in the order in which they are best taken.
-pub static EMBEDDED: [Embedded; 11] = embedded![
+pub static EMBEDDED: [Embedded; 12] = embedded![
     "page",
     "visibility",
     "forward",
@@ -26,5 +26,6 @@ pub static EMBEDDED: [Embedded; 11] = embedded![
     "iterators",
     "late-decrement",
     "streams",
-    "real-server"
+    "real-server",
+    "hits"
 ];

@@ -79,10 +79,17 @@ pub enum Ring {}
 
 impl Ring {
     pub fn new(_depth: u32) -> Result<Self, String> {
-        Err(format!("io_uring cannot be used: {}; use stream18", lacks("it")))
+        Err(format!(
+            "io_uring cannot be used: {}; use stream18 with --io-method worker or sync",
+            lacks("it")
+        ))
     }
 
     pub fn start(&mut self, _: Arc<File>, _offset: u64, _length: usize) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn is_ready(&mut self) -> bool {
         match *self {}
     }
 

@@ -274,6 +274,16 @@ impl Coercion<'_> {
     }
 }
 
+/// Whether the server casts the column, for want of an operator between it and the constant.
+pub(super) fn casts(column: &Column, constant: &Constant) -> bool {
+    match (column.data_type.kind, &constant.cast) {
+        (Kind::Int(_), Some(Cast::BuiltIn(of, _))) => !matches!(of.kind, Kind::Int(_)),
+        (Kind::Int(_), None) => read(&constant.text, Kind::Int(IntWidth::Eight)).is_none(),
+        (Kind::PaddedText, Some(Cast::BuiltIn(of, _))) => of.name == "text",
+        _ => false,
+    }
+}
+
 /// Whether a column of type `own` is compared here with a value of type `cast`.
 fn is_comparable(own: &Type, cast: &Type) -> bool {
     use Kind::*;

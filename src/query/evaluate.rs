@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Aggregate, Fold, Query, Row, Test};
+use super::{Aggregate, Condition, Fold, Query, Row, Test};
 use crate::heap::Tuple;
 use crate::heap::value::Value;
 use crate::text::{counted, printable};
@@ -200,7 +200,13 @@ impl Query {
     /// an out-of-line value passes, and [`Totals::add`] counts the row as undecided.
     #[inline(always)]
     pub fn accepts(&self, row: &Row, tuple: Tuple) -> bool {
-        self.conditions.iter().all(|condition| {
+        self.meets(&self.conditions, row, tuple)
+    }
+
+    /// As [`Self::accepts`], for some of the query's conditions.
+    #[inline(always)]
+    pub fn meets(&self, conditions: &[Condition], row: &Row, tuple: Tuple) -> bool {
+        conditions.iter().all(|condition| {
             let column = condition.column;
             match condition.test {
                 Test::IsNull => row.is_null(column),

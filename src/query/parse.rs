@@ -124,6 +124,18 @@ pub(super) enum Predicate {
     IsNotNull,
 }
 
+impl Predicate {
+    pub fn constants(&self) -> impl Iterator<Item = &Constant> {
+        match self {
+            Self::Compare(_, constant) => vec![constant],
+            Self::Between(low, high) => vec![low, high],
+            Self::List(_, list) => list.iter().collect(),
+            Self::IsNull | Self::IsNotNull => Vec::new(),
+        }
+        .into_iter()
+    }
+}
+
 /// Conditions on columns, all of which must hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Where(pub(super) Vec<(String, Predicate)>);

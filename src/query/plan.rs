@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
 use itertools::Itertools;
 
-use super::coerce::Coercion;
+use super::coerce::{Coercion, casts};
 use super::columns::{Collation, Column, Role};
 use super::parse::{Call, Function, Operator, Predicate};
 use super::tokens::{QueryError, Result};
@@ -37,6 +37,10 @@ pub enum Fold {
 pub struct Condition {
     pub column: usize,
     pub test: Test,
+    /// Whether the server compares the column as it is. One that it casts first can use no index.
+    pub is_uncast: bool,
+    /// The term of `--where` that it comes from, in its normalized spelling.
+    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,7 +86,10 @@ impl Query {
         for (name, predicate) in &filter.0 {
             let column = resolver.column(name)?;
             let tests = resolver.tests(column, predicate)?;
-            conditions.extend(tests.into_iter().map(|test| Condition { column, test }));
+            let is_uncast = !predicate.constants().any(|it| casts(&columns.list[column], it));
+            let text = Where(vec![(name.clone(), predicate.clone())]).to_string();
+            let condition = |test| Condition { column, test, is_uncast, text: text.clone() };
+            conditions.extend(tests.into_iter().map(condition));
         }
         let list = columns.list[..resolver.needed].to_vec();
         Ok(Self {
@@ -96,6 +103,22 @@ impl Query {
             aggregates,
             warnings: resolver.warnings.into_iter().unique().collect(),
         })
+    }
+
+    /// The same query, which also finds the `wanted` of its table's `columns` for a sort key.
+    pub fn sorting_by(
+        &self,
+        columns: &Columns,
+        wanted: impl Iterator<Item = usize> + Clone,
+    ) -> Self {
+        let needed = wanted.clone().map(|column| column + 1).fold(self.storage.len(), usize::max);
+        let list = columns.list[..needed].to_vec();
+        let is_decoded = |&column: &usize| list[column].data_type.kind.stored_integer().is_none();
+        let decoded =
+            self.decoded.iter().copied().chain(wanted.filter(is_decoded)).unique().collect();
+        let storage = list.iter().map(|column| column.data_type.storage).collect();
+        let columns = Columns { list, ..self.columns.clone() };
+        Self { storage, decoded, columns, ..self.clone() }
     }
 
     /// Whether the query reads any column. A bare `count(*)` never looks inside a tuple.

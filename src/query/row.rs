@@ -2,7 +2,7 @@
 
 use super::Query;
 use crate::heap::column::{ColumnWalk, IntWidth};
-use crate::heap::value::Value;
+use crate::heap::value::{Value, integer_key};
 use crate::heap::{Damaged, Tuple};
 
 /// `NULL` and `MISSING` are offsets that no column can have, since they are inside the header.
@@ -151,6 +151,16 @@ impl Row {
     /// The column's decoded value. `None` for NULL, or if the query does not decode the column.
     pub fn value(&self, column: usize) -> Option<&Value> {
         self.values[column].as_ref()
+    }
+
+    /// Appends the sort key of a column that [`Query::sorting_by`] was given. It must not be NULL.
+    pub fn append_sort_key(&self, query: &Query, tuple: Tuple, column: usize, key: &mut Vec<u8>) {
+        match query.columns.list[column].data_type.kind.stored_integer() {
+            Some(width) => {
+                key.extend(integer_key(self.integer(query, tuple, column, width).unwrap_or(0)))
+            }
+            None => self.value(column).into_iter().for_each(|value| value.append_sort_key(key)),
+        }
     }
 
     /// The end of the last column, which is the minimum length of the tuple.

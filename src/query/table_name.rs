@@ -1,4 +1,4 @@
-//! A table's name, by SQL's rules.
+//! The name of a table or an index, by SQL's rules.
 
 use super::tokens::{Tokens, spelled};
 
@@ -11,6 +11,14 @@ pub fn name_parts(text: &str) -> Option<Vec<String>> {
     let mut parts = tokens.qualified_name().ok()?;
     parts.iter_mut().for_each(|part| part.truncate(part.floor_char_boundary(MAX_NAME_BYTES)));
     (parts.len() <= 3 && tokens.peek().is_none()).then_some(parts)
+}
+
+/// The last part of each name in a list such as `orders_pkey, public."By Day"`.
+pub fn index_names(text: &str) -> Option<Vec<String>> {
+    let mut tokens = Tokens::new(text).ok()?;
+    let mut names = tokens.separated(",", Tokens::unqualified_name).ok()?;
+    names.iter_mut().for_each(|name| name.truncate(name.floor_char_boundary(MAX_NAME_BYTES)));
+    tokens.peek().is_none().then_some(names)
 }
 
 /// The name in `ONLY parent` or `ONLY (parent)`, if `text` is that.

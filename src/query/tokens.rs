@@ -254,7 +254,7 @@ fn stray(c: char) -> QueryError {
 }
 
 /// A name as SQL would need it written, safe to show.
-pub(super) fn spelled(name: &str) -> String {
+pub fn spelled(name: &str) -> String {
     let is_bare = |c: char| !c.is_ascii_uppercase() && (c.is_alphanumeric() || c == '_');
     if name.chars().all(is_bare) && name.starts_with(|c: char| !c.is_ascii_digit()) {
         name.to_owned()

@@ -6,7 +6,7 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::{EventLog, Record};
 use crate::heap::BlockNumber;
-use crate::scan::bitmap::Event;
+use crate::scan::io::Event;
 
 /// A read counts when it is handed to io_uring or to an I/O worker, or else when it is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ impl EventLog {
                 Event::Submitted { block, blocks } if submitted.insert(block) => {
                     (false, block, blocks)
                 }
-                Event::Returned { block, blocks } if !submitted.contains(&block) => {
+                Event::Returned { block, blocks } if submitted.insert(block) => {
                     (false, block, blocks)
                 }
                 Event::Read { blocks } if !is_captured && !submitted.contains(&claimed) => {

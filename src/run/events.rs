@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::packing::{Pack, tags};
-use crate::scan::bitmap::{Event, Fault, Launch, Lock};
+use crate::scan::io::{Cause, Event, Fault, Launch, Lock};
 
 /// The most events kept of one run, which take about 60 MB.
 pub const MAX_EVENTS: u64 = 10_000_000;
@@ -50,10 +50,15 @@ tags! { InMemory;
         15 => Resident { block }, 16 => Withheld { block, is_needed }, 17 => PassOver { block },
         18 => Start { block, blocks, launch }, 19 => Submitted { block, blocks }, 20 => Arrived,
         21 => Distance(distance), 22 => Opened, 23 => Counters { pages, target }, 24 => BeginRead,
-        25 => BeginAdvice, 26 => Returned { block, blocks },
+        25 => BeginAdvice, 26 => Returned { block, blocks }, 27 => Fallback { is_full },
+        28 => Adjust { distance, cause },
     }
     Fault { 0 => Late, 1 => Unused }
-    Launch { 0 => Hit, 1 => Deferred, 2 => Advice, 3 => Ring }
+    Launch { 0 => Hit, 1 => Deferred, 2 => Advice, 3 => Async, 4 => Immediate }
+    Cause {
+        0 => Miss, 1 => Wait, 2 => NoWait, 3 => Unadvised, 4 => Hit, 5 => HitDuringRead,
+        6 => HitAfterRead, 7 => PinLimit, 8 => Fixed, 9 => End,
+    }
     Lock { 0 => Counters, 1 => Iterator, 2 => Block }
 }
 

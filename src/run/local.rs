@@ -16,7 +16,7 @@ use crate::bench::{cache, per_tuple};
 use crate::machine::load_clock::LoadClock;
 use crate::machine::numa::Binding;
 use crate::query::{Query, Select, Where};
-use crate::scan::bitmap::{BuiltBitmap, ListedBlocks, Settings, SharedScan};
+use crate::scan::io::{Access, ListedBlocks, Settings, SharedScan};
 use crate::scan::seq::Scanner;
 use crate::scan::seq::parallel::{scan_in_parallel, scan_seeded, scan_untraced};
 use crate::scan::{Clock, ScanInput};
@@ -75,19 +75,27 @@ fn bitmap_scan(spec: &BitmapSpec, execution: &mut Execution) -> Result<Summary> 
                 workload.open(tables.as_ref(), settings.skip_fetch, progress)?
             }
         };
-        Bitmap::build(table, spec.work_mem, progress).map(Arc::new)
+        match settings.is_sequential {
+            true => Ok(Arc::new(Bitmap::of_all_blocks(table, spec.work_mem))),
+            false => Bitmap::build(table, spec.work_mem, progress).map(Arc::new),
+        }
     };
     let bitmap = spec.bitmap.clone().map_or_else(build, Ok)?;
     execution.send(Update::Bitmap(Arc::clone(&bitmap)));
     let (ScanInput { context, query }, clock) = (&*bitmap.table, &settings.clock());
-    let built = bitmap.built.as_ref().context("a saved bitmap has no TIDs to scan")?;
-    let scan = SharedScan::new(context, query, built, settings, clock)?;
+    let access = match settings.is_sequential {
+        true => context.verify(&progress.subtask()).map(|()| Access::Sequential(spec.plan))?,
+        false => {
+            Access::Bitmap(bitmap.built.as_ref().context("a saved bitmap has no TIDs to scan")?)
+        }
+    };
+    let scan = SharedScan::new(context, query, access, settings, clock)?;
     let scan = scan.keeping_tids(spec.keeps_tids);
     if !spec.is_traced {
         return scan.run_untraced(progress).map(Summary::Bitmap);
     }
     let send = |events| execution.send(Update::Events(events));
-    trace(settings.participants(), MAX_EVENTS, clock, send, |probes| scan.run(probes, progress))
+    trace(settings.lanes(), MAX_EVENTS, clock, send, |probes| scan.run(probes, progress))
         .map(Summary::Bitmap)
 }
 
@@ -97,10 +105,11 @@ fn model_scan(
     execution: &mut Execution,
 ) -> Result<Summary> {
     let (input, progress) = (execution.input, execution.progress);
-    let (built, clock) = (BuiltBitmap::of_blocks(&listed.blocks), &settings.clock());
-    let scan = SharedScan::of_blocks(listed, input, &built, settings, clock);
+    let clock = &settings.clock();
+    let scan =
+        SharedScan::new(&input.context, &input.query, Access::Listed(listed), settings, clock)?;
     let send = |events| execution.send(Update::Events(events));
-    trace(settings.participants(), MAX_EVENTS, clock, send, |probes| scan.run(probes, progress))
+    trace(settings.lanes(), MAX_EVENTS, clock, send, |probes| scan.run(probes, progress))
         .map(Summary::Bitmap)
 }
 

@@ -33,7 +33,7 @@ use crate::bench::per_tuple::PerTuple;
 use crate::capture::page::PageCapture;
 use crate::capture::run::{RunCapture, Subject};
 use crate::scan::Provenance;
-use crate::scan::bitmap::Entry;
+use crate::scan::io::Entry;
 use crate::warning::Warning;
 
 pub struct Run {
@@ -53,7 +53,7 @@ pub struct Run {
 pub enum Summary {
     StrategyTimes(PerTuple),
     Cache(CacheMaps),
-    Bitmap(crate::scan::bitmap::Report),
+    Bitmap(crate::scan::io::Report),
     Seq(crate::scan::seq::parallel::Report),
     SeqBench(crate::bench::seq::Results),
     BitmapBench(crate::bench::bitmap::Results),

@@ -7,8 +7,9 @@ use crate::bench::bitmap::{Grid, Tables, Workload};
 use crate::bench::cache::Detail;
 use crate::bench::seq::{Design, Experiment, Method};
 use crate::scan::Provenance;
-use crate::scan::bitmap::{ListedBlocks, Settings, WorkMem};
-use crate::scan::seq::Plan;
+use crate::scan::bitmap::WorkMem;
+use crate::scan::io::{ListedBlocks, Settings};
+use crate::scan::seq::{Plan, STRATEGIES};
 use crate::source::table::Table;
 
 #[derive(Clone, strum::EnumTryAs)]
@@ -16,12 +17,13 @@ pub enum RunSpec {
     /// A quick time per tuple for each plan.
     StrategyTimes(Vec<Plan>),
     Cache(CacheSpec),
+    /// A scan that reads its blocks: a bitmap's, or all of them.
     Bitmap(BitmapSpec),
     Seq(SeqSpec),
     SeqBench(SeqBenchSpec),
     BitmapBench(Box<Grid>),
     Capture(CaptureSpec),
-    /// One of our bitmap variants, on the blocks of a capture. Its summary is a bitmap scan's.
+    /// One of our variants, on the blocks of a capture. Its summary is a bitmap scan's.
     Model(ListedBlocks, Settings),
 }
 
@@ -38,6 +40,8 @@ pub struct BitmapSpec {
     pub table: BitmapTable,
     pub work_mem: WorkMem,
     pub settings: Settings,
+    /// The page step, if the settings are of a sequential scan.
+    pub plan: Plan,
     /// The bitmap, if it has been built already.
     pub bitmap: Option<Arc<Bitmap>>,
     /// Whether the run is shown beside the one before it.
@@ -88,6 +92,7 @@ impl BitmapSpec {
             table,
             work_mem,
             settings,
+            plan: Plan::from(&STRATEGIES[0]),
             bitmap: None,
             is_second_side,
             is_traced: true,

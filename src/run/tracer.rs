@@ -13,7 +13,7 @@ use rtrb::{Consumer, Producer, RingBuffer};
 
 use super::{EventLog, Record};
 use crate::machine::{host, os};
-use crate::scan::bitmap::Event;
+use crate::scan::io::Event;
 use crate::scan::{Clock, Probe};
 
 /// The room in all of the workers' buffers together.

@@ -5,6 +5,7 @@ pub mod bitmap;
 mod clock;
 mod exactness;
 mod group;
+pub mod io;
 mod outcome;
 mod page_event;
 mod scheduler;
@@ -34,6 +35,8 @@ pub struct ScanContext {
     pub snapshot: Option<Snapshot>,
     /// Why the pages may no longer show what that snapshot saw.
     pub snapshot_warning: Option<Warning>,
+    /// The names of the indexes that are to build a bitmap, in order. If empty, all that apply do.
+    pub chosen_indexes: Vec<String>,
     pub kernel: Kernel,
     pub cache_line: CacheLine,
     /// Whether a page that fails its checksum counts as damaged.
@@ -49,6 +52,7 @@ impl ScanContext {
             snapshot: source.fetched_under().cloned(),
             source,
             snapshot_warning: None,
+            chosen_indexes: Vec::new(),
             kernel: Kernel::best(),
             cache_line: CacheLine::here(),
             verifies: false,
@@ -86,6 +90,12 @@ impl ScanContext {
 
     #[inline(always)]
     pub fn page(&self, index: usize) -> Result<Page<'_>, Damage> {
+        self.page_in(index, self.source.relation.page(index))
+    }
+
+    /// The page at `index`, from `bytes` that hold it.
+    #[inline(always)]
+    fn page_in<'a>(&self, index: usize, bytes: &'a [u8]) -> Result<Page<'a>, Damage> {
         if self.verifies
             && self
                 .failed_checksums
@@ -95,7 +105,7 @@ impl ScanContext {
         {
             return Err(self.with_other_damage(index, damage));
         }
-        Page::new(self.source.relation.page(index))
+        Page::new(bytes)
     }
 
     #[cold]

@@ -13,18 +13,21 @@ use super::Clock;
 use crate::progress::Progress;
 
 /// `starts` has each worker's first time. `step` runs one step of a worker at the given time, and
-/// returns the time of its next, or `None` once it is done.
+/// returns the time of its next, or `None` once it is done or asleep. To the list that it is given, it
+/// adds each sleeper that it wakes, with that one's time.
 pub(super) fn run_in_turns(
     starts: Vec<Duration>,
     clock: &Clock,
     progress: &Progress,
-    mut step: impl FnMut(usize, Duration) -> Result<Option<Duration>>,
+    mut step: impl FnMut(usize, Duration, &mut Vec<(Duration, usize)>) -> Result<Option<Duration>>,
 ) -> Result<()> {
     let mut turns = BinaryHeap::from_iter(starts.into_iter().zip(0..).map(Reverse));
+    let mut woken = Vec::new();
     while let Some(Reverse((now, worker))) = turns.pop() {
         progress.check()?;
         clock.advance_to(now);
-        turns.extend(step(worker, now)?.map(|next| Reverse((next, worker))));
+        let next = step(worker, now, &mut woken)?.map(|next| (next, worker));
+        turns.extend(woken.drain(..).chain(next).map(Reverse));
     }
     Ok(())
 }

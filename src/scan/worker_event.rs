@@ -51,7 +51,7 @@ pub enum Event {
     },
     /// A serial catch-up passed another block than the one claimed. A server would raise an error.
     OutOfSync,
-    /// The pulled block is in the pool, so it was not advised.
+    /// The pulled block has a buffer, in which its read has at least begun, so it was not advised.
     Resident {
         block: BlockNumber,
     },
@@ -67,15 +67,24 @@ pub enum Event {
         blocks: u16,
         launch: Launch,
     },
-    /// io_uring, or a real server's I/O worker, has taken the read of these blocks.
+    /// io_uring, or the I/O workers' queue, has taken the read of these blocks.
     Submitted {
         block: BlockNumber,
         blocks: u16,
     },
     /// A stream's oldest read is over.
     Arrived,
-    /// A stream's look-ahead distance changed to this.
+    /// A stream set its look-ahead distance, or kept it where it might have changed.
+    Adjust {
+        distance: u16,
+        cause: Cause,
+    },
+    /// A stream's distance changed to this. Only the traces of release 1.0 have it.
     Distance(u16),
+    /// The I/O workers' queue was full, or else its lock was busy, so the stream reads for itself.
+    Fallback {
+        is_full: bool,
+    },
     /// A stream counted this all-visible block's rows from the bitmap, and did not queue it.
     PassOver {
         block: BlockNumber,
@@ -86,17 +95,17 @@ pub enum Event {
         size: u32,
     },
 
-    /// A real server's process has the claimed block in hand. Its rows cannot be counted.
+    /// The worker has the claimed block in hand, and its rows are not counted.
     Opened,
     /// A probe found these values in `prefetch_pages` and `prefetch_target`.
     Counters {
         pages: i32,
         target: i32,
     },
-    /// A real server's process began a read call, other than one that it waits in for its claim.
+    /// A read call began, other than one that a worker waits in for its claim.
     BeginRead,
     BeginAdvice,
-    /// A real server's read call returned.
+    /// A read call returned. Our own scans say so only of one that had a `BeginRead`.
     Returned {
         block: BlockNumber,
         blocks: u16,
@@ -122,7 +131,35 @@ pub enum Launch {
     /// Nothing until the consumer gets there.
     Deferred,
     Advice,
-    Ring,
+    /// It hands the read to io_uring or to the I/O workers.
+    Async,
+    /// It reads them at once, although reads are otherwise asynchronous.
+    Immediate,
+}
+
+/// Why a stream has its distance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// A block had to be read.
+    Miss,
+    /// The worker had to wait for a read.
+    Wait,
+    /// A read was over before the worker needed it.
+    NoWait,
+    /// A read had no advice, so looking further than one whole read gains nothing.
+    Unadvised,
+    /// A block was in `shared_buffers`.
+    Hit,
+    /// A hit came while a read was in flight.
+    HitDuringRead,
+    /// A hit came too soon after a read.
+    HitAfterRead,
+    /// The process has pinned its share of `shared_buffers`.
+    PinLimit,
+    /// The stream has no ramp.
+    Fixed,
+    /// No block is left.
+    End,
 }
 
 /// What was wrong with some advice.

@@ -12,7 +12,7 @@ use crate::text::printable;
 pub(super) const DEFAULT_COLLATION: u32 = 100;
 
 /// `FirstNormalObjectId`.
-const FIRST_USER_OID: u32 = 16384;
+pub(super) const FIRST_USER_OID: u32 = 16384;
 
 pub(super) struct Attribute {
     pub name: String,

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, anyhow, bail};
 use itertools::Itertools;
 
+use super::ServerSettings;
 use crate::query::{after_only, name_parts, qualified};
 use crate::text::{counted, nearest, printable};
 use crate::warning::Warning;
@@ -36,6 +37,8 @@ pub struct Entry {
     pub file: Option<String>,
     /// The size of the main fork. Present only if sizes were requested.
     pub bytes: Option<u64>,
+    /// The `effective_io_concurrency` that its tablespace sets. Only a server gives it.
+    pub eic: Option<u16>,
 }
 
 impl Entry {
@@ -98,6 +101,7 @@ pub struct Listing {
     pub entries: Vec<Entry>,
     /// The schemas in which a bare name is looked for first.
     pub search_path: Vec<String>,
+    pub server_settings: Option<ServerSettings>,
     pub warnings: Vec<Warning>,
 }
 
@@ -106,7 +110,7 @@ impl Listing {
         entries.sort_unstable_by(|a, b| {
             (&a.database, &a.schema, &a.name).cmp(&(&b.database, &b.schema, &b.name))
         });
-        Self { name, entries, search_path, warnings: Vec::new() }
+        Self { name, entries, search_path, ..Self::default() }
     }
 
     /// As in SQL, a parent's name stands for its children's rows too, unless `ONLY` comes before it.

@@ -6,6 +6,7 @@ mod cluster;
 mod description;
 mod files;
 pub mod generate;
+mod index;
 mod instance;
 pub mod listing;
 mod open;
@@ -15,6 +16,7 @@ mod reader;
 mod relation;
 pub mod samples;
 pub mod server;
+mod server_settings;
 pub mod table;
 pub mod table_cache;
 
@@ -24,10 +26,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 pub use cleanup::Cleanup;
+pub use index::{Index, Key};
 pub use instance::Instance;
-pub use placement::{ActualPlacement, Layout, Placement, check_room};
+pub use placement::{ActualPlacement, Layout, Placement, check_memory, check_room};
 pub use reader::{RelationFiles, RelationReader};
 pub use relation::Relation;
+pub use server_settings::{SETTING_NAMES, ServerSettings, TABLESPACE_EIC};
 
 use crate::heap::checksum::{Check, Checksums};
 use crate::heap::{BlockNumber, Page};
@@ -62,6 +66,10 @@ pub struct Source {
     pub status: Arc<StatusFiles>,
     /// Empty if no catalog, description or user has given the columns.
     pub columns: Columns,
+    /// The table's indexes, or why they are not known.
+    pub indexes: Result<Arc<[Index]>, &'static str>,
+    /// The settings of the server that the pages were fetched from.
+    pub server_settings: Option<ServerSettings>,
     /// Empty if the table has no readable visibility map.
     pub visibility_map: Arc<[u8]>,
     pub checksums: Checksums,
@@ -78,6 +86,8 @@ impl Source {
             relation,
             status,
             columns: Columns::default(),
+            indexes: Err("no catalog lists this table's indexes"),
+            server_settings: None,
             visibility_map: Arc::default(),
             checksums: Checksums::Unknown,
             origin: Origin::Given,

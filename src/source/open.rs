@@ -137,7 +137,9 @@ impl Source {
 
     /// Adopts the name, columns, status files and warnings that the cluster has for its own table.
     fn describe(&mut self, cluster: &Cluster, entry: &Entry) -> Result<()> {
-        self.columns = cluster.columns(entry)?;
+        let indexes;
+        (self.columns, indexes) = cluster.layout(entry)?;
+        self.indexes = indexes.map(Arc::from).ok_or("this table's rows of pg_index cannot be read");
         self.name = entry.qualified();
         self.take_status(cluster.directory.status_files(self.relation.geometry()));
         let file = cluster.directory.root.join(entry.file.as_deref().unwrap_or_default());

@@ -90,14 +90,7 @@ pub fn check_room(bytes: u64, layouts: &[&Layout], remedy: &str) -> Result<()> {
         1 => "a private copy needs".into(),
         copies => format!("{copies} private copies need"),
     };
-    let needed = bytes.saturating_mul(layouts.len() as u64);
-    let available = host::available_memory().unwrap_or(u64::MAX);
-    ensure!(
-        needed <= available,
-        "{what} {}, but {} of memory is available; {remedy}",
-        size(needed),
-        size(available)
-    );
+    check_memory(bytes.saturating_mul(layouts.len() as u64), &what, remedy)?;
     let bindings = layouts.iter().map(|layout| &layout.binding.nodes);
     for node in bindings.clone().flatten() {
         let sharers = bindings.clone().filter(|nodes| nodes.contains(node));
@@ -110,5 +103,17 @@ pub fn check_room(bytes: u64, layouts: &[&Layout], remedy: &str) -> Result<()> {
             size(available)
         );
     }
+    Ok(())
+}
+
+/// Fails unless so many bytes of memory are available. `what` starts the message, up to the size.
+pub fn check_memory(needed: u64, what: &str, remedy: &str) -> Result<()> {
+    let available = host::available_memory().unwrap_or(u64::MAX);
+    ensure!(
+        needed <= available,
+        "{what} {}, but {} of memory is available; {remedy}",
+        size(needed),
+        size(available)
+    );
     Ok(())
 }

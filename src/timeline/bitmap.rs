@@ -11,7 +11,7 @@ use super::run_state::RunState;
 use crate::capture::run::Subject;
 use crate::heap::BlockNumber;
 use crate::run::{EventLog, LogPosition, Record};
-use crate::scan::bitmap::{BlockList, Entry, Settings};
+use crate::scan::io::{BlockList, Entry, Settings};
 
 const EVENTS_PER_CHECKPOINT: usize = 512;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::run_state::{Activity, Lane, RunState};
 use crate::heap::BlockNumber;
 use crate::run::Record;
-use crate::scan::bitmap::{BlockList, Entry, Event, Fault};
+use crate::scan::io::{BlockList, Entry, Event, Fault};
 
 /// A block's state. States that matter more to a viewer sort higher.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +19,7 @@ pub enum BlockState {
     Done,
     /// Held by a stream, with nothing said to the kernel.
     Queued,
-    /// Advised, or handed to io_uring.
+    /// Advised, or handed to io_uring or to the I/O workers.
     Advised,
     Reading,
     AdvisedInVain,

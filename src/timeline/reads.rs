@@ -3,7 +3,7 @@
 use super::run_state::RunState;
 use crate::heap::BlockNumber;
 use crate::run::Record;
-use crate::scan::bitmap::{BlockList, Event, Fault};
+use crate::scan::io::{BlockList, Event, Fault};
 
 /// More reads than can be under way at once, with the most workers at the highest eic.
 const MAX_UNDER_WAY: usize = 20_000;

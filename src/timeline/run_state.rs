@@ -1,9 +1,9 @@
-//! What the events of a bitmap scan, or of a real server's scan, add up to.
+//! What the events of a scan that reads its blocks, ours or a real server's, add up to.
 
 use crate::capture::run::Subject;
 use crate::heap::BlockNumber;
 use crate::run::Record;
-use crate::scan::bitmap::{BlockList, Event, Launch, Lock, MAX_EIC, Settings};
+use crate::scan::io::{BlockList, Cause, Event, Launch, Lock, MAX_EIC, Settings};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::VariantArray)]
 pub enum Activity {
@@ -30,6 +30,8 @@ pub struct Lane {
     pub read_length: u16,
     /// The look-ahead distance of the worker's stream, if it has one.
     pub distance: u16,
+    /// The distance before it was last set, and why that was.
+    pub last_change: Option<(u16, Cause)>,
     pub queued: u16,
     pub in_flight: u16,
 }
@@ -45,7 +47,7 @@ pub struct RunState {
     pub pulled: u32,
     pub prefetch_pages: i32,
     pub prefetch_target: i32,
-    /// The leader's and its workers', and then those of a real server's I/O workers.
+    /// The leader's and its workers', and then those of any I/O workers.
     pub lanes: Vec<Lane>,
     pub participants: usize,
     /// The participants' lanes, and the I/O workers' up to the last that has had an event.
@@ -59,7 +61,7 @@ impl RunState {
         Self {
             is_stream: settings.variant.is_stream(),
             prefetch_target: settings.initial_target(),
-            lanes: vec![Lane { distance: 1, ..Lane::default() }; settings.participants()],
+            lanes: vec![Lane { distance: 1, ..Lane::default() }; settings.lanes()],
             participants: settings.participants(),
             lanes_in_use: settings.participants(),
             ..Self::default()
@@ -111,8 +113,12 @@ impl RunState {
             Event::OutOfSync => self.pulled > 0,
             Event::Chunk { .. } => false,
             Event::Contend(_) | Event::Resume | Event::Exit => true,
-            Event::Decrement | Event::Increment | Event::Target(_) | Event::Distance(_) => true,
-            Event::BeginRead | Event::BeginAdvice => true,
+            Event::Decrement
+            | Event::Increment
+            | Event::Target(_)
+            | Event::Distance(_)
+            | Event::Adjust { .. } => true,
+            Event::Fallback { .. } | Event::BeginRead | Event::BeginAdvice => true,
             Event::Counters { pages, target } => {
                 pages.unsigned_abs().max(target.unsigned_abs()) <= MAX_EIC.into()
             }
@@ -174,8 +180,8 @@ impl RunState {
                 lane.queued += blocks;
                 lane.in_flight += u16::from(launch != Launch::Hit);
                 match launch {
-                    Launch::Advice | Launch::Ring => Activity::Advising,
-                    Launch::Hit | Launch::Deferred => Activity::Processing,
+                    Launch::Advice | Launch::Async => Activity::Advising,
+                    Launch::Hit | Launch::Deferred | Launch::Immediate => Activity::Processing,
                 }
             }
             Event::Arrived => {
@@ -184,6 +190,10 @@ impl RunState {
             }
             Event::Distance(distance) => {
                 lane.distance = distance;
+                lane.activity
+            }
+            Event::Adjust { distance, cause } => {
+                lane.last_change = Some((std::mem::replace(&mut lane.distance, distance), cause));
                 lane.activity
             }
             Event::PassOver { .. } => {
@@ -199,7 +209,7 @@ impl RunState {
             Event::Returned { .. } if usize::from(record.worker) >= self.participants => {
                 Activity::Idle
             }
-            Event::OutOfSync => lane.activity,
+            Event::OutOfSync | Event::Fallback { .. } => lane.activity,
             Event::Chunk { .. } => Activity::Claiming,
             Event::Resume
             | Event::Returned { .. }

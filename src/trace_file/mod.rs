@@ -66,6 +66,9 @@ impl Trace {
         let contents = |run: &Arc<Run>| match &run.spec {
             RunSpec::StrategyTimes(_) => (0, "times per tuple", Vec::new()),
             RunSpec::Cache(_) => (1, "cache maps", Vec::new()),
+            RunSpec::Bitmap(spec) if spec.settings.is_sequential => {
+                (2, "a sequential scan's reads", Vec::new())
+            }
             RunSpec::Bitmap(_) => (2, "a bitmap scan", Vec::new()),
             RunSpec::Seq(spec) => (3, "a sequential scan", Vec::from_iter(spec.generated)),
             RunSpec::SeqBench(spec) => {

@@ -40,6 +40,9 @@ pub enum Action {
     Cache,
     WorkMem,
     Flag,
+    IoMethod,
+    Hits,
+    Sequential,
     Variant(isize),
     Compare,
     OtherSide,
@@ -88,7 +91,7 @@ impl Action {
         let only_reads = matches!(
             self,
             Strategy(_) | Distance(_) | Direction | Latency | Lanes(_) | Workers(_) | Eic(_) | Delay
-                | WorkMem | Flag | Variant(_) | Example | Table | Placement | Fetch | Open | RunAgain
+                | WorkMem | Flag | IoMethod | Hits | Sequential | Variant(_) | Example | Table | Placement | Fetch | Open | RunAgain
         );
         only_looks || only_reads && screen != Grid
     }
@@ -186,7 +189,7 @@ static BINDINGS: &[Binding] = {
             &[(Char('r'), RunAgain), (Esc, Stop)]),
         bind(CHUNKS, ["n", "ramp-down", "the next halving of a chunk; N for the previous one"],
             &[(Char('n'), Halving(1)), (Char('N'), Halving(-1))]),
-        bind(BITMAP, ["e", "examples", "the four regressions in turn, and then your table again"],
+        bind(BITMAP, ["e", "examples", "six faults beside their fixes, and then your table again"],
             &[(Char('e'), Example)]),
         bind(On(&[ScreenId::Block]), ["Esc", "back", "back to Workers"], &[]),
         bind(GRID, ["←→↑↓", "cell", "select a cell; more variants lie to the right"],
@@ -246,6 +249,8 @@ static BINDINGS: &[Binding] = {
             &[(Char('['), Leap(-1)), (Char(']'), Leap(1)), (PageUp, Leap(-1)), (PageDown, Leap(1))]),
         bind(BITMAP, ["o d", "storage", "o: warm, cold or resident; d: a simulated read delay"],
             &[(Char('o'), Cache), (Char('d'), Delay)]),
+        bind(BITMAP, ["a h s", "", "a: io_method; h: hits in shared_buffers; s: scan every block"],
+            &[(Char('a'), IoMethod), (Char('h'), Hits), (Char('s'), Sequential)]),
         bind(BITMAP, ["k f", "", "k: work_mem; f: the recheck flag, under --skip-fetch"],
             &[(Char('k'), WorkMem), (Char('f'), Flag)]),
         bind(On(&[Bench, Grid]), ["r", "run", "start, or run again"], &[(Char('r'), RunAgain)]),

@@ -11,7 +11,8 @@ use crate::run::{
     BitmapTable, CacheSpec, Captures, Catalog, NOT_TIMED, RunSpec, SeqBenchSpec, SeqSpec, ServerRef,
 };
 use crate::scan::ScanInput;
-use crate::scan::bitmap::{SIMULATED_READ_DELAY, Settings, WorkMem};
+use crate::scan::bitmap::WorkMem;
+use crate::scan::io::{SIMULATED_READ_DELAY, Settings};
 use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::source::table::Table;
 use crate::trace_file::Trace;
@@ -67,7 +68,7 @@ pub struct Setup {
 pub struct BitmapSetup {
     pub table: BitmapTable,
     pub work_mem: WorkMem,
-    /// One or two sides, which differ only in the variant and the recheck flag.
+    /// One or two sides, which differ only in the variant, its `io_method` and the recheck flag.
     pub sides: Vec<Settings>,
 }
 

@@ -11,7 +11,8 @@ use pgscanviz::internals::bench::stats::{Ratio, median};
 use pgscanviz::internals::progress::Progress;
 use pgscanviz::internals::query::{Query, Select};
 use pgscanviz::internals::run::{Bitmap, BitmapSpec, Executor, RunSpec, ThisMachine, Update};
-use pgscanviz::internals::scan::bitmap::{Cache, Report, Settings, Variant, WorkMem};
+use pgscanviz::internals::scan::bitmap::WorkMem;
+use pgscanviz::internals::scan::io::{Cache, Report, Settings, Variant};
 use pgscanviz::internals::scan::{ScanContext, ScanInput};
 use pgscanviz::internals::source::Source;
 use pgscanviz::internals::text::seconds;
@@ -43,7 +44,7 @@ fn main() -> Result<()> {
     };
 
     println!("measured, cold: {} blocks, {ROUNDS} rounds in turns", bitmap.blocks.count());
-    for (variant, workers) in itertools::iproduct!([Variant::Pg16, Variant::Stream18], [0, 4]) {
+    for (variant, workers) in itertools::iproduct!([Variant::PG16, Variant::STREAM18], [0, 4]) {
         let settings =
             Settings { variant, workers, eic: 8, cache: Cache::Cold, ..Settings::default() };
         let mut times = [Vec::new(), Vec::new()];

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::bitmap_runs::variants;
 use crate::support::{in_repository, needed_variable, run, run_json};
-use pgscanviz::internals::scan::bitmap::Variant;
+use pgscanviz::internals::scan::io::Variant;
 
 const TABLES: [&str; 4] = ["large", "vacuumed", "churn", "bitmap"];
 

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
 use pgscanviz::internals::bench::bitmap::{
-    Against, Cell, DEFAULT_ROWS, Grid, Results, Tables, prose,
+    Against, Candidate, Cell, DEFAULT_ROWS, Grid, Results, Tables, prose,
 };
-use pgscanviz::internals::bench::comparison::Comparison;
-use pgscanviz::internals::bench::document::{EMAIL_WIDTH, Style, set};
+use pgscanviz::internals::bench::comparison::{Comparison, Measurements};
+use pgscanviz::internals::bench::document::{Block, EMAIL_WIDTH, Style, set};
 use pgscanviz::internals::bench::interleave::{Interleaver, Sample};
 use pgscanviz::internals::bench::stats::median;
 use pgscanviz::internals::machine::host::Host;
 use pgscanviz::internals::progress::Progress;
-use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
+use pgscanviz::internals::scan::bitmap::WorkMem;
+use pgscanviz::internals::scan::io::Variant;
 use pgscanviz::internals::source::table_cache::TableCache;
 use serde_json::Value;
 
@@ -42,13 +44,13 @@ fn some_host() -> Host {
 pub fn invented(grid: &Grid) -> Results {
     let bitmap = Bitmap::sample("bitmap", "a < 9", WorkMem::DEFAULT);
     let statistics = Vec::from_iter(
-        grid.variants.iter().map(|&variant| bitmap.run(scheduled(variant, 4, 8, 0)).0.statistics),
+        grid.candidates.iter().map(|it| bitmap.run(scheduled(it.variant, 4, 8, 0)).0.statistics),
     );
     let cell = |cell: &Cell| {
-        let mut interleaver = Interleaver::new(grid.variants.len() + 1, 1, 0);
+        let mut interleaver = Interleaver::new(grid.candidates.len() + 1, 1, 0);
         for (candidate, samples) in interleaver.samples.iter_mut().enumerate() {
-            let share = match grid.variants[candidate % grid.variants.len()] {
-                Variant::LateDecrement if cell.is_original() => 1.3,
+            let share = match grid.candidates[candidate % grid.candidates.len()].variant {
+                variant if variant == Variant::LATE_DECREMENT && cell.is_original() => 1.3,
                 variant if variant.is_stream() && cell.eic == 8 => 0.8,
                 _ => 1.0,
             };
@@ -60,7 +62,7 @@ pub fn invented(grid: &Grid) -> Results {
                 counts: [None; 5],
             }));
         }
-        let mut cell = Comparison::of_samples(&interleaver.samples, grid.variants.len())?;
+        let mut cell = Comparison::of_samples(&interleaver.samples, grid.candidates.len())?;
         for (timing, &last) in cell.timings.iter_mut().zip(&statistics) {
             timing.measured.statistics = Some(last);
         }
@@ -154,6 +156,78 @@ fn every_cell_of_a_grid_is_timed_and_its_ratio_is_one_of_medians() {
         "variant,dataset,matches,workers,eic,cache,median_seconds,ratio,ratio_low,ratio_high,"
     ));
     assert!(csv.stdout.lines().count() == 97 && scratch.names().is_empty());
+}
+
+#[test]
+fn a_sweep_times_every_combination_in_one_cell_and_names_the_winner() {
+    let scratch = Scratch::on_disk();
+    // The simulated delay makes the winner certain.
+    let sweep = |words: &str| {
+        let table = "--rows 40000 --datasets uniform --matches 1 --cache warm --read-delay 200us --rounds 3";
+        run_words(&format!("bench bitmap {table} {words} --dir"), &[&scratch.path("")])
+    };
+    let trace = scratch.path("trace");
+    let all = format!(
+        "--sweep eic=0,8 --io-method sync,worker --sweep work_mem=64kB,4MB --format json --save-trace {trace}"
+    );
+    let report = sweep(&all).json();
+    let rows = report["results"].as_array().unwrap();
+    let settings =
+        |row: &Value| ["variant", "io_method", "eic", "work_mem"].map(|name| row[name].to_string());
+    assert!(rows.len() == 8 && rows.iter().map(settings).all_unique());
+    let ranked = rows.iter().sorted_by_key(|row| row["rank"].as_u64());
+    assert!(ranked.map(|row| row["median_seconds"].as_f64().unwrap()).is_sorted());
+    for row in rows {
+        assert_eq!(
+            row["advice_calls"] != 0,
+            row["eic"] == 8 && row["io_method"] == "sync",
+            "{row}"
+        );
+        assert!(row["rank"] != 1 || row["level_with_fastest"] == true && row["eic"] == 8, "{row}");
+    }
+    assert!(
+        crate::exports::after_script("[[step]]\nkeys = 'right*7'", &[&trace])
+            .contains("stream18, worker, eic 8, 4MB took")
+    );
+    sweep("--sweep eic=4").assert_says(2, "two or more values");
+    sweep("--sweep workers=1,2").assert_says(2, "io_method=sync,worker");
+    sweep("--variants pg16 --sweep io_method=sync,worker")
+        .assert_says(2, "pg16 cannot read by worker");
+}
+
+#[test]
+fn a_sweep_has_a_winner_only_if_the_rest_are_clearly_slower() {
+    let eics = [1, 8, 64];
+    let candidates = Candidate::all(&[Variant::STREAM18], &[], &eics, &[]);
+    let mut grid = Grid { candidates, ..default_grid("", 1000) };
+    grid.cells.truncate(1);
+    let verdict = |times: [f64; 3]| {
+        let rounds = |(shift, time): (usize, f64)| Measurements {
+            seconds_by_round: (0..11)
+                .map(|round| time * (1.0 + ((round + shift) % 3) as f64 / 20.0))
+                .collect(),
+            ..Default::default()
+        };
+        let all = times.into_iter().chain([times[0]]).enumerate().map(rounds).collect();
+        let cells = vec![Comparison::with_control(all, 3).map(|it| Ok(it.into()))];
+        let blocks = prose::report(
+            &grid,
+            &Results { cells, ..Default::default() },
+            &Host::describe(),
+            "",
+            false,
+        );
+        blocks
+            .into_iter()
+            .find_map(|block| if let Block::Paragraph(text) = block { Some(text) } else { None })
+            .unwrap()
+    };
+    assert!(verdict([3.0, 1.0, 2.0]).starts_with("The winner is stream18, eic 8:"));
+    assert!(
+        verdict([3.0, 1.01, 1.0])
+            .starts_with("The fastest was stream18, eic 64, level with the setting marked")
+    );
+    assert!(verdict([1.0, 1.01, 1.02]).starts_with("No setting won."));
 }
 
 #[test]

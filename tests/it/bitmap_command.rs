@@ -189,7 +189,7 @@ fn figures_say_where_they_came_from_and_too_many_workers_are_warned_of() {
     let scan = |words: &str| bitmap(file.to_str().unwrap(), "a < 50", words);
     let [seeded, again] = [(); 2].map(|()| scan("--workers 64 --schedule-seed 5"));
     assert!(seeded.stdout == again.stdout && seeded.stderr.is_empty());
-    let (seeded, real) = (seeded.json(), scan("--variant stream").json());
+    let (seeded, real) = (seeded.json(), scan("--variant stream-skip-last").json());
     assert_eq!([&seeded["provenance"], &real["provenance"]], ["simulated", "measured"]);
     assert_eq!([&seeded["reconstruction"], &real["reconstruction"]], [false, true]);
     assert!(real["mean_counter"].is_null() && seeded["mean_distance"].is_null());

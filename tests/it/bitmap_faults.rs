@@ -1,7 +1,8 @@
 //! The four regressions, each beside its fix, in counts and in order.
 
-use pgscanviz::internals::scan::bitmap::{
-    Event, Fault, Finding, RecheckFlag, Settings, Statistics, Variant, WorkMem,
+use pgscanviz::internals::scan::bitmap::WorkMem;
+use pgscanviz::internals::scan::io::{
+    Event, Fault, Finding, RecheckFlag, Settings, Statistics, Variant,
 };
 
 use crate::bitmap_runs::{Bitmap, scheduled, uniform};
@@ -15,7 +16,7 @@ fn under_late_decrement_the_counter_looks_full_while_the_lead_shrinks() {
     let bitmap = Bitmap::counting(uniform(20_000), "a between 10 and 13", WorkMem::DEFAULT);
     for seed in 0..10 {
         let [before, late, fixed] =
-            [Variant::Pg16, Variant::LateDecrement, Variant::EarlyDecrement].map(|variant| {
+            [Variant::PG16, Variant::LATE_DECREMENT, Variant::EARLY_DECREMENT].map(|variant| {
                 let settings = scheduled(variant, 4, 8, seed);
                 let figures = figures(&bitmap, settings);
                 (
@@ -29,22 +30,36 @@ fn under_late_decrement_the_counter_looks_full_while_the_lead_shrinks() {
     }
     // Reservations that find the bitmap used up are no such fault, however short it is.
     let short = Bitmap::sample("churn", "a > 0", WorkMem::DEFAULT);
-    let settings = scheduled(Variant::Pg16, 6, 8, 0);
+    let settings = scheduled(Variant::PG16, 6, 8, 0);
     let brief = figures(&short, settings);
     assert!(brief.mean_believed() > brief.mean_lead().map(|lead| lead + 1.0));
     assert!(!Finding::of(settings, &brief).is_fault);
-    // With fewer blocks ahead than workers, the prefetcher falls behind altogether.
-    let [before, late] = [Variant::Pg16, Variant::LateDecrement]
+}
+
+/// The real patches' figures are in docs/servers.md.
+#[test]
+fn at_eic_1_patch_0010_falls_behind_and_hardly_advises_and_the_fix_runs_away() {
+    let bitmap = Bitmap::counting(uniform(150_000), "a between 0 and 199", WorkMem::DEFAULT);
+    let [before, late, fixed] = [Variant::PG16, Variant::LATE_DECREMENT, Variant::EARLY_DECREMENT]
         .map(|variant| figures(&bitmap, scheduled(variant, 4, 1, 0)));
+    let blocks = before.pages();
     assert!(
-        late.mean_lead().unwrap() < -1.0 && late.late_advice_calls > 3 * before.late_advice_calls
+        (0.5..1.1).contains(&before.mean_lead().unwrap()) && before.advice_calls > blocks * 3 / 4
+    );
+    assert!(late.mean_lead().unwrap() < -2.0 && late.advice_calls < blocks / 100, "{late:?}");
+    assert!(
+        fixed.mean_lead().unwrap() > 1000.0 && fixed.mean_believed().unwrap() < 0.5,
+        "{fixed:?}"
+    );
+    assert!(
+        Finding::of(scheduled(Variant::EARLY_DECREMENT, 4, 1, 0), &fixed).text.contains("ran away")
     );
 }
 
 #[test]
-fn early_adjust_goes_out_of_sync_after_each_page_with_no_visible_row_and_only_then() {
+fn early_adjust_goes_out_of_sync_at_once_and_after_each_page_with_no_visible_row() {
     let bitmap = Bitmap::sample("bitmap", "a between 1 and 8", WorkMem::DEFAULT);
-    let (report, records) = bitmap.run(scheduled(Variant::EarlyAdjust, 0, 1, 0));
+    let (report, records) = bitmap.run(scheduled(Variant::EARLY_ADJUST, 0, 1, 0));
     let story: String = (records.iter())
         .filter_map(|record| match record.event {
             Event::Found { visible } => Some(if visible == 0 { "empty " } else { "rows " }),
@@ -52,13 +67,15 @@ fn early_adjust_goes_out_of_sync_after_each_page_with_no_visible_row_and_only_th
             _ => None,
         })
         .collect();
+    // The real patch stops at the first, so that not even initdb works with it.
+    let story = story.strip_prefix("apart ").unwrap();
     let counts = ["empty", "empty apart", "apart"].map(|words| story.matches(words).count() as u64);
-    assert!(counts[0] > 10 && counts == [report.statistics.out_of_sync; 3], "{story}");
-    for variant in [Variant::Pg16, Variant::LateDecrement, Variant::EarlyDecrement] {
+    assert!(counts[0] > 10 && counts == [report.statistics.out_of_sync - 1; 3], "{story}");
+    for variant in [Variant::PG16, Variant::LATE_DECREMENT, Variant::EARLY_DECREMENT] {
         assert_eq!(figures(&bitmap, scheduled(variant, 0, 1, 0)).out_of_sync, 0);
     }
     let all_have_rows = Bitmap::sample("large", "a > 0", WorkMem::DEFAULT);
-    assert_eq!(figures(&all_have_rows, scheduled(Variant::EarlyAdjust, 0, 1, 0)).out_of_sync, 0);
+    assert_eq!(figures(&all_have_rows, scheduled(Variant::EARLY_ADJUST, 0, 1, 0)).out_of_sync, 1);
 }
 
 #[test]
@@ -67,8 +84,10 @@ fn at_eic_0_only_the_draft_stream_advises() {
     for workers in [0, 4] {
         let calls =
             |variant, eic| figures(&bitmap, scheduled(variant, workers, eic, 0)).advice_calls;
-        assert!(calls(Variant::StreamDraft, 0) > 15);
-        for variant in [Variant::StreamSkipLast, Variant::Stream, Variant::Stream18] {
+        assert!(calls(Variant::STREAM_DRAFT, 0) > 15);
+        for variant in
+            [Variant::STREAM_SKIP_LAST, Variant::STREAM17, Variant::STREAM18, Variant::STREAM19]
+        {
             assert!(calls(variant, 0) == 0 && calls(variant, 8) > 0, "{variant:?}");
         }
     }
@@ -81,7 +100,7 @@ fn the_current_pages_recheck_flag_withholds_needed_advice_and_gives_needless_adv
     let skipping = |recheck_flag| Settings {
         skip_fetch: true,
         recheck_flag,
-        ..scheduled(Variant::Pg16, 0, 8, 0)
+        ..scheduled(Variant::PG16, 0, 8, 0)
     };
     let ((wrong, records), (right, _)) =
         (bitmap.run(skipping(RecheckFlag::Current)), bitmap.run(skipping(RecheckFlag::Prefetched)));
@@ -98,7 +117,7 @@ fn the_current_pages_recheck_flag_withholds_needed_advice_and_gives_needless_adv
             _ => {}
         }
     }
-    let unskipped = bitmap.run(scheduled(Variant::Pg16, 0, 8, 0)).0;
+    let unskipped = bitmap.run(scheduled(Variant::PG16, 0, 8, 0)).0;
     assert!(wrong.outcome == unskipped.outcome && right.outcome == unskipped.outcome);
     let (wrong, right) = (wrong.statistics, right.statistics);
     assert!(wrong.withheld_advice > 100 && wrong.unused_advice_calls > 100);

@@ -1,16 +1,18 @@
 //! The Workers screen's bitmap scans, the blocks that it opens, and the Bench screen's grid.
 
 use crossterm::event::KeyCode::*;
+use itertools::Itertools;
 use pgscanviz::internals::bench::bitmap::Grid;
 use pgscanviz::internals::capture::ScanKind;
 use pgscanviz::internals::run::{RunSpec, Task};
-use pgscanviz::internals::scan::bitmap::{Cache, Variant};
+use pgscanviz::internals::scan::io::{Cache, Variant};
 use pgscanviz::internals::scan::{ScanContext, ScanInput};
 use pgscanviz::internals::source::Source;
 use pgscanviz::internals::ui::{Setup, Tab, Ui};
 
 use crate::bitmap_bench::default_grid;
 use crate::driver::{Driver, perform, setup, with_bytes};
+use crate::exports::words;
 use crate::support::{Scratch, has_linux, in_repository, query, sample};
 
 #[test]
@@ -35,7 +37,7 @@ fn opening_on_workers_animates_from_the_first_frame_and_shows_progress() {
     let progress = driver.0.next_job().unwrap().progress;
     progress.set_total(44);
     progress.report(11).unwrap();
-    driver.shows("in place of an index: 25%");
+    driver.shows("as its indexes would give it: 25%");
 }
 
 #[test]
@@ -67,7 +69,42 @@ fn each_example_shows_its_regression_beside_the_fix() {
         .shows("Left: The prefetcher really kept")
         .type_in("n")
         .shows("No advice in this run");
+    driver.type_in("e").shows("Left: The prefetch iterator ran away");
+    insta::assert_snapshot!("running_away", driver.type_in("]]]]]").small());
+    driver.type_in("e").shows("Left: Hits took back what each read gained");
+    insta::assert_snapshot!("alternating_hits", driver.type_in("]]").small());
     driver.type_in("e").shows("churn · leader + 4");
+}
+
+#[test]
+fn each_change_of_a_streams_distance_is_told_with_its_cause() {
+    let mut driver = Driver::sample("churn", "");
+    driver.type_in("3eeeeee").press(Home, 1);
+    let pictures = (0..60).map(|_| words(&driver.press(Right, 1).picture(160, 48))).join("\n");
+    for told in [
+        "Left: The leader had to read that block, so its distance rises from 1 to 2.",
+        "Left: The leader found that block in shared_buffers, so its distance falls from 2 to 1.",
+        "Right: The leader had to wait for that read, so its distance rises from 2 to 4.",
+        "Right: The leader had a hit, but had to read not long ago, so its distance stays at 2.",
+        "distance 2→1: after a hit",
+        "distance stays 4: hit during a read",
+    ] {
+        assert!(pictures.contains(told), "{told}");
+    }
+}
+
+#[test]
+fn keys_choose_io_workers_hits_and_a_sequential_scan() {
+    let mut driver = Driver::sample("bitmap", "a between 1 and 8");
+    driver.type_in("3a").shows("Only stream18 and stream19");
+    driver.type_in("WWWVa").shows("stream19, worker").shows("io2");
+    insta::assert_snapshot!(
+        "io_workers",
+        driver.type_in("VVh]]]]]]").shows("hits every:2").small()
+    );
+    driver.type_in("hhhs").shows("seq · leader + 1").type_in("k").shows("no bitmap");
+    insta::assert_snapshot!("sequential_stream", driver.type_in("]]]]").picture(120, 36));
+    driver.type_in("VV").shows("only the kernel reads ahead").type_in("s").shows("prefetch_target");
 }
 
 #[test]
@@ -183,7 +220,7 @@ fn the_grid_waits_to_be_asked_before_it_writes_its_tables() {
         .shows("[4 Bench]");
     insta::assert_snapshot!("grid_small", driver.type_in("r").small());
     insta::assert_snapshot!("grid_large", driver.picture(160, 48));
-    driver.press(Right, 4).type_in("c").shows("early-decrement* vs late-de").shows("-23%");
+    driver.press(Right, 4).type_in("c").shows("early-decrement vs late-de").shows("-23%");
 }
 
 #[test]
@@ -209,7 +246,7 @@ fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
     driver
         .shows("cyclic · warm · leader + 4 · eic 8")
         .shows("pg16")
-        .shows(&Variant::LateDecrement.label())
+        .shows(&Variant::LATE_DECREMENT.label())
         .shows("measured");
 }
 

@@ -10,9 +10,11 @@ use pgscanviz::internals::heap::{BlockNumber, large};
 use pgscanviz::internals::progress::Progress;
 use pgscanviz::internals::run::tracer::trace;
 use pgscanviz::internals::run::{EventLog, MAX_EVENTS, Record};
-use pgscanviz::internals::scan::bitmap::BlockList;
-use pgscanviz::internals::scan::bitmap::{
-    Cache, Event, Fault, Lock, RecheckFlag, Report, Settings, SharedScan, Variant, Work, WorkMem,
+use pgscanviz::internals::scan::bitmap::WorkMem;
+use pgscanviz::internals::scan::io::BlockList;
+use pgscanviz::internals::scan::io::{
+    Access, Cache, Event, Fault, Hits, IoMethod, Lock, RecheckFlag, Report, Settings, SharedScan,
+    Variant, Work,
 };
 use pgscanviz::internals::scan::{Probe, ScanContext};
 use pgscanviz::internals::source::{RelationFiles, Source};
@@ -20,34 +22,13 @@ use pgscanviz::internals::timeline::bitmap::Timeline;
 use pgscanviz::internals::timeline::block_states::BlockState;
 use pgscanviz::internals::timeline::run_state::RunState;
 
-use crate::bitmap_runs::{Bitmap, scheduled, variants};
+use crate::bitmap_runs::{Bitmap, io_methods, scheduled, variants};
 use crate::support::{
-    PAGE, Scratch, did_not_run, has_linux, in_repository, run_json, sample_bytes, seeds, settings,
+    PAGE, Scratch, did_not_run, has_linux, run_json, sample_bytes, seeds, settings,
 };
 
 /// Far below PostgreSQL's least, so that a sample's bitmap turns lossy.
 const TINY: WorkMem = WorkMem(1);
-
-#[test]
-fn serial_scans_read_and_advise_exactly_as_postgresql_16_and_18_did_under_strace() {
-    for variant in [Variant::Pg16, Variant::Stream18] {
-        let path = format!("sample-data/answers/calls.{}.txt", variant.name());
-        let recorded = fs::read_to_string(in_repository(&path)).unwrap();
-        assert!(recorded.lines().count() >= 12);
-        for line in recorded.lines() {
-            let [filter, eic, limit, servers] = line.split('|').collect::<Vec<_>>()[..] else {
-                panic!("{line}")
-            };
-            let (eic, io_combine_limit) = (eic.parse().unwrap(), limit.parse().unwrap());
-            let settings = Settings { variant, io_combine_limit, ..settings(0, eic) };
-            assert_eq!(
-                Bitmap::sample("bitmap", filter, WorkMem::DEFAULT).calls(settings),
-                servers,
-                "{settings:?}"
-            );
-        }
-    }
-}
 
 /// Follows one run, and checks what must hold after every event.
 struct Checker {
@@ -119,15 +100,16 @@ impl Checker {
         }
         // The counter overstates the lead by just these two, and no worker owes more than one of each.
         let allowed = match variant {
-            Variant::EarlyAdjust => -1..=0,
-            Variant::EarlyDecrement if workers > 0 => -1..=1,
+            _ if variant == Variant::EARLY_ADJUST => -1..=0,
+            // The fix's catch-ups are not paired with its claims, which is how it can run away.
+            _ if variant == Variant::EARLY_DECREMENT && workers > 0 => i64::MIN..=i64::MAX,
             _ => 0..=1,
         };
         assert!(allowed.contains(unsettled) && reserved.abs() <= 1);
         if let Event::Read { .. } = event
-            && variant != Variant::EarlyDecrement
+            && variant != Variant::EARLY_DECREMENT
         {
-            assert_eq!(*unsettled == 1, variant == Variant::LateDecrement);
+            assert_eq!(*unsettled == 1, variant == Variant::LATE_DECREMENT);
         }
         let owed: i64 = self.unsettled.iter().chain(&self.reserved).sum();
         assert_eq!(state.lead(), i64::from(state.prefetch_pages) - owed);
@@ -135,13 +117,19 @@ impl Checker {
 
     fn follow_stream(&mut self, event: Event, before: &RunState, state: &RunState, worker: usize) {
         let Settings { variant, eic, io_combine_limit: limit, max_pins, cache, .. } = self.settings;
+        let is_draft = [Variant::STREAM_DRAFT, Variant::STREAM_SKIP_LAST].contains(&variant);
         let cap = match variant {
-            _ if cache == Cache::Resident => 1,
-            Variant::Stream18 | Variant::StreamUring => (eic + 1) * limit,
-            _ => (4 * eic).max(limit),
+            _ if cache == Cache::Resident && !is_draft => 1,
+            _ if is_draft || variant == Variant::STREAM17 => (4 * eic).max(limit),
+            _ => (eic + 1) * limit,
         };
         let (lane, cap) = (state.lanes[worker], cap.min(max_pins));
-        assert!(lane.in_flight <= eic.max(1) && lane.distance <= cap && lane.queued <= cap);
+        // The draft limits only the reads that it advises, and passes even that limit.
+        assert!(
+            (is_draft || lane.in_flight <= eic.max(1))
+                && lane.distance <= cap
+                && lane.queued <= cap
+        );
         assert!(lane.distance > 0 || state.pulled == self.entries);
         match event {
             Event::Claim { block } => assert!(before.lanes[worker].holds < Some((block, false))),
@@ -156,7 +144,7 @@ fn check_run(settings: Settings, blocks: &Arc<BlockList>, report: &Report, recor
     let (mut timeline, entries) = (Timeline::new(settings, Arc::clone(blocks)), blocks.count());
     // In uneven parts, since no state may depend on how the events arrived.
     records.chunks(300).for_each(|part| timeline.extend(&EventLog::of(part)));
-    let zeros = vec![0; settings.participants()];
+    let zeros = vec![0; settings.lanes()];
     let (claimed, advised) = Default::default();
     let mut checker = Checker {
         settings,
@@ -207,23 +195,29 @@ fn check_run(settings: Settings, blocks: &Arc<BlockList>, report: &Report, recor
     }
     let may_advise = match settings.variant {
         _ if settings.cache == Cache::Resident => false,
-        Variant::StreamUring => false,
-        variant => variant == Variant::StreamDraft || settings.eic > 0,
+        _ if settings.method() != IoMethod::Sync => false,
+        variant => variant == Variant::STREAM_DRAFT || settings.eic > 0,
     };
+    let count =
+        |is_counted: fn(&Event) -> bool| records.iter().filter(|it| is_counted(&it.event)).count();
+    let reads = count(|it| matches!(it, Event::Arrived)) as u64;
+    assert!(!state.is_stream || [figures.read_calls, figures.stream.io_count] == [reads; 2]);
     assert!(may_advise || figures.advice_calls == 0);
     assert!(settings.cache != Cache::Resident || figures.read_calls == 0);
     assert!(
         figures.out_of_sync == 0
-            || (settings.variant, settings.workers) == (Variant::EarlyAdjust, 0)
+            || (settings.variant, settings.workers) == (Variant::EARLY_ADJUST, 0)
     );
 }
 
-fn random_settings(seed: u64, variants: &[Variant]) -> Settings {
+fn random_settings(seed: u64, variants: &[Variant], methods: &[IoMethod]) -> Settings {
     let mut rng = fastrand::Rng::with_seed(seed);
     let (variant, workers) = (variants[rng.usize(..variants.len())], rng.usize(..7));
     Settings {
+        io_method: methods[rng.usize(..methods.len())],
+        hits: (rng.u8(..3) == 0).then(|| Hits::Every(rng.u32(1..5))),
         io_combine_limit: [1, 2, 16][rng.usize(..3)],
-        max_pins: [3, 1000, 1000][rng.usize(..3)],
+        max_pins: [3, 20, 1000][rng.usize(..3)],
         skip_fetch: rng.u8(..4) == 0,
         recheck_flag: if rng.bool() { RecheckFlag::Current } else { RecheckFlag::Prefetched },
         cache: if rng.u8(..8) == 0 { Cache::Resident } else { Cache::Warm },
@@ -266,20 +260,23 @@ fn check_settings(settings: Settings, (bitmap, tids): &(Bitmap, Vec<String>)) {
 
 #[test]
 fn thousands_of_interleavings_give_the_same_rows_and_keep_the_invariants() {
-    let (bitmaps, variants) = (bitmaps(), variants());
+    let (bitmaps, variants, methods) = (bitmaps(), variants(), io_methods());
     for seed in seeds(4000) {
-        check_settings(random_settings(seed, &variants), &bitmaps[seed as usize % bitmaps.len()]);
+        check_settings(
+            random_settings(seed, &variants, &methods),
+            &bitmaps[seed as usize % bitmaps.len()],
+        );
     }
 }
 
 #[test]
 fn so_do_real_threads() {
-    let (bitmaps, variants) = (bitmaps(), variants());
+    let (bitmaps, variants, methods) = (bitmaps(), variants(), io_methods());
     for seed in seeds(400) {
         let real = Settings {
             schedule_seed: None,
             read_delay: Duration::ZERO,
-            ..random_settings(seed, &variants)
+            ..random_settings(seed, &variants, &methods)
         };
         check_settings(real, &bitmaps[seed as usize % bitmaps.len()]);
     }
@@ -288,7 +285,7 @@ fn so_do_real_threads() {
 #[test]
 fn a_seed_gives_the_same_run_each_time_and_other_seeds_give_other_orders() {
     let bitmap = Bitmap::sample("bitmap", "a = 77", WorkMem::DEFAULT);
-    let records = |seed| bitmap.run(scheduled(Variant::Pg16, 3, 4, seed)).1;
+    let records = |seed| bitmap.run(scheduled(Variant::PG16, 3, 4, seed)).1;
     assert_eq!(records(7), records(7));
     let order = |seed| Vec::from_iter(records(seed).iter().map(|record| record.worker));
     assert_eq!((0..100).map(order).collect::<HashSet<_>>().len(), 100);
@@ -298,18 +295,8 @@ fn a_seed_gives_the_same_run_each_time_and_other_seeds_give_other_orders() {
 fn alone_patch_0010_and_the_final_fix_take_the_same_steps() {
     let bitmap = Bitmap::sample("bitmap", "a between 1 and 8", WorkMem::DEFAULT);
     let records = |variant| bitmap.run(scheduled(variant, 0, 8, 0)).1;
-    assert_eq!(records(Variant::LateDecrement), records(Variant::EarlyDecrement));
-    assert_ne!(records(Variant::LateDecrement), records(Variant::Pg16));
-}
-
-#[test]
-fn a_stream_under_17s_rules_advises_only_jumps_and_not_its_first_read() {
-    let bitmap = Bitmap::sample("bitmap", "a >= 0 and b <= 2400", WorkMem::DEFAULT);
-    let calls = |variant| bitmap.calls(Settings { variant, ..settings(0, 8) });
-    // As a server's cold sequential scan reads.
-    assert!(calls(Variant::Stream).starts_with(" R0 R1x2 R3x4 R7x8 R15x16 R31x16"));
-    assert!(!calls(Variant::Stream).contains('A'));
-    assert_eq!(calls(Variant::StreamDraft), format!(" A0{}", calls(Variant::Stream)));
+    assert_eq!(records(Variant::LATE_DECREMENT), records(Variant::EARLY_DECREMENT));
+    assert_ne!(records(Variant::LATE_DECREMENT), records(Variant::PG16));
 }
 
 #[test]
@@ -322,7 +309,7 @@ fn prefetching_hides_a_simulated_delay_and_each_workers_time_is_accounted_for() 
         assert_eq!(spent.iter().sum::<Duration>(), plain.elapsed);
         assert!(spent[Work::Reading as usize] > plain.elapsed * 9 / 10);
         let advising = prefetched.accounts[0].spent[Work::Advising as usize];
-        assert_eq!(advising.is_zero(), variant == Variant::StreamUring);
+        assert_eq!(advising.is_zero(), variant == Variant::STREAM_URING);
     }
 }
 
@@ -346,7 +333,8 @@ fn real_threads_are_recorded_in_a_true_order_and_a_full_recording_costs_no_accur
         let settings = Settings { variant, ..settings(5, 8) };
         let record_up_to = |limit| {
             let (mut log, clock) = (EventLog::default(), &settings.clock());
-            let scan = SharedScan::new(context, query, built, settings, clock).unwrap();
+            let scan =
+                SharedScan::new(context, query, Access::Bitmap(built), settings, clock).unwrap();
             let report = trace(
                 6,
                 limit,
@@ -387,7 +375,9 @@ fn a_warm_scan_of_a_file_that_has_left_the_cache_says_so() {
 /// Each variant on real threads, and under a schedule.
 fn both_ways() -> impl Iterator<Item = Settings> {
     let both = |variant| [Settings { variant, ..settings(3, 4) }, scheduled(variant, 3, 4, 0)];
-    variants().into_iter().flat_map(both)
+    let with_io_workers = |settings| Settings { io_method: IoMethod::Worker, ..settings };
+    let streams = [Variant::STREAM18, Variant::STREAM19].into_iter().flat_map(both);
+    variants().into_iter().flat_map(both).chain(streams.map(with_io_workers))
 }
 
 #[test]
@@ -401,7 +391,8 @@ fn a_failed_read_stops_every_worker_with_one_error() {
     fs::File::options().write(true).open(&path).unwrap().set_len(5 * PAGE as u64 + 9).unwrap();
     for settings in both_ways() {
         let clock = settings.clock();
-        let scan = SharedScan::new(context, query, built, settings, &clock).unwrap();
+        let scan =
+            SharedScan::new(context, query, Access::Bitmap(built), settings, &clock).unwrap();
         let error = scan.run_untraced(&Progress::default()).unwrap_err().to_string();
         assert!(error.starts_with("cannot read block ") && error.contains("has shrunk"), "{error}");
     }
@@ -424,14 +415,17 @@ fn a_panic_stops_every_worker_even_under_a_lock() {
         &Bitmap::sample("bitmap", "a < 100", WorkMem::DEFAULT);
     let moments: [fn(&Event) -> bool; 2] = [
         |event| matches!(event, Event::Pull { block } | Event::CatchUp { block } if block.0 == 50),
-        |event| matches!(event, Event::Target(4) | Event::Distance(4)),
+        |event| matches!(event, Event::Target(4) | Event::Adjust { distance: 4 | 16, .. }),
     ];
     // Every order of the threads must pass, and repeats try more of them.
     let moments = [moments; 20].concat();
     for (settings, &moment) in itertools::iproduct!(both_ways(), &moments) {
         let clock = settings.clock();
-        let scan = SharedScan::new(context, query, built, settings, &clock).unwrap();
-        let error = scan.run((0..4).map(|_| PanicsAt(moment)), &Progress::default()).unwrap_err();
+        let scan =
+            SharedScan::new(context, query, Access::Bitmap(built), settings, &clock).unwrap();
+        let error = scan
+            .run((0..settings.lanes()).map(|_| PanicsAt(moment)), &Progress::default())
+            .unwrap_err();
         assert!(error.to_string().starts_with("a worker panicked"), "{error}");
     }
 }
@@ -462,15 +456,13 @@ fn a_wait_for_a_held_lock_is_charged_to_spinning_or_to_sleeping() {
         &Bitmap::sample("bitmap", "a < 100", WorkMem::DEFAULT);
     let (settings, (waits, has_waited)) = (settings(5, 8), Default::default());
     let clock = settings.clock();
-    let scan = SharedScan::new(context, query, built, settings, &clock).unwrap();
+    let scan = SharedScan::new(context, query, Access::Bitmap(built), settings, &clock).unwrap();
     let probes = (0..6).map(|_| Holder(&waits, &has_waited));
     let report = scan.run(probes, &Progress::default()).unwrap();
     for (lock, work) in [(Lock::Counters, Work::Spinning), (Lock::Iterator, Work::Sleeping)] {
         assert!(waits.lock().unwrap().contains(&Event::Contend(lock)));
         assert!(report.accounts.iter().any(|account| !account.spent[work as usize].is_zero()));
     }
-    // The iterator hands each block to one worker, so none waits for another's read.
-    assert!(!waits.lock().unwrap().contains(&Event::Contend(Lock::Block)));
     if has_linux("the test of context switches") {
         assert!(report.accounts.iter().any(|account| account.usage.unwrap().voluntary > 0));
     }

@@ -9,7 +9,7 @@ use pgscanviz::internals::capture::run::{Limits, News};
 use pgscanviz::internals::capture::{Place, Server, Workload};
 use pgscanviz::internals::machine::process::Process;
 use pgscanviz::internals::progress::Progress;
-use pgscanviz::internals::scan::bitmap::{Entry, Event};
+use pgscanviz::internals::scan::io::{Entry, Event};
 use pgscanviz::internals::source;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -225,15 +225,14 @@ fn another_sessions_scan_of_the_same_table_is_left_out() {
 
 #[test]
 fn our_model_makes_a_serial_scans_calls_and_shows_where_another_eic_differs() {
-    for (major, bin) in
-        builds("the model").into_iter().filter(|it| it.0 < 19 && can_trace("the model"))
-    {
+    for (major, bin) in builds("the model").into_iter().filter(|_| can_trace("the model")) {
         let private = Private::of(&bin);
         let mut reads = Vec::new();
-        for method in if major < 18 {
-            &["jit=off"][..]
-        } else {
-            &["io_method=sync", "io_method=worker", "io_method=io_uring"]
+        // 19's asynchronous streams depend on which reads they wait for, which is chance.
+        for method in match major {
+            ..18 => &["jit=off"][..],
+            18 => &["io_method=sync", "io_method=worker", "io_method=io_uring"],
+            _ => &["io_method=sync"],
         } {
             let (trace, settings) = (
                 private.path(method),

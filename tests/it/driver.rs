@@ -13,7 +13,8 @@ use pgscanviz::internals::run::{
     BitmapTable, Execution, Executor, Job, JobEvent, Producer, RunSpec, Summary, ThisMachine,
     Untimed, Update,
 };
-use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
+use pgscanviz::internals::scan::bitmap::WorkMem;
+use pgscanviz::internals::scan::io::Variant;
 use pgscanviz::internals::scan::seq::parallel::Report;
 use pgscanviz::internals::scan::seq::{Plan, STRATEGIES};
 use pgscanviz::internals::scan::{Outcome, ScanContext, ScanInput};
@@ -44,7 +45,7 @@ pub fn setup(tab: Tab) -> Setup {
         bitmap: BitmapSetup {
             table: BitmapTable::Own,
             work_mem: WorkMem::DEFAULT,
-            sides: vec![scheduled(Variant::Pg16, 4, 8, 1)],
+            sides: vec![scheduled(Variant::PG16, 4, 8, 1)],
         },
         grid: with_bytes(default_grid("tables", DEFAULT_ROWS)),
         cores: Some(2),

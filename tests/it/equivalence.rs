@@ -7,7 +7,8 @@ use pgscanviz::internals::machine::cpu::CacheLine;
 use pgscanviz::internals::machine::lanes::Kernel;
 use pgscanviz::internals::mvcc::{Hinted, NoSegments};
 use pgscanviz::internals::query::{Columns, Query};
-use pgscanviz::internals::scan::bitmap::{Variant, WorkMem};
+use pgscanviz::internals::scan::bitmap::WorkMem;
+use pgscanviz::internals::scan::io::Variant;
 use pgscanviz::internals::scan::seq::{
     Event, MAX_DISTANCE, Plan, STRATEGIES, Scanner, Stop, Strategy,
 };
@@ -197,7 +198,7 @@ fn arbitrary_bytes_never_panic_and_never_split_the_strategies() {
                 std::hint::black_box((tuple.null_bitmap(), context.source.columns.fit(tuple)));
             }
         }
-        let variant = [Variant::Pg16, Variant::Stream18][seed as usize / 2 % 2];
+        let variant = [Variant::PG16, Variant::STREAM18][seed as usize / 2 % 2];
         Bitmap::of(context, query, WorkMem(seed as u32 % 3)).run(scheduled(variant, 2, 4, seed));
     }
 }

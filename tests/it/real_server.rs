@@ -23,10 +23,16 @@ fn has_server(test: &str) -> bool {
 }
 
 fn script(path: &str, args: &[&str]) -> String {
+    script_on(&Postgres::default_bin(path).unwrap(), path, args)
+}
+
+/// Runs a script of the repository, which starts a server of the build in `bin`.
+pub fn script_on(bin: &Path, path: &str, args: &[&str]) -> String {
     let output = Command::new("bash")
         .arg(in_repository(path))
         .args(args)
         .env("PGSCANVIZ", PROGRAM)
+        .env("PG_BIN", bin)
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

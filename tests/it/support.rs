@@ -10,7 +10,7 @@ use pgscanviz::internals::machine::cpu::CacheLine;
 use pgscanviz::internals::machine::load_clock::LoadClock;
 use pgscanviz::internals::query::Query;
 use pgscanviz::internals::scan::ScanContext;
-use pgscanviz::internals::scan::bitmap::Settings;
+use pgscanviz::internals::scan::io::Settings;
 use pgscanviz::internals::scan::seq::{Event, Strategy};
 use pgscanviz::internals::source::samples::SAMPLES;
 use pgscanviz::internals::timeline::page::PageTrace;

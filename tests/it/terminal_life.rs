@@ -12,7 +12,7 @@ use pgscanviz::internals::run::{
     EventLog, Execution, Executor, Producer, Record, Summary, ThisMachine, Update,
 };
 use pgscanviz::internals::scan::ScanInput;
-use pgscanviz::internals::scan::bitmap::Event;
+use pgscanviz::internals::scan::io::Event;
 use pgscanviz::internals::terminal::{Recorder, Session};
 use pgscanviz::internals::ui::{Tab, Ui};
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};

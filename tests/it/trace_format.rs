@@ -116,3 +116,14 @@ fn a_run_of_a_strategy_that_this_build_lacks_keeps_its_name() {
         assert!(!after_script("[[step]]\nkeys = '1'", &[&trace]).contains("far-tuple"));
     }
 }
+
+#[test]
+fn a_run_that_a_reconstruction_made_keeps_its_star() {
+    let variant = |name: &str| {
+        let trace =
+            trace_file::read(&in_repository(&format!("tests/formats/trace-1-events/{name}")))
+                .unwrap();
+        trace.runs[0].spec.try_as_bitmap_ref().unwrap().settings.variant.label()
+    };
+    assert_eq!([variant("sync"), variant("uring")], ["early-adjust*", "stream-uring"]);
+}

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use clap::ValueEnum;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use pgscanviz::internals::scan::bitmap::Variant;
+use pgscanviz::internals::scan::io::Variant;
 
 use crate::exports::{Cast, after_script, last_frame, record, try_record, words};
 use crate::support::{Run, Scratch, has_linux, in_repository, run, run_words, sample_bytes, seeds};
@@ -37,15 +37,32 @@ fn a_replay_draws_what_the_run_itself_draws() {
     let scratch = Scratch::new();
     let but_the_hints = |screen: String| screen.trim_end().rsplit_once('\n').unwrap().0.to_owned();
     let without_results = |screen: String| {
-        let rows = screen.lines().filter(|row| !row.contains("advice calls,"));
+        let rows = screen
+            .lines()
+            .filter(|row| !row.contains("advice calls,") && !row.contains("read calls · "));
         Vec::from_iter(rows.map(str::to_owned))
     };
-    for variant in
-        Variant::value_variants().iter().map(|it| it.name()).filter(|&it| it != "stream-uring")
-    {
-        let options = ["--sample", "bitmap", "--where", "a < 9", "--workers", "3", "--eic", "4"];
-        let options = [&options[..], &["--variant", variant, "--schedule-seed", "7"]].concat();
-        let (trace, _) = save(&scratch, "bitmap", &options);
+    let variants =
+        Variant::value_variants().iter().map(|it| it.name()).filter(|&it| it != "stream-uring");
+    let with_io_workers =
+        ["stream18 --io-method=worker --hits=every:3", "stream19 --io-method=worker --hits=30%"];
+    let bitmaps = variants.chain(with_io_workers).map(|variant| ("bitmap", variant));
+    for (command, variant) in bitmaps.chain([("scan", with_io_workers[1]), ("scan", "pg16")]) {
+        let options = [
+            "--sample",
+            "bitmap",
+            "--where",
+            "a < 9",
+            "--workers",
+            "3",
+            "--eic",
+            "4",
+            "--schedule-seed=7",
+            "--variant",
+        ];
+        let mut options = Vec::from_iter(options.into_iter().chain(variant.split(' ')));
+        let (trace, _) = save(&scratch, command, &options);
+        options.extend((command == "scan").then_some("--scan=seq"));
         let script = "[[step]]\nseek = '40%'";
         let direct = after_script(script, &[&options[..], &["--screen", "workers"]].concat());
         let [replayed, direct] =

@@ -134,10 +134,42 @@ fn damaged_values_are_refused_or_printed_but_never_panic() {
         {
             refused += usize::from(cell.value.is_err());
             if let Ok(Some(value)) = cell.value {
-                std::hint::black_box((value.sort_key(), value.plus(&value), value.compare(&value)));
+                std::hint::black_box((
+                    value.append_sort_key(&mut Vec::new()),
+                    value.plus(&value),
+                    value.compare(&value),
+                ));
                 printed += value.to_string().len();
             }
         }
     }
     assert!(refused > 1000 && printed > 1000);
+}
+
+#[test]
+fn sort_keys_order_every_type_as_its_values_compare() {
+    let columns: Columns =
+        recorded("columns.txt").replace("small_positive", "integer").parse().unwrap();
+    let page = hex::decode(&recorded("unaligned.txt").lines().nth(1).unwrap()[2..]).unwrap();
+    let rows = Page::new(&page)
+        .unwrap()
+        .valid_tuples()
+        .map(|(_, tuple)| Vec::from_iter(columns.cells(tuple).map(|cell| cell.value.unwrap())));
+    let (rows, mut compared) = (Vec::from_iter(rows), 0);
+    for (one, other) in
+        itertools::iproduct!(&rows, &rows).flat_map(|(one, other)| one.iter().zip(other))
+    {
+        let (Some(one), Some(other)) = (one, other) else { continue };
+        let Some(order) = one.compare(other) else { continue };
+        // What follows a key, as a later column's does, must not change its order.
+        let [first, second] = [(one, u8::MAX), (other, 0)].map(|(value, next)| {
+            let mut key = Vec::new();
+            value.append_sort_key(&mut key);
+            key.extend(order.is_lt().then_some(next).or(order.is_gt().then_some(!next)));
+            key
+        });
+        assert_eq!(first.cmp(&second), order, "{one} and {other}");
+        compared += 1;
+    }
+    assert!(compared > 500, "{compared}");
 }

@@ -3,10 +3,10 @@
 use itertools::iproduct;
 use serde_json::{Value, json};
 
-use super::{Grid, Results, prose};
+use super::sweep::Ranking;
+use super::{Candidate, Grid, Results, prose};
 use crate::bench::stats::Ratio;
 use crate::machine::host::Host;
-use crate::scan::bitmap::Variant;
 use crate::text::{JSON_FORMAT, VERSION, csv_rows};
 
 pub fn json(
@@ -37,12 +37,14 @@ pub fn csv(grid: &Grid, results: &Results, host: &Host, command: &str) -> Vec<Ve
 
 fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
     let runnable =
-        grid.variants.iter().enumerate().map(|(position, &variant)| (variant, Ok(position)));
+        grid.candidates.iter().enumerate().map(|(position, &variant)| (variant, Ok(position)));
     let variants =
         runnable.chain(grid.refused.iter().map(|(variant, why)| (*variant, Err(why.as_str()))));
-    let row = |number: usize, variant: Variant, position: Result<usize, &str>| {
+    let rankings =
+        Vec::from_iter((0..grid.cells.len()).map(|cell| results.comparison(cell).map(Ranking::of)));
+    let row = |number: usize, candidate: Candidate, position: Result<usize, &str>| {
         let cell = &grid.cells[number];
-        let settings = grid.settings_of(cell, variant);
+        let (settings, variant) = (grid.settings_of(cell, candidate), candidate.variant);
         let comparison = results.comparison(number).filter(|_| position.is_ok());
         let timing = comparison.zip(position.ok()).map(|(comparison, n)| &comparison.timings[n]);
         let change =
@@ -53,14 +55,14 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
             "dataset": grid.name_of(cell),
             "matches": cell.workload.matches(),
             "workers": cell.workers,
-            "eic": cell.eic,
+            "eic": settings.eic,
             "cache": cell.cache.name(),
             "median_seconds": timing.map(|timing| timing.seconds),
         });
         Ratio::put(change.map(|(ratio, _)| ratio), "ratio", &mut row);
         Ratio::put(comparison.map(|comparison| comparison.control), "control_ratio", &mut row);
         let more = json!({
-            "against": position.ok().map(|n| grid.variants[grid.baseline_of(n)].name()),
+            "against": position.ok().map(|n| grid.candidates[grid.baseline_of(n)].name()),
             "difference": change.and_then(|(_, difference)| Some(difference?.name())),
             "reconstruction": variant.is_reconstruction(),
             "provenance": settings.provenance().to_string(),
@@ -73,6 +75,10 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
             "rounds": comparison.map_or(0, |comparison| comparison.rounds()),
             "seconds_by_round": timing.map(|timing| &timing.measured.seconds_by_round),
             "unavailable": position.err().or(results.gap(number)),
+            "io_method": settings.method().name(),
+            "work_mem": grid.work_mem_of(candidate).to_string(),
+            "rank": position.ok().zip(rankings[number].as_ref()).map(|(n, ranking)| ranking.rank(n)),
+            "level_with_fastest": position.ok().zip(rankings[number].as_ref()).map(|(n, ranking)| ranking.is_level(n)),
         });
         more.as_object().into_iter().flatten().for_each(|(name, value)| row[name] = value.clone());
         row

@@ -19,8 +19,8 @@ pub struct GridLayout {
 
 /// Lays a grid out. Tables that were run at the same widths share a layout.
 pub fn layouts(grid: &Grid) -> Vec<GridLayout> {
-    let row_of =
-        |cell: &Cell| [grid.name_of(cell).into(), cell.workers.to_string(), cell.eic.to_string()];
+    let eic = |cell: &Cell| grid.candidates[0].eic.map_or(cell.eic.to_string(), |_| "all".into());
+    let row_of = |cell: &Cell| [grid.name_of(cell).into(), cell.workers.to_string(), eic(cell)];
     let heading = |&number: &usize| {
         let cell = grid.cells[number];
         [cell.cache.name().into()].into_iter().chain(cell.workload.matches().map(grouped)).join(" ")

@@ -1,13 +1,14 @@
 //! The bitmap variants against each other, over the grid of Plageman's thread.
 //!
-//! A *cell* is one table, condition, cache state, number of workers and eic. In each, the variants
-//! and a second copy of the first, as a control, take turns.
+//! A *cell* is one table, condition, cache state, number of workers and eic. In each, the
+//! candidates and a second copy of the first, as a control, take turns.
 
 pub mod data;
 pub mod layout;
 pub mod prose;
 mod results;
 mod run;
+mod sweep;
 mod workload;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use itertools::iproduct;
 
 pub use results::Results;
+pub use sweep::Candidate;
 pub use workload::{Workload, plageman_matches};
 
 use super::comparison::Comparison;
@@ -23,13 +25,14 @@ use super::stats::DEFAULT_ROUNDS;
 use crate::heap::dataset::Dataset;
 use crate::machine::host;
 use crate::scan::ScanInput;
-use crate::scan::bitmap::{Cache, Settings, Variant, WorkMem};
+use crate::scan::bitmap::WorkMem;
+use crate::scan::io::{Cache, Settings, Variant};
 use crate::source::table::Table;
 use crate::source::table_cache::TableCache;
 use crate::text::shown;
 
 pub const DEFAULT_VARIANTS: [Variant; 4] =
-    [Variant::Pg16, Variant::LateDecrement, Variant::EarlyDecrement, Variant::Stream18];
+    [Variant::PG16, Variant::LATE_DECREMENT, Variant::EARLY_DECREMENT, Variant::STREAM18];
 pub const DEFAULT_DATASETS: [Dataset; 3] = [Dataset::ALL[0], Dataset::ALL[1], Dataset::ALL[2]];
 pub const DEFAULT_ROWS: u64 = 1_000_000;
 pub const DEFAULT_MATCHES: [u64; 2] = [4, 16];
@@ -78,11 +81,11 @@ impl Cell {
 #[derive(Clone)]
 pub struct Grid {
     pub cells: Vec<Cell>,
-    pub variants: Vec<Variant>,
-    /// The variants that were asked for and cannot run here, with the reason.
-    pub refused: Vec<(Variant, String)>,
+    pub candidates: Vec<Candidate>,
+    /// Those that were asked for and cannot run here, with the reason.
+    pub refused: Vec<(Candidate, String)>,
     pub against: Against,
-    /// The settings that neither a cell nor a variant decides.
+    /// The settings that neither a cell nor a candidate decides.
     pub settings: Settings,
     pub work_mem: WorkMem,
     pub rounds: usize,
@@ -113,7 +116,7 @@ impl Grid {
                 &DEFAULT_EICS,
                 &DEFAULT_CACHES,
             ),
-            variants: DEFAULT_VARIANTS.into(),
+            candidates: DEFAULT_VARIANTS.map(Candidate::from).into(),
             refused: Vec::new(),
             against: Against::First,
             settings: Settings::default(),
@@ -131,17 +134,27 @@ impl Grid {
         }
     }
 
-    pub fn settings_of(&self, cell: &Cell, variant: Variant) -> Settings {
+    /// Whether the candidates differ in their settings, and not only in their variants.
+    pub fn is_sweep(&self) -> bool {
+        self.candidates.iter().any(|&it| it != it.variant.into())
+    }
+
+    pub fn work_mem_of(&self, candidate: Candidate) -> WorkMem {
+        candidate.work_mem.unwrap_or(self.work_mem)
+    }
+
+    pub fn settings_of(&self, cell: &Cell, candidate: Candidate) -> Settings {
         Settings {
-            variant,
+            variant: candidate.variant,
+            io_method: candidate.io_method.unwrap_or(self.settings.io_method),
             workers: cell.workers,
-            eic: cell.eic,
+            eic: candidate.eic.unwrap_or(cell.eic),
             cache: cell.cache,
             ..self.settings
         }
     }
 
-    /// The position of the variant that the one at this position is compared with.
+    /// The position of the candidate that the one at this position is compared with.
     pub fn baseline_of(&self, position: usize) -> usize {
         if self.against == Against::First { 0 } else { position.saturating_sub(1) }
     }

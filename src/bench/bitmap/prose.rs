@@ -4,11 +4,11 @@ use crossterm::style::Stylize;
 use itertools::{Itertools, chain};
 
 use super::layout::{self, KEY, LABELS, layouts};
-use super::{Comparison, Grid, Results, Tables};
+use super::{Candidate, Comparison, Grid, Results, Tables, sweep};
 use crate::bench::document::Block;
 use crate::bench::stats::Difference;
 use crate::machine::host::Host;
-use crate::scan::bitmap::Variant;
+use crate::scan::io::Variant;
 use crate::text::{VERSION, counted, duration, grouped, mean, seconds, with_header};
 
 pub const QUOTED: &str = "Quoted from Plageman's message: with patch 0010, some uncached queries at \
@@ -24,9 +24,22 @@ pub fn report(
     has_colour: bool,
 ) -> Vec<Block> {
     let mut blocks = vec![Block::Facts(facts(grid, results, host, command))];
-    let layouts = layouts(grid);
-    for (position, variant) in grid.variants.iter().enumerate() {
-        let baseline = grid.variants[grid.baseline_of(position)];
+    if grid.is_sweep() {
+        blocks.extend(sweep::report(grid, results));
+    } else {
+        blocks.extend(by_variant(grid, results, has_colour));
+        blocks.extend(plageman_case(grid, results));
+    }
+    let has_reconstruction = grid.candidates.iter().any(|it| it.variant.is_reconstruction());
+    let star = if has_reconstruction { " * marks a reconstruction." } else { "" };
+    blocks.push(Block::Paragraph(format!("{LEFT_OUT}{star}")));
+    blocks
+}
+
+fn by_variant(grid: &Grid, results: &Results, has_colour: bool) -> Vec<Block> {
+    let (layouts, mut blocks) = (layouts(grid), Vec::new());
+    for (position, variant) in grid.candidates.iter().enumerate() {
+        let baseline = grid.candidates[grid.baseline_of(position)];
         blocks.push(Block::Heading(match position {
             0 => format!("{}: median time", variant.label()),
             _ => format!("{} against {}: {KEY}", variant.label(), baseline.label()),
@@ -50,10 +63,6 @@ pub fn report(
             blocks.push(Block::Table(with_header(header, rows)));
         }
     }
-    blocks.extend(plageman_case(grid, results));
-    let has_reconstruction = grid.variants.iter().any(|variant| variant.is_reconstruction());
-    let star = if has_reconstruction { " * marks a reconstruction." } else { "" };
-    blocks.push(Block::Paragraph(format!("{LEFT_OUT}{star}")));
     blocks
 }
 
@@ -85,11 +94,18 @@ fn facts(
     let delay = Some(grid.settings.read_delay).filter(|delay| !delay.is_zero());
     let delay =
         delay.map_or(String::new(), |delay| format!(", with a {} read delay", duration(delay)));
-    let method = format!(
-        "{}{delay}; medians of {rounds}, interleaved; work_mem {}",
-        grid.settings.provenance(),
-        grid.work_mem
-    );
+    let (settings, first) = (grid.settings, grid.candidates[0]);
+    let takes_it = |it: &Candidate| it.variant.takes_io_method() && it.io_method.is_none();
+    let method = chain!(
+        [format!("{}{delay}; medians of {rounds}, interleaved", settings.provenance())],
+        first.work_mem.is_none().then(|| format!("work_mem {}", grid.work_mem)),
+        grid.candidates
+            .iter()
+            .any(takes_it)
+            .then(|| format!("io_method {}", settings.io_method.name())),
+        settings.hits.map(|hits| format!("hits {hits}"))
+    )
+    .join("; ");
     vec![
         ("Command", format!("{command} (version {VERSION})")),
         ("Machine", host.text()),
@@ -100,7 +116,7 @@ fn facts(
 
 /// The cells at Plageman's settings, with the figures that explain them.
 fn plageman_case(grid: &Grid, results: &Results) -> Vec<Block> {
-    let Some(late) = grid.variants.iter().position(|&variant| variant == Variant::LateDecrement)
+    let Some(late) = grid.candidates.iter().position(|it| it.variant == Variant::LATE_DECREMENT)
     else {
         return Vec::new();
     };
@@ -118,13 +134,13 @@ fn plageman_case(grid: &Grid, results: &Results) -> Vec<Block> {
         ])
     };
     let rows = grid.cells.iter().positions(|cell| cell.is_original()).filter_map(row);
-    let ratio = format!("× {}", grid.variants[grid.baseline_of(late)].name());
+    let ratio = format!("× {}", grid.candidates[grid.baseline_of(late)].name());
     let table = with_header(["", "blocks", "time", &ratio, "counter", "true lead"], rows);
     if table.len() == 1 {
         return Vec::new();
     }
     vec![
-        Block::Heading("The message's case: late-decrement*, cold, at 4 workers and eic 8".into()),
+        Block::Heading("The message's case: late-decrement, cold, at 4 workers and eic 8".into()),
         Block::Table(table),
         Block::Paragraph(QUOTED.into()),
     ]

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use itertools::chain;
 
-use super::{Against, Comparison, Grid, Tables};
+use super::{Against, Candidate, Comparison, Grid, Tables};
 use crate::bench::stats::{Difference, Ratio};
 use crate::bench::warnings::{debug_build, few_rounds};
 use crate::scan::Outcome;
-use crate::scan::bitmap::{NO_ADVICE, Variant};
+use crate::scan::io::NO_ADVICE;
 use crate::text::counted;
 use crate::warning::Warning;
 
@@ -78,17 +78,17 @@ impl Grid {
 
     pub fn oversubscription(&self) -> Option<Warning> {
         let busiest = self.cells.iter().max_by_key(|cell| cell.workers)?;
-        self.settings_of(busiest, self.variants[0]).oversubscription(self.cores)
+        self.settings_of(busiest, self.candidates[0]).oversubscription(self.cores)
     }
 
     /// The warnings that are known before anything has run.
     pub fn early_warnings(&self) -> Vec<Warning> {
-        let refusal = |(variant, why): &(Variant, _)| {
-            Warning::timing(format!("{} is n/a: {why}", variant.name()), "")
+        let refusal = |(candidate, why): &(Candidate, _)| {
+            Warning::timing(format!("{} is n/a: {why}", candidate.name()), "")
         };
         let copy = self.cells.iter().find_map(|cell| match &self.tables {
             Some(Tables::Named(input)) => {
-                self.settings_of(cell, self.variants[0]).copy_warning(&input.context.source)
+                self.settings_of(cell, self.candidates[0]).copy_warning(&input.context.source)
             }
             _ => None,
         });

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use super::{Cell, Comparison, Grid, Results, Workload};
 use crate::bench::interleave::{Interleaver, Runner};
 use crate::bench::stats::ENOUGH_ROUNDS;
 use crate::bench::warnings::RUNS_DIFFER;
 use crate::progress::{Cancelled, Progress};
-use crate::scan::bitmap::{BuiltBitmap, Cache, NO_ADVICE, SharedScan, Statistics};
+use crate::scan::bitmap::BuiltBitmap;
+use crate::scan::io::{Access, Cache, NO_ADVICE, SharedScan, Statistics};
 use crate::scan::{Outcome, ScanInput};
 
 /// Roughly how much longer a cold block takes than a cached one.
@@ -23,9 +25,8 @@ const MAX_SHARES: u32 = 2;
 
 struct Prepared {
     input: Arc<ScanInput>,
-    built: BuiltBitmap,
-    /// What the workload's first scan found, which all others must find too.
-    outcome: Option<Outcome>,
+    /// A bitmap for each `work_mem`, with what its first scan found, which all others must find too.
+    bitmaps: Vec<(BuiltBitmap, Option<Outcome>)>,
 }
 
 impl Grid {
@@ -74,7 +75,7 @@ impl Grid {
                 progress.report((share * PROGRESS_UNITS) as u64)
             };
             let mut scans = Scans::new(self, cell, prepared, progress, deadline);
-            let mut interleaver = Interleaver::new(self.variants.len() + 1, 1, number as u64);
+            let mut interleaver = Interleaver::new(self.candidates.len() + 1, 1, number as u64);
             let has_time = |&round: &usize| {
                 round < ENOUGH_ROUNDS || hurry.is_none_or(|hurry| Instant::now() < hurry)
             };
@@ -93,8 +94,10 @@ impl Grid {
     fn prepare(&self, workload: Workload, progress: &Progress) -> Result<Prepared> {
         let quiet = &progress.subtask();
         let input = workload.open(self.tables.as_ref(), self.settings.skip_fetch, quiet)?;
-        let built = BuiltBitmap::run(&input.context, &input.query, self.work_mem, quiet)?;
-        Ok(Prepared { input, built, outcome: None })
+        let sizes = self.candidates.iter().map(|&candidate| self.work_mem_of(candidate)).unique();
+        let build =
+            |size| BuiltBitmap::run(&input.context, &input.query, size, quiet).map(|it| (it, None));
+        Ok(Prepared { bitmaps: sizes.map(build).try_collect()?, input })
     }
 }
 
@@ -108,7 +111,7 @@ enum Stop {
     Untimed(String),
 }
 
-/// One cell's scans. The candidates are the variants, and then the first again as a control.
+/// One cell's scans. They are the grid's candidates, and then the first again as a control.
 struct Scans<'a> {
     grid: &'a Grid,
     cell: &'a Cell,
@@ -130,7 +133,7 @@ impl<'a> Scans<'a> {
         progress: &'a Progress,
         deadline: Option<Instant>,
     ) -> Self {
-        let statistics = vec![Statistics::default(); grid.variants.len() + 1];
+        let statistics = vec![Statistics::default(); grid.candidates.len() + 1];
         let (timed, runs, runs_not_warm, stop) = Default::default();
         Self {
             grid,
@@ -154,14 +157,14 @@ impl<'a> Scans<'a> {
         number: usize,
         results: &mut Results,
     ) -> Result<()> {
-        results.outcome = results.outcome.take().or_else(|| self.prepared.outcome.clone());
+        results.outcome = results.outcome.take().or_else(|| self.prepared.bitmaps[0].1.clone());
         results.cells_not_warm += u64::from(self.runs_not_warm > self.runs / 10);
         match self.stop {
             Some(Stop::Failed(error)) => return Err(error),
             Some(Stop::Untimed(why)) => results.cells[number] = Some(Err(why)),
             None => {
                 let mut cell =
-                    Comparison::of_samples(&interleaver.samples, self.grid.variants.len());
+                    Comparison::of_samples(&interleaver.samples, self.grid.candidates.len());
                 let timings = cell.iter_mut().flat_map(|cell| &mut cell.timings);
                 timings
                     .zip(self.statistics)
@@ -175,11 +178,14 @@ impl<'a> Scans<'a> {
 
     /// Runs one candidate's scan. Returns why the scan has no time, if it has none.
     fn scan(&mut self, candidate: usize) -> Result<Option<String>> {
-        let Prepared { input, built, outcome } = self.prepared;
-        let variant = self.grid.variants[candidate % self.grid.variants.len()];
-        let settings = self.grid.settings_of(self.cell, variant);
+        let (Prepared { input, bitmaps }, grid) = (&mut *self.prepared, self.grid);
+        let chosen = grid.candidates[candidate % grid.candidates.len()];
+        let own = bitmaps.iter_mut().find(|it| it.0.work_mem == grid.work_mem_of(chosen));
+        let (built, outcome) = own.expect("each candidate's bitmap was built");
+        let settings = grid.settings_of(self.cell, chosen);
         let clock = settings.clock();
-        let scan = SharedScan::new(&input.context, &input.query, built, settings, &clock)?;
+        let scan =
+            SharedScan::new(&input.context, &input.query, Access::Bitmap(built), settings, &clock)?;
         let report = scan.run_untraced(self.progress)?;
         ensure!(
             *outcome.get_or_insert_with(|| report.outcome.clone()) == report.outcome,

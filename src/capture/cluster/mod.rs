@@ -23,7 +23,7 @@ use crate::machine::libpq::Connection;
 use crate::machine::os;
 use crate::machine::process::{Child, User};
 use crate::progress::Progress;
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 use crate::text::{shortened, shown};
 use crate::writing::{ClusterFolder, scratch_file};
 

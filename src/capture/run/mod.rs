@@ -31,7 +31,7 @@ use super::session::Session;
 use crate::machine::process::probe::{Probe, Site};
 use crate::machine::process::{Probes, Process};
 use crate::progress::Progress;
-use crate::scan::bitmap::Entry;
+use crate::scan::io::Entry;
 
 /// How long the reader sleeps between looks at the buffer. It shares the cores with the query.
 const PAUSE: Duration = Duration::from_millis(3);

@@ -11,7 +11,7 @@ use crate::capture::plan::{Plan, ScanKind};
 use crate::heap::{BlockNumber, Geometry};
 use crate::machine::process::Record;
 use crate::machine::process::probe::{Action, Probe, Rule, Site, Tail, Value, arguments_read};
-use crate::scan::bitmap::BlockList;
+use crate::scan::io::BlockList;
 
 /// The slots: where the counters may lie, where `StartReadBuffers` leaves its count, and where a
 /// stream leaves the address of a bitmap's result.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use super::tables::Segment;
 use crate::capture::plan::ScanKind;
 use crate::heap::BlockNumber;
-use crate::scan::bitmap::Entry;
+use crate::scan::io::Entry;
 
 /// A block that an iterator returned, before it was known which table its bitmap is of.
 pub struct Iteration {

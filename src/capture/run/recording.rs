@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::counters::Counters;
 use super::report::Subject;
 use crate::heap::BlockNumber;
-use crate::scan::bitmap::{BlockList, Entry, Event, Fault, Launch, Statistics};
+use crate::scan::io::{BlockList, Entry, Event, Fault, Launch, Statistics};
 
 /// An event, after its time and its lane.
 pub type Timed = (u64, u8, Event);

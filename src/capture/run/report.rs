@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::probes::Prefetcher;
 use crate::capture::plan::ScanKind;
-use crate::scan::bitmap::{BlockList, Cache, ListedBlocks, Settings, Statistics};
+use crate::scan::io::{BlockList, Cache, ListedBlocks, Settings, Statistics};
 use crate::text::counted;
 use crate::warning::{Kind, Warning};
 
@@ -100,6 +100,8 @@ impl RunCapture {
         let (figures, model) = (&self.statistics, self.subject.model);
         let held = figures.mean_lead().unwrap_or(0.0).clamp(0.0, model.eic.into())
             + model.participants() as f64;
+        // I/O workers make one read at a time each, however many are queued.
+        let held = if self.io_workers > 0 { held.min(self.io_workers as f64) } else { held };
         let reads = figures.read_calls.max(1) as f64;
         let micros = (self.elapsed.as_secs_f64() * 1e6 * held / reads).clamp(1.0, 1e6);
         Settings {

@@ -8,13 +8,11 @@ use crate::capture::backend::Backend;
 use crate::capture::plan::{HeapScan, Plan, ScanKind};
 use crate::capture::session::Session;
 use crate::scan::MAX_TRACED_WORKERS;
-use crate::scan::bitmap::{Cache, MAX_EIC, MAX_IO_COMBINE_LIMIT, Settings, Variant};
+use crate::scan::io::{Cache, Settings, Variant};
 use crate::text::printable;
 
 /// The most I/O workers that get a lane, which is 19's default for `io_max_workers`.
 pub const MAX_IO_LANES: usize = 8;
-/// `NUM_AUXILIARY_PROCS` of 18. They share the buffers with the backends.
-const AUXILIARY_PROCESSES: u32 = 38;
 
 pub struct Request {
     pub scan: HeapScan,
@@ -25,43 +23,24 @@ pub struct Request {
 impl Subject {
     pub(super) fn new(session: &Session, backend: &Backend, request: &Request) -> Result<Self> {
         let (facts, scan) = (&session.facts, &request.scan);
-        let (prefetcher, io_method) =
-            (Prefetcher::of(scan.kind, backend), facts.setting("io_method"));
-        let variant = match (prefetcher, io_method) {
-            (Prefetcher::Stream, None) => Variant::Stream,
-            (Prefetcher::Stream, Some("sync")) => Variant::Stream18,
-            (Prefetcher::Stream, Some(_)) => Variant::StreamUring,
-            (Prefetcher::Iterator, _) if backend.has("heap_prepare_pagescan") => {
-                Variant::EarlyAdjust
-            }
-            _ => Variant::Pg16,
+        let (prefetcher, server) =
+            (Prefetcher::of(scan.kind, backend), facts.scan_settings(scan.table)?);
+        let (workers, is_sequential) =
+            (scan.workers.min(MAX_TRACED_WORKERS), scan.kind == ScanKind::Seq);
+        let mut model = Settings { workers, is_sequential, ..Settings::default() }.as_on(&server);
+        // A build between releases may differ from its version, and its symbols say how.
+        model.variant = match prefetcher {
+            Prefetcher::Stream => Variant::of_major(server.major.max(17), true),
+            _ => Variant::PG16,
         };
-        let eic = facts.tables[scan.table].eic.or(facts.number("effective_io_concurrency"));
-        let backends = backend.image.read_u32(backend.address_of("MaxBackends")?)?;
-        let default = Settings::default();
-        let model = Settings {
-            variant,
-            workers: scan.workers.min(MAX_TRACED_WORKERS),
-            eic: eic.filter(|_| prefetcher != Prefetcher::None).unwrap_or(0).min(MAX_EIC),
-            io_combine_limit: (facts
-                .number("io_combine_limit")
-                .unwrap_or(default.io_combine_limit))
-            .min(MAX_IO_COMBINE_LIMIT),
-            max_pins: (backend.buffer_count / (backends + AUXILIARY_PROCESSES))
-                .clamp(1, default.max_pins.into()) as u16,
-            ..default
-        };
-        let io_workers = facts.number("io_max_workers").or(facts.number("io_workers"));
+        let model = model.in_effect();
         Ok(Self {
             table: session.plan.table_name(scan.table),
             kind: scan.kind,
             prefetcher,
             model,
-            io_method: io_method.map(printable),
-            io_lanes: io_workers
-                .filter(|_| io_method == Some("worker"))
-                .unwrap_or(0)
-                .min(MAX_IO_LANES),
+            io_method: server.io_method.as_deref().map(printable),
+            io_lanes: model.io_workers()[1].min(MAX_IO_LANES),
             cache: request.cache,
             segment_blocks: facts
                 .number("segment_size")

@@ -6,17 +6,22 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use clap::builder::PossibleValue;
+use itertools::Itertools;
 
 use super::table_cache::TableCacheOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document, warn_of_scan};
 use crate::bench::bitmap::{
-    Against, Cell, DEFAULT_CACHES, DEFAULT_DATASETS, DEFAULT_EICS, DEFAULT_MATCHES, DEFAULT_ROWS,
-    DEFAULT_VARIANTS, DEFAULT_WORKERS, Grid, Tables, Workload, data, plageman_matches, prose,
+    Against, Candidate, Cell, DEFAULT_CACHES, DEFAULT_DATASETS, DEFAULT_EICS, DEFAULT_MATCHES,
+    DEFAULT_ROWS, DEFAULT_VARIANTS, DEFAULT_WORKERS, Grid, Tables, Workload, data,
+    plageman_matches, prose,
 };
 use crate::bench::stats::{DEFAULT_ROUNDS, MIN_ROUNDS};
-use crate::cli::bitmap_options::BitmapOptions;
 use crate::cli::execute::execute;
+use crate::cli::io_options::{
+    BitmapOptions, ReadOptions, check_io_method, default_work_mem, defaults_on,
+};
 use crate::cli::options::{QueryOptions, VerifyOption};
 use crate::cli::output::{name_damage, notify, print_csv, print_json, warn, warnings_so_far};
 use crate::cli::progress_bar::with_progress_bar;
@@ -30,13 +35,47 @@ use crate::machine::os::Ring;
 use crate::progress::Cancelled;
 use crate::query::Select;
 use crate::run::RunSpec;
-use crate::scan::bitmap::{Cache, MAX_EIC, Settings, Variant};
-use crate::scan::{MAX_WORKERS, ScanInput};
+use crate::scan::bitmap::{IndexPlan, WorkMem};
+use crate::scan::io::{Cache, IoMethod, MAX_EIC, Settings, Variant};
+use crate::scan::{MAX_WORKERS, ScanContext, ScanInput};
 use crate::source::samples::SAMPLES;
 use crate::source::table::Table;
 
 /// The most cells in a grid, which is several times as many as Vondra ran.
 const MAX_CELLS: usize = 10_000;
+const MAX_CANDIDATES: usize = 200;
+/// The width of range that a sweep takes by default.
+const SWEPT_MATCHES: u64 = 16;
+
+/// The values that one `--sweep` gives, of which two lists are empty.
+#[derive(Clone, Default)]
+struct Sweep {
+    eics: Vec<u16>,
+    io_methods: Vec<IoMethod>,
+    work_mems: Vec<WorkMem>,
+}
+
+fn sweep(text: &str) -> Result<Sweep, String> {
+    let (text, mut sweep) = (values::tidy(text), Sweep::default());
+    let (name, list) = text.split_once('=').unwrap_or_default();
+    let list = list.split(',').map(str::trim);
+    match &*name.trim().replace('-', "_") {
+        "eic" | "effective_io_concurrency" => {
+            sweep.eics = list.map(values::number(0..=MAX_EIC.into())).try_collect()?
+        }
+        "io_method" => {
+            let method =
+                |name| IoMethod::from_str(name, true).or(Err("give sync, worker or io_uring"));
+            sweep.io_methods = list.map(method).try_collect()?
+        }
+        "work_mem" => sweep.work_mems = list.map(values::work_mem).try_collect()?,
+        _ => return Err("give eic=1,8,32, io_method=sync,worker or work_mem=64kB,4MB".into()),
+    }
+    let count = distinct(&sweep.eics).len()
+        + distinct(&sweep.io_methods).len()
+        + distinct(&sweep.work_mems).len();
+    if count > 1 { Ok(sweep) } else { Err("give two or more values to compare".into()) }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Matches {
@@ -46,9 +85,20 @@ enum Matches {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Lists are separated by commas [default: pg16,late-decrement,early-decrement,stream18]
+    /// Lists are separated by commas [default: the server's; in a sweep, stream18; else
+    /// pg16,late-decrement,early-decrement,stream18]
     #[arg(long, alias = "variant", value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Variant>())]
     variants: Vec<Variant>,
+    /// Time settings against each other, and say which won: eic=1,8,32, io_method=sync,worker or
+    /// work_mem=64kB,4MB. Repeat it for every combination
+    #[arg(long, value_name = "NAME=LIST", value_parser = sweep)]
+    sweep: Vec<Sweep>,
+    /// Who makes the reads of stream18 and stream19; two or more are swept [default: the server's, or sync]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<IoMethod>())]
+    io_method: Vec<IoMethod>,
+    /// The memory of each index's bitmap; two or more are swept [default: the server's, or 4MB]
+    #[arg(long, value_name = "LIST", value_parser = work_mems)]
+    work_mem: Vec<Vec<WorkMem>>,
     /// What each variant's time is compared with
     #[arg(long, default_value = "first", value_name = "WHICH", value_parser = choices::of::<Against>())]
     against: Against,
@@ -56,17 +106,17 @@ pub struct Args {
     #[arg(long, alias = "dataset", value_name = "LIST", value_delimiter = ',', value_parser = dataset())]
     #[arg(conflicts_with_all = ["source", "sample"])]
     datasets: Vec<Dataset>,
-    /// Widths of the range of a, or `all` for the thread's series [default: 4,16]
+    /// Widths of the range of a, or `all` for the thread's series [default: 4,16; in a sweep, 16]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = matches)]
     #[arg(conflicts_with_all = ["source", "sample"])]
     matches: Vec<Matches>,
-    /// Workers besides the leader [default: 0,4]
+    /// Workers besides the leader [default: 0,4; in a sweep, 0]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
     workers: Vec<usize>,
-    /// effective_io_concurrency [default: 0,1,8]
+    /// effective_io_concurrency [default: the server's, or 0,1,8; in a sweep, 16]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
     eic: Vec<u16>,
-    /// Where the blocks are when a scan starts [default: cold,warm; for a file of yours, warm]
+    /// Where the blocks are when a scan starts [default: cold,warm; in a sweep, cold; for a file of yours, warm]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Cache>())]
     cache: Vec<Cache>,
     /// Timed runs of each variant in each cell [default: 11, or in the default grid as many as fit]
@@ -85,6 +135,8 @@ pub struct Args {
     #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
+    reads: ReadOptions,
+    #[command(flatten)]
     bitmap: BitmapOptions,
     #[command(flatten)]
     output: FormatOption,
@@ -98,6 +150,13 @@ fn dataset() -> choices::Choice<Dataset> {
     choices::Choice(
         Dataset::ALL.map(|dataset| (PossibleValue::new(dataset.name()), dataset)).into(),
     )
+}
+
+/// A size may have commas between its thousands, so a list is split only if it is no size.
+fn work_mems(text: &str) -> Result<Vec<WorkMem>, String> {
+    values::work_mem(text)
+        .map(|size| vec![size])
+        .or_else(|_| text.split(',').map(values::work_mem).collect())
 }
 
 fn matches(text: &str) -> Result<Matches, String> {
@@ -151,67 +210,152 @@ fn or_default<T: Copy + Eq + Hash>(named: &[T], default: &[T]) -> Vec<T> {
     distinct(if named.is_empty() { default } else { named })
 }
 
+/// Sets aside the candidates that need io_uring, if this machine refuses that. Fails if the first,
+/// which the others are compared with, is one.
+fn without_refused(grid: Grid) -> Result<Grid> {
+    let needs_ring =
+        |it: &Candidate| grid.settings_of(&grid.cells[0], *it).method() == IoMethod::IoUring;
+    let refusal = grid.candidates.iter().any(needs_ring).then(|| Ring::new(1).err()).flatten();
+    let Some(why) = refusal else { return Ok(grid) };
+    ensure!(!needs_ring(&grid.candidates[0]), why);
+    let (refused, candidates): (Vec<_>, _) = grid.candidates.iter().copied().partition(needs_ring);
+    Ok(Grid {
+        candidates,
+        refused: refused.into_iter().map(|it| (it, why.clone())).collect(),
+        ..grid
+    })
+}
+
 impl Args {
-    /// Builds the grid, and refuses whatever is wrong with it before any table is written.
-    fn grid(&self) -> Result<Grid> {
-        let rows = self.rows.unwrap_or(DEFAULT_ROWS);
-        let (tables, workloads) = match self.source.open_if_named()? {
+    fn is_sweep(&self) -> bool {
+        !self.sweep.is_empty() || self.io_method.len() > 1 || self.work_mem.concat().len() > 1
+    }
+
+    /// The values of an option, and those that `--sweep` gives for the same setting.
+    fn swept<T: Copy + Eq + Hash>(
+        &self,
+        own: &[T],
+        pick: fn(&Sweep) -> &Vec<T>,
+        default: &[T],
+    ) -> Vec<T> {
+        or_default(
+            &Vec::from_iter(own.iter().chain(self.sweep.iter().flat_map(pick)).copied()),
+            default,
+        )
+    }
+
+    fn tables(&self, rows: u64) -> Result<(Tables, Vec<Workload>)> {
+        let chosen_indexes = self.bitmap.indexes();
+        Ok(match self.source.open_if_named()? {
             Some(source) => {
-                let context = self.verify.apply(self.query.context(source)?);
+                let context = ScanContext {
+                    chosen_indexes,
+                    ..self.verify.apply(self.query.context(source)?)
+                };
                 let query = self.query.query(&context, Select::default())?;
                 super::require_pages(&context.source)?;
+                IndexPlan::new(&context, &query)?;
                 (Tables::Named(Arc::new(ScanInput { context, query })), vec![Workload::Named])
             }
-            None if self.query.is_given() => {
+            None if self.query.is_given() || !chosen_indexes.is_empty() => {
                 bail_usage!(
                     "a query needs a SOURCE; on the generated tables, --matches sets the condition"
                 )
             }
             None => (Tables::Generated(self.table_cache.table_cache()?), self.workloads(rows)),
-        };
+        })
+    }
+
+    fn caches(&self) -> Vec<Cache> {
         let is_users_file = self.source.is_users_own();
         if is_users_file && self.cache.is_empty() {
             notify(
                 "only warm scans are timed; --cache cold,warm also drops your file from the OS cache",
             );
         }
-        let caches =
-            or_default(&self.cache, if is_users_file { &[Cache::Warm] } else { &DEFAULT_CACHES });
-        let (workers, eics) =
-            (or_default(&self.workers, &DEFAULT_WORKERS), or_default(&self.eic, &DEFAULT_EICS));
-        let cells = workloads.len() * workers.len() * eics.len() * caches.len();
+        let default: &[Cache] = match self.is_sweep() {
+            _ if is_users_file => &[Cache::Warm],
+            true => &[Cache::Cold],
+            false => &DEFAULT_CACHES,
+        };
+        or_default(&self.cache, default)
+    }
+
+    /// Builds the grid, and refuses whatever is wrong with it before any table is written.
+    fn grid(&self) -> Result<Grid> {
+        let (rows, is_sweep) = (self.rows.unwrap_or(DEFAULT_ROWS), self.is_sweep());
+        let (tables, workloads) = self.tables(rows)?;
+        let source =
+            if let Tables::Named(input) = &tables { Some(&input.context.source) } else { None };
+        // With no server, a sweep is of PostgreSQL 18 at its own eic.
+        let own = Settings { variant: Variant::STREAM18, eic: 16, ..Settings::default() };
+        let own = source.map_or(own, |source| defaults_on(source, own));
+        let has_one = is_sweep || source.is_some_and(|source| source.server_settings.is_some());
+
+        let methods = self.swept(&self.io_method, |it| &it.io_methods, &[own.io_method]);
+        let can_follow = methods.iter().all(|&method| own.variant.io_method(method) == method);
+        let implied = [if can_follow { own.variant } else { Variant::STREAM18 }];
+        let variants =
+            or_default(&self.variants, if has_one { &implied } else { &DEFAULT_VARIANTS });
+        if methods != [own.io_method] {
+            methods.iter().try_for_each(|&method| check_io_method(&variants, method))?;
+        }
+        let eics = self.swept(
+            &self.eic,
+            |it| &it.eics,
+            if has_one { std::slice::from_ref(&own.eic) } else { &DEFAULT_EICS },
+        );
+        let sizes = self.swept(
+            &self.work_mem.concat(),
+            |it| &it.work_mems,
+            &[source.map_or(WorkMem::DEFAULT, default_work_mem)],
+        );
+        let (of_cells, of_candidates) =
+            if is_sweep { (&eics[..1], &eics[..]) } else { (&eics[..], &[][..]) };
+        let workers = or_default(&self.workers, if is_sweep { &[0] } else { &DEFAULT_WORKERS });
+        let caches = self.caches();
+        let cells = workloads.len() * workers.len() * of_cells.len() * caches.len();
+        let count = variants.len() * methods.len() * of_candidates.len().max(1) * sizes.len();
         if cells > MAX_CELLS {
             bail_usage!("the grid has {cells} cells, and the limit is {MAX_CELLS}; shorten a list");
+        } else if count > MAX_CANDIDATES {
+            bail_usage!(
+                "the sweep has {count} combinations, and the limit is {MAX_CANDIDATES}; shorten a list"
+            );
         }
 
-        let (mut variants, mut refused) =
-            (or_default(&self.variants, &DEFAULT_VARIANTS), Vec::new());
-        if let Some(position) = variants.iter().position(|&variant| variant == Variant::StreamUring)
-            && let Err(why) = Ring::new(1)
-        {
-            ensure!(position > 0, why);
-            refused.push((variants.remove(position), why));
-        }
-        let default = Grid::with_defaults(tables, rows);
-        let grid = Grid {
-            cells: Cell::all(&workloads, &workers, &eics, &caches),
-            variants,
-            refused,
+        let (default, Settings { variant, eic, .. }) =
+            (Grid::with_defaults(tables, rows), Settings::default());
+        let settings = Settings {
+            variant,
+            eic,
+            io_method: methods[0],
+            skip_fetch: self.bitmap.skip_fetch,
+            ..own
+        };
+        let mut grid = Grid {
+            cells: Cell::all(&workloads, &workers, of_cells, &caches),
+            candidates: Candidate::all(&variants, &methods, of_candidates, &sizes),
             against: self.against,
-            settings: self.bitmap.apply(Settings::default()),
-            work_mem: self.bitmap.work_mem,
+            settings: self.reads.apply(settings),
+            work_mem: sizes[0],
             rounds: self.rounds.unwrap_or(DEFAULT_ROUNDS),
             ..default.clone()
         };
         let is_default = self.rounds.is_none()
             && self.rows.is_none()
-            && (&grid.cells, &grid.variants, grid.settings)
-                == (&default.cells, &default.variants, default.settings);
-        Ok(Grid { time_limit: default.time_limit.filter(|_| is_default), ..grid })
+            && (&grid.cells, &grid.candidates, grid.settings)
+                == (&default.cells, &default.candidates, default.settings);
+        grid.time_limit = default.time_limit.filter(|_| is_default);
+        without_refused(grid)
     }
 
     fn workloads(&self, rows: u64) -> Vec<Workload> {
-        let named = or_default(&self.matches, &DEFAULT_MATCHES.map(Matches::Width));
+        let default = DEFAULT_MATCHES.map(Matches::Width);
+        let named = or_default(
+            &self.matches,
+            if self.is_sweep() { &[Matches::Width(SWEPT_MATCHES)] } else { &default },
+        );
         let of_dataset = |dataset: Dataset| {
             let widths = named.iter().flat_map(move |&matches| match matches {
                 Matches::Width(width) => vec![width],

@@ -17,7 +17,7 @@ use crate::cli::server_options::{ServerOptions, Target};
 use crate::cli::{Status, UsageError, choices, values};
 use crate::machine::host::Host;
 use crate::progress::Cancelled;
-use crate::scan::bitmap::Cache;
+use crate::scan::io::Cache;
 use crate::text::{JSON_FORMAT, VERSION, csv_rows, printable, shown};
 
 const MAX_CANDIDATES: usize = 32;

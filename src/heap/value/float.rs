@@ -11,7 +11,7 @@ pub(super) fn compare(a: f64, b: f64) -> Ordering {
 
 /// An integer that sorts as `value` does.
 pub(super) fn sort_key(value: f64) -> i64 {
-    let size = value.abs().to_bits().cast_signed();
+    let size = if value.is_nan() { i64::MAX } else { value.abs().to_bits().cast_signed() };
     if value < 0.0 { -size } else { size }
 }
 

@@ -108,6 +108,10 @@ impl Value {
         }
     }
 
+    pub fn is_boolean(&self) -> bool {
+        matches!(self, Self::Bool(_))
+    }
+
     pub fn float(&self) -> Option<f64> {
         match *self {
             Self::Float4(number) => Some(number.into()),
@@ -116,19 +120,20 @@ impl Value {
         }
     }
 
-    /// An integer that never falls as the value rises. Values that start alike may share one.
-    pub fn sort_key(&self) -> i64 {
-        let of_bytes = |bytes: &[u8]| {
-            i64::from_be_bytes(std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0))) ^ i64::MIN
-        };
+    /// Appends bytes that sort as the value does, text by its bytes. No key is another's prefix.
+    pub fn append_sort_key(&self, key: &mut Vec<u8>) {
         match self {
-            Self::Bool(value) => (*value).into(),
-            Self::Numeric(number) => float::sort_key(number.to_f64()),
-            Self::Text(text) => of_bytes(text.compared()),
-            Self::Uuid(uuid) => of_bytes(uuid.as_bytes()),
-            Self::TimeTz(time, zone) => time::in_utc(*time, *zone),
-            Self::Interval(interval) => (interval.span() >> 12) as i64,
-            other => other.float().map(float::sort_key).or(other.integer()).unwrap_or(0),
+            Self::Bool(value) => key.push((*value).into()),
+            Self::Numeric(number) => number.append_sort_key(key),
+            Self::Text(text) => key.extend(text.compared().iter().chain(&[0])),
+            Self::Uuid(uuid) => key.extend(uuid.as_bytes()),
+            &Self::TimeTz(time, zone) => key
+                .extend([time::in_utc(time, zone), zone.into()].into_iter().flat_map(integer_key)),
+            Self::Interval(interval) => key.extend((interval.span() ^ i128::MIN).to_be_bytes()),
+            other => {
+                let number = other.float().map(float::sort_key).or(other.integer());
+                key.extend(integer_key(number.unwrap_or(0)));
+            }
         }
     }
 
@@ -167,6 +172,11 @@ impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         self.compare(other) == Some(Ordering::Equal)
     }
+}
+
+/// Bytes that sort as `number` does.
+pub fn integer_key(number: i64) -> [u8; 8] {
+    (number ^ i64::MIN).to_be_bytes()
 }
 
 /// The text in a `name`.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bigdecimal::num_bigint::BigInt;
-use bigdecimal::{BigDecimal, ToPrimitive};
+use bigdecimal::{BigDecimal, Signed, Zero};
 
 use crate::heap::Damaged;
 
@@ -45,13 +45,21 @@ impl Numeric {
         Ok(Self::Finite(BigDecimal::new(digits, stored_scale).with_scale(scale.into())))
     }
 
-    pub(super) fn to_f64(&self) -> f64 {
-        match self {
-            Self::Finite(number) => number.to_f64().unwrap_or_default(),
-            Self::MinusInfinity => f64::NEG_INFINITY,
-            Self::Infinity => f64::INFINITY,
-            Self::NaN => f64::NAN,
-        }
+    /// Appends its class, and for a finite number its decimal exponent and its digits.
+    pub(super) fn append_sort_key(&self, key: &mut Vec<u8>) {
+        let number = match self {
+            Self::MinusInfinity => return key.push(0),
+            Self::Finite(number) if number.is_zero() => return key.push(2),
+            Self::Finite(number) => number,
+            Self::Infinity => return key.push(4),
+            Self::NaN => return key.push(5),
+        };
+        let (digits, scale) = number.as_bigint_and_scale();
+        let digits = digits.magnitude().to_string();
+        let exponent = ((digits.len() as i64 - scale) as i32 ^ i32::MIN).to_be_bytes();
+        let size = exponent.into_iter().chain(digits.trim_end_matches('0').bytes()).chain([0]);
+        let (class, flip) = if number.is_negative() { (1, u8::MAX) } else { (3, 0) };
+        key.extend([class].into_iter().chain(size.map(|byte| byte ^ flip)));
     }
 
     pub(super) fn plus(&self, other: &Self) -> Self {

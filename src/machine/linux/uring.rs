@@ -61,11 +61,21 @@ impl Ring {
         Ok(())
     }
 
+    /// Whether [`Self::finish`] would not have to wait.
+    pub fn is_ready(&mut self) -> bool {
+        self.take_results();
+        self.reads.front().is_none_or(|read| read.result.is_some())
+    }
+
+    fn take_results(&mut self) {
+        for done in self.ring.completion() {
+            self.reads[(done.user_data() - self.oldest) as usize].result = Some(done.result());
+        }
+    }
+
     fn wait(&mut self) -> io::Result<Option<(Read, i32)>> {
         loop {
-            for done in self.ring.completion() {
-                self.reads[(done.user_data() - self.oldest) as usize].result = Some(done.result());
-            }
+            self.take_results();
             match self.reads.front().map(|read| read.result) {
                 None => return Ok(None),
                 Some(None) => self.enter(1)?,
@@ -108,7 +118,7 @@ fn refusal(error: &io::Error, disabled: Option<&str>) -> String {
         (Some(libc::ENOMEM), _) => "too little memory may be locked; raise ulimit -l".into(),
         _ => format!("{error}; try fewer workers"),
     };
-    format!("io_uring cannot be used: {cause}, or use stream18")
+    format!("io_uring cannot be used: {cause}, or use stream18 with --io-method worker or sync")
 }
 
 #[test]

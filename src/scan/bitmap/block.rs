@@ -53,6 +53,16 @@ static CONSUME: Pass = Pass {
     ],
 };
 
+static FILTER: Pass = Pass {
+    title: "filter",
+    purpose: "The query takes the visible tuples. No index took part of the condition, so each is tested against that filter.",
+    code: &[
+        (Op::Begin, "for each array entry"),
+        (Op::Fetch, "  take its tuple"),
+        (Op::Evaluate, "  filter it, add it up"),
+    ],
+};
+
 static RECHECK: Pass = Pass {
     title: "recheck",
     purpose: "The query takes the visible tuples. The bitmap cannot vouch for them, so each is rechecked against the condition.",
@@ -74,12 +84,19 @@ pub fn replay_block(
     let page = context.source.relation.page(built.bitmap.page(entry));
     let (mut block, mut outcome) = (CurrentBlock::new(context, query, built), Outcome::new(query));
     for _ in 0..block.load(entry, page, &mut outcome, probe) {
-        block.fetch(page, &mut outcome.totals, probe);
+        let _ = block.fetch(page, &mut outcome.totals, probe);
     }
     outcome
 }
 
-pub(super) struct CurrentBlock<'a> {
+/// What kept a visible row out of the result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Removal {
+    Recheck,
+    Filter,
+}
+
+pub struct CurrentBlock<'a> {
     context: &'a ScanContext,
     query: &'a Query,
     built: &'a BuiltBitmap,
@@ -131,7 +148,11 @@ impl<'a> CurrentBlock<'a> {
             Ok(()) => {
                 outcome.assumed += u64::from(assumed);
                 outcome.guesses.add(self.row.guesses);
-                probe.emit(Event::Begin(if self.recheck.is_some() { &RECHECK } else { &CONSUME }));
+                probe.emit(Event::Begin(match self.recheck {
+                    Some(_) => &RECHECK,
+                    None if self.built.filter.is_empty() => &CONSUME,
+                    None => &FILTER,
+                }));
             }
             Err(damage) => {
                 self.visible.clear();
@@ -205,29 +226,32 @@ impl<'a> CurrentBlock<'a> {
         Ok(visible)
     }
 
-    /// Hands the next tuple to the query. Returns its TID, unless the recheck removes it.
+    /// Hands the next of the visible tuples to the query, and returns its TID.
     #[inline]
     pub fn fetch(
         &mut self,
         page: &[u8],
         totals: &mut Totals,
         probe: &mut impl Probe<Event>,
-    ) -> Option<Tid> {
-        let (query, (item, bytes)) = (self.query, self.visible.get(self.position)?.clone());
+    ) -> Result<Tid, Removal> {
+        let (query, (item, bytes)) = (self.query, self.visible[self.position].clone());
         probe.emit(Event::Fetch { item, slot: self.position });
         self.position += 1;
         let (tid, address) = (Tid { item, ..self.tid }, bytes.start);
-        let accepted = Tuple::new(&page[bytes]).filter(|&tuple| {
+        let BuiltBitmap { index_conditions, filter, .. } = self.built;
+        let rechecked = Tuple::new(&page[bytes]).filter(|&tuple| {
             (!query.reads_columns() || self.row.locate(query, tuple).is_ok())
-                && self
-                    .recheck
-                    .is_none_or(|selection| selection.accepts(query, &self.row, tid, tuple))
+                && (self.recheck)
+                    .is_none_or(|it| it.accepts(query, index_conditions, &self.row, tid, tuple))
         });
-        probe.emit(Event::Result { item, accepted: accepted.is_some() });
+        let accepted = rechecked.ok_or(Removal::Recheck).and_then(|tuple| {
+            query.meets(filter, &self.row, tuple).then_some(tuple).ok_or(Removal::Filter)
+        });
+        probe.emit(Event::Result { item, accepted: accepted.is_ok() });
         if query.reads_columns() {
             probe.emit_also(Event::Read { item, address, length: self.row.end() });
         }
         totals.add(query, &self.row, accepted?);
-        Some(tid)
+        Ok(tid)
     }
 }

@@ -163,7 +163,7 @@ pub fn scan_seeded(
     let (mut rng, allocated) = (fastrand::Rng::with_seed(seed), AtomicU64::new(0));
     let (mut scanner, mut shares) = (Scanner::new(context, query, plan), vec![0; count]);
     let mut claimers = Vec::from_iter((0..count).map(|_| Claimer::new(relation.pages())));
-    run_in_turns(vec![Duration::ZERO; count], clock, progress, |worker, now| {
+    run_in_turns(vec![Duration::ZERO; count], clock, progress, |worker, now, _| {
         let chunk = claimers[worker].claim(&allocated);
         probes[worker].emit(chunk);
         let pages = chunk.within(relation.pages()).len() as u64;

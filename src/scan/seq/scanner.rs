@@ -30,6 +30,8 @@ pub(super) struct ScanState<'a> {
     pub totals: Totals,
     pub assumed: u32,
     relation: &'a Relation,
+    /// How many of the relation's pages may be prefetched: none, if they are read into buffers.
+    mapped_pages: usize,
     index: usize,
 }
 
@@ -43,7 +45,7 @@ impl<'a> ScanState<'a> {
         } else {
             self.index + distance
         };
-        if distance > 0 && index < self.relation.pages() { self.relation.page(index) } else { &[] }
+        if distance > 0 && index < self.mapped_pages { self.relation.page(index) } else { &[] }
     }
 }
 
@@ -72,6 +74,7 @@ impl<'a> Scanner<'a> {
             totals: Totals::new(query),
             assumed: 0,
             relation: &context.source.relation,
+            mapped_pages: context.source.relation.pages(),
             index: 0,
         };
         Self { context, strategy, state, outcome: Outcome::new(query) }
@@ -87,14 +90,21 @@ impl<'a> Scanner<'a> {
     pub fn scan(&mut self, indexes: Range<usize>) {
         for index in self.order(indexes) {
             // `visit` records any damage in the outcome.
-            let _ = self.visit(index, self.strategy.bare);
+            let _ = self.visit(index, self.context.page(index), self.strategy.bare);
         }
+    }
+
+    /// Scans the page at `index` from a buffer that holds it, with no probe.
+    pub fn scan_buffer(&mut self, index: usize, bytes: &[u8]) {
+        self.state.mapped_pages = 0;
+        let _ = self.visit(index, self.context.page_in(index, bytes), self.strategy.bare);
     }
 
     /// Scans one page, with a probe that only counts its steps up to a stop.
     pub fn scan_stopped(&mut self, index: usize, stop: &mut Stop) {
         let stopped = self.strategy.stopped;
-        let _ = self.visit(index, |state, page| stopped(state, page, stop));
+        let _ =
+            self.visit(index, self.context.page(index), |state, page| stopped(state, page, stop));
     }
 
     /// Scans one page. After an error, the events so far do not count towards the result.
@@ -104,7 +114,7 @@ impl<'a> Scanner<'a> {
         probe: &mut dyn Probe<Event>,
     ) -> Result<(), Damage> {
         let probed = self.strategy.probed;
-        self.visit(index, |state, page| probed(state, page, probe))
+        self.visit(index, self.context.page(index), |state, page| probed(state, page, probe))
     }
 
     /// The array as the last page left it.
@@ -128,16 +138,15 @@ impl<'a> Scanner<'a> {
     fn visit(
         &mut self,
         index: usize,
+        page: Result<Page, Damage>,
         scan_page: impl FnOnce(&mut ScanState, Page) -> Result<(), Damaged>,
     ) -> Result<(), Damage> {
         let state = &mut self.state;
         state.totals.begin_page(&self.outcome.totals);
         (state.assumed, state.row.guesses) = (0, Guesses::default());
         state.index = index;
-        let scanned = self
-            .context
-            .page(index)
-            .and_then(|page| scan_page(state, page).map_err(|Damaged| diagnose(state, page)));
+        let scanned =
+            page.and_then(|page| scan_page(state, page).map_err(|Damaged| diagnose(state, page)));
         match &scanned {
             Ok(()) => {
                 self.outcome.totals.take_page(&mut state.totals);

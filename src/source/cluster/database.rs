@@ -1,4 +1,4 @@
-//! One database's catalogs: its relations, their files and their columns.
+//! One database's catalogs: its relations, their files, their columns and their indexes.
 
 use std::collections::HashMap;
 use std::fs;
@@ -8,12 +8,13 @@ use itertools::Itertools;
 
 use super::control::relation_map;
 use super::rows::{
-    AttributeRow, ClassRow, DatabaseRow, PG_ATTRIBUTE, PG_CLASS, PG_COLLATION, PG_ENUM,
-    PG_INHERITS, PG_NAMESPACE, PG_TYPE, Row, TypeRow,
+    AttributeRow, ClassRow, DatabaseRow, IndexKeysRow, PG_ATTRIBUTE, PG_CLASS, PG_COLLATION,
+    PG_ENUM, PG_INDEX, PG_INHERITS, PG_NAMESPACE, PG_OPCLASS, PG_TYPE, Row, TypeRow,
 };
 use super::{Cluster, STALE_CATALOGS};
 use crate::query::Columns;
 use crate::source::attribute::{Attribute, DEFAULT_COLLATION, collation};
+use crate::source::index::{Index, IndexRow, KeyRow};
 use crate::source::listing::Entry;
 use crate::text::printable;
 
@@ -106,12 +107,14 @@ impl<'a> Database<'a> {
                 estimated_rows: Entry::estimate(class.tuples),
                 file: self.file(class),
                 bytes: None,
+                eic: None,
             })
         };
         Ok(self.classes.values().filter_map(entry).collect())
     }
 
-    pub fn columns(&self, table: u32) -> Result<Columns> {
+    /// The table's rows of `pg_attribute`, in the order of its columns.
+    pub fn attributes(&self, table: u32) -> Result<Vec<AttributeRow>> {
         let encoding = self.own.encoding;
         let mut rows = self.scan(PG_ATTRIBUTE, |row| {
             let attribute = (row.oid(0)? == table).then(|| AttributeRow::read(row, encoding))?;
@@ -123,6 +126,42 @@ impl<'a> Database<'a> {
             rows.iter().map(|row| row.number).eq(1..=count),
             "pg_class gives the table {count} columns, and pg_attribute disagrees; {STALE_CATALOGS}"
         );
+        Ok(rows)
+    }
+
+    /// `collations` has the oid of each column's.
+    pub fn indexes(&self, table: u32, collations: &[u32]) -> Result<Vec<Index>> {
+        let rows =
+            self.scan(PG_INDEX, |row| (row.oid(4)? == table).then(|| IndexKeysRow::read(row)))?;
+        let classes =
+            self.scan(PG_OPCLASS, |row| Some((row.oid(0)?, row.name(8, self.own.encoding)?)))?;
+        let classes: HashMap<_, _> = classes.into_iter().collect();
+        let key = |(number, collation, operator_class, options): (i16, u32, u32, i16)| {
+            let own = match usize::try_from(number).ok()?.checked_sub(1) {
+                Some(column) => *collations.get(column)?,
+                None => collation,
+            };
+            let class_name = classes.get(&operator_class)?.clone();
+            Some(KeyRow {
+                number,
+                options,
+                operator_class,
+                class_name,
+                has_own_collation: own == collation,
+            })
+        };
+        let index = |IndexKeysRow { oid, is_valid, is_partial, keys }| {
+            let (class, keys) =
+                (self.classes.get(&oid)?, keys.into_iter().map(key).collect::<Option<_>>()?);
+            let (name, method) = (class.name.clone(), class.method);
+            Some(Index::from(IndexRow { name, method, is_valid, is_partial, keys }))
+        };
+        let rows = rows.into_iter().sorted_by_key(|row| row.as_ref().map(|row| row.oid));
+        rows.map(|row| index(row?)).collect::<Option<_>>().context("pg_index is damaged")
+    }
+
+    pub fn columns(&self, rows: Vec<AttributeRow>) -> Result<Columns> {
+        let encoding = self.own.encoding;
         let types = self.scan(PG_TYPE, |row| Some((row.oid(0)?, TypeRow::read(row, encoding)?)))?;
         let types: HashMap<_, _> = types.into_iter().collect();
         let collations = self.scan(PG_COLLATION, |row| {

@@ -5,6 +5,7 @@
 //! ```text
 //! global/pg_filenode.map → pg_database → its pg_filenode.map → pg_class → the table's file
 //!                                                              pg_attribute → its columns
+//!                                                              pg_index → its indexes
 //! ```
 
 mod control;
@@ -28,6 +29,7 @@ pub use self::directory::DataDirectory;
 pub(super) use self::rows::missing_value;
 use self::rows::{DatabaseRow, PG_DATABASE, Row};
 use super::files;
+use super::index::Index;
 use super::listing::{Entry, Listing};
 use crate::heap::Page;
 use crate::mvcc::{StatusFiles, VisibilityChecker};
@@ -162,8 +164,18 @@ impl Cluster {
         Ok(Listing { warnings: [self.warnings(), unread].concat(), ..listing })
     }
 
-    pub(super) fn columns(&self, entry: &Entry) -> Result<Columns> {
-        Database::open(self, self.database(&entry.database)?)?.columns(entry.oid)
+    /// A table's columns and, unless their catalogs are damaged, its indexes.
+    pub(super) fn layout(&self, entry: &Entry) -> Result<(Columns, Option<Vec<Index>>)> {
+        let database = Database::open(self, self.database(&entry.database)?)?;
+        let attributes = database.attributes(entry.oid)?;
+        let collations = Vec::from_iter(attributes.iter().map(|row| row.collation));
+        let columns = database.columns(attributes)?;
+        // No answer depends on an index, so damage to those catalogs must not withhold one.
+        let (damage, assumed) = (self.damage.take(), self.assumed.get());
+        let indexes = database.indexes(entry.oid, &collations).ok();
+        let is_sound = self.damage.replace(damage).is_empty();
+        self.assumed.set(assumed);
+        Ok((columns, indexes.filter(|_| is_sound)))
     }
 
     /// The table whose first segment is `file`, if `file` is in a database's folder.

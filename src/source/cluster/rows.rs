@@ -15,8 +15,10 @@ pub(super) const PG_TYPE: u32 = 1247;
 pub(super) const PG_ATTRIBUTE: u32 = 1249;
 pub(super) const PG_CLASS: u32 = 1259;
 pub(super) const PG_DATABASE: u32 = 1262;
+pub(super) const PG_INDEX: u32 = 2610;
 pub(super) const PG_INHERITS: u32 = 2611;
 pub(super) const PG_NAMESPACE: u32 = 2615;
+pub(super) const PG_OPCLASS: u32 = 2616;
 pub(super) const PG_COLLATION: u32 = 3456;
 pub(super) const PG_ENUM: u32 = 3501;
 
@@ -118,6 +120,48 @@ impl ClassRow {
             columns: row.int2(116 + later)?,
             is_populated: row.byte(125 + later)? != 0,
             is_partition: row.byte(127 + later)? != 0,
+        })
+    }
+}
+
+/// A row of `pg_index`.
+pub(super) struct IndexKeysRow {
+    pub oid: u32,
+    pub is_valid: bool,
+    pub is_partial: bool,
+    /// For each key: its `attnum`, collation, operator class and options.
+    pub keys: Vec<(i16, u32, u32, i16)>,
+}
+
+impl IndexKeysRow {
+    pub fn read(row: Row) -> Option<Self> {
+        /// A vector is stored as an array of one dimension, and is never compressed.
+        const VECTOR_HEADER: usize = 24;
+        // PostgreSQL 15 added indnullsnotdistinct, which fills what was padding.
+        let later = usize::from(row.major >= 15);
+        let after =
+            |vector: usize| Some(vector + (row.oid(vector)? as usize / 4).next_multiple_of(4));
+        let numbers = 24;
+        let collations = after(numbers)?;
+        let classes = after(collations)?;
+        let options = after(classes)?;
+        let key = |n: usize| {
+            let [narrow, wide] = [2, 4].map(|width| VECTOR_HEADER + n * width);
+            Some((
+                row.int2(numbers + narrow)?,
+                row.oid(collations + wide)?,
+                row.oid(classes + wide)?,
+                row.int2(options + narrow)?,
+            ))
+        };
+        let predicate = 19 + later;
+        let is_present =
+            |bits: &[u8]| bits.get(predicate / 8).map(|it| it >> (predicate % 8) & 1 == 1);
+        Some(Self {
+            oid: row.oid(0)?,
+            is_valid: row.byte(17 + later)? != 0,
+            is_partial: row.tuple.null_bitmap().map_or(Some(true), is_present)?,
+            keys: (0..usize::try_from(row.int2(10)?).ok()?).map(key).collect::<Option<_>>()?,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Asking a server for its tables and their columns.
+//! Asking a server for its tables, their columns and their indexes.
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -10,7 +10,9 @@ use crate::heap::{ItemNumber, Page};
 use crate::query::{Columns, search_path};
 use crate::source::attribute::{Attribute, DEFAULT_COLLATION, collation, database_collation};
 use crate::source::cluster::missing_value;
+use crate::source::index::{Index, IndexRow, KeyRow};
 use crate::source::listing::{Entry, Listing};
+use crate::source::{SETTING_NAMES, ServerSettings, TABLESPACE_EIC};
 use crate::text::printable;
 
 /// `reset_val` is the search path that the session had before the transaction fixed it.
@@ -28,7 +30,7 @@ const RELATIONS: &str = "
                SELECT relation FROM pg_locks
                WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
            ) THEN pg_relation_size(c.oid) END,
-           relispartition, relpages, relispopulated, relfilenode <> c.oid
+           relispartition, relpages, relispopulated, relfilenode <> c.oid, {eic}
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = relnamespace
     LEFT JOIN (SELECT inhrelid, array_agg(inhparent) parents FROM pg_inherits GROUP BY 1) i
@@ -56,10 +58,58 @@ pub(super) fn listing(transaction: &mut Transaction, with_sizes: bool) -> Result
             relpages: row.get::<i32>(11)?.cast_unsigned(),
             is_populated: row.is_true(12),
             was_rewritten: row.is_true(13),
+            eic: row.optional(14)?,
         })
     };
-    let entries = transaction.rows(RELATIONS, &[&with_sizes])?.iter().map(entry).try_collect()?;
-    Ok(Listing::new(printable(&name), entries, search_path(&path, &user)))
+    let relations =
+        transaction.rows(&RELATIONS.replace("{eic}", TABLESPACE_EIC), &[&with_sizes])?;
+    let entries = relations.iter().map(entry).try_collect()?;
+    let sql = format!("SELECT name, setting FROM pg_settings WHERE name IN ({SETTING_NAMES})");
+    let setting = |row: &Row| anyhow::Ok((row.get(0)?, row.get(1)?));
+    let settings = transaction.rows(&sql, &[])?.iter().map(setting).try_collect()?;
+    Ok(Listing {
+        server_settings: ServerSettings::new(&settings),
+        ..Listing::new(printable(&name), entries, search_path(&path, &user))
+    })
+}
+
+/// A row for each key of each index. The vectors of `pg_index` count from 0.
+const INDEX_KEYS: &str = "
+    SELECT indexrelid, relname, relam, indisvalid, indpred IS NOT NULL, indkey[n], indoption[n],
+           indclass[n], opcname, indcollation[n] = attcollation
+    FROM pg_index
+    JOIN pg_class c ON c.oid = indexrelid
+    CROSS JOIN generate_series(0, indnkeyatts::int4 - 1) n
+    JOIN pg_opclass o ON o.oid = indclass[n]
+    LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]
+    WHERE indrelid = $1::oid
+    ORDER BY indexrelid, n";
+
+pub(super) fn indexes(
+    transaction: &mut Transaction,
+    table: u32,
+    encoding: Encoding,
+) -> Result<Vec<Index>> {
+    let key = |row: &Row| {
+        anyhow::Ok(KeyRow {
+            number: row.get(5)?,
+            options: row.get(6)?,
+            operator_class: row.get(7)?,
+            class_name: encoding.decode(row.bytes(8)),
+            has_own_collation: row.is_true(9),
+        })
+    };
+    let index = |rows: &[Row]| {
+        Ok(Index::from(IndexRow {
+            name: encoding.decode(rows[0].bytes(1)),
+            method: rows[0].get(2)?,
+            is_valid: rows[0].is_true(3),
+            is_partial: rows[0].is_true(4),
+            keys: rows.iter().map(key).try_collect()?,
+        }))
+    };
+    let rows = transaction.rows(INDEX_KEYS, &[&table])?;
+    rows.chunk_by(|one, next| one.bytes(0) == next.bytes(0)).map(index).collect()
 }
 
 const ATTRIBUTES: &str = "

@@ -128,6 +128,7 @@ impl<'a> Table<'a> {
     ) -> Result<Source> {
         let (name, forks) = (self.entry.qualified(), self.forks(transaction)?);
         let columns = catalog::columns(transaction, self.entry.oid, &self.reader)?;
+        let indexes = catalog::indexes(transaction, self.entry.oid, columns.encoding)?;
         let wanted = blocks.map_or(0..forks.pages, |blocks| {
             blocks.start().0 as usize..forks.pages.min(blocks.end().0 as usize + 1)
         });
@@ -172,6 +173,7 @@ impl<'a> Table<'a> {
         Ok(Source {
             status,
             columns,
+            indexes: Ok(indexes.into()),
             visibility_map: visibility_map.into(),
             checksums: Checksums::InMemory,
             origin,

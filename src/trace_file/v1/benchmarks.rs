@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::mirror::Mirror;
 use super::stored;
-use crate::bench::bitmap::{self, Cell, Grid, Workload};
+use crate::bench::bitmap::{self, Candidate, Cell, Grid, Workload};
 use crate::bench::comparison::{Comparison, Measurements, Timing};
 use crate::bench::seq::{self, Design, Method, Site, SiteResults};
 use crate::run::{Run, RunSpec, SeqBenchSpec, Summary};
@@ -129,9 +129,15 @@ impl stored::Grid {
                 control: Mirror::store(&cell.control),
             }
         };
+        let swept = |&Candidate { io_method, eic, work_mem, .. }| stored::Swept {
+            io_method: Mirror::store(&io_method),
+            eic,
+            work_mem: work_mem.map(|size| size.0),
+        };
         let results = results.cells.iter().cloned().map(|cell| cell.map(|it| it.map(result)));
         Self {
-            variants: Mirror::store(&grid.variants),
+            variants: grid.candidates.iter().map(|it| stored::Variant(it.variant)).collect(),
+            swept: grid.candidates.iter().filter(|_| grid.is_sweep()).map(swept).collect(),
             against: Mirror::store(&grid.against),
             settings: Mirror::store(&grid.settings),
             work_mem: grid.work_mem.0,
@@ -164,10 +170,16 @@ impl stored::Grid {
                 other => other.and_then(Result::err).map(Err),
             });
         }
+        let variants = self.variants.into_iter().map(|it| self.settings.restore_variant(it));
+        let mut candidates = Vec::from_iter(variants.map(Candidate::from));
+        for (candidate, swept) in candidates.iter_mut().zip(self.swept) {
+            (candidate.io_method, candidate.eic) = (swept.io_method.restore(), swept.eic);
+            candidate.work_mem = swept.work_mem.map(WorkMem);
+        }
         let grid = Grid {
             named: (cells[0].workload == Workload::Named).then(|| (name.into(), self.condition)),
             cells,
-            variants: self.variants.restore(),
+            candidates,
             refused: Vec::new(),
             against: self.against.restore(),
             settings: self.settings.restore(),

@@ -18,7 +18,6 @@ use crate::heap::{ItemNumber, LinePointer, Page, Tuple};
 use crate::redaction::Redaction;
 use crate::run::{CaptureSpec, Captures, Run, RunSpec, ServerRef, Summary};
 use crate::scan::MAX_TRACED_WORKERS;
-use crate::scan::bitmap::{MAX_EIC, MAX_IO_COMBINE_LIMIT};
 use crate::scan::seq::{Aim, Event, MAX_DISTANCE, Prefetch};
 use crate::timeline::run_state::RunState;
 
@@ -232,9 +231,7 @@ impl stored::RunCapture {
         let model = subject.model;
         ensure!(
             model.workers <= MAX_TRACED_WORKERS
-                && model.eic <= MAX_EIC
-                && (1..=MAX_IO_COMBINE_LIMIT).contains(&model.io_combine_limit)
-                && (1..=i16::MAX as u16).contains(&model.max_pins)
+                && model.is_within_limits()
                 && subject.io_lanes <= MAX_IO_LANES
                 && subject.segment_blocks > 0
                 && elapsed <= Duration::from_nanos(MAX_NANOS),

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use crate::heap::BlockNumber;
 use crate::run::packing::{Pack, tags};
 use crate::run::{EventLog, MAX_EVENTS, Record};
-use crate::scan::bitmap::{Event, Fault, Launch, Lock};
+use crate::scan::io::{Cause, Event, Fault, Launch, Lock};
 use crate::scan::seq::parallel::Chunk;
 
 /// About 50 days, which keeps every sum of times in range.
@@ -46,10 +46,16 @@ tags! { Format1;
         23 => BeginRead,
         24 => BeginAdvice,
         25 => Returned { block, blocks },
+        26 => Adjust { distance, cause },
+        27 => Fallback { is_full },
         _ => None
     }
     Fault { 0 => Late, 1 => Unused }
-    Launch { 0 => Hit, 1 => Deferred, 2 => Advice, 3 => Ring }
+    Launch { 0 => Hit, 1 => Deferred, 2 => Advice, 3 => Async, 4 => Immediate }
+    Cause {
+        0 => Miss, 1 => Wait, 2 => NoWait, 3 => Unadvised, 4 => Hit, 5 => HitDuringRead,
+        6 => HitAfterRead, 7 => PinLimit, 8 => Fixed, 9 => End,
+    }
     Lock { 0 => Counters, 1 => Iterator, 2 => Block }
 }
 

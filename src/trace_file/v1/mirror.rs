@@ -50,10 +50,11 @@ impl<T: Mirror> Mirror for Vec<T> {
 /// `struct Stored = Live { stored_name: Type }`. Where the program's name for a field differs from
 /// the stored one, `stored_name = live_name` gives both.
 macro_rules! mirror_structs {
-    ($(struct $name:ident = $live:path {
+    ($($(#[$derive:meta])* struct $name:ident = $live:path {
         $($(#[$option:meta])* $field:ident $(= $live_field:ident)?: $type:ty),* $(,)?
     })*) => {$(
         #[derive(Serialize, Deserialize)]
+        $(#[$derive])*
         pub struct $name { $($(#[$option])* pub $field: $type),* }
 
         impl Mirror for $name {

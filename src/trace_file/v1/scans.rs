@@ -13,7 +13,8 @@ use crate::heap::{BlockNumber, Geometry};
 use crate::query::Totals;
 use crate::redaction::Redaction;
 use crate::run::{Bitmap, BitmapSpec, EventLog, Record, Run, RunSpec, SeqSpec, Summary};
-use crate::scan::bitmap::{BlockList, MAX_EIC, Report, WorkMem};
+use crate::scan::bitmap::WorkMem;
+use crate::scan::io::{BlockList, IoMethod, Report, Settings, Variant};
 use crate::scan::seq::parallel::{self, Chunk, Claimer};
 use crate::scan::{DamageReport, MAX_TRACED_WORKERS, Outcome, ScanInput};
 use crate::source::table::Table;
@@ -77,6 +78,85 @@ impl Mirror for stored::Found {
     }
 }
 
+impl stored::Settings {
+    /// A variant of the run that has these settings. It keeps the mark that it had when it ran.
+    pub fn restore_variant(&self, stored::Variant(variant): stored::Variant) -> Variant {
+        let was_released =
+            [Variant::PG16, Variant::STREAM18, Variant::STREAM_URING].contains(&variant);
+        if self.io_method.is_none() && !was_released {
+            variant.as_reconstruction()
+        } else {
+            variant
+        }
+    }
+}
+
+impl Mirror for stored::Settings {
+    type Live = Settings;
+
+    fn store(live: &Settings) -> Self {
+        let Settings {
+            workers,
+            eic,
+            io_combine_limit,
+            max_pins,
+            skip_fetch,
+            read_delay,
+            schedule_seed,
+            is_sequential,
+            io_workers,
+            ..
+        } = *live;
+        Self {
+            variant: stored::Variant(live.variant),
+            recheck_flag: Mirror::store(&live.recheck_flag),
+            cache: Mirror::store(&live.cache),
+            io_method: Some(Mirror::store(&live.io_method)),
+            hits: Mirror::store(&live.hits),
+            workers,
+            eic,
+            io_combine_limit,
+            max_pins,
+            skip_fetch,
+            read_delay,
+            schedule_seed,
+            is_sequential,
+            io_workers,
+        }
+    }
+
+    fn restore(self) -> Settings {
+        let Self {
+            workers,
+            eic,
+            io_combine_limit,
+            max_pins,
+            skip_fetch,
+            read_delay,
+            schedule_seed,
+            is_sequential,
+            io_workers,
+            ..
+        } = self;
+        Settings {
+            variant: self.restore_variant(self.variant),
+            recheck_flag: self.recheck_flag.restore(),
+            cache: self.cache.restore(),
+            io_method: self.io_method.restore().unwrap_or(IoMethod::Sync),
+            hits: self.hits.restore(),
+            workers,
+            eic,
+            io_combine_limit,
+            max_pins,
+            skip_fetch,
+            read_delay,
+            schedule_seed,
+            is_sequential,
+            io_workers,
+        }
+    }
+}
+
 /// Adds a run to the `earlier` sides, which share its bitmap.
 pub fn store_side(
     earlier: Option<stored::Workers>,
@@ -103,7 +183,8 @@ pub fn store_side(
     });
     let condition = redaction.condition(&bitmap.table.context.source, bitmap.condition.as_deref());
     let (selection, work_mem) = (Mirror::store(&bitmap.selection), bitmap.work_mem.0);
-    Ok(stored::Workers { selection, condition: condition.map(String::from), work_mem, sides })
+    let (condition, indexes) = (condition.map(String::from), Mirror::store(&bitmap.indexes));
+    Ok(stored::Workers { selection, condition, work_mem, sides, indexes })
 }
 
 impl stored::Workers {
@@ -114,14 +195,18 @@ impl stored::Workers {
         part: impl Fn(&str) -> Result<&'a [u8]>,
     ) -> Result<Vec<Run>> {
         let blocks = Arc::new(restore_blocks(part("bitmap")?)?);
-        let are_alike =
-            self.sides.iter().map(|it| (it.settings.workers, it.settings.eic)).all_equal();
+        let are_alike = self
+            .sides
+            .iter()
+            .map(|it| (it.settings.workers, it.settings.is_sequential))
+            .all_equal();
         ensure!((1..=2).contains(&self.sides.len()) && are_alike, "its sides do not match");
         let bitmap = Arc::new(Bitmap {
             table: Arc::clone(table),
             condition: self.condition,
             selection: self.selection.restore(),
             work_mem: WorkMem(self.work_mem),
+            indexes: self.indexes.restore(),
             blocks,
             built: None,
         });
@@ -136,7 +221,7 @@ impl stored::Side {
     fn restore(self, bitmap: &Arc<Bitmap>, packed: &[u8], is_second_side: bool) -> Result<Run> {
         let (settings, blocks) = (self.settings.restore(), &bitmap.blocks);
         ensure!(
-            settings.workers <= MAX_TRACED_WORKERS && settings.eic <= MAX_EIC,
+            settings.workers <= MAX_TRACED_WORKERS && settings.is_within_limits(),
             "its settings pass their limits"
         );
         ensure!(self.accounts.len() == settings.participants(), "its workers do not add up");
@@ -148,6 +233,7 @@ impl stored::Side {
             outcome: self.found.restore(),
             statistics: self.statistics.restore(),
             accounts: self.accounts.restore(),
+            io_accounts: Vec::new(),
             tids: Vec::new(),
             elapsed: self.elapsed,
             not_cold: self.not_cold,

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::mirror::{Mirror, mirror_enums, mirror_structs};
 use crate::bench::{self, cache};
-use crate::heap::{checksum, column, dataset, types};
+use crate::heap::{checksum, churn, column, dataset, types};
 use crate::machine::{cpu, numa, os};
-use crate::scan::bitmap;
+use crate::scan::{bitmap, io};
 use crate::{capture, mvcc, query, source, warning};
 
 /// Declares stored types whose conversions are written by hand.
@@ -69,7 +69,19 @@ records! {
     struct Loads { plan: Plan, index: usize, loads: (Scale, Vec<(usize, f64)>) }
     struct Scale { memory: f64, edges: [f64; 3], recognized: [f64; 3] }
     struct Histogram { counts: [u64; 4], total_nanos: f64 }
-    struct Workers { selection: Selection, condition: Option<String>, work_mem: u32, sides: Vec<Side> }
+    struct Workers {
+        selection: Selection, condition: Option<String>, work_mem: u32, sides: Vec<Side>,
+        #[serde(default)] indexes: Option<IndexUse>,
+    }
+    // Release 1.0 wrote no `io_method`. Its variants were made before the real patches had been read.
+    struct Settings {
+        variant: Variant, workers: usize, eic: u16, io_combine_limit: u16, max_pins: u16,
+        skip_fetch: bool, recheck_flag: RecheckFlag, cache: Cache, read_delay: Duration,
+        schedule_seed: Option<u64>, #[serde(default)] io_method: Option<IoMethod>,
+        #[serde(default)] is_sequential: bool, #[serde(default)] io_workers: Option<[u8; 2]>,
+        #[serde(default)] hits: Option<Hits>,
+    }
+    struct Swept { io_method: Option<IoMethod>, eic: Option<u16>, work_mem: Option<u32> }
     struct Side {
         settings: Settings, dropped: u64, found: Found, statistics: Statistics,
         accounts: Vec<Account>, elapsed: Duration, not_cold: Option<String>,
@@ -100,6 +112,8 @@ records! {
     struct Grid {
         variants: Vec<Variant>, against: Against, settings: Settings, work_mem: u32,
         condition: Option<String>,
+        // In a sweep, the settings of each of `variants`.
+        #[serde(default)] swept: Vec<Swept>,
         // A cell that was not reached has no result, and one that was refused has the reason.
         cells: Vec<(Cell, Option<Result<CellResult, String>>)>, doubts: Vec<String>,
     }
@@ -186,6 +200,63 @@ impl Mirror for Workload {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Kilobytes(u32);
+
+impl Mirror for Kilobytes {
+    type Live = bitmap::WorkMem;
+
+    fn store(live: &Self::Live) -> Self {
+        Self(live.0)
+    }
+
+    fn restore(self) -> Self::Live {
+        bitmap::WorkMem(self.0)
+    }
+}
+
+/// A share, in hundredths of a percent.
+#[derive(Serialize, Deserialize)]
+pub struct Hundredths(u16);
+
+impl Mirror for Hundredths {
+    type Live = churn::Share;
+
+    fn store(live: &Self::Live) -> Self {
+        Self(live.0)
+    }
+
+    fn restore(self) -> Self::Live {
+        churn::Share(self.0)
+    }
+}
+
+/// A variant's name without its hyphens, and with a capital for each word, as in `LateDecrement`.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Variant(pub io::Variant);
+
+impl From<Variant> for String {
+    fn from(Variant(variant): Variant) -> Self {
+        let capitalized = |word: &str| {
+            let mut letters = word.chars();
+            String::from_iter(
+                letters.next().into_iter().flat_map(char::to_uppercase).chain(letters),
+            )
+        };
+        variant.name().split('-').map(capitalized).collect()
+    }
+}
+
+impl TryFrom<String> for Variant {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let mut all = io::VARIANTS.iter().copied().map(Self);
+        all.find(|&variant| String::from(variant) == name).ok_or("there is no such variant")
+    }
+}
+
 mirror_structs! {
     struct Warning = warning::Warning {
         kind: WarningKind, cause: String, remedy: String, private: Option<String>,
@@ -203,18 +274,22 @@ mirror_structs! {
     struct Storage = column::Storage { length: Option<usize>, alignment: usize }
     struct Collation = query::Collation { name: String, is_deterministic: bool }
     struct Guesses = query::Guesses { default: bool, encoding: bool }
-    struct Settings = bitmap::Settings {
-        variant: Variant, workers: usize, eic: u16, io_combine_limit: u16, max_pins: u16,
-        skip_fetch: bool, recheck_flag: RecheckFlag, cache: Cache, read_delay: Duration,
-        schedule_seed: Option<u64>,
+    struct IndexUse = bitmap::IndexUse {
+        names: Vec<String>, imagined: Option<String>, exact_work_mem: Kilobytes, notes: Vec<String>,
     }
-    struct Statistics = bitmap::Statistics {
+    #[derive(Default)]
+    struct StreamStatistics = io::StreamStatistics {
+        prefetch_count: u64, prefetch_sum: u64, prefetch_max: u64, capacity: u64, io_count: u64,
+        io_waits: u64, io_blocks: u64, in_progress_sum: u64, fallback_reads: u64,
+    }
+    struct Statistics = io::Statistics {
         exact_pages: u64, lossy_pages: u64, skipped_pages: u64, removed_by_recheck: u64,
         read_calls: u64, advice_calls: u64, late_advice_calls: u64, unused_advice_calls: u64,
         withheld_advice: u64, out_of_sync: u64, claims: u64, believed_sum: i64, lead_sum: i64,
-        overstated_sum: i64,
+        overstated_sum: i64, #[serde(default)] removed_by_filter: u64,
+        #[serde(default)] stream: StreamStatistics,
     }
-    struct Account = bitmap::Account {
+    struct Account = io::Account {
         // The times are of reading, advising, spinning, sleeping and processing.
         statistics: Statistics, spent: [Duration; 5], usage: Option<ThreadUsage>,
     }
@@ -257,12 +332,10 @@ mirror_enums! {
     }
     enum IntWidth = column::IntWidth { Two, Four, Eight }
     enum Selection = bitmap::Selection { Matching, OneIn(share: u64) }
-    enum Variant = bitmap::Variant {
-        Pg16, LateDecrement, EarlyAdjust, EarlyDecrement, StreamDraft, StreamSkipLast, Stream,
-        Stream18, StreamUring,
-    }
-    enum RecheckFlag = bitmap::RecheckFlag { Current, Prefetched }
-    enum Cache = bitmap::Cache { Warm, Cold, Resident }
+    enum IoMethod = io::IoMethod { Sync, Worker, IoUring }
+    enum Hits = io::Hits { Every(step: u32), Share(share: Hundredths) }
+    enum RecheckFlag = io::RecheckFlag { Current, Prefetched }
+    enum Cache = io::Cache { Warm, Cold, Resident }
     enum Placement = source::Placement { File, InOrder, Shuffled }
     enum Policy = numa::Policy { Default, Local, Remote, Interleave }
     enum Against = bench::bitmap::Against { First, Previous }

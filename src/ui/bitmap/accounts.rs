@@ -4,7 +4,7 @@ use itertools::chain;
 use ratatui::prelude::{Line, Rect};
 
 use super::view::View;
-use crate::scan::bitmap::{Account, Work};
+use crate::scan::io::{Account, Work};
 use crate::scan::worker_name;
 use crate::text::{duration, grouped, spaced_columns, with_header};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, subheading, theme};

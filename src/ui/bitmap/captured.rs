@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use clap::ValueEnum;
-
-use super::controls::EICS;
+use super::controls::{EICS, io_method_after, variant_after};
 use super::{BitmapScreen, Side, WORKER_COUNTS};
 use crate::run::{BitmapTable, Call, CaptureSpec, Divergence, EventLog, RunSpec};
-use crate::scan::bitmap::{Settings, Variant};
+use crate::scan::io::Settings;
 use crate::text::{blocks_named, counted, grouped};
 use crate::timeline::bitmap::Timeline;
-use crate::ui::widgets::{neighbour, wrapped};
+use crate::ui::widgets::neighbour;
 use crate::ui::{Action, Screen};
 
 impl BitmapScreen {
@@ -79,17 +77,28 @@ impl BitmapScreen {
             Action::Workers(by) => {
                 self.show_model(|it| it.workers = neighbour(&WORKER_COUNTS, it.workers, by))
             }
-            Action::Variant(by) => self.show_model(|it| {
-                let all = Variant::value_variants();
-                it.variant = all[wrapped(it.variant as usize, by, all.len())];
-            }),
+            Action::Variant(by) => self.show_model(|it| it.variant = variant_after(*it, by)),
+            Action::IoMethod => {
+                let now = self
+                    .sides
+                    .iter()
+                    .find(|side| side.server.is_none())
+                    .unwrap_or(&self.sides[self.focus]);
+                io_method_after(now.settings)
+                    .and_then(|method| self.show_model(|it| it.io_method = method))
+            }
             Action::RunAgain => {
                 self.sides.iter_mut().for_each(|side| *side = side.cleared());
                 self.run_pending();
                 Ok(())
             }
-            Action::Delay | Action::Cache | Action::WorkMem | Action::Flag => {
-                Err("The server's own --set and --cache decide that. v, i and w change the model.")
+            Action::Delay
+            | Action::Cache
+            | Action::WorkMem
+            | Action::Flag
+            | Action::Hits
+            | Action::Sequential => {
+                Err("The server's own options decide that. v, a, i and w change the model.")
             }
             _ => return None,
         })

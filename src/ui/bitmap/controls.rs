@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use clap::ValueEnum;
-
 use super::{BitmapScreen, WORKER_COUNTS};
+use crate::heap::churn::Share;
 use crate::run::{BitmapTable, EXAMPLES};
-use crate::scan::bitmap::{
-    Cache, MAX_EIC, RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant, WorkMem,
+use crate::scan::bitmap::WorkMem;
+use crate::scan::io::{
+    Cache, Hits, IoMethod, MAX_EIC, RecheckFlag, SIMULATED_READ_DELAY, Settings, VARIANTS, Variant,
 };
 use crate::ui::widgets::{neighbour, wrapped};
 use crate::ui::{Action, Screen};
@@ -16,6 +16,8 @@ pub const EICS: [u16; 11] = [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, MAX_EIC];
 const DELAYS: [Duration; 3] = [Duration::ZERO, SIMULATED_READ_DELAY, Duration::from_millis(20)];
 /// The smallest `work_mem`, and then the values of Vondra's grid.
 const WORK_MEMS: [WorkMem; 4] = [WorkMem::MIN, WorkMem(128), WorkMem::DEFAULT, WorkMem(65_536)];
+const HITS: [Option<Hits>; 4] =
+    [None, Some(Hits::Every(2)), Some(Hits::Share(Share(5000))), Some(Hits::Share(Share(9000)))];
 const CLOSEST_ZOOM: i32 = -8;
 
 impl BitmapScreen {
@@ -61,9 +63,22 @@ impl BitmapScreen {
                     );
                 }
             }
-            Action::Variant(by) => {
-                let all = Variant::value_variants();
-                sides[focus].variant = all[wrapped(now.variant as usize, by, all.len())];
+            Action::Variant(by) => sides[focus].variant = variant_after(now, by),
+            Action::IoMethod => sides[focus].io_method = io_method_after(now)?,
+            Action::Hits => {
+                let place = HITS.iter().position(|&hits| hits == now.hits);
+                set_both(&|side| {
+                    side.hits = HITS[place.map_or(0, |place| wrapped(place, 1, HITS.len()))]
+                })
+            }
+            Action::Sequential => {
+                set_both(&|side| side.is_sequential = !now.is_sequential);
+                (self.bitmap, self.selected) = (None, None);
+            }
+            Action::WorkMem if now.is_sequential => {
+                return Err(
+                    "A sequential scan has no bitmap for work_mem to limit. s goes back to one.",
+                );
             }
             Action::Flag if !now.uses_recheck_flag() => {
                 return Err(
@@ -72,7 +87,7 @@ impl BitmapScreen {
             }
             Action::Flag => sides[focus].recheck_flag = other_flag(now.recheck_flag),
             Action::Compare if sides.len() == 1 => {
-                sides.push(counterpart(now));
+                sides.push(counterpart(sides[0]));
                 self.focus = 1;
             }
             Action::Compare => (*sides, self.focus) = (vec![sides[1 - focus]], 0),
@@ -157,23 +172,48 @@ impl BitmapScreen {
     }
 }
 
+/// The variant `by` places from that of `now`, among those that can run its kind of scan.
+pub fn variant_after(now: Settings, by: isize) -> Variant {
+    let all =
+        Vec::from_iter(VARIANTS.iter().filter(|it| !now.is_sequential || it.scans_sequentially()));
+    *all[wrapped(all.iter().position(|&&it| it == now.variant).unwrap_or(0), by, all.len())]
+}
+
+pub fn io_method_after(now: Settings) -> Result<IoMethod, &'static str> {
+    Ok(match now.io_method {
+        _ if !now.variant.takes_io_method() => {
+            return Err(
+                "Only stream18 and stream19 have a choice of io_method. v changes the variant.",
+            );
+        }
+        IoMethod::Sync => IoMethod::Worker,
+        IoMethod::Worker => IoMethod::IoUring,
+        IoMethod::IoUring => IoMethod::Sync,
+    })
+}
+
 fn other_flag(flag: RecheckFlag) -> RecheckFlag {
     if flag == RecheckFlag::Current { RecheckFlag::Prefetched } else { RecheckFlag::Current }
 }
 
 /// The settings that these are most worth comparing with.
 fn counterpart(settings: Settings) -> Settings {
-    use Variant::*;
-    let variant = match settings.variant {
-        _ if settings.uses_recheck_flag() => {
-            return Settings { recheck_flag: other_flag(settings.recheck_flag), ..settings };
-        }
-        Pg16 | EarlyDecrement => LateDecrement,
-        LateDecrement | EarlyAdjust => EarlyDecrement,
-        StreamDraft => StreamSkipLast,
-        StreamSkipLast => StreamDraft,
-        Stream | StreamUring => Stream18,
-        Stream18 => Pg16,
+    const PAIRS: [(Variant, Variant); 7] = [
+        (Variant::PG16, Variant::LATE_DECREMENT),
+        (Variant::EARLY_DECREMENT, Variant::LATE_DECREMENT),
+        (Variant::LATE_DECREMENT, Variant::EARLY_DECREMENT),
+        (Variant::EARLY_ADJUST, Variant::EARLY_DECREMENT),
+        (Variant::STREAM_DRAFT, Variant::STREAM_SKIP_LAST),
+        (Variant::STREAM_SKIP_LAST, Variant::STREAM_DRAFT),
+        (Variant::STREAM18, Variant::PG16),
+    ];
+    if settings.uses_recheck_flag() {
+        return Settings { recheck_flag: other_flag(settings.recheck_flag), ..settings };
+    }
+    let variant = match PAIRS.iter().find(|pair| pair.0 == settings.variant) {
+        _ if settings.variant == Variant::STREAM18 && settings.hits.is_some() => Variant::STREAM19,
+        Some(&(_, other)) if !settings.is_sequential || other.scans_sequentially() => other,
+        _ => Variant::STREAM18,
     };
     Settings { variant, ..settings }
 }

@@ -2,8 +2,8 @@
 
 use ratatui::prelude::{Line, Rect, Span, Style};
 
-use super::Side;
 use super::view::View;
+use super::{Side, distance};
 use crate::timeline::run_state::{Lane, RunState};
 use crate::ui::widgets::{Canvas, Headline, draw, theme};
 
@@ -116,14 +116,25 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let mut note = match view.state.is_stream {
         true if view.state.is_captured => "over all streams".into(),
         true => format!("reads in flight {}", total(&view.state, |lane| lane.in_flight)),
+        false if view.side.is_sequential() && !view.state.is_captured => {
+            "only the kernel reads ahead".into()
+        }
         false if !view.side.has_counter() => "prefetch_target n/a".into(),
         false => format!("prefetch_target {}", view.state.prefetch_target),
     };
+    let why = distance::note(view).filter(|_| view.state.is_stream);
     let unit = if per_box > 1 { format!(" · {per_box} a box") } else { String::new() };
     note += if view.is_wide && per_box == 1 { " · a box is a block" } else { &unit };
     let end = (count(believed.value) * pitch - (pitch - width)).clamp(0, room) as u16;
     let start = ((count(real.value) * pitch) as u16).min(end);
-    draw([Line::styled(note, theme::FAINT)], below, canvas);
+    let line = match why {
+        Some(why) if why.len() + note.len() + 3 > area.width.into() => Line::raw(why),
+        Some(why) => {
+            Line::from_iter([why.into(), Span::styled(format!(" · {note}"), theme::FAINT)])
+        }
+        None => Line::styled(note, theme::FAINT),
+    };
+    draw([line], below, canvas);
     if gap > 0 {
         render_gap(gap, Rect { x: left + start, width: end - start, ..below }, below, canvas);
     }

@@ -23,7 +23,10 @@ impl BitmapScreen {
             let inside =
                 canvas.frame(area, if self.is_captured() { "Capture" } else { "Bitmap" }, "");
             draw_wrapped(self.preparation(canvas.redaction), inside, canvas);
-            let sentence = match self.job.is_over() || self.is_captured() {
+            let sentence = match self.job.is_over()
+                || self.is_captured()
+                || self.sides[0].is_sequential()
+            {
                 true => "",
                 false => "An index would supply the TIDs. This pass is not part of the timed scan.",
             };
@@ -90,9 +93,13 @@ impl BitmapScreen {
         let (cache, prefetches) = match subject {
             Some(subject) => (subject.cache, subject.prefetcher != Prefetcher::None),
             None if self.is_captured() => return "captured".into(),
-            None => (settings.read_delay.is_zero().then_some(settings.cache), true),
+            None => (
+                settings.read_delay.is_zero().then_some(settings.cache),
+                settings.variant.is_stream() || !settings.is_sequential,
+            ),
         };
         let parts = [
+            (subject.is_none() && settings.is_sequential).then(|| "seq".into()),
             cache.map(|cache| cache.name().into()),
             Some(format!("leader + {}", settings.workers)),
             prefetches.then(|| format!("eic {}", settings.eic)),
@@ -111,12 +118,14 @@ impl BitmapScreen {
             JobState::Failed(error) => {
                 return error.line("The bitmap could not be built", redaction);
             }
+            _ if self.sides[0].is_sequential() => return "Opening the table…".into(),
             JobState::Running(progress) if progress.total() > 0 => {
                 progress.done() * 100 / progress.total()
             }
             _ => 0,
         };
-        format!("Building the bitmap from the table, in place of an index: {percent}%").into()
+        format!("Working out the bitmap from the table, as its indexes would give it: {percent}%")
+            .into()
     }
 }
 
@@ -147,6 +156,9 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
     let inside = canvas.frame(area, &title, detail);
     if view.blocks().count() == 0 {
         let note = match &screen.job {
+            _ if !screen.is_captured() && view.side.is_sequential() => {
+                "The table has no block to read."
+            }
             _ if !screen.is_captured() => "No row matches, so there is nothing to read.",
             _ if view.side.run.is_some() => "The scan visited no block.",
             JobState::Failed(_) => "It did not finish.",

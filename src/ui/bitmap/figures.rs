@@ -3,7 +3,7 @@
 use super::{BitmapScreen, Side};
 use crate::redaction::Redaction;
 use crate::run::Divergence;
-use crate::scan::bitmap::{Report, Settings, Statistics};
+use crate::scan::io::{Report, Settings, Statistics, StreamStatistics};
 use crate::text::duration;
 use crate::timeline::run_state::RunState;
 use crate::ui::Value;
@@ -24,10 +24,15 @@ pub static FIGURES: &[Figure<BitmapScreen>] = &[
     Figure("lossy", "those that are lossy", |screen, n| count(screen, n, |it| it.lossy_pages)),
     Figure("rows", "the rows found", |screen, n| of_report(screen, n, |it| Value::rows(it.outcome.totals.rows))),
     Figure("removed", "the rows removed by recheck", |screen, n| of_report(screen, n, |it| it.statistics.removed_by_recheck.into())),
+    Figure("filtered", "the rows removed by filter", |screen, n| of_report(screen, n, |it| it.statistics.removed_by_filter.into())),
     Figure("reads", "the read calls", |screen, n| count(screen, n, |it| it.read_calls)),
     Figure("advice", "the advice calls", |screen, n| count(screen, n, |it| it.advice_calls)),
     Figure("late", "those for a block already claimed", |screen, n| count(screen, n, |it| it.late_advice_calls)),
     Figure("out_of_sync", "the times that the iterators were found apart", |screen, n| count(screen, n, |it| it.out_of_sync)),
+    Figure("io_waits", "the reads that a stream had to wait for", |screen, n| of_stream(screen, n, |it| it.io_waits.into())),
+    Figure("in_flight", "the mean of a stream's reads in flight, as each began", |screen, n| {
+        of_stream(screen, n, |it| Value::decimal(Some(it.io_in_progress()), 1))
+    }),
     Figure("mean_counter", "the mean of prefetch_pages, or of a stream's distance", |screen, n| {
         Some(Value::decimal(side(screen, n)?.means()[0], 1))
     }),
@@ -48,6 +53,10 @@ pub static FIGURES: &[Figure<BitmapScreen>] = &[
     Figure("counter", "prefetch_pages at the step in view", |screen, n| counter(screen, n, |it| it.prefetch_pages.into())),
     Figure("target", "prefetch_target there", |screen, n| counter(screen, n, |it| it.prefetch_target.into())),
     Figure("lead", "the true lead there", |screen, n| now(screen, n, |it| it.lead() as f64)),
+    Figure("distance", "the leader's distance there", |screen, n| {
+        let is_known = side(screen, n).map(|it| it.settings.variant.is_stream() && it.server.is_none())?;
+        if is_known { now(screen, n, |it| it.lanes[0].distance.into()) } else { Some(Value::missing()) }
+    }),
     Figure("claimed", "the blocks claimed by then", |screen, n| now(screen, n, |it| it.claimed.into())),
 ];
 
@@ -65,6 +74,16 @@ fn ours(screen: &BitmapScreen, number: usize, read: fn(Settings) -> Value) -> Op
 fn of_report(screen: &BitmapScreen, number: usize, read: fn(&Report) -> Value) -> Option<Value> {
     let report = side(screen, number)?.report().filter(|_| !screen.is_captured());
     Some(report.map_or_else(Value::missing, read))
+}
+
+/// A figure that only our own streams count.
+fn of_stream(
+    screen: &BitmapScreen,
+    number: usize,
+    read: fn(StreamStatistics) -> Value,
+) -> Option<Value> {
+    let stream = side(screen, number)?.report().map(|report| report.statistics.stream);
+    Some(stream.filter(|it| it.prefetch_count > 0).map_or_else(Value::missing, read))
 }
 
 fn count(screen: &BitmapScreen, number: usize, read: fn(&Statistics) -> u64) -> Option<Value> {

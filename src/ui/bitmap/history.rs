@@ -5,7 +5,7 @@ use std::time::Duration;
 use strum::VariantArray;
 
 use super::BitmapScreen;
-use crate::scan::bitmap::Event;
+use crate::scan::io::Event;
 use crate::timeline::bitmap::{Cursor, Timeline};
 use crate::timeline::run_state::{Activity, RunState};
 
@@ -30,7 +30,7 @@ impl History {
     /// A slice's length in nanoseconds, which is the same for both sides.
     pub fn slice_length(screen: &BitmapScreen, width: u16, is_wide: bool) -> u64 {
         let of = |head: &RunState| {
-            let per_block = head.nanos * head.lanes.len() as u64 / u64::from(head.claimed.max(1));
+            let per_block = head.nanos * head.lanes_in_use as u64 / u64::from(head.claimed.max(1));
             (per_block * if is_wide { 1 } else { 2 } / SLICES_PER_BLOCK)
                 .min(head.nanos / u64::from(width))
         };

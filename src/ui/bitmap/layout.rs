@@ -44,7 +44,7 @@ impl Rows {
     pub fn of(screen: &BitmapScreen, canvas: &Canvas, body: Rect, width: u16) -> Self {
         let lanes = screen.sides.iter().map(Side::lanes).max().unwrap_or(1);
         let has_stream = screen.sides.iter().any(|side| side.settings.variant.is_stream());
-        let has_lossy = screen.sides.iter().any(|side| side.timeline.blocks().lossy > 0);
+        let has_kinds = screen.sides.iter().any(Side::has_kinds);
         let fewest_lanes = lanes.div_ceil(lanes::max_columns(width, has_stream));
         let lane_rows = fewest_lanes.max(lanes.min(LANES_IN_ONE_COLUMN)) as u16;
         let has_caveat = |side: &Side| !summary::caveats_of(side).is_empty();
@@ -59,7 +59,7 @@ impl Rows {
                 if shows_accounts || screen.sides.iter().any(has_caveat) { 2 } else { 0 },
             ),
             (Panel::Counters, 5),
-            (Panel::Blocks, 2 + u16::from(has_lossy)),
+            (Panel::Blocks, 2 + u16::from(has_kinds)),
             // The notes are no panel, so they go by the name of the status line below them.
             (Panel::Status, 2),
             (Panel::Bitmap, u16::from(screen.sides.len() == 1)),
@@ -73,7 +73,7 @@ impl Rows {
             (Panel::Order, 1),
             (Panel::Summary, if canvas.focus == Some(Panel::Summary) { 3 } else { 2 }),
             (Panel::Reads, 4),
-            (Panel::Blocks, 3 + u16::from(has_lossy)),
+            (Panel::Blocks, 3 + u16::from(has_kinds)),
             (Panel::Lanes, lanes as u16),
         ];
         // A panel that a lesson points at comes first, at the sizes that it would have had.

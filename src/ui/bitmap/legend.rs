@@ -3,7 +3,7 @@
 use ratatui::text::Line;
 
 use super::BitmapScreen;
-use crate::scan::bitmap::Variant;
+use crate::scan::io::{IoMethod, Variant};
 use crate::timeline::block_states::BlockState;
 use crate::timeline::run_state::Activity;
 use crate::ui::widgets::theme::{self, Mark, mark};
@@ -14,6 +14,7 @@ const WAITS: Mark = mark("▁", theme::WAITING, "waits");
 const ADVISES: Mark = mark("◆", theme::PREFETCH, "advises");
 const ADVISED: Mark = mark("▒", theme::PREFETCH, "advised");
 const CLAIM: Mark = mark("▪", theme::MEMORY, "claims");
+pub const HIT: Mark = mark("h", theme::DONE, "hit");
 const LOCKED: Mark = mark("z", theme::BAD, "lock");
 
 pub fn of_block(state: BlockState) -> Mark {
@@ -57,16 +58,16 @@ pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
     // Only `early-adjust` with no workers fails the sync check, and its advice is never late.
     let checks_sync = (screen.sides.iter()).any(|side| {
         side.server.is_none()
-            && (side.settings.variant, side.settings.workers) == (Variant::EarlyAdjust, 0)
+            && (side.settings.variant, side.settings.workers) == (Variant::EARLY_ADJUST, 0)
     });
-    // A server that hands its reads to I/O workers or to io_uring gives no advice.
-    let is_asynchronous = screen.is_captured()
-        && screen.sides.iter().any(|side| side.settings.variant == Variant::StreamUring);
+    // A scan that hands its reads to I/O workers or to io_uring gives no advice.
+    let is_asynchronous = screen.sides.iter().any(|side| side.settings.method() != IoMethod::Sync);
     let worded = |mark, meaning| if is_asynchronous { Mark { meaning, ..mark } } else { mark };
     let marks = [
         (DONE, true),
         (READING, true),
         (worded(ADVISED, "requested"), true),
+        (HIT, settings.hits.is_some()),
         (of_block(Queued), has(true)),
         (of_block(Skipped), skips),
         (of_block(AdvisedLate), !checks_sync),
@@ -76,7 +77,7 @@ pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
         (WAITS, true),
         (worded(ADVISES, "requests"), true),
         (CLAIM, true),
-        (of_block(Empty), !skips && !screen.is_captured()),
+        (of_block(Empty), !skips && !screen.is_captured() && !settings.is_sequential),
         (LOCKED, settings.workers > 0 && settings.schedule_seed.is_none() && !screen.is_captured()),
         (of_block(Ahead), true),
     ];

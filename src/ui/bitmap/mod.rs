@@ -1,10 +1,11 @@
-//! The Workers screen: a parallel bitmap scan or a real server's run, or two side by side, live and
+//! The Workers screen: one of our scans that read their blocks, or a real server's run, or two side by side, live and
 //! then replayed. Sides run one after the other, and are shown on one clock.
 
 mod accounts;
 mod captured;
 mod controls;
 mod counters;
+mod distance;
 mod draw;
 mod figures;
 mod history;
@@ -28,7 +29,7 @@ use self::side::Side;
 pub(super) use self::summary::caveats;
 use crate::redaction::Redaction;
 use crate::run::{Bitmap, BitmapTable, Divergence, EXAMPLES};
-use crate::scan::bitmap::{Cache, Settings};
+use crate::scan::io::{Cache, Settings};
 use crate::scan::{MAX_TRACED_WORKERS, ScanInput};
 use crate::ui::widgets::LivePlayback;
 use crate::ui::{BitmapSetup, JobState, Setup};
@@ -187,11 +188,11 @@ impl BitmapScreen {
         let settings @ Settings { variant, recheck_flag, eic, .. } = self.sides[side].settings;
         match &self.sides[side].server {
             Some(server) => server.name.label(redaction),
-            None if self.is_captured() => format!("Model: {}, eic {eic}", variant.label()),
+            None if self.is_captured() => format!("Model: {}, eic {eic}", settings.label()),
             None if settings.uses_recheck_flag() => {
                 format!("{}, {} flag", variant.label(), recheck_flag.name())
             }
-            None => variant.label(),
+            None => settings.label(),
         }
     }
 
@@ -200,6 +201,6 @@ impl BitmapScreen {
         let BitmapTable::Example(number) = self.setup.table else { return None };
         let mechanism = |settings: &Settings| (settings.variant, settings.recheck_flag);
         let (own, given) = (self.setup.sides.iter(), EXAMPLES[number].sides());
-        own.map(mechanism).eq(given.iter().map(mechanism)).then(|| ["Bug", "Fix"][side])
+        own.map(mechanism).eq(given.iter().map(mechanism)).then(|| EXAMPLES[number].roles[side])
     }
 }

@@ -6,7 +6,7 @@ use ratatui::prelude::{Line, Rect, Span};
 use super::Side;
 use super::view::View;
 use crate::capture::run::Prefetcher;
-use crate::scan::bitmap::{Settings, Stage, Variant};
+use crate::scan::io::{IoMethod, Settings, Stage, Variant};
 use crate::ui::widgets::{Canvas, draw, theme};
 
 fn marked(words: &str) -> Span<'static> {
@@ -35,21 +35,26 @@ pub fn line(side: &Side) -> Line<'static> {
 fn of_variant(settings: Settings) -> Line<'static> {
     let is_parallel = settings.workers > 0;
     let Some((stages, usual)) =
-        settings.variant.stages(is_parallel).zip(Variant::Pg16.stages(is_parallel))
+        settings.variant.stages(is_parallel).zip(Variant::PG16.stages(is_parallel))
     else {
-        return Line::from_iter(match settings.variant {
-            Variant::StreamDraft => {
+        return Line::from_iter(match settings.method() {
+            _ if settings.variant == Variant::STREAM_DRAFT => {
                 ["advises ".into(), marked("every read"), ", even the next".into()]
             }
-            Variant::StreamSkipLast => {
+            _ if settings.variant == Variant::STREAM_SKIP_LAST => {
                 ["advises ".into(), marked("all but the next"), " read".into()]
             }
-            Variant::StreamUring => {
-                ["queue › ".into(), "submit to io_uring".into(), " › wait".into()]
+            IoMethod::IoUring => ["queue › ".into(), "submit to io_uring".into(), " › wait".into()],
+            IoMethod::Worker => ["queue › ".into(), "ask an I/O worker".into(), " › wait".into()],
+            IoMethod::Sync if settings.is_sequential => {
+                ["queue › ".into(), "join".into(), " › read".into()]
             }
-            _ => ["queue › ".into(), "advise".into(), " › read".into()],
+            IoMethod::Sync => ["queue › ".into(), "advise".into(), " › read".into()],
         });
     };
+    if settings.is_sequential {
+        return "claim › read".into();
+    }
     if settings.uses_recheck_flag() {
         let page = settings.recheck_flag.name();
         return Line::from_iter(["goes by the ".into(), marked(page), " page's flag".into()]);
@@ -59,6 +64,8 @@ fn of_variant(settings: Settings) -> Line<'static> {
         match stage {
             Stage::Claim => Some("claim".into()),
             Stage::Read => Some("read".into()),
+            // At eic 1 the final fix shows what its catch-up does instead.
+            Stage::Decrement if settings.eic == 1 && stages.contains(&Stage::CatchUpAtZero) => None,
             Stage::Decrement if is_moved && is_parallel => {
                 let [_, is_after_read] = place(stages, stage);
                 Some(marked(if is_after_read { "DECREMENT LAST" } else { "DECREMENT FIRST" }))
@@ -67,6 +74,7 @@ fn of_variant(settings: Settings) -> Line<'static> {
             Stage::Decrement => Some("decrement".into()),
             // Only a serial scan checks where the catch-up leaves the iterator.
             Stage::CatchUp if is_parallel => None,
+            Stage::CatchUpAtZero => (settings.eic == 1).then(|| marked("CATCH UP AT 0")),
             Stage::CatchUp if is_moved => Some(marked("CATCH UP")),
             Stage::CatchUp => Some("catch up".into()),
         }

@@ -21,11 +21,13 @@ const INTRODUCTION: &str = "\
     iterator. prefetch_pages is how far ahead they believe that is, and prefetch_target how far \
     it should be, up to eic. The true lead is the real gap. Advice for a claimed block is late.\n\n\
     Patch 0010 (late-decrement) lowers the counter only after the read. Blocks being read then \
-    still count, and the lead shrinks. That is a likely cause, not a proven one, of the \
-    slowdown that Melanie Plageman reported in 2024. early-decrement is her fix.\n\n\
+    still count, and the lead shrinks. Melanie Plageman reported a slowdown with it in \
+    2024, and early-decrement is her fix.\n\n\
     The stream variants have no counter. Each worker queues blocks up to its own distance, \
-    joins neighbours into one read, and keeps up to eic reads in flight.\n\n\
-    e shows four regressions in turn, each beside its fix.";
+    joins neighbours into one read, and keeps up to eic reads in flight. Reads raise the \
+    distance, and hits in shared_buffers lower it. From PostgreSQL 18 on, I/O workers or io_uring \
+    can make the reads.\n\n\
+    e shows six examples in turn, each beside its remedy.";
 const OF_CAPTURE: &str = "\
     This is what a real server did, as probes in the kernel saw it. Each lane is a process: the \
     leader, its parallel workers, and any I/O workers that read for them.\n\n\
@@ -34,8 +36,8 @@ const OF_CAPTURE: &str = "\
     gap between its two iterators.\n\n\
     Later scans use a read stream. Its depth is the blocks that it has asked for and not yet \
     used, and a read is in flight until the scan has waited for it.\n\n\
-    c lays our model beside the capture, on the same blocks. v, i and w then change the model's \
-    variant, eic and workers without touching the server, and x goes to the first call in which \
+    c lays our model beside the capture, on the same blocks. v, a, i and w then change the model's \
+    variant, io_method, eic and workers without touching the server, and x goes to the first call in which \
     the two sides differ. r runs the query again.";
 
 impl BitmapScreen {
@@ -69,7 +71,12 @@ impl Screen for BitmapScreen {
             ));
         } else if let (Action::Open, Some(bitmap)) = (action, &self.bitmap) {
             let Some(built) = bitmap.built.clone() else {
-                let reason = "A trace holds a bitmap's blocks, but not their pages.";
+                let reason = match self.sides[0].is_sequential() {
+                    true => {
+                        "The Page screen shows a sequential scan of any block: press 1, and then g."
+                    }
+                    false => "A trace holds a bitmap's blocks, but not their pages.",
+                };
                 return Some(Request::Refuse(reason.into()));
             };
             if let Some(entry) = self.selected {

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use super::view::View;
 use super::{BitmapScreen, Side, captured, steps};
 use crate::capture::run::{Prefetcher, RunCapture};
-use crate::scan::bitmap::{BlockList, Finding, NO_ADVICE};
+use crate::scan::io::{BlockList, Finding, NO_ADVICE};
 use crate::text::{as_sentence, counted, mean};
 use crate::timeline::block_states::BlockState;
 use crate::ui::JobState;
@@ -122,6 +122,10 @@ fn block(view: &View, entry: u32) -> String {
         BlockState::Unadvised => "needed advice, and got none",
         BlockState::AdvisedLate => "was advised after it had been claimed",
     };
-    let opens = if view.bitmap.is_some() { "Enter opens it on the Page screen; " } else { "" };
+    let opens = if view.bitmap.is_some() && !view.side.is_sequential() {
+        "Enter opens it on the Page screen; "
+    } else {
+        ""
+    };
     format!("Block {}{kind} {state}. {opens}Esc lets go.", view.blocks().block(entry))
 }

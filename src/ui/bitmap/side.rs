@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::capture::ScanKind;
 use crate::capture::run::{Prefetcher, RunCapture, Subject};
 use crate::run::{Run, ServerRef};
-use crate::scan::bitmap::{BlockList, Report, Settings, Statistics};
+use crate::scan::io::{BlockList, Report, Settings, Statistics};
 use crate::timeline::bitmap::Timeline;
 
 pub struct Side {
@@ -20,6 +19,7 @@ pub struct Side {
 
 impl Side {
     pub fn new(settings: Settings, blocks: Arc<BlockList>) -> Self {
+        let settings = settings.in_effect();
         Self {
             settings,
             server: None,
@@ -77,7 +77,11 @@ impl Side {
 
     /// Whether `prefetch_pages` is known. While a capture runs, it is until a check has failed.
     pub fn has_counter(&self) -> bool {
-        self.subject.as_ref().is_none_or(|subject| subject.prefetcher == Prefetcher::Iterator)
+        !self.is_sequential()
+            && self
+                .subject
+                .as_ref()
+                .is_none_or(|subject| subject.prefetcher == Prefetcher::Iterator)
             && self
                 .capture()
                 .map_or(self.server.is_none() || self.timeline.head().prefetch_target > 0, |it| {
@@ -86,7 +90,12 @@ impl Side {
     }
 
     pub fn is_sequential(&self) -> bool {
-        self.subject.as_ref().is_some_and(|subject| subject.kind == ScanKind::Seq)
+        self.settings.is_sequential
+    }
+
+    /// Whether some of its blocks are lossy, or start in `shared_buffers` while others do not.
+    pub fn has_kinds(&self) -> bool {
+        self.timeline.blocks().lossy > 0 || self.settings.hits.is_some()
     }
 
     /// The lanes to draw. An I/O worker gets one once it has read for the scan.

@@ -1,9 +1,10 @@
 //! One plain sentence for each step of a run.
 
+use super::distance;
 use super::view::View;
 use crate::heap::BlockNumber;
 use crate::run::Record;
-use crate::scan::bitmap::{Event, Fault, Launch, Lock};
+use crate::scan::io::{Event, Fault, Launch, Lock};
 use crate::scan::worker_title;
 use crate::text::{blocks_named, counted};
 use crate::timeline::run_state::RunState;
@@ -20,6 +21,9 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
     let action = match record.event {
         Event::Claim { block: first } if view.side.timeline.was_advised(state, first) => {
             format!("claims {held}, which was asked for, so the kernel has had a head start")
+        }
+        Event::Claim { block } if settings.starts_resident(block) => {
+            format!("claims {held}, which is in shared_buffers")
         }
         Event::Claim { .. } => format!("claims {held}, which nobody has advised"),
         Event::Read { blocks: count } => {
@@ -45,7 +49,7 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
         Event::Returned { block: first, blocks: count } => {
             format!("has read {}", blocks(first, count))
         }
-        Event::Pull { block: first } if state.is_stream && state.is_captured => {
+        Event::Pull { block: first } if state.is_stream && (state.is_captured || settings.is_sequential) => {
             format!("takes {} into its stream", block(first))
         }
         Event::Pull { block: first } if state.is_stream => {
@@ -96,12 +100,15 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
             "finds prefetch_pages at 0, so it moves the prefetch iterator past {}",
             block(first)
         ),
+        Event::OutOfSync if held_block.is_none() => {
+            "checks the prefetch iterator against the current block, but has none yet: out of sync. A server stops here with an error".into()
+        }
         Event::OutOfSync => format!(
             "finds the prefetch iterator past {}, not {held} as expected: out of sync. A server would stop with an error",
             block(view.blocks().block(state.pulled - 1))
         ),
         Event::Resident { block: first } => {
-            format!("gives no advice for {}, which is in shared_buffers", block(first))
+            format!("gives no advice for {}, which has been read or is being read", block(first))
         }
         Event::Withheld { block: first, is_needed: false } => {
             format!("gives no advice for {}, which will be skipped", block(first))
@@ -116,7 +123,11 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
         Event::Start { block: first, blocks: count, launch } => format!(
             "queues {} as one read{}, and has {} in flight",
             blocks(first, count),
-            if launch == Launch::Deferred { ", without advice" } else { "" },
+            match launch {
+                Launch::Deferred => ", without advice",
+                Launch::Immediate => ", which it makes at once",
+                _ => "",
+            },
             lane.in_flight
         ),
         Event::Submitted { block: first, blocks: count } => {
@@ -128,10 +139,12 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
             )
         }
         Event::Arrived => format!("has its read, which leaves {} in flight", lane.in_flight),
-        Event::Distance(0) => "finds the main iterator empty, so its distance falls to 0".into(),
-        Event::Distance(distance) => {
-            format!("will now look {} ahead", counted(distance.into(), "block"))
-        }
+        Event::Distance(distance) => format!("will now look {} ahead", counted(distance.into(), "block")),
+        Event::Adjust { .. } => distance::sentence(lane).unwrap_or_default(),
+        Event::Fallback { is_full } => format!(
+            "finds {}, so it reads for itself",
+            if is_full { "the I/O workers' queue full" } else { "the lock of the I/O workers' queue busy" }
+        ),
     };
     format!("{} {action}.", if worker == 0 { worker_title(worker) } else { view.lane_name(worker) })
 }

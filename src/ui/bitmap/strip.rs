@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use itertools::chain;
 use ratatui::prelude::{Line, Rect, Span, Style};
 
-use super::legend::of_block;
+use super::legend::{HIT, of_block};
 use super::view::View;
 use crate::redaction::Redaction;
 use crate::run::Bitmap;
-use crate::scan::bitmap::Selection;
-use crate::text::{counted, grouped, shortened};
+use crate::scan::bitmap::{IndexUse, Selection};
+use crate::text::{counted, grouped, printable, shortened};
 use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, Mark, mark};
 use crate::ui::widgets::{Canvas, Target, draw, window};
@@ -33,8 +34,21 @@ pub fn render_heading(view: &View, area: Rect, canvas: &mut Canvas) {
         ),
     };
     let detail = match (view.bitmap, &view.side.subject) {
+        (Some(_), _) if view.side.is_sequential() => pages,
         (Some(bitmap), _) => {
-            format!("{pages} in {} · {}", bitmap.work_mem, selection(bitmap, view.redaction))
+            let indexes = bitmap.indexes.as_ref();
+            let needed = indexes.map(|it| it.exact_work_mem).filter(|&it| it > bitmap.work_mem);
+            let needed = needed.map_or(String::new(), |size| format!(", exact in {size}"));
+            let names = indexes
+                .map(IndexUse::text)
+                .filter(|text| !text.is_empty())
+                .map(|it| printable(&it));
+            let parts = chain!(
+                [format!("{pages} in {}{needed}", bitmap.work_mem)],
+                names,
+                [selection(bitmap, view.redaction)]
+            );
+            itertools::join(parts, " · ")
         }
         (_, subject) => {
             let sql = subject
@@ -128,12 +142,22 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let state_of = |entry| view.side.timeline.block_state(&view.state, entry);
     let blocks = strip
         .row(|group| of_block(group.map(state_of).max().unwrap_or_default()), view.screen.selected);
-    let kinds = (bitmap.lossy > 0).then(|| {
-        let balance = |group: &mut dyn Iterator<Item = u32>| {
-            group.map(|entry| if bitmap.tids(entry).is_none() { 1 } else { -1 }).sum::<i32>()
-        };
-        strip.row(|group| if balance(group) > 0 { LOSSY } else { EXACT }, None)
-    });
+    let settings = view.side.settings;
+    let kind = |group: &mut dyn Iterator<Item = u32>| {
+        let [lossy, hits] = group.fold([0; 2], |[lossy, hits], entry| {
+            let is_hit = settings.hits.is_some() && settings.starts_resident(bitmap.block(entry));
+            let vote = |is_so| if is_so { 1 } else { -1 };
+            [lossy + vote(bitmap.tids(entry).is_none()), hits + vote(is_hit)]
+        });
+        if hits > 0 {
+            HIT
+        } else if lossy > 0 {
+            LOSSY
+        } else {
+            EXACT
+        }
+    };
+    let kinds = view.side.has_kinds().then(|| strip.row(kind, None));
     let rows = [Line::default(), blocks].into_iter().chain(kinds).chain([numbers(view, &strip)]);
     draw(rows, area, canvas);
     render_pointers(view, &strip, area, canvas);

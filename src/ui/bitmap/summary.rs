@@ -6,6 +6,7 @@ use ratatui::prelude::{Line, Rect, Span};
 use super::Side;
 use super::view::View;
 use crate::scan::Outcome;
+use crate::scan::io::IoMethod;
 use crate::text::{counted, duration, grouped, mean, shortened};
 use crate::ui::JobState;
 use crate::ui::widgets::{Canvas, draw, theme};
@@ -72,12 +73,24 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         );
         let reads = counted(figures.read_calls, "read call");
         lines.extend(match view.side.report().zip(view.bitmap) {
-            Some(_) if !view.is_wide => vec![advice],
+            Some(_) if !view.is_wide && view.side.settings.method() != IoMethod::Sync => {
+                vec![format!("{reads}, {} waited for", grouped(figures.stream.io_waits))]
+            }
+            Some(_) if !view.is_wide => {
+                vec![if view.side.is_sequential() { reads } else { advice }]
+            }
+            Some((report, bitmap)) if view.side.is_sequential() => {
+                vec![format!("{reads} · {}", view.redaction.result(&report.outcome, &bitmap.table))]
+            }
             Some((report, bitmap)) => vec![
                 format!("{advice} · {}", view.redaction.result(&report.outcome, &bitmap.table)),
                 format!(
-                    "{reads} · {} removed by recheck",
-                    counted(figures.removed_by_recheck, "row")
+                    "{reads} · {} removed by recheck{}",
+                    counted(figures.removed_by_recheck, "row"),
+                    match figures.removed_by_filter {
+                        0 => String::new(),
+                        rows => format!(", {} by filter", grouped(rows)),
+                    }
                 ),
             ],
             None if view.is_wide => vec![format!("{reads} · {advice}")],

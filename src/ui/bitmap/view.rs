@@ -4,7 +4,7 @@ use super::history::History;
 use super::{BitmapScreen, Side};
 use crate::redaction::Redaction;
 use crate::run::{Bitmap, Record};
-use crate::scan::bitmap::BlockList;
+use crate::scan::io::BlockList;
 use crate::scan::worker_name;
 use crate::timeline::run_state::RunState;
 

@@ -4,9 +4,8 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::{Layout, Line, Rect};
 
 use super::GridScreen;
-use crate::bench::bitmap::{Grid, Results, prose};
+use crate::bench::bitmap::{Candidate, Grid, Results, prose};
 use crate::bench::stats::Difference;
-use crate::scan::bitmap::Variant;
 use crate::text::{columns, counted, grouped, mean, seconds, with_header};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 
@@ -19,20 +18,20 @@ pub fn sentence(grid: &Grid, results: &Results, (cell, variant): (usize, usize))
     let change = match difference {
         _ if variant == 0 => String::new(),
         Some(Difference::None) | None => {
-            format!(", no different from {}", grid.variants[baseline].name())
+            format!(", no different from {}", grid.candidates[baseline].name())
         }
-        Some(_) => format!(", {ratio} times as long as {}", grid.variants[baseline].name()),
+        Some(_) => format!(", {ratio} times as long as {}", grid.candidates[baseline].name()),
     };
     format!(
         "{} took {}{change}, with a true lead of {}. Enter shows that run on Workers.",
-        grid.variants[variant].name(),
+        grid.candidates[variant].name(),
         seconds(timing.seconds),
         timing.figure(|it| mean(it.mean_lead()))
     )
 }
 
 pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canvas: &mut Canvas) {
-    let rows = canvas.density.height(grid.variants.len() + 2);
+    let rows = canvas.density.height(grid.candidates.len() + 2);
     if area.height < rows {
         return;
     }
@@ -44,11 +43,11 @@ pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canva
         grid.condition_of(cell).unwrap_or_default(),
         cell.cache.name(),
         cell.workers,
-        cell.eic
+        grid.candidates[0].eic.map_or(cell.eic.to_string(), |_| "swept".into())
     );
     let inside = canvas.frame(upper, "Cell", settings);
     if let Some(comparison) = screen.results.comparison(number) {
-        let row = |(position, variant): (usize, &Variant)| {
+        let row = |(position, candidate): (usize, &Candidate)| {
             let timing = &comparison.timings[position];
             let counter = timing.figure(|it| mean(it.mean_believed()));
             let ratio = if position == 0 {
@@ -57,17 +56,17 @@ pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canva
                 grid.change(comparison, position).0.to_string()
             };
             vec![
-                variant.label(),
+                candidate.label(),
                 seconds(timing.seconds),
                 ratio,
-                if variant.is_stream() { "none".into() } else { counter },
+                if candidate.variant.is_stream() { "none".into() } else { counter },
                 timing.figure(|it| mean(it.mean_lead())),
                 timing.figure(|it| grouped(it.advice_calls)),
                 timing.figure(|it| grouped(it.late_advice_calls)),
             ]
         };
         let header = ["", "time", "ratio (95%)", "counter", "lead", "advice", "late"];
-        let table = columns(&with_header(header, grid.variants.iter().enumerate().map(row)));
+        let table = columns(&with_header(header, grid.candidates.iter().enumerate().map(row)));
         let note = format!(
             "{}, {}. The first variant against itself gave {}.",
             comparison.timings[0].figure(|it| counted(it.pages(), "block")),

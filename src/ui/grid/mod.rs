@@ -62,7 +62,7 @@ impl GridScreen {
         match action {
             Action::Select(by) => self.row = moved(self.row, by, layout.rows.len()),
             Action::Step(by) => {
-                self.column = moved(self.column, by, layout.columns.len() * grid.variants.len())
+                self.column = moved(self.column, by, layout.columns.len() * grid.candidates.len())
             }
             Action::Stop => self.job.cancel(),
             Action::Compare => {
@@ -90,11 +90,12 @@ impl GridScreen {
         self.results.comparison(number)?;
         let cell = &grid.cells[number];
         let mut sides = Vec::from(
-            [grid.baseline_of(variant), variant].map(|n| grid.settings_of(cell, grid.variants[n])),
+            [grid.baseline_of(variant), variant]
+                .map(|n| grid.settings_of(cell, grid.candidates[n])),
         );
         sides.dedup();
         let table = BitmapTable::Cell(grid.tables.clone(), cell.workload);
-        Some(BitmapSetup { table, work_mem: grid.work_mem, sides })
+        Some(BitmapSetup { table, work_mem: grid.work_mem_of(grid.candidates[variant]), sides })
     }
 
     fn sentence(&self, grid: &Grid, layout: &GridLayout, redaction: Redaction) -> Line<'static> {

@@ -20,27 +20,28 @@ pub fn render(
     area: Rect,
     canvas: &mut Canvas,
 ) {
-    let inside =
-        canvas.panel(Panel::Results, area, "Cache, matches", format!("{KEY}, * reconstructed"));
+    let has_star = grid.candidates.iter().any(|it| it.variant.is_reconstruction());
+    let key = format!("{KEY}{}", if has_star { ", * reconstructed" } else { "" });
+    let inside = canvas.panel(Panel::Results, area, "Cache, matches", key);
     let table_width = layout.columns.len() * CELL_WIDTH + 1;
     let (selected, selected_variant) = screen.selected(layout);
     let fitting = ((usize::from(inside.width) - LABEL_WIDTH) / table_width).max(1);
-    let variants = window(grid.variants.len(), fitting, selected_variant);
+    let variants = window(grid.candidates.len(), fitting, selected_variant);
     let label = |[name, workers, eic]: [&str; 3]| format!("{name:<8} {workers:>7} {eic:>3}");
 
     let title = |position: usize| {
         let text = match position {
-            0 => format!("{}: median time", grid.variants[0].label()),
+            0 => format!("{}: median time", grid.candidates[0].label()),
             _ => format!(
                 "{} vs {}",
-                grid.variants[position].label(),
-                grid.variants[grid.baseline_of(position)].name()
+                grid.candidates[position].label(),
+                grid.candidates[grid.baseline_of(position)].name()
             ),
         };
         Span::styled(format!("  {text:<0$.0$}", table_width - 2), theme::STRONG)
     };
     let rows = window(layout.rows.len(), usize::from(inside.height - 2), screen.row);
-    let is_whole = (variants.len(), rows.len()) == (grid.variants.len(), layout.rows.len());
+    let is_whole = (variants.len(), rows.len()) == (grid.candidates.len(), layout.rows.len());
     let more = if is_whole { "" } else { "←→↑↓ for more" };
     let titles = [Span::styled(format!("{more:LABEL_WIDTH$}"), theme::FAINT)]
         .into_iter()

@@ -40,7 +40,7 @@ pub fn check(input: &[u8]) -> bool {
         {
             kinds.push(of.kind);
             assert_eq!(value, value.clone());
-            let _ = (value.to_string(), value.sort_key(), value.plus(&value));
+            let _ = (value.to_string(), value.append_sort_key(&mut Vec::new()), value.plus(&value));
         }
     }
     true

@@ -7,7 +7,8 @@ use pgscanviz::internals::run::{
     BitmapTable, Execution, Executor, NotAvailable, Producer, RunSpec, Summary, Untimed,
 };
 use pgscanviz::internals::scan::ScanInput;
-use pgscanviz::internals::scan::bitmap::{Settings, WorkMem};
+use pgscanviz::internals::scan::bitmap::WorkMem;
+use pgscanviz::internals::scan::io::Settings;
 use pgscanviz::internals::scan::seq::{Plan, STRATEGIES, Strategy};
 use pgscanviz::internals::source::table::Table;
 use pgscanviz::internals::text::is_terminal_control;

@@ -7,7 +7,7 @@ use super::Run;
 use crate::capture::plan::ScanKind;
 use crate::capture::run::process::{Iteration, Process, Scan};
 use crate::capture::run::recording::At;
-use crate::scan::bitmap::Entry;
+use crate::scan::io::Entry;
 
 /// An iterator holds its own result, within so many bytes of its start.
 const RESULT_WITHIN: u64 = 256;

@@ -15,7 +15,7 @@ use super::report::{Subject, Totals};
 use super::tables::Tables;
 use crate::capture::plan::{HeapScan, ScanKind};
 use crate::heap::BlockNumber;
-use crate::scan::bitmap::{BlockList, Entry, Event};
+use crate::scan::io::{BlockList, Entry, Event};
 
 pub struct Follower {
     processes: HashMap<u32, Process>,

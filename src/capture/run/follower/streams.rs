@@ -7,7 +7,7 @@ use super::Run;
 use crate::capture::plan::ScanKind;
 use crate::capture::run::process::{Call, Operation, Process, Scan, Starting};
 use crate::heap::BlockNumber;
-use crate::scan::bitmap::{BlockList, Event, Launch};
+use crate::scan::io::{BlockList, Event, Launch};
 
 /// A stream holds its read operations, within so many bytes of its start. Others are on the stack.
 const OPERATIONS_WITHIN: u64 = 1 << 22;
@@ -85,13 +85,13 @@ impl Run {
         let launch = match call {
             _ if !is_miss => Launch::Hit,
             Some((call, _)) if call.advice.is_some() => Launch::Advice,
-            None if self.is_asynchronous => Launch::Ring,
+            None if self.is_asynchronous => Launch::Async,
             _ => Launch::Deferred,
         };
         self.recording.start(at, block, blocks, launch);
         match call {
             Some((call, blocks)) => self.draw_call(at, call, blocks),
-            None if launch == Launch::Ring => {
+            None if launch == Launch::Async => {
                 self.recording.submit(at, block, blocks, process.ring_read.is_some())
             }
             None => {}

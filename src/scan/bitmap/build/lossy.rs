@@ -23,8 +23,14 @@ fn chunk_blocks(geometry: Geometry) -> u32 {
     geometry.page_size() as u32 / 32
 }
 
+/// An entry has a header, two pointers, and a bit for each of a page's items or a chunk's blocks,
+/// which comes to 64 bytes with 8 KiB pages.
+fn entry_bytes(geometry: Geometry) -> usize {
+    8 * (3 + geometry.max_items().max(chunk_blocks(geometry) as usize).div_ceil(64))
+}
+
 /// `work_mem`, in kilobytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct WorkMem(pub u32);
 
 impl WorkMem {
@@ -32,11 +38,14 @@ impl WorkMem {
     pub const DEFAULT: Self = Self(4096);
     pub const MAX: Self = Self(1 << 31);
 
-    /// `tbm_calculate_entries`. An entry has a header, two pointers, and a bit for each of a
-    /// page's items or a chunk's blocks, which comes to 64 bytes with 8 KiB pages.
+    /// `tbm_calculate_entries`.
     pub(super) fn max_entries(self, geometry: Geometry) -> usize {
-        let words = geometry.max_items().max(chunk_blocks(geometry) as usize).div_ceil(64);
-        self.0 as usize * 1024 / (8 * (3 + words))
+        self.0 as usize * 1024 / entry_bytes(geometry)
+    }
+
+    /// The least that has room for so many exact pages.
+    pub(super) fn for_entries(entries: u32, geometry: Geometry) -> Self {
+        Self((entries as usize * entry_bytes(geometry)).div_ceil(1024) as u32).max(Self::MIN)
     }
 }
 

@@ -52,6 +52,34 @@ impl TidBitmap {
         self.bits = kept;
     }
 
+    /// `tbm_intersect`, which only ever removes from the first bitmap. So a lossy page of this one
+    /// stays lossy, and an exact one keeps all its items, to be rechecked, where `other` is lossy.
+    pub(super) fn and(&self, other: &Self) -> Self {
+        let mut both = Self::default();
+        for (number, &entry) in (0..).zip(&self.entries) {
+            let Ok(found) = other.entries.binary_search_by_key(&entry.page, |it| it.page) else {
+                continue;
+            };
+            let (start, others) = (both.bits.len(), other.bits(found as u32));
+            match other.entries[found].is_lossy {
+                true => both.bits.extend(self.bits(number)),
+                false => both.bits.extend(self.bits(number).iter().zip(others).map(|(a, b)| a & b)),
+            }
+            if entry.is_lossy || both.bits[start..].iter().any(|&byte| byte != 0) {
+                let recheck = entry.recheck || other.needs_recheck(found as u32);
+                both.entries.push(Entry { end: both.bits.len(), recheck, ..entry });
+            } else {
+                both.bits.truncate(start);
+            }
+        }
+        both
+    }
+
+    fn bits(&self, entry: u32) -> &[u8] {
+        let start = entry.checked_sub(1).map_or(0, |before| self.entries[before as usize].end);
+        &self.bits[start..self.entries[entry as usize].end]
+    }
+
     pub fn entries(&self) -> u32 {
         self.entries.len() as u32
     }
@@ -76,9 +104,7 @@ impl TidBitmap {
 
     /// An entry's items, in rising order. A lossy entry has none.
     pub fn items(&self, entry: u32) -> impl Iterator<Item = ItemNumber> {
-        let start = entry.checked_sub(1).map_or(0, |before| self.entries[before as usize].end);
-        let bytes = &self.bits[start..self.entries[entry as usize].end];
-        (1..).step_by(8).zip(bytes).flat_map(|(base, &byte)| {
+        (1..).step_by(8).zip(self.bits(entry)).flat_map(|(base, &byte)| {
             let without_lowest = |&rest: &u8| Some(rest & rest.wrapping_sub(1));
             std::iter::successors(Some(byte), without_lowest)
                 .take_while(|&rest| rest != 0)

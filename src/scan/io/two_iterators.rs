@@ -16,6 +16,9 @@
 //! first, every worker that waits for the disk keeps one block in it, and the true lead is that
 //! much shorter than the counter says.
 //!
+//! The final fix decrements first, but catches up whenever it finds the counter at 0 after the read.
+//! At eic 1 it nearly always does. The prefetch iterator then moves twice for each block, and runs away.
+//!
 //! Alone, with one row a page and eic 8, 16 reads (R) and advises (A) blocks 10 to 80 thus:
 //! `R10 A20 R20 A30 A40 A50 R30 A60 A70 A80 R40 R50 R60 R70 R80`.
 
@@ -59,7 +62,7 @@ pub(super) struct TwoIterators {
 impl TwoIterators {
     pub fn new(order: [Stage; 4], settings: Settings) -> Self {
         Self {
-            is_pg16: settings.variant == Variant::Pg16,
+            is_pg16: settings.variant == Variant::PG16,
             order,
             stages_begun: 1,
             next: Step::Stage(order[0]),
@@ -84,8 +87,14 @@ impl TwoIterators {
                     scan.settings.eic > 0 && scan.counters.decrement(&mut worker.instrument);
                 self.next_stage()
             }
-            Step::Stage(Stage::CatchUp) => {
-                self.catch_up(worker);
+            Step::Stage(stage @ (Stage::CatchUp | Stage::CatchUpAtZero)) => {
+                let is_behind = match stage {
+                    Stage::CatchUp => !self.has_decremented,
+                    _ => scan.counters.pages() == 0,
+                };
+                if self.prefetches && is_behind {
+                    self.catch_up(worker);
+                }
                 self.next_stage()
             }
             Step::Stage(Stage::Read) if self.is_skipped => {
@@ -94,19 +103,18 @@ impl TwoIterators {
                 self.rows_left = rows.into();
                 self.next_stage()
             }
-            Step::Stage(Stage::Read) if scan.pool.begin_read(entry) => {
+            Step::Stage(Stage::Read) if scan.pool.register(entry) => {
                 self.next = Step::FinishRead;
-                return Ok(worker.begin_wait(&(entry..entry + 1)));
+                worker.begin_wait(&(entry..entry + 1));
+                return Ok(worker.delay_of(&(entry..entry + 1)));
             }
             Step::FinishRead => {
-                worker.read(entry..entry + 1)?;
+                worker.read(&(entry..entry + 1))?;
+                worker.end_wait(entry..entry + 1);
                 Step::Open
             }
             Step::Stage(Stage::Read) | Step::Open => {
-                let Some(visible) = worker.open(entry) else {
-                    return Ok(Flow::WaitForBlock(entry));
-                };
-                self.rows_left = visible;
+                self.rows_left = worker.open(entry);
                 self.next_stage()
             }
             Step::Ramp => {
@@ -140,33 +148,29 @@ impl TwoIterators {
     }
 
     fn claim(&mut self, worker: &mut WorkerState<impl Probe<Event>>) -> Option<()> {
-        let WorkerState { scan, instrument, report, .. } = worker;
-        let entry = scan.main.next(instrument, |entry| {
+        let scan = worker.scan;
+        let entry = worker.next_entry(|entry, statistics| {
             let lead = i64::from(scan.prefetch.position()) - i64::from(entry);
             let lead = if scan.settings.eic > 0 { lead } else { 0 };
             let counter = scan.counters.pages().into();
-            report.statistics.count_claim(counter, lead);
-            if counter > 0 && scan.prefetch.position() < scan.built.bitmap.entries() {
-                report.statistics.overstated_sum += counter - lead;
+            statistics.count_claim(counter, lead);
+            if counter > 0 && scan.prefetch.position() < scan.entries() {
+                statistics.overstated_sum += counter - lead;
             }
             Event::Claim { block: scan.block(entry) }
         })?;
         (self.entry, self.is_skipped) = (Some(entry), scan.skips(entry));
-        worker.count_page(entry);
         Some(())
     }
 
     /// If nothing was advised ahead, the prefetch iterator must not fall behind the main one.
     fn catch_up(&mut self, worker: &mut WorkerState<impl Probe<Event>>) {
-        if self.prefetches && !self.has_decremented {
-            let event = |entry| Event::CatchUp { block: worker.scan.block(entry) };
-            let pulled = worker.scan.prefetch.next(&mut worker.instrument, event);
-            // In a parallel scan another worker may have claimed the block that comes up. Before
-            // the first claim there is no block to compare with.
-            if worker.scan.settings.workers == 0 && self.entry.is_some() && pulled != self.entry {
-                worker.report.statistics.out_of_sync += 1;
-                worker.instrument.emit(Event::OutOfSync);
-            }
+        let event = |entry| Event::CatchUp { block: worker.scan.block(entry) };
+        let pulled = worker.scan.prefetch.next(&mut worker.instrument, event);
+        // In a parallel scan another worker may have claimed the block that comes up.
+        if worker.scan.settings.workers == 0 && pulled != self.entry {
+            worker.report.statistics.out_of_sync += 1;
+            worker.instrument.emit(Event::OutOfSync);
         }
     }
 
@@ -223,9 +227,9 @@ impl TwoIterators {
             RecheckFlag::Current => self.entry.unwrap_or(entry),
             RecheckFlag::Prefetched => entry,
         };
-        if scan.pool.is_resident(entry) {
+        if scan.pool.has_buffer(entry) {
             instrument.emit(Event::Resident { block: scan.block(entry) });
-        } else if scan.would_skip(entry, scan.built.bitmap.needs_recheck(flagged)) {
+        } else if scan.would_skip(entry, flagged) {
             let is_needed = !scan.skips(entry);
             report.statistics.withheld_advice += u64::from(is_needed);
             instrument.emit(Event::Withheld { block: scan.block(entry), is_needed });

@@ -1,4 +1,4 @@
-//! An iterator over the bitmap that all workers share.
+//! An iterator over the blocks that all workers share.
 
 use std::sync::atomic::{AtomicU32, Ordering::Acquire, Ordering::Release};
 use std::sync::{Mutex, PoisonError, TryLockError};
@@ -14,7 +14,7 @@ pub(super) struct SharedIterator {
     lock: Mutex<()>,
     /// The entries handed out. It is written under the lock, and read without it for the lead.
     handed_out: AtomicU32,
-    entries: u32,
+    pub entries: u32,
 }
 
 impl SharedIterator {
@@ -43,6 +43,11 @@ impl SharedIterator {
         instrument.emit(event(entry));
         self.handed_out.store(entry + 1, Release);
         Some(entry)
+    }
+
+    /// Counts an entry that a sequential scan took from its chunk.
+    pub fn count_one(&self) {
+        self.handed_out.fetch_add(1, Release);
     }
 
     /// How many entries have been handed out.

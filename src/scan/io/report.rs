@@ -1,4 +1,4 @@
-//! What a bitmap scan found, and what each of its workers did.
+//! What a scan found, and what each of its workers did.
 
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ pub struct Report {
     pub statistics: Statistics,
     /// Each worker's account, the leader's first.
     pub accounts: Vec<Account>,
+    /// Each I/O worker's. A saved run has none.
+    pub io_accounts: Vec<Account>,
     /// The result's TIDs in rising order, if they were asked for.
     pub tids: Vec<Tid>,
     pub elapsed: Duration,
@@ -32,16 +34,27 @@ pub struct Report {
 
 impl Report {
     pub(super) fn new(query: &Query) -> Self {
-        let (statistics, accounts, tids, elapsed, not_cold, not_warm, lacked_advice) =
+        let (statistics, accounts, io_accounts, tids, elapsed, not_cold, not_warm, lacked_advice) =
             Default::default();
         let outcome = Outcome::new(query);
-        Self { outcome, statistics, accounts, tids, elapsed, not_cold, not_warm, lacked_advice }
+        Self {
+            outcome,
+            statistics,
+            accounts,
+            io_accounts,
+            tids,
+            elapsed,
+            not_cold,
+            not_warm,
+            lacked_advice,
+        }
     }
 
     pub(super) fn merge(&mut self, part: Self) {
         self.outcome.merge(part.outcome);
         self.statistics += part.statistics;
         self.accounts.extend(part.accounts);
+        self.io_accounts.extend(part.io_accounts);
         self.tids.extend(part.tids);
     }
 
@@ -84,11 +97,14 @@ pub struct Account {
 /// A scan's counts. The workers keep them, so they are whole even if a trace is not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign)]
 pub struct Statistics {
-    /// As in `EXPLAIN`, these two include pages that are skipped or have no visible row.
+    /// As in `EXPLAIN`, these two include pages that are skipped or have no visible row. A
+    /// sequential scan counts all of its pages as exact.
     pub exact_pages: u64,
     pub lossy_pages: u64,
     pub skipped_pages: u64,
     pub removed_by_recheck: u64,
+    pub removed_by_filter: u64,
+    /// With those that went to io_uring or to I/O workers.
     pub read_calls: u64,
     pub advice_calls: u64,
     /// Calls for a block that had already been claimed for reading.
@@ -107,6 +123,7 @@ pub struct Statistics {
     /// are left to prefetch. After that it holds reservations that found nothing, which is
     /// harmless.
     pub overstated_sum: i64,
+    pub stream: StreamStatistics,
 }
 
 impl Statistics {
@@ -131,5 +148,70 @@ impl Statistics {
         self.claims += 1;
         self.believed_sum += believed;
         self.lead_sum += lead;
+    }
+}
+
+/// What PostgreSQL 19's `EXPLAIN (ANALYZE, IO)` counts of a read stream, here over all workers'.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StreamStatistics {
+    /// The blocks handed to the consumer, and the sum and the most of those pinned at such times.
+    pub prefetch_count: u64,
+    pub prefetch_sum: u64,
+    pub prefetch_max: u64,
+    /// The most that one stream may pin.
+    pub capacity: u64,
+    pub io_count: u64,
+    pub io_waits: u64,
+    pub io_blocks: u64,
+    /// The sum of the reads in flight as each was started, itself included.
+    pub in_progress_sum: u64,
+    /// The reads that the I/O workers' queue did not take.
+    pub fallback_reads: u64,
+}
+
+impl StreamStatistics {
+    pub fn prefetch_avg(&self) -> f64 {
+        self.prefetch_sum as f64 / self.prefetch_count.max(1) as f64
+    }
+
+    /// The mean blocks in a read.
+    pub fn io_size(&self) -> f64 {
+        self.io_blocks as f64 / self.io_count.max(1) as f64
+    }
+
+    pub fn io_in_progress(&self) -> f64 {
+        self.in_progress_sum as f64 / self.io_count.max(1) as f64
+    }
+
+    pub(super) fn count_claim(&mut self, pinned: usize) {
+        self.prefetch_count += 1;
+        self.prefetch_sum += pinned as u64;
+        self.prefetch_max = self.prefetch_max.max(pinned as u64);
+    }
+
+    /// Takes back the last claim, which found one block pinned.
+    pub(super) fn uncount_claim(&mut self) {
+        self.prefetch_count -= 1;
+        self.prefetch_sum -= 1;
+    }
+
+    pub(super) fn count_read(&mut self, blocks: usize, in_flight: usize) {
+        self.io_count += 1;
+        self.io_blocks += blocks as u64;
+        self.in_progress_sum += in_flight as u64;
+    }
+}
+
+impl std::ops::AddAssign for StreamStatistics {
+    fn add_assign(&mut self, other: Self) {
+        self.prefetch_count += other.prefetch_count;
+        self.prefetch_sum += other.prefetch_sum;
+        self.prefetch_max = self.prefetch_max.max(other.prefetch_max);
+        self.capacity = self.capacity.max(other.capacity);
+        self.io_count += other.io_count;
+        self.io_waits += other.io_waits;
+        self.io_blocks += other.io_blocks;
+        self.in_progress_sum += other.in_progress_sum;
+        self.fallback_reads += other.fallback_reads;
     }
 }

@@ -1,4 +1,4 @@
-//! Running a bitmap scan's workers: on real threads, or in the turns of a seeded schedule.
+//! Running a scan's workers: on real threads, or in the turns of a seeded schedule.
 
 use std::ops::Range;
 use std::thread;
@@ -8,12 +8,12 @@ use anyhow::Result;
 
 use super::worker::Worker;
 use super::worker_state::Flow;
-use super::{Cache, Event, Report, SharedScan};
+use super::{Access, Cache, Event, Report, SharedScan};
 use crate::machine::os::{self, ThreadUsage};
 use crate::progress::Progress;
 use crate::scan::group::run_workers;
 use crate::scan::scheduler::run_in_turns;
-use crate::scan::{NoProbe, Probe};
+use crate::scan::{NoProbe, Outcome, Probe};
 use crate::text::size;
 
 /// A scan is still cold, or warm, if one part in this many of its blocks is the other.
@@ -24,21 +24,23 @@ const STEP_NANOS: Range<u64> = 20..200;
 const SYSTEM_CALL_NANOS: Range<u64> = 1000..5000;
 /// Now and then a worker is held up for long enough that the others pass it by several blocks.
 const STALL_NANOS: Range<u64> = 0..100_000;
+/// From setting a latch to its owner's next step.
+const WAKE_NANOS: Range<u64> = 5000..20_000;
 const STEPS_PER_STALL: u32 = 200;
 
 impl SharedScan<'_> {
     pub fn run_untraced(self, progress: &Progress) -> Result<Report> {
-        let probes = (0..self.settings.participants()).map(|_| NoProbe);
+        let probes = (0..self.settings.lanes()).map(|_| NoProbe);
         self.run(probes, progress)
     }
 
-    /// Runs a worker for each probe; the first is the leader. One worker's failure stops them all.
+    /// Takes a probe for each of the settings' lanes. One worker's failure stops them all.
     pub fn run<P: Probe<Event> + Send>(
         self,
         probes: impl IntoIterator<Item = P>,
         progress: &Progress,
     ) -> Result<Report> {
-        let workers = probes.into_iter().map(|probe| Worker::new(&self, probe));
+        let workers = (0..).zip(probes).map(|(number, probe)| Worker::new(&self, number, probe));
         let workers = workers.collect::<Result<Vec<_>>>()?;
         let not_cold = self.prepare_cache().err();
         let (parts, elapsed) = match self.settings.schedule_seed {
@@ -46,13 +48,22 @@ impl SharedScan<'_> {
             None => run_on_threads(&self, workers, progress)?,
         };
         let mut whole = Report { elapsed, not_cold, ..Report::new(self.query) };
-        (whole.outcome.damage, whole.outcome.guesses) =
-            (self.built.damage.clone(), self.built.guesses);
+        match self.access {
+            Access::Bitmap(built) => {
+                (whole.outcome.damage, whole.outcome.guesses) =
+                    (built.damage.clone(), built.guesses)
+            }
+            Access::Sequential(_) => {
+                whole.outcome = Outcome::before_parts(self.query, &self.context.source.relation)
+            }
+            Access::Listed(_) => {}
+        }
         parts.into_iter().for_each(|part| whole.merge(part));
         whole.tids.sort_unstable();
         whole.lacked_advice =
             !os::TAKES_ADVICE && whole.statistics.advice_calls > 0 && !self.settings.is_simulated();
-        let usages = whole.accounts.iter().filter_map(|account| account.usage);
+        let usages =
+            whole.accounts.iter().chain(&whole.io_accounts).filter_map(|account| account.usage);
         let from_disk: u64 = usages.map(|usage| usage.disk_bytes).sum();
         if self.settings.cache == Cache::Warm && from_disk > self.tolerated_bytes() {
             let cause = format!("a warm scan had to read {} from the disk", size(from_disk));
@@ -63,21 +74,17 @@ impl SharedScan<'_> {
 
     fn tolerated_bytes(&self) -> u64 {
         let page_size = self.context.source.relation.geometry().page_size();
-        u64::from(self.built.bitmap.entries()) * page_size as u64 / TOLERANCE
+        u64::from(self.entries()) * page_size as u64 / TOLERANCE
     }
 
     fn prepare_cache(&self) -> Result<(), String> {
-        let (relation, bitmap) = (&self.context.source.relation, &self.built.bitmap);
         let Some(files) = self.files() else { return Ok(()) };
-        match self.settings.cache {
-            Cache::Warm => {}
-            Cache::Cold => files.evict(self.tolerated_bytes())?,
-            // The mapping stands in for the pool, so its faults are taken before the clock starts.
-            Cache::Resident => {
-                for page in (0..bitmap.entries()).map(|entry| relation.page(bitmap.page(entry))) {
-                    std::hint::black_box(page.iter().step_by(4096).max());
-                }
-            }
+        if self.settings.cache == Cache::Cold {
+            return files.evict(self.tolerated_bytes());
+        }
+        // The mapping stands in for the pool, so its faults are taken before the clock starts.
+        for entry in (0..self.entries()).filter(|&entry| self.pool.has_buffer(entry)) {
+            std::hint::black_box(self.resident_page(entry).iter().step_by(4096).max());
         }
         Ok(())
     }
@@ -89,32 +96,35 @@ fn run_on_threads<P: Probe<Event> + Send>(
     workers: Vec<Worker<P>>,
     progress: &Progress,
 ) -> Result<(Vec<Report>, Duration)> {
-    run_workers(workers, scan.clock, |mut worker, group| {
-        group.wait_for_start();
-        let before = ThreadUsage::of_this_thread();
-        worker.start();
-        let mut flow = Flow::Continue;
-        while !group.has_failed() {
-            progress.check()?;
-            flow = match flow {
-                Flow::Continue => worker.step()?,
-                Flow::WaitUntil(time) => match time.checked_sub(scan.clock.now()) {
-                    Some(wait) => {
-                        thread::sleep(wait.min(LONGEST_SLEEP));
-                        flow
-                    }
-                    None => Flow::Continue,
-                },
-                Flow::WaitForBlock(entry) => {
-                    scan.pool.wait_for(entry, LONGEST_SLEEP);
-                    Flow::Continue
-                }
-                Flow::Done => break,
-            };
-        }
-        let usage = ThreadUsage::of_this_thread().zip(before);
-        Ok(worker.finish(usage.map(|(now, before)| now.since(before))))
-    })
+    run_workers(
+        workers.into_iter().zip(&scan.io_queue.latches),
+        scan.clock,
+        |(mut worker, latch), group| {
+            latch.own();
+            group.wait_for_start();
+            let before = ThreadUsage::of_this_thread();
+            worker.start();
+            let mut flow = Flow::Continue;
+            while !group.has_failed() {
+                progress.check()?;
+                flow = match flow {
+                    Flow::Continue => worker.step()?,
+                    Flow::WaitUntil(time) => match time.checked_sub(scan.clock.now()) {
+                        Some(wait) => {
+                            thread::sleep(wait.min(LONGEST_SLEEP));
+                            flow
+                        }
+                        None => Flow::Continue,
+                    },
+                    Flow::Sleep if latch.wait(LONGEST_SLEEP) => Flow::Continue,
+                    Flow::Sleep => flow,
+                    Flow::Done => break,
+                };
+            }
+            let usage = ThreadUsage::of_this_thread().zip(before);
+            Ok(worker.finish(usage.map(|(now, before)| now.since(before))))
+        },
+    )
 }
 
 /// Returns each worker's part, and the virtual time taken. Each step takes a random time. The system
@@ -129,19 +139,26 @@ fn run_seeded<P: Probe<Event> + Send>(
     let (parts, elapsed) = run_workers([workers], scan.clock, |mut workers, group| {
         group.wait_for_start();
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut step_time = |worker: &Worker<P>| {
+        let step_time = |worker: &Worker<P>, rng: &mut fastrand::Rng| {
             let default = if worker.calls_next() { SYSTEM_CALL_NANOS } else { STEP_NANOS };
             let nanos = if rng.u32(..STEPS_PER_STALL) == 0 { STALL_NANOS } else { default };
             Duration::from_nanos(rng.u64(nanos))
         };
-        let starts = workers.iter().map(&mut step_time).collect();
-        run_in_turns(starts, scan.clock, progress, |number, now| {
-            let ready = match workers[number].step()? {
-                Flow::Continue | Flow::WaitForBlock(_) => now,
+        let starts = workers.iter().map(|worker| step_time(worker, &mut rng)).collect();
+        let mut sleepers = Vec::new();
+        run_in_turns(starts, scan.clock, progress, |number, now, woken| {
+            let flow = workers[number].step()?;
+            sleepers.extend((flow == Flow::Sleep).then_some(number));
+            for sleeper in sleepers.extract_if(.., |sleeper| scan.io_queue.latches[*sleeper].take())
+            {
+                woken.push((now + Duration::from_nanos(rng.u64(WAKE_NANOS)), sleeper));
+            }
+            let ready = match flow {
+                Flow::Continue => now,
                 Flow::WaitUntil(time) => time.max(now),
-                Flow::Done => return Ok(None),
+                Flow::Sleep | Flow::Done => return Ok(None),
             };
-            Ok(Some(ready + step_time(&workers[number])))
+            Ok(Some(ready + step_time(&workers[number], &mut rng)))
         })?;
         Ok(Vec::from_iter(workers.into_iter().map(|worker| worker.finish(None))))
     })?;

@@ -1,12 +1,17 @@
 //! One sentence on how a run's prefetching went, from its figures.
 
-use super::{Cache, Settings, Statistics};
+use super::{Cache, IoMethod, Settings, Statistics};
 use crate::text::{counted, grouped};
 
 /// The gap between counter and lead, in blocks, that claims under way cannot explain.
 const NOTABLE_GAP: f64 = 0.75;
 /// The share of late advice calls that counts as a fault.
 const NOTABLE_SHARE: f64 = 0.2;
+
+/// The distance under which a stream has hardly room for a second read, and the fewest reads from
+/// which that can be told from its ramp.
+const COLLAPSED_DISTANCE: f64 = 3.0;
+const ENOUGH_READS: u64 = 10;
 
 pub struct Finding {
     pub is_fault: bool,
@@ -41,8 +46,22 @@ fn fault(settings: Settings, figures: &Statistics) -> Option<String> {
         )
     } else if settings.eic == 0 && advice_calls > 0 {
         format!(
-            "there should be no advice at eic 0, yet the stream made {}, each for its very next read",
+            "there should be no advice at eic 0, yet the stream made {}, though it reads at once",
             counted(advice_calls, "call")
+        )
+    } else if !settings.variant.is_stream()
+        && lead > 2.0 * (usize::from(settings.eic) + settings.participants()) as f64
+    {
+        format!(
+            "the prefetch iterator ran away: at eic {} it was {} blocks ahead on average, while the counter said {believed:.1}",
+            settings.eic,
+            grouped(lead.round() as u64)
+        )
+    } else if waits_among_hits(settings, figures) && believed < COLLAPSED_DISTANCE {
+        format!(
+            "hits took back what each read gained: the distance averaged {believed:.1}, so {:.1} reads were in flight, of the {} allowed",
+            figures.stream.io_in_progress(),
+            settings.eic
         )
     } else if figures.per_claim(figures.overstated_sum)? >= NOTABLE_GAP {
         format!(
@@ -59,20 +78,41 @@ fn fault(settings: Settings, figures: &Statistics) -> Option<String> {
     })
 }
 
+/// Whether a stream that could have overlapped its reads met hits, and waited for most reads.
+fn waits_among_hits(settings: Settings, figures: &Statistics) -> bool {
+    let stream = figures.stream;
+    settings.eic > 1
+        && (!settings.is_sequential || settings.method() != IoMethod::Sync)
+        && stream.io_count >= ENOUGH_READS
+        && stream.io_blocks < figures.claims
+        && stream.io_waits * 2 > stream.io_count
+}
+
 fn health(settings: Settings, figures: &Statistics) -> String {
     let Some(lead) = figures.mean_lead().filter(|_| figures.pages() > figures.skipped_pages) else {
         return "no block had to be read".into();
     };
     let is_stream = settings.variant.is_stream();
-    if settings.cache == Cache::Resident {
+    if settings.cache == Cache::Resident || figures.read_calls == 0 {
         "every block was in shared_buffers, so nothing was read or advised".into()
+    } else if settings.is_sequential && !is_stream {
+        "each block was read when the scan came to it, so only the kernel read ahead".into()
     } else if settings.eic == 0 {
         "at eic 0 nothing is advised, so every read is waited for in full".into()
     } else if is_stream {
+        // A captured run, or one that release 1.0 saved, has not counted its blocks read.
+        let blocks = Some(figures.stream.io_blocks).filter(|&blocks| blocks > 0);
+        let waits = match settings.method() {
+            IoMethod::Sync => None,
+            _ => blocks.map(|_| {
+                format!(", of which they waited for {}", grouped(figures.stream.io_waits))
+            }),
+        };
         format!(
-            "the workers held {lead:.1} blocks ahead on average, and read {} in {}",
-            counted(figures.pages() - figures.skipped_pages, "block"),
-            counted(figures.read_calls, "call")
+            "the workers held {lead:.1} blocks ahead on average, and read {} in {}{}",
+            counted(blocks.unwrap_or(figures.pages() - figures.skipped_pages), "block"),
+            counted(figures.read_calls, "call"),
+            waits.unwrap_or_default()
         )
     } else {
         format!(

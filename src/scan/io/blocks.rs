@@ -48,3 +48,12 @@ pub struct ListedBlocks {
     pub are_resident: Arc<[bool]>,
     pub segment_blocks: u32,
 }
+
+impl ListedBlocks {
+    /// An entry's visible rows, taken to be its TIDs. If those are not known, it gets enough to raise
+    /// `prefetch_target` to its usual limits.
+    pub(super) fn rows(&self, entry: u32) -> usize {
+        const ASSUMED_ROWS: u16 = 32;
+        self.blocks.tids(entry).filter(|&tids| tids > 0).unwrap_or(ASSUMED_ROWS).into()
+    }
+}

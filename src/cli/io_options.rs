@@ -1,0 +1,174 @@
+//! The settings of the scans that read with system calls, which four commands share.
+
+use std::time::Duration;
+
+use super::{UsageError, choices, values};
+use crate::scan::MAX_WORKERS;
+use crate::scan::bitmap::WorkMem;
+use crate::scan::io::{
+    Cache, Hits, IoMethod, MAX_EIC, MAX_IO_WORKERS, MAX_PINS, SIMULATED_READ_DELAY, Settings,
+    Variant,
+};
+use crate::source::Source;
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Bitmap scan")]
+pub struct BitmapOptions {
+    /// The B-tree indexes that build the bitmap, in the order of a plan's BitmapAnd [default: all that apply]
+    #[arg(long, alias = "index", value_name = "LIST", value_parser = values::index_names)]
+    indexes: Vec<Vec<String>>,
+    /// For count(*): do not read exact pages that the visibility map calls all-visible
+    #[arg(long)]
+    pub skip_fetch: bool,
+}
+
+impl BitmapOptions {
+    pub fn indexes(&self) -> Vec<String> {
+        itertools::Itertools::unique(self.indexes.iter().flatten().cloned()).collect()
+    }
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Bitmap scan")]
+pub struct WorkMemOption {
+    /// The memory of each index's bitmap, beyond which pages turn lossy [default: the server's, or 4MB]
+    #[arg(long, value_name = "SIZE", value_parser = values::work_mem)]
+    work_mem: Option<WorkMem>,
+}
+
+impl WorkMemOption {
+    pub fn on(&self, source: &Source) -> WorkMem {
+        self.work_mem.unwrap_or(default_work_mem(source))
+    }
+}
+
+pub fn default_work_mem(source: &Source) -> WorkMem {
+    source
+        .server_settings
+        .as_ref()
+        .map_or(WorkMem::DEFAULT, |it| WorkMem(it.work_mem).max(WorkMem::MIN))
+}
+
+/// The `default` settings, with those of the server in their place if the source is one.
+pub fn defaults_on(source: &Source, default: Settings) -> Settings {
+    source.server_settings.as_ref().map_or(default, |server| default.as_on(server))
+}
+
+/// Refuses an `io_method` that none of the variants can use.
+pub fn check_io_method(variants: &[Variant], method: IoMethod) -> Result<(), UsageError> {
+    if !variants.iter().any(|variant| variant.io_method(method) == method) {
+        let (name, method) = (variants[0].name(), method.name());
+        bail_usage!("{name} cannot read by {method}; --io-method is for stream18 and stream19");
+    }
+    Ok(())
+}
+
+/// The settings that stay the same throughout a benchmark's grid.
+#[derive(Clone, Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "Reads")]
+pub struct ReadOptions {
+    /// The blocks that start in shared_buffers: every:N for each Nth, or a seeded share such as 30%
+    #[arg(long, value_name = "every:N|SHARE%", value_parser = values::hits)]
+    pub hits: Option<Hits>,
+    /// The most that a stream reads at once, in blocks or as a size [default: the server's, or 16]
+    #[arg(long, value_name = "SIZE", value_parser = values::io_combine_limit)]
+    io_combine_limit: Option<u16>,
+    /// A process's share of shared_buffers, in blocks; it is 94 on a default PostgreSQL 18 [default: the server's, or no limit]
+    #[arg(long, value_name = "N", value_parser = values::number::<u16>(1..=MAX_PINS.into()))]
+    max_pins: Option<u16>,
+    /// The I/O workers of --io-method worker [default: the server's, or 3; for stream19, 2 to 8]
+    #[arg(long, value_name = "N", value_parser = values::number::<u8>(1..=MAX_IO_WORKERS.into()))]
+    io_workers: Option<u8>,
+    /// Simulate slower storage: a block is ready this long after it is first advised or requested
+    #[arg(long, value_name = "TIME", value_parser = values::delay)]
+    read_delay: Option<Duration>,
+}
+
+impl ReadOptions {
+    pub fn apply(&self, default: Settings) -> Settings {
+        Settings {
+            hits: self.hits,
+            io_combine_limit: self.io_combine_limit.unwrap_or(default.io_combine_limit),
+            max_pins: self.max_pins.unwrap_or(default.max_pins),
+            io_workers: self.io_workers.map(|count| [count; 2]).or(default.io_workers),
+            read_delay: self.read_delay.unwrap_or(default.read_delay),
+            ..default
+        }
+    }
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Workers and I/O")]
+pub struct WorkerOptions {
+    /// Workers besides the leader [default: 0; on the Workers screen, 4]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
+    pub workers: Option<usize>,
+    /// effective_io_concurrency [default: the server's, or 1; on the Workers screen, 8]
+    #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
+    eic: Option<u16>,
+    /// Who makes the reads of stream18 and stream19 [default: the server's, or sync]
+    #[arg(long, value_name = "METHOD", value_parser = choices::of::<IoMethod>())]
+    pub io_method: Option<IoMethod>,
+    /// Where the blocks are when the scan starts [default: warm]
+    #[arg(long, value_parser = choices::of::<Cache>())]
+    pub cache: Option<Cache>,
+    /// Simulate the workers' turns, the same way each time. --read-delay then defaults to 500us
+    #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=u64::MAX))]
+    schedule_seed: Option<u64>,
+}
+
+impl WorkerOptions {
+    /// Whether any is given that only our own scans take.
+    pub fn are_of_model(&self) -> bool {
+        self.workers.is_some()
+            || self.eic.is_some()
+            || self.io_method.is_some()
+            || self.schedule_seed.is_some()
+    }
+
+    /// Whether any is given that says how to read.
+    pub fn are_of_reads(&self) -> bool {
+        self.eic.is_some()
+            || self.io_method.is_some()
+            || self.cache.is_some()
+            || self.schedule_seed.is_some()
+    }
+
+    /// The settings for each of the `named` variants. With none, those for the default one, or for
+    /// `stream18` if the default cannot read by the method that is asked for.
+    pub fn apply(
+        &self,
+        named: &[Variant],
+        reads: &ReadOptions,
+        default: Settings,
+    ) -> Result<Vec<Settings>, UsageError> {
+        let settings = reads.apply(Settings {
+            workers: self.workers.unwrap_or(default.workers),
+            eic: self.eic.unwrap_or(default.eic),
+            io_method: self.io_method.unwrap_or(default.io_method),
+            cache: self.cache.unwrap_or(default.cache),
+            schedule_seed: self.schedule_seed,
+            // A virtual clock does not see how long a real read takes.
+            read_delay: self.schedule_seed.map_or(default.read_delay, |_| SIMULATED_READ_DELAY),
+            ..default
+        });
+        let implied = [if settings.method() == settings.io_method {
+            settings.variant
+        } else {
+            Variant::STREAM18
+        }];
+        let variants = if named.is_empty() { &implied } else { named };
+        self.io_method.into_iter().try_for_each(|method| check_io_method(variants, method))?;
+        if settings.cache == Cache::Resident && settings.hits.is_some() {
+            bail_usage!("--cache resident makes every block a hit; leave out that or --hits");
+        } else if let Some(patch) =
+            variants.iter().find(|it| settings.is_sequential && !it.scans_sequentially())
+        {
+            bail_usage!(
+                "{} changes only bitmap scans; a sequential scan takes pg16, stream, stream18 or stream19",
+                patch.name()
+            );
+        }
+        Ok(variants.iter().map(|&variant| Settings { variant, ..settings }).collect())
+    }
+}
