@@ -52,9 +52,11 @@ pub fn strategy() -> Choice<&'static Strategy> {
 }
 
 pub fn sequential_variant() -> Choice<Variant> {
-    Choice(
-        of::<Variant>().0.into_iter().filter(|(_, variant)| variant.scans_sequentially()).collect(),
-    )
+    let mut choices = of::<Variant>().0;
+    choices.retain(|(_, variant)| variant.scans_sequentially());
+    // Its own summary is of a bitmap scan.
+    choices[0].0 = PossibleValue::new(Variant::PG16.name()).help("PostgreSQL 16: one read a block");
+    Choice(choices)
 }
 
 pub fn strategies_with_a_distance() -> String {

@@ -22,6 +22,8 @@ pub struct Index {
     pub keys: Vec<Key>,
     /// What it is, as in `a hash index`, unless it is a valid B-tree on whole columns and all rows.
     pub other_kind: Option<&'static str>,
+    /// Before 16, the planner kept a boolean condition as a filter although an index took it.
+    pub filters_booleans: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +46,8 @@ impl Key {
 }
 
 pub(super) struct IndexRow {
+    /// Its server's major version.
+    pub major: u32,
     pub name: String,
     /// `relam`.
     pub method: u32,
@@ -63,7 +67,7 @@ pub(super) struct KeyRow {
 }
 
 impl From<IndexRow> for Index {
-    fn from(IndexRow { name, method, is_valid, is_partial, keys }: IndexRow) -> Self {
+    fn from(IndexRow { major, name, method, is_valid, is_partial, keys }: IndexRow) -> Self {
         let other_kind = if method != BTREE {
             let known = OTHER_METHODS.iter().find(|known| known.0 == method);
             Some(known.map_or("an extension's index", |known| known.1))
@@ -87,6 +91,11 @@ impl From<IndexRow> for Index {
                 serves_order: key.has_own_collation && !key.class_name.ends_with("_pattern_ops"),
             })
         };
-        Self { name, keys: keys.iter().filter_map(key).collect(), other_kind }
+        Self {
+            name,
+            keys: keys.iter().filter_map(key).collect(),
+            other_kind,
+            filters_booleans: major < 16,
+        }
     }
 }

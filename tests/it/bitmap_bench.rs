@@ -90,10 +90,7 @@ fn only_cells_beyond_the_noise_get_a_colour_and_a_bare_sign() {
     crossterm::style::force_color_output(true);
     assert_eq!(text(&grid, true, Style::Terminal).matches("\x1b[38;").count(), 10);
     grid.against = Against::Previous;
-    assert!(
-        text(&grid, false, Style::Markdown)
-            .contains("early-decrement\\* against late-decrement\\*")
-    );
+    assert!(text(&grid, false, Style::Markdown).contains("early-decrement against late-decrement"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use pgscanviz::internals::machine::host;
 use pgscanviz::internals::scan::MAX_WORKERS;
+use pgscanviz::internals::scan::io::Variant;
 use serde_json::Value;
 
 use crate::bitmap_runs::variants;
@@ -176,7 +177,13 @@ fn a_read_stops_at_the_end_of_a_segment() {
         );
         let result = run_words(&words, &["a int8", &file, "--where", "a > 0"]).clean().json();
         // 1, 2, 4, 8 and 5 blocks; then the rest of that run of 16, and 9 more.
-        assert_eq!([&result["rows"], &result["read_calls"]], [40 * 185, 7], "{variant:?}");
+        // With no ramp, that is 16 and 4 in each segment.
+        let reads = if variant.name().starts_with("stream-") && variant != Variant::STREAM_URING {
+            4
+        } else {
+            7
+        };
+        assert_eq!([&result["rows"], &result["read_calls"]], [40 * 185, reads], "{variant:?}");
     }
 }
 

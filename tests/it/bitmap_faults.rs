@@ -1,5 +1,6 @@
 //! The four regressions, each beside its fix, in counts and in order.
 
+use pgscanviz::internals::bench::stats::median;
 use pgscanviz::internals::scan::bitmap::WorkMem;
 use pgscanviz::internals::scan::io::{
     Event, Fault, Finding, RecheckFlag, Settings, Statistics, Variant,
@@ -14,7 +15,8 @@ fn figures(bitmap: &Bitmap, settings: Settings) -> Statistics {
 #[test]
 fn under_late_decrement_the_counter_looks_full_while_the_lead_shrinks() {
     let bitmap = Bitmap::counting(uniform(20_000), "a between 10 and 13", WorkMem::DEFAULT);
-    for seed in 0..10 {
+    let mut fixed_leads = Vec::new();
+    for seed in 0..20 {
         let [before, late, fixed] =
             [Variant::PG16, Variant::LATE_DECREMENT, Variant::EARLY_DECREMENT].map(|variant| {
                 let settings = scheduled(variant, 4, 8, seed);
@@ -25,9 +27,17 @@ fn under_late_decrement_the_counter_looks_full_while_the_lead_shrinks() {
                     Finding::of(settings, &figures),
                 )
             });
-        assert!(late.0 > 7.5 && late.1 < 5.5 && before.1 > 7.0 && fixed.1 > 7.0, "seed {seed}");
-        assert!(late.2.text.contains("still count") && !before.2.is_fault && !fixed.2.is_fault);
+        assert!(late.0 > 7.5 && late.1 < 5.5 && before.1 > 7.0, "seed {seed}");
+        assert!(late.2.text.contains("still count") && !before.2.is_fault);
+        assert_eq!(fixed.2.is_fault, fixed.0 - fixed.1 > 0.75, "seed {seed}");
+        fixed_leads.push(fixed.1);
     }
+    // The real fix's lead is 4 to 9, by how many workers start before the first advice.
+    assert!(fixed_leads.iter().all(|lead| (3.5..9.5).contains(lead)), "{fixed_leads:?}");
+    assert!(
+        fixed_leads.iter().any(|&lead| lead < 6.0) && median(&fixed_leads) > 6.5,
+        "{fixed_leads:?}"
+    );
     // Reservations that find the bitmap used up are no such fault, however short it is.
     let short = Bitmap::sample("churn", "a > 0", WorkMem::DEFAULT);
     let settings = scheduled(Variant::PG16, 6, 8, 0);

@@ -37,7 +37,7 @@ fn keys_change_the_model_and_bring_the_second_server_back() {
     };
     shows("3 x", "They first differ at call");
     shows("3 c", "Model: pg16, eic 8");
-    shows("3 i v", "Model: late-decrement*, eic 16");
+    shows("3 i v", "Model: late-decrement, eic 16");
     shows("3 c x", "compared only in serial scans");
     shows("3 tab c", "─ PostgreSQL 17devel #2");
     shows("3 tab c c", "PostgreSQL 17devel #1");

@@ -204,13 +204,13 @@ fn choosing_indexes_plans_nothing_on_the_server() {
 fn a_file_has_an_imagined_index() {
     let of =
         |condition| run_json(&["bitmap", "--sample=bitmap", "--where", condition]).clean().json();
-    let (both, neither) = (of("b < 100 and a < 50 and a <> 7"), of("a <> 7"));
+    let (both, neither) = (of("b < 4000 and a < 50 and a <> 7"), of("a <> 7"));
     assert_eq!([&both["imagined_index"], &both["filter"]], ["a B-tree on (b, a)", "a <> 7"]);
     assert_eq!(
         json!([neither["imagined_index"], neither["removed_by_filter"]]),
         json!(["a partial index of the matching rows", 0])
     );
-    let sevens = of("b < 100 and a = 7")["rows"].clone();
+    let sevens = of("b < 4000 and a = 7")["rows"].clone();
     assert!(both["removed_by_filter"] == sevens && sevens != 0);
     assert!(
         run(&["bitmap", "--sample=bitmap", "--where=a = 1"])
@@ -249,7 +249,7 @@ fn a_servers_settings_are_the_defaults() {
             ),
             17 => (
                 json!(["pg16", "sync", 1, "4MB", null, null]),
-                json!(["stream", "sync", 1, null, 16, 126]),
+                json!(["stream", "sync", 1, null, 16, 127]),
             ),
             _ => (
                 json!([stream, "worker", 16, "4MB", 16, 94]),

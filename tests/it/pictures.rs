@@ -166,7 +166,7 @@ fn no_sentence_is_cut_off_on_the_smallest_terminal() {
     }
     let mut driver = Driver::sample("churn", "");
     driver.type_in("3");
-    for _ in 0..4 {
+    for _ in 0..6 {
         assert_whole(&driver.type_in("e").small());
         (0..150).for_each(|_| assert_whole(&driver.press(Right, 3).small()));
     }

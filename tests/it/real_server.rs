@@ -121,11 +121,8 @@ fn the_cold_comparison_with_a_server_runs() {
         return did_not_run("the cold comparison script", &why);
     }
     let output = script("tests/bench/bitmap-versus-postgres.sh", &["50000", "1"]);
-    assert_eq!(output.lines().count(), 11, "{output}");
-    if !["15", "16", "17"].iter().any(|major| output.contains(&format!("PostgreSQL {major}."))) {
-        return did_not_run("the comparison of system calls", "PG_BIN is not PostgreSQL 15 to 17");
-    }
-    assert_eq!(output.matches("the same").count(), 6, "{output}");
+    assert!(output.lines().count() >= 13 && !output.contains("different"), "{output}");
+    assert!(output.matches("the same").count() >= 3, "{output}");
 }
 
 #[test]

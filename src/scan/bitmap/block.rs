@@ -238,11 +238,11 @@ impl<'a> CurrentBlock<'a> {
         probe.emit(Event::Fetch { item, slot: self.position });
         self.position += 1;
         let (tid, address) = (Tid { item, ..self.tid }, bytes.start);
-        let BuiltBitmap { index_conditions, filter, .. } = self.built;
+        let BuiltBitmap { rechecked: conditions, filter, .. } = self.built;
         let rechecked = Tuple::new(&page[bytes]).filter(|&tuple| {
             (!query.reads_columns() || self.row.locate(query, tuple).is_ok())
                 && (self.recheck)
-                    .is_none_or(|it| it.accepts(query, index_conditions, &self.row, tid, tuple))
+                    .is_none_or(|it| it.accepts(query, conditions, &self.row, tid, tuple))
         });
         let accepted = rechecked.ok_or(Removal::Recheck).and_then(|tuple| {
             query.meets(filter, &self.row, tuple).then_some(tuple).ok_or(Removal::Filter)

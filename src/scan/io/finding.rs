@@ -46,8 +46,9 @@ fn fault(settings: Settings, figures: &Statistics) -> Option<String> {
         )
     } else if settings.eic == 0 && advice_calls > 0 {
         format!(
-            "there should be no advice at eic 0, yet the stream made {}, though it reads at once",
-            counted(advice_calls, "call")
+            "there should be no advice at eic 0, yet the stream made {}, {} of them for its very next read",
+            counted(advice_calls, "call"),
+            grouped(late_advice_calls)
         )
     } else if !settings.variant.is_stream()
         && lead > 2.0 * (usize::from(settings.eic) + settings.participants()) as f64

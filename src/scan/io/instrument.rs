@@ -40,8 +40,8 @@ impl<'a, P: Probe<Event>> Instrumentation<'a, P> {
         Self { probe, clock, doing: Work::Processing, since, spent }
     }
 
-    pub fn start(&mut self) {
-        self.since = self.clock.now();
+    pub fn start(&mut self, time: Duration) {
+        self.since = time;
     }
 
     #[inline(always)]

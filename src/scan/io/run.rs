@@ -27,6 +27,9 @@ const STALL_NANOS: Range<u64> = 0..100_000;
 /// From setting a latch to its owner's next step.
 const WAKE_NANOS: Range<u64> = 5000..20_000;
 const STEPS_PER_STALL: u32 = 200;
+/// A server's workers join some time after its leader, here within so many read delays. Under the
+/// final fix, each one that joins before the first advice shortens the lead for good.
+const DELAYS_TO_JOIN: f64 = 4.0;
 
 impl SharedScan<'_> {
     pub fn run_untraced(self, progress: &Progress) -> Result<Report> {
@@ -103,7 +106,7 @@ fn run_on_threads<P: Probe<Event> + Send>(
             latch.own();
             group.wait_for_start();
             let before = ThreadUsage::of_this_thread();
-            worker.start();
+            worker.start(scan.clock.now());
             let mut flow = Flow::Continue;
             while !group.has_failed() {
                 progress.check()?;
@@ -144,7 +147,12 @@ fn run_seeded<P: Probe<Event> + Send>(
             let nanos = if rng.u32(..STEPS_PER_STALL) == 0 { STALL_NANOS } else { default };
             Duration::from_nanos(rng.u64(nanos))
         };
-        let starts = workers.iter().map(|worker| step_time(worker, &mut rng)).collect();
+        let start = |number| match (1..=scan.settings.workers).contains(&number) {
+            true => scan.settings.read_delay.mul_f64(rng.f64() * DELAYS_TO_JOIN),
+            false => Duration::ZERO,
+        };
+        let starts = Vec::from_iter((0..workers.len()).map(start));
+        workers.iter_mut().zip(&starts).for_each(|(worker, &time)| worker.start(time));
         let mut sleepers = Vec::new();
         run_in_turns(starts, scan.clock, progress, |number, now, woken| {
             let flow = workers[number].step()?;

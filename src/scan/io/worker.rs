@@ -1,6 +1,7 @@
 //! One worker: its state, and its variant's steps or an I/O worker's.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
@@ -43,8 +44,8 @@ impl<'a, P: Probe<Event>> Worker<'a, P> {
         Ok(Self { steps, state: WorkerState::new(scan, number, probe) })
     }
 
-    pub fn start(&mut self) {
-        self.state.instrument.start();
+    pub fn start(&mut self, time: Duration) {
+        self.state.instrument.start(time);
     }
 
     #[inline]

@@ -153,8 +153,9 @@ impl<'a> Database<'a> {
         let index = |IndexKeysRow { oid, is_valid, is_partial, keys }| {
             let (class, keys) =
                 (self.classes.get(&oid)?, keys.into_iter().map(key).collect::<Option<_>>()?);
-            let (name, method) = (class.name.clone(), class.method);
-            Some(Index::from(IndexRow { name, method, is_valid, is_partial, keys }))
+            let (major, name, method) =
+                (self.cluster.control.major, class.name.clone(), class.method);
+            Some(Index::from(IndexRow { major, name, method, is_valid, is_partial, keys }))
         };
         let rows = rows.into_iter().sorted_by_key(|row| row.as_ref().map(|row| row.oid));
         rows.map(|row| index(row?)).collect::<Option<_>>().context("pg_index is damaged")

@@ -90,6 +90,7 @@ pub(super) fn indexes(
     table: u32,
     encoding: Encoding,
 ) -> Result<Vec<Index>> {
+    let major = transaction.connection.server_major().cast_unsigned();
     let key = |row: &Row| {
         anyhow::Ok(KeyRow {
             number: row.get(5)?,
@@ -101,6 +102,7 @@ pub(super) fn indexes(
     };
     let index = |rows: &[Row]| {
         Ok(Index::from(IndexRow {
+            major,
             name: encoding.decode(rows[0].bytes(1)),
             method: rows[0].get(2)?,
             is_valid: rows[0].is_true(3),

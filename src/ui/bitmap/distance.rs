@@ -28,6 +28,7 @@ fn words(cause: Cause) -> [&'static str; 2] {
 pub fn sentence(lane: Lane) -> Option<String> {
     let ((before, cause), now) = (lane.last_change?, lane.distance);
     let change = match now.cmp(&before) {
+        _ if cause == Cause::Fixed => format!("is {now} from the start"),
         Greater => format!("rises from {before} to {now}"),
         Less => format!("falls from {before} to {now}"),
         Equal => format!("stays at {now}"),
@@ -42,6 +43,10 @@ pub fn note(view: &View) -> Option<String> {
     let lane = view.state.lanes[worker];
     let ((before, cause), now) = (lane.last_change?, lane.distance);
     let name = if view.state.participants > 1 { view.lane_name(worker) } else { "distance".into() };
-    let change = if before == now { format!("stays {now}") } else { format!("{before}→{now}") };
+    let change = match cause {
+        Cause::Fixed => now.to_string(),
+        _ if before == now => format!("stays {now}"),
+        _ => format!("{before}→{now}"),
+    };
     Some(format!("{name} {change}: {}", words(cause)[0]))
 }

@@ -120,7 +120,7 @@ fn block(view: &View, entry: u32) -> String {
         BlockState::AdvisedInVain => "was advised, though it is never read",
         BlockState::OutOfSync => "is where the iterators were judged out of sync",
         BlockState::Unadvised => "needed advice, and got none",
-        BlockState::AdvisedLate => "was advised after it had been claimed",
+        BlockState::AdvisedLate => "was advised too late to hide its read",
     };
     let opens = if view.bitmap.is_some() && !view.side.is_sequential() {
         "Enter opens it on the Page screen; "

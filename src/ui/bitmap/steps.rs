@@ -60,6 +60,7 @@ pub fn describe(view: &View, record: &Record, state: &RunState) -> String {
         }
         Event::Advised { block: first, blocks: count, fault } => {
             let why = match fault {
+                Some(Fault::Late) if state.is_stream => " too late to help: that is its very next read",
                 Some(Fault::Late) => " too late: it has been claimed already",
                 Some(Fault::Unused) => {
                     " in vain: it will be skipped, but the current page's recheck flag hid that"

@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use itertools::chain;
 use ratatui::prelude::{Line, Rect, Span, Style};
 
 use super::legend::{HIT, of_block};
 use super::view::View;
 use crate::redaction::Redaction;
 use crate::run::Bitmap;
-use crate::scan::bitmap::{IndexUse, Selection};
+use crate::scan::bitmap::Selection;
 use crate::text::{counted, grouped, printable, shortened};
 use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, Mark, mark};
@@ -36,19 +35,7 @@ pub fn render_heading(view: &View, area: Rect, canvas: &mut Canvas) {
     let detail = match (view.bitmap, &view.side.subject) {
         (Some(_), _) if view.side.is_sequential() => pages,
         (Some(bitmap), _) => {
-            let indexes = bitmap.indexes.as_ref();
-            let needed = indexes.map(|it| it.exact_work_mem).filter(|&it| it > bitmap.work_mem);
-            let needed = needed.map_or(String::new(), |size| format!(", exact in {size}"));
-            let names = indexes
-                .map(IndexUse::text)
-                .filter(|text| !text.is_empty())
-                .map(|it| printable(&it));
-            let parts = chain!(
-                [format!("{pages} in {}{needed}", bitmap.work_mem)],
-                names,
-                [selection(bitmap, view.redaction)]
-            );
-            itertools::join(parts, " · ")
+            heading(view, bitmap, pages, usize::from(area.width) - "Bitmap".len() - 7)
         }
         (_, subject) => {
             let sql = subject
@@ -63,6 +50,33 @@ pub fn render_heading(view: &View, area: Rect, canvas: &mut Canvas) {
         title,
         shortened(&detail, usize::from(area.width).saturating_sub(title.len() + 7)),
     );
+}
+
+/// The bitmap's pages, its indexes and its condition, in as many words as `width` has room for.
+fn heading(view: &View, bitmap: &Bitmap, pages: String, width: usize) -> String {
+    let indexes = bitmap.indexes.as_ref().filter(|it| !it.text().is_empty());
+    let needed =
+        bitmap.indexes.as_ref().map(|it| it.exact_work_mem).filter(|&it| it > bitmap.work_mem);
+    let memory = format!(
+        " in {}{}",
+        bitmap.work_mem,
+        needed.map_or(String::new(), |it| format!(", exact in {it}"))
+    );
+    let (rows, index) =
+        (selection(bitmap, view.redaction), indexes.map(|it| printable(&it.text())));
+    let short_index = indexes
+        .and_then(|it| it.imagined.as_ref())
+        .map(|_| "imagined index".into())
+        .or(index.clone());
+    let short_pages = pages.replace(" blocks, all", "");
+    let forms = [
+        [Some(pages + &memory), index, Some(rows.clone())],
+        [Some(short_pages.clone() + &memory), short_index.clone(), Some(rows.clone())],
+        [Some(short_pages + &memory), short_index.or(Some(rows)), None],
+    ];
+    let [whole, shorter, shortest] =
+        forms.map(|parts| itertools::join(parts.into_iter().flatten(), " · "));
+    [whole, shorter].into_iter().find(|text| Span::raw(text).width() <= width).unwrap_or(shortest)
 }
 
 fn selection(bitmap: &Bitmap, redaction: Redaction) -> String {

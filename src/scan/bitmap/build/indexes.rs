@@ -26,7 +26,7 @@ pub(super) struct IndexScan {
 
 pub struct IndexPlan {
     pub(super) scans: Vec<IndexScan>,
-    /// The conditions that no index takes.
+    /// The conditions that every row is tested against.
     pub(super) filter: Vec<Condition>,
     /// What the imagined index is, and why there is no real one.
     pub(super) imagined: Option<(String, String)>,
@@ -35,6 +35,10 @@ pub struct IndexPlan {
 }
 
 impl IndexPlan {
+    pub(super) fn takes(&self, condition: &Condition) -> bool {
+        is_taken(condition, &self.scans)
+    }
+
     /// Fails if an index that the user chose cannot be used.
     pub fn new(context: &ScanContext, query: &Query) -> Result<Self> {
         let (source, chosen) = (&context.source, &context.chosen_indexes);
@@ -56,7 +60,13 @@ impl IndexPlan {
             imagined = (!query.conditions.is_empty()).then(|| (what, why.to_string()));
             scans.push(scan);
         }
-        let is_filter = |condition: &&Condition| !is_taken(condition, &scans);
+        let filters_booleans =
+            imagined.is_none() && listed.iter().any(|index| index.filters_booleans);
+        let is_filter = |condition: &&Condition| {
+            !is_taken(condition, &scans)
+                || filters_booleans
+                    && matches!(&condition.test, Test::Compare(_, it) if it.is_boolean())
+        };
         let filter = Vec::from_iter(query.conditions.iter().filter(is_filter).cloned());
         let unserved = if imagined.is_some() { &query.conditions } else { &filter };
         let left_out = |index: &Index| {

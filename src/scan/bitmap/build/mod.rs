@@ -60,8 +60,10 @@ pub struct BuiltBitmap {
     pub bitmap: TidBitmap,
     pub selection: Selection,
     pub work_mem: WorkMem,
-    /// The conditions that the indexes took, and the rest, which every row is tested against.
+    /// The conditions that the indexes took, those that a recheck tests, and those that every row is
+    /// tested against.
     pub index_conditions: Vec<Condition>,
+    pub(super) rechecked: Vec<Condition>,
     pub filter: Vec<Condition>,
     pub indexes: IndexUse,
     /// The damaged pages, which were left out of the bitmap.
@@ -130,12 +132,18 @@ impl BuiltBitmap {
         };
         let bitmap =
             collectors.into_iter().map(|it| it.bitmap).reduce(|so_far, next| so_far.and(&next));
-        let is_indexed = |condition: &&Condition| !plan.filter.contains(condition);
+        let index_conditions =
+            Vec::from_iter(query.conditions.iter().filter(|it| plan.takes(it)).cloned());
         Ok(Self {
             bitmap: bitmap.unwrap_or_default(),
             selection,
             work_mem,
-            index_conditions: query.conditions.iter().filter(is_indexed).cloned().collect(),
+            rechecked: index_conditions
+                .iter()
+                .filter(|it| !plan.filter.contains(it))
+                .cloned()
+                .collect(),
+            index_conditions,
             filter: plan.filter,
             indexes,
             damage,

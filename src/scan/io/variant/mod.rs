@@ -83,7 +83,7 @@ const PATCH_0010: [Stage; 4] = [Claim, Read, Decrement, CatchUp];
 impl Variant {
     pub const PG16: Self = Self::iterators(
         "pg16",
-        "PostgreSQL 16 and 17: the counter is adjusted between choosing a block and reading it",
+        "PostgreSQL 16, and 17's bitmap scan: the counter is adjusted before a block is read",
         [[Claim, Decrement, CatchUp, Read]; 2],
     );
     pub const LATE_DECREMENT: Self = Self::iterators(
