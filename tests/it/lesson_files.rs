@@ -79,7 +79,7 @@ fn a_lesson_of_format_1_still_plays() {
     let file = in_repository("tests/formats/lesson-1.toml");
     let screen = words(&last_frame(&["--lesson", file.to_str().unwrap()]));
     assert!(
-        screen.contains("answer: Early") && screen.contains("early-decrement leads by 7.7"),
+        screen.contains("answer: Early") && screen.contains("early-decrement leads by 7.8"),
         "{screen}"
     );
 }

@@ -74,9 +74,13 @@ fn facts(
 ) -> Vec<(&'static str, String)> {
     let tables = match &grid.tables {
         None | Some(Tables::Generated(_)) => format!(
-            "{} each, in {}. A column's number is the width of the range of a (matches)",
+            "{} each, in {}. {}",
             counted(grid.generated_tables().first().map_or(0, |table| table.rows), "row"),
-            grid.folder()
+            grid.folder(),
+            match grid.is_sweep() {
+                true => "Matches is the width of the range of a",
+                false => "A column's number is the width of the range of a (matches)",
+            }
         ),
         Some(Tables::Named(input)) => {
             let share = if input.query.filter_text.is_none() {

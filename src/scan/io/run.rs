@@ -20,6 +20,9 @@ use crate::text::size;
 const TOLERANCE: u64 = 100;
 /// The longest that a waiting worker goes without looking whether it should stop.
 const LONGEST_SLEEP: Duration = Duration::from_millis(20);
+/// A sequential scan's first workers join this far apart, as a server's do. If all began at once, none would
+/// set the kernel's read-ahead going. A bitmap's workers wait for the bitmap, and so begin together.
+const FORK_TIME: Duration = Duration::from_millis(2);
 const STEP_NANOS: Range<u64> = 20..200;
 const SYSTEM_CALL_NANOS: Range<u64> = 1000..5000;
 /// Now and then a worker is held up for long enough that the others pass it by several blocks.
@@ -100,14 +103,17 @@ fn run_on_threads<P: Probe<Event> + Send>(
     progress: &Progress,
 ) -> Result<(Vec<Report>, Duration)> {
     run_workers(
-        workers.into_iter().zip(&scan.io_queue.latches),
+        workers.into_iter().zip(&scan.io_queue.latches).enumerate(),
         scan.clock,
-        |(mut worker, latch), group| {
+        |(number, (mut worker, latch)), group| {
             latch.own();
             group.wait_for_start();
             let before = ThreadUsage::of_this_thread();
-            worker.start(scan.clock.now());
-            let mut flow = Flow::Continue;
+            let is_forked = scan.settings.is_sequential && number <= scan.settings.workers;
+            let start =
+                scan.clock.now() + FORK_TIME * if is_forked { number.min(4) as u32 } else { 0 };
+            worker.start(start);
+            let mut flow = Flow::WaitUntil(start);
             while !group.has_failed() {
                 progress.check()?;
                 flow = match flow {
