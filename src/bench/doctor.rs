@@ -106,7 +106,7 @@ pub fn examine() -> Vec<Check> {
     let advice = os::TAKES_ADVICE.then(|| "bitmap scans call posix_fadvise".into());
     let placeholder = lacks("it") + "; Workers and the lessons use a simulated read delay";
     checks.push(check("advice", Missing, advice.ok_or(placeholder)));
-    let ring = Ring::new(1).map(|_| "a ring was set up, so stream-uring can run".into());
+    let ring = Ring::new(1).map(|_| "a ring was set up, so --io-method io_uring works".into());
     checks.push(check("io_uring", Missing, ring));
     let of_server = |name, attempt: fn() -> anyhow::Result<()>, words: &str| {
         let found = capture::require_platform().and_then(|()| attempt());

@@ -11,6 +11,7 @@ use pgscanviz::internals::source::Source;
 use pgscanviz::internals::ui::{Setup, Tab, Ui};
 
 use crate::bitmap_bench::default_grid;
+use crate::bitmap_runs::scheduled;
 use crate::driver::{Driver, perform, setup, with_bytes};
 use crate::exports::words;
 use crate::support::{Scratch, has_linux, in_repository, query, sample};
@@ -131,8 +132,13 @@ fn every_number_of_workers_has_all_its_lanes_and_times_at_80_by_24() {
 
 #[test]
 fn n_visits_each_late_advice_on_either_side_in_turn() {
-    let mut driver = Driver::sample("bitmap", "a between 70 and 71");
-    driver.type_in("3IIIc").press(End, 1).press(Home, 1).press(Left, 1);
+    let context = sample("bitmap");
+    let query = query(&context, "count(*)", "a between 70 and 71");
+    let mut setup = setup(Tab::Workers);
+    setup.bitmap.sides = vec![scheduled(Variant::STREAM_DRAFT, 4, 1, 1); 2];
+    let mut driver = Driver(Ui::new(ScanInput { context, query }, &setup));
+    driver.run_jobs();
+    driver.press(End, 1).press(Home, 1).press(Left, 1);
     let mut pictures = Vec::new();
     while !driver.type_in("n").small().contains("No later") {
         pictures.push(driver.shows("too late").small());

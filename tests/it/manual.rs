@@ -20,7 +20,8 @@ const QUICK: Duration = Duration::from_secs(120);
 const SLOW: Duration = Duration::from_secs(3600);
 const SHOP: &str = "create extension pageinspect;
     create table orders as select n::int8 id, n::text note, n * 1.5 total, date '2024-01-01' + n % 99 as day
-    from generate_series(1, 2000) n";
+    from generate_series(1, 2000) n;
+    alter table orders add primary key (id)";
 
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(in_repository("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -170,7 +171,8 @@ fn every_command_in_the_manual_that_needs_no_build() {
             let line = line.replace("cargo run --release --", "pgscanviz");
             let line = line.replace("cargo run --release", "pgscanviz");
             if !builds(&line) {
-                reader.type_in(&worker, &line.replace("far-tuple", "next-tuple"), QUICK);
+                let line = line.replace("far-tuple", "next-tuple").replace("slow-decay", "stream");
+                reader.type_in(&worker, &line, QUICK);
                 count += 1;
             }
         }
@@ -220,7 +222,7 @@ fn every_command_in_the_manual_that_builds() {
     let mut pages = pages();
     pages.sort_by_key(|path| *path != in_repository("README.md"));
     for page in pages.iter().map(|path| fs::read_to_string(path).unwrap()) {
-        blocks(&page, "rust").for_each(|code| add_strategy(Path::new(&clone), &page, code));
+        blocks(&page, "rust").for_each(|code| follow_recipe(Path::new(&clone), &page, code));
         // `cargo test` is what runs this.
         let is_due = |line: &String| builds(line) && line != "cargo test" || line.contains(" gen ");
         for line in shown_in(&page).into_iter().filter(is_due) {
@@ -229,18 +231,24 @@ fn every_command_in_the_manual_that_builds() {
     }
 }
 
-/// As the `page` tells a developer to.
-fn add_strategy(checkout: &Path, page: &str, code: &str) {
+/// Adds a strategy or a stream rule, as the `page` tells a developer to.
+fn follow_recipe(checkout: &Path, page: &str, code: &str) {
+    let (folder, module, entry, [other_module, other_entry]) = if code.contains("impl Rules") {
+        ("src/scan/io/variant", "slow_decay", "slow_decay::", ["mod rules;", "pg19::VARIANT,"])
+    } else {
+        let others = ["mod forward;", "Strategy::of::<simd"];
+        ("src/scan/seq", "far_tuple", "Strategy::of::<far_tuple", others)
+    };
     let quoted = |start: &str| page.split('`').find(|span| span.starts_with(start)).unwrap();
-    let folder = checkout.join("src/scan/seq");
-    fs::write(folder.join(quoted("far_tuple.rs")), code).unwrap();
+    let folder = checkout.join(folder);
+    fs::write(folder.join(quoted(&format!("{module}.rs"))), code).unwrap();
     let list = fs::read_to_string(folder.join("mod.rs")).unwrap();
     let add = |text: String, before: &str, new: &str| {
         assert!(text.contains(before), "{before} is not in mod.rs");
         text.replacen(before, &format!("{new}\n{before}"), 1)
     };
-    let list = add(list, "mod forward;", quoted("mod far_tuple"));
-    let list = add(list, "Strategy::of::<simd", quoted("Strategy::of::<far_tuple"));
+    let list = add(list, other_module, quoted(&format!("mod {module}")));
+    let list = add(list, other_entry, quoted(entry));
     fs::write(folder.join("mod.rs"), list).unwrap();
 }
 
