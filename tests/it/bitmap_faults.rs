@@ -1,5 +1,7 @@
 //! The four regressions, each beside its fix, in counts and in order.
 
+use std::time::Duration;
+
 use pgscanviz::internals::bench::stats::median;
 use pgscanviz::internals::scan::bitmap::WorkMem;
 use pgscanviz::internals::scan::io::{
@@ -40,7 +42,8 @@ fn under_late_decrement_the_counter_looks_full_while_the_lead_shrinks() {
     );
     // Reservations that find the bitmap used up are no such fault, however short it is.
     let short = Bitmap::sample("churn", "a > 0", WorkMem::DEFAULT);
-    let settings = scheduled(Variant::PG16, 6, 8, 0);
+    let settings =
+        Settings { read_delay: Duration::from_micros(1), ..scheduled(Variant::PG16, 6, 8, 0) };
     let brief = figures(&short, settings);
     assert!(brief.mean_believed() > brief.mean_lead().map(|lead| lead + 1.0));
     assert!(!Finding::of(settings, &brief).is_fault);

@@ -41,7 +41,7 @@ fn keys_change_the_model_and_bring_the_second_server_back() {
     shows("3 c x", "compared only in serial scans");
     shows("3 tab c", "─ PostgreSQL 17devel #2");
     shows("3 tab c c", "PostgreSQL 17devel #1");
-    shows("3 k", "The server's own --set and --cache decide that");
+    shows("3 k", "The server's own options decide that");
     shows("3 down enter", "holds its blocks, but not their pages");
     shows("1 ]", "n/a: the trace holds no run with these settings");
     shows("1 s s", "· forward");

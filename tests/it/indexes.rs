@@ -66,7 +66,9 @@ fn explain(session: &mut Session, condition: &str) -> (Vec<String>, [u64; 5]) {
     assert_eq!(plan["Node Type"], "Bitmap Heap Scan", "{condition}");
     let below = &plan["Plans"][0];
     let scans = below["Plans"].as_array().cloned().unwrap_or(vec![below.clone()]);
-    let names = scans.iter().map(|scan| scan["Index Name"].as_str().unwrap().into()).collect();
+    // 12 quotes a name even in JSON.
+    let name = |scan: &Value| scan["Index Name"].as_str().unwrap().trim_matches('"').into();
+    let names = scans.iter().map(name).collect();
     let counts = [
         "Actual Rows",
         "Exact Heap Blocks",

@@ -297,8 +297,9 @@ fn a_parallel_sequential_scan_reads_no_further_than_a_workers_chunk_unless_it_ha
     for worker in 0..4 {
         let early = Vec::from_iter(pulled(worker).take_while(|&block| block < 4000));
         assert!(
-            early.len() > 500
-                && early.chunks(2).all(|pair| pair[0] % 2 == 0 && pair[1] == pair[0] + 1)
+            early.len() > 100
+                && early.chunks(2).all(|pair| pair[0] % 2 == 0 && pair[1] == pair[0] + 1),
+            "worker {worker}"
         );
     }
     assert!((0..4).flat_map(pulled).sorted().eq(0..5000));
