@@ -81,7 +81,7 @@ fn each_example_shows_its_regression_beside_the_fix() {
 fn each_change_of_a_streams_distance_is_told_with_its_cause() {
     let mut driver = Driver::sample("churn", "");
     driver.type_in("3eeeeee").press(Home, 1);
-    let pictures = (0..120).map(|_| words(&driver.press(Right, 1).picture(160, 48))).join("\n");
+    let pictures = (0..240).map(|_| words(&driver.press(Right, 1).picture(160, 48))).join("\n");
     for told in [
         "Left: The leader had to read that block, so its distance rises from 1 to 2.",
         "Left: The leader found that block in shared_buffers, so its distance falls from 2 to 1.",
@@ -99,6 +99,9 @@ fn keys_choose_io_workers_hits_and_a_sequential_scan() {
     let mut driver = Driver::sample("bitmap", "a between 1 and 8");
     driver.type_in("3a").shows("Only stream18 and stream19");
     driver.type_in("WWWVa").shows("stream19, worker").shows("io2");
+    // Two streams start at a distance of 1, and the I/O workers add nothing to that.
+    assert!(words(&driver.press(Home, 1).small()).contains("wanted 2 "));
+    driver.press(End, 1);
     insta::assert_snapshot!(
         "io_workers",
         driver.type_in("VVh]]]]]]").shows("hits every:2").small()

@@ -46,7 +46,7 @@ fn a_newcomers_first_minute() {
     terminal.after("\x1b[F", "‖");
 
     terminal.resize(160, 48);
-    terminal.after("", "under way at once");
+    terminal.after("", "pending at once");
     terminal.after("m", "all workers ended");
     terminal.after("4", "Press r to start");
     terminal.after("v", "31.612");

@@ -21,14 +21,18 @@ struct Counter {
     value: Option<i64>,
 }
 
+/// Over the workers that scan. An I/O worker has no stream.
 fn total(state: &RunState, figure: fn(&Lane) -> u16) -> i64 {
-    state.lanes.iter().map(|lane| i64::from(figure(lane))).sum()
+    state.lanes[..state.participants].iter().map(|lane| i64::from(figure(lane))).sum()
 }
 
 fn counters(state: &RunState, side: &Side) -> [Counter; 2] {
     let (word, name, value) = match (state.is_stream, state.is_captured) {
         (true, true) => ("reads", "in flight", Some(total(state, |lane| lane.in_flight))),
-        (true, false) => ("wanted", "all distances", Some(total(state, |lane| lane.distance))),
+        (true, false) => {
+            let name = if state.participants == 1 { "distance" } else { "all distances" };
+            ("wanted", name, Some(total(state, |lane| lane.distance)))
+        }
         (false, _) => (
             "believed",
             "prefetch_pages",
@@ -75,7 +79,11 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let boxes = (view.capacity + per_box - 1) / per_box + i64::from(view.is_wide);
     let pitch = ((room + 1) / boxes).max(1);
     let width = (pitch - (pitch / 6).max(1)).max(1);
-    let count = |value: Option<i64>| (value.unwrap_or(0).max(0) + per_box / 2) / per_box;
+    // Even one block gets a box, so that a low distance does not look like none.
+    let count = |value: Option<i64>| match value.unwrap_or(0) {
+        ..=0 => 0,
+        value => ((value + per_box / 2) / per_box).max(1),
+    };
     let (left, rows) = (area.x + LABEL_WIDTH, (area.height - 1) / 2);
     let gap = believed.value.zip(real.value).map_or(0, |(believed, real)| believed - real);
     // A server's counter is as the last probe found it, which may be one change ago.

@@ -1,4 +1,4 @@
-//! The reads as bars on the lanes' time axis, so that those under way together lie over each other.
+//! The reads as bars on the lanes' time axis, so that those pending together lie over each other.
 //!
 //! A bar runs from a read's advice, or from its start if it had none, until a worker has the block.
 //! Each read takes the track under that of the one before, so a bar stays where it first appeared.
@@ -25,8 +25,8 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 
     let count = reads.iter().filter(|read| read.arrived_at as usize > step).count();
     let words = match label_width {
-        ..22 => vec!["reads".into(), format!("{count} at"), "once".into()],
-        _ => vec!["Reads".into(), format!("{count} under way at once")],
+        ..22 => vec!["reads".into(), count.to_string(), "pending".into()],
+        _ => vec!["Reads".into(), format!("{count} pending at once")],
     };
     let style = |row: usize| if row == 0 { theme::STRONG } else { theme::PLAIN };
     draw(words.into_iter().enumerate().map(|(row, it)| Line::styled(it, style(row))), area, canvas);
