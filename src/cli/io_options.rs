@@ -76,7 +76,7 @@ pub struct ReadOptions {
     /// A process's share of shared_buffers, in blocks; it is 94 on a default PostgreSQL 18 [default: the server's, or no limit]
     #[arg(long, value_name = "N", value_parser = values::number::<u16>(1..=MAX_PINS.into()))]
     max_pins: Option<u16>,
-    /// The I/O workers of --io-method worker [default: the server's, or 3; for stream19, 2 to 8]
+    /// The number of I/O workers, which implies --io-method worker [default: the server's, or 3; for stream19, 2 to 8]
     #[arg(long, value_name = "N", value_parser = values::number::<u8>(1..=MAX_IO_WORKERS.into()))]
     io_workers: Option<u8>,
     /// Simulate slower storage: a block is ready this long after it is first advised or requested
@@ -85,6 +85,11 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    /// Only one method has I/O workers, so giving their number asks for it.
+    pub fn implied_io_method(&self) -> Option<IoMethod> {
+        self.io_workers.map(|_| IoMethod::Worker)
+    }
+
     pub fn apply(&self, default: Settings) -> Settings {
         Settings {
             hits: self.hits,
@@ -142,10 +147,11 @@ impl WorkerOptions {
         reads: &ReadOptions,
         default: Settings,
     ) -> Result<Vec<Settings>, UsageError> {
+        let io_method = self.io_method.or(reads.implied_io_method());
         let settings = reads.apply(Settings {
             workers: self.workers.unwrap_or(default.workers),
             eic: self.eic.unwrap_or(default.eic),
-            io_method: self.io_method.unwrap_or(default.io_method),
+            io_method: io_method.unwrap_or(default.io_method),
             cache: self.cache.unwrap_or(default.cache),
             schedule_seed: self.schedule_seed,
             // A virtual clock does not see how long a real read takes.
@@ -158,7 +164,7 @@ impl WorkerOptions {
             Variant::STREAM18
         }];
         let variants = if named.is_empty() { &implied } else { named };
-        self.io_method.into_iter().try_for_each(|method| check_io_method(variants, method))?;
+        io_method.into_iter().try_for_each(|method| check_io_method(variants, method))?;
         if settings.cache == Cache::Resident && settings.hits.is_some() {
             bail_usage!("--cache resident makes every block a hit; leave out that or --hits");
         } else if let Some(patch) =

@@ -1,11 +1,11 @@
-//! The four regressions, each beside its fix, in counts and in order.
+//! The examples' faults, each beside its fix, in counts and in order.
 
 use std::time::Duration;
 
 use pgscanviz::internals::bench::stats::median;
 use pgscanviz::internals::scan::bitmap::WorkMem;
 use pgscanviz::internals::scan::io::{
-    Event, Fault, Finding, RecheckFlag, Settings, Statistics, Variant,
+    Event, Fault, Finding, Hits, RecheckFlag, Settings, Statistics, Variant,
 };
 
 use crate::bitmap_runs::{Bitmap, scheduled, uniform};
@@ -136,4 +136,14 @@ fn the_current_pages_recheck_flag_withholds_needed_advice_and_gives_needless_adv
     assert!(wrong.withheld_advice > 100 && wrong.unused_advice_calls > 100);
     assert_eq!([right.withheld_advice, right.unused_advice_calls], [0, 0]);
     assert_eq!([right.skipped_pages, right.read_calls], [right.exact_pages, right.lossy_pages]);
+}
+
+#[test]
+fn a_short_scan_whose_stream_soon_holds_every_block_is_no_collapse() {
+    let bitmap = Bitmap::counting(uniform(600), "a >= 0", WorkMem::DEFAULT);
+    let settings =
+        Settings { hits: Some(Hits::Every(2)), ..scheduled(Variant::STREAM19, 0, 16, 1) };
+    let figures = figures(&bitmap, settings);
+    assert!(figures.claims == 25 && figures.mean_believed().unwrap() > 10.0);
+    assert!(!Finding::of(settings, &figures).is_fault);
 }

@@ -364,3 +364,16 @@ fn options_for_reads_are_followed_or_refused_by_name() {
     let mapped = run_json(&["scan", "--sample=large", "--workers=1"]).json();
     assert!(mapped.get("read_calls").is_none() && mapped["workers"] == 1);
 }
+
+#[test]
+fn a_number_of_io_workers_asks_for_their_method() {
+    let run = |words: &str| {
+        run_words(
+            "bitmap --sample bitmap --where a<9 --io-workers 2 --format",
+            &Vec::from_iter(words.split(' ')),
+        )
+    };
+    let result = run("json").clean().json();
+    assert_eq!([&result["variant"], &result["io_method"]], ["stream18", "worker"]);
+    run("json --variant pg16").assert_says(2, "pg16 cannot read by worker");
+}

@@ -75,8 +75,18 @@ fn assert_holds(new: &Value, old: &Value, path: &str) {
 
 #[test]
 fn a_kept_trace_is_written_again_with_every_name_value_and_event() {
-    let others =
-        ["bench", "bitmap", "captures", "chunks", "grid", "inexact", "maps", "server"].map(kept);
+    let others = [
+        "bench",
+        "bitmap",
+        "captures",
+        "chunks",
+        "grid",
+        "inexact",
+        "io-workers",
+        "maps",
+        "server",
+    ]
+    .map(kept);
     for path in with_every_event().map(|(_, path)| path).chain(others) {
         let scratch = Scratch::new();
         let copy = PathBuf::from(scratch.path("copy"));

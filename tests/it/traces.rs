@@ -172,12 +172,13 @@ fn a_damaged_or_newer_trace_is_refused_and_nothing_else_is_replaced() {
 }
 
 /// Each with figures of the run that it was saved from.
-const KEPT: [(&str, &str); 6] = [
+const KEPT: [(&str, &str); 7] = [
     ("bitmap", "late-decrement* · 696 µs"),
     ("chunks", "292 µs w1 adds 1 to the counter, taking block 3."),
     ("bench", "▆ 6.53 µs ×1.67"),
     ("maps", "once on this page measured on AMD EPYC"),
     ("grid", "stream18 123 µs 0.83 (0.83-0.86) none 6.7"),
+    ("io-workers", "stream19, worker · 3.63 ms"),
     ("inexact", "Not exact (and 1 more cause): the order of note"),
 ];
 

@@ -292,7 +292,8 @@ impl Args {
         let own = source.map_or(own, |source| defaults_on(source, own));
         let has_one = is_sweep || source.is_some_and(|source| source.server_settings.is_some());
 
-        let methods = self.swept(&self.io_method, |it| &it.io_methods, &[own.io_method]);
+        let method = self.reads.implied_io_method().unwrap_or(own.io_method);
+        let methods = self.swept(&self.io_method, |it| &it.io_methods, &[method]);
         let can_follow = methods.iter().all(|&method| own.variant.io_method(method) == method);
         let implied = [if can_follow { own.variant } else { Variant::STREAM18 }];
         let variants =

@@ -52,14 +52,15 @@ impl Contents {
 }
 
 /// Cut to one page, the status of its transactions and two rounds, for speed.
-static KEPT: LazyLock<[Contents; 6]> = LazyLock::new(|| {
-    let files: [&[u8]; 6] = [
+static KEPT: LazyLock<[Contents; 7]> = LazyLock::new(|| {
+    let files: [&[u8]; 7] = [
         include_bytes!("../../formats/trace-1-bitmap"),
         include_bytes!("../../formats/trace-1-chunks"),
         include_bytes!("../../formats/trace-1-bench"),
         include_bytes!("../../formats/trace-1-grid"),
         include_bytes!("../../formats/trace-1-maps"),
         include_bytes!("../../formats/trace-1-captures"),
+        include_bytes!("../../formats/trace-1-io-workers"),
     ];
     files.map(Contents::of).map(|Contents(mut json, mut bulk)| {
         cut_rounds(&mut json, false);

@@ -34,6 +34,8 @@ pub struct Stream {
     next: Step,
     /// It is 0 once the iterator is empty.
     distance: usize,
+    /// The distance before that 0, which would drag down the mean of a short scan.
+    last_distance: usize,
     capacity: usize,
     /// An entry that was taken and could not join the pending ones.
     put_back: Option<u32>,
@@ -62,6 +64,7 @@ impl Stream {
             pins: Pins::new(variant.major),
             next: Step::Next,
             distance: 1,
+            last_distance: 1,
             put_back,
             forwarded,
             expected_page,
@@ -75,7 +78,7 @@ impl Stream {
             return Ok(flow);
         }
         self.next = match self.next {
-            Step::Next => match self.queue.claim(self.distance, worker) {
+            Step::Next => match self.queue.claim(self.last_distance, worker) {
                 Some(_) => Step::Adjust,
                 None if self.distance == 0 => {
                     worker.report.statistics.stream.capacity = self.capacity as u64;
@@ -174,6 +177,9 @@ impl Stream {
         worker: &mut WorkerState<impl Probe<Event>>,
     ) {
         self.distance = distance;
+        if distance > 0 {
+            self.last_distance = distance;
+        }
         worker.instrument.emit(Event::Adjust { distance: distance as u16, cause });
     }
 
