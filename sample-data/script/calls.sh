@@ -6,9 +6,11 @@
 #   PG_BIN=/usr/lib/postgresql/18/bin sample-data/script/calls.sh >sample-data/answers/calls.18.txt
 #
 # A scan with no condition is sequential. The hits are as --hits takes them, and the figures are
-# those of EXPLAIN (ANALYZE, IO), from PostgreSQL 19 on. PGSCANVIZ names the program.
+# those of EXPLAIN (ANALYZE, IO), from PostgreSQL 19 on. PGSCANVIZ names the program. With an argument N,
+# only every Nth scan is run.
 set -euo pipefail
 
+every=${1:-1} number=0
 here=$(cd "$(dirname "$0")" && pwd)
 program=${PGSCANVIZ:-$here/../../target/release/pgscanviz}
 # shellcheck source-path=SCRIPTDIR source=server.sh
@@ -43,6 +45,7 @@ hit_blocks() {
 
 scan() {
     local table=$1 condition=$2 eic=$3 limit=$4 buffers=$5 hits=$6 settings options=analyze blocks calls figures
+    ((number++ % every == 0)) || return 0
     [ "$limit" = 16 ] || [ "$has_limit" = 1 ] || return 0
     settings=(-c shared_buffers="$buffers" -c effective_io_concurrency="$eic" -c enable_indexscan=off)
     [ "$has_limit" = 0 ] || settings+=(-c io_combine_limit="$limit")

@@ -443,6 +443,9 @@ fn a_wait_for_a_held_lock_is_charged_to_spinning_or_to_sleeping() {
                 Event::Increment => Lock::Counters,
                 Event::Contend(_) => {
                     waits.push(event);
+                    drop(waits);
+                    // A holder that is woken at once may never have left its core.
+                    std::thread::sleep(Duration::from_millis(1));
                     return self.1.notify_all();
                 }
                 _ => return,

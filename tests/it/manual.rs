@@ -2,6 +2,7 @@
 //!
 //! Tables and rounds are made small. `shop`, with its table `orders`, is on a throwaway server.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -161,16 +162,23 @@ fn builds(line: &str) -> bool {
         || line.starts_with("cargo")
 }
 
+/// Measurements are slow, and no later command needs their output, so once is enough for each.
+fn is_repeated_measurement(line: &str, seen: &mut HashSet<String>) -> bool {
+    let measures = ["pgscanviz bench", "pgscanviz cache"].iter().any(|it| line.starts_with(it));
+    measures && !line.contains("--save-trace") && !seen.insert(line.into())
+}
+
 #[test]
 fn every_command_in_the_manual_that_needs_no_build() {
     let (reader, mut count) = (Reader::new("the manual's commands"), 0);
+    let mut timed = HashSet::new();
     for (number, path) in pages().iter().enumerate() {
         let page = fs::read_to_string(path).unwrap();
         let worker = reader.worker(number, &page);
         for line in shown_in(&page) {
             let line = line.replace("cargo run --release --", "pgscanviz");
             let line = line.replace("cargo run --release", "pgscanviz");
-            if !builds(&line) {
+            if !builds(&line) && !is_repeated_measurement(&line, &mut timed) {
                 let line = line.replace("far-tuple", "next-tuple").replace("slow-decay", "stream");
                 reader.type_in(&worker, &line, QUICK);
                 count += 1;
@@ -183,10 +191,14 @@ fn every_command_in_the_manual_that_needs_no_build() {
 #[test]
 fn every_example_in_a_help() {
     let reader = Reader::new("the examples in --help");
+    let pages = pages().into_iter().map(|path| fs::read_to_string(path).unwrap());
+    let mut timed: HashSet<_> = pages.flat_map(|page| shown_in(&page)).collect();
     for (number, command) in commands().iter().enumerate() {
         let (help, worker) = (help_of(command), reader.worker(number, ""));
         for line in lines_of(help.split_once("Examples:").unwrap().1) {
-            reader.type_in(&worker, &line, QUICK);
+            if !is_repeated_measurement(&line, &mut timed) {
+                reader.type_in(&worker, &line, QUICK);
+            }
         }
     }
 }

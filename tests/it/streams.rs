@@ -42,7 +42,7 @@ fn cksum(line: &str) -> u32 {
 /// Checks the lines that `calls.sh` prints, against the variants for bitmap and sequential scans.
 fn check_calls(lines: &str, variants: [Variant; 2]) {
     let (generated, mut bitmaps) = (uniform(14_400), HashMap::new());
-    assert!(lines.lines().count() >= 68);
+    assert!(lines.lines().count() >= 12);
     for line in lines.lines() {
         let [table, condition, eic, limit, pins, hits, ref theirs @ ..] =
             line.split('|').collect_vec()[..]
@@ -87,7 +87,10 @@ fn of_major(major: u32) -> [Variant; 2] {
 #[test]
 fn serial_scans_make_the_recorded_calls_of_16_to_19_and_of_the_real_patches() {
     let recorded = |name: &str| {
-        fs::read_to_string(in_repository(&format!("sample-data/answers/calls.{name}.txt"))).unwrap()
+        let path = in_repository(&format!("sample-data/answers/calls.{name}.txt"));
+        let lines = fs::read_to_string(path).unwrap();
+        assert!(lines.lines().count() >= 68, "{name}");
+        lines
     };
     (16..=19).for_each(|major| check_calls(&recorded(&major.to_string()), of_major(major)));
     check_calls(&recorded("late-decrement"), [Variant::LATE_DECREMENT, Variant::PG16]);
@@ -96,10 +99,11 @@ fn serial_scans_make_the_recorded_calls_of_16_to_19_and_of_the_real_patches() {
     check_calls(&recorded("stream-draft"), [Variant::STREAM_DRAFT, Variant::PG16]);
 }
 
+/// A fifth of the cases, for time, since each starts a server under strace.
 #[test]
 fn so_they_do_of_fresh_servers() {
     for (major, bin) in builds("reads and advice").into_iter().filter(|it| it.0 >= 16) {
-        check_calls(&script_on(&bin, "sample-data/script/calls.sh", &[]), of_major(major));
+        check_calls(&script_on(&bin, "sample-data/script/calls.sh", &["5"]), of_major(major));
     }
 }
 
