@@ -70,7 +70,7 @@ impl Facts {
     /// The settings by which it scans the plan's table at this position.
     pub fn scan_settings(&self, table: usize) -> Result<ServerSettings> {
         let server = ServerSettings::new(&self.settings).context("the server lacks a setting")?;
-        Ok(ServerSettings { eic: self.tables[table].eic.unwrap_or(server.eic), ..server })
+        Ok(server.in_tablespace(self.tables[table].eic))
     }
 
     pub fn version(&self) -> String {

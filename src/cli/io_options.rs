@@ -54,9 +54,14 @@ pub fn defaults_on(source: &Source, default: Settings) -> Settings {
     source.server_settings.as_ref().map_or(default, |server| default.as_on(server))
 }
 
+/// The variant to run when none is named: the `default`, unless it cannot read by all the `methods`.
+pub fn implied_variant(default: Variant, methods: &[IoMethod]) -> Variant {
+    if methods.iter().all(|&it| default.can_read_by(it)) { default } else { Variant::STREAM18 }
+}
+
 /// Refuses an `io_method` that none of the variants can use.
 pub fn check_io_method(variants: &[Variant], method: IoMethod) -> Result<(), UsageError> {
-    if !variants.iter().any(|variant| variant.io_method(method) == method) {
+    if !variants.iter().any(|variant| variant.can_read_by(method)) {
         let (name, method) = (variants[0].name(), method.name());
         bail_usage!("{name} cannot read by {method}; --io-method is for stream18 and stream19");
     }
@@ -139,8 +144,7 @@ impl WorkerOptions {
             || self.schedule_seed.is_some()
     }
 
-    /// The settings for each of the `named` variants. With none, those for the default one, or for
-    /// `stream18` if the default cannot read by the method that is asked for.
+    /// The settings for each of the `named` variants, or else for the [`implied_variant`].
     pub fn apply(
         &self,
         named: &[Variant],
@@ -158,11 +162,7 @@ impl WorkerOptions {
             read_delay: self.schedule_seed.map_or(default.read_delay, |_| SIMULATED_READ_DELAY),
             ..default
         });
-        let implied = [if settings.method() == settings.io_method {
-            settings.variant
-        } else {
-            Variant::STREAM18
-        }];
+        let implied = [implied_variant(settings.variant, &[settings.io_method])];
         let variants = if named.is_empty() { &implied } else { named };
         io_method.into_iter().try_for_each(|method| check_io_method(variants, method))?;
         if settings.cache == Cache::Resident && settings.hits.is_some() {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::cluster::{Cluster, DataDirectory};
 use super::listing::{Entry, Listing};
 use super::server::Server;
-use super::{Blocks, ServerSettings, Source};
+use super::{Blocks, Source};
 use crate::progress::Progress;
 
 /// A directory's catalogs are reread on every use, since a server may be changing them.
@@ -49,8 +49,8 @@ impl Instance {
         };
         source.warnings =
             listing.warnings.iter().chain(&source.warnings).unique().cloned().collect();
-        source.server_settings = (listing.server_settings.clone())
-            .map(|server| ServerSettings { eic: entry.eic.unwrap_or(server.eic), ..server });
+        source.server_settings =
+            listing.server_settings.clone().map(|server| server.in_tablespace(entry.eic));
         if !listing.descendants(entry).is_empty() {
             source.name = format!("ONLY {}", source.name);
         }

@@ -34,6 +34,11 @@ pub struct ServerSettings {
 }
 
 impl ServerSettings {
+    /// The settings for a table whose tablespace may have an `eic` of its own.
+    pub fn in_tablespace(self, eic: Option<u16>) -> Self {
+        Self { eic: eic.unwrap_or(self.eic), ..self }
+    }
+
     /// Takes each setting's value by its name. `None` if one that every version has is missing.
     pub fn new(settings: &HashMap<String, String>) -> Option<Self> {
         let number = |name: &str| settings.get(name)?.parse::<u32>().ok();

@@ -20,7 +20,7 @@ use crate::bench::bitmap::{
 use crate::bench::stats::{DEFAULT_ROUNDS, MIN_ROUNDS};
 use crate::cli::execute::execute;
 use crate::cli::io_options::{
-    BitmapOptions, ReadOptions, check_io_method, default_work_mem, defaults_on,
+    BitmapOptions, ReadOptions, check_io_method, default_work_mem, defaults_on, implied_variant,
 };
 use crate::cli::options::{QueryOptions, VerifyOption};
 use crate::cli::output::{name_damage, notify, print_csv, print_json, warn, warnings_so_far};
@@ -294,8 +294,7 @@ impl Args {
 
         let method = self.reads.implied_io_method().unwrap_or(own.io_method);
         let methods = self.swept(&self.io_method, |it| &it.io_methods, &[method]);
-        let can_follow = methods.iter().all(|&method| own.variant.io_method(method) == method);
-        let implied = [if can_follow { own.variant } else { Variant::STREAM18 }];
+        let implied = [implied_variant(own.variant, &methods)];
         let variants =
             or_default(&self.variants, if has_one { &implied } else { &DEFAULT_VARIANTS });
         if methods != [own.io_method] {

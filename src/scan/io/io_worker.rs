@@ -16,7 +16,8 @@ pub(super) struct IoWorker {
     request: Option<Request>,
     is_asleep: bool,
     /// Its recent wake-ups and reads. With more of the first, it is often woken for nothing.
-    history: [u32; 2],
+    wakeups: u32,
+    reads: u32,
 }
 
 impl IoWorker {
@@ -28,13 +29,14 @@ impl IoWorker {
             return Ok(Flow::Continue);
         }
         if std::mem::take(&mut self.is_asleep) {
-            self.count(0);
+            self.wakeups += 1;
+            self.age_counts();
         }
-        let (number, [wakeups, reads]) =
-            (worker.number - scan.settings.participants(), self.history);
-        Ok(match scan.io_queue.take(number, wakeups <= reads, || scan.clock.now()) {
+        let number = worker.number - scan.settings.participants();
+        Ok(match scan.io_queue.take(number, self.wakeups <= self.reads, || scan.clock.now()) {
             Job::Read(request) => {
-                self.count(1);
+                self.reads += 1;
+                self.age_counts();
                 worker.begin_own_read(&self.request.insert(request).entries)
             }
             Job::Sleep => {
@@ -46,10 +48,10 @@ impl IoWorker {
         })
     }
 
-    fn count(&mut self, kind: usize) {
-        self.history[kind] += 1;
-        if self.history[kind] == HISTORY {
-            self.history = self.history.map(|count| count / 2);
+    /// Halves both counts when either reaches its limit, so that they describe only recent work.
+    fn age_counts(&mut self) {
+        if self.wakeups.max(self.reads) == HISTORY {
+            (self.wakeups, self.reads) = (self.wakeups / 2, self.reads / 2);
         }
     }
 }

@@ -81,9 +81,9 @@ impl Mirror for stored::Found {
 impl stored::Settings {
     /// A variant of the run that has these settings. It keeps the mark that it had when it ran.
     pub fn restore_variant(&self, stored::Variant(variant): stored::Variant) -> Variant {
-        let was_released =
+        let had_original =
             [Variant::PG16, Variant::STREAM18, Variant::STREAM_URING].contains(&variant);
-        if self.io_method.is_none() && !was_released {
+        if self.io_method.is_none() && !had_original {
             variant.as_reconstruction()
         } else {
             variant
@@ -95,64 +95,40 @@ impl Mirror for stored::Settings {
     type Live = Settings;
 
     fn store(live: &Settings) -> Self {
-        let Settings {
-            workers,
-            eic,
-            io_combine_limit,
-            max_pins,
-            skip_fetch,
-            read_delay,
-            schedule_seed,
-            is_sequential,
-            io_workers,
-            ..
-        } = *live;
         Self {
             variant: stored::Variant(live.variant),
             recheck_flag: Mirror::store(&live.recheck_flag),
             cache: Mirror::store(&live.cache),
             io_method: Some(Mirror::store(&live.io_method)),
             hits: Mirror::store(&live.hits),
-            workers,
-            eic,
-            io_combine_limit,
-            max_pins,
-            skip_fetch,
-            read_delay,
-            schedule_seed,
-            is_sequential,
-            io_workers,
+            workers: live.workers,
+            eic: live.eic,
+            io_combine_limit: live.io_combine_limit,
+            max_pins: live.max_pins,
+            skip_fetch: live.skip_fetch,
+            read_delay: live.read_delay,
+            schedule_seed: live.schedule_seed,
+            is_sequential: live.is_sequential,
+            io_workers: live.io_workers,
         }
     }
 
     fn restore(self) -> Settings {
-        let Self {
-            workers,
-            eic,
-            io_combine_limit,
-            max_pins,
-            skip_fetch,
-            read_delay,
-            schedule_seed,
-            is_sequential,
-            io_workers,
-            ..
-        } = self;
         Settings {
             variant: self.restore_variant(self.variant),
             recheck_flag: self.recheck_flag.restore(),
             cache: self.cache.restore(),
             io_method: self.io_method.restore().unwrap_or(IoMethod::Sync),
             hits: self.hits.restore(),
-            workers,
-            eic,
-            io_combine_limit,
-            max_pins,
-            skip_fetch,
-            read_delay,
-            schedule_seed,
-            is_sequential,
-            io_workers,
+            workers: self.workers,
+            eic: self.eic,
+            io_combine_limit: self.io_combine_limit,
+            max_pins: self.max_pins,
+            skip_fetch: self.skip_fetch,
+            read_delay: self.read_delay,
+            schedule_seed: self.schedule_seed,
+            is_sequential: self.is_sequential,
+            io_workers: self.io_workers,
         }
     }
 }

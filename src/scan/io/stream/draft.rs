@@ -128,8 +128,8 @@ impl Draft {
     }
 
     fn can_join(&self, entry: u32, scan: &SharedScan) -> bool {
-        let (first, blocks) = (self.queue.pending.start, self.queue.pending.len() as u32);
-        scan.block(entry).0 - scan.block(first).0 == blocks
+        let first = self.queue.pending.start;
+        self.queue.follows_pending(entry, scan)
             && scan.share_a_segment([first, entry])
             && ![first, entry].into_iter().any(|entry| scan.pool.has_buffer(entry))
     }

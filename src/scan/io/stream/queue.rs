@@ -59,10 +59,14 @@ impl Queue {
         if self.pending.is_empty() {
             self.pending = entry..entry;
         }
-        let is_next =
-            scan.block(entry).0 - scan.block(self.pending.start).0 == self.pending.len() as u32;
+        let is_next = self.follows_pending(entry, scan);
         self.pending.end += u32::from(is_next);
         is_next
+    }
+
+    /// Whether the block of `entry` comes directly after the pending ones.
+    pub fn follows_pending(&self, entry: u32, scan: &SharedScan) -> bool {
+        scan.block(entry).0 - scan.block(self.pending.start).0 == self.pending.len() as u32
     }
 
     /// How many of the first `limit` pending blocks are misses that one read can take.

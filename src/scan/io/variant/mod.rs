@@ -198,6 +198,10 @@ impl Variant {
         self.io_method.unwrap_or(if self.major >= 18 { asked } else { IoMethod::Sync })
     }
 
+    pub fn can_read_by(self, method: IoMethod) -> bool {
+        self.io_method(method) == method
+    }
+
     /// Whether `io_method` is a choice under it.
     pub fn takes_io_method(self) -> bool {
         self.major >= 18 && self.io_method.is_none()

@@ -1,7 +1,8 @@
 //! PostgreSQL 19's read stream.
 //!
 //! The distance doubles only after a wait, and a second distance lets reads grow all the same.
-//! Hits lower them only with no read in flight, and after a *hold-off* of a whole stream's worth.
+//! Hits lower them only with no read in flight, and after a *hold-off*: as many hits since the last
+//! read as the stream can hold blocks.
 
 use super::{FinishedRead, Rules, StreamState, Variant};
 use crate::scan::worker_event::Cause;
