@@ -22,7 +22,7 @@ impl Redaction {
     pub fn result(self, outcome: &Outcome, input: &ScanInput) -> String {
         let totals = &outcome.totals;
         // A saved run has only its count.
-        match self.hides_values_of(&input.context.source) || totals.subtotals.is_empty() {
+        match self.hides_values_of(&input.context.source) || !totals.has_values {
             _ if !input.is_exact(outcome) => "rows n/a".into(),
             true => counted(totals.rows, "row"),
             false => totals.labelled(&input.query),

@@ -9,6 +9,7 @@ use super::progress_bar::with_progress_bar;
 use super::{Status, choices, values};
 use crate::heap::churn::{Churn, Share};
 use crate::heap::dataset::{Dataset, Shape};
+use crate::heap::ordinary::Ordinary;
 use crate::source::generate::write;
 use crate::source::table::{self, Table};
 use crate::text::{counted, shown, size};
@@ -19,6 +20,8 @@ enum Kind {
     Large,
     /// The same live rows among dead ones, with some pages all-visible and tuples out of order
     Churn,
+    /// Like an application's table: seven types, NULLs, and rows that were updated or deleted
+    Ordinary,
     /// For bitmap scans: a is random, so the rows of a range are scattered
     Uniform,
     /// a rises once, so the rows of a range lie together
@@ -62,7 +65,7 @@ pub fn run(args: Args) -> Result<Status> {
     let dataset =
         |shape| table::Kind::Dataset(Dataset { shape, is_fuzzed: args.fuzz, seed: args.seed });
     let kind = match args.kind {
-        Kind::Large | Kind::Churn if args.fuzz => {
+        Kind::Large | Kind::Churn | Kind::Ordinary if args.fuzz => {
             bail_usage!("--fuzz belongs to `gen uniform`, `gen linear` and `gen cyclic`");
         }
         Kind::Churn => table::Kind::Churn(Churn {
@@ -75,6 +78,7 @@ pub fn run(args: Args) -> Result<Status> {
             bail_usage!("--dead, --all-visible and --disorder belong to `gen churn`");
         }
         Kind::Large => table::Kind::Large,
+        Kind::Ordinary => table::Kind::Ordinary(Ordinary { seed: args.seed }),
         Kind::Uniform => dataset(Shape::Uniform),
         Kind::Linear => dataset(Shape::Linear),
         Kind::Cyclic => dataset(Shape::Cyclic),

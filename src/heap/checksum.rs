@@ -5,9 +5,13 @@
 //! enters last, so a valid page in the wrong place fails too.
 
 use super::page::is_zero;
-use super::{BlockNumber, Damage, Page, u16_at, u32_at};
+use super::{BlockNumber, Damage, Page, u16_at};
+use crate::machine::cpu::prefetch;
+use crate::machine::lanes::{Kernel, Lanes, Vectorized};
 
 const LANES: usize = 32;
+const ROW: usize = 4 * LANES;
+const PREFETCH_DISTANCE: usize = 2048;
 
 /// `checksumBaseOffsets`.
 const SEEDS: [u32; LANES] = [
@@ -19,18 +23,39 @@ const SEEDS: [u32; LANES] = [
 
 /// The value that belongs in `pd_checksum`, whatever is there now.
 pub fn checksum(page: &[u8], block: BlockNumber) -> u16 {
-    let (rows, _) = page.as_chunks::<{ LANES * 4 }>();
-    let mut first = rows[0];
-    first[Page::PD_CHECKSUM..][..2].fill(0);
-    let padding = [[0; LANES * 4]; 2];
-    let mut lanes = SEEDS;
-    for row in [&first].into_iter().chain(&rows[1..]).chain(&padding) {
-        for (index, lane) in lanes.iter_mut().enumerate() {
-            let mixed = *lane ^ u32_at(row, index * 4);
-            *lane = mixed.wrapping_mul(16_777_619) ^ mixed >> 17;
+    ((Kernel::best().run(Hash(page)) ^ block.0) % 65535 + 1) as u16
+}
+
+/// The hash of a page. As a kernel's work, it is compiled for the widest vectors that the CPU has.
+struct Hash<'a>(&'a [u8]);
+
+impl Vectorized for Hash<'_> {
+    type Output = u32;
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, _: L) -> u32 {
+        let (rows, _) = self.0.as_chunks();
+        let (mut first, mut hashes) = (rows[0], SEEDS);
+        first[Page::PD_CHECKSUM..][..2].fill(0);
+        mix(&mut hashes, &first);
+        for (number, row) in rows.iter().enumerate().skip(1) {
+            // The next page mostly follows this one, and the CPU alone stops at every 4 KiB.
+            prefetch(self.0, number * ROW + PREFETCH_DISTANCE);
+            prefetch(self.0, number * ROW + PREFETCH_DISTANCE + ROW / 2);
+            mix(&mut hashes, row);
         }
+        mix(&mut hashes, &[0; ROW]);
+        mix(&mut hashes, &[0; ROW]);
+        hashes.iter().fold(0, |folded, hash| folded ^ hash)
     }
-    (lanes.iter().fold(block.0, |folded, lane| folded ^ lane) % 65535 + 1) as u16
+}
+
+#[inline(always)]
+fn mix(hashes: &mut [u32; LANES], row: &[u8; ROW]) {
+    for (hash, word) in hashes.iter_mut().zip(row.as_chunks().0) {
+        let mixed = *hash ^ u32::from_le_bytes(*word);
+        *hash = mixed.wrapping_mul(16_777_619) ^ mixed >> 17;
+    }
 }
 
 /// What is known of a relation's checksums.

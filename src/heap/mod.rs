@@ -12,6 +12,7 @@ mod geometry;
 pub mod identify;
 mod ids;
 pub mod large;
+pub mod ordinary;
 pub mod packed;
 mod page;
 mod pglz;

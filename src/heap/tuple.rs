@@ -7,7 +7,7 @@
 
 use bitflags::bitflags;
 
-use super::{BlockNumber, ItemNumber, Tid, Xid, u16_at, u32_at};
+use super::{BlockNumber, ItemNumber, Tid, Xid, u16_at, u32_at, u64_at};
 
 bitflags! {
     /// `t_infomask`, with PostgreSQL's names less their `HEAP_` prefix.
@@ -127,13 +127,26 @@ impl<'a> Tuple<'a> {
         usize::from(self.infomask2().bits() & Self::NATTS_MASK)
     }
 
-    /// A key that fixes the offsets of the first `columns` (up to eight) fixed-width columns. From
-    /// the top: a byte with a bit for each NULL, `t_hoff`, and how many of the columns are stored.
     #[inline(always)]
-    pub fn shape(self, columns: usize) -> u32 {
-        let has_nulls = u32::from(self.infomask().contains(Infomask::HASNULL));
-        let nulls = (u32::from(!self.0[Self::T_BITS]) * has_nulls) & ((1 << columns) - 1);
-        nulls << 24 | (self.hoff() as u32) << 16 | self.natts().min(columns) as u32
+    pub fn flags_word(self) -> u64 {
+        u64_at(self.0, Self::FLAGS_WORD)
+    }
+
+    /// The bits of the flags word from which [`Self::shape`] follows.
+    pub const fn shape_mask(columns: u8) -> u64 {
+        (columns as u64) << 56
+            | 0xFF << 48
+            | (Infomask::HASNULL.bits() as u64) << 32
+            | (Self::NATTS_MASK as u64) << 16
+    }
+
+    /// A key that fixes the offsets of some leading fixed-width columns, whose bits in the null
+    /// bitmap are `columns`. From the top: a bit for each NULL, `t_hoff`, and the column count.
+    #[inline(always)]
+    pub fn shape(self, columns: u8) -> u32 {
+        let has_nulls = u8::from(self.infomask().contains(Infomask::HASNULL)).wrapping_neg();
+        let nulls = !self.0[Self::T_BITS] & has_nulls & columns;
+        u32::from(nulls) << 24 | (self.hoff() as u32) << 16 | self.natts() as u32
     }
 
     /// Whether `t_hoff` is an offset at which the data could start.

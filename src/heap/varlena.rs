@@ -22,7 +22,8 @@ const SIZE_BITS: u32 = 30;
 const MAX_RATIO: usize = 256;
 
 /// The stored size of the varlena that starts `bytes`, header included.
-pub(super) fn size(bytes: &[u8]) -> Option<usize> {
+#[inline]
+pub fn size(bytes: &[u8]) -> Option<usize> {
     match *bytes {
         [0x01, ON_DISK_TOAST_TAG, ..] => Some(TOAST_POINTER_SIZE),
         [0x01, ..] => None,
@@ -30,6 +31,20 @@ pub(super) fn size(bytes: &[u8]) -> Option<usize> {
         [_, _, _, _, ..] => {
             Some(u32_at(bytes, 0) as usize >> 2).filter(|&size| size >= LONG_HEADER)
         }
+        _ => None,
+    }
+}
+
+pub fn is_out_of_line(bytes: &[u8]) -> bool {
+    bytes.first() == Some(&0x01)
+}
+
+/// The payload of the varlena that starts `bytes`, unless it is compressed or out of line.
+#[inline(always)]
+pub fn plain_payload(bytes: &[u8]) -> Option<&[u8]> {
+    match *bytes.first()? {
+        short if short & 1 == 1 => bytes.get(1..usize::from(short >> 1)),
+        long if long & 2 == 0 => bytes.get(LONG_HEADER..size(bytes)?),
         _ => None,
     }
 }

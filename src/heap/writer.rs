@@ -37,11 +37,8 @@ impl<'a> PageWriter<'a> {
     pub fn add_tuple(&mut self, item: ItemNumber, tuple: &NewTuple) {
         let length = Tuple::MIN_SIZE + tuple.data.len();
         self.upper -= length.next_multiple_of(Tuple::ALIGNMENT);
-        self.lower = self.lower.max(LinePointer::address(item) + LinePointer::SIZE);
-        assert!(self.lower <= self.upper, "the page is full");
         let at = self.upper;
-        let pointer = LinePointer::new(PointerState::Normal, at, length);
-        self.put(LinePointer::address(item), pointer.0.to_le_bytes());
+        self.add_pointer(item, LinePointer::new(PointerState::Normal, at, length));
 
         let has_nulls = tuple.present.count_ones() < tuple.natts.into();
         let mut infomask = tuple.infomask;
@@ -58,6 +55,18 @@ impl<'a> PageWriter<'a> {
             [Tuple::MIN_SIZE as u8, if has_nulls { tuple.present } else { 0 }],
         );
         self.bytes[at + Tuple::MIN_SIZE..at + length].copy_from_slice(tuple.data);
+    }
+
+    /// Adds the pointer that pruning leaves of a row.
+    pub fn add_dead_pointer(&mut self, item: ItemNumber) {
+        self.add_pointer(item, LinePointer::new(PointerState::Dead, 0, 0));
+    }
+
+    #[inline]
+    fn add_pointer(&mut self, item: ItemNumber, pointer: LinePointer) {
+        self.lower = self.lower.max(LinePointer::address(item) + LinePointer::SIZE);
+        assert!(self.lower <= self.upper, "the page is full");
+        self.put(LinePointer::address(item), pointer.0.to_le_bytes());
     }
 
     /// A random number generator that depends only on the seed and this page's number.

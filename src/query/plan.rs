@@ -1,141 +1,124 @@
 //! A query with its names resolved against a row layout.
 
-use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::cmp::Ordering::Equal;
+use std::sync::Arc;
 
-use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
 use itertools::Itertools;
 
 use super::coerce::{Coercion, casts};
 use super::columns::{Collation, Column, Role};
+use super::condition::{Condition, KeyRange, Test};
+use super::field::{Field, Guesses, Values};
+use super::layout::Layout;
 use super::parse::{Call, Function, Operator, Predicate};
+use super::subtotal::Subtotal;
 use super::tokens::{QueryError, Result};
 use super::{Columns, Select, Where};
-use crate::heap::column::{IntWidth, Storage};
 use crate::heap::types::Kind;
-use crate::heap::value::{Numeric, Value};
 use crate::text::printable;
 use crate::warning::{self, Warning};
 
-/// An aggregate to compute. Here and in [`Condition`], `column` is a position in the row, from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Aggregate {
-    CountRows,
-    Count { column: usize },
-    Sum { column: usize, width: IntWidth },
-    Fold { column: usize, fold: Fold },
-}
-
-/// An aggregate that needs each value decoded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fold {
-    Sum,
-    /// Keeps the current value if it has this ordering against the next: `Less` for `min`.
-    Keep(Ordering),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Condition {
-    pub column: usize,
-    pub test: Test,
-    /// Whether the server compares the column as it is. One that it casts first can use no index.
-    pub is_uncast: bool,
-    /// The term of `--where` that it comes from, in its normalized spelling.
-    pub text: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Test {
-    /// The column must be NULL.
-    IsNull,
-    /// The column must not be NULL.
-    IsNotNull,
-    /// Every comparison of stored integers becomes a test for lying inside, or outside, `low..=high`.
-    Range { width: IntWidth, low: i64, high: i64, inside: bool },
-    /// The decoded value must have one of these orderings against the constant.
-    Compare(&'static [Ordering], Box<Value>),
-    /// The decoded value must be in the sorted `values` if `inside`, and otherwise must not be.
-    List { values: Vec<Value>, inside: bool },
-}
-
 #[derive(Clone)]
 pub struct Query {
-    /// The table's columns, up to the last one that the query names.
-    pub(super) columns: Columns,
-    /// The storage of each of `columns`, packed for the walk along a tuple.
-    pub(super) storage: Vec<Storage>,
-    /// The columns whose values must be decoded.
-    pub(super) decoded: Vec<usize>,
     pub conditions: Vec<Condition>,
-    pub aggregates: Vec<Aggregate>,
+    /// Each aggregate of no rows, or `None` for `count(*)`.
+    pub(super) aggregates: Vec<Option<Subtotal>>,
+    pub(super) layout: Layout,
+    /// The field of each step that reads values, and those of a sort key.
+    pub(super) scanned: Vec<Arc<Field>>,
+    pub(super) sorted: Vec<Arc<Field>>,
+    /// Those of both that can hold a damaged value.
+    pub(super) fallible: Vec<Arc<Field>>,
     /// A heading for each aggregate.
     pub labels: Vec<String>,
     /// The conditions in their normalized spelling, if there are any.
     pub filter_text: Option<String>,
     /// The warnings about where a server might give another answer.
     pub warnings: Vec<Warning>,
-    /// The maximum number of columns that a tuple can have.
-    pub(super) max_natts: usize,
 }
 
 impl Query {
     pub fn new(columns: &Columns, select: &Select, filter: &Where) -> Result<Self> {
-        let mut resolver = Resolver { columns, needed: 0, decoded: vec![], warnings: vec![] };
+        let mut resolver = Resolver { columns, warnings: vec![] };
         let aggregates =
             select.0.iter().map(|call| resolver.aggregate(call)).collect::<Result<_>>()?;
         let mut conditions = Vec::new();
         for (name, predicate) in &filter.0 {
-            let column = resolver.column(name)?;
-            let tests = resolver.tests(column, predicate)?;
-            let is_uncast = !predicate.constants().any(|it| casts(&columns.list[column], it));
+            let field = resolver.field(name)?;
+            let is_uncast = !predicate.constants().any(|it| casts(&columns.list[field.column], it));
             let text = Where(vec![(name.clone(), predicate.clone())]).to_string();
-            let condition = |test| Condition { column, test, is_uncast, text: text.clone() };
-            conditions.extend(tests.into_iter().map(condition));
+            let condition =
+                |test| Condition::new(Arc::clone(&field), test, is_uncast, text.clone());
+            conditions.extend(resolver.tests(&field, predicate)?.into_iter().map(condition));
         }
-        let list = columns.list[..resolver.needed].to_vec();
-        Ok(Self {
-            storage: list.iter().map(|column| column.data_type.storage).collect(),
-            columns: Columns { list, session: None, ..*columns },
-            max_natts: if columns.is_complete { columns.list.len() } else { usize::MAX },
-            decoded: resolver.decoded.into_iter().unique().collect(),
+        let query = Self {
             labels: select.0.iter().map(Call::to_string).collect(),
             filter_text: (!conditions.is_empty()).then(|| filter.to_string()),
             conditions,
             aggregates,
+            layout: Layout::default(),
+            scanned: Vec::new(),
+            sorted: Vec::new(),
+            fallible: Vec::new(),
             warnings: resolver.warnings.into_iter().unique().collect(),
-        })
+        };
+        Ok(query.sorting_by(columns, [].into_iter()))
     }
 
     /// The same query, which also finds the `wanted` of its table's `columns` for a sort key.
-    pub fn sorting_by(
-        &self,
-        columns: &Columns,
-        wanted: impl Iterator<Item = usize> + Clone,
-    ) -> Self {
-        let needed = wanted.clone().map(|column| column + 1).fold(self.storage.len(), usize::max);
-        let list = columns.list[..needed].to_vec();
-        let is_decoded = |&column: &usize| list[column].data_type.kind.stored_integer().is_none();
-        let decoded =
-            self.decoded.iter().copied().chain(wanted.filter(is_decoded)).unique().collect();
-        let storage = list.iter().map(|column| column.data_type.storage).collect();
-        let columns = Columns { list, ..self.columns.clone() };
-        Self { storage, decoded, columns, ..self.clone() }
+    pub fn sorting_by(&self, columns: &Columns, wanted: impl Iterator<Item = usize>) -> Self {
+        let sorted = Vec::from_iter(wanted.map(|column| Arc::new(Field::new(columns, column))));
+        let tested = self.conditions.iter().map(|it| (&it.field, it.reads_values()));
+        let added = self.aggregates.iter().flatten().map(|it| (&it.field, it.reads_values()));
+        let steps = Vec::from_iter(tested.chain(added));
+        let scanned = Vec::from_iter(steps.iter().filter(|step| step.1).map(|step| step.0.clone()));
+        let fields = steps.iter().map(|step| step.0).chain(&sorted);
+        let layout = Layout::new(columns, &Vec::from_iter(fields.map(|field| field.column)));
+        let fallible = scanned.iter().chain(&sorted).filter(|field| field.is_fallible());
+        let fallible = fallible.unique_by(|field| field.column).cloned().collect();
+        Self { layout, scanned, sorted, fallible, ..self.clone() }
     }
 
     /// Whether the query reads any column. A bare `count(*)` never looks inside a tuple.
     #[inline(always)]
     pub fn reads_columns(&self) -> bool {
-        !self.storage.is_empty()
+        self.layout.columns() > 0
+    }
+
+    /// Whether it reads any value, and not only the null bitmap.
+    #[inline(always)]
+    pub fn reads_values(&self) -> bool {
+        !self.scanned.is_empty()
+    }
+
+    /// The bits of the null bitmap that belong to a tuple's shape, if that locates every column.
+    #[inline(always)]
+    pub fn shape_columns(&self) -> Option<u8> {
+        self.layout.shape_columns
     }
 
     /// Whether the result needs nothing from a row that has met the conditions.
     pub fn only_counts_rows(&self) -> bool {
-        self.aggregates.iter().all(|aggregate| *aggregate == Aggregate::CountRows)
+        self.aggregates.iter().all(Option::is_none)
     }
 
     /// Whether this aggregate's result is a user's text.
     pub fn gives_text(&self, aggregate: usize) -> bool {
-        matches!(self.aggregates[aggregate], Aggregate::Fold { column, .. }
-            if self.columns.list[column].data_type.kind.is_user_text())
+        (self.aggregates[aggregate].as_ref())
+            .is_some_and(|it| it.is_extreme() && it.field.data_type.kind.is_user_text())
+    }
+
+    /// Whether the effect of an accepted row depends on a value that is stored out of line.
+    #[cold]
+    pub(super) fn is_undecided(&self, bytes: &[u8], address: &dyn Fn(usize) -> u16) -> bool {
+        let pointer = |field: &Field| {
+            let (values, at) = (Values { field, bytes }, address(field.column));
+            values.is_out_of_line(at).then(|| values.decode(at, &mut Guesses::default()).ok())?
+        };
+        let is_open = |it: &Condition| pointer(&it.field).is_some_and(|at| it.holds(&at).is_none());
+        let mut subtotals = self.aggregates.iter().flatten();
+        self.conditions.iter().any(is_open)
+            || subtotals.any(|it| it.reads_values() && pointer(&it.field).is_some())
     }
 
     /// The whole query, as in `count(*) where a = 1`.
@@ -162,17 +145,12 @@ impl Select {
 
 struct Resolver<'a> {
     columns: &'a Columns,
-    /// How many leading columns a tuple must be walked through.
-    needed: usize,
-    decoded: Vec<usize>,
     warnings: Vec<Warning>,
 }
 
 impl Resolver<'_> {
-    fn column(&mut self, name: &str) -> Result<usize> {
-        let index = self.columns.find(name)?;
-        self.needed = self.needed.max(index + 1);
-        Ok(index)
+    fn field(&self, name: &str) -> Result<Arc<Field>> {
+        Ok(Arc::new(Field::new(self.columns, self.columns.find(name)?)))
     }
 
     /// Refuses a type that has no order, and warns of text that the server compares otherwise.
@@ -201,15 +179,16 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn aggregate(&mut self, call: &Call) -> Result<Aggregate> {
-        let Call::Of(function, name) = call else { return Ok(Aggregate::CountRows) };
-        let column = self.column(name)?;
-        let fold = match (function, self.columns.list[column].data_type.kind) {
-            (Function::Count, _) => return Ok(Aggregate::Count { column }),
-            (Function::Sum, Kind::Int(width)) => return Ok(Aggregate::Sum { column, width }),
-            (Function::Sum, Kind::Float4 | Kind::Float8 | Kind::Numeric | Kind::Interval) => {
-                Fold::Sum
-            }
+    fn aggregate(&mut self, call: &Call) -> Result<Option<Subtotal>> {
+        let Call::Of(function, name) = call else { return Ok(None) };
+        let field = self.field(name)?;
+        let column = field.column;
+        match (function, field.data_type.kind) {
+            (Function::Count, _)
+            | (
+                Function::Sum,
+                Kind::Int(_) | Kind::Float4 | Kind::Float8 | Kind::Numeric | Kind::Interval,
+            ) => {}
             (Function::Sum, _) => return Err(bad_type(&self.columns.list[column], "summed")),
             (Function::Min | Function::Max, _) => {
                 self.check_comparable(column, true)?;
@@ -218,20 +197,18 @@ impl Resolver<'_> {
                     let remedy = "ask the server, or add --inexact for the order of the bytes";
                     self.warnings.push(Warning::new(warning::Kind::Collation, cause, remedy));
                 }
-                Fold::Keep(if *function == Function::Min { Less } else { Greater })
             }
-        };
-        self.decoded.push(column);
-        Ok(Aggregate::Fold { column, fold })
+        }
+        Ok(Some(Subtotal::new(field, *function)))
     }
 
-    fn tests(&mut self, index: usize, predicate: &Predicate) -> Result<Vec<Test>> {
+    fn tests(&mut self, field: &Field, predicate: &Predicate) -> Result<Vec<Test>> {
+        let index = field.column;
         let bounds = match predicate {
             Predicate::IsNull => return Ok(vec![Test::IsNull]),
             Predicate::IsNotNull => return Ok(vec![Test::IsNotNull]),
             Predicate::List(inside, constants) => {
                 self.check_comparable(index, false)?;
-                self.decoded.push(index);
                 let mut values = self.coercion(index).list(constants)?;
                 values.sort_by(|a, b| a.compare(b).unwrap_or(Equal));
                 return Ok(vec![Test::List { values, inside: *inside }]);
@@ -246,10 +223,10 @@ impl Resolver<'_> {
             Ok((operator.accepted, self.coercion(index).value(constant)?))
         });
         let bounds = values.collect::<Result<Vec<_>>>()?;
-        if let Some(width) = self.columns.list[index].data_type.kind.stored_integer() {
-            return Ok(vec![range(width, &bounds)]);
+        if field.data_type.kind.stored_integer().is_some() {
+            let bounds = bounds.iter().map(|(orders, value)| (*orders, value));
+            return Ok(vec![Test::Range(KeyRange::new(field, bounds))]);
         }
-        self.decoded.push(index);
         Ok(bounds.into_iter().map(|(orders, value)| Test::Compare(orders, value.into())).collect())
     }
 
@@ -257,35 +234,6 @@ impl Resolver<'_> {
         let columns = self.columns;
         Coercion { column: &columns.list[column], columns, warnings: &mut self.warnings }
     }
-}
-
-/// The one range that is the same as one comparison, or as the two ends of `between`.
-fn range(width: IntWidth, bounds: &[(&[Ordering], Value)]) -> Test {
-    let (mut low, mut high, mut inside) = (i128::from(i64::MIN), i128::from(i64::MAX), true);
-    for (accepted, value) in bounds {
-        let exact = match value {
-            Value::Numeric(Numeric::Finite(number)) => number.clone(),
-            other => BigDecimal::from(other.integer().unwrap_or_default()),
-        };
-        // A number outside int8 is replaced by another on the same side, with room to add 1.
-        let beyond = if exact.is_negative() { -1 << 100 } else { 1 << 100 };
-        let [floor, ceiling] = [RoundingMode::Floor, RoundingMode::Ceiling]
-            .map(|mode| exact.with_scale_round(0, mode).to_i64().map_or(beyond, i128::from));
-        match accepted {
-            [Less] => high = ceiling - 1,
-            [Less, Equal] => high = floor,
-            [Greater] => low = floor + 1,
-            [Equal, Greater] => low = ceiling,
-            _ => (low, high, inside) = (ceiling, floor, *accepted == [Equal]),
-        }
-    }
-    let clamped = (low.max(i64::MIN.into()).try_into(), high.min(i64::MAX.into()).try_into());
-    let (low, high) = match clamped {
-        (Ok(low), Ok(high)) => (low, high),
-        // The range lies wholly beyond int8, so it is empty.
-        _ => (1, 0),
-    };
-    Test::Range { width, low, high, inside }
 }
 
 fn bad_type(column: &Column, verb: &str) -> QueryError {

@@ -1,166 +1,149 @@
-//! Finding a query's columns in one tuple.
+//! Running a query's steps on one tuple at a time, as the executor does.
 
-use super::Query;
-use crate::heap::column::{ColumnWalk, IntWidth};
-use crate::heap::value::{Value, integer_key};
+use std::hint::cold_path;
+
+use super::cursors::{Cursors, NULL};
+use super::field::{Guesses, Values};
+use super::layout::Noticed;
+use super::{Condition, Query, Totals};
 use crate::heap::{Damaged, Tuple};
-
-/// `NULL` and `MISSING` are offsets that no column can have, since they are inside the header.
-const NULL: usize = 0;
-const MISSING: usize = 1;
-
-/// What had to be guessed to read some rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Guesses {
-    /// A row is older than a column, and was given NULL for its unknown default.
-    pub default: bool,
-    /// Some text is not UTF8, which was only assumed to be its encoding.
-    pub encoding: bool,
-}
-
-impl Guesses {
-    pub fn add(&mut self, other: Self) {
-        self.default |= other.default;
-        self.encoding |= other.encoding;
-    }
-}
 
 /// Where the query's columns lie in the tuple last located.
 #[derive(Debug)]
 pub struct Row {
-    /// An offset in the tuple for each column, or [`NULL`], or [`MISSING`] where its default applies.
-    offsets: Vec<usize>,
-    /// The value of each column that the query decodes, indexed by column.
-    values: Vec<Option<Value>>,
+    /// The address in the tuple of each column that the query reads.
+    addresses: Vec<[u16; 1]>,
     end: usize,
-    /// How many columns get their offsets from a tuple's shape, like `attcacheoff`: all, or 0.
-    shaped_columns: usize,
-    /// The tuple shape for which `offsets` is valid.
-    shape: u32,
-    /// The guesses made in all the tuples located so far.
+    /// The addresses hold for every tuple whose flags word has these bits in these places, like
+    /// `attcacheoff`.
+    flags: u64,
+    flags_mask: u64,
+    has_out_of_line: bool,
+    /// The guesses made in all the tuples so far.
     pub guesses: Guesses,
 }
 
 impl Row {
-    /// No tuple has this shape, since no shape counts so many columns.
-    const NO_SHAPE: u32 = u32::MAX;
+    /// No mask leaves this of any flags word.
+    const NO_FLAGS: u64 = 1;
 
     pub fn new(query: &Query) -> Self {
-        let columns = query.storage.len();
-        let follows_shape = query.decoded.is_empty()
-            && columns <= 8
-            && query.storage.iter().all(|column| column.length.is_some());
-        let shaped_columns = if follows_shape { columns } else { 0 };
-        let (offsets, values) = (vec![NULL; columns], vec![None; columns]);
-        Self {
-            offsets,
-            values,
-            end: 0,
-            shaped_columns,
-            shape: Self::NO_SHAPE,
-            guesses: Guesses::default(),
+        let addresses = vec![[NULL]; query.layout.columns()];
+        let flags_mask = query.shape_columns().map_or(0, Tuple::shape_mask);
+        let (end, has_out_of_line, guesses) = Default::default();
+        Self { addresses, end, flags: Self::NO_FLAGS, flags_mask, has_out_of_line, guesses }
+    }
+
+    /// Locates the tuple, tests it and adds it up. Returns whether it met the conditions.
+    #[inline(always)]
+    pub fn take(
+        &mut self,
+        query: &Query,
+        tuple: Tuple,
+        totals: &mut Totals,
+    ) -> Result<bool, Damaged> {
+        self.locate(query, tuple)?;
+        let is_accepted = self.meets(&query.conditions, tuple)?;
+        // A bare count takes no branch on the verdict, which is often hard to predict.
+        if totals.subtotals.is_empty() && !self.has_out_of_line {
+            totals.rows += u64::from(is_accepted);
+        } else if is_accepted {
+            self.add(query, tuple, totals)?;
         }
+        Ok(is_accepted)
     }
 
     #[inline(always)]
     pub fn locate(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
-        if self.shaped_columns == 0 || tuple.shape(self.shaped_columns) != self.shape {
-            self.walk(query, tuple)?;
+        if tuple.flags_word() & self.flags_mask != self.flags {
+            return self.locate_afresh(query, tuple);
         }
-        let fits = self.end <= tuple.bytes().len() && tuple.natts() <= query.max_natts;
-        if fits { Ok(()) } else { Err(Damaged) }
+        if self.end <= tuple.bytes().len() { Ok(()) } else { Err(Damaged) }
     }
 
     #[inline(always)]
-    fn walk(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
-        self.shape = Self::NO_SHAPE;
-        let mut walk = ColumnWalk::new(tuple)?;
-        for (offset, &storage) in self.offsets.iter_mut().zip(&query.storage) {
-            *offset = walk.next(storage)?.map_or(NULL, |bytes| bytes.start);
-        }
-        if tuple.natts() < self.offsets.len() || !query.decoded.is_empty() {
-            self.complete(query, tuple)?;
-        }
-        self.end = walk.position();
-        // A tuple that lacks a column is always walked, so that each guess at a default is noted.
-        if self.shaped_columns > 0 && tuple.natts() >= self.shaped_columns {
-            self.shape = tuple.shape(self.shaped_columns);
+    fn locate_afresh(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
+        let (bytes, mut cursors) = (tuple.bytes(), Cursors::<1>::at(tuple.bytes()));
+        (self.flags, self.has_out_of_line) = (Self::NO_FLAGS, false);
+        let noticed = Noticed {
+            unknown_default: &mut self.guesses.default,
+            out_of_line: &mut self.has_out_of_line,
+        };
+        query.layout.locate(bytes, (&mut cursors, 1), &mut self.addresses, noticed, |_| {})?;
+        self.end = cursors.positions[0].into();
+        // A tuple that lacks a column is always located afresh, so that each guess is noted.
+        if self.flags_mask != 0 && tuple.natts() >= self.addresses.len() {
+            self.flags = tuple.flags_word() & self.flags_mask;
         }
         Ok(())
     }
 
-    /// Supplies the defaults of columns that are newer than the tuple, and decodes values.
-    #[inline(never)]
-    fn complete(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
-        let columns = &query.columns;
-        for (offset, column) in self.offsets.iter_mut().zip(&columns.list).skip(tuple.natts()) {
-            *offset = if column.missing.is_some() { MISSING } else { NULL };
-            self.guesses.default |= column.is_missing_unknown;
+    /// Locates the tuple, and fails if any later step on it could.
+    #[inline]
+    pub fn check(&mut self, query: &Query, tuple: Tuple) -> Result<(), Damaged> {
+        self.locate(query, tuple)?;
+        query.fallible.iter().try_for_each(|field| {
+            let values = Values { field, bytes: tuple.bytes() };
+            values.check(self.address(field.column), &mut self.guesses)
+        })
+    }
+
+    /// Whether the located tuple meets the conditions. One that depends on an out-of-line value
+    /// passes, and [`Self::add`] counts the row as undecided.
+    #[inline(always)]
+    pub fn meets(&mut self, conditions: &[Condition], tuple: Tuple) -> Result<bool, Damaged> {
+        let mut kept = [true];
+        for condition in conditions {
+            if kept == [false] {
+                break;
+            }
+            let at = self.addresses[condition.column];
+            condition.filter(tuple.bytes(), &at, &mut kept, &mut self.guesses)?;
         }
-        for &index in &query.decoded {
-            let data_type = &columns.list[index].data_type;
-            let decode = |onward| {
-                Value::decode(data_type.storage.leading(onward)?, data_type, columns.encoding)
-            };
-            self.values[index] = self.bytes_from(query, tuple, index).map(decode).transpose()?;
-            if !columns.is_encoding_known
-                && let Some(Value::Text(text)) = &self.values[index]
-            {
-                self.guesses.encoding |= str::from_utf8(&text.bytes).is_err();
+        Ok(kept[0])
+    }
+
+    /// Adds the located tuple to the totals.
+    #[inline(always)]
+    pub fn add(&mut self, query: &Query, tuple: Tuple, totals: &mut Totals) -> Result<(), Damaged> {
+        totals.rows += 1;
+        for subtotal in &mut totals.subtotals {
+            let at = self.addresses[subtotal.column];
+            if at != [NULL] {
+                subtotal.add(tuple.bytes(), &at, &mut self.guesses)?;
             }
         }
+        if self.has_out_of_line {
+            cold_path();
+            totals.undecided +=
+                u64::from(query.is_undecided(tuple.bytes(), &|it| self.address(it)));
+        }
         Ok(())
     }
 
-    /// The column's bytes and all that follow them, or `None` for NULL.
     #[inline(always)]
-    fn bytes_from<'a>(
-        &self,
-        query: &'a Query,
-        tuple: Tuple<'a>,
-        column: usize,
-    ) -> Option<&'a [u8]> {
-        match self.offsets[column] {
-            NULL => None,
-            MISSING => query.columns.list[column].missing.as_deref(),
-            offset => Some(&tuple.bytes()[offset..]),
-        }
+    pub(super) fn address(&self, column: usize) -> u16 {
+        self.addresses[column][0]
     }
 
     #[inline(always)]
     pub fn is_null(&self, column: usize) -> bool {
-        self.offsets[column] == NULL
+        self.address(column) == NULL
     }
 
-    /// The column's offset, if the tuple stores it.
-    pub(super) fn offset(&self, column: usize) -> Option<usize> {
-        Some(self.offsets[column]).filter(|&offset| offset > MISSING)
-    }
-
-    #[inline(always)]
-    pub fn integer(
-        &self,
+    /// Appends the sort key of a column that [`Query::sorting_by`] was given, in a checked tuple.
+    pub fn append_sort_key(
+        &mut self,
         query: &Query,
         tuple: Tuple,
         column: usize,
-        width: IntWidth,
-    ) -> Option<i64> {
-        Some(width.read(self.bytes_from(query, tuple, column)?, 0))
-    }
-
-    /// The column's decoded value. `None` for NULL, or if the query does not decode the column.
-    pub fn value(&self, column: usize) -> Option<&Value> {
-        self.values[column].as_ref()
-    }
-
-    /// Appends the sort key of a column that [`Query::sorting_by`] was given. It must not be NULL.
-    pub fn append_sort_key(&self, query: &Query, tuple: Tuple, column: usize, key: &mut Vec<u8>) {
-        match query.columns.list[column].data_type.kind.stored_integer() {
-            Some(width) => {
-                key.extend(integer_key(self.integer(query, tuple, column, width).unwrap_or(0)))
-            }
-            None => self.value(column).into_iter().for_each(|value| value.append_sort_key(key)),
-        }
+        key: &mut Vec<u8>,
+    ) {
+        let field = query.sorted.iter().find(|it| it.column == column);
+        let at = self.address(column);
+        let value =
+            field.map(|field| Values { field, bytes: tuple.bytes() }.decode(at, &mut self.guesses));
+        value.into_iter().flatten().for_each(|value| value.append_sort_key(key));
     }
 
     /// The end of the last column, which is the minimum length of the tuple.
@@ -168,8 +151,9 @@ impl Row {
         self.end
     }
 
-    /// How many leading columns the query needs, if a tuple's shape is enough to locate them.
-    pub fn shaped_columns(&self) -> Option<usize> {
-        Some(self.shaped_columns).filter(|&columns| columns > 0)
+    /// Whether every tuple of the located one's shape has its columns at the same places.
+    #[inline(always)]
+    pub fn follows_shape(&self) -> bool {
+        self.flags != Self::NO_FLAGS
     }
 }

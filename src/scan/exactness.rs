@@ -129,8 +129,10 @@ impl ScanContext {
                     checker.verdict(tuple).visibility()
                 };
                 row.guesses = Default::default();
-                let is_read = row.locate(query, tuple).is_ok() && row.guesses == Default::default();
-                if visibility != Some(false) && (!is_read || query.accepts(&row, tuple)) {
+                let met =
+                    row.locate(query, tuple).and_then(|()| row.meets(&query.conditions, tuple));
+                let is_rejected = met == Ok(false) && row.guesses == Default::default();
+                if visibility != Some(false) && !is_rejected {
                     counts[usize::from(visibility.is_none())] += 1;
                 }
             }

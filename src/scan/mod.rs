@@ -79,7 +79,8 @@ impl ScanContext {
     pub fn verify(&self, progress: &Progress) -> Result<(), Cancelled> {
         if self.verifies && self.failed_checksums.get().is_none() {
             let (relation, mut failed) = (&self.source.relation, Vec::new());
-            for index in relation.pass_from(0).take_while(|_| self.source.checksums.can_fail()) {
+            // The pages stay mapped, since the scan would only have to map them again.
+            for index in (0..relation.pages()).take_while(|_| self.source.checksums.can_fail()) {
                 progress.report(index as u64)?;
                 failed.extend(self.source.checksum(index).failure().map(|_| index as u32));
             }

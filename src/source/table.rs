@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{Cleanup, Origin, Relation, Source};
 use crate::heap::churn::{Churn, Share};
 use crate::heap::dataset::{self, Dataset};
+use crate::heap::ordinary::{self, Ordinary};
 use crate::heap::{BlockNumber, Xid, large, visibility_map};
 use crate::mvcc::{Folder, Segments};
 use crate::query::Columns;
@@ -17,6 +18,7 @@ pub enum Kind {
     LargeUnhinted,
     Churn(Churn),
     Dataset(Dataset),
+    Ordinary(Ordinary),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +40,7 @@ impl Table {
         match self.kind {
             Kind::Large | Kind::LargeUnhinted => self.rows.div_ceil(large::ROWS_PER_PAGE),
             Kind::Churn(churn) => churn.pages(self.rows),
+            Kind::Ordinary(_) => Ordinary::pages(self.rows),
             Kind::Dataset(_) => self.rows.div_ceil(dataset::ROWS_PER_PAGE),
         }
     }
@@ -52,6 +55,7 @@ impl Table {
             Kind::Large => large::write_page(bytes, block, self.rows, true),
             Kind::LargeUnhinted => large::write_page(bytes, block, self.rows, false),
             Kind::Churn(churn) => churn.write_page(bytes, block, self.rows),
+            Kind::Ordinary(ordinary) => ordinary.write_page(bytes, block, self.rows),
             Kind::Dataset(dataset) => dataset.write_page(bytes, block, self.rows),
         }
     }
@@ -59,7 +63,7 @@ impl Table {
     /// The pages of the table's visibility map: none, if no page is all-visible.
     pub(super) fn visibility_map(&self) -> impl Iterator<Item = Vec<u8>> {
         let is_all_visible = |block: u64| match self.kind {
-            Kind::Large | Kind::LargeUnhinted => false,
+            Kind::Large | Kind::LargeUnhinted | Kind::Ordinary(_) => false,
             Kind::Churn(churn) => churn.is_all_visible(block),
             Kind::Dataset(_) => true,
         };
@@ -75,12 +79,17 @@ impl Table {
         match self.kind {
             Kind::Large | Kind::LargeUnhinted => "large",
             Kind::Churn(_) => "churn",
+            Kind::Ordinary(_) => "ordinary",
             Kind::Dataset(dataset) => dataset.name(),
         }
     }
 
     pub fn columns(&self) -> &'static str {
-        if let Kind::Dataset(_) = self.kind { dataset::COLUMNS } else { large::COLUMNS }
+        match self.kind {
+            Kind::Large | Kind::LargeUnhinted | Kind::Churn(_) => large::COLUMNS,
+            Kind::Dataset(_) => dataset::COLUMNS,
+            Kind::Ordinary(_) => ordinary::COLUMNS,
+        }
     }
 
     /// The command-line arguments that generate the table.
@@ -95,6 +104,7 @@ impl Table {
             Kind::Dataset(Dataset { shape, is_fuzzed, seed }) => {
                 (shape.name(), format!("{} --seed {seed}", if is_fuzzed { " --fuzz" } else { "" }))
             }
+            Kind::Ordinary(Ordinary { seed }) => (self.name(), format!(" --seed {seed}")),
             _ => (self.name(), String::new()),
         };
         format!("gen {name} --rows {}{settings}", self.rows)
@@ -115,7 +125,10 @@ impl Table {
             Some(Kind::Churn(Churn { dead, all_visible, disorder, seed }))
         };
         let datasets = Dataset::ALL.map(|dataset| Kind::Dataset(Dataset { seed, ..dataset }));
-        let kinds = [Kind::Large].into_iter().chain(churn()).chain(datasets);
+        let kinds = [Kind::Large, Kind::Ordinary(Ordinary { seed })]
+            .into_iter()
+            .chain(churn())
+            .chain(datasets);
         kinds.map(|kind| Self { kind, rows }).find(|table| table.command() == command)
     }
 

@@ -330,7 +330,8 @@ fn a_table_that_is_timed_in_parts_is_still_scanned_whole() {
             }
         };
         let results = experiment.run(&Progress::default(), &mut note).unwrap();
-        assert_eq!(results.outcome.unwrap().totals.subtotals[0].sum, 1_000_000 * 2_000_001);
+        let sums = results.outcome.unwrap().totals.values(&experiment.queries[0]);
+        assert_eq!(sums, [Some((1_000_000_u64 * 2_000_001).to_string())]);
         assert_eq!((turns.len(), turns.iter().sum::<u64>()), (4 * 5, 4 * table.pages()));
     }
 }

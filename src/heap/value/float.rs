@@ -1,16 +1,10 @@
 //! Floats, ordered and printed as the server does.
 
-use std::cmp::Ordering;
-
 use bigdecimal::BigDecimal;
 
-/// Orders two floats. NaN equals itself, and is above everything else.
-pub(super) fn compare(a: f64, b: f64) -> Ordering {
-    a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan()))
-}
-
-/// An integer that sorts as `value` does.
-pub(super) fn sort_key(value: f64) -> i64 {
+/// An integer that sorts as `value` does. NaN equals itself, and is above everything else.
+#[inline(always)]
+pub fn float_key(value: f64) -> i64 {
     let size = if value.is_nan() { i64::MAX } else { value.abs().to_bits().cast_signed() };
     if value < 0.0 { -size } else { size }
 }

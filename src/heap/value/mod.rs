@@ -1,5 +1,6 @@
 //! A column's value: read from its bytes, then compared, added and printed as the server would.
 
+mod fixed;
 mod float;
 mod numeric;
 pub mod time;
@@ -10,6 +11,8 @@ use std::fmt;
 
 use uuid::Uuid;
 
+pub use self::fixed::Fixed;
+pub use self::float::float_key;
 pub use self::numeric::Numeric;
 use self::time::Interval;
 use super::encoding::Encoding;
@@ -50,9 +53,15 @@ pub struct Text {
 
 impl Text {
     fn compared(&self) -> &[u8] {
-        let padding = self.bytes.iter().rev().take_while(|&&byte| self.is_padded && byte == b' ');
-        &self.bytes[..self.bytes.len() - padding.count()]
+        compared_text(&self.bytes, self.is_padded)
     }
+}
+
+/// The bytes by which text compares: those of a `char(n)` without its trailing spaces.
+#[inline(always)]
+pub fn compared_text(bytes: &[u8], is_padded: bool) -> &[u8] {
+    let padding = bytes.iter().rev().take_while(|&&byte| is_padded && byte == b' ');
+    &bytes[..bytes.len() - padding.count()]
 }
 
 impl Value {
@@ -108,6 +117,24 @@ impl Value {
         }
     }
 
+    /// An integer that orders as the value does, for the kinds of fixed width.
+    pub fn key(&self) -> Option<i128> {
+        Some(match *self {
+            Self::Bool(value) => value.into(),
+            Self::Uuid(uuid) => uuid.as_u128().cast_signed() ^ i128::MIN,
+            Self::TimeTz(time, zone) => {
+                (i128::from(time::in_utc(time, zone)) << 32) + i128::from(zone)
+            }
+            Self::Interval(interval) => interval.span(),
+            _ => self.float().map(float_key).or(self.integer())?.into(),
+        })
+    }
+
+    /// The bytes by which it compares, if it is text.
+    pub fn text(&self) -> Option<&[u8]> {
+        if let Self::Text(text) = self { Some(text.compared()) } else { None }
+    }
+
     pub fn is_boolean(&self) -> bool {
         matches!(self, Self::Bool(_))
     }
@@ -123,16 +150,16 @@ impl Value {
     /// Appends bytes that sort as the value does, text by its bytes. No key is another's prefix.
     pub fn append_sort_key(&self, key: &mut Vec<u8>) {
         match self {
-            Self::Bool(value) => key.push((*value).into()),
             Self::Numeric(number) => number.append_sort_key(key),
             Self::Text(text) => key.extend(text.compared().iter().chain(&[0])),
-            Self::Uuid(uuid) => key.extend(uuid.as_bytes()),
-            &Self::TimeTz(time, zone) => key
-                .extend([time::in_utc(time, zone), zone.into()].into_iter().flat_map(integer_key)),
-            Self::Interval(interval) => key.extend((interval.span() ^ i128::MIN).to_be_bytes()),
-            other => {
-                let number = other.float().map(float::sort_key).or(other.integer());
-                key.extend(integer_key(number.unwrap_or(0)));
+            _ => {
+                let number = self.key().unwrap_or(0);
+                match self {
+                    Self::Uuid(_) | Self::TimeTz(..) | Self::Interval(_) => {
+                        key.extend((number ^ i128::MIN).to_be_bytes())
+                    }
+                    _ => key.extend((number as i64 ^ i64::MIN).to_be_bytes()),
+                }
             }
         }
     }
@@ -153,17 +180,10 @@ impl Value {
     /// Orders two values, text by its bytes. `None` for different types or an out-of-line value.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
         Some(match (self, other) {
-            (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
             (Self::Numeric(a), Self::Numeric(b)) => a.cmp(b),
             (Self::Int(a), Self::Numeric(b)) => Numeric::Finite(a.into()).cmp(b),
             (Self::Text(a), Self::Text(b)) => a.compared().cmp(b.compared()),
-            (Self::Uuid(a), Self::Uuid(b)) => a.cmp(b),
-            (&Self::TimeTz(a, a_zone), &Self::TimeTz(b, b_zone)) => {
-                (time::in_utc(a, a_zone), a_zone).cmp(&(time::in_utc(b, b_zone), b_zone))
-            }
-            (Self::Interval(a), Self::Interval(b)) => a.span().cmp(&b.span()),
-            _ if let Some((a, b)) = self.float().zip(other.float()) => float::compare(a, b),
-            _ => self.integer()?.cmp(&other.integer()?),
+            _ => self.key()?.cmp(&other.key()?),
         })
     }
 }
@@ -172,11 +192,6 @@ impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         self.compare(other) == Some(Ordering::Equal)
     }
-}
-
-/// Bytes that sort as `number` does.
-pub fn integer_key(number: i64) -> [u8; 8] {
-    (number ^ i64::MIN).to_be_bytes()
 }
 
 /// The text in a `name`.

@@ -20,29 +20,58 @@ pub enum Numeric {
     NaN,
 }
 
+/// A finite number as it is stored.
+pub(super) struct Parts<'a> {
+    pub is_negative: bool,
+    pub scale: u16,
+    pub weight: i16,
+    pub digits: &'a [[u8; 2]],
+}
+
+impl<'a> Parts<'a> {
+    /// Reads a payload's header. The inner error is a value that is not finite.
+    pub fn of(payload: &'a [u8]) -> Result<Result<Self, Numeric>, Damaged> {
+        let ([header, rest @ ..], []) = payload.as_chunks() else { return Err(Damaged) };
+        let header = u16::from_le_bytes(*header);
+        Ok(match (header, rest) {
+            (0xC000, _) => Err(Numeric::NaN),
+            (0xD000, _) => Err(Numeric::Infinity),
+            (0xF000, _) => Err(Numeric::MinusInfinity),
+            // The short form has a signed weight in its low seven bits.
+            (0x8000..0xC000, digits) => Ok(Self {
+                is_negative: header & 0x2000 != 0,
+                scale: header >> 7 & 0x3F,
+                weight: header.cast_signed() << 9 >> 9,
+                digits,
+            }),
+            (..0x8000, [weight, digits @ ..]) => Ok(Self {
+                is_negative: header >= 0x4000,
+                scale: header & 0x3FFF,
+                weight: i16::from_le_bytes(*weight),
+                digits,
+            }),
+            _ => return Err(Damaged),
+        })
+    }
+
+    pub fn digits(&self) -> impl Iterator<Item = u16> {
+        self.digits.iter().copied().map(u16::from_le_bytes)
+    }
+}
+
 impl Numeric {
     pub(super) fn decode(payload: &[u8]) -> Result<Self, Damaged> {
-        let (words, []) = payload.as_chunks() else { return Err(Damaged) };
-        let mut words = words.iter().copied().map(u16::from_le_bytes);
-        let header = words.next().ok_or(Damaged)?;
-        let (is_negative, scale, weight) = match header {
-            0xC000 => return Ok(Self::NaN),
-            0xD000 => return Ok(Self::Infinity),
-            0xF000 => return Ok(Self::MinusInfinity),
-            0xC001.. => return Err(Damaged),
-            // The short form has a signed weight in its low seven bits.
-            0x8000.. => (header & 0x2000 != 0, header >> 7 & 0x3F, header.cast_signed() << 9 >> 9),
-            _ => (header >= 0x4000, header & 0x3FFF, words.next().ok_or(Damaged)?.cast_signed()),
+        let parts = match Parts::of(payload)? {
+            Ok(parts) if parts.digits.len() > MAX_DIGITS => return Err(Damaged),
+            Ok(parts) => parts,
+            Err(special) => return Ok(special),
         };
-        if words.len() > MAX_DIGITS {
-            return Err(Damaged);
-        }
-        let stored_scale = 4 * (words.len() as i64 - 1 - i64::from(weight));
-        let digits = words.try_fold(BigInt::ZERO, |sum, digit| {
+        let stored_scale = 4 * (parts.digits.len() as i64 - 1 - i64::from(parts.weight));
+        let digits = parts.digits().try_fold(BigInt::ZERO, |sum, digit| {
             if digit < 10_000 { Ok(sum * 10_000 + digit) } else { Err(Damaged) }
         })?;
-        let digits = if is_negative { -digits } else { digits };
-        Ok(Self::Finite(BigDecimal::new(digits, stored_scale).with_scale(scale.into())))
+        let digits = if parts.is_negative { -digits } else { digits };
+        Ok(Self::Finite(BigDecimal::new(digits, stored_scale).with_scale(parts.scale.into())))
     }
 
     /// Appends its class, and for a finite number its decimal exponent and its digits.

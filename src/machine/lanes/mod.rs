@@ -3,6 +3,8 @@
 //! An algorithm is written once over [`Lanes`], and a [`Kernel`] runs it. Every operation is safe:
 //! holding a `Lanes` value proves that the CPU was checked, and memory access is bounded.
 
+use std::sync::LazyLock;
+
 /// Defines methods whose bodies are intrinsics that touch no memory.
 #[cfg(target_arch = "x86_64")]
 macro_rules! register_operations {
@@ -36,7 +38,7 @@ pub trait Lanes: Copy {
     /// For each lane, the two words at that offset of `bytes`. An offset too close to the end
     /// reads the last eight bytes instead.
     fn gather_pairs(self, bytes: &[u8], offsets: Self::Vector) -> (Self::Vector, Self::Vector);
-    /// Packs the chosen lanes, which are below 2^15, into the start of `out`. The rest of its
+    /// Packs the chosen lanes, which are below 2^16, into the start of `out`. The rest of its
     /// first `WIDTH` entries may be overwritten.
     fn compress(self, values: Self::Vector, chosen: Mask, out: &mut [u16]);
 
@@ -91,7 +93,8 @@ impl Kernel {
     }
 
     pub fn best() -> Self {
-        Self::available()[0]
+        static BEST: LazyLock<Kernel> = LazyLock::new(|| Kernel::available()[0]);
+        *BEST
     }
 
     /// The kernel that takes the same steps, and runs on any CPU.

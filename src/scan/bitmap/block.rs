@@ -217,7 +217,7 @@ impl<'a> CurrentBlock<'a> {
         probe.emit(Event::Test { item, address, visible });
         if visible {
             // Checked now, so that a page counts whole or not at all.
-            if self.query.reads_columns() && self.row.locate(self.query, tuple).is_err() {
+            if self.query.reads_columns() && self.row.check(self.query, tuple).is_err() {
                 return Err(Damage::Columns(item));
             }
             probe.emit(Event::Store { item, slot: self.visible.len() });
@@ -241,17 +241,17 @@ impl<'a> CurrentBlock<'a> {
         let BuiltBitmap { rechecked: conditions, filter, .. } = self.built;
         let rechecked = Tuple::new(&page[bytes]).filter(|&tuple| {
             (!query.reads_columns() || self.row.locate(query, tuple).is_ok())
-                && (self.recheck)
-                    .is_none_or(|it| it.accepts(query, conditions, &self.row, tid, tuple))
+                && (self.recheck).is_none_or(|it| it.accepts(conditions, &mut self.row, tid, tuple))
         });
         let accepted = rechecked.ok_or(Removal::Recheck).and_then(|tuple| {
-            query.meets(filter, &self.row, tuple).then_some(tuple).ok_or(Removal::Filter)
+            (self.row.meets(filter, tuple) == Ok(true)).then_some(tuple).ok_or(Removal::Filter)
         });
         probe.emit(Event::Result { item, accepted: accepted.is_ok() });
         if query.reads_columns() {
             probe.emit_also(Event::Read { item, address, length: self.row.end() });
         }
-        totals.add(query, &self.row, accepted?);
+        // A checked tuple fails only if its page has just changed.
+        self.row.add(query, accepted?, totals).map_err(|_| Removal::Recheck)?;
         Ok(tid)
     }
 }

@@ -7,11 +7,11 @@ use super::{Event, Plan, Stop, Strategy, VisTuples};
 use crate::heap::{Damage, Damaged, LinePointer, Page};
 use crate::machine::lanes::Kernel;
 use crate::mvcc::VisibilityChecker;
-use crate::query::{Guesses, Query, Row, Shaped, Totals};
+use crate::query::{Batch, Guesses, Query, Row, Totals};
 use crate::scan::{DamageReport, Outcome, Probe, ScanContext};
 use crate::source::Relation;
 
-/// The state that a strategy works with. The results in it are for the current page alone.
+/// The state that a strategy works with. Its results count only once the page is done.
 pub(super) struct ScanState<'a> {
     pub query: &'a Query,
     pub checker: VisibilityChecker<'a>,
@@ -26,7 +26,7 @@ pub(super) struct ScanState<'a> {
     pub scratch: [u16; SLOTS],
     pub batch: [LinePointer; SLOTS],
     pub row: Row,
-    pub shaped: Shaped,
+    pub rows: Batch,
     pub totals: Totals,
     pub assumed: u32,
     relation: &'a Relation,
@@ -70,7 +70,7 @@ impl<'a> Scanner<'a> {
             array: VisTuples::new(),
             scratch: [0; SLOTS],
             row: Row::new(query),
-            shaped: Shaped::default(),
+            rows: Batch::new(query),
             totals: Totals::new(query),
             assumed: 0,
             relation: &context.source.relation,
@@ -142,14 +142,14 @@ impl<'a> Scanner<'a> {
         scan_page: impl FnOnce(&mut ScanState, Page) -> Result<(), Damaged>,
     ) -> Result<(), Damage> {
         let state = &mut self.state;
-        state.totals.begin_page(&self.outcome.totals);
+        state.totals.continue_from(&self.outcome.totals);
         (state.assumed, state.row.guesses) = (0, Guesses::default());
         state.index = index;
         let scanned =
             page.and_then(|page| scan_page(state, page).map_err(|Damaged| diagnose(state, page)));
         match &scanned {
             Ok(()) => {
-                self.outcome.totals.take_page(&mut state.totals);
+                std::mem::swap(&mut self.outcome.totals, &mut state.totals);
                 self.outcome.assumed += u64::from(state.assumed);
                 self.outcome.guesses.add(state.row.guesses);
             }
@@ -166,7 +166,7 @@ fn diagnose(state: &mut ScanState, page: Page) -> Damage {
         let mut tuples = page.valid_tuples();
         let (item, _) = tuples.find(|&(_, tuple)| {
             (page.is_all_visible() || state.checker.verdict(tuple).is_visible())
-                && state.row.locate(state.query, tuple).is_err()
+                && state.row.take(state.query, tuple, &mut state.totals).is_err()
         })?;
         Some(Damage::Columns(item))
     };

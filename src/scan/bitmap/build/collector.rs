@@ -82,16 +82,11 @@ impl<'a> Collector<'a> {
             let mut chain = HotChain::new(page, root);
             while let Some((item, tuple)) = chain.next(&mut self.checker)? {
                 let (query, tid) = (&self.query, Tid { block, item });
-                if query.reads_columns() && self.row.locate(query, tuple).is_err() {
+                if query.reads_columns() && self.row.check(query, tuple).is_err() {
                     // An unreadable row is left for the scan, which minds only if it is visible.
                     (any_match, all_match) = (true, false);
-                } else if !self.selection.accepts(
-                    query,
-                    &self.scan.conditions,
-                    &self.row,
-                    tid,
-                    tuple,
-                ) {
+                } else if !self.selection.accepts(&self.scan.conditions, &mut self.row, tid, tuple)
+                {
                     all_match = false;
                 } else if !std::mem::replace(&mut any_match, true) && self.order.is_some() {
                     self.append_key(tuple);

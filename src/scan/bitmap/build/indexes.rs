@@ -117,7 +117,8 @@ fn serves(key: &Key, condition: &Condition) -> bool {
         Test::IsNull | Test::IsNotNull => true,
         // The planner rewrites `flag <> true` as `flag = false`.
         Test::Compare([Less, Greater], constant) => constant.is_boolean(),
-        Test::Range { inside, .. } | Test::List { inside, .. } => *inside && key.serves_equality,
+        Test::Range(range) => !range.is_negated && key.serves_equality,
+        Test::List { inside, .. } => *inside && key.serves_equality,
         Test::Compare([Equal], _) => key.serves_equality,
         Test::Compare(..) => key.serves_order,
     };

@@ -36,18 +36,17 @@ pub enum Selection {
 }
 
 impl Selection {
-    /// Whether a tuple is wanted. `row` must have located it.
+    /// Whether a tuple is wanted. `row` must have checked it.
     #[inline]
     pub(super) fn accepts(
         self,
-        query: &Query,
         conditions: &[Condition],
-        row: &Row,
+        row: &mut Row,
         tid: Tid,
         tuple: Tuple,
     ) -> bool {
         match self {
-            Self::Matching => query.meets(conditions, row, tuple),
+            Self::Matching => row.meets(conditions, tuple) == Ok(true),
             Self::OneIn(share) => {
                 let seed = u64::from(tid.block.0) << 16 | u64::from(tid.item.0);
                 fastrand::Rng::with_seed(seed).u64(..) <= u64::MAX / share

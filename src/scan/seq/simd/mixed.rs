@@ -26,7 +26,7 @@ static TESTING: Pass = Pass {
     ],
 };
 
-/// Fills the array and `state.scratch`. Returns whether all visible tuples have `shape`.
+/// Fills the array and the batch's headers. Returns whether all visible tuples have `shape`.
 #[inline(always)]
 pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
     lanes: L,
@@ -38,7 +38,7 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
 ) -> Result<bool, Damaged> {
     probe.emit(Event::Begin(&TESTING));
     let horizon = state.checker.snapshot().map(|snapshot| snapshot.xmin);
-    let wanted = shape.unwrap_or_default();
+    let (wanted, reads_columns) = (shape.unwrap_or_default(), state.query.reads_columns());
     let mut last_verdict = None;
     let (mut count, mut misshapen) = (0, 0);
 
@@ -82,6 +82,19 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
 
         let store = |(slot, (_, item))| Event::Store { item, slot };
         emit_step(probe, (count..).zip(pointers.items(visible)).map(store));
+        if reads_columns {
+            let headers = state.rows.headers();
+            let low_half = lanes.and(flags, lanes.splat(0xFFFF));
+            lanes.compress(offsets, visible, &mut headers.starts[count..]);
+            lanes.compress(lengths, visible, &mut headers.lengths[count..]);
+            lanes.compress(lanes.shift_right(natts, 16), visible, &mut headers.infomask2[count..]);
+            lanes.compress(low_half, visible, &mut headers.infomask[count..]);
+            lanes.compress(
+                lanes.shift_right(flags, 16),
+                visible,
+                &mut headers.hoff_and_bits[count..],
+            );
+        }
         count = pointers.append(visible, state, count);
     }
     state.array.filled = 0..count;
@@ -124,12 +137,10 @@ fn has_shape<L: Lanes>(
         lanes.sub(lanes.splat(0), lanes.and(flags, lanes.splat(Infomask::HASNULL.bits().into())));
     let shapes = lanes
         .and(lanes.xor(flags, lanes.splat(0xFF << 24)), lanes.or(has_nulls, lanes.splat(HOFF)));
-    let field = ((1 << wanted.columns) - 1) << 24 | HOFF;
     let natts = lanes.and(lanes.shift_right(natts, 16), lanes.splat(Tuple::NATTS_MASK.into()));
-    let spare_columns = lanes.sub(natts, lanes.splat(wanted.columns as u32));
-    let spare_bytes = lanes.sub(lengths, lanes.splat(wanted.min_length as u32));
-    lanes.has(shapes, field, wanted.bits & field)
-        & !lanes.negative(lanes.or(spare_columns, spare_bytes))
+    let shapes = lanes.and(shapes, lanes.splat(u32::from(wanted.columns) << 24 | HOFF));
+    lanes.equal(lanes.or(shapes, natts), lanes.splat(wanted.bits))
+        & !lanes.negative(lanes.sub(lengths, lanes.splat(wanted.min_length as u32)))
 }
 
 /// The lanes that certainly precede the snapshot's xmin. Other lanes get the full rules.

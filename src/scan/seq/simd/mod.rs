@@ -7,7 +7,7 @@
 //! - [`stacked`] spares a bulk-loaded page the decoding of its pointers.
 //! - [`uniform`] checks one tuple's visibility and compares the others with it; if they differ,
 //!   [`mixed`] checks a vector of tuples at once.
-//! - [`columns`] runs the query a column at a time, if all visible tuples have one shape.
+//! - [`columns`] runs the query a column at a time.
 
 mod columns;
 mod lookahead;
@@ -17,13 +17,14 @@ mod pointers;
 mod stacked;
 mod uniform;
 
+use self::columns::Tuples;
 use self::lookahead::Lookahead;
 use self::offsets::Offsets;
 use self::uniform::Model;
-use super::consumer::consume;
 use super::{Algorithm, Distance, Event, Op, Pass, ScanState};
 use crate::heap::{Damaged, ItemNumber, Page, Tuple};
 use crate::machine::lanes::{Lanes, Vectorized};
+use crate::query::Batch;
 use crate::scan::{Probe, emit_step};
 
 static FIRST_LOOK: Pass = Pass {
@@ -81,26 +82,24 @@ impl<P: Probe<Event> + ?Sized> Vectorized for Work<'_, '_, P> {
             (Some(model), None) => model.sweeps() + uniform::LISTING_WORK,
             (None, _) => mixed::WORK,
         };
-        lookahead.spread(page.lines() * (page_step + columns::sweeps(&state.shaped)));
+        let query_work = Batch::work(state.query, shape.map(|_| &state.row));
+        lookahead.spread(page.lines() * (page_step + query_work));
 
         let is_uniform = match &model {
             Some(model) => fill_uniform(lanes, state, page, model, stacked, &mut lookahead, probe),
             None => false,
         };
-        let shape_holds = if is_uniform {
-            shape.is_some()
+        let tuples = if is_uniform {
+            Tuples::Uniform { stacked }
         } else {
-            mixed::fill(lanes, state, page, shape, &mut lookahead, probe)?
+            if model.is_some() {
+                lookahead.spread(page.lines() * (mixed::WORK + query_work));
+            }
+            Tuples::Mixed {
+                has_one_shape: mixed::fill(lanes, state, page, shape, &mut lookahead, probe)?,
+            }
         };
-        if !shape_holds && state.query.reads_columns() {
-            lookahead.finish(probe);
-            return consume::<false, P>(state, page, probe);
-        }
-        let ScanState { array, scratch, shaped, totals, is_backward, .. } = state;
-        let listed = Offsets::Listed(&scratch[array.filled()]);
-        let tuples = (array.items(), stacked.filter(|_| is_uniform).unwrap_or(listed));
-        let rows = columns::consume(shaped, page, tuples, *is_backward, &mut lookahead, probe);
-        shaped.finish(rows, totals);
+        columns::consume(state, page, tuples, &mut lookahead, probe)?;
         lookahead.finish(probe);
         Ok(())
     }
@@ -155,18 +154,22 @@ fn fill_uniform<L: Lanes, P: Probe<Event> + ?Sized>(
 /// What a tuple needs for its columns to lie where the first tuple's do.
 #[derive(Clone, Copy, Default)]
 struct Shape {
-    /// `Tuple::shape` of the first `columns` columns, all of which are stored.
+    /// `Tuple::shape` of the columns that have these bits in the null bitmap.
     bits: u32,
-    columns: usize,
+    columns: u8,
     min_length: usize,
 }
 
 impl Shape {
-    /// The shape of `first`. Also prepares `state.shaped` for that shape.
+    /// The shape of `first`, which `state.row` then has located.
     #[inline(always)]
     fn of(state: &mut ScanState, first: Option<Tuple>) -> Option<Self> {
-        state.shaped.begin(state.query, &mut state.row, first).then_some(())?;
-        let columns = state.row.shaped_columns()?;
-        Some(Self { bits: first?.shape(columns), columns, min_length: state.shaped.end })
+        let ScanState { query, row, .. } = state;
+        let columns = query.shape_columns().filter(|_| query.reads_columns())?;
+        // The tuple may not be visible, so what is guessed of it does not count.
+        let guesses = row.guesses;
+        let is_located = row.locate(query, first?).is_ok() && row.follows_shape();
+        row.guesses = guesses;
+        is_located.then_some(Self { bits: first?.shape(columns), columns, min_length: row.end() })
     }
 }

@@ -7,10 +7,8 @@ use super::Lookahead;
 use super::pointers::WORD;
 use crate::heap::Page;
 use crate::machine::strided::Downward;
+use crate::query::GROUP;
 use crate::scan::Probe;
-
-/// The number of tuples that a loop takes between two rounds of prefetches.
-pub(super) const GROUP: usize = 16;
 
 /// The offsets of a page's tuples, in words.
 #[derive(Clone, Copy)]
@@ -40,6 +38,23 @@ impl Offsets<'_> {
         WORD * match self {
             Self::Listed(offsets) => offsets.get(position).copied().map_or(0, usize::from),
             Self::Stacked { first, stride, .. } => first.wrapping_sub(position * stride),
+        }
+    }
+
+    /// Writes each tuple's offset in bytes.
+    #[inline(always)]
+    pub fn copy_to(self, offsets: &mut [u16]) {
+        match self {
+            Self::Listed(words) => offsets
+                .iter_mut()
+                .zip(words)
+                .for_each(|(offset, word)| *offset = word * WORD as u16),
+            Self::Stacked { first, stride, .. } => {
+                let mut next = (first * WORD) as u16;
+                for offset in offsets {
+                    (*offset, next) = (next, next.wrapping_sub((stride * WORD) as u16));
+                }
+            }
         }
     }
 

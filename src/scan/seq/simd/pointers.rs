@@ -51,18 +51,12 @@ impl<L: Lanes> Pointers<L> {
         )
     }
 
-    /// Lists the chosen items in the array from `slot`, and their words in `state.scratch`.
-    /// Returns the next free slot.
+    /// Lists the chosen items in the array from `slot`, and returns the next free slot.
     #[inline(always)]
     pub fn append(&self, chosen: Mask, state: &mut ScanState, slot: usize) -> usize {
         let lanes = self.lanes;
         let numbers = lanes.add(lanes.indexes(), lanes.splat(self.first as u32));
         lanes.compress(numbers, chosen, &mut state.array.slots[slot..]);
-        lanes.compress(
-            lanes.shift_right(self.offsets, WORD.ilog2()),
-            chosen,
-            &mut state.scratch[slot..],
-        );
         slot + chosen.count_ones() as usize
     }
 

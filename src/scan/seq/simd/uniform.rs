@@ -68,17 +68,20 @@ impl Model {
         first: Option<Tuple>,
         shape: Option<Shape>,
     ) -> Option<Self> {
-        // Within the flags word: `t_infomask` and `t_hoff`, and all that bears on the shape.
+        // Within the flags word: `t_infomask` and `t_hoff`.
         const VERDICT_BITS: u64 = 0x00FF_FFFF << 32;
-        const SHAPE_BITS: u64 = 0xFFFF_0001 << 32 | (Tuple::NATTS_MASK as u64) << 16;
+
         let mut model =
             Self { xids: None, flags: 0, flags_mask: 0, min_length: Tuple::MIN_SIZE, assumed: 0 };
-        if page.is_all_visible() && shape.is_none() {
-            return Some(model);
+        match shape {
+            // Each tuple's columns must be located, from the headers that `mixed` lists.
+            None if state.query.reads_columns() => return None,
+            None if page.is_all_visible() => return Some(model),
+            _ => {}
         }
         let first = first?;
-        model.flags = u64_at(first.bytes(), Tuple::FLAGS_WORD);
-        model.flags_mask = shape.map_or(0, |_| SHAPE_BITS);
+        model.flags = first.flags_word();
+        model.flags_mask = shape.map_or(0, |shape| Tuple::shape_mask(shape.columns));
         model.min_length = shape.map_or(first.hoff(), |shape| shape.min_length);
         if !page.is_all_visible() {
             let infomask = first.infomask();
@@ -181,6 +184,8 @@ pub(super) fn list<L: Lanes, P: Probe<Event> + ?Sized>(
             );
             faulty |= pointers.normal
                 & lanes.negative(pointers.faults(page, lanes.splat(model.min_length as u32)));
+            let words = lanes.shift_right(pointers.offsets, WORD.ilog2());
+            lanes.compress(words, pointers.normal, &mut state.scratch[count..]);
             count = pointers.append(pointers.normal, state, count);
             emit_step(probe, pointers.items(pointers.normal).map(|(_, item)| Event::Collect(item)));
             first += L::WIDTH;
