@@ -1,8 +1,13 @@
 //! The result of any benchmark: candidates that were timed in turns, and the ratios between them.
 
 use super::interleave::Sample;
-use super::stats::{Difference, Ratio, median};
+use super::interval::Family;
+use super::stats::{Ratio, Verdict, median};
 use crate::scan::io::Statistics;
+
+pub const VERDICT_KEY: &str = "All the intervals hold together, 19 times in 20. A verdict is \"same\" if \
+     the interval lies within 3% of 1, and \"inconclusive\" if it is wider and includes 1. The control \
+     is the baseline timed against itself.";
 
 #[derive(Clone, Debug)]
 pub struct Comparison {
@@ -34,8 +39,6 @@ pub struct Timing {
     pub to_first: Ratio,
     pub to_previous: Ratio,
     pub to_plain_read: Option<Ratio>,
-    /// The difference from the baseline. `None` with too few rounds to tell.
-    pub difference: Option<Difference>,
 }
 
 impl Measurements {
@@ -56,34 +59,21 @@ impl Measurements {
 impl Comparison {
     /// Compares the samples of `count` candidates, then the control, then perhaps a plain read.
     /// Returns `None` before the first round.
-    pub fn of_samples(samples: &[Vec<Sample>], count: usize) -> Option<Self> {
+    pub fn of_samples(samples: &[Vec<Sample>], count: usize, family: Family) -> Option<Self> {
         let all: Option<_> = samples.iter().map(|samples| Measurements::of(samples)).collect();
-        Self::with_control(all?, count)
+        Self::with_control(all?, count, family)
     }
 
     /// `all` is ordered as for [`Self::of_samples`]. `None` if it has no control.
-    pub fn with_control(all: Vec<Measurements>, count: usize) -> Option<Self> {
-        let control = Ratio::of(&all.get(count)?.seconds_by_round, &all[0].seconds_by_round);
-        Some(Self::new(&all, count, control))
+    pub fn with_control(all: Vec<Measurements>, count: usize, family: Family) -> Option<Self> {
+        let (timings, references) = timings(&all, count, family);
+        Some(Self { control: references.first()?.to_first, timings, references })
     }
 
-    /// The first `count` of `all` are the candidates, and the rest are references.
-    pub fn new(all: &[Measurements], count: usize, control: Ratio) -> Self {
-        let timing = |(position, measured): (usize, &Measurements)| {
-            let seconds = &measured.seconds_by_round;
-            let ratio = |other: &Measurements| Ratio::of(seconds, &other.seconds_by_round);
-            let to_first = ratio(&all[0]);
-            Timing {
-                measured: measured.clone(),
-                seconds: median(seconds),
-                to_first,
-                to_previous: ratio(&all[position.saturating_sub(1)]),
-                to_plain_read: all.get(count + 1).map(ratio),
-                difference: to_first.difference(control),
-            }
-        };
-        let mut timings = Vec::from_iter(all.iter().enumerate().map(timing));
-        Self { references: timings.split_off(count), timings, control }
+    /// Compares candidates whose control has left only its ratio, as in a trace.
+    pub fn of_candidates(all: &[Measurements], control: Ratio, family: Family) -> Self {
+        let (timings, references) = timings(all, all.len(), family);
+        Self { timings, control, references }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Timing> {
@@ -96,6 +86,11 @@ impl Comparison {
 }
 
 impl Timing {
+    /// What the rounds show of it against the baseline.
+    pub fn verdict(&self) -> Verdict {
+        self.to_first.verdict()
+    }
+
     pub fn miss_percent(&self) -> Option<f64> {
         let [.., loads, misses] = self.measured.counts;
         Some(100.0 * misses? / loads.filter(|&loads| loads > 0.0)?)
@@ -105,4 +100,23 @@ impl Timing {
     pub fn figure(&self, text: impl FnOnce(Statistics) -> String) -> String {
         self.measured.statistics.map_or("n/a".into(), text)
     }
+}
+
+/// The timings of the first `count` of `all`, which are the candidates, and those of the rest.
+fn timings(all: &[Measurements], count: usize, family: Family) -> (Vec<Timing>, Vec<Timing>) {
+    let estimator = family.estimator(all[0].seconds_by_round.len());
+    let timing = |(position, measured): (usize, &Measurements)| {
+        let seconds = &measured.seconds_by_round;
+        let ratio = |other: &Measurements| estimator.ratio(seconds, &other.seconds_by_round);
+        Timing {
+            measured: measured.clone(),
+            seconds: median(seconds),
+            to_first: ratio(&all[0]),
+            to_previous: ratio(&all[position.saturating_sub(1)]),
+            to_plain_read: all.get(count + 1).map(ratio),
+        }
+    };
+    let mut timings = Vec::from_iter(all.iter().enumerate().map(timing));
+    let references = timings.split_off(count);
+    (timings, references)
 }

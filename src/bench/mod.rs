@@ -6,6 +6,7 @@ pub mod comparison;
 pub mod doctor;
 pub mod document;
 pub mod interleave;
+pub mod interval;
 pub mod per_tuple;
 mod plain_read;
 pub mod seq;

@@ -9,9 +9,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::comparison::{Comparison, Timing};
+use super::comparison::{Comparison, Timing, VERDICT_KEY};
 use super::document::Block;
 use super::interleave::{Interleaver, Runner};
+use super::interval::Family;
 use super::stats::Ratio;
 use super::warnings::few_rounds;
 use crate::capture::cluster::Cluster;
@@ -21,6 +22,9 @@ use crate::progress::{Cancelled, Progress};
 use crate::scan::io::Cache;
 use crate::text::{counted, printable, seconds, with_header};
 use crate::warning::Warning;
+
+/// With more candidates than this, the table is quicker to read than a sentence for each.
+const MAX_FINDINGS: usize = 3;
 
 pub struct Candidate {
     /// The build's folder, as it was typed.
@@ -125,7 +129,7 @@ impl Experiment {
         let _ = (0..rounds).try_for_each(|_| interleaver.round(None, &mut turns));
         let is_interrupted = progress.check().is_err();
         turns.failure.filter(|_| !is_interrupted).map_or(Ok(()), Err)?;
-        let comparison = Comparison::of_samples(&interleaver.samples, count);
+        let comparison = Comparison::of_samples(&interleaver.samples, count, Family(count));
         Ok(Results { comparison, observed: turns.observed, is_interrupted })
     }
 
@@ -147,7 +151,8 @@ impl Experiment {
             });
             Ratio::put(timing.map(|it| it.to_first), "ratio", &mut row);
             Ratio::put(comparison.map(|it| it.control), "control_ratio", &mut row);
-            row["difference"] = json!(timing.and_then(|it| Some(it.difference?.name())));
+            Ratio::put_difference(timing.map(|it| it.to_first), &mut row);
+            Ratio::put_verdict(timing.map(|it| it.to_first), &mut row);
             row["provenance"] = json!("measured");
             row["rounds"] = json!(comparison.map_or(0, Comparison::rounds));
             row["seconds_by_round"] = json!(timing.map(|it| &it.measured.seconds_by_round));
@@ -181,21 +186,22 @@ impl Experiment {
         });
         let names = names.chain([["control".into(), String::new()]]);
         let row = |(number, ([label, version], timing)): (usize, ([String; 2], &Timing))| {
-            let verdict = match timing.difference {
-                _ if number == 0 => "baseline",
-                _ if number == self.candidates.len() => "",
-                difference => difference.map_or("n/a", |it| it.name()),
-            };
+            let verdict = if number == 0 { "baseline" } else { timing.verdict().name() };
             let ratio = if number == 0 { "1.00".into() } else { timing.to_first.to_string() };
             [label, version, seconds(timing.seconds), ratio, verdict.into()]
         };
         let table = with_header(
-            ["server", "version", "median", "ratio (95%)", ""],
+            ["server", "version", "median", "ratio (95%)", "verdict"],
             names.zip(comparison.all()).enumerate().map(row),
         );
-        let note = "A ratio is to the first row's time. The control is that row again, so it shows \
-                    the noise, and a difference counts only if it is larger.";
-        vec![Block::Facts(facts), Block::Table(table), Block::Paragraph(note.into())]
+        let finding = |(candidate, timing): (&Candidate, &Timing)| {
+            format!("{} {}.", candidate.label, timing.to_first.finding(&self.candidates[0].label))
+        };
+        let findings = self.candidates.iter().zip(&comparison.timings).skip(1).map(finding);
+        let findings =
+            Some(findings).filter(|it| it.len() <= MAX_FINDINGS).map(|mut it| it.join(" "));
+        let rest = [Block::Table(table), Block::Facts(facts), Block::Paragraph(VERDICT_KEY.into())];
+        findings.map(Block::Paragraph).into_iter().chain(rest).collect()
     }
 
     pub fn warnings(&self, results: &Results) -> Vec<Warning> {

@@ -1,15 +1,17 @@
-//! Medians, and how far to trust them. Every function needs at least one sample.
+//! Medians, their ratios, and what those show. Every function needs at least one sample.
 
 use std::fmt;
 
 use serde_json::{Value, json};
 
-const RESAMPLES: usize = 2000;
 /// The fewest rounds that give an interval at all.
 pub const MIN_ROUNDS: usize = 3;
-/// The fewest rounds whose whole range holds the true median at least 95% of the time.
+/// The fewest rounds whose intervals are narrow enough to tell much.
 pub const ENOUGH_ROUNDS: usize = 6;
-pub const DEFAULT_ROUNDS: usize = 11;
+pub const DEFAULT_ROUNDS: usize = 21;
+pub const MAX_ROUNDS: usize = 1000;
+/// Times are the same if their ratio is sure to lie this close to 1.
+const MARGIN: f64 = 0.03;
 
 pub fn median(samples: &[f64]) -> f64 {
     let mut sorted = samples.to_vec();
@@ -31,18 +33,36 @@ pub fn outliers(samples: &[f64]) -> usize {
     samples.iter().filter(|&sample| (sample - middle).abs() > far).count()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Difference {
-    Faster,
-    #[strum(serialize = "no difference")]
-    None,
+pub enum Verdict {
     Slower,
+    Faster,
+    Same,
+    Inconclusive,
 }
 
-impl Difference {
+impl Verdict {
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// What stands before a figure where there is no room for the name.
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Slower | Self::Faster => "",
+            Self::Same => "~",
+            Self::Inconclusive => "?",
+        }
+    }
+
+    /// Its name as it follows "was".
+    pub fn adjective(self) -> &'static str {
+        if self == Self::Same { "the same" } else { self.name() }
+    }
+
+    pub fn is_difference(self) -> bool {
+        matches!(self, Self::Slower | Self::Faster)
     }
 }
 
@@ -50,7 +70,7 @@ impl Difference {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ratio {
     pub value: f64,
-    /// Its 95% interval. `None` with fewer than [`MIN_ROUNDS`].
+    /// Its interval. All of a report's hold together, 19 times in 20. `None` with fewer than [`MIN_ROUNDS`].
     pub interval: Option<(f64, f64)>,
 }
 
@@ -70,37 +90,39 @@ impl Ratio {
         object[format!("{name}_high")] = json!(high);
     }
 
-    /// There is a difference only if the interval leaves out 1, and the ratio lies farther from 1
-    /// than any that the `control`, whose true ratio is 1, cannot rule out for itself.
-    pub fn difference(self, control: Self) -> Option<Difference> {
-        let ((low, high), (min, max)) = (self.interval?, control.interval?);
-        let noise = min.ln().abs().max(max.ln().abs());
-        Some(match self.value.ln() {
-            change if high < 1.0 && change < -noise => Difference::Faster,
-            change if low > 1.0 && change > noise => Difference::Slower,
-            _ => Difference::None,
-        })
+    /// Adds a ratio's `difference` to a JSON object. That does not tell the same from inconclusive.
+    pub fn put_difference(ratio: Option<Self>, object: &mut Value) {
+        let verdict = ratio.filter(|ratio| ratio.interval.is_some()).map(Self::verdict);
+        let name = |it: Verdict| if it.is_difference() { it.name() } else { "no difference" };
+        object["difference"] = json!(verdict.map(name));
     }
 
-    /// The interval is a percentile bootstrap (Efron, 1979). It draws whole rounds, so a slow
-    /// round is slow on both sides.
-    pub fn of(samples: &[f64], baseline: &[f64]) -> Self {
-        let value = median(samples) / median(baseline);
-        if samples.len() < MIN_ROUNDS {
-            return Self { value, interval: None };
+    pub fn put_verdict(ratio: Option<Self>, object: &mut Value) {
+        object["verdict"] = json!(ratio.map(|ratio| ratio.verdict().name()));
+    }
+
+    pub fn verdict(self) -> Verdict {
+        match self.interval {
+            Some((low, high)) if 1.0 - MARGIN <= low && high <= 1.0 + MARGIN => Verdict::Same,
+            Some((_, high)) if high < 1.0 => Verdict::Faster,
+            Some((low, _)) if low > 1.0 => Verdict::Slower,
+            _ => Verdict::Inconclusive,
         }
-        let mut rng = fastrand::Rng::with_seed(0);
-        let resample = |_| {
-            let rounds = samples.iter().map(|_| rng.u32(..samples.len() as u32) as usize);
-            let (ours, theirs): (Vec<_>, Vec<_>) =
-                rounds.map(|n| (samples[n], baseline[n])).unzip();
-            median(&ours) / median(&theirs)
-        };
-        let mut ratios: Vec<f64> = (0..RESAMPLES).map(resample).collect();
-        ratios.sort_by(f64::total_cmp);
-        let tail = RESAMPLES / 40;
-        let interval = (ratios[tail].min(value), ratios[RESAMPLES - 1 - tail].max(value));
-        Self { value, interval: Some(interval) }
+    }
+
+    /// What it shows of a candidate, as the rest of a sentence that starts with that one's name.
+    pub fn finding(self, baseline: &str) -> String {
+        match self.verdict() {
+            Verdict::Same => {
+                format!("took the same time as {baseline}, to within {}%", MARGIN * 100.0)
+            }
+            Verdict::Inconclusive => {
+                format!("took {self} times as long as {baseline}, which is inconclusive")
+            }
+            verdict => {
+                format!("was {} than {baseline}, and took {self} times as long", verdict.name())
+            }
+        }
     }
 }
 
@@ -116,49 +138,15 @@ mod tests {
     }
 
     #[test]
-    fn drift_that_both_sides_share_leaves_no_doubt() {
-        let baseline = [1.0, 2.0, 4.0, 8.0, 16.0];
-        let ratio = Ratio::of(&baseline.map(|time| time / 2.0), &baseline);
-        assert_eq!(ratio, Ratio { value: 0.5, interval: Some((0.5, 0.5)) });
-    }
-
-    #[test]
-    fn the_interval_holds_the_true_ratio_about_as_often_as_it_claims() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let mut noisy =
-            |time: f64| (0..11).map(|_| time * (1.0 + rng.f64() / 5.0)).collect::<Vec<_>>();
-        let intervals: Vec<_> =
-            (0..100).flat_map(|_| Ratio::of(&noisy(3.0), &noisy(2.0)).interval).collect();
-        let held = intervals.iter().filter(|&&(low, high)| (low..=high).contains(&1.5)).count();
-        assert!(held >= 90, "{held} of 100");
-        assert!(intervals.iter().all(|(low, high)| high - low < 0.5));
-    }
-
-    #[test]
-    fn equal_work_is_rarely_called_different_and_a_clear_gain_always_is() {
-        let mut rng = fastrand::Rng::with_seed(2);
-        let mut noisy =
-            |time: f64| (0..11).map(|_| time * (1.0 + rng.f64() / 5.0)).collect::<Vec<_>>();
-        let mut verdicts = |time: f64, wanted: Difference| {
-            let mut assess = || {
-                let baseline = noisy(1.0);
-                Ratio::of(&noisy(time), &baseline).difference(Ratio::of(&noisy(1.0), &baseline))
-            };
-            (0..40).filter(|_| assess() == Some(wanted)).count()
-        };
-        assert!(verdicts(1.0, Difference::None) >= 38);
+    fn only_an_interval_within_three_percent_is_the_same() {
+        let verdict = |interval| Ratio { value: 1.0, interval }.verdict().name();
+        let intervals =
+            [(0.97, 1.03), (0.98, 0.99), (0.96, 0.99), (1.01, 1.04), (0.96, 1.0), (0.7, 1.01)];
         assert_eq!(
-            (verdicts(0.7, Difference::Faster), verdicts(1.4, Difference::Slower)),
-            (40, 40)
+            intervals.map(Some).map(verdict),
+            ["same", "same", "faster", "slower", "inconclusive", "inconclusive"]
         );
-    }
-
-    #[test]
-    fn a_steady_difference_within_the_controls_own_is_no_difference() {
-        let steady = |value: f64| Ratio { value, interval: Some((value - 0.01, value + 0.01)) };
-        assert_eq!(steady(0.96).difference(steady(1.0)), Some(Difference::Faster));
-        assert_eq!(steady(0.96).difference(steady(1.05)), Some(Difference::None));
-        assert_eq!(Ratio::of(&[1.0, 1.0], &[2.0, 2.0]).difference(steady(1.0)), None);
+        assert_eq!(verdict(None), "inconclusive");
     }
 
     #[test]

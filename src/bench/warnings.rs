@@ -1,6 +1,6 @@
 //! Warnings about any benchmark's figures, each with its remedy.
 
-use super::stats::ENOUGH_ROUNDS;
+use super::stats::{DEFAULT_ROUNDS, ENOUGH_ROUNDS};
 use crate::text::counted;
 use crate::warning::Warning;
 
@@ -16,8 +16,8 @@ pub fn debug_build() -> Option<Warning> {
 pub fn few_rounds(rounds: usize) -> Option<Warning> {
     (1..ENOUGH_ROUNDS).contains(&rounds).then(|| {
         Warning::timing(
-            format!("{} cannot give a true 95% interval", counted(rounds as u64, "round")),
-            format!("use --rounds {ENOUGH_ROUNDS} or more"),
+            format!("{} can show only a large difference", counted(rounds as u64, "round")),
+            format!("use --rounds {DEFAULT_ROUNDS} or more"),
         )
     })
 }

@@ -55,7 +55,7 @@ examples! {
         "pgscanviz bench seq --strategies forward,next-page --sweep distance=0..8",
         "pgscanviz bench seq \"$PGDATA\" --table orders --select 'sum(id)'";
     BENCH_BITMAP:
-        "pgscanviz bench bitmap --datasets cyclic --workers 4 --eic 8 --cache cold",
+        "pgscanviz bench bitmap --datasets cyclic --workers 4 --eic 0,1,8 --cache cold,warm",
         "pgscanviz bench bitmap --sweep eic=1,16,64 --sweep io_method=sync,worker",
         "pgscanviz bench bitmap --clean     # removes the generated tables";
     BENCH_SERVER:

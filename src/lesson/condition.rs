@@ -18,9 +18,20 @@ const OPERATORS: [(&str, &[Ordering]); 8] = [
 ];
 
 /// The words that a figure's value can be, besides names.
-const WORDS: [&str; 12] = [
-    "yes", "no", "n/a", "none", "faster", "slower", "same", "running", "normal", "redirect",
-    "dead", "unused",
+const WORDS: [&str; 13] = [
+    "yes",
+    "no",
+    "n/a",
+    "none",
+    "faster",
+    "slower",
+    "same",
+    "inconclusive",
+    "running",
+    "normal",
+    "redirect",
+    "dead",
+    "unused",
 ];
 
 #[derive(Clone)]
@@ -39,7 +50,7 @@ impl Condition {
             let split = |&(sign, orders)| Some((text.split_once(sign)?, orders));
             let ((left, right), orders) = OPERATORS.iter().find_map(split).ok_or_else(|| {
                 format!(
-                    "{text} compares nothing; write it as in \"late > 0\" or \"speed = faster\""
+                    "{text} compares nothing; write it as in \"late > 0\" or \"verdict = faster\""
                 )
             })?;
             let [left, right] = [left, right].map(|side| side.trim_matches([' ', '{', '}']));

@@ -8,6 +8,7 @@
 pub mod bus_error;
 pub mod counters;
 pub mod cpu;
+pub mod gather;
 pub mod host;
 pub mod lanes;
 pub mod libpq;
@@ -18,7 +19,6 @@ pub mod os;
 pub mod process;
 mod procfs;
 pub mod signals;
-pub mod strided;
 mod types;
 
 #[cfg(all(target_os = "linux", not(feature = "portable")))]

@@ -9,6 +9,7 @@
 //! Where the tuples have one shape, a column lies at the same place in each, or is NULL in each.
 //! Then only one is located, and a test for NULL or a count needs no loop at all.
 
+use std::convert::identity;
 use std::ops::Range;
 
 use super::cursors::{Cursors, Headers, NULL};
@@ -101,9 +102,9 @@ impl Batch {
         };
         query.layout.locate(page.bytes(), cursors, &mut self.addresses, noticed, announce)?;
         let Cursors { headers, positions, .. } = &*self.cursors;
-        for group in groups(count) {
-            observer
-                .read(group.map(|row| (row, headers.starts[row].into()..positions[row].into())));
+        for first in (0..count).step_by(GROUP) {
+            let rows = first..count.min(first + GROUP);
+            observer.read(rows.map(|row| (row, headers.starts[row].into()..positions[row].into())));
         }
         Ok(())
     }
@@ -176,11 +177,6 @@ impl Batch {
     }
 }
 
-#[inline(always)]
-fn groups(count: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..count.div_ceil(GROUP)).map(move |group| group * GROUP..count.min((group + 1) * GROUP))
-}
-
 /// One column's values: each is at its row's address in the page, plus the offset.
 #[derive(Clone, Copy)]
 struct Column<'a> {
@@ -201,15 +197,13 @@ impl Column<'_> {
         observer: &mut impl Observer,
     ) -> Result<(), Damaged> {
         let (bytes, work) = (&self.page[self.offset..], condition.field.work());
-        for group in groups(self.addresses.len()) {
-            observer.before(group.len() * work, self.starts[group.start].into());
-            condition.filter(
-                bytes,
-                &self.addresses[group.clone()],
-                &mut kept[group.clone()],
-                guesses,
-            )?;
-            observer.read(self.reads(&condition.field, group.filter(|_| condition.reads_values())));
+        for (number, (addresses, kept)) in
+            self.addresses.chunks(GROUP).zip(kept.chunks_mut(GROUP)).enumerate()
+        {
+            let rows = number * GROUP..number * GROUP + addresses.len();
+            observer.before(addresses.len() * work, self.start(rows.start));
+            condition.filter(bytes, addresses, kept, guesses)?;
+            observer.read(self.reads(&condition.field, rows.filter(|_| condition.reads_values())));
         }
         Ok(())
     }
@@ -231,25 +225,35 @@ impl Column<'_> {
         observer: &mut impl Observer,
     ) -> Result<(), Damaged> {
         let (bytes, work) = (&self.page[self.offset..], subtotal.field.work());
-        for group in groups(self.addresses.len()) {
-            observer.before(group.len() * work, self.starts[group.start].into());
-            let (mut chosen, mut count) = ([0; GROUP], 0);
-            let addresses = &self.addresses[group.clone()];
-            match <&[u16; GROUP]>::try_from(addresses) {
-                // A known length lets the compiler unroll the loop.
-                Ok(whole) if ALL => subtotal.add(bytes, whole, guesses)?,
-                _ if ALL => subtotal.add(bytes, addresses, guesses)?,
-                _ => {
-                    for (&at, &kept) in addresses.iter().zip(&kept[group.clone()]) {
+        let mut add_group = identity(
+            #[inline(always)]
+            |first: usize, addresses: &[u16]| {
+                observer.before(addresses.len() * work, self.start(first));
+                let (mut chosen, mut count) = ([0; GROUP], 0);
+                if !ALL {
+                    for (&at, &kept) in addresses.iter().zip(&kept[first..]) {
                         chosen[count % GROUP] = at;
                         count += usize::from(kept & (at != NULL));
                     }
-                    subtotal.add(bytes, &chosen[..count], guesses)?;
                 }
-            }
-            observer.read(self.reads(&subtotal.field, group.filter(|&row| kept[row])));
+                subtotal.add(bytes, if ALL { addresses } else { &chosen[..count] }, guesses)?;
+                let rows = (first..first + addresses.len()).filter(|&row| kept[row]);
+                observer.read(self.reads(&subtotal.field, rows));
+                Ok(())
+            },
+        );
+        // A known length lets the compiler unroll the loop.
+        let (whole, rest) = self.addresses.as_chunks::<GROUP>();
+        for (number, addresses) in whole.iter().enumerate() {
+            add_group(number * GROUP, addresses)?;
         }
-        Ok(())
+        if rest.is_empty() { Ok(()) } else { add_group(whole.len() * GROUP, rest) }
+    }
+
+    /// Where a row's tuple starts. It cannot fail, so it costs nothing where nobody looks at it.
+    #[inline(always)]
+    fn start(self, row: usize) -> usize {
+        self.starts.get(row).copied().map_or(0, usize::from)
     }
 
     /// The bytes of the page that hold these rows' values.

@@ -154,7 +154,7 @@ impl<'a> Values<'a> {
 
     /// The `N` bytes at an address in the page. The bounds check also finds NULLs and defaults.
     #[inline(always)]
-    pub fn first<const N: usize>(self, at: u16) -> Option<[u8; N]> {
+    fn first<const N: usize>(self, at: u16) -> Option<[u8; N]> {
         self.bytes.get(usize::from(at)..usize::from(at) + N)?.try_into().ok()
     }
 

@@ -10,17 +10,7 @@ use super::parse::Function;
 use crate::heap::Damaged;
 use crate::heap::types::Kind;
 use crate::heap::value::{Fixed, Numeric, Value};
-
-/// A fold as a plain loop. The compiler does not always inline `try_fold` and its closure.
-macro_rules! fold {
-    ($start:expr, $addresses:expr, |$state:ident, $at:ident| $next:expr) => {{
-        let mut $state = $start;
-        for &$at in $addresses {
-            $state = $next;
-        }
-        $state
-    }};
-}
+use crate::machine::gather::each_at;
 
 /// The part of an aggregate that needs no decoded value.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +27,7 @@ enum Running {
     /// The maximum of some integers, after `flip` has been applied. All ones gives the minimum.
     Integer {
         flip: i64,
-        max: i64,
+        max: Option<i64>,
     },
     /// Any other minimum or maximum. For any value but text, this is its key.
     Extreme(Option<i128>),
@@ -125,41 +115,38 @@ impl Subtotal {
     /// Adds the values in one loop, or none of them if one is a default or is rare.
     #[inline(always)]
     fn add_together(&mut self, bytes: &[u8], addresses: &[u16]) -> Option<()> {
-        let values = Values { field: &self.field, bytes };
+        let int2 = || Some(each_at(bytes, addresses)?.map(|it| i64::from(i16::from_le_bytes(it))));
+        let int4 = || Some(each_at(bytes, addresses)?.map(|it| i64::from(i32::from_le_bytes(it))));
+        let int8 = || Some(each_at(bytes, addresses)?.map(i64::from_le_bytes));
         match &mut self.running {
             Running::Count => {}
             // A page's worth of these cannot overflow 64 bits.
-            Running::Int2(sum) => {
-                *sum += i128::from(fold!(0, addresses, |sum, at| sum + values.int2(at)?))
-            }
-            Running::Int4(sum) => {
-                *sum += i128::from(fold!(0, addresses, |sum, at| sum + values.int4(at)?))
-            }
-            Running::Int8(sum) => {
-                *sum = fold!(*sum, addresses, |sum, at| sum + i128::from(values.int8(at)?))
-            }
+            Running::Int2(sum) => *sum += i128::from(total(0, int2()?)),
+            Running::Int4(sum) => *sum += i128::from(total(0, int4()?)),
+            Running::Int8(sum) => *sum = total(*sum, int8()?.map(i128::from)),
             Running::Float4(sum) => {
-                let read = |at| values.first(at).map(f32::from_le_bytes);
-                self.is_out_of_range |= add_floats(sum, addresses, read)?;
+                self.is_out_of_range |=
+                    add_floats(sum, each_at(bytes, addresses)?.map(f32::from_le_bytes))
             }
             Running::Float8(sum) => {
-                let read = |at| values.first(at).map(f64::from_le_bytes);
-                self.is_out_of_range |= add_floats(sum, addresses, read)?;
+                self.is_out_of_range |=
+                    add_floats(sum, each_at(bytes, addresses)?.map(f64::from_le_bytes))
             }
-            Running::Numeric(sum) => {
-                *sum = fold!(*sum, addresses, |sum, at| sum
-                    .plus(Fixed::of_short(bytes, at.into())?)?)
-            }
-            Running::Integer { flip, max } => {
-                *max = match values.field.reader {
-                    Reader::Int2 => {
-                        fold!(*max, addresses, |max, at| max.max(values.int2(at)? ^ *flip))
-                    }
-                    Reader::Int4 => {
-                        fold!(*max, addresses, |max, at| max.max(values.int4(at)? ^ *flip))
-                    }
-                    _ => fold!(*max, addresses, |max, at| max.max(values.int8(at)? ^ *flip)),
+            Running::Numeric(running) => {
+                let mut sum = *running;
+                for &at in addresses {
+                    sum = sum.plus(Fixed::of_short(bytes, at.into())?)?;
                 }
+                *running = sum;
+            }
+            Running::Integer { .. } if addresses.is_empty() => {}
+            Running::Integer { flip, max } => {
+                let kept = max.unwrap_or(i64::MIN);
+                *max = Some(match self.field.reader {
+                    Reader::Int2 => flipped_max(kept, *flip, int2()?),
+                    Reader::Int4 => flipped_max(kept, *flip, int4()?),
+                    _ => flipped_max(kept, *flip, int8()?),
+                })
             }
             Running::Extreme(_) => self.keep_extreme(bytes, addresses)?,
             Running::Nothing => return None,
@@ -254,7 +241,7 @@ impl Subtotal {
             Running::Numeric(sum) => Some(Value::Numeric(sum.into())),
             Running::Integer { flip, max } => self
                 .field
-                .decode(&(max ^ flip).to_le_bytes()[..self.field.data_type.storage.length?])
+                .decode(&(max? ^ flip).to_le_bytes()[..self.field.data_type.storage.length?])
                 .ok(),
             Running::Extreme(Some(_)) => self.field.decode(&self.extreme).ok(),
         }
@@ -291,7 +278,7 @@ impl Running {
         match (function, field.reader) {
             (Function::Count, _) => Self::Count,
             (Function::Min | Function::Max, Reader::Int2 | Reader::Int4 | Reader::Int8) => {
-                Self::Integer { flip: -i64::from(function == Function::Min), max: i64::MIN }
+                Self::Integer { flip: -i64::from(function == Function::Min), max: None }
             }
             (Function::Min | Function::Max, _) => Self::Extreme(None),
             (_, Reader::Int2) => Self::Int2(0),
@@ -306,23 +293,37 @@ impl Running {
     }
 }
 
+/// A plain loop, since the compiler does not always inline a fold and its closure.
+#[inline(always)]
+fn total<N: Add<Output = N>>(mut sum: N, values: impl Iterator<Item = N>) -> N {
+    for value in values {
+        sum = sum + value;
+    }
+    sum
+}
+
+#[inline(always)]
+fn flipped_max(mut max: i64, flip: i64, values: impl Iterator<Item = i64>) -> i64 {
+    for value in values {
+        max = max.max(value ^ flip);
+    }
+    max
+}
+
 /// Adds floats one by one, so that they round as in the server. Returns whether the sum overflowed.
 #[inline(always)]
 fn add_floats<F: Copy + Add<Output = F> + Into<f64>>(
-    total: &mut F,
-    addresses: &[u16],
-    read: impl Fn(u16) -> Option<F>,
-) -> Option<bool> {
-    let is_finite = |number: F| number.into().is_finite();
-    let start = *total;
-    *total = fold!(start, addresses, |sum, at| sum + read(at)?);
-    if is_finite(*total) || !is_finite(start) {
-        return Some(false);
+    sum: &mut F,
+    values: impl Iterator<Item = F> + Clone,
+) -> bool {
+    let (start, is_finite) = (*sum, |&number: &F| number.into().is_finite());
+    *sum = total(start, values.clone());
+    if is_finite(sum) || !is_finite(&start) {
+        return false;
     }
     cold_path();
     // It overflowed if the sum was infinite before any value was.
-    let finite = addresses.iter().map_while(|&at| read(at).filter(|&value| is_finite(value)));
-    Some(!is_finite(finite.fold(start, F::add)))
+    !is_finite(&total(start, values.take_while(is_finite)))
 }
 
 /// The extreme among `best` and the values, and its address if it is one of those. `None` if some

@@ -4,7 +4,7 @@
 //! CPU='AMD EPYC (Zen 4)' cargo bench --bench cache_maps
 //! ```
 //!
-//! The scans are those of a recording, so `simd` uses its portable kernel.
+//! `SAMPLE=vacuumed` measures only that sample's maps, and keeps the others. The scans are those of a recording, so `simd` uses its portable kernel.
 
 use anyhow::{Context, Result};
 use pgscanviz::internals::bench::cache::{CacheMaps, Detail, measure};
@@ -52,7 +52,14 @@ fn main() -> Result<()> {
         return Ok(());
     };
     let (clock, mut text) = (LoadClock::new().map_err(anyhow::Error::msg)?, String::new());
-    for (sample, index, placement) in PAGES {
+    let (only, bundled) =
+        (std::env::var("SAMPLE").ok(), include_str!("../../assets/cache-maps.jsonl"));
+    for (number, (sample, index, placement)) in PAGES.into_iter().enumerate() {
+        if only.as_ref().is_some_and(|only| only != sample) {
+            text +=
+                bundled.split_inclusive('\n').nth(number).context("no such map is bundled yet")?;
+            continue;
+        }
         let input = input(sample, placement)?;
         let others =
             DISTANCES.into_iter().filter(|_| (sample, placement) == ("large", Placement::File));

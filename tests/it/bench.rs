@@ -48,8 +48,8 @@ pub fn invented(plans: usize, policies: &[Policy], queries: usize) -> Results {
                 .map(|count| Some(Count { value: count * seconds, is_scaled: true }));
             Sample { seconds, cpu_seconds: seconds, counts }
         };
-        let samples = (0..plans + 2).map(|n| (0..11).map(|r| sample(n, r)).collect());
-        Comparison::of_samples(&Vec::from_iter(samples), plans)
+        let samples = (0..plans + 2).map(|n| (0..21).map(|r| sample(n, r)).collect());
+        Comparison::of_samples(&Vec::from_iter(samples), plans, Design::Original.family(1, plans))
     };
     let site = |&policy: &Policy| {
         let exists = policy != Policy::Remote;
@@ -88,15 +88,36 @@ fn on_an_invented_machine(mut experiment: Experiment) -> Experiment {
     experiment
 }
 
+fn report(experiment: &Experiment, results: &Results, style: Style) -> String {
+    set(&prose::report(experiment, results, "pgscanviz bench seq", style), style)
+}
+
+#[test]
+fn the_default_email_leads_with_the_finding_and_leaves_room_for_warnings_on_any_machine() {
+    let plans = STRATEGIES.iter().map(Plan::from).collect();
+    let experiment = on_an_invented_machine(experiment(plans, Design::Original));
+    for policies in [&[Policy::Local][..], &[Policy::Default, Policy::Local, Policy::Interleave]] {
+        let email = report(&experiment, &invented(STRATEGIES.len(), policies, 3), Style::Email);
+        let lead = email.split("\n\n").next().unwrap().replace('\n', " ");
+        assert!(
+            lead.contains("reverse, which is Freund's patch, was faster than forward"),
+            "{email}"
+        );
+        assert!(
+            email.lines().count() <= 38 && email.lines().all(|line| line.len() <= 72),
+            "{email}"
+        );
+    }
+}
+
 #[test]
 fn the_messages_report_with_counters_reads_well_in_an_email_and_in_markdown() {
     let plans =
         ["head", "david", "andres", "david+andres", "simd"].map(|name| strategy(name).into());
     let experiment = on_an_invented_machine(experiment(plans.into(), Design::Original));
     let results = invented(5, &[Policy::Local, Policy::Remote], 3);
-    let blocks = prose::report(&experiment, &results, "pgscanviz bench seq");
-    insta::assert_snapshot!("email", set(&blocks, Style::Email));
-    insta::assert_snapshot!("markdown", set(&blocks, Style::Markdown));
+    insta::assert_snapshot!("email", report(&experiment, &results, Style::Email));
+    insta::assert_snapshot!("markdown", report(&experiment, &results, Style::Markdown));
     let data = Data { experiment: &experiment, results: &results, command: "" }.json(&[]);
     assert_eq!(data["totals"][2]["quoted"]["seconds"], 30.863);
     assert_eq!(data["results"][0]["counters"]["llc_miss_percent"].as_f64().unwrap().round(), 75.0);
@@ -118,10 +139,7 @@ fn a_sweep_is_plotted() {
     let plans: Vec<Plan> = [strategy("forward").into()].into_iter().chain(swept).collect();
     let results = invented(plans.len(), &[Policy::Default], 1);
     let experiment = on_an_invented_machine(experiment(plans, Design::Sweep));
-    insta::assert_snapshot!(set(
-        &prose::report(&experiment, &results, "pgscanviz bench seq"),
-        Style::Email
-    ));
+    insta::assert_snapshot!(report(&experiment, &results, Style::Email));
 }
 
 #[test]
@@ -137,7 +155,7 @@ fn each_doubt_is_raised_with_its_remedy_and_only_when_it_applies() {
     let mut jumpy = calm.clone();
     jumpy.sites[0].by_query[0].as_mut().unwrap().references[0].measured.seconds_by_round[..2]
         .fill(9.0);
-    assert!(jumpy.warnings()[0].to_string().starts_with("2 outliers among 44"));
+    assert!(jumpy.warnings()[0].to_string().starts_with("2 outliers among 84"));
 
     let mut small =
         on_an_invented_machine(experiment(vec![strategy("simd").into()], Design::Other));
@@ -163,6 +181,7 @@ fn with_no_source_it_runs_the_three_queries_on_a_table_that_it_reuses_and_cleans
             .all(|name| sites.iter().any(|site| site["memory"] == *name))
     );
     let measured = sites.iter().filter(|site| site["unavailable"].is_null());
+    assert!(report["numa_nodes"] != 1 || measured.clone().count() == 1, "{sites:?}");
     let queries = ["count(*) where c is not null", "sum(a), sum(b), sum(c)", "sum(c)"];
     let interleavers: Vec<_> =
         measured.flat_map(|site| queries.map(|query| (&site["memory"], query))).collect();
@@ -179,6 +198,13 @@ fn with_no_source_it_runs_the_three_queries_on_a_table_that_it_reuses_and_cleans
                 ["median_seconds", "ratio", "ratio_low", "ratio_high", "control_ratio"]
                     .map(|field| row[field].as_f64().unwrap());
             assert!(low <= ratio && ratio <= high);
+            let verdict = match () {
+                () if 0.97 <= low && high <= 1.03 => ["same", "no difference"],
+                () if high < 1.0 => ["faster"; 2],
+                () if low > 1.0 => ["slower"; 2],
+                () => ["inconclusive", "no difference"],
+            };
+            assert_eq!([&row["verdict"], &row["difference"]], verdict);
             assert!(
                 (ratio / (seconds / rows[0]["median_seconds"].as_f64().unwrap()) - 1.0).abs()
                     < 1e-9

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use pgscanviz::internals::bench::bitmap::{
-    Against, Candidate, Cell, DEFAULT_ROWS, Grid, Results, Tables, prose,
+    Against, Candidate, Cell, DEFAULT_ROWS, Grid, Results, Tables, Workload, prose,
 };
 use pgscanviz::internals::bench::comparison::{Comparison, Measurements};
 use pgscanviz::internals::bench::document::{Block, EMAIL_WIDTH, Style, set};
 use pgscanviz::internals::bench::interleave::{Interleaver, Sample};
 use pgscanviz::internals::bench::stats::median;
+use pgscanviz::internals::heap::dataset::Dataset;
 use pgscanviz::internals::machine::host::Host;
 use pgscanviz::internals::progress::Progress;
 use pgscanviz::internals::scan::bitmap::WorkMem;
-use pgscanviz::internals::scan::io::Variant;
+use pgscanviz::internals::scan::io::{Cache, Variant};
 use pgscanviz::internals::source::table_cache::TableCache;
 use serde_json::Value;
 
@@ -56,13 +57,14 @@ pub fn invented(grid: &Grid) -> Results {
             };
             let seconds =
                 |round: usize| share * (0.05 + ((round * 7 + candidate * 3) % 11) as f64 / 5000.0);
-            samples.extend((0..7).map(seconds).map(|seconds| Sample {
+            samples.extend((0..21).map(seconds).map(|seconds| Sample {
                 seconds,
                 cpu_seconds: 0.0,
                 counts: [None; 5],
             }));
         }
-        let mut cell = Comparison::of_samples(&interleaver.samples, grid.candidates.len())?;
+        let mut cell =
+            Comparison::of_samples(&interleaver.samples, grid.candidates.len(), grid.family())?;
         for (timing, &last) in cell.timings.iter_mut().zip(&statistics) {
             timing.measured.statistics = Some(last);
         }
@@ -75,7 +77,6 @@ pub fn invented(grid: &Grid) -> Results {
 fn only_cells_beyond_the_noise_get_a_colour_and_a_bare_sign() {
     let mut grid = default_grid("tables", DEFAULT_ROWS);
     assert!(grid.cells.iter().any(|cell| cell.is_original()));
-    grid.cells.retain(|cell| cell.eic > 0 && cell.workload.table().unwrap().name() == "cyclic");
     let results = invented(&grid);
     let text = |grid: &Grid, has_colour, style| {
         set(
@@ -85,12 +86,28 @@ fn only_cells_beyond_the_noise_get_a_colour_and_a_bare_sign() {
     };
     let email = text(&grid, false, Style::Email);
     assert!(email.lines().all(|line| line.is_ascii() && line.len() <= EMAIL_WIDTH));
+    assert!(email.lines().count() <= 40, "warnings need room too: {email}");
     insta::assert_snapshot!("email", email);
-    // Two cells are slower and eight faster, whatever NO_COLOR says.
+    // Two cells are slower and four faster, whatever NO_COLOR says.
     crossterm::style::force_color_output(true);
-    assert_eq!(text(&grid, true, Style::Terminal).matches("\x1b[38;").count(), 10);
+    assert_eq!(text(&grid, true, Style::Terminal).matches("\x1b[38;").count(), 6);
     grid.against = Against::Previous;
-    assert!(text(&grid, false, Style::Markdown).contains("early-decrement against late-decrement"));
+    let markdown = text(&grid, false, Style::Markdown);
+    assert!(markdown.contains("Against late-decrement, early-decrement (the fix) was faster on"));
+}
+
+#[test]
+fn a_grid_of_several_widths_has_a_table_for_each_variant() {
+    let workloads = [4, 16].map(|matches| Workload::Generated {
+        dataset: Dataset::ALL[2],
+        rows: DEFAULT_ROWS,
+        matches,
+    });
+    let cells = Cell::all(&workloads, &[0, 4], &[1], &[Cache::Cold, Cache::Warm]);
+    let grid = Grid { cells, ..default_grid("tables", DEFAULT_ROWS) };
+    let blocks =
+        prose::report(&grid, &invented(&grid), &some_host(), "pgscanviz bench bitmap", false);
+    insta::assert_snapshot!("widths", set(&blocks, Style::Email));
 }
 
 #[test]
@@ -198,15 +215,15 @@ fn a_sweep_has_a_winner_only_if_the_rest_are_clearly_slower() {
     let candidates = Candidate::all(&[Variant::STREAM18], &[], &eics, &[]);
     let mut grid = Grid { candidates, ..default_grid("", 1000) };
     grid.cells.truncate(1);
-    let verdict = |times: [f64; 3]| {
+    let verdict = |times: [f64; 3], noise: f64| {
         let rounds = |(shift, time): (usize, f64)| Measurements {
             seconds_by_round: (0..11)
-                .map(|round| time * (1.0 + ((round + shift) % 3) as f64 / 20.0))
+                .map(|round| time * (1.0 + ((round + shift) % 3) as f64 * noise))
                 .collect(),
             ..Default::default()
         };
         let all = times.into_iter().chain([times[0]]).enumerate().map(rounds).collect();
-        let cells = vec![Comparison::with_control(all, 3).map(|it| Ok(it.into()))];
+        let cells = vec![Comparison::with_control(all, 3, grid.family()).map(|it| Ok(it.into()))];
         let blocks = prose::report(
             &grid,
             &Results { cells, ..Default::default() },
@@ -219,12 +236,13 @@ fn a_sweep_has_a_winner_only_if_the_rest_are_clearly_slower() {
             .find_map(|block| if let Block::Paragraph(text) = block { Some(text) } else { None })
             .unwrap()
     };
-    assert!(verdict([3.0, 1.0, 2.0]).starts_with("The winner is stream18, eic 8:"));
+    assert!(verdict([3.0, 1.0, 2.0], 0.05).starts_with("The winner is stream18, eic 8:"));
+    let level = verdict([3.0, 1.01, 1.0], 0.002);
+    assert_eq!(level, "The fastest was stream18, eic 64, and 1 other setting took the same time.");
+    let noisy = verdict([3.0, 1.01, 1.0], 0.05);
     assert!(
-        verdict([3.0, 1.01, 1.0])
-            .starts_with("The fastest was stream18, eic 64, level with the setting marked")
+        noisy.starts_with("No setting won.") && noisy.contains("1 other setting is inconclusive")
     );
-    assert!(verdict([1.0, 1.01, 1.02]).starts_with("No setting won."));
 }
 
 #[test]
@@ -249,14 +267,14 @@ fn the_messages_cells_come_first_and_a_deadline_or_an_interrupt_keeps_them() {
     let scratch = Scratch::on_disk();
     let grid = Grid { rounds: 3, ..default_grid(&scratch.path(""), 2000) };
     let (progress, mut seen) = (Progress::default(), 0);
-    let stop_after_six = |results: &Results| {
+    let stop_after_two = |results: &Results| {
         seen += 1;
         assert!(results.time_left.is_some() && results.cells.iter().flatten().count() == seen);
-        if seen == 6 {
+        if seen == 2 {
             progress.cancel();
         }
     };
-    let results = grid.run(&progress, stop_after_six).unwrap();
+    let results = grid.run(&progress, stop_after_two).unwrap();
     assert!(results.is_interrupted);
     assert!(
         grid.cells
@@ -268,6 +286,6 @@ fn the_messages_cells_come_first_and_a_deadline_or_an_interrupt_keeps_them() {
     let hurried = Grid { time_limit: Some(Duration::ZERO), ..grid };
     let results = hurried.run(&Progress::default(), |_| {}).unwrap();
     assert!(
-        !results.is_interrupted && results.warnings()[0].cause.starts_with("72 cells did not fit")
+        !results.is_interrupted && results.warnings()[0].cause.starts_with("8 cells did not fit")
     );
 }

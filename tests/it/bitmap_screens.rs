@@ -224,12 +224,16 @@ fn the_grid_waits_to_be_asked_before_it_writes_its_tables() {
     driver
         .type_in("4m")
         .shows("Press r to start")
-        .shows("976.57 MiB")
+        .shows("651.05 MiB")
         .type_in("\n")
         .shows("[4 Bench]");
     insta::assert_snapshot!("grid_small", driver.type_in("r").small());
     insta::assert_snapshot!("grid_large", driver.picture(160, 48));
-    driver.press(Right, 4).type_in("c").shows("early-decrement vs late-de").shows("-23%");
+    driver
+        .press(Right, 1)
+        .type_in("c")
+        .shows("early-decrement was faster than late-decrement")
+        .shows("-23%");
 }
 
 #[test]
@@ -239,7 +243,8 @@ fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
     }
     let (scratch, context) = (Scratch::on_disk(), sample("large"));
     let mut grid = Grid { rounds: 3, ..default_grid(&scratch.path(""), 3000) };
-    grid.cells.retain(|cell| (cell.cache, cell.workers, cell.eic) == (Cache::Warm, 4, 8));
+    grid.cells.retain(|cell| cell.eic == 8);
+    grid.cells.iter_mut().for_each(|cell| cell.cache = Cache::Warm);
     let setup = Setup { grid: with_bytes(grid), scan: Some(ScanKind::Bitmap), ..setup(Tab::Bench) };
     let mut driver =
         Driver(Ui::new(ScanInput { query: query(&context, "count(*)", ""), context }, &setup));
@@ -250,8 +255,8 @@ fn a_real_grid_fills_in_and_a_cell_opens_on_workers() {
         driver.0.receive(id, event);
         pictures.push(driver.small());
     });
-    assert!(pictures.iter().any(|picture| picture.contains("3 of 6 cells, about")));
-    driver.shows("6 of 6 cells").press(Down, 2).press(Right, 3).type_in("\n");
+    assert!(pictures.iter().any(|picture| picture.contains("3 of 4 cells, about")));
+    driver.shows("4 of 4 cells").press(Down, 3).press(Right, 1).type_in("\n");
     driver
         .shows("cyclic · warm · leader + 4 · eic 8")
         .shows("pg16")

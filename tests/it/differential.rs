@@ -17,11 +17,12 @@ const STEPS: usize = 25;
 /// A type, an expression of `i` for its values, and constants to compare it with. The server
 /// refuses some of them, and then so must we.
 #[rustfmt::skip]
-const TYPES: [(&str, &str, &[&str]); 17] = [
+const TYPES: [(&str, &str, &[&str]); 18] = [
     ("int2", "i % 7 - 3", &["1.5", "1.5::int", "-2.5::int2", "'2'", "'1.5'", "2::real", "40000", "40000::int2"]),
     ("int8", "i * 7 % 11 + 9007199254740990 * (i % 2)", &["4", "9007199254740993", "9007199254740993::float8", "4.5::numeric(2)", "'8'::int4"]),
     ("oid", "(i % 3 * 2147483647::int8 + 1)", &["-1", "'-1'", "1", "2147483648", "1.5", "4294967296"]),
     ("numeric(6,2)", "i % 9 * 0.05", &["0.25", "0.25::numeric(2,1)", "0.3::float4", "0.4::int", "'NaN'", "12.5::numeric(2,1)"]),
+    ("numeric", "(array[9999999999999999.5, 1e16, 1.0, 1.00, -1e-20, 1e-21, 999999999999.9999, -0.00000001, 9.9e15, 0])[1 + i % 10]", &["1", "1e16", "-1e-20", "1e-21", "5e-21", "1e40", "999999999999.9999", "'NaN'"]),
     ("float4", "i % 4 * 0.1", &["0.1", "'0.1'", "0.1::real", "0.2::float8", "0", "0.25::numeric(2,1)", "'1e50'"]),
     ("float8", "i % 4 * 0.1 + i % 2 * 1e308", &["0.2", "0.2::real", "'0.2'", "1e308", "'Infinity'"]),
     ("text", "(array['a', 'ab', 'B', 'abc', 'ab ', 'é'])[1 + i % 6]", &["'ab'", "'abc'::varchar(2)", "'ab '::char(3)", "'B'::text", "'é'", "5", "5::text"]),

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use pgscanviz::internals::heap::identify::identify;
-use pgscanviz::internals::heap::{Geometry, ItemNumber, Page};
+use pgscanviz::internals::heap::{Geometry, Infomask, ItemNumber, Page, Tuple};
 use pgscanviz::internals::machine::cpu::CacheLine;
 use pgscanviz::internals::machine::lanes::Kernel;
 use pgscanviz::internals::mvcc::{Hinted, NoSegments};
@@ -156,14 +156,23 @@ fn assert_every_step_has_its_line_of_code(trace: &PageTrace) {
 }
 
 #[test]
-fn a_stacked_page_whose_query_runs_by_tuple_has_a_line_for_its_prefetches() {
-    let mut bytes = sample_bytes("large").to_vec();
-    bytes[Page::PD_FLAGS] |= Page::PD_ALL_VISIBLE as u8;
-    let context = context_of(&bytes, "a int8, b int8, c text, d int8".parse().unwrap());
-    let query = query(&context, "sum(d)", "");
-    let trace = PageTrace::record(&context, &query, strategy("simd"), 0);
-    assert!(trace.passes().any(|(_, pass)| pass.title == "stacked?"));
-    assert_every_step_has_its_line_of_code(&trace);
+fn simd_refuses_a_tuple_with_more_columns_than_its_table_as_the_others_do() {
+    let mut bytes = sample_bytes("churn")[..PAGE].to_vec();
+    let columns = "create table t (a int8, b int8, c int8)".parse().unwrap();
+    let page = Page::new(&bytes).unwrap();
+    let (item, _) = page
+        .valid_tuples()
+        .filter(|it| it.1.infomask().contains(Infomask::SETTLED))
+        .last()
+        .unwrap();
+    let natts = page.pointer(item).unwrap().offset() + Tuple::T_INFOMASK2;
+    bytes[natts] += 1;
+    let mut context = context_of(&bytes, columns);
+    let query = query(&context, "sum(a)", "");
+    for kernel in kernels() {
+        context.kernel = kernel;
+        assert_eq!(scan(&context, &query, strategy("simd")).damage.count, 1, "{kernel:?}");
+    }
 }
 
 #[test]

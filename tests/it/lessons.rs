@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode::{self, *};
-use pgscanviz::internals::bench::stats::Difference;
+use pgscanviz::internals::bench::stats::Ratio;
 use pgscanviz::internals::export::frame_of;
 use pgscanviz::internals::lesson::{self, App, EMBEDDED, Player};
 use pgscanviz::internals::progress::Progress;
@@ -135,8 +135,8 @@ fn a_guess_is_judged_only_after_it_is_made() {
     }
 }
 
-/// A machine on which the second lane has this result.
-struct Finding(Difference);
+/// A machine on which the second lane's ratio has this interval.
+struct Finding((f64, f64));
 
 impl Producer for Finding {
     fn produce(&self, execution: &mut Execution) -> anyhow::Result<Summary> {
@@ -144,26 +144,47 @@ impl Producer for Finding {
         let mut results = invented(spec.plans.len(), spec.method.policies.as_deref().unwrap(), 1);
         let site = &mut results.sites[0];
         for comparison in site.by_query.iter_mut().flatten().chain(&mut site.total) {
-            comparison.timings[1].difference = Some(self.0);
+            comparison.timings[1].to_first =
+                Ratio { value: self.0.0.midpoint(self.0.1), interval: Some(self.0) };
         }
         Ok(Summary::SeqBench(results))
     }
 }
 
+/// The screen after a lesson's only step, which times a race.
+fn after_race(step: &str, interval: (f64, f64)) -> String {
+    let setup = Setup { lanes: ["forward", "reverse"].map(strategy).into(), ..setup(Tab::Race) };
+    words(
+        &Class::new(&format!("[[step]]{step}"), sample("large"), setup, Finding(interval))
+            .after(&[Right]),
+    )
+}
+
+const INTERVALS: [(f64, f64); 4] = [(0.8, 0.9), (1.1, 1.2), (0.98, 1.02), (0.66, 1.02)];
+
 #[test]
-fn a_lesson_that_times_claims_a_gain_only_where_there_was_one() {
-    use Difference::*;
-    for (number, claim) in [(4, "of forward's time, for"), (5, "loop took"), (6, "it gains even")] {
+fn a_lesson_that_times_claims_a_gain_or_the_lack_of_one_only_where_that_was_shown() {
+    let claims = [
+        (4, ["of forward's time, for", "costs more", "the same time"]),
+        (5, ["loop took", "no gain", "no gain"]),
+        (6, ["it gains even", "no gain", "no gain"]),
+    ];
+    for (number, [faster, slower, same]) in claims {
         let last_step = EMBEDDED[number - 1].text.rsplit("[[step]]").next().unwrap();
-        for difference in [Faster, Slower, None] {
-            let lanes = ["forward", "reverse"].map(strategy).into();
-            let setup = Setup { lanes, ..setup(Tab::Race) };
-            let text = format!("[[step]]{last_step}");
-            let mut class = Class::new(&text, sample("large"), setup, Finding(difference));
-            let screen = words(&class.after(&[Right]));
-            assert!(screen.contains("Measured just now") && screen.contains("0.97"), "{screen}");
-            assert_eq!(screen.contains(claim), difference == Faster, "{screen}");
+        let claims = [faster, slower, same, "0.66 to 1.02"];
+        for (interval, expected) in INTERVALS.into_iter().zip(claims) {
+            let screen = after_race(last_step, interval);
+            assert!(claims.iter().all(|it| screen.contains(it) == (*it == expected)), "{screen}");
         }
+    }
+}
+
+#[test]
+fn speed_still_calls_an_inconclusive_race_the_same_and_verdict_does_not() {
+    let step = "\nkeys = 't'\ncaption = '<{2.speed}, {2.verdict}>'";
+    let expected = ["<faster, faster>", "<slower, slower>", "<same, same>", "<same, inconclusive>"];
+    for (interval, expected) in INTERVALS.into_iter().zip(expected) {
+        assert!(after_race(step, interval).contains(expected), "{}", after_race(step, interval));
     }
 }
 

@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 mod bitmap_runs;
+mod consumer;
 mod equivalence;
 mod model;
 mod support;

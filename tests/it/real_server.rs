@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::AtomicU64;
 
-use pgscanviz::internals::heap::{Page, dataset, large};
+use pgscanviz::internals::heap::{Page, dataset, large, ordinary};
 use pgscanviz::internals::machine::os;
 use pgscanviz::internals::mvcc::Hinted;
 use pgscanviz::internals::scan::ScanContext;
@@ -71,6 +71,8 @@ fn a_server_reads_what_gen_writes() {
     let text = "c ~ '^[0-9a-f]{32}$' and";
     // The benchmark's own formulas, in the server's exact decimals, at a size that 100 does not divide.
     let (linear, cyclic) = ("b / 100.0", "100 * mod(b, 1000.5) / 1000.5");
+    let ordinary_rule = "note ~ '^[a-z]{0,39}$' and total between 0 and 999.99 and total::text::numeric(12,2) = total \
+        and at = '2024-01-01 00:00+00'::timestamptz + id * interval '1 s' and (select count(distinct id) from t) = 100001";
     let tables = [
         ("large --rows 100000", 0, in_order.into()),
         ("churn --rows 100000", 159, in_order.into()),
@@ -82,19 +84,26 @@ fn a_server_reads_what_gen_writes() {
             format!("{text} a - {linear} between -0.5 and 10.505"),
         ),
         ("cyclic --rows 100050 --fuzz", 4169, format!("{text} a - {cyclic} between -0.5 and 1.5")),
+        ("ordinary --rows 100001 --seed 3", 0, ordinary_rule.into()),
         // Enough for a second page of the visibility map.
         ("uniform --rows 800000", 33_334, format!("{text} a between 0 and 8000")),
     ];
     for (table, all_visible, rule) in tables {
         let file = scratch.path("t");
         run_words(&format!("gen {table} --force --out"), &[&file]).assert_says(0, "wrote");
-        let ours = run_json(&["scan", &file, "--select", "count(*), sum(a), sum(b), count(c)"])
-            .clean()
-            .json();
+        let counts = "count(*), sum(a), sum(b), count(c)";
+        let (columns, select) = match table.split(' ').next() {
+            Some("large" | "churn") => (large::COLUMNS, counts),
+            Some("ordinary") => (
+                ordinary::COLUMNS,
+                "count(*), sum(id), count(qty), sum(qty), sum(total), min(total), sum(price), max(at)",
+            ),
+            _ => (dataset::COLUMNS, counts),
+        };
+        let ours = run_json(&["scan", &file, "--select", select]).clean().json();
         let totals =
             itertools::join(ours["values"].as_array().unwrap().iter().flat_map(Value::as_str), "|");
-        let columns = if rule == in_order { large::COLUMNS } else { dataset::COLUMNS };
-        let theirs = script("tests/scripts/load-generated.sh", &[&file, columns, &rule]);
+        let theirs = script("tests/scripts/load-generated.sh", &[&file, columns, &rule, select]);
         assert_eq!(theirs, format!("on\n{totals}\n{all_visible}|0\n0\n{totals}\n"), "{table}");
     }
 }
@@ -174,7 +183,7 @@ fn the_comparison_with_a_server_runs_and_the_answers_agree() {
         return;
     }
     let output = script("tests/bench/versus-postgres.sh", &["20000", "2"]);
-    assert!(output.contains("the answers agree") && output.lines().count() == 6, "{output}");
+    assert!(output.contains("the answers agree") && output.lines().count() == 11, "{output}");
 }
 
 #[test]

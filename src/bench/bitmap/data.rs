@@ -40,8 +40,9 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
         grid.candidates.iter().enumerate().map(|(position, &variant)| (variant, Ok(position)));
     let variants =
         runnable.chain(grid.refused.iter().map(|(variant, why)| (*variant, Err(why.as_str()))));
-    let rankings =
-        Vec::from_iter((0..grid.cells.len()).map(|cell| results.comparison(cell).map(Ranking::of)));
+    let rankings = Vec::from_iter(
+        (0..grid.cells.len()).map(|cell| results.comparison(cell).map(|it| Ranking::of(it, grid))),
+    );
     let row = |number: usize, candidate: Candidate, position: Result<usize, &str>| {
         let cell = &grid.cells[number];
         let (settings, variant) = (grid.settings_of(cell, candidate), candidate.variant);
@@ -59,11 +60,11 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
             "cache": cell.cache.name(),
             "median_seconds": timing.map(|timing| timing.seconds),
         });
-        Ratio::put(change.map(|(ratio, _)| ratio), "ratio", &mut row);
+        Ratio::put(change, "ratio", &mut row);
         Ratio::put(comparison.map(|comparison| comparison.control), "control_ratio", &mut row);
+        row["against"] = json!(position.ok().map(|n| grid.candidates[grid.baseline_of(n)].name()));
+        Ratio::put_difference(change, &mut row);
         let more = json!({
-            "against": position.ok().map(|n| grid.candidates[grid.baseline_of(n)].name()),
-            "difference": change.and_then(|(_, difference)| Some(difference?.name())),
             "reconstruction": variant.is_reconstruction(),
             "provenance": settings.provenance().to_string(),
             "where": grid.condition_of(cell),
@@ -81,6 +82,7 @@ fn rows(grid: &Grid, results: &Results) -> Vec<Value> {
             "level_with_fastest": position.ok().zip(rankings[number].as_ref()).map(|(n, ranking)| ranking.is_level(n)),
         });
         more.as_object().into_iter().flatten().for_each(|(name, value)| row[name] = value.clone());
+        Ratio::put_verdict(change, &mut row);
         row
     };
     let pairs = iproduct!(0..grid.cells.len(), variants);

@@ -4,11 +4,11 @@
 use itertools::Itertools;
 
 use super::{Cell, Grid, Results};
-use crate::bench::stats::Difference;
+use crate::bench::stats::Verdict;
 use crate::text::{grouped, seconds};
 
 pub const LABELS: [&str; 3] = ["data set", "workers", "eic"];
-pub const KEY: &str = "+ slower, - faster, ~ within the noise";
+pub const KEY: &str = "+ slower, - faster, ~ the same, ? inconclusive";
 
 pub struct GridLayout {
     /// Each column's heading: the cache state, and `matches` if the table was generated.
@@ -47,13 +47,13 @@ pub fn entry(
     results: &Results,
     cell: usize,
     variant: usize,
-) -> (String, Option<Difference>) {
+) -> (String, Option<Verdict>) {
     let Some(comparison) = results.comparison(cell) else { return ("n/a".into(), None) };
     if variant == 0 {
         return (seconds(comparison.timings[0].seconds), None);
     }
-    let (ratio, difference) = grid.change(comparison, variant);
-    let is_clear = matches!(difference, Some(Difference::Slower | Difference::Faster));
+    let ratio = grid.change(comparison, variant);
     let percent = ((ratio.value - 1.0) * 100.0).round() as i64;
-    (format!("{}{percent:+}%", if is_clear { "" } else { "~" }), difference)
+    let sign = if percent > 0 { "+" } else { "" };
+    (format!("{}{sign}{percent}%", ratio.verdict().mark()), Some(ratio.verdict()))
 }

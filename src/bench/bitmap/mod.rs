@@ -8,6 +8,7 @@ pub mod layout;
 pub mod prose;
 mod results;
 mod run;
+mod summary;
 mod sweep;
 mod workload;
 
@@ -21,8 +22,8 @@ pub use sweep::Candidate;
 pub use workload::{Workload, plageman_matches};
 
 use super::comparison::Comparison;
-use super::stats::DEFAULT_ROUNDS;
-use crate::heap::dataset::Dataset;
+use super::interval::Family;
+use crate::heap::dataset::{Dataset, Shape};
 use crate::machine::host;
 use crate::scan::ScanInput;
 use crate::scan::bitmap::WorkMem;
@@ -33,12 +34,17 @@ use crate::text::shown;
 
 pub const DEFAULT_VARIANTS: [Variant; 4] =
     [Variant::PG16, Variant::LATE_DECREMENT, Variant::EARLY_DECREMENT, Variant::STREAM18];
-pub const DEFAULT_DATASETS: [Dataset; 3] = [Dataset::ALL[0], Dataset::ALL[1], Dataset::ALL[2]];
+/// The default grid has only cells in which the variants can differ by more than the noise. A scan
+/// of `linear` is too short, a warm one waits for no read, and at eic 0 three variants are alike.
+pub const DEFAULT_DATASETS: [Dataset; 2] =
+    [Dataset::plain(Shape::Uniform), Dataset::plain(Shape::Cyclic)];
 pub const DEFAULT_ROWS: u64 = 1_000_000;
-pub const DEFAULT_MATCHES: [u64; 2] = [4, 16];
-pub const DEFAULT_CACHES: [Cache; 2] = [Cache::Cold, Cache::Warm];
+pub const DEFAULT_MATCHES: u64 = 16;
+pub const DEFAULT_CACHE: Cache = Cache::Cold;
 pub const DEFAULT_WORKERS: [usize; 2] = [0, 4];
-pub const DEFAULT_EICS: [u16; 3] = [0, 1, 8];
+pub const DEFAULT_EICS: [u16; 2] = [1, 8];
+/// The most rounds of a cell in the default grid. Its time limit mostly ends the cell sooner.
+const DEFAULT_GRID_ROUNDS: usize = 201;
 /// The time limit that keeps a default run, with writing its tables, under three minutes.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(170);
 
@@ -107,21 +113,19 @@ pub enum Tables {
 
 impl Grid {
     pub fn with_defaults(tables: Tables, rows: u64) -> Self {
-        let workloads = iproduct!(DEFAULT_DATASETS, DEFAULT_MATCHES)
-            .map(|(dataset, matches)| Workload::Generated { dataset, rows, matches });
+        let workloads = DEFAULT_DATASETS.map(|dataset| Workload::Generated {
+            dataset,
+            rows,
+            matches: DEFAULT_MATCHES,
+        });
         Self {
-            cells: Cell::all(
-                &Vec::from_iter(workloads),
-                &DEFAULT_WORKERS,
-                &DEFAULT_EICS,
-                &DEFAULT_CACHES,
-            ),
+            cells: Cell::all(&workloads, &DEFAULT_WORKERS, &DEFAULT_EICS, &[DEFAULT_CACHE]),
             candidates: DEFAULT_VARIANTS.map(Candidate::from).into(),
             refused: Vec::new(),
             against: Against::First,
             settings: Settings::default(),
             work_mem: WorkMem::DEFAULT,
-            rounds: DEFAULT_ROUNDS,
+            rounds: DEFAULT_GRID_ROUNDS,
             time_limit: Some(DEFAULT_TIME_LIMIT),
             named: match &tables {
                 Tables::Named(input) => {
@@ -137,6 +141,13 @@ impl Grid {
     /// Whether the candidates differ in their settings, and not only in their variants.
     pub fn is_sweep(&self) -> bool {
         self.candidates.iter().any(|&it| it != it.variant.into())
+    }
+
+    /// The ratios that are judged. In each cell they are the control's and those of the later
+    /// candidates, or in a sweep those of all pairs, since any may turn out to be the fastest.
+    pub fn family(&self) -> Family {
+        let count = self.candidates.len();
+        Family(self.cells.len() * if self.is_sweep() { count * (count - 1) / 2 + 1 } else { count })
     }
 
     pub fn work_mem_of(&self, candidate: Candidate) -> WorkMem {

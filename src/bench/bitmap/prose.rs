@@ -4,15 +4,16 @@ use crossterm::style::Stylize;
 use itertools::{Itertools, chain};
 
 use super::layout::{self, KEY, LABELS, layouts};
-use super::{Candidate, Comparison, Grid, Results, Tables, sweep};
+use super::{Against, Candidate, Cell, Comparison, Grid, Results, Tables, summary, sweep};
 use crate::bench::document::Block;
-use crate::bench::stats::Difference;
+use crate::bench::stats::Verdict;
 use crate::machine::host::Host;
-use crate::scan::io::Variant;
-use crate::text::{VERSION, counted, duration, grouped, mean, seconds, with_header};
+use crate::text::{VERSION, counted, duration, with_header};
 
 pub const QUOTED: &str = "Quoted from Plageman's message: with patch 0010, some uncached queries at \
     4 workers and eic 8 were up to 30% slower, on 100 million cyclic rows.";
+const VERDICTS: &str =
+    "All the intervals hold together, 19 times in 20. \"The same\" is within 3%.";
 pub const LEFT_OUT: &str = "Times leave out building the bitmap and starting the threads. A cold \
     file has left the OS cache, but a disk's or a hypervisor's own cache cannot be seen.";
 
@@ -23,32 +24,77 @@ pub fn report(
     command: &str,
     has_colour: bool,
 ) -> Vec<Block> {
-    let mut blocks = vec![Block::Facts(facts(grid, results, host, command))];
+    let mut blocks = Vec::new();
     if grid.is_sweep() {
         blocks.extend(sweep::report(grid, results));
     } else {
-        blocks.extend(by_variant(grid, results, has_colour));
-        blocks.extend(plageman_case(grid, results));
+        blocks.extend(summary::report(grid, results));
+        blocks.extend(match grid.cells.iter().map(|cell| cell.workload.matches()).all_equal() {
+            true => side_by_side(grid, results, has_colour),
+            false => by_variant(grid, results, has_colour),
+        });
     }
     let has_reconstruction = grid.candidates.iter().any(|it| it.variant.is_reconstruction());
     let star = if has_reconstruction { " * marks a reconstruction." } else { "" };
-    blocks.push(Block::Paragraph(format!("{LEFT_OUT}{star}")));
+    blocks.push(Block::Facts(facts(grid, results, host, command)));
+    blocks.push(Block::Paragraph(format!("{VERDICTS} {LEFT_OUT}{star}")));
     blocks
 }
 
+fn entry(
+    grid: &Grid,
+    results: &Results,
+    (cell, variant): (usize, usize),
+    has_colour: bool,
+) -> String {
+    match layout::entry(grid, results, cell, variant) {
+        (text, Some(Verdict::Slower)) if has_colour => text.red().to_string(),
+        (text, Some(Verdict::Faster)) if has_colour => text.green().to_string(),
+        (text, _) => text,
+    }
+}
+
+/// One table, with a row for each cell and a column for each variant.
+fn side_by_side(grid: &Grid, results: &Results, has_colour: bool) -> Vec<Block> {
+    let width = grid.cells.iter().map(|cell| grid.name_of(cell).chars().count()).max().unwrap_or(0);
+    let has_one_cache = grid.cells.iter().map(|cell| cell.cache).all_equal();
+    let label = |name: &str, cache: &str, workers: &str, eic: &str| {
+        let cache = if has_one_cache { String::new() } else { format!(" {cache:8}") };
+        format!("{name:0$}{cache} {workers:>7} {eic:>3}", width.max(LABELS[0].len()))
+    };
+    let row = |(number, cell): (usize, &Cell)| {
+        let (workers, eic) = (cell.workers.to_string(), cell.eic.to_string());
+        let entries =
+            (0..grid.candidates.len()).map(move |n| entry(grid, results, (number, n), has_colour));
+        chain([label(grid.name_of(cell), cell.cache.name(), &workers, &eic)], entries)
+    };
+    let [name, workers, eic] = LABELS;
+    let header =
+        chain([label(name, "cache", workers, eic)], grid.candidates.iter().map(|it| it.label()));
+    let table = with_header(
+        Vec::from_iter(header).iter().map(String::as_str),
+        grid.cells.iter().enumerate().map(row),
+    );
+    let cache =
+        if has_one_cache { format!(", {}", grid.cells[0].cache.name()) } else { String::new() };
+    let against = if grid.against == Against::First { "it" } else { "the one before" };
+    let heading = format!(
+        "The time of {}{cache}, and each change against {against}: {KEY}",
+        grid.candidates[0].name()
+    );
+    vec![Block::Heading(heading), Block::Table(table)]
+}
+
+/// Vondra's tables: one for each variant, with a column for each cache state and width of range.
 fn by_variant(grid: &Grid, results: &Results, has_colour: bool) -> Vec<Block> {
     let (layouts, mut blocks) = (layouts(grid), Vec::new());
     for (position, variant) in grid.candidates.iter().enumerate() {
         let baseline = grid.candidates[grid.baseline_of(position)];
         blocks.push(Block::Heading(match position {
             0 => format!("{}: median time", variant.label()),
-            _ => format!("{} against {}: {KEY}", variant.label(), baseline.label()),
+            _ => format!("{} against {}", variant.label(), baseline.label()),
         }));
-        let text = |&cell: &usize| match layout::entry(grid, results, cell, position) {
-            (text, Some(Difference::Slower)) if has_colour => text.red().to_string(),
-            (text, Some(Difference::Faster)) if has_colour => text.green().to_string(),
-            (text, _) => text,
-        };
+        let text = |&cell: &usize| entry(grid, results, (cell, position), has_colour);
         for layout in &layouts {
             // One column of labels, which a table that has to be split repeats.
             let names = layout.rows.iter().map(|(label, _)| label[0].chars().count());
@@ -63,6 +109,7 @@ fn by_variant(grid: &Grid, results: &Results, has_colour: bool) -> Vec<Block> {
             blocks.push(Block::Table(with_header(header, rows)));
         }
     }
+    blocks.extend((grid.candidates.len() > 1).then(|| Block::Paragraph(format!("Key: {KEY}."))));
     blocks
 }
 
@@ -77,9 +124,10 @@ fn facts(
             "{} each, in {}. {}",
             counted(grid.generated_tables().first().map_or(0, |table| table.rows), "row"),
             grid.folder(),
-            match grid.is_sweep() {
-                true => "Matches is the width of the range of a",
-                false => "A column's number is the width of the range of a (matches)",
+            match grid.cells.iter().map(|cell| cell.workload.matches()).all_equal_value() {
+                Ok(Some(width)) => format!("The range of a is {width} wide"),
+                _ if grid.is_sweep() => "Matches is the width of the range of a".into(),
+                _ => "A column's number is the width of the range of a (matches)".into(),
             }
         ),
         Some(Tables::Named(input)) => {
@@ -115,37 +163,5 @@ fn facts(
         ("Machine", host.text()),
         ("Tables", tables),
         ("Times", method),
-    ]
-}
-
-/// The cells at Plageman's settings, with the figures that explain them.
-fn plageman_case(grid: &Grid, results: &Results) -> Vec<Block> {
-    let Some(late) = grid.candidates.iter().position(|it| it.variant == Variant::LATE_DECREMENT)
-    else {
-        return Vec::new();
-    };
-    let row = |number: usize| {
-        let (cell, comparison) = (&grid.cells[number], results.comparison(number)?);
-        let timing = &comparison.timings[late];
-        let matches = cell.workload.matches().map(grouped);
-        Some(vec![
-            [grid.name_of(cell).into()].into_iter().chain(matches).join(" "),
-            timing.figure(|it| grouped(it.pages())),
-            seconds(timing.seconds),
-            grid.change(comparison, late).0.to_string(),
-            timing.figure(|it| mean(it.mean_believed())),
-            timing.figure(|it| mean(it.mean_lead())),
-        ])
-    };
-    let rows = grid.cells.iter().positions(|cell| cell.is_original()).filter_map(row);
-    let ratio = format!("× {}", grid.candidates[grid.baseline_of(late)].name());
-    let table = with_header(["", "blocks", "time", &ratio, "counter", "true lead"], rows);
-    if table.len() == 1 {
-        return Vec::new();
-    }
-    vec![
-        Block::Heading("The message's case: late-decrement, cold, at 4 workers and eic 8".into()),
-        Block::Table(table),
-        Block::Paragraph(QUOTED.into()),
     ]
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use itertools::chain;
 
 use super::{Against, Candidate, Comparison, Grid, Tables};
-use crate::bench::stats::{Difference, Ratio};
+use crate::bench::stats::Ratio;
 use crate::bench::warnings::{debug_build, few_rounds};
 use crate::scan::Outcome;
 use crate::scan::io::NO_ADVICE;
@@ -69,11 +69,9 @@ impl Results {
 
 impl Grid {
     /// The time of the variant at `position`, over that of the one that it is compared with.
-    pub fn change(&self, cell: &Comparison, position: usize) -> (Ratio, Option<Difference>) {
+    pub fn change(&self, cell: &Comparison, position: usize) -> Ratio {
         let timing = &cell.timings[position];
-        let ratio =
-            if self.against == Against::First { timing.to_first } else { timing.to_previous };
-        (ratio, ratio.difference(cell.control))
+        if self.against == Against::First { timing.to_first } else { timing.to_previous }
     }
 
     pub fn oversubscription(&self) -> Option<Warning> {

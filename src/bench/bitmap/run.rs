@@ -10,7 +10,6 @@ use itertools::Itertools;
 
 use super::{Cell, Comparison, Grid, Results, Workload};
 use crate::bench::interleave::{Interleaver, Runner};
-use crate::bench::stats::ENOUGH_ROUNDS;
 use crate::bench::warnings::RUNS_DIFFER;
 use crate::progress::{Cancelled, Progress};
 use crate::scan::bitmap::BuiltBitmap;
@@ -20,8 +19,8 @@ use crate::scan::{Outcome, ScanInput};
 /// Roughly how much longer a cold block takes than a cached one.
 const COLD_COST: f64 = 10.0;
 const PROGRESS_UNITS: f64 = 1e6;
-/// Under a time limit, a cell stops at [`ENOUGH_ROUNDS`] once it has had this many even shares.
-const MAX_SHARES: u32 = 2;
+/// Under a time limit, a cell at Plageman's settings gets this many times another's share.
+const ORIGINAL_SHARES: u32 = 3;
 
 struct Prepared {
     input: Arc<ScanInput>,
@@ -68,24 +67,32 @@ impl Grid {
                 Entry::Vacant(entry) => entry.insert(self.prepare(cell.workload, progress)?),
             };
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            let hurry =
-                left.map(|left| Instant::now() + left * MAX_SHARES / (order.len() - turn) as u32);
+            let shares = |cell: &Cell| if cell.is_original() { ORIGINAL_SHARES } else { 1 };
+            let shares_left: u32 = order[turn..].iter().map(|(_, cell)| shares(cell)).sum();
+            // One share is spare, so that the last cell's last round ends before the deadline.
+            let hurry = left.map(|left| Instant::now() + left * shares(cell) / (shares_left + 1));
             let report = |round: usize| {
-                let share = (done + cost(cell) * round as f64 / self.rounds as f64) / whole;
+                let share = match self.time_limit {
+                    Some(limit) => began.elapsed().div_duration_f64(limit),
+                    None => (done + cost(cell) * round as f64 / self.rounds as f64) / whole,
+                };
                 progress.report((share * PROGRESS_UNITS) as u64)
             };
             let mut scans = Scans::new(self, cell, prepared, progress, deadline);
             let mut interleaver = Interleaver::new(self.candidates.len() + 1, 1, number as u64);
             let has_time = |&round: &usize| {
-                round < ENOUGH_ROUNDS || hurry.is_none_or(|hurry| Instant::now() < hurry)
+                round < self.family().enough_rounds()
+                    || hurry.is_none_or(|hurry| Instant::now() < hurry)
             };
             let ended = (0..self.rounds).take_while(has_time).try_for_each(|round| {
                 report(round).and_then(|()| interleaver.round(None, &mut scans))
             });
             scans.conclude(&interleaver, ended, number, results)?;
             done += cost(cell);
-            let expected = began.elapsed().mul_f64((whole - done).max(0.0) / done);
-            results.time_left = Some(left.map_or(expected, |left| left.min(expected)));
+            results.time_left = Some(match deadline {
+                Some(deadline) => deadline.saturating_duration_since(Instant::now()),
+                None => began.elapsed().mul_f64((whole - done).max(0.0) / done),
+            });
             watch(results);
         }
         Ok(())
@@ -163,8 +170,11 @@ impl<'a> Scans<'a> {
             Some(Stop::Failed(error)) => return Err(error),
             Some(Stop::Untimed(why)) => results.cells[number] = Some(Err(why)),
             None => {
-                let mut cell =
-                    Comparison::of_samples(&interleaver.samples, self.grid.candidates.len());
+                let mut cell = Comparison::of_samples(
+                    &interleaver.samples,
+                    self.grid.candidates.len(),
+                    self.grid.family(),
+                );
                 let timings = cell.iter_mut().flat_map(|cell| &mut cell.timings);
                 timings
                     .zip(self.statistics)

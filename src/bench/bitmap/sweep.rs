@@ -4,7 +4,7 @@ use itertools::{Itertools, chain, iproduct};
 
 use super::{Comparison, Grid, Results};
 use crate::bench::document::Block;
-use crate::bench::stats::{Difference, Ratio};
+use crate::bench::stats::{Ratio, Verdict};
 use crate::scan::bitmap::WorkMem;
 use crate::scan::io::{IoMethod, Variant};
 use crate::text::{counted, grouped, seconds, with_header};
@@ -70,19 +70,17 @@ pub struct Ranking(Vec<Place>);
 struct Place {
     position: usize,
     to_fastest: Ratio,
-    is_clearly_slower: bool,
 }
 
 impl Ranking {
-    pub fn of(cell: &Comparison) -> Self {
+    pub fn of(cell: &Comparison, grid: &Grid) -> Self {
         let order = (0..cell.timings.len())
             .sorted_by(|&a, &b| cell.timings[a].seconds.total_cmp(&cell.timings[b].seconds));
-        let order = Vec::from_iter(order);
+        let (order, estimator) = (Vec::from_iter(order), grid.family().estimator(cell.rounds()));
         let rounds = |position: usize| &cell.timings[position].measured.seconds_by_round;
-        let place = |&position: &usize| {
-            let to_fastest = Ratio::of(rounds(position), rounds(order[0]));
-            let is_clearly_slower = to_fastest.difference(cell.control) == Some(Difference::Slower);
-            Place { position, to_fastest, is_clearly_slower }
+        let place = |&position: &usize| Place {
+            position,
+            to_fastest: estimator.ratio(rounds(position), rounds(order[0])),
         };
         Self(order.iter().map(place).collect())
     }
@@ -94,19 +92,23 @@ impl Ranking {
 
     /// Whether the candidate is the fastest, or the rounds cannot tell it from that one.
     pub fn is_level(&self, position: usize) -> bool {
-        !self.0[self.rank(position) - 1].is_clearly_slower
+        self.0[self.rank(position) - 1].to_fastest.verdict() != Verdict::Slower
     }
 
     fn verdict(&self, grid: &Grid) -> String {
-        let (fastest, others) = (grid.candidates[self.0[0].position].label(), self.0.len() - 1);
-        match self.0[1..].iter().filter(|place| !place.is_clearly_slower).count() {
-            0 => format!("The winner is {fastest}: every other setting was clearly slower."),
-            ties if ties == others => format!(
-                "No setting won. The lowest median was that of {fastest}, but no other was clearly slower; more --rounds may tell."
+        let fastest = grid.candidates[self.0[0].position].label();
+        let counts = self.0[1..].iter().counts_by(|place| place.to_fastest.verdict());
+        let [same, open] = [Verdict::Same, Verdict::Inconclusive]
+            .map(|it| counts.get(&it).copied().unwrap_or(0) as u64);
+        match (same, open) {
+            (0, 0) => format!("The winner is {fastest}: every other setting was slower."),
+            (_, 0) => format!(
+                "The fastest was {fastest}, and {} took the same time.",
+                counted(same, "other setting")
             ),
-            ties => format!(
-                "The fastest was {fastest}, level with the {} marked ~.",
-                if ties == 1 { "setting".into() } else { counted(ties as u64, "setting") }
+            _ => format!(
+                "No setting won. The lowest median was that of {fastest}, but its lead over {} is inconclusive; more --rounds may tell.",
+                counted(open, "other setting")
             ),
         }
     }
@@ -130,19 +132,19 @@ pub fn report(grid: &Grid, results: &Results) -> Vec<Block> {
             )));
             continue;
         };
-        let ranking = Ranking::of(comparison);
+        let ranking = Ranking::of(comparison, grid);
         let row = |(rank, place): (usize, &Place)| {
             let timing = &comparison.timings[place.position];
-            let tie = if place.is_clearly_slower { "" } else { "~" };
             [
                 grid.candidates[place.position].label(),
                 seconds(timing.seconds),
-                if rank == 0 { "1".into() } else { format!("{tie}{}", place.to_fastest) },
+                if rank == 0 { "1".into() } else { place.to_fastest.to_string() },
+                if rank == 0 { String::new() } else { place.to_fastest.verdict().name().into() },
                 timing.figure(|it| grouped(it.read_calls)),
             ]
         };
         let table = with_header(
-            ["", "time", "× the fastest", "reads"],
+            ["", "time", "× the fastest", "verdict", "reads"],
             ranking.0.iter().enumerate().map(row),
         );
         blocks.extend([Block::Paragraph(ranking.verdict(grid)), Block::Table(table)]);

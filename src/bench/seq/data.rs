@@ -15,7 +15,7 @@ const COUNTER_FIELDS: [&str; 5] =
     ["task_clock_seconds", "cycles", "instructions", "llc_loads", "llc_load_misses"];
 
 /// The CSV columns, each a field of the row or of its counters. New ones go last.
-const CSV_COLUMNS: [&str; 29] = [
+const CSV_COLUMNS: [&str; 30] = [
     "strategy",
     "query",
     "placement",
@@ -45,6 +45,7 @@ const CSV_COLUMNS: [&str; 29] = [
     "machine",
     "version",
     "command",
+    "verdict",
 ];
 
 pub struct Data<'a> {
@@ -214,8 +215,9 @@ fn row(
         "reconstruction": plan.is_some_and(|plan| plan.strategy.is_reconstruction),
         "rounds": comparison.map_or(0, Comparison::rounds),
         "median_seconds": timing.map(|timing| timing.seconds),
-        "difference": timing.and_then(|timing| Some(timing.difference?.name())),
     });
+    Ratio::put_difference(timing.map(|timing| timing.to_first), &mut row);
+    Ratio::put_verdict(timing.map(|timing| timing.to_first), &mut row);
     let mut put = |name, ratio| Ratio::put(ratio, name, &mut row);
     put("ratio", timing.map(|timing| timing.to_first));
     put("ratio_to_plain_read", timing.and_then(|timing| timing.to_plain_read));

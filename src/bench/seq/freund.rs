@@ -9,7 +9,7 @@ use crate::query::{Columns, Query};
 use crate::scan::seq::Plan;
 
 /// Freund's three queries, as `--select` and `--where`.
-const QUERIES: [(&str, Option<&str>); 3] =
+pub(super) const QUERIES: [(&str, Option<&str>); 3] =
     [("count(*)", Some("c is not null")), ("sum(a), sum(b), sum(c)", None), ("sum(c)", None)];
 
 pub const POLICIES: [Policy; 3] = [Policy::Local, Policy::Remote, Policy::Interleave];

@@ -10,6 +10,7 @@ pub mod prose;
 mod results;
 mod run;
 mod setup;
+mod summary;
 mod sweep;
 pub mod tables;
 mod warnings;
@@ -21,6 +22,7 @@ pub use run::Update;
 pub use setup::{BenchSetup, Site};
 
 use super::comparison::{Comparison, Timing};
+use super::interval::Family;
 use super::stats::DEFAULT_ROUNDS;
 use crate::machine::numa::Policy;
 use crate::query::Query;
@@ -43,7 +45,7 @@ pub struct Method {
     /// Whether a private copy gets the hint bits that a server's first scan would set.
     pub sets_hints: bool,
     pub rounds: usize,
-    /// No round is begun that would end after this, unless too few have been run.
+    /// No round is begun that would end after this, unless too few have been run to tell much.
     pub time_limit: Option<Duration>,
     /// The CPU to pin to. `None` means whichever the program is running on.
     pub cpu: Option<usize>,
@@ -73,6 +75,15 @@ pub enum Design {
     /// The plans include one strategy at many distances.
     Sweep,
     Other,
+}
+
+impl Design {
+    /// The ratios that are judged at so many sites: each plan's but the first's, the control's and
+    /// the plain read's, under each query and under their total.
+    pub fn family(self, sites: usize, plans: usize) -> Family {
+        let totals = if self == Self::Original { freund::QUERIES.len() + 1 } else { 1 };
+        Family(sites * totals * (plans + 1))
+    }
 }
 
 pub struct Experiment {

@@ -3,12 +3,14 @@
 use itertools::Itertools;
 
 use super::tables::{
-    CONTROL_KEY, MISSING, WAITS_KEY, freund_header, freund_rows, gaps, miss_percent, named,
+    MISSING, READ_KEY, WAITS_KEY, freund_header, freund_rows, gaps, miss_percent, named,
     site_title, strategy_rows, wait_rows,
 };
-use super::{Comparison, Design, Experiment, Results, SiteResults, Timing, freund, sweep};
+use super::{Comparison, Design, Experiment, Results, SiteResults, Timing, freund, summary, sweep};
 use crate::bench::cache::BIAS_OF_STOPPING;
+use crate::bench::comparison::VERDICT_KEY;
 use crate::bench::document::Block::{self, Facts, Heading, Paragraph, Table};
+use crate::bench::document::Style;
 use crate::machine::counters;
 use crate::machine::numa::Policy;
 use crate::text::{VERSION, counted, grouped, printable, seconds, size, with_header};
@@ -17,16 +19,35 @@ pub const LEFT_OUT: &str = "These times cover the page step and the query alone.
      executor, the buffer manager and locks to every strategy alike, so its gains, like the \
      message's, are a smaller share of a longer time.";
 
-pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<Block> {
-    let mut blocks = vec![facts(experiment, results, command)];
-    if experiment.design == Design::Original {
+const LEFT_OUT_BRIEFLY: &str = "Our times leave out the executor, the buffer manager and locks.";
+
+/// The findings come first. An email about the message's experiment has little else.
+pub fn report(
+    experiment: &Experiment,
+    results: &Results,
+    command: &str,
+    style: Style,
+) -> Vec<Block> {
+    let Experiment { plans, design, setup, .. } = experiment;
+    let mut blocks = Vec::from_iter(summary::findings(plans, results));
+    if *design == Design::Original && style == Style::Email {
+        blocks.extend(summary::table(plans, results));
+        let key = match results.measured().count() > 1 {
+            true => "~ marks the same time to within 3%, and ? an inconclusive ratio.",
+            false => VERDICT_KEY,
+        };
+        let notes =
+            format!("{key} * marks a reconstruction. {} {LEFT_OUT_BRIEFLY}", freund::ORIGIN);
+        blocks.extend([facts(experiment, results, command, true), Paragraph(notes)]);
+        return blocks;
+    }
+    blocks.push(facts(experiment, results, command, false));
+    if *design == Design::Original {
         blocks.push(Heading(
             "The message's table, all three queries together: measured, then quoted".into(),
         ));
-        blocks.push(Table(with_header(
-            freund_header(Some(results)),
-            freund_rows(&experiment.plans, results),
-        )));
+        let rows = freund_rows(plans, results, setup.method.policies.is_some());
+        blocks.push(Table(with_header(freund_header(Some(results)), rows)));
     }
     for (number, (site, total)) in results.measured().enumerate() {
         blocks.extend(site_blocks(experiment, site, total));
@@ -39,7 +60,7 @@ pub fn report(experiment: &Experiment, results: &Results, command: &str) -> Vec<
     blocks
 }
 
-fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
+fn facts(experiment: &Experiment, results: &Results, command: &str, is_brief: bool) -> Block {
     let Experiment { context, setup, queries, plans, .. } = experiment;
     let relation = &context.source.relation;
     let hints = match results.hinted_tuples.unwrap_or(0) {
@@ -70,7 +91,11 @@ fn facts(experiment: &Experiment, results: &Results, command: &str) -> Block {
             format!("{}: {pages} ({}), {hints}", context.source.name, size(relation.bytes())),
         ),
     ];
-    facts.extend(queries.iter().map(|query| ("query", printable(&query.text()))));
+    let mut texts = queries.iter().map(|query| printable(&query.text()));
+    match is_brief {
+        true => facts.push(("queries", texts.join("; "))),
+        false => facts.extend(texts.map(|text| ("query", text))),
+    }
     facts.push(("method", method));
     Facts(facts)
 }
@@ -157,8 +182,9 @@ fn notes(experiment: &Experiment, results: &Results) -> Vec<String> {
     let timings = || results.measured().flat_map(|(_, total)| total.all());
     let is_interleaved = results.measured().any(|(site, _)| site.site.policy == Policy::Interleave);
     let keys = [
-        (timings().next().is_some(), CONTROL_KEY),
-        (experiment.design == Design::Original, "~ marks no difference."),
+        (timings().next().is_some(), VERDICT_KEY),
+        (timings().next().is_some(), READ_KEY),
+        (experiment.design == Design::Original, "~ marks the same, and ? inconclusive."),
         (
             experiment.plans.iter().any(|plan| plan.strategy.is_reconstruction),
             "* marks a reconstruction from a description.",

@@ -4,6 +4,7 @@ use super::Site;
 use crate::bench::cache::{Calibration, Waits};
 use crate::bench::comparison::Comparison;
 use crate::bench::interleave::{Interleaver, Sample};
+use crate::bench::interval::Family;
 use crate::scan::Outcome;
 use crate::source::ActualPlacement;
 
@@ -68,9 +69,10 @@ impl SiteResults {
     }
 
     /// Works the comparisons out again. `interleavers` has the samples of each query.
-    pub(super) fn compare(&mut self, interleavers: &[Interleaver], plans: usize) {
+    pub(super) fn compare(&mut self, interleavers: &[Interleaver], plans: usize, family: Family) {
         let samples = interleavers.iter().map(|interleaver| &interleaver.samples);
-        self.by_query = samples.clone().map(|it| Comparison::of_samples(it, plans)).collect();
+        self.by_query =
+            samples.clone().map(|it| Comparison::of_samples(it, plans, family)).collect();
         let add = |sums: Vec<Vec<Sample>>, more: Vec<Vec<Sample>>| {
             let rounds = |(a, b): (Vec<Sample>, Vec<Sample>)| {
                 a.into_iter().zip(b).map(|(a, b)| a.plus(b)).collect()
@@ -79,7 +81,10 @@ impl SiteResults {
         };
         self.total = match &self.by_query[..] {
             [only] => only.clone(),
-            _ => samples.cloned().reduce(add).and_then(|it| Comparison::of_samples(&it, plans)),
+            _ => samples
+                .cloned()
+                .reduce(add)
+                .and_then(|it| Comparison::of_samples(&it, plans, family)),
         };
     }
 }

@@ -9,7 +9,7 @@ use super::{Experiment, Load, Results, Site, SiteResults};
 use crate::bench::cache::{Calibration, Waits, measure_waits};
 use crate::bench::interleave::{self, Interleaver, Runner};
 use crate::bench::plain_read::plain_read;
-use crate::bench::stats::MIN_ROUNDS;
+use crate::bench::stats::{ENOUGH_ROUNDS, MIN_ROUNDS};
 use crate::bench::warnings::RUNS_DIFFER;
 use crate::machine::counters::Counters;
 use crate::machine::host::CpuUse;
@@ -201,7 +201,7 @@ impl Run<'_> {
             if let Some(limit) = setup.method.time_limit {
                 let round = first_began.elapsed().div_f64(done as f64 + 1.0);
                 let more = limit.saturating_sub(start.elapsed()).div_duration_f64(round) as usize;
-                planned = done.saturating_add(more).clamp(MIN_ROUNDS, setup.method.rounds);
+                planned = done.saturating_add(more).max(ENOUGH_ROUNDS).min(setup.method.rounds);
             }
         }
         Ok(())
@@ -252,12 +252,14 @@ impl Run<'_> {
     }
 
     fn results(&self) -> Results {
-        let Experiment { context, queries, plans, setup, .. } = self.experiment;
+        let Experiment { context, queries, plans, design, setup, .. } = self.experiment;
+        let family = design
+            .family(setup.sites.iter().filter(|site| site.layout.is_ok()).count(), plans.len());
         let site = |(site, site_state): (&Site, &Option<SiteState>)| {
             let mut results = SiteResults::new(site.clone());
             if let Some(SiteState { actual, interleavers, waits, .. }) = site_state {
                 (results.actual, results.waits) = (actual.clone(), waits.clone());
-                results.compare(interleavers, plans.len());
+                results.compare(interleavers, plans.len(), family);
             }
             results
         };

@@ -56,6 +56,10 @@ impl BenchSetup {
         let topology = Topology::seen_from(cpu.unwrap_or(0));
         let binding = |policy| match (policy, &pinned) {
             (Policy::Local | Policy::Remote, Err(reason)) => Err(reason.clone()),
+            // That would only time local memory again.
+            (Policy::Interleave, _) if method.policies.is_none() && topology.node_count() == 1 => {
+                topology.working_binding(Policy::Remote)
+            }
             _ => topology.working_binding(policy),
         };
         let policies = method.policies.clone().unwrap_or(freund::POLICIES.into());

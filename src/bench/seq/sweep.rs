@@ -2,7 +2,6 @@
 
 use super::{Comparison, Timing};
 use crate::bench::document::{Block, EMAIL_WIDTH};
-use crate::bench::stats::Difference;
 use crate::scan::seq::Plan;
 use crate::text::seconds;
 
@@ -44,7 +43,7 @@ pub(super) fn plots(plans: &[Plan], comparison: &Comparison) -> Vec<Block> {
         let distances = plans[run.clone()].iter().map(|plan| plan.distance.unwrap_or(0).into());
         let points: Vec<(usize, &Timing)> = distances.zip(&comparison.timings[run]).collect();
         let mut lines = draw(&points, baseline);
-        let key = "- the baseline   o no difference from it   * faster or slower";
+        let key = "- the baseline   * faster or slower   ~ the same   ? inconclusive";
         lines.push(format!("{:AXIS_WIDTH$}{key}", ""));
         [
             Block::Heading(format!("{}: median time against distance, in {unit}s", strategy.name)),
@@ -65,8 +64,8 @@ fn draw(points: &[(usize, &Timing)], baseline: f64) -> Vec<String> {
     let mut grid = [[' '; COLUMNS]; ROWS];
     grid[row_of(baseline)].fill('-');
     for &(distance, timing) in points {
-        let differs = timing.difference.is_some_and(|difference| difference != Difference::None);
-        grid[row_of(timing.seconds)][column_of(distance)] = if differs { '*' } else { 'o' };
+        let mark = timing.verdict().mark().chars().next().unwrap_or('*');
+        grid[row_of(timing.seconds)][column_of(distance)] = mark;
     }
     // The unit goes above the axis, to leave the columns to the plot.
     let top = seconds(high);

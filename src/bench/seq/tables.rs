@@ -2,16 +2,14 @@
 
 use itertools::iproduct;
 
-use super::{Comparison, PLAIN_READ, Results, SiteResults, Timing, freund};
+use super::{Comparison, PLAIN_READ, Results, Site, SiteResults, Timing, freund};
 use crate::bench::cache::Waits;
-use crate::bench::stats::Difference;
 use crate::machine::counters;
 use crate::machine::numa::{Policy, shares_text};
 use crate::scan::seq::Plan;
 use crate::text::{seconds, with_header};
 
-pub const CONTROL_KEY: &str = "The control is the baseline timed against itself. A ratio is no difference \
-     if its interval includes 1, or the control's strays as far. \"× read\" is the time over plain-read's.";
+pub const READ_KEY: &str = "\"× read\" is the time over plain-read's.";
 
 pub(super) const MISSING: &str = "n/a";
 
@@ -28,21 +26,23 @@ pub fn freund_header(results: Option<&Results>) -> [&'static str; 8] {
 }
 
 /// Rows for Freund's branches that were run, and `simd`, at each site of the first placement.
-pub fn freund_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
+/// With `shows_lacking`, a site that this machine lacks has rows too, for their quoted figures.
+pub fn freund_rows(plans: &[Plan], results: &Results, shows_lacking: bool) -> Vec<[String; 8]> {
     let branches = freund::BRANCHES
         .into_iter()
         .filter_map(|branch| plans.iter().position(|plan| plan.branch() == Some(branch)));
     let ours = plans.iter().position(|plan| plan.strategy.name == "simd");
     let mut rows = Vec::new();
     let placement = results.sites[0].site.placement;
-    for site in results.sites.iter().filter(|results| results.site.placement == placement) {
+    let is_shown =
+        |site: &Site| site.placement == placement && (shows_lacking || site.layout.is_ok());
+    for site in results.sites.iter().filter(|results| is_shown(&results.site)) {
         for number in branches.clone().chain(ours) {
             let mut row = quoted_row(plans[number], plans[0], site.site.policy);
             if let Some(total) = &site.total {
                 let timing = &total.timings[number];
-                let is_tie = number > 0 && timing.difference == Some(Difference::None);
                 row[2] = seconds(timing.seconds);
-                row[3] = format!("{}{:.2}", if is_tie { "~" } else { "" }, timing.to_first.value);
+                row[3] = marked_ratio(number, timing);
                 row[4] = match results.miss_gap() {
                     None => miss_percent(timing),
                     Some(_) => decimal(site.waits.get(number).and_then(Waits::absent_percent)),
@@ -54,6 +54,15 @@ pub fn freund_rows(plans: &[Plan], results: &Results) -> Vec<[String; 8]> {
         }
     }
     rows
+}
+
+/// The ratio of candidate `number`, after its verdict's mark.
+pub(super) fn marked_ratio(number: usize, timing: &Timing) -> String {
+    format!(
+        "{}{:.2}",
+        if number == 0 { "" } else { timing.verdict().mark() },
+        timing.to_first.value
+    )
 }
 
 /// Freund's rows, with nothing measured beside them.
@@ -111,11 +120,9 @@ pub fn strategy_rows(
 ) -> Vec<Vec<String>> {
     let header = ["strategy", "time", "ratio (95%)", "verdict", "× read"];
     let row = |(place, (name, timing)): (usize, (String, &Timing))| {
-        let (ratio, verdict) = match (place, timing.difference) {
-            (0, _) => ("1".into(), "baseline"),
-            (_, difference) => {
-                (timing.to_first.to_string(), difference.map_or(MISSING, |d| d.name()))
-            }
+        let (ratio, verdict) = match place {
+            0 => ("1".into(), "baseline"),
+            _ => (timing.to_first.to_string(), timing.verdict().name()),
         };
         let to_read = timing.to_plain_read.map_or(MISSING.into(), |it| format!("{:.2}", it.value));
         vec![name, seconds(timing.seconds), ratio, verdict.into(), to_read]

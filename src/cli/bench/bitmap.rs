@@ -13,11 +13,11 @@ use itertools::Itertools;
 use super::table_cache::TableCacheOptions;
 use super::{Format, FormatOption, command_line, distinct, print_document, warn_of_scan};
 use crate::bench::bitmap::{
-    Against, Candidate, Cell, DEFAULT_CACHES, DEFAULT_DATASETS, DEFAULT_EICS, DEFAULT_MATCHES,
+    Against, Candidate, Cell, DEFAULT_CACHE, DEFAULT_DATASETS, DEFAULT_EICS, DEFAULT_MATCHES,
     DEFAULT_ROWS, DEFAULT_VARIANTS, DEFAULT_WORKERS, Grid, Tables, Workload, data,
     plageman_matches, prose,
 };
-use crate::bench::stats::{DEFAULT_ROUNDS, MIN_ROUNDS};
+use crate::bench::stats::{DEFAULT_ROUNDS, MAX_ROUNDS, MIN_ROUNDS};
 use crate::cli::execute::execute;
 use crate::cli::io_options::{
     BitmapOptions, ReadOptions, check_io_method, default_work_mem, defaults_on, implied_variant,
@@ -44,8 +44,6 @@ use crate::source::table::Table;
 /// The most cells in a grid, which is several times as many as Vondra ran.
 const MAX_CELLS: usize = 10_000;
 const MAX_CANDIDATES: usize = 200;
-/// The width of range that a sweep takes by default.
-const SWEPT_MATCHES: u64 = 16;
 
 /// The values that one `--sweep` gives, of which two lists are empty.
 #[derive(Clone, Default)]
@@ -102,25 +100,25 @@ pub struct Args {
     /// What each variant's time is compared with
     #[arg(long, default_value = "first", value_name = "WHICH", value_parser = choices::of::<Against>())]
     against: Against,
-    /// The tables to generate [default: uniform,linear,cyclic]
+    /// The tables to generate [default: uniform,cyclic]
     #[arg(long, alias = "dataset", value_name = "LIST", value_delimiter = ',', value_parser = dataset())]
     #[arg(conflicts_with_all = ["source", "sample"])]
     datasets: Vec<Dataset>,
-    /// Widths of the range of a, or `all` for the thread's series [default: 4,16; in a sweep, 16]
+    /// Widths of the range of a, or `all` for the thread's series [default: 16]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = matches)]
     #[arg(conflicts_with_all = ["source", "sample"])]
     matches: Vec<Matches>,
     /// Workers besides the leader [default: 0,4; in a sweep, 0]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
     workers: Vec<usize>,
-    /// effective_io_concurrency [default: the server's, or 0,1,8; in a sweep, 16]
+    /// effective_io_concurrency [default: the server's, or 1,8; in a sweep, 16]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
     eic: Vec<u16>,
-    /// Where the blocks are when a scan starts [default: cold,warm; in a sweep, cold; for a file of yours, warm]
+    /// Where the blocks are when a scan starts [default: cold; for a file of yours, warm]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Cache>())]
     cache: Vec<Cache>,
-    /// Timed runs of each variant in each cell [default: 11, or in the default grid as many as fit]
-    #[arg(long, value_name = "N", value_parser = values::number::<usize>(MIN_ROUNDS as u64..=1000))]
+    /// Timed runs of each variant in each cell [default: 21, or in the default grid as many as fit]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(MIN_ROUNDS as u64..=MAX_ROUNDS as u64))]
     rounds: Option<usize>,
     /// The size of each generated table; Plageman used 100,000,000 [default: 1,000,000]
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=Table::MAX_ROWS))]
@@ -273,12 +271,7 @@ impl Args {
                 "only warm scans are timed; --cache cold,warm also drops your file from the OS cache",
             );
         }
-        let default: &[Cache] = match self.is_sweep() {
-            _ if is_users_file => &[Cache::Warm],
-            true => &[Cache::Cold],
-            false => &DEFAULT_CACHES,
-        };
-        or_default(&self.cache, default)
+        or_default(&self.cache, &[if is_users_file { Cache::Warm } else { DEFAULT_CACHE }])
     }
 
     /// Builds the grid, and refuses whatever is wrong with it before any table is written.
@@ -339,23 +332,21 @@ impl Args {
             against: self.against,
             settings: self.reads.apply(settings),
             work_mem: sizes[0],
-            rounds: self.rounds.unwrap_or(DEFAULT_ROUNDS),
             ..default.clone()
         };
         let is_default = self.rounds.is_none()
             && self.rows.is_none()
             && (&grid.cells, &grid.candidates, grid.settings)
                 == (&default.cells, &default.candidates, default.settings);
-        grid.time_limit = default.time_limit.filter(|_| is_default);
+        (grid.rounds, grid.time_limit) = match is_default {
+            true => (default.rounds, default.time_limit),
+            false => (self.rounds.unwrap_or(DEFAULT_ROUNDS), None),
+        };
         without_refused(grid)
     }
 
     fn workloads(&self, rows: u64) -> Vec<Workload> {
-        let default = DEFAULT_MATCHES.map(Matches::Width);
-        let named = or_default(
-            &self.matches,
-            if self.is_sweep() { &[Matches::Width(SWEPT_MATCHES)] } else { &default },
-        );
+        let named = or_default(&self.matches, &[Matches::Width(DEFAULT_MATCHES)]);
         let of_dataset = |dataset: Dataset| {
             let widths = named.iter().flat_map(move |&matches| match matches {
                 Matches::Width(width) => vec![width],

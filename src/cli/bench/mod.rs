@@ -29,8 +29,8 @@ pub enum Kind {
     Seq(seq::Args),
     /// Time bitmap variants in turns, cold and warm, over a grid of settings
     ///
-    /// With no SOURCE, runs the grid of Plageman's thread on generated tables. The default part of
-    /// it takes under three minutes, and 1 GB in --dir.
+    /// With no SOURCE, runs part of the grid of Plageman's thread on generated tables. By default
+    /// that takes under three minutes, and 700 MB in --dir.
     #[command(after_help = examples::BENCH_BITMAP)]
     Bitmap(bitmap::Args),
     /// Time one query in turns on real builds of PostgreSQL, or under different settings
@@ -88,16 +88,23 @@ fn warn_of_scan(context: &ScanContext, outcome: &Outcome) -> Result<Status> {
     Ok(name_damage(&outcome.damage, context.source.checksums))
 }
 
+impl Format {
+    fn style(self) -> Style {
+        match self {
+            Self::Markdown => Style::Markdown,
+            Self::Email => Style::Email,
+            _ => Style::Terminal,
+        }
+    }
+}
+
 fn print_document(format: Format, mut blocks: Vec<Block>) -> Result<()> {
-    let style = match format {
-        Format::Markdown => Style::Markdown,
-        Format::Email => Style::Email,
-        _ => Style::Terminal,
-    };
+    let style = format.style();
     // Markdown and email are made to be pasted elsewhere, where stderr does not follow.
     if style != Style::Terminal {
-        let paragraph = |text| Block::Paragraph(printable(&format!("Warning: {text}.")));
-        blocks.extend(warnings_so_far().into_iter().map(paragraph));
+        let facts =
+            Vec::from_iter(warnings_so_far().iter().map(|text| ("Warning", printable(text))));
+        blocks.extend((!facts.is_empty()).then_some(Block::Facts(facts)));
     }
     print(&document::set(&blocks, style))
 }

@@ -11,7 +11,7 @@ use crate::bench::seq::data::Data;
 use crate::bench::seq::{
     BenchSetup, DEFAULT_TIME_LIMIT, Design, Experiment, Method, Results, freund, prose,
 };
-use crate::bench::stats::{DEFAULT_ROUNDS, MIN_ROUNDS};
+use crate::bench::stats::{DEFAULT_ROUNDS, MAX_ROUNDS, MIN_ROUNDS};
 use crate::cli::execute::execute;
 use crate::cli::options::{MachineOptions, PlanOptions, QueryOptions, VerifyOption};
 use crate::cli::output::{print_csv, print_json, warn, warnings_so_far};
@@ -53,8 +53,8 @@ pub struct Args {
     sweep: Option<Sweep>,
     #[command(flatten)]
     plan: PlanOptions,
-    /// Timed runs of each strategy [default: 11, or on the default table as many as fit a minute]
-    #[arg(long, value_name = "N", value_parser = values::number::<usize>(MIN_ROUNDS as u64..=1000))]
+    /// Timed runs of each strategy [default: 21, or on the default table as many as fit a minute]
+    #[arg(long, value_name = "N", value_parser = values::number::<usize>(MIN_ROUNDS as u64..=MAX_ROUNDS as u64))]
     rounds: Option<usize>,
     /// The size of the generated table [default: 5,000,000, or six times the CPU's cache]
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=Table::MAX_ROWS))]
@@ -74,7 +74,8 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "in-order")]
     #[arg(value_parser = choices::of::<Placement>())]
     placement: Vec<Placement>,
-    /// NUMA policies for the private copies [default: for the message's experiment, its three]
+    /// NUMA policies for the private copies [default: for the message's experiment, those of its
+    /// three that this machine has]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Policy>())]
     memory: Vec<Policy>,
     /// The CPU to pin the scan to [default: the one that it starts on]
@@ -214,6 +215,6 @@ fn report(format: Format, experiment: &Experiment, results: &Results) -> Result<
     match format {
         Format::Json => print_json(&data.json(&warnings_so_far())),
         Format::Csv => print_csv(data.csv()),
-        _ => print_document(format, prose::report(experiment, results, command)),
+        _ => print_document(format, prose::report(experiment, results, command, format.style())),
     }
 }

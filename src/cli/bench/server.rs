@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Format, FormatOption, command_line, print_document};
 use crate::bench::server::{Candidate, Experiment};
-use crate::bench::stats::{DEFAULT_ROUNDS, MIN_ROUNDS};
+use crate::bench::stats::{DEFAULT_ROUNDS, MAX_ROUNDS, MIN_ROUNDS};
 use crate::capture::cluster::Build;
 use crate::capture::{ScanKind, Setting, require_platform};
 use crate::cli::output::{print_csv, print_json, warn, warnings_so_far};
@@ -25,7 +25,7 @@ const MAX_CANDIDATES: usize = 32;
 #[derive(clap::Args)]
 pub struct Args {
     /// Timed runs on each server
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_ROUNDS, value_parser = values::number::<usize>(MIN_ROUNDS as u64..=1000))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_ROUNDS, value_parser = values::number::<usize>(MIN_ROUNDS as u64..=MAX_ROUNDS as u64))]
     rounds: usize,
     /// Time each build under each of these values of one setting
     #[arg(long, value_name = "NAME=A,B")]

@@ -11,6 +11,7 @@ use super::stored;
 use crate::bench::bitmap::{self, Candidate, Cell, Grid, Workload};
 use crate::bench::comparison::{Comparison, Measurements, Timing};
 use crate::bench::seq::{self, Design, Method, Site, SiteResults};
+use crate::bench::stats::MAX_ROUNDS;
 use crate::run::{Run, RunSpec, SeqBenchSpec, Summary};
 use crate::scan::bitmap::WorkMem;
 use crate::source::table::Table;
@@ -30,8 +31,9 @@ fn with_sentences(spec: RunSpec, summary: Summary, sentences: Vec<String>) -> Ru
 fn check_rounds(all: &[Measurements]) -> Result<()> {
     let mut all = all.iter().map(|measured| &measured.seconds_by_round);
     let is_even = all.clone().map(Vec::len).all_equal();
-    let is_timed =
-        all.all(|it| !it.is_empty() && it.iter().all(|time| (1e-12..1e9).contains(time)));
+    let is_timed = all.all(|it| {
+        (1..=MAX_ROUNDS).contains(&it.len()) && it.iter().all(|time| (1e-12..1e9).contains(time))
+    });
     ensure!(is_even && is_timed, "its rounds are unsound");
     Ok(())
 }
@@ -79,6 +81,9 @@ impl stored::Trial {
             let (seconds_by_round, cpu_seconds) = (seconds, Some(cpu_seconds));
             Measurements { seconds_by_round, cpu_seconds, counts, is_scaled, statistics: None }
         };
+        let design = if self.is_the_messages { Design::Original } else { Design::Other };
+        let family =
+            design.family(self.sites.iter().filter(|it| it.absence.is_none()).count(), count);
         let site = |site: stored::Site| {
             let all = Vec::from_iter(site.contestants.into_iter().map(measured));
             let migrated = site.loads.iter().map(stored::Histogram::migrate);
@@ -91,7 +96,9 @@ impl stored::Trial {
                 site: Site { placement, policy, layout: site.absence.map_or(Ok(None), Err) },
                 actual: site.landing.restore(),
                 by_query: Vec::new(),
-                total: Comparison::with_control(all, count),
+                total: Some(all)
+                    .filter(|all| !all.is_empty())
+                    .and_then(|all| Comparison::with_control(all, count, family)),
                 waits,
             })
         };
@@ -106,7 +113,7 @@ impl stored::Trial {
         let spec = SeqBenchSpec {
             plans: self.plans.restore(),
             method: Method { measures_waits: !self.is_race, ..Method::with_defaults(placement) },
-            design: if self.is_the_messages { Design::Original } else { Design::Other },
+            design,
             generated: self.generated.map(|rows| Table::large(rows.into())),
             experiment: None,
         };
@@ -151,7 +158,7 @@ impl stored::Grid {
     pub fn restore(self, name: &str, cores: Option<usize>) -> Result<Run> {
         let count = self.variants.len();
         ensure!((1..=MAX_CELLS).contains(&self.cells.len()) && count > 0, "its grid is empty");
-        let comparison = |stored::CellResult { seconds, statistics, control }| {
+        let comparison = |stored::CellResult { seconds, statistics, control }, family| {
             ensure!([seconds.len(), statistics.len()] == [count; 2], "its grid lacks a variant");
             let measured = |(seconds_by_round, statistics)| Measurements {
                 seconds_by_round,
@@ -160,23 +167,17 @@ impl stored::Grid {
             };
             let all = Vec::from_iter(seconds.into_iter().zip(statistics.restore()).map(measured));
             check_rounds(&all)?;
-            Ok(Arc::new(Comparison::new(&all, count, control.restore())))
+            Ok(Arc::new(Comparison::of_candidates(&all, control.restore(), family)))
         };
-        let (mut cells, mut results) = (Vec::<Cell>::new(), bitmap::Results::default());
-        for (cell, result) in self.cells {
-            cells.push(cell.restore());
-            results.cells.push(match result {
-                Some(Ok(result)) => Some(Ok(comparison(result)?)),
-                other => other.and_then(Result::err).map(Err),
-            });
-        }
+        let (cells, stored_results): (Vec<Cell>, Vec<_>) =
+            self.cells.into_iter().map(|(cell, result)| (cell.restore(), result)).unzip();
         let variants = self.variants.into_iter().map(|it| self.settings.restore_variant(it));
         let mut candidates = Vec::from_iter(variants.map(Candidate::from));
         for (candidate, swept) in candidates.iter_mut().zip(self.swept) {
             (candidate.io_method, candidate.eic) = (swept.io_method.restore(), swept.eic);
             candidate.work_mem = swept.work_mem.map(WorkMem);
         }
-        let grid = Grid {
+        let mut grid = Grid {
             named: (cells[0].workload == Workload::Named).then(|| (name.into(), self.condition)),
             cells,
             candidates,
@@ -184,11 +185,19 @@ impl stored::Grid {
             against: self.against.restore(),
             settings: self.settings.restore(),
             work_mem: WorkMem(self.work_mem),
-            rounds: results.comparisons().map(Comparison::rounds).max().unwrap_or(0),
+            rounds: 0,
             time_limit: None,
             tables: None,
             cores,
         };
+        let mut results = bitmap::Results::default();
+        for result in stored_results {
+            results.cells.push(match result {
+                Some(Ok(result)) => Some(Ok(comparison(result, grid.family())?)),
+                other => other.and_then(Result::err).map(Err),
+            });
+        }
+        grid.rounds = results.comparisons().map(Comparison::rounds).max().unwrap_or(0);
         let spec = RunSpec::BitmapBench(Box::new(grid));
         Ok(with_sentences(spec, Summary::BitmapBench(results), self.doubts))
     }

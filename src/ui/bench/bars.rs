@@ -7,12 +7,12 @@ use ratatui::prelude::{Layout, Line, Rect, Span};
 use super::BenchScreen;
 use crate::bench::seq::PLAIN_READ;
 use crate::bench::seq::tables::plan_name;
-use crate::bench::stats::Difference;
+use crate::bench::stats::Verdict;
 use crate::text::{seconds, shortened};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 
-const KEY: &str = "Shorter is faster. × ratio to the first bar; ~ within noise; * reconstructed.";
+const KEY: &str = "× ratio to the first bar; ~ the same; ? inconclusive; * reconstructed.";
 /// The width from which a ratio has its interval and its verdict.
 const WIDE: u16 = 120;
 
@@ -55,11 +55,11 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     let top = middle.y + (usize::from(middle.height).saturating_sub(pitch * rows.len()) / 2) as u16;
     for (n, (name, summary)) in rows.iter().enumerate().take(middle.height.into()) {
         let area = Rect { y: top + (n * pitch) as u16, height: pitch as u16, ..middle };
-        let difference = timings.get(n).and_then(|timing| timing.difference).filter(|_| n > 0);
-        let style = match difference {
+        let verdict = timings.get(n).map(|timing| timing.verdict()).filter(|_| n > 0);
+        let style = match verdict {
             _ if n >= screen.plans.len() => theme::FAINT,
-            Some(Difference::Faster) => theme::DONE,
-            Some(Difference::Slower) => theme::BAD,
+            Some(Verdict::Faster) => theme::DONE,
+            Some(Verdict::Slower) => theme::BAD,
             _ => theme::MEMORY,
         };
         let name = Span::styled(format!("{name:name_width$}"), theme::STRONG);
@@ -71,10 +71,12 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
             draw(chain([Line::from_iter([name, bar])], below), area, canvas);
             continue;
         };
-        let ratio = timings.get(n).map_or(String::new(), |timing| match difference {
+        let ratio = timings.get(n).map_or(String::new(), |timing| match verdict {
             _ if n == 0 && is_wide => "baseline".into(),
             Some(found) if is_wide => format!("×{}, {}", timing.to_first, found.name()),
-            Some(Difference::None) => format!("~{:.2}", timing.to_first.value),
+            Some(found) if !found.is_difference() => {
+                format!("{}{:.2}", found.mark(), timing.to_first.value)
+            }
             _ => format!("×{:.2}", timing.to_first.value),
         });
         let length = (time / slowest * track as f64).ceil() as usize;

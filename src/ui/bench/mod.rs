@@ -11,7 +11,6 @@ use ratatui::prelude::{Line, Rect, Span};
 
 use crate::bench::comparison::Comparison;
 use crate::bench::seq::{Design, Method, Results, SiteResults};
-use crate::bench::stats::Difference;
 use crate::progress::Progress;
 use crate::run::{JobEvent, Task};
 use crate::scan::ScanInput;
@@ -98,11 +97,7 @@ impl BenchScreen {
             }
             .into();
         };
-        let finding = match timing.difference {
-            Some(Difference::None) => "makes no difference beyond the noise".into(),
-            Some(_) => format!("takes {:.0}% of forward's time", timing.to_first.value * 100.0),
-            None => "has run too few rounds to judge".into(),
-        };
+        let finding = timing.to_first.finding(&self.plans[0].label());
         let placement = self.benchmark.placement.name();
         let finding = format!("With placement {placement}, reverse {finding}.");
         Line::from_iter([finding.into(), self.benchmark.caution()])

@@ -13,11 +13,15 @@ use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 const TITLE: &str = "The message's table";
 
 pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
-    let inside =
-        canvas.panel(Panel::Results, area, TITLE, "* reconstructed  ~ no difference from head");
+    let inside = canvas.panel(
+        Panel::Results,
+        area,
+        TITLE,
+        "* reconstructed  ~ same as head  ? inconclusive",
+    );
     let results = screen.benchmark.results.as_ref();
     let rows = match results {
-        Some(results) => freund_rows(&screen.plans, results),
+        Some(results) => freund_rows(&screen.plans, results, true),
         None => quoted_rows(&screen.plans),
     };
     let line = |cells: [&str; 8], styles: [_; 3]| {

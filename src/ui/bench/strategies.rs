@@ -4,9 +4,10 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use super::BenchScreen;
+use crate::bench::comparison::VERDICT_KEY;
 use crate::bench::seq::prose::LEFT_OUT;
-use crate::bench::seq::tables::{CONTROL_KEY, site_title, strategy_rows};
-use crate::bench::stats::Difference;
+use crate::bench::seq::tables::{READ_KEY, site_title, strategy_rows};
+use crate::bench::stats::Verdict;
 use crate::text::{columns, shortened};
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
@@ -34,9 +35,9 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     let mut lines = table.lines();
     let header = lines.next().map(|header| Line::styled(header, theme::STRONG));
     let rows = lines.zip(total.all()).map(|(text, timing)| {
-        let style = match timing.difference {
-            Some(Difference::Faster) => theme::DONE,
-            Some(Difference::Slower) => theme::BAD,
+        let style = match timing.verdict() {
+            Verdict::Faster => theme::DONE,
+            Verdict::Slower => theme::BAD,
             _ => theme::PLAIN,
         };
         let length =
@@ -45,8 +46,10 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     });
     let [top, notes] = Layout::vertical([Length(all.len() as u16 + 4), Fill(1)]).areas(inside);
     draw(header.into_iter().chain(rows), top, canvas);
-    let mut lines =
-        vec![Line::styled(format!("{CONTROL_KEY} * marks a reconstruction."), theme::FAINT)];
+    let mut lines = vec![Line::styled(
+        format!("{VERDICT_KEY} {READ_KEY} * marks a reconstruction."),
+        theme::FAINT,
+    )];
     if notes.height > 8 {
         lines.extend(theme::warnings(&screen.benchmark.warnings, canvas.redaction));
         lines.push(LEFT_OUT.into());

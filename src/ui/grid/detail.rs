@@ -5,7 +5,6 @@ use ratatui::prelude::{Layout, Line, Rect};
 
 use super::GridScreen;
 use crate::bench::bitmap::{Candidate, Grid, Results, prose};
-use crate::bench::stats::Difference;
 use crate::text::{columns, counted, grouped, mean, seconds, with_header};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 
@@ -14,20 +13,12 @@ pub fn sentence(grid: &Grid, results: &Results, (cell, variant): (usize, usize))
         return format!("This cell has no figures: {}.", results.gap(cell).unwrap_or_default());
     };
     let (timing, baseline) = (&comparison.timings[variant], grid.baseline_of(variant));
-    let (ratio, difference) = grid.change(comparison, variant);
-    let change = match difference {
-        _ if variant == 0 => String::new(),
-        Some(Difference::None) | None => {
-            format!(", no different from {}", grid.candidates[baseline].name())
-        }
-        Some(_) => format!(", {ratio} times as long as {}", grid.candidates[baseline].name()),
+    let finding = match variant {
+        0 => format!("took {}", seconds(timing.seconds)),
+        _ => grid.change(comparison, variant).finding(&grid.candidates[baseline].name()),
     };
-    format!(
-        "{} took {}{change}, with a true lead of {}. Enter shows that run on Workers.",
-        grid.candidates[variant].name(),
-        seconds(timing.seconds),
-        timing.figure(|it| mean(it.mean_lead()))
-    )
+    let (name, lead) = (grid.candidates[variant].name(), timing.figure(|it| mean(it.mean_lead())));
+    format!("{name} {finding}. Its true lead was {lead}. Enter shows that run on Workers.")
 }
 
 pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canvas: &mut Canvas) {
@@ -53,7 +44,7 @@ pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canva
             let ratio = if position == 0 {
                 "1".into()
             } else {
-                grid.change(comparison, position).0.to_string()
+                grid.change(comparison, position).to_string()
             };
             vec![
                 candidate.label(),

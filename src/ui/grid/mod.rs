@@ -21,8 +21,8 @@ use crate::warning::Warning;
 const INTRODUCTION: &str = "\
     In 2024 Tomas Vondra timed Melanie Plageman's patches over a grid of tables and settings. This \
     reruns part of it on your disk. A column is a cache state, and how many values the condition \
-    matches. Red cells (+) are slower than the baseline, green (-) faster, and ~ within the \
-    noise. `pgscanviz bench bitmap` runs any other grid.";
+    matches. Red cells (+) are slower than the baseline, and green (-) faster. ~ is the same \
+    to within 3%, and ? is inconclusive. `pgscanviz bench bitmap` runs any other grid.";
 
 pub(super) struct GridScreen {
     /// The grid and its layout, or the reason why there is none.

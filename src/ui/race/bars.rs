@@ -5,7 +5,7 @@ use ratatui::prelude::{Line, Rect, Span};
 use crate::bench::comparison::Comparison;
 use crate::bench::seq::PLAIN_READ;
 use crate::bench::seq::tables::plan_name;
-use crate::bench::stats::Difference;
+use crate::bench::stats::Verdict;
 use crate::scan::seq::Plan;
 use crate::text::seconds;
 use crate::ui::Panel;
@@ -45,14 +45,11 @@ pub fn render(benchmark: &Benchmark, plans: &[Plan], area: Rect, canvas: &mut Ca
         let is_running = benchmark.turn() == Some(n);
         let covered = (time(n).unwrap_or(0.0) / slowest * benchmark.share_done() * track as f64)
             .ceil() as usize;
-        let verdict = match timings.get(n).map(|timing| (timing.to_first, timing.difference)) {
+        let verdict = match timings.get(n).map(|timing| timing.to_first) {
             None => String::new(),
             Some(_) if n == 0 => "baseline".into(),
-            Some((ratio, difference)) => {
-                let ratio =
-                    if is_roomy { format!("×{ratio}") } else { format!("×{:.2}", ratio.value) };
-                difference.map_or(ratio.clone(), |found| format!("{ratio}, {}", found.name()))
-            }
+            Some(ratio) if is_roomy => format!("×{ratio}, {}", ratio.verdict().name()),
+            Some(ratio) => format!("×{:.2}, {}", ratio.value, ratio.verdict().name()),
         };
         let style = if n < plans.len() { theme::MEMORY } else { theme::PLAIN };
         Line::from_iter([
@@ -78,7 +75,7 @@ pub fn sentence(benchmark: &Benchmark, plans: &[Plan]) -> Line<'static> {
             .into();
     };
     let faster = (plans.iter().zip(&comparison.timings))
-        .filter(|(_, timing)| timing.difference == Some(Difference::Faster))
+        .filter(|(_, timing)| timing.verdict() == Verdict::Faster)
         .min_by(|(_, a), (_, b)| a.seconds.total_cmp(&b.seconds));
     let finding = match faster {
         Some((plan, timing)) => format!(
@@ -87,7 +84,13 @@ pub fn sentence(benchmark: &Benchmark, plans: &[Plan]) -> Line<'static> {
             timing.to_first.value * 100.0,
             plans[0].label()
         ),
-        None => format!("None beats {} by more than the noise.", plans[0].label()),
+        None if comparison.timings.iter().any(|it| it.verdict() == Verdict::Inconclusive) => {
+            format!(
+                "The race is inconclusive: it is too noisy to tell whether any beats {}.",
+                plans[0].label()
+            )
+        }
+        None => format!("None is faster than {}.", plans[0].label()),
     };
     Line::from_iter([finding.into(), benchmark.caution()])
 }

@@ -246,8 +246,10 @@ impl Screen for RaceScreen {
     }
 
     fn figure(&self, name: &str, lane: usize) -> Option<Value> {
-        let of_page =
-            self.lanes.get(lane)?.figure(name, 0).filter(|_| !["ns", "ahead"].contains(&name));
+        // Until a race is timed, `verdict` is that on the lane's item, as on Page.
+        let is_of_page = !["ns", "ahead"].contains(&name)
+            && (name != "verdict" || !self.benchmark.was_asked_for());
+        let of_page = self.lanes.get(lane)?.figure(name, 0).filter(|_| is_of_page);
         of_page.or_else(|| figure::read(FIGURES, name, &self.benchmark, lane))
     }
 

@@ -6,7 +6,7 @@ use super::super::Event;
 use super::Lookahead;
 use super::pointers::WORD;
 use crate::heap::Page;
-use crate::machine::strided::Downward;
+use crate::machine::gather::Downward;
 use crate::query::GROUP;
 use crate::scan::Probe;
 

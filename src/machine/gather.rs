@@ -1,6 +1,23 @@
-//! Reading evenly spaced words with one bounds check for them all.
+//! Reading many scattered values with one bounds check for them all.
 
 use std::marker::PhantomData;
+
+/// The `N` bytes at each of the offsets, or `None` if any would lie outside `bytes`.
+#[inline(always)]
+pub fn each_at<'a, const N: usize>(
+    bytes: &'a [u8],
+    offsets: &'a [u16],
+) -> Option<impl Iterator<Item = [u8; N]> + Clone + 'a> {
+    let (last, mut excess) = (u16::try_from(bytes.len().checked_sub(N)?).ok()?, 0);
+    for offset in offsets {
+        excess |= offset.saturating_sub(last);
+    }
+    // SAFETY: no offset is above `last`, at which `N` bytes are left, and any address is aligned
+    // for an array of bytes.
+    let read =
+        |&offset: &u16| unsafe { bytes.as_ptr().add(offset.into()).cast::<[u8; N]>().read() };
+    (excess == 0).then_some(offsets.iter().map(read))
+}
 
 /// Yields `count` words: `first`, then every `stride`th below it.
 pub struct Downward<'a> {
@@ -35,5 +52,18 @@ impl<'a> Downward<'a> {
             visit(n, u64::from_le_bytes(unsafe { self.next.read() }));
             self.next = self.next.wrapping_sub(self.stride);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_offset_past_the_end_refuses_them_all() {
+        let read = |offsets| each_at::<2>(&[1, 2, 3], offsets).map(Vec::from_iter);
+        assert_eq!(read(&[1, 0]), Some(vec![[2, 3], [1, 2]]));
+        assert_eq!([read(&[0, 2, 1]), read(&[u16::MAX])], [None, None]);
+        assert!(each_at::<4>(&[1, 2, 3], &[0]).is_none());
     }
 }
