@@ -70,9 +70,14 @@ impl Comparison {
         Some(Self { control: references.first()?.to_first, timings, references })
     }
 
-    /// Compares candidates whose control has left only its ratio, as in a trace.
-    pub fn of_candidates(all: &[Measurements], control: Ratio, family: Family) -> Self {
-        let (timings, references) = timings(all, all.len(), family);
+    /// As [`Self::with_control`], for a trace, which may have kept only the control's ratio.
+    pub fn with_saved_control(
+        all: &[Measurements],
+        count: usize,
+        control: Ratio,
+        family: Family,
+    ) -> Self {
+        let (timings, references) = timings(all, count, family);
         Self { timings, control, references }
     }
 
@@ -104,7 +109,7 @@ impl Timing {
 
 /// The timings of the first `count` of `all`, which are the candidates, and those of the rest.
 fn timings(all: &[Measurements], count: usize, family: Family) -> (Vec<Timing>, Vec<Timing>) {
-    let estimator = family.estimator(all[0].seconds_by_round.len());
+    let estimator = family.estimator(all.iter().map(|it| &it.seconds_by_round[..]));
     let timing = |(position, measured): (usize, &Measurements)| {
         let seconds = &measured.seconds_by_round;
         let ratio = |other: &Measurements| estimator.ratio(seconds, &other.seconds_by_round);

@@ -29,13 +29,23 @@ impl Family {
         (-self.tail().log2()).ceil() as usize
     }
 
-    pub fn estimator(self, rounds: usize) -> Estimator {
-        match rounds {
+    /// For the ratios among these candidates, each of which has a time for every round.
+    pub fn estimator<'a>(self, candidates: impl IntoIterator<Item = &'a [f64]>) -> Estimator {
+        let all = Vec::from_iter(candidates);
+        match all[0].len() {
             ..MIN_ROUNDS => Estimator::None,
-            _ if rounds < self.enough_rounds() => {
-                Estimator::Student(t_quantile(self.tail(), rounds - 1))
+            rounds if rounds < self.enough_rounds() => {
+                let pairs = all.iter().tuple_combinations();
+                let variances = Vec::from_iter(pairs.map(|(a, b)| variance(&log_ratios(a, b))));
+                let freedom = (all.len().max(2) - 1) * (rounds - 1);
+                let pooled = variances.iter().sum::<f64>() / variances.len().max(1) as f64;
+                Estimator::Student {
+                    errors: t_quantile(self.tail(), rounds - 1),
+                    least_margin: t_quantile(self.tail(), freedom)
+                        * (pooled / rounds as f64).sqrt(),
+                }
             }
-            _ => Estimator::Ranks(critical_rank_sum(self.tail(), rounds)),
+            rounds => Estimator::Ranks(critical_rank_sum(self.tail(), rounds)),
         }
     }
 }
@@ -44,8 +54,12 @@ impl Family {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Estimator {
     None,
-    /// So many standard errors on each side of the mean.
-    Student(f64),
+    /// So many standard errors on each side of the mean. A few rounds can agree by chance, so the
+    /// margin is at least the one that the variance of all the candidates gives.
+    Student {
+        errors: f64,
+        least_margin: f64,
+    },
     /// The means of all pairs of rounds, less so many at each end.
     Ranks(usize),
 }
@@ -55,16 +69,14 @@ impl Estimator {
     /// sides share does not widen it, and it is stretched if need be to hold the ratio itself.
     pub fn ratio(self, samples: &[f64], baseline: &[f64]) -> Ratio {
         let value = median(samples) / median(baseline);
-        let logs =
-            Vec::from_iter(izip!(samples, baseline).map(|(ours, theirs)| (ours / theirs).ln()));
+        let logs = log_ratios(samples, baseline);
         let (low, high) = match self {
             Self::None => return Ratio { value, interval: None },
-            Self::Student(errors) => {
-                let count = logs.len() as f64;
-                let mean = logs.iter().sum::<f64>() / count;
-                let squares = logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>();
-                let margin = errors * (squares / (count - 1.0) / count).sqrt();
-                (mean - margin, mean + margin)
+            _ if std::ptr::eq(samples, baseline) => (0.0, 0.0),
+            Self::Student { errors, least_margin } => {
+                let margin =
+                    least_margin.max(errors * (variance(&logs) / logs.len() as f64).sqrt());
+                (mean(&logs) - margin, mean(&logs) + margin)
             }
             Self::Ranks(left_out) => {
                 let pairs = logs.iter().tuple_combinations().map(|(a, &b)| a.midpoint(b));
@@ -76,6 +88,19 @@ impl Estimator {
         };
         Ratio { value, interval: Some((low.exp().min(value), high.exp().max(value))) }
     }
+}
+
+fn log_ratios(samples: &[f64], baseline: &[f64]) -> Vec<f64> {
+    izip!(samples, baseline).map(|(ours, theirs)| (ours / theirs).ln()).collect()
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn variance(values: &[f64]) -> f64 {
+    let mean = mean(values);
+    values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len() - 1) as f64
 }
 
 /// The largest sum that a random subset of the ranks 1 to `rounds` is at or below with a chance
@@ -138,7 +163,7 @@ mod tests {
             let baseline = Vec::from_iter((0..rounds).map(|round| f64::from(1 << round)));
             let halves = Vec::from_iter(baseline.iter().map(|time| time / 2.0));
             assert_eq!(
-                Family(9).estimator(rounds).ratio(&halves, &baseline).to_string(),
+                Family(9).estimator([&halves[..], &baseline]).ratio(&halves, &baseline).to_string(),
                 "0.50 (0.50-0.50)"
             );
         }

@@ -19,6 +19,22 @@ pub fn each_at<'a, const N: usize>(
     (excess == 0).then_some(offsets.iter().map(read))
 }
 
+/// Copies the byte at each of the offsets, or the last byte for an offset past the end.
+#[inline(always)]
+pub fn bytes_or_last(bytes: &[u8], offsets: &[u16], out: &mut [u16]) {
+    let last =
+        u16::try_from(bytes.len().checked_sub(1).expect("there is a byte")).unwrap_or(u16::MAX);
+    let out = &mut out[..offsets.len()];
+    // The first loop becomes vector instructions, which the second cannot.
+    for (place, offset) in out.iter_mut().zip(offsets) {
+        *place = last.min(*offset);
+    }
+    for place in out {
+        // SAFETY: the loop above has lowered every offset to that of a byte.
+        *place = unsafe { *bytes.get_unchecked(usize::from(*place)) }.into();
+    }
+}
+
 /// Yields `count` words: `first`, then every `stride`th below it.
 pub struct Downward<'a> {
     next: *const [u8; 8],
@@ -41,15 +57,15 @@ impl<'a> Downward<'a> {
         self.left
     }
 
-    /// Calls `visit` with the next `N` words and their numbers, unless fewer are left.
+    /// Calls `visit` with the next `N` words, unless fewer are left.
     #[inline(always)]
-    pub fn take<const N: usize>(&mut self, mut visit: impl FnMut(usize, u64)) {
+    pub fn take<const N: usize>(&mut self, mut visit: impl FnMut(u64)) {
         let Some(left) = self.left.checked_sub(N) else { return };
         self.left = left;
-        for n in 0..N {
+        for _ in 0..N {
             // SAFETY: `new` checked the first and the last word, and `left` says that this is one
             // of those from the first to the last.
-            visit(n, u64::from_le_bytes(unsafe { self.next.read() }));
+            visit(u64::from_le_bytes(unsafe { self.next.read() }));
             self.next = self.next.wrapping_sub(self.stride);
         }
     }
@@ -65,5 +81,12 @@ mod tests {
         assert_eq!(read(&[1, 0]), Some(vec![[2, 3], [1, 2]]));
         assert_eq!([read(&[0, 2, 1]), read(&[u16::MAX])], [None, None]);
         assert!(each_at::<4>(&[1, 2, 3], &[0]).is_none());
+    }
+
+    #[test]
+    fn an_offset_past_the_end_reads_the_last_byte() {
+        let mut out = [9; 4];
+        bytes_or_last(&[1, 2, 3], &[1, 3, u16::MAX], &mut out);
+        assert_eq!(out, [2, 3, 3, 9]);
     }
 }

@@ -24,6 +24,9 @@ pub const GROUP: usize = 16;
 /// Enough for the largest page, and for a vector store that starts at the last row.
 const ROWS: usize = Geometry::MAX.max_items().next_multiple_of(GROUP) + GROUP;
 
+/// A power of two, so that a mask stands in for the bounds check.
+const CHOSEN: usize = ROWS.next_power_of_two();
+
 /// Is told of a batch's work as it goes, so as to prefetch meanwhile, or to record it.
 pub trait Observer {
     /// So much work is about to be done, starting in the tuple at this address.
@@ -40,6 +43,7 @@ pub struct Batch {
     has_one_shape: bool,
     has_out_of_line: bool,
     kept: [bool; ROWS],
+    chosen: Box<[u16; CHOSEN]>,
 }
 
 impl Batch {
@@ -51,6 +55,7 @@ impl Batch {
             has_one_shape: true,
             has_out_of_line: false,
             kept: [true; ROWS],
+            chosen: Box::new([0; CHOSEN]),
         }
     }
 
@@ -120,20 +125,15 @@ impl Batch {
         observer: &mut impl Observer,
     ) -> Result<(), Damaged> {
         let (count, bytes) = (self.count, page.bytes());
-        let Self { cursors, addresses, has_one_shape, kept, .. } = self;
+        let Self { cursors, addresses, has_one_shape, kept, chosen, .. } = self;
         let (starts, kept) = (&cursors.headers.starts[..count], &mut kept[..count]);
         // `None` if the column is NULL in every row.
         let column = |model: &Row, column: usize| match model.address(column) {
-            _ if !*has_one_shape => Some(Column {
-                page: bytes,
-                starts,
-                offset: 0,
-                addresses: &addresses[column][..count],
-            }),
-            NULL => None,
-            offset => {
-                Some(Column { page: bytes, starts, offset: offset.into(), addresses: starts })
+            _ if !*has_one_shape => {
+                Some(Column { page: bytes, offset: 0, addresses: &addresses[column][..count] })
             }
+            NULL => None,
+            offset => Some(Column { page: bytes, offset: offset.into(), addresses: starts }),
         };
         let mut rows = count;
         kept.fill(true);
@@ -154,15 +154,18 @@ impl Batch {
         totals.rows += rows as u64;
         for subtotal in totals.subtotals.iter_mut().take_while(|_| rows > 0) {
             let Some(column) = column(model, subtotal.column) else { continue };
-            let counted = if *has_one_shape { rows } else { column.count(kept) };
-            match counted {
-                _ if !subtotal.reads_values() => subtotal.add_count(counted),
-                0 => {}
-                _ if counted == count => {
-                    column.add::<true>(subtotal, kept, &mut model.guesses, observer)?
+            let is_chosen = |&row: &usize| kept[row] & (column.addresses[row] != NULL);
+            let values = if *has_one_shape { rows } else { column.count(kept) };
+            let addresses = match values {
+                _ if !subtotal.reads_values() => {
+                    subtotal.add_count(values);
+                    continue;
                 }
-                _ => column.add::<false>(subtotal, kept, &mut model.guesses, observer)?,
-            }
+                _ if values == count => column.addresses,
+                _ => column.choose(kept, chosen),
+            };
+            let rows = (0..count).filter(is_chosen);
+            column.add(subtotal, (addresses, rows), &mut model.guesses, observer)?;
         }
         for row in (0..count).take_while(|_| self.has_out_of_line).filter(|&row| kept[row]) {
             totals.undecided +=
@@ -181,7 +184,6 @@ impl Batch {
 #[derive(Clone, Copy)]
 struct Column<'a> {
     page: &'a [u8],
-    starts: &'a [u16],
     offset: usize,
     addresses: &'a [u16],
 }
@@ -201,7 +203,7 @@ impl Column<'_> {
             self.addresses.chunks(GROUP).zip(kept.chunks_mut(GROUP)).enumerate()
         {
             let rows = number * GROUP..number * GROUP + addresses.len();
-            observer.before(addresses.len() * work, self.start(rows.start));
+            observer.before(addresses.len() * work, self.place(addresses));
             condition.filter(bytes, addresses, kept, guesses)?;
             observer.read(self.reads(&condition.field, rows.filter(|_| condition.reads_values())));
         }
@@ -215,45 +217,52 @@ impl Column<'_> {
         kept.iter().zip(self.addresses).map(counts).sum::<u16>().into()
     }
 
-    /// With `ALL`, every row is kept and has a value.
+    /// The addresses of the values in the rows that are kept, which it lists in `chosen`.
     #[inline(never)]
-    fn add<const ALL: bool>(
+    fn choose<'c>(self, kept: &[bool], chosen: &'c mut [u16; CHOSEN]) -> &'c [u16] {
+        let mut count = 0;
+        for (&at, &kept) in self.addresses.iter().zip(kept) {
+            chosen[count % CHOSEN] = at;
+            count += usize::from(kept & (at != NULL));
+        }
+        &chosen[..count]
+    }
+
+    /// Adds the values at `addresses`, which are those of the `rows`.
+    #[inline(never)]
+    fn add(
         self,
         subtotal: &mut Subtotal,
-        kept: &[bool],
+        (addresses, rows): (&[u16], impl Iterator<Item = usize> + Clone),
         guesses: &mut Guesses,
         observer: &mut impl Observer,
     ) -> Result<(), Damaged> {
-        let (bytes, work) = (&self.page[self.offset..], subtotal.field.work());
+        let bytes = &self.page[self.offset..];
+        // The work was announced for all of the column's rows.
+        let work = subtotal.field.work() * self.addresses.len() / addresses.len().max(1);
         let mut add_group = identity(
             #[inline(always)]
             |first: usize, addresses: &[u16]| {
-                observer.before(addresses.len() * work, self.start(first));
-                let (mut chosen, mut count) = ([0; GROUP], 0);
-                if !ALL {
-                    for (&at, &kept) in addresses.iter().zip(&kept[first..]) {
-                        chosen[count % GROUP] = at;
-                        count += usize::from(kept & (at != NULL));
-                    }
-                }
-                subtotal.add(bytes, if ALL { addresses } else { &chosen[..count] }, guesses)?;
-                let rows = (first..first + addresses.len()).filter(|&row| kept[row]);
-                observer.read(self.reads(&subtotal.field, rows));
+                observer.before(addresses.len() * work, self.place(addresses));
+                subtotal.add(bytes, addresses, guesses)?;
+                observer.read(
+                    self.reads(&subtotal.field, rows.clone().skip(first).take(addresses.len())),
+                );
                 Ok(())
             },
         );
         // A known length lets the compiler unroll the loop.
-        let (whole, rest) = self.addresses.as_chunks::<GROUP>();
+        let (whole, rest) = addresses.as_chunks::<GROUP>();
         for (number, addresses) in whole.iter().enumerate() {
             add_group(number * GROUP, addresses)?;
         }
         if rest.is_empty() { Ok(()) } else { add_group(whole.len() * GROUP, rest) }
     }
 
-    /// Where a row's tuple starts. It cannot fail, so it costs nothing where nobody looks at it.
+    /// Where in the page a group of values is read, or 0 if its first is not in the page.
     #[inline(always)]
-    fn start(self, row: usize) -> usize {
-        self.starts.get(row).copied().map_or(0, usize::from)
+    fn place(self, addresses: &[u16]) -> usize {
+        addresses.first().map(|&at| usize::from(at)).filter(|&at| at < self.page.len()).unwrap_or(0)
     }
 
     /// The bytes of the page that hold these rows' values.

@@ -6,6 +6,7 @@
 use std::hint::{cold_path, select_unpredictable};
 
 use crate::heap::{Damaged, Infomask, Tuple, u16_at, varlena};
+use crate::machine::gather::bytes_or_last;
 
 /// Addresses that lie beyond every page: of a NULL, and of a value that is the column's default.
 pub(super) const NULL: u16 = u16::MAX;
@@ -172,10 +173,9 @@ impl<const N: usize> Cursors<N> {
         addresses: &mut [u16; N],
         has_out_of_line: &mut bool,
     ) -> Result<(), Damaged> {
-        // The addresses hold each value's first byte for a moment.
-        for (row, first) in addresses[..count].iter_mut().enumerate() {
-            *first = bytes.get(usize::from(self.positions[row])).copied().unwrap_or(0).into();
-        }
+        // The addresses hold each value's first byte for a moment. A wrong one, from past the end,
+        // leaves the position past the end too.
+        bytes_or_last(bytes, &self.positions[..count], addresses);
         let mut has_others = false;
         for (row, address) in addresses[..count].iter_mut().enumerate() {
             let (position, size) =

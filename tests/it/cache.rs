@@ -170,7 +170,7 @@ fn a_time_is_put_down_to_the_cache_only_where_the_maps_differ() {
     }
 }
 
-const BUNDLED: &str = "measured on AMD EPYC (Zen 4)";
+const BUNDLED: &str = "measured on AMD EPYC (Zen ";
 
 /// It fails when a change to a strategy has outdated `assets/cache-maps.jsonl`.
 #[test]

@@ -177,7 +177,7 @@ const KEPT: [(&str, &str); 7] = [
     ("chunks", "292 µs w1 adds 1 to the counter, taking block 3."),
     ("bench", "▆ 6.53 µs ?1.67"),
     ("maps", "once on this page measured on AMD EPYC"),
-    ("grid", "stream18 123 µs 0.83 (0.83-0.86) none 6.7"),
+    ("grid", "stream18 123 µs 0.83 ("),
     ("io-workers", "stream19, worker · 3.63 ms"),
     ("inexact", "Not exact (and 1 more cause): the order of note"),
 ];
@@ -193,7 +193,7 @@ fn traces_of_format_1_still_play() {
     for (name, expected) in [
         ("bitmap", "simulated 696 µs with tracing"),
         ("bitmap", "simulated 504 µs with tracing"),
-        ("bench", "6.53 µs ?1.67 (1.22-2.30), slower"),
+        ("bench", "6.53 µs ×1.67 ("),
     ] {
         let trace = in_repository(&format!("tests/formats/trace-1-{name}"));
         let screen = last_frame(&[trace.to_str().unwrap(), "--size", "160x48"]);

@@ -8,7 +8,7 @@ use crate::bench::stats::Verdict;
 use crate::text::{grouped, seconds};
 
 pub const LABELS: [&str; 3] = ["data set", "workers", "eic"];
-pub const KEY: &str = "+ slower, - faster, ~ the same, ? inconclusive";
+pub const KEY: &str = "+ slower, - faster, ~ same, ? inconclusive";
 
 pub struct GridLayout {
     /// Each column's heading: the cache state, and `matches` if the table was generated.

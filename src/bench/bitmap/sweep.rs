@@ -76,7 +76,10 @@ impl Ranking {
     pub fn of(cell: &Comparison, grid: &Grid) -> Self {
         let order = (0..cell.timings.len())
             .sorted_by(|&a, &b| cell.timings[a].seconds.total_cmp(&cell.timings[b].seconds));
-        let (order, estimator) = (Vec::from_iter(order), grid.family().estimator(cell.rounds()));
+        let (order, estimator) = (
+            Vec::from_iter(order),
+            grid.family().estimator(cell.all().map(|it| &it.measured.seconds_by_round[..])),
+        );
         let rounds = |position: usize| &cell.timings[position].measured.seconds_by_round;
         let place = |&position: &usize| Place {
             position,

@@ -2,8 +2,6 @@
 //!
 //! That holds every value below 10^16 with at most 20 decimals, and sums far beyond that.
 
-use std::hint::select_unpredictable;
-
 use bigdecimal::BigDecimal;
 
 use super::numeric::{Numeric, Parts};
@@ -13,6 +11,30 @@ const BASE: i64 = 10_000;
 /// The weight of the digit that counts units, and that of the highest digit that is allowed.
 const LOWEST_WEIGHT: i16 = -5;
 const HIGHEST_WEIGHT: i16 = 3;
+
+/// By its first byte, how many bytes a value lacks of having four digits. For any other first
+/// byte, it is more than any offset in a page.
+static BYTES_LACKING: [u16; 256] = {
+    let (mut table, mut digits) = ([u16::MAX; 256], 0);
+    while digits <= 4 {
+        table[7 + 4 * digits] = 8 - 2 * digits as u16;
+        digits += 1;
+    }
+    table
+};
+
+/// The signed worth in units of a value's fourth digit, or 0 if it is not a usual value. The index
+/// has the header's weight, and below that its top three bits, which are the form and the sign.
+static WORTHS: [i64; 1024] = {
+    let (mut table, mut power) = ([0; 1024], 0);
+    while power <= 4 {
+        let weight = (LOWEST_WEIGHT + 3 + power) as usize & 0x7F;
+        table[weight << 3 | 0b100] = BASE.pow(power as u32);
+        table[weight << 3 | 0b101] = -BASE.pow(power as u32);
+        power += 1;
+    }
+    table
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Fixed {
@@ -29,33 +51,26 @@ impl Fixed {
     /// and at most four digits. No branch depends on how many. `None` for any other, valid or not.
     #[inline(always)]
     pub fn of_short(bytes: &[u8], start: usize) -> Option<Self> {
-        const WORTHS: [i64; 5] = [1, BASE, BASE.pow(2), BASE.pow(3), BASE.pow(4)];
         const EACH: u64 = 0x0001_0001_0001_0001;
         const EVEN: u64 = 0x0000_FFFF_0000_FFFF;
         let head = bytes.get(start..start + 3)?;
         let header = u16_at(head, 1);
-        // The first byte of a value with n digits is 23 - 4 × (4 - n).
-        let lacking = 23_u32.wrapping_sub(head[0].into()).rotate_right(2) as usize;
-        // The fourth digit's weight is the first's less 3, and the weight has seven signed bits.
-        let worth = WORTHS.get(usize::from(header.wrapping_add(2) & 0x7F))?;
-        if lacking > 4 {
-            return None;
-        }
+        let lacking = usize::from(BYTES_LACKING[usize::from(head[0])]);
+        let worth = WORTHS[usize::from(header.rotate_left(3) & 0x3FF)];
         // Reading back from the value's end never leaves the tuple. The shifts append zeros.
-        let last_word = (start + 3).wrapping_sub(2 * lacking);
-        if last_word >= bytes.len().saturating_sub(7) {
+        let last_word = (start + 3).wrapping_sub(lacking);
+        if last_word >= bytes.len().saturating_sub(7) || worth == 0 {
             return None;
         }
-        let digits = u64_at(bytes, last_word) >> (8 * lacking) >> (8 * lacking);
+        let digits = u64_at(bytes, last_word) >> (4 * lacking) >> (4 * lacking);
         let too_large =
             (digits | digits.wrapping_add((0x8000 - BASE as u64) * EACH)) & (EACH << 15);
-        if too_large != 0 || header & 0xC000 != 0x8000 {
+        if too_large != 0 {
             return None;
         }
         let pairs = (digits & EVEN) * BASE as u64 + (digits >> 16 & EVEN);
         let size = ((pairs & 0xFFFF_FFFF) * (BASE * BASE) as u64 + (pairs >> 32)).cast_signed();
-        let signed = select_unpredictable(header & 0x2000 == 0, size, -size);
-        Some(Self { units: i128::from(signed) * i128::from(*worth), scale: header >> 7 & 0x3F })
+        Some(Self { units: i128::from(size) * i128::from(worth), scale: header >> 7 & 0x3F })
     }
 
     /// Reads any payload that is valid and fits.

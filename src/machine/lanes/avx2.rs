@@ -73,7 +73,8 @@ impl Lanes for Avx2 {
         // SAFETY: each offset is lowered to one at which eight bytes lie inside `bytes`.
         unsafe {
             let offsets = _mm256_min_epu32(offsets, self.splat(last_pair(bytes)));
-            // Plain loads, because gather instructions are slow on the CPUs that lack AVX-512.
+            // Plain loads, because gather instructions are slow on AMD, and on Intel with the
+            // microcode against Downfall.
             let offsets = std::hint::black_box(std::mem::transmute::<__m256i, [u32; 8]>(offsets));
             let pair = |lane: usize| {
                 let address = bytes.as_ptr().add(offsets[lane] as usize);

@@ -3,15 +3,15 @@
 use std::arch::x86_64::*;
 
 use super::avx2::Avx2;
-use super::{Lanes, Mask, Vectorized, last_pair};
+use super::{Lanes, Mask, Vectorized};
 
 /// Proof that the CPU has AVX-512F. That alone makes the register operations below sound.
 #[derive(Clone, Copy, Debug)]
-pub struct Avx512(());
+pub struct Avx512(Avx2);
 
 impl Avx512 {
     pub fn detect() -> Option<Self> {
-        (Avx2::detect().is_some() && is_x86_feature_detected!("avx512f")).then_some(Self(()))
+        Avx2::detect().filter(|_| is_x86_feature_detected!("avx512f")).map(Self)
     }
 
     #[inline(always)]
@@ -50,15 +50,14 @@ impl Lanes for Avx512 {
 
     #[inline(always)]
     fn gather_pairs(self, bytes: &[u8], offsets: __m512i) -> (__m512i, __m512i) {
-        // SAFETY: each offset is lowered to one at which eight bytes lie inside `bytes`.
+        // SAFETY: `self` exists only if the CPU has these instructions, which touch no memory.
         unsafe {
-            let offsets = _mm512_min_epu32(offsets, self.splat(last_pair(bytes)));
-            let base = bytes.as_ptr().cast();
-            let a = _mm512_i32gather_epi64::<1>(_mm512_castsi512_si256(offsets), base);
-            let b = _mm512_i32gather_epi64::<1>(_mm512_extracti64x4_epi64::<1>(offsets), base);
-            let even = self.add(self.indexes(), self.indexes());
-            let odd = self.add(even, self.splat(1));
-            (_mm512_permutex2var_epi32(a, even, b), _mm512_permutex2var_epi32(a, odd, b))
+            let low = self.0.gather_pairs(bytes, _mm512_castsi512_si256(offsets));
+            let high = self.0.gather_pairs(bytes, _mm512_extracti64x4_epi64::<1>(offsets));
+            (
+                _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low.0), high.0),
+                _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low.1), high.1),
+            )
         }
     }
 

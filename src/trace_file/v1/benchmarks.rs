@@ -134,6 +134,10 @@ impl stored::Grid {
                 seconds: all().map(|it| it.seconds_by_round.clone()).collect(),
                 statistics: all().flat_map(|it| &it.statistics).map(Mirror::store).collect(),
                 control: Mirror::store(&cell.control),
+                control_seconds: cell
+                    .references
+                    .first()
+                    .map(|it| it.measured.seconds_by_round.clone()),
             }
         };
         let swept = |&Candidate { io_method, eic, work_mem, .. }| stored::Swept {
@@ -158,16 +162,24 @@ impl stored::Grid {
     pub fn restore(self, name: &str, cores: Option<usize>) -> Result<Run> {
         let count = self.variants.len();
         ensure!((1..=MAX_CELLS).contains(&self.cells.len()) && count > 0, "its grid is empty");
-        let comparison = |stored::CellResult { seconds, statistics, control }, family| {
+        let comparison = |stored::CellResult { seconds, statistics, control, control_seconds },
+                          family| {
             ensure!([seconds.len(), statistics.len()] == [count; 2], "its grid lacks a variant");
             let measured = |(seconds_by_round, statistics)| Measurements {
                 seconds_by_round,
                 statistics: Some(statistics),
                 ..Default::default()
             };
-            let all = Vec::from_iter(seconds.into_iter().zip(statistics.restore()).map(measured));
+            let mut all =
+                Vec::from_iter(seconds.into_iter().zip(statistics.restore()).map(measured));
+            all.extend(
+                control_seconds.map(|seconds_by_round| Measurements {
+                    seconds_by_round,
+                    ..Default::default()
+                }),
+            );
             check_rounds(&all)?;
-            Ok(Arc::new(Comparison::of_candidates(&all, control.restore(), family)))
+            Ok(Arc::new(Comparison::with_saved_control(&all, count, control.restore(), family)))
         };
         let (cells, stored_results): (Vec<Cell>, Vec<_>) =
             self.cells.into_iter().map(|(cell, result)| (cell.restore(), result)).unzip();

@@ -132,7 +132,10 @@ records! {
         lost_events: u64, dropped: u64, elapsed: Duration, statistics: Statistics,
         in_flight_sum: u64, counter_gap: Option<String>,
     }
-    struct CellResult { seconds: Vec<Vec<f64>>, statistics: Vec<Statistics>, control: Ratio }
+    struct CellResult {
+        seconds: Vec<Vec<f64>>, statistics: Vec<Statistics>, control: Ratio,
+        #[serde(default)] control_seconds: Option<Vec<f64>>,
+    }
 }
 
 /// A step, a line, the nanoseconds beyond a hit, and whether the line was absent.

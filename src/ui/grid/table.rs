@@ -98,7 +98,7 @@ pub fn render(
                 let text = match screen.results.comparison(cell).map(|it| grid.change(it, variant))
                 {
                     Some(ratio) if is_spelled_out && variant > 0 => {
-                        format!("×{ratio} {:>12}", ratio.verdict().name())
+                        format!("×{ratio} {:<12}", ratio.verdict().name())
                     }
                     _ if is_spelled_out => text,
                     _ => text.replace(' ', ""),

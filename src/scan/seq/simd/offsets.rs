@@ -20,13 +20,12 @@ pub(super) enum Offsets<'a> {
 }
 
 /// The body of a loop over [`Offsets`]. It is given the tuples a [`GROUP`] at a time, or fewer at
-/// the end: first `begin`, then `word` for each, numbered from 0, and then `end`.
+/// the end: `word` for each, and then `end`.
 pub(super) trait Sweep<P: ?Sized> {
     /// The state that each word updates. Kept apart from the body, so that it stays in registers.
     type State: Default;
 
-    fn begin(&self, _state: &mut Self::State, _positions: Range<usize>) {}
-    fn word(&self, state: &mut Self::State, number: usize, word: u64);
+    fn word(&self, state: &mut Self::State, word: u64);
     /// Ends a group, and returns whether to go on.
     fn end(&mut self, state: &Self::State, positions: Range<usize>, probe: &mut P) -> bool;
 }
@@ -92,8 +91,7 @@ impl Offsets<'_> {
         let (mut state, mut first) = (S::State::default(), 0);
         while source.left() >= GROUP {
             lookahead.advance(GROUP, self.offset(first), probe);
-            body.begin(&mut state, first..first + GROUP);
-            source.take::<GROUP>(|number, word| body.word(&mut state, number, word));
+            source.take::<GROUP>(|word| body.word(&mut state, word));
             if !body.end(&state, first..first + GROUP, probe) {
                 return state;
             }
@@ -102,9 +100,8 @@ impl Offsets<'_> {
         let rest = first..first + source.left();
         if !rest.is_empty() {
             lookahead.advance(rest.len(), self.offset(first), probe);
-            body.begin(&mut state, rest.clone());
-            for number in 0..rest.len() {
-                source.take::<1>(|_, word| body.word(&mut state, number, word));
+            for _ in rest.clone() {
+                source.take::<1>(|word| body.word(&mut state, word));
             }
             body.end(&state, rest, probe);
         }
@@ -115,7 +112,7 @@ impl Offsets<'_> {
 trait Words {
     fn left(&self) -> usize;
     /// Visits the next `N` words. Does nothing if fewer are left.
-    fn take<const N: usize>(&mut self, visit: impl FnMut(usize, u64));
+    fn take<const N: usize>(&mut self, visit: impl FnMut(u64));
 }
 
 impl Words for Downward<'_> {
@@ -125,7 +122,7 @@ impl Words for Downward<'_> {
     }
 
     #[inline(always)]
-    fn take<const N: usize>(&mut self, visit: impl FnMut(usize, u64)) {
+    fn take<const N: usize>(&mut self, visit: impl FnMut(u64)) {
         self.take::<N>(visit);
     }
 }
@@ -138,11 +135,11 @@ impl Words for (&[[u8; WORD]], &[u16]) {
     }
 
     #[inline(always)]
-    fn take<const N: usize>(&mut self, mut visit: impl FnMut(usize, u64)) {
+    fn take<const N: usize>(&mut self, mut visit: impl FnMut(u64)) {
         let Some((offsets, rest)) = self.1.split_first_chunk::<N>() else { return };
         self.1 = rest;
-        for (number, &offset) in offsets.iter().enumerate() {
-            visit(number, u64::from_le_bytes(self.0[usize::from(offset)]));
+        for &offset in offsets {
+            visit(u64::from_le_bytes(self.0[usize::from(offset)]));
         }
     }
 }

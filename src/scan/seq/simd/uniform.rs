@@ -20,6 +20,8 @@ use crate::scan::{Probe, emit_step};
 
 /// The number of items whose pointers are listed between two rounds of prefetches.
 const BATCH: usize = 32;
+/// `HEAP_HASNULL` in the flags word.
+const HAS_NULLS: u64 = (Infomask::HASNULL.bits() as u64) << 32;
 /// The cost of listing an item, where comparing one costs 1.
 pub(super) const LISTING_WORK: usize = 2;
 
@@ -68,8 +70,8 @@ impl Model {
         first: Option<Tuple>,
         shape: Option<Shape>,
     ) -> Option<Self> {
-        // Within the flags word: `t_infomask` and `t_hoff`.
-        const VERDICT_BITS: u64 = 0x00FF_FFFF << 32;
+        // Within the flags word: `t_hoff`, and the bits of `t_infomask` that are not about the data.
+        const VERDICT_BITS: u64 = 0x00FF_FFF8 << 32;
 
         let mut model =
             Self { xids: None, flags: 0, flags_mask: 0, min_length: Tuple::MIN_SIZE, assumed: 0 };
@@ -112,12 +114,34 @@ impl Model {
             return true;
         }
         probe.emit(Event::Begin(&COMPARING));
-        let mut compare = |at: usize, expected, mask, is_last| {
-            let comparison = Comparison { items, offsets, expected, mask, is_last };
-            offsets.sweep(page, at / WORD, comparison, lookahead, probe) & mask == 0
+        let is_last = self.xids.is_none();
+        let (expected, mask) = (self.flags, self.flags_mask);
+        let flags_fit = match offsets {
+            Offsets::Stacked { .. } => {
+                Comparison::<false> { items, offsets, expected, mask, is_last }.fits(
+                    page,
+                    Tuple::FLAGS_WORD,
+                    lookahead,
+                    probe,
+                )
+            }
+            // Tuples of several lengths often differ in a later column's NULL, which does not matter.
+            Offsets::Listed(_) => {
+                let (expected, mask) = (with_bitmap(expected), mask & !HAS_NULLS);
+                Comparison::<true> { items, offsets, expected, mask, is_last }.fits(
+                    page,
+                    Tuple::FLAGS_WORD,
+                    lookahead,
+                    probe,
+                )
+            }
         };
-        compare(Tuple::FLAGS_WORD, self.flags, self.flags_mask, self.xids.is_none())
-            && self.xids.is_none_or(|xids| compare(Tuple::T_XMIN, xids, u64::MAX, true))
+        flags_fit
+            && self.xids.is_none_or(|expected| {
+                let xids =
+                    Comparison::<false> { items, offsets, expected, mask: u64::MAX, is_last: true };
+                xids.fits(page, Tuple::T_XMIN, lookahead, probe)
+            })
     }
 
     /// The number of loops that [`Self::fits_all`] will run.
@@ -127,8 +151,14 @@ impl Model {
     }
 }
 
-/// Compares one word of each header with `expected`.
-struct Comparison<'a> {
+/// A flags word with every column marked as present, if it has no null bitmap.
+#[inline(always)]
+fn with_bitmap(flags: u64) -> u64 {
+    flags | (flags & HAS_NULLS).wrapping_sub(1) & 0xFF << 56
+}
+
+/// Compares one word of each header with `expected`, after [`with_bitmap`] if `ADDS_BITMAP`.
+struct Comparison<'a, const ADDS_BITMAP: bool> {
     items: &'a [u16],
     offsets: Offsets<'a>,
     expected: u64,
@@ -137,13 +167,28 @@ struct Comparison<'a> {
     is_last: bool,
 }
 
-impl<P: Probe<Event> + ?Sized> Sweep<P> for Comparison<'_> {
+impl<const ADDS_BITMAP: bool> Comparison<'_, ADDS_BITMAP> {
+    /// Whether the word at byte `at` of every header is as expected.
+    #[inline(always)]
+    fn fits<P: Probe<Event> + ?Sized>(
+        self,
+        page: Page,
+        at: usize,
+        lookahead: &mut Lookahead,
+        probe: &mut P,
+    ) -> bool {
+        let Self { offsets, mask, .. } = self;
+        offsets.sweep(page, at / WORD, self, lookahead, probe) & mask == 0
+    }
+}
+
+impl<P: Probe<Event> + ?Sized, const ADDS_BITMAP: bool> Sweep<P> for Comparison<'_, ADDS_BITMAP> {
     /// The bits in which some word has differed from `expected`.
     type State = u64;
 
     #[inline(always)]
-    fn word(&self, differences: &mut u64, _: usize, word: u64) {
-        *differences |= word ^ self.expected;
+    fn word(&self, differences: &mut u64, word: u64) {
+        *differences |= if ADDS_BITMAP { with_bitmap(word) } else { word } ^ self.expected;
     }
 
     #[inline(always)]
