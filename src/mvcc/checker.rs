@@ -89,7 +89,10 @@ impl<'a> VisibilityChecker<'a> {
     #[inline(always)]
     fn deletion(&mut self, tuple: Tuple) -> Deletion {
         let (mask, xmax) = (tuple.infomask(), tuple.xmax());
-        if xmax == Xid::INVALID {
+        // The server trusts the hint, even beside an `xmax` of zero.
+        let is_hinted =
+            mask & (Infomask::XMAX_COMMITTED | Infomask::XMAX_IS_MULTI) == Infomask::XMAX_COMMITTED;
+        if xmax == Xid::INVALID && !is_hinted {
             Deletion::None
         } else if mask.contains(Infomask::XMAX_INVALID) {
             Deletion::Void(xmax)

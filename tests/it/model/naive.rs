@@ -144,17 +144,18 @@ fn is_visible(table: &Table, tuple: &[u8]) -> bool {
         0 if mask & 0x8000 != 0 => took_effect(xvac, 0),
         _ => took_effect(xmin, 0x100),
     };
-    let deleted = if xmax == 0 || mask & 0x880 != 0 || mask & 0x1050 == 0x40 {
-        false
-    } else if mask & 0x1000 == 0 {
-        took_effect(xmax, 0x400)
-    } else {
-        let members =
-            table.history.multis.get(xmax as usize - 1).filter(|_| table.history.has_files);
-        members.is_none_or(|members| {
-            members.iter().any(|&(mode, xid)| mode >= 4 && took_effect(xid, 0))
-        })
-    };
+    let deleted =
+        if xmax == 0 && mask & 0x1400 != 0x400 || mask & 0x880 != 0 || mask & 0x1050 == 0x40 {
+            false
+        } else if mask & 0x1000 == 0 {
+            took_effect(xmax, 0x400)
+        } else {
+            let members =
+                table.history.multis.get(xmax as usize - 1).filter(|_| table.history.has_files);
+            members.is_none_or(|members| {
+                members.iter().any(|&(mode, xid)| mode >= 4 && took_effect(xid, 0))
+            })
+        };
     inserted && !deleted
 }
 

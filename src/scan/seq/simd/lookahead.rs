@@ -113,15 +113,17 @@ impl<'a> Lookahead<'a> {
         let start = self.issued;
         let Self { streams, is_whole, distance, cache_line, stream_size, .. } = *self;
         let lines = |at: usize| (0..STREAMS).map(move |n| at * STREAMS + n * cache_line);
-        while self.issued < end {
-            if is_whole {
-                lines(self.issued).for_each(|line| prefetch_to_l2(streams[0], line));
-                lines(self.issued).for_each(|line| prefetch(streams[1], line));
-            } else {
-                streams.into_iter().for_each(|stream| prefetch(stream, self.issued));
-            }
-            self.issued += cache_line;
+        let mut at = start;
+        while at < end && !is_whole {
+            streams.into_iter().for_each(|stream| prefetch(stream, at));
+            at += cache_line;
         }
+        while at < end {
+            lines(at).for_each(|line| prefetch_to_l2(streams[0], line));
+            lines(at).for_each(|line| prefetch(streams[1], line));
+            at += cache_line;
+        }
+        self.issued = at;
         let page_size = STREAMS * stream_size;
         let round = |at: usize| {
             let of_page = move |ahead: usize| lines(at).map(move |line| ahead * page_size + line);

@@ -61,12 +61,20 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
         if !page.is_all_visible() {
             let settled = u32::from(Infomask::SETTLED.bits());
             visible &= lanes.has(flags, settled, settled);
-            if visible != normal || horizon.is_some() {
+            // Without a snapshot, hint bits need no transaction id beside them.
+            let are_old = match horizon {
+                None => [Mask::MAX; 2],
+                Some(horizon) => {
+                    let (xmins, xmaxes) = lanes.gather_pairs(page.bytes(), offsets);
+                    [older_than(lanes, xmins, horizon), older_than(lanes, xmaxes, horizon)]
+                }
+            };
+            let (inserted, gone) = by_hints(lanes, flags, are_old);
+            visible &= inserted;
+            let open = normal & !visible & !gone;
+            if open != 0 {
                 let (xmins, xmaxes) = lanes.gather_pairs(page.bytes(), offsets);
                 let headers = Headers { xmins, xmaxes, flags };
-                let (inserted, gone) = by_hints(lanes, &headers, horizon);
-                visible &= inserted;
-                let open = normal & !visible & !gone;
                 visible |=
                     check_rest(lanes, state, page, &pointers, &headers, open, &mut last_verdict)?;
             }
@@ -106,20 +114,18 @@ pub(super) fn fill<L: Lanes, P: Probe<Event> + ?Sized>(
 #[inline(always)]
 fn by_hints<L: Lanes>(
     lanes: L,
-    headers: &Headers<L::Vector>,
-    horizon: Option<Xid>,
+    flags: L::Vector,
+    [old_xmins, old_xmaxes]: [Mask; 2],
 ) -> (Mask, Mask) {
     use Infomask as I;
-    let Headers { xmins, xmaxes, flags } = *headers;
     let [committed, failed, frozen, deleted] =
         [I::XMIN_COMMITTED, I::XMIN_INVALID, I::XMIN_FROZEN, I::XMAX_COMMITTED]
             .map(|bits| u32::from(bits.bits()));
     let not_deleted = I::XMAX_INVALID | I::XMAX_LOCK_ONLY | I::XMAX_EXCL_LOCK | I::XMAX_IS_MULTI;
-    let inserted = lanes.has(flags, frozen, frozen)
-        | (lanes.has(flags, frozen, committed) & older_than(lanes, xmins, horizon));
-    let is_deleted = lanes.has(flags, deleted | u32::from(not_deleted.bits()), deleted)
-        & !lanes.equal(xmaxes, lanes.splat(Xid::INVALID.0))
-        & older_than(lanes, xmaxes, horizon);
+    let inserted =
+        lanes.has(flags, frozen, frozen) | (lanes.has(flags, frozen, committed) & old_xmins);
+    let is_deleted =
+        lanes.has(flags, deleted | u32::from(not_deleted.bits()), deleted) & old_xmaxes;
     (inserted, lanes.has(flags, frozen, failed) | (inserted & is_deleted))
 }
 
@@ -145,14 +151,8 @@ fn has_shape<L: Lanes>(
 
 /// The lanes that certainly precede the snapshot's xmin. Other lanes get the full rules.
 #[inline(always)]
-fn older_than<L: Lanes>(lanes: L, xids: L::Vector, horizon: Option<Xid>) -> Mask {
-    match horizon {
-        None => Mask::MAX,
-        Some(horizon) if horizon.is_normal() => {
-            lanes.negative(lanes.sub(xids, lanes.splat(horizon.0)))
-        }
-        Some(_) => 0,
-    }
+fn older_than<L: Lanes>(lanes: L, xids: L::Vector, horizon: Xid) -> Mask {
+    if horizon.is_normal() { lanes.negative(lanes.sub(xids, lanes.splat(horizon.0))) } else { 0 }
 }
 
 #[derive(Clone, Copy)]
