@@ -29,7 +29,7 @@ const CHOSEN: usize = ROWS.next_power_of_two();
 
 /// Is told of a batch's work as it goes, so as to prefetch meanwhile, or to record it.
 pub trait Observer {
-    /// So much work is about to be done, starting in the tuple at this address.
+    /// So much work is about to be done, at about this address in the page.
     fn before(&mut self, work: usize, address: usize);
     /// These bytes of the page were read, each for a row.
     fn read(&mut self, reads: impl Iterator<Item = (usize, Range<usize>)>);
@@ -79,7 +79,7 @@ impl Batch {
 
     /// Starts on the first `count` of the headers, which all have one shape.
     #[inline(always)]
-    pub fn begin_alike(&mut self, count: usize) {
+    pub fn begin_with_one_shape(&mut self, count: usize) {
         (self.count, self.has_one_shape, self.has_out_of_line) = (count, true, false);
     }
 

@@ -233,7 +233,7 @@ impl Rows<'_> {
     fn keep_listed(self, sorted: &[i128], inside: bool) -> Result<(), Damaged> {
         let values = self.values;
         with_key!(values, |key| self
-            .keep(|at| Some(sorted.binary_search(&key(at)?.into()).is_ok() == inside)))
+            .keep(|at| Some(sorted.binary_search(&Key::widened(key(at)?)).is_ok() == inside)))
     }
 
     #[inline(never)]

@@ -64,6 +64,12 @@ pub(super) use with_key;
 /// A key is an `i64` where that holds every value, since those compare in one instruction.
 pub(super) trait Key: Copy + Ord + Into<i128> {
     fn truncated(key: i128) -> Self;
+
+    #[inline(always)]
+    fn widened(self) -> i128 {
+        self.into()
+    }
+
     /// Whether it lies in `low..=high`, which is not empty.
     fn is_within(self, low: Self, high: Self) -> bool;
 }

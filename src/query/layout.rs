@@ -159,13 +159,15 @@ impl Layout {
         }
         if has_old_tuples {
             cold_path();
-            for row in 0..count {
-                let natts = cursors.natts(row);
-                for &column in self.defaulted.iter().filter(|&&column| column >= natts) {
-                    addresses[usize::from(column)][row] = DEFAULT;
+            for &column in &self.defaulted {
+                for (row, address) in addresses[usize::from(column)][..count].iter_mut().enumerate()
+                {
+                    if column >= cursors.natts(row) {
+                        *address = DEFAULT;
+                    }
                 }
-                *noticed.unknown_default |= natts < self.known_from;
             }
+            *noticed.unknown_default |= (0..count).any(|row| cursors.natts(row) < self.known_from);
         }
         cursors.check_ends(count)
     }

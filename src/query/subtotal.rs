@@ -31,8 +31,8 @@ enum Running {
     },
     /// Any other minimum or maximum. For any value but text, this is its key.
     Extreme(Option<i128>),
-    /// A sum of intervals, which are decoded without allocating.
-    Nothing,
+    /// A sum of intervals is kept among the earlier values, since they decode without allocating.
+    Intervals,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +97,7 @@ impl Subtotal {
         self.count += values as u64;
     }
 
-    /// Adds the values at `addresses` in order. None is NULL. Those stored out of line are left out.
+    /// Adds the values at `addresses` in order, except for any that is out of line. None may be NULL.
     #[inline(always)]
     pub fn add(
         &mut self,
@@ -149,7 +149,7 @@ impl Subtotal {
                 })
             }
             Running::Extreme(_) => self.keep_extreme(bytes, addresses)?,
-            Running::Nothing => return None,
+            Running::Intervals => return None,
         }
         Some(())
     }
@@ -232,7 +232,7 @@ impl Subtotal {
     fn running_value(&self) -> Option<Value> {
         match self.running {
             _ if self.count == 0 => None,
-            Running::Count | Running::Nothing | Running::Extreme(None) => None,
+            Running::Count | Running::Intervals | Running::Extreme(None) => None,
             Running::Int2(sum) | Running::Int4(sum) | Running::Int8(sum) => {
                 Some(Value::Numeric(Numeric::Finite(sum.into())))
             }
@@ -288,7 +288,7 @@ impl Running {
             (_, Reader::Float8) => Self::Float8(-0.0),
             _ if field.data_type.kind == Kind::Float4 => Self::Float4(-0.0),
             (_, Reader::Numeric) => Self::Numeric(Fixed::default()),
-            _ => Self::Nothing,
+            _ => Self::Intervals,
         }
     }
 }
@@ -352,5 +352,6 @@ fn last_key<K: Key>(
     is_max: bool,
     read: impl Fn(u16) -> Option<K>,
 ) -> Option<(i128, Option<u16>)> {
-    last_extreme(addresses, best.map(K::truncated), is_max, read).map(|(key, at)| (key.into(), at))
+    last_extreme(addresses, best.map(K::truncated), is_max, read)
+        .map(|(key, at)| (key.widened(), at))
 }

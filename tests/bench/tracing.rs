@@ -7,7 +7,8 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use pgscanviz::internals::bench::stats::{Ratio, median};
+use pgscanviz::internals::bench::interval::Family;
+use pgscanviz::internals::bench::stats::median;
 use pgscanviz::internals::progress::Progress;
 use pgscanviz::internals::query::{Query, Select};
 use pgscanviz::internals::run::{Bitmap, BitmapSpec, Executor, RunSpec, ThisMachine, Update};
@@ -58,7 +59,7 @@ fn main() -> Result<()> {
             "{}, {workers} workers, eic 8: {} untraced, and traced {} times that",
             variant.name(),
             seconds(median(&untraced)),
-            Ratio::of(&traced, &untraced)
+            Family(1).estimator([&traced[..], &untraced]).ratio(&traced, &untraced)
         );
     }
     Ok(())

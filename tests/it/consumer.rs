@@ -150,6 +150,7 @@ fn table(rng: &mut Rng) -> ScanContext {
 }
 
 type Row = Vec<Option<Value>>;
+type Predicate<'a> = &'a dyn Fn(Option<&Value>) -> bool;
 
 /// A condition, and the rows that it leaves. Its constants are values of the table.
 fn narrowed(rows: Vec<Row>, column: usize, rng: &mut Rng) -> (String, Vec<Row>) {
@@ -157,7 +158,7 @@ fn narrowed(rows: Vec<Row>, column: usize, rng: &mut Rng) -> (String, Vec<Row>) 
     let (operator, orders) = rng.choice(OPERATORS).unwrap();
     let is_inside = rng.bool();
     let not = if is_inside { "" } else { "not" };
-    let (text, passes): (_, &dyn Fn(Option<&Value>) -> bool) = match (rng.u8(..6), &constants[..]) {
+    let (text, passes): (_, Predicate) = match (rng.u8(..6), &constants[..]) {
         (1, [a, b]) => (format!("{not} in ('{a}', '{b}')"), &|it| {
             it.is_some_and(|it| constants.contains(it) == is_inside)
         }),

@@ -59,7 +59,7 @@ pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canva
         let header = ["", "time", "ratio (95%)", "counter", "lead", "advice", "late"];
         let table = columns(&with_header(header, grid.candidates.iter().enumerate().map(row)));
         let note = format!(
-            "{}, {}. The first variant against itself gave {}.",
+            "{}, {}. The first against itself: {}.",
             comparison.timings[0].figure(|it| counted(it.pages(), "block")),
             counted(comparison.rounds() as u64, "round"),
             comparison.control

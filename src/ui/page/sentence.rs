@@ -241,7 +241,9 @@ fn step(view: &View) -> String {
             }
             _ => format!("Item {item} is counted without a look inside its tuple{}.", so_far(view)),
         },
-        [Event::Read { item, length: Tuple::MIN_SIZE, .. }] => {
+        [Event::Read { item, address, length: Tuple::MIN_SIZE }]
+            if is_tuples_start(view, item, address) =>
+        {
             format!("The header of item {item} is read, as a guess at what the others are like.")
         }
         _ => several(view),
@@ -271,6 +273,10 @@ fn single_prefetch(view: &View, prefetch: Prefetch) -> String {
         },
     };
     format!("The CPU is asked to prefetch {}. {effect}.", prefetches::target(view, prefetch))
+}
+
+fn is_tuples_start(view: &View, item: ItemNumber, address: usize) -> bool {
+    view.trace.pointer(item).is_some_and(|pointer| pointer.offset() == address)
 }
 
 /// The sentence for a step of vector or batched work.
@@ -305,6 +311,13 @@ fn several(view: &View) -> String {
             format!("{count} visible items, {span}, enter the array together.")
         }
         Some(Event::Fetch { .. }) => format!("The query takes all {count} items at once, {span}."),
+        Some(&Event::Read { item, address, .. })
+            if is_tuples_start(view, item, address) && view.state.fetched.is_some() =>
+        {
+            format!(
+                "Items {span} differ in layout, so the query finds its columns in each of them."
+            )
+        }
         Some(Event::Read { .. }) => {
             format!("The same field of items {span} is read in one tight loop.")
         }

@@ -60,7 +60,7 @@ pub(super) fn consume<P: Probe<Event> + ?Sized>(
         Tuples::Mixed { has_one_shape: false } if query.reads_columns() => {
             rows.begin(query, page, count, &mut row.guesses, observer)?
         }
-        _ => rows.begin_alike(count),
+        _ => rows.begin_with_one_shape(count),
     }
     rows.run(query, page, row, totals, observer)?;
     let result = |row| Event::Result { item: item(row), accepted: rows.is_kept(row) };
