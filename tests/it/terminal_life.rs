@@ -39,7 +39,7 @@ fn a_newcomers_first_minute() {
     terminal.after("s", "reverse+next-tuple");
     terminal.after("\x1b[B", "Item (");
     terminal.after("2", "Press space");
-    terminal.after("r", "11 rounds, interleaved");
+    terminal.after("r", "21 rounds, interleaved");
     terminal.after("3", "with tracing");
     terminal.after("w", "leader + 6");
     terminal.after("", "with tracing");

@@ -18,6 +18,7 @@ use std::time::Duration;
 use itertools::iproduct;
 
 pub use results::Results;
+pub use summary::QUOTED;
 pub use sweep::Candidate;
 pub use workload::{Workload, plageman_matches};
 

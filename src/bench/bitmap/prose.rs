@@ -10,8 +10,6 @@ use crate::bench::stats::Verdict;
 use crate::machine::host::Host;
 use crate::text::{VERSION, counted, duration, with_header};
 
-pub const QUOTED: &str = "Quoted from Plageman's message: with patch 0010, some uncached queries at \
-    4 workers and eic 8 were up to 30% slower, on 100 million cyclic rows.";
 const VERDICTS: &str =
     "All the intervals hold together, 19 times in 20. \"The same\" is within 3%.";
 pub const LEFT_OUT: &str = "Times leave out building the bitmap and starting the threads. A cold \

@@ -2,11 +2,13 @@
 
 use itertools::{Itertools, chain, iproduct};
 
-use super::prose::QUOTED;
 use super::{Against, Grid, Results};
 use crate::bench::document::Block;
 use crate::scan::io::Variant;
 use crate::text::{counted, grouped, mean, with_header};
+
+pub const QUOTED: &str = "Quoted from Plageman's message: with patch 0010, some uncached queries at \
+    4 workers and eic 8 were up to 30% slower, on 100 million cyclic rows.";
 
 /// Up to this many cells are named in a sentence. More are counted.
 const MAX_NAMED: usize = 3;

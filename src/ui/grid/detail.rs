@@ -4,7 +4,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::{Layout, Line, Rect};
 
 use super::GridScreen;
-use crate::bench::bitmap::{Candidate, Grid, Results, prose};
+use crate::bench::bitmap::{Candidate, Grid, QUOTED, Results, prose};
 use crate::text::{columns, counted, grouped, mean, seconds, with_header};
 use crate::ui::widgets::{Canvas, draw, draw_wrapped, theme};
 
@@ -68,7 +68,7 @@ pub fn render(screen: &GridScreen, grid: &Grid, number: usize, area: Rect, canva
         draw(table.lines().map(Line::raw).chain([note]), inside, canvas);
     }
     if lower.height > canvas.density.height(1) {
-        let mut notes = Vec::from([prose::QUOTED, prose::LEFT_OUT].map(Line::raw));
+        let mut notes = Vec::from([QUOTED, prose::LEFT_OUT].map(Line::raw));
         notes.extend(theme::warnings(&screen.warnings, canvas.redaction));
         draw_wrapped(notes, canvas.frame(lower, "Reading these figures", ""), canvas);
     }

@@ -9,7 +9,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::{Layout, Line, Rect, Span};
 
 use crate::bench::bitmap::layout::{GridLayout, layouts};
-use crate::bench::bitmap::{Against, Grid, Results, prose};
+use crate::bench::bitmap::{Against, Grid, QUOTED, Results};
 use crate::progress::Progress;
 use crate::redaction::Redaction;
 use crate::run::{BitmapTable, JobEvent, RunSpec, Summary, Task, Update};
@@ -157,7 +157,7 @@ impl Screen for GridScreen {
                 let about = "This screen times the bitmap scan's variants against each other, over a grid \
                              of tables, workers and effective_io_concurrency.";
                 let inside = canvas.frame(area, "Bitmap grid", "");
-                draw_wrapped(format!("{about}\n\n{}", prose::QUOTED), inside, canvas);
+                draw_wrapped(format!("{about}\n\n{}", QUOTED), inside, canvas);
                 Line::styled(format!("n/a: {reason}."), theme::NOW)
             }
         };
