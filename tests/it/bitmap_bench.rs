@@ -199,10 +199,19 @@ fn a_sweep_times_every_combination_in_one_cell_and_names_the_winner() {
         );
         assert!(row["rank"] != 1 || row["level_with_fastest"] == true && row["eic"] == 8, "{row}");
     }
-    assert!(
-        crate::exports::after_script("[[step]]\nkeys = 'right*7'", &[&trace])
-            .contains("stream18, worker, eic 8, 4MB took")
-    );
+    // The saved run's screen gives the last candidate the verdict that the report gave it.
+    let (last, first) = (&rows[7], "stream18, sync, eic 0, 64kB");
+    let ratio = last["ratio"].as_f64().unwrap();
+    let finding = match last["verdict"].as_str().unwrap() {
+        verdict @ ("faster" | "slower") => {
+            format!("was {verdict} than {first}, and took {ratio:.2}")
+        }
+        "inconclusive" => format!("took {ratio:.2}"),
+        _ => format!("took the same time as {first}"),
+    };
+    let screen = crate::exports::after_script("[[step]]\nkeys = 'right*7'", &[&trace]);
+    let sentence = format!("stream18, worker, eic 8, 4MB {finding}");
+    assert!(crate::exports::words(&screen).contains(&sentence), "{sentence}\n{screen}");
     sweep("--sweep eic=4").assert_says(2, "two or more values");
     sweep("--sweep workers=1,2").assert_says(2, "io_method=sync,worker");
     sweep("--variants pg16 --sweep io_method=sync,worker")
