@@ -66,8 +66,10 @@ impl Comparison {
 
     /// `all` is ordered as for [`Self::of_samples`]. `None` if it has no control.
     pub fn with_control(all: Vec<Measurements>, count: usize, family: Family) -> Option<Self> {
-        let (timings, references) = timings(&all, count, family);
-        Some(Self { control: references.first()?.to_first, timings, references })
+        (count < all.len()).then(|| {
+            let (timings, references) = timings(&all, count, family);
+            Self { control: references[0].to_first, timings, references }
+        })
     }
 
     /// As [`Self::with_control`], for a trace, which may have kept only the control's ratio.

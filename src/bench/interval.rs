@@ -24,8 +24,8 @@ impl Family {
         RISK / 2.0 / self.0.max(1) as f64
     }
 
-    /// The fewest rounds that give an interval by ranks, which an outlier cannot stretch for long.
-    pub fn enough_rounds(self) -> usize {
+    /// The fewest rounds that give an interval from ranks. With fewer, it comes from Student's t.
+    pub fn rounds_for_ranks(self) -> usize {
         (-self.tail().log2()).ceil() as usize
     }
 
@@ -34,13 +34,13 @@ impl Family {
         let all = Vec::from_iter(candidates);
         match all[0].len() {
             ..MIN_ROUNDS => Estimator::None,
-            rounds if rounds < self.enough_rounds() => {
+            rounds if rounds < self.rounds_for_ranks() => {
                 let pairs = all.iter().tuple_combinations();
                 let variances = Vec::from_iter(pairs.map(|(a, b)| variance(&log_ratios(a, b))));
                 let freedom = (all.len().max(2) - 1) * (rounds - 1);
                 let pooled = variances.iter().sum::<f64>() / variances.len().max(1) as f64;
                 Estimator::Student {
-                    errors: t_quantile(self.tail(), rounds - 1),
+                    standard_errors: t_quantile(self.tail(), rounds - 1),
                     least_margin: t_quantile(self.tail(), freedom)
                         * (pooled / rounds as f64).sqrt(),
                 }
@@ -57,7 +57,7 @@ pub enum Estimator {
     /// So many standard errors on each side of the mean. A few rounds can agree by chance, so the
     /// margin is at least the one that the variance of all the candidates gives.
     Student {
-        errors: f64,
+        standard_errors: f64,
         least_margin: f64,
     },
     /// The means of all pairs of rounds, less so many at each end.
@@ -73,9 +73,9 @@ impl Estimator {
         let (low, high) = match self {
             Self::None => return Ratio { value, interval: None },
             _ if std::ptr::eq(samples, baseline) => (0.0, 0.0),
-            Self::Student { errors, least_margin } => {
-                let margin =
-                    least_margin.max(errors * (variance(&logs) / logs.len() as f64).sqrt());
+            Self::Student { standard_errors, least_margin } => {
+                let margin = least_margin
+                    .max(standard_errors * (variance(&logs) / logs.len() as f64).sqrt());
                 (mean(&logs) - margin, mean(&logs) + margin)
             }
             Self::Ranks(left_out) => {
@@ -124,7 +124,7 @@ fn critical_rank_sum(tail: f64, rounds: usize) -> usize {
 
 /// The value that Student's t exceeds with a chance of `tail`.
 fn t_quantile(tail: f64, freedom: usize) -> f64 {
-    // The chance that |t| is below √freedom × tan(angle): Abramowitz and Stegun, 26.7.3 and 26.7.4.
+    // The chance that |t| is below √freedom × tan(angle), as a finite series in its cosine.
     let within = |angle: f64| {
         let (sin, cos, is_odd) = (angle.sin(), angle.cos(), freedom % 2 == 1);
         let (mut term, mut sum) = (if is_odd { cos } else { 1.0 }, 0.0);
@@ -154,7 +154,7 @@ mod tests {
         for (tail, freedom, expected) in ts {
             assert!((t_quantile(tail, freedom) - expected).abs() < 0.001, "{tail}, {freedom}");
         }
-        assert_eq!([1, 3, 4, 44].map(|ratios| Family(ratios).enough_rounds()), [7, 8, 9, 12]);
+        assert_eq!([1, 3, 4, 44].map(|ratios| Family(ratios).rounds_for_ranks()), [7, 8, 9, 12]);
     }
 
     #[test]

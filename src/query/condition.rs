@@ -205,7 +205,8 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Values for which `test` has no answer are left until after the loop, which so makes no call.
+    /// Keeps the rows that pass `test`. Values for which it has no answer are tested after the
+    /// loop, so that the loop itself calls no function.
     #[inline(always)]
     fn keep(self, test: impl Fn(u16) -> Option<bool>) -> Result<(), Damaged> {
         let Self { condition, values, addresses, kept, guesses } = self;

@@ -18,7 +18,7 @@ pub(super) struct Extent {
     /// The columns' bits in their byte of the null bitmap.
     pub bits: u16,
     /// The alignment less one.
-    pub slack: u16,
+    pub alignment_mask: u16,
     pub length: u16,
 }
 
@@ -27,7 +27,7 @@ impl Extent {
     /// so that a position past a tuple's end stays past it.
     #[inline(always)]
     pub fn end(self, position: u16) -> u16 {
-        (position.wrapping_sub(1) | self.slack).saturating_add(self.length + 1)
+        (position.wrapping_sub(1) | self.alignment_mask).saturating_add(self.length + 1)
     }
 }
 

@@ -61,7 +61,8 @@ macro_rules! with_key {
 }
 pub(super) use with_key;
 
-/// A key is an `i64` where that holds every value, since those compare in one instruction.
+/// An integer that sorts as a column's value does. It is an `i64` if that holds every value of the
+/// type, since those compare in one instruction, and otherwise an `i128`.
 pub(super) trait Key: Copy + Ord + Into<i128> {
     fn truncated(key: i128) -> Self;
 

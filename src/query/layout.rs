@@ -23,8 +23,9 @@ const STEP_WORK: usize = 2;
 struct Step {
     /// The byte of the null bitmap to load first, or 0. The first byte comes with the header.
     bitmap_byte: u16,
-    /// The fixed-width columns, and all of them as one, which they are where none is NULL.
+    /// The fixed-width columns, one by one.
     parts: Vec<Extent>,
+    /// The same columns as one extent, which passes them at once in a tuple where none is NULL.
     run: Extent,
     /// The column that ends the step: a varlena, or else the last of the parts.
     column: usize,
@@ -58,18 +59,22 @@ impl Layout {
         let mut steps: Vec<Step> = Vec::new();
         for (index, column) in columns.iter().enumerate() {
             let Storage { length, alignment } = column.data_type.storage;
-            let (bits, slack) = (1 << (index % 8), alignment as u16 - 1);
-            let extent = Extent { bits, slack, length: length.map_or(0, bounded) };
+            let (bits, alignment_mask) = (1 << (index % 8), alignment as u16 - 1);
+            let extent = Extent { bits, alignment_mask, length: length.map_or(0, bounded) };
             // Within a run that starts at least as aligned, the padding is always the same.
             let goes_on = |step: &Step| {
-                let fits = length.is_none() || slack <= step.run.slack;
+                let fits = length.is_none() || alignment_mask <= step.run.alignment_mask;
                 fits && index % 8 > 0 && !step.ends_in_varlena && !wanted.contains(&step.column)
             };
             let mut step = steps.pop_if(|step| goes_on(step)).unwrap_or_else(|| Step {
                 bitmap_byte: if index % 8 == 0 { bounded(index / 8) } else { 0 },
                 // The first column starts at `t_hoff`, which is aligned for any type.
                 run: Extent {
-                    slack: if index == 0 { Tuple::ALIGNMENT as u16 - 1 } else { slack },
+                    alignment_mask: if index == 0 {
+                        Tuple::ALIGNMENT as u16 - 1
+                    } else {
+                        alignment_mask
+                    },
                     ..Extent::default()
                 },
                 ..Step::default()
@@ -173,7 +178,7 @@ impl Layout {
     }
 }
 
-/// No tuple has as many bytes or columns as this gives at most.
+/// Caps a count of bytes or columns at `i16::MAX`, which is more than any tuple has.
 fn bounded(number: usize) -> u16 {
     number.min(i16::MAX as usize) as u16
 }

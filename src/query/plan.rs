@@ -21,13 +21,14 @@ use crate::warning::{self, Warning};
 #[derive(Clone)]
 pub struct Query {
     pub conditions: Vec<Condition>,
-    /// Each aggregate of no rows, or `None` for `count(*)`.
+    /// Each aggregate's subtotal before any row is added, or `None` for `count(*)`.
     pub(super) aggregates: Vec<Option<Subtotal>>,
     pub(super) layout: Layout,
-    /// The field of each step that reads values, and those of a sort key.
+    /// The field of each condition and aggregate that reads values.
     pub(super) scanned: Vec<Arc<Field>>,
+    /// The fields of the sort key.
     pub(super) sorted: Vec<Arc<Field>>,
-    /// Those of both that can hold a damaged value.
+    /// The fields in `scanned` and `sorted` that can hold a damaged value.
     pub(super) fallible: Vec<Arc<Field>>,
     /// A heading for each aggregate.
     pub labels: Vec<String>,

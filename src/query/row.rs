@@ -24,7 +24,8 @@ pub struct Row {
 }
 
 impl Row {
-    /// No mask leaves this of any flags word.
+    /// Stands in `flags` while there are no addresses to reuse. No mask has this bit, so no tuple
+    /// matches it.
     const NO_FLAGS: u64 = 1;
 
     pub fn new(query: &Query) -> Self {

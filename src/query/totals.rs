@@ -12,7 +12,7 @@ pub struct Totals {
     pub(super) subtotals: Vec<Subtotal>,
     /// The number of rows whose effect on the result depends on a value stored out of line.
     pub(super) undecided: u64,
-    /// False for a count that has lost the rest of its result.
+    /// False if only the count of rows is known, as in a trace, which keeps no aggregates.
     pub has_values: bool,
 }
 

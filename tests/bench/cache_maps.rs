@@ -4,7 +4,9 @@
 //! CPU='AMD EPYC (Zen 4)' cargo bench --bench cache_maps
 //! ```
 //!
-//! `SAMPLE=vacuumed` measures only that sample's maps, and keeps the others. The scans are those of a recording, so `simd` uses its portable kernel.
+//! `SAMPLE=vacuumed` measures only that sample's maps, and keeps the others.
+//!
+//! The scans are those of a recording, so `simd` uses its portable kernel.
 
 use anyhow::{Context, Result};
 use pgscanviz::internals::bench::cache::{CacheMaps, Detail, measure};

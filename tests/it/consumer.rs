@@ -20,6 +20,7 @@ use pgscanviz::internals::source::table::{Kind, Table};
 use pgscanviz::internals::source::{Relation, Source};
 
 use crate::bitmap_runs::{Bitmap, scheduled};
+use crate::equivalence::kernels;
 use crate::support::{PAGE, query, seeds, strategy};
 
 const TYPES: [&str; 14] = [
@@ -232,8 +233,7 @@ fn any_query_on_any_columns_equals_decoding_each_value() {
         rows.reverse();
         let backward = expected(&rows);
 
-        let kernels = [Kernel::available(), vec![Kernel::PortableWide]].concat();
-        let simd = kernels.into_iter().map(|kernel| (strategy("simd"), kernel));
+        let simd = kernels().into_iter().map(|kernel| (strategy("simd"), kernel));
         for ((strategy, kernel), is_backward) in simd
             .chain([(rng.choice(STRATEGIES).unwrap(), Kernel::Portable)])
             .cartesian_product([false, true])

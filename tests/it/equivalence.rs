@@ -30,7 +30,7 @@ fn random_table(seed: u64) -> Table {
     table
 }
 
-fn kernels() -> Vec<Kernel> {
+pub fn kernels() -> Vec<Kernel> {
     [Kernel::available(), vec![Kernel::PortableWide]].concat()
 }
 

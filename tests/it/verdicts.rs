@@ -52,7 +52,7 @@ fn at_most_one_default_report_in_twenty_finds_any_difference_between_equals() {
     let reports = [seq, (grid.cells.len(), grid.candidates.len(), grid.family())];
     for ((cells, candidates, family), (name, noise)) in itertools::iproduct!(reports, NOISES) {
         assert_eq!(family, Family(cells * candidates));
-        for rounds in [3, 6, family.enough_rounds(), DEFAULT_ROUNDS] {
+        for rounds in [3, 6, family.rounds_for_ranks(), DEFAULT_ROUNDS] {
             let rng = &mut Rng::with_seed(rounds as u64);
             let mut is_wrong = || {
                 let cell = compared(&vec![1.0; candidates], rounds, family, noise, rng);

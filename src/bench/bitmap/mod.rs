@@ -15,7 +15,7 @@ mod workload;
 use std::sync::Arc;
 use std::time::Duration;
 
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 
 pub use results::Results;
 pub use summary::QUOTED;
@@ -142,6 +142,11 @@ impl Grid {
     /// Whether the candidates differ in their settings, and not only in their variants.
     pub fn is_sweep(&self) -> bool {
         self.candidates.iter().any(|&it| it != it.variant.into())
+    }
+
+    /// Whether the range of `a` is equally wide in every cell.
+    fn has_one_width(&self) -> bool {
+        self.cells.iter().map(|cell| cell.workload.matches()).all_equal()
     }
 
     /// The ratios that are judged. In each cell they are the control's and those of the later

@@ -27,7 +27,7 @@ pub fn report(
         blocks.extend(sweep::report(grid, results));
     } else {
         blocks.extend(summary::report(grid, results));
-        blocks.extend(match grid.cells.iter().map(|cell| cell.workload.matches()).all_equal() {
+        blocks.extend(match grid.has_one_width() {
             true => side_by_side(grid, results, has_colour),
             false => by_variant(grid, results, has_colour),
         });

@@ -68,9 +68,11 @@ impl Grid {
             };
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let shares = |cell: &Cell| if cell.is_original() { ORIGINAL_SHARES } else { 1 };
-            let shares_left: u32 = order[turn..].iter().map(|(_, cell)| shares(cell)).sum();
-            // One share is spare, so that the last cell's last round ends before the deadline.
-            let hurry = left.map(|left| Instant::now() + left * shares(cell) / (shares_left + 1));
+            let hurry = left.map(|left| {
+                let shares_left: u32 = order[turn..].iter().map(|(_, cell)| shares(cell)).sum();
+                // One share is spare, so that the last cell's last round ends before the deadline.
+                Instant::now() + left * shares(cell) / (shares_left + 1)
+            });
             let report = |round: usize| {
                 let share = match self.time_limit {
                     Some(limit) => began.elapsed().div_duration_f64(limit),
@@ -81,7 +83,7 @@ impl Grid {
             let mut scans = Scans::new(self, cell, prepared, progress, deadline);
             let mut interleaver = Interleaver::new(self.candidates.len() + 1, 1, number as u64);
             let has_time = |&round: &usize| {
-                round < self.family().enough_rounds()
+                round < self.family().rounds_for_ranks()
                     || hurry.is_none_or(|hurry| Instant::now() < hurry)
             };
             let ended = (0..self.rounds).take_while(has_time).try_for_each(|round| {

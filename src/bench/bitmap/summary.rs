@@ -55,8 +55,7 @@ pub(super) fn report(grid: &Grid, results: &Results) -> Vec<Block> {
 
 /// A cell's table, with the width of its range if the grid has several.
 fn name(grid: &Grid, cell: usize) -> String {
-    let has_one_width = grid.cells.iter().map(|cell| cell.workload.matches()).all_equal();
-    let width = grid.cells[cell].workload.matches().filter(|_| !has_one_width);
+    let width = grid.cells[cell].workload.matches().filter(|_| !grid.has_one_width());
     chain([grid.name_of(&grid.cells[cell]).into()], width.map(grouped)).join(" ")
 }
 

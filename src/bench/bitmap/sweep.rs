@@ -93,7 +93,7 @@ impl Ranking {
         1 + self.0.iter().take_while(|place| place.position != position).count()
     }
 
-    /// Whether the candidate is the fastest, or the rounds cannot tell it from that one.
+    /// Whether the candidate is the fastest, or the rounds do not show it to be slower than that one.
     pub fn is_level(&self, position: usize) -> bool {
         self.0[self.rank(position) - 1].to_fastest.verdict() != Verdict::Slower
     }

@@ -56,7 +56,8 @@ impl BenchSetup {
         let topology = Topology::seen_from(cpu.unwrap_or(0));
         let binding = |policy| match (policy, &pinned) {
             (Policy::Local | Policy::Remote, Err(reason)) => Err(reason.clone()),
-            // That would only time local memory again.
+            // With one node, interleaved memory is all local. Unless it was asked for, it is left
+            // out for the reason that remote memory is: there is no other node.
             (Policy::Interleave, _) if method.policies.is_none() && topology.node_count() == 1 => {
                 topology.working_binding(Policy::Remote)
             }

@@ -27,10 +27,10 @@ pub enum Kind {
     /// on a generated `large`, under each memory policy, beside the figures that he gave.
     #[command(after_help = examples::BENCH_SEQ)]
     Seq(seq::Args),
-    /// Time bitmap variants in turns, cold and warm, over a grid of settings
+    /// Time bitmap variants in turns, cold or warm, over a grid of settings
     ///
     /// With no SOURCE, runs part of the grid of Plageman's thread on generated tables. By default
-    /// that takes under three minutes, and 700 MB in --dir.
+    /// that takes under three minutes, and 650 MiB in --dir.
     #[command(after_help = examples::BENCH_BITMAP)]
     Bitmap(bitmap::Args),
     /// Time one query in turns on real builds of PostgreSQL, or under different settings

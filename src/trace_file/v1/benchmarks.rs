@@ -96,9 +96,7 @@ impl stored::Trial {
                 site: Site { placement, policy, layout: site.absence.map_or(Ok(None), Err) },
                 actual: site.landing.restore(),
                 by_query: Vec::new(),
-                total: Some(all)
-                    .filter(|all| !all.is_empty())
-                    .and_then(|all| Comparison::with_control(all, count, family)),
+                total: Comparison::with_control(all, count, family),
                 waits,
             })
         };

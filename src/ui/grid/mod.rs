@@ -157,7 +157,7 @@ impl Screen for GridScreen {
                 let about = "This screen times the bitmap scan's variants against each other, over a grid \
                              of tables, workers and effective_io_concurrency.";
                 let inside = canvas.frame(area, "Bitmap grid", "");
-                draw_wrapped(format!("{about}\n\n{}", QUOTED), inside, canvas);
+                draw_wrapped(format!("{about}\n\n{QUOTED}"), inside, canvas);
                 Line::styled(format!("n/a: {reason}."), theme::NOW)
             }
         };
