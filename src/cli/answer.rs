@@ -16,7 +16,8 @@ use crate::warning::{Kind, sentences};
 
 #[derive(clap::Args)]
 pub struct InexactOption {
-    /// Print the best guess where the answer cannot be known for certain, and exit with 0, not 4
+    /// If the answer cannot be known for certain, print the best guess, and exit with status 0
+    /// instead of 4
     #[arg(long, help_heading = "Output")]
     inexact: bool,
 }

@@ -27,13 +27,16 @@ use crate::warning::{Kind, Warning};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How the workers prefetch [default: the server's way, or pg16]
+    /// The way in which the scan prefetches blocks. The patches are those of Melanie Plageman's
+    /// 2024 pgsql-hackers message on bitmap scans [default: with --dsn, the server's; otherwise
+    /// pg16]
     #[arg(long, value_parser = choices::of::<Variant>())]
     variant: Option<Variant>,
-    /// With --skip-fetch, whose recheck flag decides whether to advise a page [default: prefetched]
+    /// With --skip-fetch, the page whose recheck flag decides whether a block is prefetched
+    /// [default: prefetched]
     #[arg(long, value_name = "PAGE", value_parser = choices::of::<RecheckFlag>())]
     recheck_flag: Option<RecheckFlag>,
-    /// Print only the result's TIDs, one a line, rising
+    /// Print only the TIDs of the result's rows, one on each line, in rising order
     #[arg(long, conflicts_with = "save_trace")]
     tids: bool,
     #[command(flatten)]

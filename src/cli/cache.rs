@@ -31,7 +31,7 @@ use crate::warning::Warning;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The page step to map
+    /// The strategy to map, which is the way in which the page is scanned
     #[arg(long, default_value = Strategy::initial().name, value_parser = choices::strategy())]
     strategy: &'static Strategy,
     #[command(flatten)]

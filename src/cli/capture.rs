@@ -32,24 +32,27 @@ const LISTED_FUNCTIONS: usize = 12;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Step through this block of the query's sequential scan [default: trace the whole run]
+    /// Step through this one block of the query's sequential scan. Without this option, the whole
+    /// run is traced
     #[arg(long, value_name = "N", value_parser = values::block, alias = "block")]
     page: Option<BlockNumber>,
     #[command(flatten)]
     servers: ServerOptions,
-    /// A server that is running on this machine, as psql takes it. Alone, it uses the PG* variables
+    /// A server that is running on this machine, as a connection string that psql would take. With
+    /// no value, the PG* variables are used
     #[arg(long, value_name = "DSN", num_args = 0..=1, default_missing_value = "")]
     dsn: Option<String>,
-    /// The database [default: the DSN's, or postgres]
+    /// The database to connect to [default: the one in --dsn, or postgres]
     #[arg(long, value_name = "NAME", alias = "dbname", alias = "database")]
     db: Option<String>,
-    /// The table to watch, if the plan scans several [default: the one with most blocks to visit]
+    /// The table to watch, if the plan scans several [default: the table with the most blocks to
+    /// visit]
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
     /// Where a private server's blocks are when the query starts [default: warm]
     #[arg(long, value_parser = choices::of::<Cache>())]
     cache: Option<Cache>,
-    /// Only remove the private clusters that are not in use
+    /// Remove the private clusters that are not in use, and capture nothing
     #[arg(long, conflicts_with_all = ["server", "dsn", "sql", "page"])]
     clean: bool,
     #[command(flatten)]

@@ -9,7 +9,7 @@ use super::{Cli, Status, choices};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The shell to complete in
+    /// The shell to print a completion script for
     #[arg(value_parser = choices::of::<Shell>())]
     shell: Shell,
 }

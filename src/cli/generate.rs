@@ -16,47 +16,55 @@ use crate::text::{counted, shown, size};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
-    /// The table of Freund's benchmark: a counts from 1, b is 0, c is NULL
+    /// The table of Andres Freund's benchmark of sequential scans. Column a counts from 1, b is 0
+    /// and c is NULL
     Large,
-    /// The same live rows among dead ones, with some pages all-visible and tuples out of order
+    /// The rows of large among dead rows. Some pages are all-visible, and some tuples are out of
+    /// order
     Churn,
-    /// Like an application's table: seven types, NULLs, and rows that were updated or deleted
+    /// A table like an application's, with seven columns, NULLs, and rows that were updated or
+    /// deleted
     Ordinary,
-    /// For bitmap scans: a is random, so the rows of a range are scattered
+    /// A table for bitmap scans. Column a is random, so the rows of a range are scattered
     Uniform,
-    /// a rises once, so the rows of a range lie together
+    /// A table for bitmap scans. Column a rises once, so the rows of a range lie together
     Linear,
-    /// a rises from 0 to 100 a hundred times, so a range is a hundred runs of blocks
+    /// A table for bitmap scans. Column a rises from 0 to 100 a hundred times, so the rows of a
+    /// range lie in a hundred runs of blocks
     Cyclic,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Which table
+    /// The kind of table to write
     #[arg(value_parser = choices::of::<Kind>())]
     kind: Kind,
-    /// How many live rows; Freund used 50,000,000, and Plageman 100,000,000
+    /// The number of live rows. Freund's benchmark had 50,000,000, and Melanie Plageman's benchmark
+    /// of bitmap scans had 100,000,000
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=Table::MAX_ROWS))]
     rows: u64,
-    /// The file to write. Past 1 GiB it goes on in FILE.1, FILE.2 and so on
+    /// The file to write. A table of over 1 GiB continues in FILE.1, FILE.2 and so on
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// Seeds random choices, of which large has none
+    /// The seed for random choices. It makes no difference to large, which has none
     #[arg(long, value_name = "N", default_value = "0", value_parser = values::number::<u64>(0..=u64::MAX))]
     seed: u64,
-    /// Replace FILE, and the segments, map and description that gen wrote with it
+    /// Replace FILE if it exists, along with the later segments, visibility map and description
+    /// file that gen wrote with it
     #[arg(long)]
     force: bool,
-    /// Add up to 1% of the range of a to each value, which blurs the runs
+    /// Add a random amount to each value of column a, of up to 1% of the column's range. This blurs
+    /// the runs of blocks
     #[arg(long, help_heading = "Uniform, linear and cyclic")]
     fuzz: bool,
-    /// Dead tuples, among those on pages that are not all-visible [default: 20%]
+    /// The share of tuples that are dead, on the pages that are not all-visible [default: 20%]
     #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Churn::MAX_DEAD))]
     dead: Option<Share>,
-    /// Pages that are all-visible [default: 25%]
+    /// The share of pages that are all-visible [default: 25%]
     #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Share::WHOLE))]
     all_visible: Option<Share>,
-    /// Tuples that leave line-pointer order: 0% as inserted, 100% at random [default: 50%]
+    /// The share of tuples that are out of line-pointer order. 0% leaves them as inserted, and 100%
+    /// shuffles them all [default: 50%]
     #[arg(long, value_name = "SHARE", help_heading = "Churn", value_parser = values::share(Share::WHOLE))]
     disorder: Option<Share>,
 }

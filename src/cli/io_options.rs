@@ -14,10 +14,12 @@ use crate::source::Source;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Bitmap scan")]
 pub struct BitmapOptions {
-    /// The B-tree indexes that build the bitmap, in the order of a plan's BitmapAnd [default: all that apply]
+    /// The B-tree indexes that build the bitmap, in the order of a plan's BitmapAnd [default: every
+    /// index that applies]
     #[arg(long, alias = "index", value_name = "LIST", value_parser = values::index_names)]
     indexes: Vec<Vec<String>>,
-    /// For count(*): do not read exact pages that the visibility map calls all-visible
+    /// For a bare count(*), count an exact page's rows without reading the page, if the visibility
+    /// map says that it is all-visible
     #[arg(long)]
     pub skip_fetch: bool,
 }
@@ -31,7 +33,8 @@ impl BitmapOptions {
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Bitmap scan")]
 pub struct WorkMemOption {
-    /// The memory of each index's bitmap, beyond which pages turn lossy [default: the server's, or 4MB]
+    /// The memory for each index's bitmap. Once it is full, pages turn lossy [default: with --dsn,
+    /// the server's; otherwise 4MB]
     #[arg(long, value_name = "SIZE", value_parser = values::work_mem)]
     work_mem: Option<WorkMem>,
 }
@@ -72,19 +75,24 @@ pub fn check_io_method(variants: &[Variant], method: IoMethod) -> Result<(), Usa
 #[derive(Clone, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Reads")]
 pub struct ReadOptions {
-    /// The blocks that start in shared_buffers: every:N for each Nth, or a seeded share such as 30%
+    /// The blocks that are already in shared_buffers when the scan starts. Write every:N for each
+    /// Nth block, or a share such as 30% for scattered blocks
     #[arg(long, value_name = "every:N|SHARE%", value_parser = values::hits)]
     pub hits: Option<Hits>,
-    /// The most that a stream reads at once, in blocks or as a size [default: the server's, or 16]
+    /// The most that a read stream reads at once, in blocks or as a size [default: with --dsn, the
+    /// server's; otherwise 16]
     #[arg(long, value_name = "SIZE", value_parser = values::io_combine_limit)]
     io_combine_limit: Option<u16>,
-    /// A process's share of shared_buffers, in blocks; it is 94 on a default PostgreSQL 18 [default: the server's, or no limit]
+    /// How many blocks of shared_buffers one process may pin. A default PostgreSQL 18 allows 94
+    /// [default: with --dsn, the server's; otherwise no limit]
     #[arg(long, value_name = "N", value_parser = values::number::<u16>(1..=MAX_PINS.into()))]
     max_pins: Option<u16>,
-    /// The number of I/O workers, which implies --io-method worker [default: the server's, or 3; for stream19, 2 to 8]
+    /// The number of I/O workers. This option implies --io-method worker [default: with --dsn, the
+    /// server's; otherwise 3, or 2 to 8 for stream19]
     #[arg(long, value_name = "N", value_parser = values::number::<u8>(1..=MAX_IO_WORKERS.into()))]
     io_workers: Option<u8>,
-    /// Simulate slower storage: a block is ready this long after it is first advised or requested
+    /// Simulate a slower disk, on which a block is ready this long after it is first prefetched or
+    /// requested
     #[arg(long, value_name = "TIME", value_parser = values::delay)]
     read_delay: Option<Duration>,
 }
@@ -110,19 +118,22 @@ impl ReadOptions {
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Workers and I/O")]
 pub struct WorkerOptions {
-    /// Workers besides the leader [default: 0; on the Workers screen, 4]
+    /// The number of parallel workers, besides the leader [default: 0; on the Workers screen, 4]
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
     pub workers: Option<usize>,
-    /// effective_io_concurrency [default: the server's, or 1; on the Workers screen, 8]
+    /// The value of effective_io_concurrency, which limits how far ahead the scan prefetches
+    /// [default: with --dsn, the server's; otherwise 1, or 8 on the Workers screen]
     #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
     eic: Option<u16>,
-    /// Who makes the reads of stream18 and stream19 [default: the server's, or sync]
+    /// Who makes the reads under the variants stream18 and stream19 [default: with --dsn, the
+    /// server's; otherwise sync]
     #[arg(long, value_name = "METHOD", value_parser = choices::of::<IoMethod>())]
     pub io_method: Option<IoMethod>,
     /// Where the blocks are when the scan starts [default: warm]
     #[arg(long, value_parser = choices::of::<Cache>())]
     pub cache: Option<Cache>,
-    /// Simulate the workers' turns, the same way each time. --read-delay then defaults to 500us
+    /// Simulate the workers' turns from this seed, so that they are the same in every run.
+    /// --read-delay then defaults to 500us
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(0..=u64::MAX))]
     schedule_seed: Option<u64>,
 }

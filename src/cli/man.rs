@@ -25,10 +25,10 @@ const EXIT_STATUSES: [(&str, &str); 6] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Write a page for every command into this folder, in place of printing the main one
+    /// Write a man page for every command into this folder, instead of printing the main page
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Replace pages that are there already and differ, as after an upgrade
+    /// Replace man pages that are already in the folder and differ, as they do after an upgrade
     #[arg(long, requires = "out")]
     force: bool,
 }

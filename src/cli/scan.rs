@@ -36,16 +36,18 @@ use crate::trace_file::MAX_PAGES;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The page step to use
+    /// The way in which each page is scanned
     #[arg(long, default_value = "simd", value_parser = choices::strategy())]
     strategy: &'static Strategy,
     #[command(flatten)]
     plan: PlanOptions,
-    /// Read the pages as this PostgreSQL does, instead of mapping them. Any option for reads or I/O
-    /// implies it [default: the server's way, or stream18]
+    /// Read the pages as this version of PostgreSQL does, instead of mapping the file. Any other
+    /// option about reads or I/O also has the pages read [default: with --dsn, the server's;
+    /// otherwise stream18]
     #[arg(long, value_parser = choices::sequential_variant())]
     variant: Option<Variant>,
-    /// Print only the result's TIDs, one a line, in the order in which they are found
+    /// Print only the TIDs of the result's rows, one on each line, in the order in which they are
+    /// found
     #[arg(long, conflicts_with = "save_trace")]
     tids: bool,
     #[command(flatten)]

@@ -19,19 +19,22 @@ use crate::text::{shown, trimmed};
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "A real server")]
 pub struct ServerOptions {
-    /// A build of PostgreSQL, as `pg_config --bindir` prints it, to start a private cluster of
+    /// Start a private cluster of this build of PostgreSQL. Give the folder that `pg_config
+    /// --bindir` prints
     #[arg(long, value_name = "BINDIR")]
     pub server: Vec<PathBuf>,
-    /// A script for psql that fills that cluster [default: the two messages' tables]
+    /// A psql script that fills the private cluster [default: one that makes the tables large,
+    /// uniform and cyclic]
     #[arg(long, value_name = "FILE.sql", requires = "server")]
     init: Option<PathBuf>,
-    /// The query for the server to run, in a read-only transaction [default: the two messages' own]
+    /// The query for the server to run, in a read-only transaction [default: Andres Freund's
+    /// sequential scan of large, or Melanie Plageman's bitmap scan of cyclic]
     #[arg(long, value_name = "QUERY", allow_hyphen_values = true, value_parser = query)]
     sql: Option<String>,
-    /// A setting of the server's; repeat it for more
+    /// Change a setting of the server. Repeat the option for more settings
     #[arg(long, value_name = "NAME=VALUE")]
     pub set: Vec<Setting>,
-    /// Where private clusters are kept for reuse, in a folder of your own [default: /var/tmp]
+    /// The folder under which your private clusters are kept for reuse [default: /var/tmp]
     #[arg(long, value_name = "DIR")]
     cluster_dir: Option<PathBuf>,
 }
@@ -109,7 +112,7 @@ impl ServerOptions {
         self.server.iter().map(|bindir| Build::at(bindir)).collect()
     }
 
-    /// The scripts that fill a cluster. Without a query of the user's, it has the messages' tables.
+    /// The scripts that fill a cluster. Without a query of the user's, it has the default tables.
     pub fn scripts(&self) -> Result<Vec<Script>> {
         let demo = (self.init.is_none() || self.sql.is_none()).then(|| Ok(Script::demo()));
         demo.into_iter().chain(self.init.as_deref().map(Script::read)).collect()

@@ -17,10 +17,10 @@ const FIELDS: [&str; 9] =
     ["database", "schema", "name", "kind", "oid", "bytes", "estimated_rows", "parent", "file"];
 
 #[derive(clap::Args)]
-#[command(mut_arg("source", |source| source.help("A data directory").value_name("DATADIR")))]
-#[command(mut_arg("db", |db| db.help("The database [default: the DSN's; in a data directory, all]")))]
+#[command(mut_arg("source", |source| source.help("The data directory whose tables are listed").value_name("DATADIR")))]
+#[command(mut_arg("db", |db| db.help("The database whose tables are listed [default: the one in --dsn; in a data directory, all]")))]
 pub struct Args {
-    /// Also list the catalogs, and TOAST and temporary tables
+    /// Also list the system catalogs, TOAST tables and temporary tables
     #[arg(long)]
     system: bool,
     #[command(flatten)]

@@ -5,11 +5,11 @@ use super::host;
 /// The cache line sizes that the scans and the screens support.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum CacheLine {
-    /// As on x86-64 and most Arm servers
+    /// The size on x86-64 and most Arm servers
     #[default]
     #[value(name = "64")]
     Standard = 64,
-    /// As on Apple silicon and POWER
+    /// The size on Apple silicon and POWER
     #[value(name = "128")]
     Wide = 128,
 }

@@ -17,14 +17,14 @@ const PROBES: usize = 4096;
 )]
 #[strum(serialize_all = "kebab-case")]
 pub enum Policy {
-    /// Wherever the kernel puts it
+    /// The kernel decides where the copy goes
     #[default]
     Default,
-    /// On the node of the pinned CPU
+    /// The copy goes on the node of the CPU that the scan is pinned to
     Local,
-    /// On the node farthest from it
+    /// The copy goes on the node that is farthest from the scan's CPU
     Remote,
-    /// Spread over all nodes
+    /// The copy is spread over all nodes
     Interleave,
 }
 

@@ -13,11 +13,11 @@ const HUGE_PAGE: usize = 2 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Placement {
-    /// The mapping of the file itself
+    /// Scan the mapped file itself
     File,
-    /// A private copy, with the pages in order
+    /// Scan a private copy that has the pages in order
     InOrder,
-    /// A private copy, with the pages scattered as in shared_buffers
+    /// Scan a private copy that has the pages scattered, as they are in shared_buffers
     Shuffled,
 }
 

@@ -51,10 +51,10 @@ pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(170);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Against {
-    /// The first variant
+    /// Compare each variant with the first in the list
     #[value(alias = "baseline")]
     First,
-    /// The variant before it in the list, as the thread compares each patch
+    /// Compare each variant with the one before it, as Tomas Vondra compared each patch
     #[value(alias = "preceding")]
     Previous,
 }

@@ -83,44 +83,52 @@ enum Matches {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Lists are separated by commas [default: the server's; in a sweep, stream18; else
+    /// The ways of prefetching to compare. Every LIST has commas between its values [default: with
+    /// --dsn, the server's; in a sweep, stream18; otherwise
     /// pg16,late-decrement,early-decrement,stream18]
     #[arg(long, alias = "variant", value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Variant>())]
     variants: Vec<Variant>,
-    /// Time settings against each other, and say which won: eic=1,8,32, io_method=sync,worker or
-    /// work_mem=64kB,4MB. Repeat it for every combination
+    /// Time several values of a setting against each other, and say which won. Write eic=1,8,32,
+    /// io_method=sync,worker or work_mem=64kB,4MB. If you repeat the option, every combination is
+    /// timed
     #[arg(long, value_name = "NAME=LIST", value_parser = sweep)]
     sweep: Vec<Sweep>,
-    /// Who makes the reads of stream18 and stream19; two or more are swept [default: the server's, or sync]
+    /// Who makes the reads under the variants stream18 and stream19. Two or more values are timed
+    /// as a sweep [default: with --dsn, the server's; otherwise sync]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<IoMethod>())]
     io_method: Vec<IoMethod>,
-    /// The memory of each index's bitmap; two or more are swept [default: the server's, or 4MB]
+    /// The memory for each index's bitmap. Two or more values are timed as a sweep [default: with
+    /// --dsn, the server's; otherwise 4MB]
     #[arg(long, value_name = "LIST", value_parser = work_mems)]
     work_mem: Vec<Vec<WorkMem>>,
-    /// What each variant's time is compared with
+    /// The variant that each variant's time is compared with
     #[arg(long, default_value = "first", value_name = "WHICH", value_parser = choices::of::<Against>())]
     against: Against,
     /// The tables to generate [default: uniform,cyclic]
     #[arg(long, alias = "dataset", value_name = "LIST", value_delimiter = ',', value_parser = dataset())]
     #[arg(conflicts_with_all = ["source", "sample"])]
     datasets: Vec<Dataset>,
-    /// Widths of the range of a, or `all` for the thread's series [default: 16]
+    /// How wide a range of column a the query matches. `all` gives the series of widths in Tomas
+    /// Vondra's benchmark scripts [default: 16]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = matches)]
     #[arg(conflicts_with_all = ["source", "sample"])]
     matches: Vec<Matches>,
-    /// Workers besides the leader [default: 0,4; in a sweep, 0]
+    /// The numbers of parallel workers to try, besides the leader [default: 0,4; in a sweep, 0]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<usize>(0..=MAX_WORKERS as u64))]
     workers: Vec<usize>,
-    /// effective_io_concurrency [default: the server's, or 1,8; in a sweep, 16]
+    /// The values of effective_io_concurrency to try [default: with --dsn, the server's; otherwise
+    /// 1,8, or 16 in a sweep]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::number::<u16>(0..=MAX_EIC.into()))]
     eic: Vec<u16>,
-    /// Where the blocks are when a scan starts [default: cold; for a file of yours, warm]
+    /// Where the blocks are when a scan starts [default: cold; for a table of your own, warm]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Cache>())]
     cache: Vec<Cache>,
-    /// Timed runs of each variant in each cell [default: 21, or in the default grid as many as fit]
+    /// How many times each variant is timed in each cell of the grid [default: 21; in the default
+    /// grid, as many as fit its time limit]
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(MIN_ROUNDS as u64..=MAX_ROUNDS as u64))]
     rounds: Option<usize>,
-    /// The size of each generated table; Plageman used 100,000,000 [default: 1,000,000]
+    /// The number of rows in each generated table. Plageman's benchmark had 100,000,000 [default:
+    /// 1,000,000]
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=Table::MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
     rows: Option<u64>,

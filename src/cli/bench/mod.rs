@@ -21,22 +21,27 @@ use crate::warning::Kind as WarningKind;
 
 #[derive(clap::Subcommand)]
 pub enum Kind {
-    /// Time sequential strategies in turns, beside a plain read of the same bytes
+    /// Time the strategies of a sequential scan against each other, and against a plain read
     ///
-    /// With no SOURCE and no query, reruns the experiment of Freund's message: its three queries
-    /// on a generated `large`, under each memory policy, beside the figures that he gave.
+    /// A strategy is one way to scan a page. With no SOURCE and no query, this runs the benchmark
+    /// from Andres Freund's 2022 pgsql-hackers message on sequential scans. It times his three
+    /// queries on a generated `large` table, under the NUMA policies of --memory, and prints his
+    /// figures beside the results.
     #[command(after_help = examples::BENCH_SEQ)]
     Seq(seq::Args),
-    /// Time bitmap variants in turns, cold or warm, over a grid of settings
+    /// Time the variants of a bitmap scan against each other, over a grid of settings
     ///
-    /// With no SOURCE, runs part of the grid of Plageman's thread on generated tables. By default
-    /// that takes under three minutes, and 650 MiB in --dir.
+    /// A variant is one way to prefetch blocks. With no SOURCE, this generates tables and runs part
+    /// of the benchmark that Melanie Plageman discusses in her 2024 pgsql-hackers message on bitmap
+    /// scans. By default that takes under three minutes, and writes 650 MiB to --dir.
     #[command(after_help = examples::BENCH_BITMAP)]
     Bitmap(bitmap::Args),
-    /// Time one query in turns on real builds of PostgreSQL, or under different settings
+    /// Time one query on several real builds of PostgreSQL, or under several settings
     ///
-    /// Each build gets a private cluster, and each timed run a server that has just been started.
-    /// With no --sql, it times a query of the two messages on their tables.
+    /// Each build gets a private cluster, and its server is started afresh for each timed run. With
+    /// no --sql, the query and its table come from Andres Freund's 2022 pgsql-hackers message on
+    /// sequential scans, or with --scan bitmap from the benchmark in Melanie Plageman's 2024
+    /// message on bitmap scans.
     #[command(after_help = examples::BENCH_SERVER)]
     Server(server::Args),
 }
@@ -48,7 +53,7 @@ enum Format {
     Json,
     #[value(alias = "md")]
     Markdown,
-    /// Plain text of 72 columns
+    /// Plain text in 72 columns, for a mailing list
     #[value(aliases = ["text", "plain"])]
     Email,
 }

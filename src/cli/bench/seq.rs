@@ -37,26 +37,30 @@ const ROWS_TO_SHOW: u64 = 3000;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Hints {
-    /// Set them in the private copy, as a server's first scan would
+    /// Set the hint bits in the private copy of the table, as a server's first scan would
     Set,
-    /// Leave them, to time a first scan. The generated table then has none
+    /// Leave the hint bits as they are, to time a first scan. The generated table then has none
     AsStored,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Separated by commas; the first is the baseline [default: all]
+    /// The strategies to time, with commas between them. Each is compared with the first [default:
+    /// all]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::strategy())]
     strategies: Vec<&'static Strategy>,
-    /// Plot time against prefetch distance: distance=0..64, distance=0..64:8 or distance=1,2,4
+    /// Time several prefetch distances, and plot the results. Write distance=0..64,
+    /// distance=0..64:8 for every eighth, or distance=1,2,4
     #[arg(long, value_name = "SWEEP", conflicts_with = "distance")]
     sweep: Option<Sweep>,
     #[command(flatten)]
     plan: PlanOptions,
-    /// Timed runs of each strategy [default: 21, or on the default table as many as fit a minute]
+    /// How many times each strategy is timed [default: 21; on the default table, fewer if they
+    /// would take over 45 s]
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(MIN_ROUNDS as u64..=MAX_ROUNDS as u64))]
     rounds: Option<usize>,
-    /// The size of the generated table [default: 5,000,000, or six times the CPU's cache]
+    /// The number of rows in the generated table [default: 5,000,000, or enough for six times the
+    /// CPU's last-level cache if that is more]
     #[arg(long, value_name = "N", value_parser = values::number::<u64>(1..=Table::MAX_ROWS))]
     #[arg(conflicts_with_all = ["source", "sample"])]
     rows: Option<u64>,
@@ -70,18 +74,19 @@ pub struct Args {
     query: QueryOptions,
     #[command(flatten)]
     machine: MachineOptions,
-    /// Where the pages lie while they are scanned; a list compares several
+    /// Where the pages lie in memory while they are scanned. Give a list to compare several
+    /// placements
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "in-order")]
     #[arg(value_parser = choices::of::<Placement>())]
     placement: Vec<Placement>,
-    /// NUMA policies for the private copies [default: for the message's experiment, those of its
-    /// three that this machine has]
+    /// The NUMA policies under which private copies of the table are made [default: for Freund's
+    /// benchmark, local,remote,interleave, or only local on a machine with one node]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::of::<Policy>())]
     memory: Vec<Policy>,
-    /// The CPU to pin the scan to [default: the one that it starts on]
+    /// The CPU to pin the scan to [default: the CPU that the program starts on]
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(0..=u16::MAX.into()))]
     cpu: Option<usize>,
-    /// Hint bits
+    /// What to do about the tuples' hint bits before timing
     #[arg(long, default_value = "set", value_parser = choices::of::<Hints>())]
     hints: Hints,
     #[command(flatten)]

@@ -24,19 +24,21 @@ const MAX_CANDIDATES: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Timed runs on each server
+    /// How many times the query is timed on each server
     #[arg(long, value_name = "N", default_value_t = DEFAULT_ROUNDS, value_parser = values::number::<usize>(MIN_ROUNDS as u64..=MAX_ROUNDS as u64))]
     rounds: usize,
-    /// Time each build under each of these values of one setting
+    /// Time each build under each of these values of one server setting
     #[arg(long, value_name = "NAME=A,B")]
     sweep: Option<Setting>,
-    /// warm runs the query once before each timed run; cold empties shared_buffers and the OS cache
+    /// With warm, the query runs once before each timed run. With cold, shared_buffers and the OS
+    /// cache are emptied first [default: warm; with --scan bitmap, cold]
     #[arg(long, value_parser = choices::of::<Cache>(), hide_possible_values = true)]
     cache: Option<Cache>,
-    /// With no --sql, the message whose query is timed: Freund's seq, or Plageman's bitmap, which is cold
+    /// The query to time if there is no --sql. seq is Freund's sequential scan, and bitmap is
+    /// Plageman's bitmap scan
     #[arg(long, default_value = "seq", value_parser = choices::of::<ScanKind>(), conflicts_with = "sql")]
     scan: ScanKind,
-    /// The database [default: postgres]
+    /// The database to connect to [default: postgres]
     #[arg(long, value_name = "NAME", alias = "dbname", alias = "database")]
     db: Option<String>,
     #[command(flatten)]

@@ -15,11 +15,12 @@ use crate::text::{counted, shown, size};
 
 #[derive(clap::Args)]
 pub struct TableCacheOptions {
-    /// Where generated tables are kept for reuse, and so which disk is read [default: pgscanviz in
-    /// your cache folder]
+    /// The folder in which generated tables are kept for reuse. It decides which disk is read
+    /// [default: pgscanviz in your cache folder]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
-    /// Remove the generated tables: at once, or with --rows or a SOURCE, after the run
+    /// Remove the generated tables. With --rows or a SOURCE, the benchmark runs first. Otherwise
+    /// nothing is timed
     #[arg(long)]
     clean: bool,
 }

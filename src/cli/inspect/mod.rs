@@ -25,7 +25,7 @@ use crate::warning::{Kind, Warning};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Add whether each tuple is visible, and its columns' values
+    /// Also print whether each tuple is visible, and the values of its columns
     #[arg(long)]
     values: bool,
     #[command(flatten)]

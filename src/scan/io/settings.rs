@@ -29,10 +29,10 @@ pub const SIMULATED_READ_DELAY: Duration = Duration::from_micros(500);
 pub enum Cache {
     /// Each block is in the OS cache, and is read from there
     Warm,
-    /// Drop the file from the OS cache first
+    /// The file is dropped from the OS cache first, so each block comes from the disk
     #[value(alias = "uncached")]
     Cold,
-    /// Every block is in shared_buffers, as far as a real server has room
+    /// Every block is in shared_buffers. A real server holds only as many as it has room for
     Resident,
 }
 
@@ -77,9 +77,9 @@ impl fmt::Display for Hits {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum RecheckFlag {
-    /// That of the page being scanned, which is PostgreSQL 16.2's mistake
+    /// Use the flag of the page being scanned, which is PostgreSQL 16.2's mistake
     Current,
-    /// That of the page being prefetched, as patch 0004 has it
+    /// Use the flag of the page being prefetched, as Plageman's patch 0004 does
     Prefetched,
 }
 

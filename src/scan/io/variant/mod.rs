@@ -30,12 +30,12 @@ pub static VARIANTS: &[Variant] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum IoMethod {
-    /// The scan reads for itself, after advice
+    /// The scan makes its own reads, and prefetches with posix_fadvise
     Sync,
-    /// I/O workers read for it, from one queue
+    /// I/O workers make the reads, which they take from one queue
     #[value(alias = "workers")]
     Worker,
-    /// It hands its reads to the kernel
+    /// The scan hands its reads to the kernel through io_uring
     #[value(name = "io_uring", aliases = ["io-uring", "uring"])]
     IoUring,
 }
@@ -83,34 +83,34 @@ const PATCH_0010: [Stage; 4] = [Claim, Read, Decrement, CatchUp];
 impl Variant {
     pub const PG16: Self = Self::iterators(
         "pg16",
-        "PostgreSQL 16, and 17's bitmap scan: the counter is adjusted before a block is read",
+        "PostgreSQL 16, and 17's bitmap scan. prefetch_pages is decremented before a block is read",
         [[Claim, Decrement, CatchUp, Read]; 2],
     );
     pub const LATE_DECREMENT: Self = Self::iterators(
         "late-decrement",
-        "Patch 0010: it is adjusted after the read",
+        "Plageman's patch 0010. prefetch_pages is decremented after the block is read",
         [PATCH_0010; 2],
     );
     pub const EARLY_ADJUST: Self = Self::iterators(
         "early-adjust",
-        "The first fix: the whole adjustment comes before the block is chosen",
+        "Plageman's first fix. All prefetch state is adjusted before the next block is chosen",
         [[Decrement, CatchUp, Claim, Read]; 2],
     );
     pub const EARLY_DECREMENT: Self = Self::iterators(
         "early-decrement",
-        "The final fix: only the parallel decrement comes before",
+        "Plageman's final fix. Only a parallel scan's decrement comes before the block is chosen",
         [PATCH_0010, [Decrement, Claim, Read, CatchUpAtZero]],
     );
     pub const STREAM_DRAFT: Self = Self::new(
         "stream-draft",
-        "The first streaming read, which has no ramp and gives advice even at eic 0",
+        "The draft read stream of February 2024. It never ramps up, and prefetches even at eic 0",
         Mechanism::Draft { advises_next_read: true },
     );
     pub const STREAM_SKIP_LAST: Self = Self {
         is_reconstruction: true,
         ..Self::new(
             "stream-skip-last",
-            "Its fix: no advice for the read that comes next (a reconstruction)",
+            "The fix for stream-draft. The read that comes next is not prefetched (a reconstruction)",
             Mechanism::Draft { advises_next_read: false },
         )
     };
@@ -118,7 +118,7 @@ impl Variant {
     pub const STREAM18: Self = pg18::VARIANT;
     pub const STREAM_URING: Self = Self {
         name: "stream-uring",
-        summary: "stream18 with --io-method io_uring",
+        summary: "The same as stream18 with --io-method io_uring",
         io_method: Some(IoMethod::IoUring),
         ..pg18::VARIANT
     };

@@ -5,7 +5,7 @@ use crate::scan::worker_event::Cause;
 
 pub const VARIANT: Variant = Variant::stream::<Pg17>(
     "stream",
-    "PostgreSQL 17's stream, which that release uses only for sequential scans",
+    "PostgreSQL 17's read stream, which that release uses only for sequential scans",
     17,
 );
 

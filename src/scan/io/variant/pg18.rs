@@ -10,7 +10,7 @@ use super::{Rules, Variant};
 
 pub const VARIANT: Variant = Variant::stream::<Pg18>(
     "stream18",
-    "PostgreSQL 18: each read doubles the distance, and each hit lowers it",
+    "PostgreSQL 18's read stream. Each read doubles its look-ahead, and each buffer hit lowers it",
     18,
 );
 

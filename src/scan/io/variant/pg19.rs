@@ -9,7 +9,7 @@ use crate::scan::worker_event::Cause;
 
 pub const VARIANT: Variant = Variant::stream::<Pg19>(
     "stream19",
-    "PostgreSQL 19: only a wait doubles the distance, and only many hits lower it",
+    "PostgreSQL 19's read stream. Only a wait doubles its look-ahead, and only many hits lower it",
     19,
 );
 
