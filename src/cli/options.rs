@@ -20,10 +20,12 @@ use crate::warning::{Kind, Warning};
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Query")]
 pub struct RowOptions {
-    /// The leading columns as in CREATE TABLE, such as 'a int8, b text', where no catalog gives them
+    /// The table's leading columns, for a source that has no catalog. Write them as in CREATE
+    /// TABLE, such as 'a int8, b text'
     #[arg(long, value_name = "LIST")]
     columns: Option<Columns>,
-    /// As pg_current_snapshot() prints it [default: all that is known to have committed]
+    /// The snapshot that decides which rows are visible, as pg_current_snapshot() prints it
+    /// [default: see every transaction that is known to have committed]
     #[arg(long, value_name = "XMIN:XMAX:XIP")]
     snapshot: Option<Snapshot>,
 }
@@ -42,10 +44,12 @@ impl RowOptions {
 pub struct QueryOptions {
     #[command(flatten)]
     rows: RowOptions,
-    /// Aggregates: count(*), and count, sum, min and max of a column [default: count(*)]
+    /// The aggregates to compute. Each is count(*), or the count, sum, min or max of a column
+    /// [default: count(*)]
     #[arg(long, value_name = "LIST")]
     pub select: Option<Select>,
-    /// Conditions joined by `and`, such as "a between 1 and 8 and day >= '2024-01-31'"
+    /// The conditions that a row must meet, joined by `and`, such as "a between 1 and 8 and day >=
+    /// '2024-01-31'"
     #[arg(long = "where", value_name = "COND", allow_hyphen_values = true)]
     pub filter: Option<Where>,
 }
@@ -135,13 +139,14 @@ enum Switch {
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Memory and CPU")]
 pub struct MachineOptions {
-    /// Whether a private copy asks for huge pages
+    /// Whether a private copy of the table asks for huge pages
     #[arg(long, default_value = "on", value_name = "SWITCH", value_parser = choices::of::<Switch>())]
     huge_pages: Switch,
-    /// The instructions that simd uses [default: the widest that this CPU has]
+    /// The vector instructions that the simd strategy uses [default: the widest that this CPU has]
     #[arg(long, value_parser = choices::kernel())]
     kernel: Option<Kernel>,
-    /// The cache line that prefetches and screens go by [default: this machine's; 64 in a recording]
+    /// The size of cache line that the prefetches and the screens assume [default: this machine's;
+    /// in a recording, 64]
     #[arg(long, value_name = "BYTES", value_parser = choices::of::<CacheLine>())]
     cache_line: Option<CacheLine>,
 }
@@ -168,7 +173,7 @@ impl MachineOptions {
 pub struct PlacedOptions {
     #[command(flatten)]
     pub machine: MachineOptions,
-    /// Where the pages lie while they are scanned
+    /// Where the pages lie in memory while they are scanned
     #[arg(long, default_value = "file", value_parser = choices::of::<Placement>())]
     pub placement: Placement,
 }
@@ -193,10 +198,11 @@ impl PlacedOptions {
 
 #[derive(Clone, clap::Args)]
 pub struct PlanOptions {
-    /// How far ahead a strategy prefetches, in its own pointers, tuples or pages; 0 for not at all
+    /// How far ahead the strategy prefetches. The unit is line pointers, tuples or pages, depending
+    /// on the strategy. 0 turns its prefetch off
     #[arg(long, value_name = "N", value_parser = values::number::<u16>(0..=MAX_DISTANCE.into()))]
     distance: Option<u16>,
-    /// Take the pages, and the rows in each, last to first
+    /// Scan the pages, and the rows in each page, from last to first
     #[arg(long)]
     pub backward: bool,
 }
