@@ -2,6 +2,7 @@
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 
 use super::values::tidy;
 use crate::export::Format;
@@ -9,6 +10,7 @@ use crate::machine::lanes::Kernel;
 use crate::scan::io::Variant;
 use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::source::samples::{SAMPLES, Sample};
+use crate::ui::Panel;
 
 /// One of a list of names, which help and errors show.
 #[derive(Clone)]
@@ -74,6 +76,13 @@ pub fn kernel() -> Choice<Kernel> {
     Choice(Kernel::available().into_iter().map(|it| (PossibleValue::new(it.name()), it)).collect())
 }
 
+/// The formats that the live program records in.
 pub fn moving_format() -> Choice<Format> {
-    Choice(of::<Format>().0.into_iter().filter(|(_, format)| !format.is_still()).collect())
+    let is_live = |format: &Format| matches!(format, Format::Cast | Format::Gif | Format::Svg);
+    Choice(of::<Format>().0.into_iter().filter(|(_, format)| is_live(format)).collect())
+}
+
+pub fn panel() -> Choice<Panel> {
+    let named = |&name: &&'static str| Some((PossibleValue::new(name), name.parse().ok()?));
+    Choice(Panel::VARIANTS.iter().filter_map(named).collect())
 }

@@ -29,6 +29,7 @@ mod man;
 mod options;
 mod output;
 mod paste;
+mod picture_options;
 mod progress_bar;
 mod record;
 mod replay;
@@ -72,7 +73,7 @@ enum Command {
     #[command(alias = "lessons")]
     #[command(after_help = examples::LESSON)]
     Lesson(Box<lesson::Args>),
-    /// Record a screen, a lesson, a script or a trace as a GIF, an SVG, a cast or a still
+    /// Record a screen, a lesson, a script or a trace as a picture, a video or a web page
     #[command(after_help = examples::RECORD)]
     Record(Box<record::Args>),
     /// Play a run that was saved with --save-trace

@@ -1,15 +1,15 @@
 //! `pgscanviz record`: a screen, a lesson, a script or a trace as a file, with no terminal.
 
 use std::path::PathBuf;
-
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use crossterm::event::KeyCode;
-use ratatui::layout::Size;
+use itertools::Itertools;
 
 use super::look_options::LookOptions;
 use super::output::{notify, warn};
+use super::picture_options::PictureOptions;
 use super::progress_bar::with_progress_bar;
 use super::screen_options::ScreenOptions;
 use super::script::Script;
@@ -17,46 +17,44 @@ use super::tracing::PrivacyOption;
 use super::{Status, UsageError, replay, values};
 use crate::capture::ScanKind;
 use crate::export::{
-    DEFAULT_FONT_SIZE, Format, MAX_LENGTH, MAX_PIXELS, Pace, Recording, Style, TOO_LONG,
-    record_lesson,
+    Export, Fonts, Format, MAX_LENGTH, Pace, Plan, Recorded, TOO_LONG, Unfit, check_ffmpeg,
 };
 use crate::lesson::{App, Lesson, Player};
 use crate::run::{Executor, ThisMachine, Untimed};
-use crate::text::{grouped, shown, size};
+use crate::text::{printable, shown, size};
 use crate::trace_file::{self, Trace, WithBundledMaps};
 use crate::ui::{Start, Tab};
-use crate::warning::Warning;
+use crate::warning::{Kind, Warning};
 use crate::writing::WholeFile;
 
 const DEFAULT_FPS: u32 = 10;
+const VIDEO_FPS: u32 = 20;
+/// A warning names no more of the characters that the fonts lack.
+const MAX_NAMED: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its ending picks the format: .gif, .svg or .cast, or .png or .txt for the last frame
+    /// Write this file. Its ending picks the format: .gif, .svg or .cast for an animation, .mp4 for a
+    /// video (which needs ffmpeg), .html for a page that plays in a browser, and .png or .txt for a still
     #[arg(long, short, value_name = "FILE")]
     out: PathBuf,
     /// Replace that file if it exists
     #[arg(long)]
     force: bool,
-    /// A lesson's name or number, or its file
+    /// Record the lesson with this name or number, or the one in this file
     #[arg(long, value_name = "NAME", conflicts_with_all = ["screen", "script", "duration"])]
     lesson: Option<PathBuf>,
-    /// A file of steps, in the format of a lesson
+    /// Record the steps in this file, which is written as a lesson is
     #[arg(long, value_name = "FILE", conflicts_with = "duration")]
     script: Option<PathBuf>,
-    /// In columns and rows
-    #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = values::screen_size)]
-    size: Size,
-    /// In pixels, for .gif, .svg and .png
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_FONT_SIZE, value_parser = values::number::<u16>(8..=48))]
-    font_size: u16,
-    /// Frames a second [default: 10, or fewer where a GIF would grow large]
+    /// Draw this many frames a second [default: 20 in a video; otherwise 10, or fewer where a GIF
+    /// would grow large]
     #[arg(long, alias = "frame-rate", value_name = "N", value_parser = values::number::<u32>(1..=50))]
     fps: Option<u32>,
-    /// 2 is twice as fast, and 0.5 half
+    /// Play this many times as fast: 2 takes half the time, and 0.5 twice the time
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = values::speed)]
     speed: f64,
-    /// How long a screen's recording lasts, such as 10s [default: as its run takes, up to 28s]
+    /// Make a screen's recording last this long, such as 10s [default: as its run takes, up to 28s]
     #[arg(long, value_name = "TIME", value_parser = values::length, conflicts_with = "speed")]
     duration: Option<Duration>,
     /// Time things on this machine, with real threads. No two such recordings are the same
@@ -71,10 +69,16 @@ pub struct Args {
     presenter: bool,
     #[command(flatten)]
     privacy: PrivacyOption,
+    #[command(flatten)]
+    picture: PictureOptions,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let (format, style) = args.format()?;
+    let mut plan = args.plan()?;
+    plan.check().map_err(|Unfit(words)| UsageError(words))?;
+    if plan.format == Format::Mp4 {
+        check_ffmpeg()?;
+    }
     args.screens.source.refuse_as_output(&args.out)?;
     // The file is only checked now, since a signal while a table opens would leave it behind.
     drop(WholeFile::create(&args.out, args.force)?);
@@ -106,50 +110,88 @@ pub fn run(args: Args) -> Result<Status> {
             "add --measure, or record a trace",
         ));
     }
-    let pace = Pace { frames_per_second: args.fps.unwrap_or(DEFAULT_FPS), speed: args.speed };
     if lesson.min_length().div_f64(args.speed) > MAX_LENGTH {
         bail!(UsageError(TOO_LONG.into()));
     }
-    let length = with_progress_bar("recording", 0, |progress| {
-        let mut app = App::of_lesson(Player::new(lesson, starts));
-        app.notice = credit.map(Ok);
+    if !lesson.title.is_empty() {
+        plan.title.clone_from(&lesson.title);
+    }
+    let start = || {
+        let mut app = App::of_lesson(Player::new(lesson.clone(), starts.clone()));
+        app.notice = credit.clone().map(Ok);
         if args.presenter {
             app.present();
         }
-        let recording = Recording::new(WholeFile::create(&args.out, args.force)?, format, style)?;
-        record_lesson(app, executor, pace, args.privacy.redaction(), recording, progress)
+        app
+    };
+    let recorded = with_progress_bar("recording", 0, |progress| {
+        let file = WholeFile::create(&args.out, args.force)?;
+        Export { plan: &plan, start: &start, executor, progress }.record(file)
     });
-    let length = length
-        .map_err(|error| script.iter().fold(error, |error, script| script.explained(error)))?;
-    let length =
-        if format.is_still() { String::new() } else { format!("{:.1} s, ", length.as_secs_f64()) };
+    let Recorded { length, missing } = recorded.map_err(|error| match error.downcast() {
+        Ok(Unfit(words)) => UsageError(words).into(),
+        Err(error) => script.iter().fold(error, |error, script| script.explained(error)),
+    })?;
+    if !missing.is_empty() {
+        warn(&lack_of_glyphs(&missing, plan.format));
+    }
+    let length = if plan.format.is_still() {
+        String::new()
+    } else {
+        format!("{:.1} s, ", length.as_secs_f64())
+    };
     let bytes = args.out.metadata().map_or(0, |about| about.len());
     notify(&format!("saved {} ({length}{})", shown(&args.out), size(bytes)));
     Ok(Status::Done)
 }
 
+fn lack_of_glyphs(missing: &[char], format: Format) -> Warning {
+    let name = |&glyph: &char| printable(&format!("{glyph} (U+{:04X})", u32::from(glyph)));
+    let named = missing.iter().take(MAX_NAMED).map(name).join(", ");
+    let more = match missing.len().saturating_sub(MAX_NAMED) {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let effect = if format.has_pixels() {
+        "boxes are drawn instead"
+    } else {
+        "the viewer's own fonts must do"
+    };
+    Warning::new(
+        Kind::Source,
+        format!("the font lacks {named}{more}, so {effect}"),
+        "name a font that has what is missing with --font FILE",
+    )
+}
+
 impl Args {
-    fn format(&self) -> Result<(Format, Style), UsageError> {
+    fn plan(&self) -> Result<Plan> {
+        let (out, picture) = (shown(&self.out), &self.picture);
         let Some(format) = Format::of(&self.out) else {
-            let out = shown(&self.out);
             bail_usage!(
-                "{out} has no ending that picks a format; use .gif, .svg, .cast, .png or .txt"
+                "{out} has no ending that picks a format; use .gif, .svg, .cast, .mp4, .html, .png or .txt"
             );
         };
-        let style = Style {
-            look: self.look.for_recording(),
-            size: self.size,
-            font_size: self.font_size,
-            may_drop_frames: self.fps.is_none(),
-        };
-        let [width, height] = style.pixels();
-        if matches!(format, Format::Gif | Format::Png) && width * height > MAX_PIXELS {
+        if picture.at.is_some() && !format.is_still() {
             bail_usage!(
-                "{width}×{height} is more than {} pixels; lower --size or --font-size",
-                grouped(MAX_PIXELS as u64)
+                "--at picks the moment of a still, and {out} moves; write a .png or a .txt, or leave out --at"
             );
         }
-        Ok((format, style))
+        let usual_fps = if format == Format::Mp4 { VIDEO_FPS } else { DEFAULT_FPS };
+        Ok(Plan {
+            format,
+            look: self.look.for_recording(),
+            fonts: Fonts::read(&picture.font)?,
+            sizing: picture.sizing(),
+            pace: Pace { frames_per_second: self.fps.unwrap_or(usual_fps), speed: self.speed },
+            may_drop_frames: self.fps.is_none(),
+            redaction: self.privacy.redaction(),
+            is_bare: picture.bare,
+            panel: picture.panel,
+            moment: picture.at,
+            is_one_screen: self.lesson.is_none() && self.script.is_none(),
+            title: "pgscanviz".into(),
+        })
     }
 
     /// What each step opens the screens on, if it opens them.

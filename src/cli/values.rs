@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ratatui::layout::Size;
 
-use crate::export::{MAX_LENGTH, MAX_SIZE};
+use crate::export::{MAX_LENGTH, MAX_SIZE, Moment};
 use crate::heap::BlockNumber;
 use crate::heap::churn::Share;
 use crate::heap::encoding::Encoding;
@@ -18,6 +18,8 @@ use crate::text::{grouped, trimmed};
 use crate::ui::{MIN_HEIGHT, MIN_WIDTH};
 
 const MAX_DELAY: Duration = Duration::from_secs(10);
+/// The pixels that a side of a picture may have.
+const SIDES: RangeInclusive<usize> = 100..=16_384;
 
 pub fn tidy(text: &str) -> String {
     trimmed(text).to_lowercase()
@@ -100,6 +102,29 @@ pub fn screen_size(text: &str) -> Result<Size, String> {
     })
 }
 
+pub fn pixels(text: &str) -> Result<[usize; 2], String> {
+    let text = tidy(text);
+    let side = |text: &str| text.trim().parse().ok().filter(|it| SIDES.contains(it));
+    let sides = text.trim_end_matches("px").split_once(['x', '×', '*', ',']);
+    sides.and_then(|(width, height)| Some([side(width)?, side(height)?])).ok_or_else(|| {
+        let (least, most) = (SIDES.start(), grouped(*SIDES.end() as u64));
+        format!("give a width and a height, each from {least} to {most}, such as 1920x1080")
+    })
+}
+
+/// Parses `40%` or `3s`. A bare number could be either, so it is refused unless it is 0.
+pub fn moment(text: &str) -> Result<Moment, String> {
+    let text = tidy(text);
+    let moment = match seconds(&text) {
+        _ if text.ends_with('%') => share(Share::WHOLE)(&text).ok().map(Moment::Share),
+        Some(seconds) if seconds == 0.0 || text.ends_with(char::is_alphabetic) => {
+            Duration::try_from_secs_f64(seconds).ok().map(Moment::Time)
+        }
+        _ => None,
+    };
+    moment.ok_or("give a share from 0% to 100%, such as 40%, or a time, such as 3s".into())
+}
+
 pub fn speed(text: &str) -> Result<f64, String> {
     let factor = tidy(text).trim_matches(['x', '×', ' ']).parse().ok();
     factor
@@ -107,15 +132,20 @@ pub fn speed(text: &str) -> Result<f64, String> {
         .ok_or("give a factor from 0.1 to 100, such as 2".into())
 }
 
-/// Parses a recording's length. A bare number is seconds.
-pub fn length(text: &str) -> Result<Duration, String> {
-    let seconds = match quantity(&tidy(text)) {
+/// A time in a recording. A bare number is seconds.
+fn seconds(text: &str) -> Option<f64> {
+    match quantity(&tidy(text)) {
+        Some((amount, "ms")) => Some(amount / 1e3),
         Some((amount, "" | "s" | "sec" | "seconds")) => Some(amount),
         Some((amount, "m" | "min" | "minutes")) => Some(amount * 60.0),
         Some((amount, "h")) => Some(amount * 3600.0),
         _ => None,
-    };
-    let seconds = seconds.filter(|seconds| (1.0..=MAX_LENGTH.as_secs_f64()).contains(seconds));
+    }
+}
+
+pub fn length(text: &str) -> Result<Duration, String> {
+    let seconds =
+        seconds(text).filter(|seconds| (1.0..=MAX_LENGTH.as_secs_f64()).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("give a time from 1s to 60min, such as 10s".into())
 }
 
@@ -298,6 +328,17 @@ mod tests {
             "distance=0..1025",
         ] {
             assert!(text.parse::<Sweep>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_moment_is_a_share_or_a_time_and_a_bare_number_is_neither() {
+        assert_eq!(moment(" 40 %"), Ok(Moment::Share(Share(4000))));
+        for text in ["1.5s", "1500 MS", "0.025min"] {
+            assert_eq!(moment(text), Ok(Moment::Time(Duration::from_millis(1500))), "{text}");
+        }
+        for text in ["40", "0.4", "101%", "-1s", "inf s", "%", ""] {
+            assert!(moment(text).is_err(), "{text}");
         }
     }
 

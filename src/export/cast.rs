@@ -24,7 +24,8 @@ pub struct Cast {
 }
 
 impl Cast {
-    pub fn new(mut output: Output, Style { look, size, .. }: Style) -> io::Result<Self> {
+    pub fn new(mut output: Output, style: &Style) -> io::Result<Self> {
+        let (look, size) = (style.look, style.geometry.size);
         // Otherwise NO_COLOR in the environment would change the file.
         crossterm::style::force_color_output(true);
         let colour = |ink| format!("#{}", hex::encode(look.palette().rgb(ink)));

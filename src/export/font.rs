@@ -9,8 +9,6 @@ use swash::{FontRef, StringId};
 
 /// A glyph's width, as a fraction of the font size.
 pub const ADVANCE: f32 = 1233.0 / 2048.0;
-/// The baseline's distance from a cell's top, as a fraction of the cell's height.
-pub const BASELINE: f32 = 0.76;
 
 /// The regular face, then the bold face.
 pub static FACES: LazyLock<[FontRef<'static>; 2]> = LazyLock::new(|| {
@@ -29,8 +27,7 @@ pub fn face_for(glyph: char, is_bold: bool) -> Option<usize> {
     (0..=usize::from(is_bold)).rfind(|&face| FACES[face].charmap().map(glyph) != 0)
 }
 
-/// Whether `glyph` has a shape or is in the font. Any other glyph is drawn as an empty box.
-#[cfg(feature = "internals")]
+/// Whether `glyph` has a shape or is in the embedded font.
 pub fn can_draw(glyph: char) -> bool {
     super::shapes::parts(glyph, [8, 16]).is_some() || face_for(glyph, false).is_some()
 }

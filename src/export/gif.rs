@@ -9,7 +9,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::raster::{Raster, TRANSPARENT};
-use super::{Encoder, Output, SHORTEST_FRAME, Style};
+use super::{Encoder, Geometry, Output, SHORTEST_FRAME, Style, columns_of};
 
 /// The size budget in bytes per pixel per second: 30 s at the default size stay under 2 MB.
 const BUDGET: f64 = 0.11;
@@ -20,7 +20,8 @@ const PAUSE: Duration = Duration::from_millis(300);
 
 pub struct Gif {
     encoder: gif::Encoder<Output>,
-    style: Style,
+    geometry: Geometry,
+    may_drop_frames: bool,
     raster: Raster,
     shown: Option<Buffer>,
     /// The latest frame, if it was left out.
@@ -29,31 +30,46 @@ pub struct Gif {
 }
 
 impl Gif {
-    pub fn new(output: Output, style: Style) -> io::Result<Self> {
+    pub fn new(output: Output, style: &Style) -> io::Result<Self> {
+        let Style { geometry, may_drop_frames, .. } = *style;
         let (raster, [width, height]) =
-            (Raster::new(style), style.pixels().map(|side| side as u16));
+            (Raster::new(style), geometry.pixels.map(|side| side as u16));
         let mut encoder =
             gif::Encoder::new(output, width, height, &raster.palette()).map_err(io_error)?;
         encoder.set_repeat(Repeat::Infinite).map_err(io_error)?;
-        Ok(Self { encoder, style, raster, shown: None, left_out: None, bytes: 0 })
+        Ok(Self {
+            encoder,
+            geometry,
+            may_drop_frames,
+            raster,
+            shown: None,
+            left_out: None,
+            bytes: 0,
+        })
     }
 
     fn whole(&mut self, frame: &Buffer) -> Frame<'static> {
-        let [width, height] = self.style.pixels().map(|side| side as u16);
+        let [width, height] = self.geometry.pixels.map(|side| side as u16);
         Frame { width, height, buffer: self.raster.picture(frame).into(), ..Frame::default() }
     }
 
     fn changes(&mut self, before: &Buffer, frame: &Buffer) -> Frame<'static> {
-        let has_changed = |at: Position| before[at] != frame[at];
+        let differs = |at: Position| before[at] != frame[at];
+        let is_wide = |at: Position| columns_of(&before[at]) > 1 || columns_of(&frame[at]) > 1;
+        // The cell under a wide character's right half is blank both with it and without it.
+        let has_changed = |at: Position| {
+            let left = at.x.checked_sub(1).map(|x| Position::new(x, at.y));
+            differs(at) || left.is_some_and(|left| differs(left) && is_wide(left))
+        };
         let changed = frame.area.positions().filter(|&at| has_changed(at));
         let area = changed.map(|at| Rect::new(at.x, at.y, 1, 1)).reduce(Rect::union);
         let area = area.unwrap_or(Rect::new(0, 0, 1, 1));
-        let [width, height] = self.style.cell().map(|side| side as u16);
-        let margin = self.style.margin() as u16;
+        let [width, height] = self.geometry.cell.map(|side| side as u16);
+        let [left, top] = self.geometry.origin().map(|side| side as u16);
         Frame {
             transparent: Some(TRANSPARENT),
-            left: margin + area.x * width,
-            top: margin + area.y * height,
+            left: left + area.x * width,
+            top: top + area.y * height,
             width: area.width * width,
             height: area.height * height,
             buffer: self.raster.draw(frame, area, has_changed).into(),
@@ -80,14 +96,14 @@ impl Gif {
     }
 
     fn is_too_large(&self, so_far: Duration) -> bool {
-        let pixels = self.style.pixels().iter().product::<usize>() as f64;
+        let pixels = self.geometry.pixels.iter().product::<usize>() as f64;
         self.bytes as f64 > BUDGET * pixels * (so_far.as_secs_f64() + EXTRA_SECONDS)
     }
 }
 
 impl Encoder for Gif {
     fn frame(&mut self, frame: &Buffer, shown: Range<Duration>) -> io::Result<()> {
-        let may_drop = self.style.may_drop_frames
+        let may_drop = self.may_drop_frames
             && shown.end - shown.start < PAUSE
             && self.is_too_large(shown.start);
         let held = self.shown.as_ref().filter(|_| may_drop).cloned();

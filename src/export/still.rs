@@ -1,4 +1,4 @@
-//! The last frame alone, as a PNG or as text.
+//! One frame, as a PNG or as text.
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -12,17 +12,19 @@ use super::{Encoder, Format, Output, Style, cells_of};
 pub struct Still {
     output: Output,
     format: Format,
-    style: Style,
+    pixels: [usize; 2],
+    raster: Raster,
     last: Buffer,
 }
 
 impl Still {
-    pub fn new(output: Output, format: Format, style: Style) -> Self {
-        Self { output, format, style, last: Buffer::default() }
+    pub fn new(output: Output, format: Format, style: &Style) -> Self {
+        let (pixels, raster) = (style.geometry.pixels, Raster::new(style));
+        Self { output, format, pixels, raster, last: Buffer::default() }
     }
 
     fn write_png(&mut self) -> Result<(), png::EncodingError> {
-        let (mut raster, [width, height]) = (Raster::new(self.style), self.style.pixels());
+        let (raster, [width, height]) = (&mut self.raster, self.pixels);
         let mut encoder = png::Encoder::new(&mut self.output, width as u32, height as u32);
         encoder.set_color(png::ColorType::Indexed);
         encoder.set_palette(raster.palette());

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 
-use crate::export::{DEFAULT_FONT_SIZE, Format, MAX_LENGTH, MAX_SIZE, Recording, Style, frame_of};
+use crate::export::{Fonts, Format, Geometry, MAX_LENGTH, MAX_SIZE, Recording, Style, frame_of};
 use crate::lesson::App;
 use crate::look::Look;
 use crate::redaction::Redaction;
@@ -61,8 +61,14 @@ impl Recorder {
             terminal.width.clamp(MIN_WIDTH, MAX_SIZE.width),
             terminal.height.clamp(MIN_HEIGHT, MAX_SIZE.height),
         );
-        let style =
-            Style { look: self.look, size, font_size: DEFAULT_FONT_SIZE, may_drop_frames: true };
+        let style = Style {
+            look: self.look,
+            geometry: Geometry::natural(size, None),
+            fonts: Fonts::default(),
+            frames_per_second: Duration::from_secs(1).div_duration_f32(FRAME) as u32,
+            may_drop_frames: true,
+            title: String::new(),
+        };
         let recording = Recording::new(WholeFile::create(&path, false)?, format, style)?;
         Ok((path, recording))
     }
@@ -76,18 +82,19 @@ impl Recorder {
     /// Saves a screenshot, and returns what to tell the user.
     pub(super) fn screenshot(&mut self, app: &App, terminal: Size) -> Result<String> {
         let (path, mut recording) = self.recording(Format::Png, terminal)?;
-        recording.add(frame_of(app, recording.style.size, self.redaction), Duration::ZERO)?;
+        recording
+            .add(frame_of(app, recording.style.geometry.size, self.redaction), Duration::ZERO)?;
         recording.finish(Duration::ZERO)?;
         Ok(self.note_saved(path))
     }
 
     pub(super) fn start(&mut self, terminal: Size) -> Result<()> {
         let (path, mut recording) = self.recording(self.format, terminal)?;
-        let (size, began) = (recording.style.size, Instant::now());
+        let (size, began) = (recording.style.geometry.size, Instant::now());
         let (frames, arriving) = mpsc::sync_channel(QUEUED_FRAMES);
         let writer = thread::spawn(move || {
             arriving.into_iter().try_for_each(|(frame, at)| recording.add(frame, at))?;
-            recording.finish(began.elapsed().min(MAX_LENGTH))
+            recording.finish(began.elapsed().min(MAX_LENGTH)).map(drop)
         });
         self.active = Some(ActiveRecording { path, size, began, last_frame: None, frames, writer });
         Ok(())

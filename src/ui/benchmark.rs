@@ -144,6 +144,14 @@ impl Benchmark {
         !matches!(self.job, JobState::Idle)
     }
 
+    /// Whether there are no times, none are to come, and nothing went wrong.
+    pub fn lacks_times(&self) -> bool {
+        match &self.job {
+            JobState::Failed(failure) => failure.is_not_available,
+            job => matches!(job, JobState::Idle),
+        }
+    }
+
     pub fn failure(&self) -> Option<Line<'static>> {
         let JobState::Failed(error) = &self.job else { return None };
         if error.is_not_available {

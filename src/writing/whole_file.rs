@@ -46,6 +46,11 @@ impl WholeFile {
         self.file.try_clone().with_context(|| self.failure())
     }
 
+    /// The file's name until it is kept, for another program that is to write it.
+    pub fn temporary_path(&self) -> &Path {
+        &self.pending.temporary
+    }
+
     /// The context for an error in writing this file.
     pub fn failure(&self) -> String {
         failure(&self.pending.path)

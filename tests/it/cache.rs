@@ -224,7 +224,7 @@ fn a_saved_map_replays_with_its_cpu() {
         assert!(screen.contains(expected) && !screen.contains("this CPU"), "{screen}");
     }
     let other = words(&after_script("[[step]]\nkeys = ']'", &[&trace]));
-    assert!(other.contains("n/a: the trace holds no run") && !other.contains('▒'), "{other}");
+    assert!(!other.contains("Waits for RAM") && !other.contains('▒'), "{other}");
 }
 
 #[test]

@@ -7,7 +7,8 @@ use serde_json::Value;
 use crate::support::{Run, Scratch, run};
 
 pub fn try_record(out: &str, args: &[&str]) -> Run {
-    let size: &[_] = if args.contains(&"--size") { &[] } else { &["--size", "80x24"] };
+    let is_sized = args.contains(&"--size") || args.contains(&"--pixels");
+    let size: &[_] = if is_sized { &[] } else { &["--size", "80x24"] };
     run(&[&["record", "--out", out], size, args].concat())
 }
 
@@ -83,6 +84,10 @@ impl Picture {
         let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
         let width = reader.next_frame(&mut rgb).unwrap().width as usize;
         Self { width, pixels: rgb.as_chunks().0.to_vec() }
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        [self.width, self.pixels.len() / self.width]
     }
 
     /// What is in view at the end, with the count of frames and their hundredths of a second.

@@ -101,12 +101,13 @@ fn only_the_writing_layer_makes_or_removes_files() {
 }
 
 #[test]
-fn only_a_private_clusters_programs_are_started() {
+fn only_a_private_clusters_programs_and_ffmpeg_are_started() {
     let starts =
         |(_, _, code): &&(_, PathBuf, String)| without_tests(code).contains("Command::new");
     let mut files = Vec::from_iter(sources().iter().filter(starts).map(|it| it.1.clone()));
     files.sort();
-    assert_eq!(files, ["capture/cluster/build.rs", "machine/process/child.rs"].map(PathBuf::from));
+    let allowed = ["capture/cluster/build.rs", "export/ffmpeg.rs", "machine/process/child.rs"];
+    assert_eq!(files, allowed.map(PathBuf::from));
 }
 
 fn words(code: &str) -> impl Iterator<Item = &str> {

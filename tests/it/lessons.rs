@@ -33,7 +33,9 @@ fn every_lesson_plays_to_its_end_within_five_minutes_and_asks_a_question() {
         }
         assert!(cast.ever_shows("predict") && cast.ever_shows("answer: "), "{name}");
         assert!(cast.screens.last().unwrap().contains("end of lesson"), "{name}");
-        let is_unfit = |screen: &&String| screen.contains(['{', '}']) || !screen.contains('┃');
+        // A step on Race may point at its times, which a recording leaves out.
+        let points = |screen: &str| screen.contains('┃') || screen.contains("[2 Race]");
+        let is_unfit = |screen: &&String| screen.contains(['{', '}']) || !points(screen);
         assert_eq!(cast.screens.iter().find(is_unfit), None, "{name}");
     }
 }

@@ -127,7 +127,8 @@ fn a_highlight_reveals_a_panel_that_is_behind_a_key() {
         ("prefetch", "Prefetch"),
         ("timings", "ns a tuple"),
     ] {
-        let screen = after_script(&format!("[[step]]\nseek = '50%'\nhighlight = '{panel}'"), &[]);
+        let args: &[_] = if panel == "timings" { &["--measure"] } else { &[] };
+        let screen = after_script(&format!("[[step]]\nseek = '50%'\nhighlight = '{panel}'"), args);
         assert!(screen.contains(title) && !plain.contains(title), "{screen}");
     }
 }

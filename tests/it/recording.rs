@@ -90,7 +90,7 @@ fn the_same_input_gives_the_same_bytes_in_any_environment() {
 #[test]
 fn times_appear_only_on_request() {
     let timings = after_script("[[step]]\nhighlight = 'timings'", &[]);
-    assert!(timings.contains("n/a: not timed without --measure"), "{timings}");
+    assert!(!timings.contains("n/a") && !timings.contains("ns a tuple"), "{timings}");
     assert!(!last_frame(&[]).contains("ns a tuple"));
     assert!(last_frame(&["--measure", "--duration", "1s"]).contains("ns a tuple"));
 }
@@ -229,6 +229,6 @@ fn a_file_appears_whole_or_not_at_all_and_is_replaced_only_by_force() {
     let heap = scratch.write("table.png", sample_bytes("large"));
     assert_ne!(try_record(&heap, &[&heap, "--force"]).status, 0);
     assert_eq!(std::fs::read(&heap).unwrap(), sample_bytes("large"));
-    try_record(&scratch.path("x.mp4"), &[]).assert_says(2, "use .gif");
+    try_record(&scratch.path("x.avi"), &[]).assert_says(2, "use .gif");
     assert_eq!(scratch.names(), ["demo.txt", "s.toml", "table.png"]);
 }

@@ -144,6 +144,16 @@ pub fn needed_variable(name: &str, test: &str) -> Option<String> {
     value
 }
 
+/// The program's place on `PATH`. Without one, says that `test` did not run.
+pub fn needed_program(name: &str, test: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&folders).map(|it| it.join(name)).find(|it| it.is_file());
+    if found.is_none() {
+        did_not_run(test, &format!("{name} is not on PATH"));
+    }
+    found
+}
+
 /// Whether the build uses Linux's own services. If not, says that `test` did not run.
 pub fn has_linux(test: &str) -> bool {
     if IS_PORTABLE {

@@ -8,7 +8,7 @@ use strum::VariantArray;
 use super::overlay::Caption;
 use crate::text::{hanging, shortened};
 use crate::ui::widgets::{
-    Canvas, MIN_HEIGHT, MIN_WIDTH, SeekBar, Target, draw, draw_wrapped, theme,
+    Canvas, Framing, MIN_HEIGHT, MIN_WIDTH, SeekBar, Target, draw, draw_wrapped, theme,
 };
 use crate::ui::{Panel, ScreenText, Tab};
 
@@ -28,6 +28,8 @@ pub(super) struct Areas {
     banner: Rect,
     pub body: Rect,
     sentence: Rect,
+    /// What is shown and where it comes from, in a frame that has no tabs to say so.
+    pub label: Rect,
     pub status: Rect,
     caption: Rect,
     pub hints: Rect,
@@ -38,49 +40,57 @@ fn rows_of(line: &Line, width: u16) -> u16 {
 }
 
 impl Areas {
-    /// Divides the terminal, unless it is too small. The sentence gets `sentence_rows` if it can.
+    /// Divides the terminal, unless it is too small. The sentence, or the label that takes its
+    /// place, gets `text_rows` if it can.
     pub fn of(
         area: Rect,
+        framing: Framing,
         caption: Option<&Caption>,
         banner: Option<&Line>,
-        sentence_rows: u16,
+        text_rows: u16,
     ) -> Option<Self> {
         use Constraint::{Fill, Length};
         if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
             return None;
         }
+        let has_keys = framing.names_keys();
+        let [keys, status] = [has_keys, framing != Framing::Bare].map(u16::from);
         let shared = area.height - 3;
         let caption = caption.map_or(0, |it| it.height(area.width).min(shared - SHORTEST_BODY));
         // A caption does the sentence's job, and the sentence could give an answer away.
-        let sentence = if caption == 0 { SENTENCE_ROWS } else { 0 };
+        let has_sentence = has_keys && caption == 0;
+        let sentence = if has_sentence { SENTENCE_ROWS } else { 0 };
         let spare = (shared - caption - sentence).saturating_sub(SHORTEST_BODY);
         let wanted = banner.map_or(0, |line| rows_of(line, area.width - 2).min(3));
-        let sentence = if caption == 0 {
-            sentence_rows.min(sentence + spare.saturating_sub(wanted))
-        } else {
-            0
-        };
-        let heights = [
-            Length(1),
-            Length(wanted.min(spare)),
+        let text = |least: u16| text_rows.clamp(least, least + spare.saturating_sub(wanted));
+        let sentence = if has_sentence { text(SENTENCE_ROWS) } else { 0 };
+        let label = if has_keys || framing == Framing::Panel { 0 } else { text(1) };
+        // Without tabs and hints there is always a row for the banner.
+        let banner = wanted.min(if has_keys { spare } else { spare.max(1) });
+        let [tabs, banner, body, sentence, status, label, caption, hints] = Layout::vertical([
+            Length(keys),
+            Length(banner),
             Fill(1),
             Length(sentence),
-            Length(1),
+            Length(status),
+            Length(label),
             Length(caption),
-            Length(1),
-        ];
-        let [tabs, banner, body, sentence, status, caption, hints] =
-            Layout::vertical(heights).areas(area);
-        let banner = if spare == 0 { status } else { banner };
-        let [tabs, banner, sentence, status, hints] =
-            [tabs, banner, sentence, status, hints].map(|row| row.inner(Margin::new(1, 0)));
-        Some(Self { tabs, banner, body, sentence, status, caption, hints })
+            Length(keys),
+        ])
+        .areas(area);
+        let banner = if banner.is_empty() { status } else { banner };
+        let [tabs, banner, sentence, label, status, hints] =
+            [tabs, banner, sentence, label, status, hints].map(|row| row.inner(Margin::new(1, 0)));
+        Some(Self { tabs, banner, body, sentence, label, status, caption, hints })
     }
 
-    /// The rows that `sentence` needs, if it is shown and they are more than it has.
-    pub fn more_rows_for(&self, sentence: &Line) -> Option<u16> {
-        let rows = rows_of(sentence, self.sentence.width - 2);
-        (self.sentence.height > 0 && rows > self.sentence.height).then_some(rows)
+    /// The rows that the sentence or the label needs, if it is shown and has fewer.
+    pub fn more_rows_for(&self, sentence: &Line, label: &Line) -> Option<u16> {
+        let lacks = |line: &Line, area: Rect, indent: u16| {
+            let rows = (!area.is_empty()).then(|| rows_of(line, area.width - indent))?;
+            (rows > area.height).then_some(rows)
+        };
+        lacks(sentence, self.sentence, 2).or(lacks(label, self.label, 0))
     }
 
     pub fn render(
@@ -90,8 +100,25 @@ impl Areas {
         text: ScreenText,
         caption: Option<&Caption>,
     ) {
-        let name = text.name.unwrap_or_default();
-        let context = Span::raw(format!(" · {}", text.context));
+        if !self.tabs.is_empty() {
+            self.render_tabs(shown, text.name.unwrap_or_default(), &text.context, canvas);
+        }
+        let [marker, words] =
+            Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(self.sentence);
+        if text.sentence.width() > 0 || canvas.framing == Framing::Live {
+            draw([Line::styled("»", theme::NOW)], marker, canvas);
+        }
+        draw_wrapped(text.sentence, words, canvas);
+        if !self.status.is_empty() {
+            self.render_status(text.status, canvas);
+        }
+        if let Some(caption) = caption {
+            caption.render(self.caption, canvas);
+        }
+    }
+
+    fn render_tabs(&self, shown: Tab, name: String, context: &str, canvas: &mut Canvas) {
+        let context = Span::raw(format!(" · {context}"));
         let tabs = |is_brief: bool| -> Line {
             let tab = |(number, &tab): (usize, &Tab)| match (tab == shown, is_brief) {
                 (true, _) => Span::styled(format!("[{number} {tab}]"), theme::KEY),
@@ -119,14 +146,6 @@ impl Areas {
         }
         tabs.render(self.tabs, canvas);
         Line::from_iter([name, context]).right_aligned().render(self.tabs, canvas);
-        let [marker, words] =
-            Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(self.sentence);
-        draw([Line::styled("»", theme::NOW)], marker, canvas);
-        draw_wrapped(text.sentence, words, canvas);
-        self.render_status(text.status, canvas);
-        if let Some(caption) = caption {
-            caption.render(self.caption, canvas);
-        }
     }
 
     pub fn render_banner(&self, banner: Option<Line<'static>>, canvas: &mut Canvas) {

@@ -18,9 +18,12 @@ const WIDE: u16 = 120;
 
 pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     let benchmark = &screen.benchmark;
+    // With no bars to draw, a recording says what each strategy does.
+    let only_lists = benchmark.lacks_times() && !canvas.framing.shows_missing_times();
     let detail = match screen.site().filter(|site| site.total.is_some()) {
         Some(site) => format!("measured, {}", site.site.text()),
         None if benchmark.is_animating() => "being measured".into(),
+        None if only_lists => String::new(),
         None => "not measured yet".into(),
     };
     let detail = shortened(&detail, usize::from(area.width) - 28);
@@ -32,7 +35,8 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     let context = format!("Each strategy runs {work}.");
     let [top, middle, bottom] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(inside);
     draw_wrapped(context, top, canvas);
-    draw([Line::styled(KEY, theme::FAINT)], bottom, canvas);
+    let key = if only_lists { "* reconstructed" } else { KEY };
+    draw([Line::styled(key, theme::FAINT)], bottom, canvas);
 
     let own = screen.plans.iter().map(|&plan| (plan_name(plan), plan.strategy.summary));
     let others = [
@@ -63,6 +67,10 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
             _ => theme::MEMORY,
         };
         let name = Span::styled(format!("{name:name_width$}"), theme::STRONG);
+        if only_lists {
+            draw([Line::from_iter([name, shortened(summary, room).into()])], area, canvas);
+            continue;
+        }
         let Some(time) = time(n) else {
             let bar = Span::styled("░".repeat(room), theme::FAINT);
             let summary = Span::styled(summary.to_string(), theme::FAINT);

@@ -17,7 +17,7 @@ use crate::scan::ScanInput;
 use crate::scan::seq::Plan;
 use crate::ui::benchmark::Benchmark;
 use crate::ui::screen::inexact_reasons;
-use crate::ui::widgets::{Canvas, Headline, theme};
+use crate::ui::widgets::{Canvas, Headline, draw_wrapped, theme};
 use crate::ui::{Action, Request, Screen, ScreenText, Setup, Tab};
 use crate::warning::Warning;
 
@@ -75,6 +75,13 @@ impl BenchScreen {
     /// The selected site's times for all queries together, once a round has ended.
     fn total(&self) -> Option<&Comparison> {
         self.site()?.total.as_ref()
+    }
+
+    /// Fills a panel that has no times: with the benchmark's failure, or else with `words`.
+    fn say_why_empty(&self, words: &'static str, area: Rect, canvas: &mut Canvas) {
+        if canvas.framing.shows_missing_times() || !self.benchmark.lacks_times() {
+            draw_wrapped(self.benchmark.failure().unwrap_or(words.into()), area, canvas);
+        }
     }
 
     fn sentence(&self) -> Line<'static> {

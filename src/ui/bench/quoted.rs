@@ -20,15 +20,21 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
         "* reconstructed  ~ same as head  ? inconclusive",
     );
     let results = screen.benchmark.results.as_ref();
-    let rows = match results {
+    let shows_missing = canvas.framing.shows_missing_times();
+    let mut rows = match results {
         Some(results) => freund_rows(&screen.plans, results, true),
         None => quoted_rows(&screen.plans),
     };
+    if !shows_missing {
+        rows.iter_mut().flatten().filter(|cell| *cell == "n/a").for_each(String::clear);
+    }
+    let has_own_columns = shows_missing || results.is_some();
     let line = |cells: [&str; 8], styles: [_; 3]| {
         let [branch, memory, time, ratio, miss, quoted, quoted_ratio, quoted_miss] = cells;
+        let own = has_own_columns.then(|| format!("{time:>8}{ratio:>7}{miss:>10}"));
         Line::from_iter([
             Span::styled(format!("{branch:<15}{memory:<10}"), styles[0]),
-            Span::styled(format!("{time:>8}{ratio:>7}{miss:>10}"), styles[1]),
+            Span::styled(own.unwrap_or_default(), styles[1]),
             Span::styled(format!("{quoted:>11}{quoted_ratio:>7}{quoted_miss:>7}"), styles[2]),
         ])
     };
@@ -36,8 +42,9 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
         let measured = if row[2] == "n/a" { theme::FAINT } else { theme::MEMORY };
         line(row.each_ref().map(String::as_str), [theme::PLAIN, measured, theme::PLAIN])
     };
+    let own = if has_own_columns { format!("{:>50}", "measured") } else { " ".repeat(25) };
     let heading = Line::from_iter([
-        Span::styled(format!("{:>50}", "measured"), theme::MEMORY),
+        Span::styled(own, theme::MEMORY),
         format!("{:>25}", "quoted, 2022").into(),
     ]);
     let [table, notes] = Layout::vertical([Length(rows.len() as u16 + 2), Fill(1)]).areas(inside);
@@ -52,14 +59,14 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     if canvas.density == Density::Roomy {
         let all = [String::new()]
             .into_iter()
-            .chain(results.into_iter().flat_map(gaps))
+            .chain(results.filter(|_| shows_missing).into_iter().flat_map(gaps))
             .chain([WAITS_KEY, ORIGIN].map(String::from));
         return draw_wrapped(all.map(Line::raw).collect::<Vec<_>>(), notes, canvas);
     }
     let Some(results) = results else { return };
     // One row is left, so the remedies are left to `doctor`.
     let has_gap = results.sites.iter().any(|results| results.site.layout.is_err());
-    let memory = has_gap.then_some("n/a: no such memory here");
+    let memory = (has_gap && shows_missing).then_some("n/a: no such memory here");
     let absent = results.miss_gap().map(|_| "absent %: reads of a line in no cache");
     let note = memory.into_iter().chain(absent).join(" · ");
     draw([Line::styled(note, theme::FAINT)], notes, canvas);

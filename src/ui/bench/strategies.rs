@@ -24,8 +24,7 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
         shortened(&detail, usize::from(area.width) - 17),
     );
     let Some(total) = screen.site().and_then(|site| site.total.as_ref()) else {
-        let default = "No round has ended yet.".into();
-        return draw_wrapped(screen.benchmark.failure().unwrap_or(default), inside, canvas);
+        return screen.say_why_empty("No round has ended yet.", inside, canvas);
     };
     let all: Vec<usize> = (0..screen.plans.len()).collect();
     let table = columns(&strategy_rows(&screen.plans, &all, total));

@@ -18,11 +18,15 @@ pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
         canvas.panel(Panel::Results, area, "Waits for memory", "measured, in a run of their own");
     let calibration = screen.benchmark.results.as_ref().and_then(|it| it.calibration.as_ref());
     let (calibration, waits) = match (calibration, screen.site()) {
+        (Some(Err(_)), _) if !canvas.framing.shows_missing_times() => return,
         (Some(Err(reason)), _) => return draw_wrapped(format!("n/a: {reason}."), inside, canvas),
         (Some(Ok(calibration)), Some(site)) if !site.waits.is_empty() => (calibration, &site.waits),
         _ => {
-            let default = "These are measured after the last round.".into();
-            return draw_wrapped(screen.benchmark.failure().unwrap_or(default), inside, canvas);
+            return screen.say_why_empty(
+                "These are measured after the last round.",
+                inside,
+                canvas,
+            );
         }
     };
     let table = columns(&wait_rows(screen.plans.iter().copied().zip(waits.iter().copied())));

@@ -13,9 +13,9 @@ use crate::ui::widgets::{Canvas, draw, draw_wrapped, subheading, theme};
 const WIDTH_FOR_TIMES: u16 = 100;
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let settings = view.side.settings;
+    let (settings, shows_missing) = (view.side.settings, canvas.framing.shows_missing_times());
     let title = match settings.schedule_seed {
-        Some(_) if view.is_wide => {
+        Some(_) if view.is_wide && shows_missing => {
             "Each worker's time, whole run · n/a: a seeded schedule has no lock waits"
         }
         _ => "Each worker's time, whole run",
@@ -23,10 +23,10 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let has_heading = usize::from(area.height) > settings.participants() + 1;
     let inside = if has_heading { subheading(title, area, canvas) } else { area };
     let Some(report) = view.side.report() else {
-        let why = if view.side.server.is_some() {
-            "n/a: probes do not see a server's locks."
-        } else {
-            "It is known when the run ends."
+        let why = match view.side.server {
+            Some(_) if shows_missing => "n/a: probes do not see a server's locks.",
+            Some(_) => "Probes do not see a server's locks.",
+            None => "It is known when the run ends.",
         };
         return draw_wrapped(why, inside, canvas);
     };
@@ -42,11 +42,11 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
             })
         };
         let switches = account.usage.map(|usage| grouped(usage.switches()));
-        let figures = chain(Work::ALL.map(time), [switches]).map(|it| it.unwrap_or("n/a".into()));
+        let figures = chain(Work::ALL.map(time), [switches]);
         let counted = account.statistics;
         let counts =
             [counted.pages(), counted.late_advice_calls, counted.unused_advice_calls].map(grouped);
-        chain!([worker_name(worker)], figures, counts)
+        Vec::from_iter(chain!([Some(worker_name(worker))], figures, counts.map(Some)))
     };
     let header: &[&str] = match view.is_wide {
         true => &[
@@ -55,9 +55,14 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         ],
         false => &["", "read", "adv", "spin", "slp", "proc", "switch"],
     };
-    let rows = report.accounts.iter().enumerate().map(row).map(|row| row.take(header.len()));
+    let rows = Vec::from_iter(report.accounts.iter().enumerate().map(row));
+    let is_shown = |&column: &usize| shows_missing || rows.iter().all(|row| row[column].is_some());
+    let shown = Vec::from_iter((0..header.len()).filter(is_shown));
+    let cells = |row: &Vec<Option<String>>| {
+        Vec::from_iter(shown.iter().map(|&column| row[column].clone().unwrap_or("n/a".into())))
+    };
     let table = spaced_columns(
-        &with_header(header.iter().copied(), rows),
+        &with_header(shown.iter().map(|&column| header[column]), rows.iter().map(cells)),
         if view.is_wide { 2 } else { 1 },
     );
     let line =

@@ -64,6 +64,10 @@ impl BitmapScreen {
         }
         let [legend, conditions] = [legend, conditions].map(|row| row.inner(Margin::new(1, 0)));
         draw([legend::line(self, legend.width)], legend, canvas);
+        if matches!(canvas.focus, Some(Panel::Blocks | Panel::Lanes)) {
+            canvas.places.footnotes.push(legend::line(self, u16::MAX));
+        }
+        canvas.provenance = summary::provenance(self);
         draw(
             [summary::conditions(&views[0], rows.summary == 0, conditions.width)],
             conditions,
@@ -140,7 +144,7 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
     );
     // What has no row of its own goes into the title, as far as that has room.
     let order = (rows.order == 0).then(|| order::line(view.side));
-    let time = summary::bare_time(view.side)
+    let time = summary::bare_time(view.side, canvas.framing)
         .filter(|_| rows.summary == 0 && rows.notes > 0)
         .map(Line::from);
     let mut detail = Line::default();

@@ -3,25 +3,43 @@
 use itertools::Itertools;
 use ratatui::prelude::{Line, Rect, Span};
 
-use super::Side;
 use super::view::View;
+use super::{BitmapScreen, Side};
 use crate::scan::Outcome;
 use crate::scan::io::IoMethod;
 use crate::text::{counted, duration, grouped, mean, shortened};
 use crate::ui::JobState;
-use crate::ui::widgets::{Canvas, draw, theme};
+use crate::ui::widgets::{Canvas, Framing, draw, theme};
 
 /// A side's time, with where it comes from, once its run has ended.
-pub fn time(side: &Side) -> Option<String> {
+fn time(side: &Side, framing: Framing) -> Option<String> {
     Some(match side.time()? {
         Ok(time) => labelled(side, &duration(time))?,
-        Err(why) => format!("time n/a: {why}"),
+        Err(why) if framing.shows_missing_times() => format!("time n/a: {why}"),
+        Err(_) => side.run.as_ref()?.provenance.to_string(),
     })
 }
 
 /// The time alone, for a screen whose [`conditions`] say where it comes from.
-pub fn bare_time(side: &Side) -> Option<String> {
-    Some(side.time()?.map_or("time n/a".into(), duration))
+pub fn bare_time(side: &Side, framing: Framing) -> Option<String> {
+    let missing = || framing.shows_missing_times().then(|| "time n/a".into());
+    side.time()?.ok().map(duration).or_else(missing)
+}
+
+/// Where the sides' figures come from, and what the star on a variant's name means.
+pub fn provenance(screen: &BitmapScreen) -> Vec<String> {
+    let of = |side: &Side| match side.server {
+        Some(_) => "captured".into(),
+        None if screen.is_captured() => "model simulated".into(),
+        None => side.settings.provenance().to_string(),
+    };
+    let star = is_reconstructed(screen).then(|| "* reconstructed".into());
+    screen.sides.iter().map(of).unique().chain(star).collect()
+}
+
+fn is_reconstructed(screen: &BitmapScreen) -> bool {
+    let mut ours = screen.sides.iter().filter(|side| side.server.is_none());
+    ours.any(|side| side.settings.variant.is_reconstruction())
 }
 
 fn labelled(side: &Side, figure: &str) -> Option<String> {
@@ -43,7 +61,7 @@ pub fn caveats_of(side: &Side) -> Vec<String> {
 }
 
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let Some(time) = time(view.side) else {
+    let Some(time) = time(view.side, canvas.framing) else {
         let claimed = view.side.timeline.head().claimed;
         let note = match view.screen.job {
             JobState::Failed(_) => "It did not finish.".into(),
@@ -112,8 +130,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 pub fn conditions(view: &View, has_bare_times: bool, width: u16) -> Line<'static> {
     let screen = view.screen;
     let settings = screen.sides[0].settings;
-    let ours = || screen.sides.iter().filter(|side| side.server.is_none());
-    let is_reconstructed = ours().any(|side| side.settings.variant.is_reconstruction());
+    let ours = screen.sides.iter().find(|side| side.server.is_none());
     // Two single runs are no benchmark.
     let is_noisy = screen.sides.len() > 1 && screen.sides[1].settings.schedule_seed.is_none();
     let scans = view.side.subject.as_ref().map(|it| it.scans_in_plan).filter(|&scans| scans > 1);
@@ -121,12 +138,12 @@ pub fn conditions(view: &View, has_bare_times: bool, width: u16) -> Line<'static
         labelled(view.side, "times").filter(|_| has_bare_times),
         (screen.is_captured() && !has_bare_times).then(|| "captured".into()),
         scans.map(|scans| format!("1 of the plan's {scans} heap scans")),
-        ours().next().map(|side| match screen.is_captured() {
+        ours.map(|side| match screen.is_captured() {
             true => format!("model simulated, {} a read", duration(side.settings.read_delay)),
             false => side.settings.conditions(),
         }),
         is_noisy.then(|| "one run each".into()),
-        is_reconstructed.then(|| "* reconstructed".into()),
+        is_reconstructed(screen).then(|| "* reconstructed".into()),
     ];
     let oversubscription =
         screen.cores.filter(|_| settings.oversubscription(screen.cores).is_some()).map(|cores| {

@@ -31,6 +31,7 @@ impl ChunksScreen {
             self.render_latest(step, rest, canvas);
         }
         self.render_summary(bottom, canvas);
+        canvas.provenance.push(RunSpec::Seq(self.spec).provenance().to_string());
         ScreenText {
             name: self.spec.generated.map(|_| "generated".into()),
             context: format!("seq · leader + {}", self.spec.workers),

@@ -149,6 +149,9 @@ impl Screen for GridScreen {
             Ok((grid, layout)) => {
                 let rows = density.height(layout.rows.len() + 2);
                 let [top, bottom] = Layout::vertical([Length(rows), Fill(1)]).areas(area);
+                canvas
+                    .provenance
+                    .extend(self.results.cells.iter().flatten().next().map(|_| "measured".into()));
                 table::render(self, grid, layout, top, canvas);
                 detail::render(self, grid, self.selected(layout).0, bottom, canvas);
                 self.sentence(grid, layout, canvas.redaction)

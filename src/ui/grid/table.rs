@@ -53,7 +53,7 @@ pub fn render(
     };
     let rows = window(layout.rows.len(), usize::from(inside.height - 2), screen.row);
     let is_whole = (variants.len(), rows.len()) == (grid.candidates.len(), layout.rows.len());
-    let more = if is_whole { "" } else { "←→↑↓ for more" };
+    let more = if is_whole || !canvas.framing.names_keys() { "" } else { "←→↑↓ for more" };
     let titles = [Span::styled(format!("{more:LABEL_WIDTH$}"), theme::FAINT)]
         .into_iter()
         .chain(variants.clone().map(title));
@@ -82,6 +82,7 @@ pub fn render(
         let target = Target::Cell(row, variant * layout.columns.len() + column);
         canvas.target_within(inside, [x, y, cell_width(variant)], target);
     }
+    let shows_missing = canvas.framing.shows_missing_times();
     let row = |(words, cells): &([String; 3], Vec<usize>)| {
         let mut line = Line::from(label(words.each_ref().map(String::as_str)));
         for variant in variants.clone() {
@@ -90,6 +91,9 @@ pub fn render(
                 let (text, style) = match layout::entry(grid, &screen.results, cell, variant) {
                     _ if screen.results.cells.get(cell).is_none_or(Option::is_none) => {
                         ("·".into(), theme::FAINT)
+                    }
+                    _ if !shows_missing && screen.results.comparison(cell).is_none() => {
+                        (String::new(), theme::PLAIN)
                     }
                     (text, Some(Verdict::Slower)) => (text, theme::BAD),
                     (text, Some(Verdict::Faster)) => (text, theme::DONE),

@@ -30,6 +30,11 @@ pub fn sentence(view: &View) -> Option<String> {
     ))
 }
 
+/// Whether our own scan has no cache map, and none is to come.
+pub fn is_missing(view: &View) -> bool {
+    view.screen.stepped.is_none() && view.map.is_none() && view.screen.cache.lack().is_some()
+}
+
 pub fn render_waits(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Waits, area);
     let Columns { gutter, main } = Columns::of(area);

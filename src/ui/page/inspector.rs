@@ -28,7 +28,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         None => {}
     }
     let title = format!("Item ({},{item})", view.trace.block);
-    if view.screen.selected.is_some() {
+    if view.screen.selected.is_some() && canvas.framing.names_keys() {
         detail += if view.density == Density::Roomy { " · Esc lets go" } else { " · Esc closes" };
     }
     let inside = canvas.frame(area, &title, detail);

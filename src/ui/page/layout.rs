@@ -22,7 +22,7 @@ use super::{
 };
 use crate::scan::seq::STRATEGIES;
 use crate::source::{Origin, Source};
-use crate::ui::widgets::{Canvas, Columns, RowBudget, theme};
+use crate::ui::widgets::{Canvas, Columns, Framing, RowBudget, theme};
 use crate::ui::{Panel, ScreenText};
 
 /// From this height on, a server's functions are shown unasked.
@@ -46,10 +46,15 @@ impl PageScreen {
     }
 
     /// The panel under the picture: the one that a lesson points at, or else the user's choice.
-    fn detail(&self, focus: Option<Panel>, height: u16) -> Option<Panel> {
+    fn detail(&self, canvas: &Canvas, height: u16) -> Option<Panel> {
         let origin = self.bitmap.as_ref().map(|_| Panel::Bitmap);
         let is_offered = |panel: &Panel| match panel {
             Panel::Timings if origin.is_some() => false,
+            Panel::Timings
+                if timings::are_missing(self) && !canvas.framing.shows_missing_times() =>
+            {
+                false
+            }
             _ => {
                 self.details().contains(panel)
                     || [Some(Panel::Item), origin].contains(&Some(*panel))
@@ -58,7 +63,7 @@ impl PageScreen {
         let functions =
             self.stepped.filter(|_| height >= ROOM_FOR_FUNCTIONS).map(|_| Panel::Functions);
         let item = self.selected.map(|_| Panel::Item);
-        focus
+        (canvas.focus)
             .filter(is_offered)
             .or(item)
             .or(self.detail.filter(is_offered))
@@ -83,6 +88,7 @@ impl PageScreen {
             (_, Some(_)) => self.label(canvas.redaction),
             _ => format!("{}{label}", self.plan().label()),
         };
+        canvas.provenance.extend(provenance(&view, canvas));
         let position = Span::styled(format!("{:<20} ", self.playback.status()), theme::STRONG);
         canvas.timeline = self.playback.timeline(timings::brief(self));
         ScreenText {
@@ -91,6 +97,18 @@ impl PageScreen {
             sentence: sentence::of(&view),
             status: position.into(),
         }
+    }
+}
+
+/// Where the picture comes from, unless the panels in view say so themselves.
+fn provenance(view: &View, canvas: &Canvas) -> Option<String> {
+    let (alone, map) = (canvas.focus.filter(|_| canvas.framing == Framing::Panel), view.map);
+    match alone {
+        _ if view.screen.stepped.is_some() => Some("captured".into()),
+        Some(Panel::Timings | Panel::Waits) => None,
+        None if map.is_some() && canvas.places.panels().any(|it| it == Panel::Waits) => None,
+        Some(Panel::Bytes) | None if map.is_some() => view.screen.cache.origin(),
+        _ => Some("steps measured by tracing".into()),
     }
 }
 
@@ -140,7 +158,10 @@ impl Rows {
         let is_asked_for = |panel| u16::from(canvas.focus == Some(panel));
         rows.pointers = left.take(1 + pointers);
         rows.array = left.take(2 * is_asked_for(Panel::Array));
-        rows.waits = left.take(is_asked_for(Panel::Waits) + is_asked_for(Panel::Instructions));
+        let has_waits = canvas.framing.shows_missing_times() || !cache::is_missing(view);
+        let waits = u16::from(has_waits);
+        rows.waits =
+            left.take(waits * (is_asked_for(Panel::Waits) + is_asked_for(Panel::Instructions)));
         rows.query = left.take(is_asked_for(Panel::Query));
         rows.page = left.take(2 * is_asked_for(Panel::Bytes));
         rows.detail = left.take_up_to(least);
@@ -150,7 +171,8 @@ impl Rows {
             rows.page += left.take(2);
         }
         rows.array += left.take_up_to(2 - rows.array);
-        rows.waits += left.take(u16::from(view.screen.bitmap.is_none()).saturating_sub(rows.waits));
+        rows.waits += left
+            .take(u16::from(has_waits && view.screen.bitmap.is_none()).saturating_sub(rows.waits));
         rows.lead = left.take(u16::from(rows.page > 0));
         rows.query += left.take(1 - rows.query);
         rows.below = left.take(u16::from(rows.lead > 0));
@@ -166,7 +188,7 @@ impl Rows {
 }
 
 fn render(view: &View, area: Rect, canvas: &mut Canvas) {
-    let detail = view.screen.detail(canvas.focus, area.height);
+    let detail = view.screen.detail(canvas, area.height);
     let are_all_wanted = canvas.focus == Some(Panel::Pointers)
         || view.header_loads.is_some()
         || view.screen.changes().count() > 0;
@@ -223,9 +245,13 @@ fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let main = |area: Rect| Columns::of(area).main;
     let picture = Picture::new(view, main(page));
     let under_page = Rect { y: page.bottom(), height: array.y - page.bottom(), ..page };
-    canvas.note(Panel::Bytes, Rect { height: below.y - page.y, ..page });
+    let panel = Rect { height: below.y - page.y, ..page };
+    canvas.note(Panel::Bytes, panel);
     picture.render(view, canvas);
-    picture::render_legend(view, &picture, Columns::of(page.union(under_page)).gutter, canvas);
+    // A panel that is cut out must hold its whole legend, and no ends of lines to other panels.
+    let is_alone = canvas.framing == Framing::Panel;
+    let beside = if is_alone { panel } else { page.union(under_page) };
+    picture::render_legend(view, &picture, Columns::of(beside).gutter, canvas);
     if !lead.is_empty() {
         spans::render_lead(view, &picture, main(lead), canvas);
     }
@@ -236,7 +262,7 @@ fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         spans::render_prefetch(view, &pointers, &picture, main(above), canvas);
     }
     let route = view.route().and_then(|route| Some((route, picture.column_of(route.address)?)));
-    let Some((route, tuple)) = route else { return };
+    let Some((route, tuple)) = route.filter(|_| !is_alone) else { return };
     if let Some(pointer) = pointers.column_of(route.item) {
         spans::render_line(above, [pointer, tuple], false, canvas);
     }

@@ -18,6 +18,14 @@ pub fn brief(screen: &PageScreen) -> String {
     })
 }
 
+/// Whether there are no times, none are to come, and nothing went wrong.
+pub fn are_missing(screen: &PageScreen) -> bool {
+    match &screen.timings {
+        JobState::Failed(failure) => failure.is_not_available,
+        _ => screen.times().is_some_and(|times| times.nanoseconds.is_empty()),
+    }
+}
+
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let conditions = view.screen.times().map_or(String::new(), |times| {
         format!(" ({}, {})", size(times.bytes), times.placement.name())
@@ -48,5 +56,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         let time = time.map_or("n/a".into(), |time| format!("{time:.1}"));
         Line::styled(format!("{marker} {:<27} {time:>5} {bar}", plan.label()), style)
     };
-    draw(view.screen.plans.iter().zip(times).map(row), inside, canvas);
+    let shows_missing = canvas.framing.shows_missing_times();
+    let rows = view.screen.plans.iter().zip(times).filter(|(_, it)| it.is_some() || shows_missing);
+    draw(rows.map(row), inside, canvas);
 }

@@ -78,12 +78,17 @@ impl RaceScreen {
             return self.lanes[0].render(area, canvas);
         };
         let plans = self.plans();
-        let shows_bars = self.benchmark.was_asked_for() || canvas.focus == Some(Panel::Timings);
+        let may_show_bars = canvas.framing.shows_missing_times() || !self.benchmark.lacks_times();
+        let is_asked_for = self.benchmark.was_asked_for();
+        let shows_bars = may_show_bars && (is_asked_for || canvas.focus == Some(Panel::Timings));
         let bars = if shows_bars { bars::height(plans.len(), canvas.density) } else { 0 };
         let [top, bottom] = Layout::vertical([Fill(1), Length(bars)]).areas(area);
         canvas.note(Panel::Lanes, top);
         match self.shows_absolute {
-            true => render_absolute(&moment, top, canvas),
+            true => {
+                canvas.provenance.extend(self.has_server().then(|| "captured".into()));
+                render_absolute(&moment, top, canvas)
+            }
             false => self.render_lanes(&moment, top, canvas),
         }
         if shows_bars {
@@ -92,7 +97,7 @@ impl RaceScreen {
         canvas.timeline = self.playback.timeline(String::new());
         let mut status =
             Line::from(Span::styled(format!("{:<22} ", self.playback.status()), theme::STRONG));
-        if self.benchmark.was_asked_for() {
+        if is_asked_for && may_show_bars {
             status.push_span("full speed: ");
             status.extend(self.benchmark.status().spans.into_iter().chain(["  ".into()]));
         }
@@ -102,6 +107,7 @@ impl RaceScreen {
             .any(|lane| lane.server().is_none() && lane.plan().strategy.is_reconstruction)
         {
             status.push_span("* reconstructed ");
+            canvas.provenance.push("* reconstructed".into());
         }
         let sentence = self.sentence(&moment);
         ScreenText { name: None, context: self.lanes[0].position(), sentence, status }
@@ -138,6 +144,9 @@ impl RaceScreen {
                 format!("Lengths and waits: {origin}.")
             }
             (Some(origin), _) => format!("Lengths are steps, not times. Waits: {origin}."),
+            (None, Some(_)) if !canvas.framing.shows_missing_times() => {
+                "Lengths are steps, not times.".into()
+            }
             (None, Some(why)) => format!("Lengths are steps. Times are n/a: {why}."),
             (None, None) => "Lengths are steps until the times have been measured.".into(),
         };

@@ -107,7 +107,8 @@ pub fn bar(measure: Measure, height: Option<f64>, row: usize, rows: usize) -> Sp
 
 pub fn render(screen: &TableScreen, area: Rect, canvas: &mut Canvas) {
     let (relation, survey) = (screen.relation(), &screen.survey);
-    let detail = format!("{}, left to right · a letter jumps to a block", relation.extent());
+    let hint = if canvas.framing.names_keys() { " · a letter jumps to a block" } else { "" };
+    let detail = format!("{}, left to right{hint}", relation.extent());
     let inside = canvas.panel(Panel::Measures, area, "Whole table", detail);
     let (pages, width) = (relation.pages(), usize::from(inside.width) - LABEL_WIDTH);
     let rows = usize::from(inside.height) / screen.measures().len();

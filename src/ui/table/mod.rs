@@ -221,6 +221,7 @@ impl Screen for TableScreen {
         let [top, middle, bottom] =
             Layout::vertical([Length(strips), Fill(1), Length(if is_roomy { 0 } else { 3 })])
                 .areas(left);
+        canvas.provenance.push("measured".into());
         measures::render(self, top, canvas);
         map::render(self, middle, canvas);
         if is_roomy {

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use crossterm::event::KeyCode;
-use ratatui::prelude::{Buffer, Position, Rect};
+use ratatui::prelude::{Buffer, Line, Position, Rect};
 
 use crate::heap::ItemNumber;
 use crate::redaction::Redaction;
@@ -23,6 +23,30 @@ impl Density {
     /// Roomy from a terminal of 130×44 on. `body` is the terminal less five rows.
     pub fn of(body: Rect) -> Self {
         if body.width >= 130 && body.height >= 39 { Self::Roomy } else { Self::Compact }
+    }
+}
+
+/// What a frame is drawn for, which decides what surrounds its panels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    Live,
+    /// As the live screen, but without the parts that would only say that a time is missing.
+    Recording,
+    /// For a browser, where the program's keys do nothing: bare, but for the status line.
+    Browser,
+    /// A recording of the panels, their label and any caption.
+    Bare,
+    /// For cutting the panel in focus out, so nothing is highlighted or dimmed.
+    Panel,
+}
+
+impl Framing {
+    pub fn shows_missing_times(self) -> bool {
+        self == Self::Live
+    }
+
+    pub fn names_keys(self) -> bool {
+        matches!(self, Self::Live | Self::Recording)
     }
 }
 
@@ -46,6 +70,10 @@ pub enum Target {
 #[derive(Default)]
 pub struct Places {
     pub panels: Vec<(Panel, Rect)>,
+    /// The frames that are no panel themselves. Each has its title in its top row.
+    pub frames: Vec<Rect>,
+    /// What must go under the panel in focus if it is shown alone, such as its legend and label.
+    pub footnotes: Vec<Line<'static>>,
     targets: Vec<(Rect, Target)>,
 }
 
@@ -77,6 +105,10 @@ pub struct Canvas<'a> {
     /// The seek bar, which a screen that plays a run sets.
     pub timeline: Option<SeekBar>,
     pub redaction: Redaction,
+    pub framing: Framing,
+    /// Where the screen's figures come from, as in `simulated`. A screen sets this unless each of
+    /// its panels says so itself, and it is shown wherever the rest of the screen is left out.
+    pub provenance: Vec<String>,
 }
 
 impl Canvas<'_> {

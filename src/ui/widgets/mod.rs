@@ -10,7 +10,7 @@ mod prompt;
 mod rows;
 pub mod theme;
 
-pub use canvas::{Canvas, Density, MIN_HEIGHT, MIN_WIDTH, Places, SeekBar, Target};
+pub use canvas::{Canvas, Density, Framing, MIN_HEIGHT, MIN_WIDTH, Places, SeekBar, Target};
 pub use digits::{Headline, headline_rows, render_headlines};
 pub use live_playback::LivePlayback;
 pub use panel::{Columns, draw, draw_wrapped, subheading, window};

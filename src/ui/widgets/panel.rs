@@ -47,11 +47,12 @@ impl Canvas<'_> {
         detail: impl Into<Line<'a>>,
     ) -> Rect {
         self.note(panel, area);
-        self.frame(area, title, detail)
+        self.density.frame(area, self, title, detail.into())
     }
 
     /// Draws a frame, with `detail` after the title, and returns the area inside it.
     pub fn frame<'a>(&mut self, area: Rect, title: &'a str, detail: impl Into<Line<'a>>) -> Rect {
+        self.places.frames.push(area);
         self.density.frame(area, self, title, detail.into())
     }
 
