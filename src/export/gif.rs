@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use gif::{DisposalMethod, Frame, Repeat};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
-use super::raster::{Raster, TRANSPARENT};
-use super::{Encoder, Geometry, Output, SHORTEST_FRAME, Style, columns_of};
+use super::raster::{Raster, TRANSPARENT, has_changed};
+use super::{Encoder, Geometry, Output, SHORTEST_FRAME, Style};
 
 /// The size budget in bytes per pixel per second: 30 s at the default size stay under 2 MB.
 const BUDGET: f64 = 0.11;
@@ -54,14 +54,8 @@ impl Gif {
     }
 
     fn changes(&mut self, before: &Buffer, frame: &Buffer) -> Frame<'static> {
-        let differs = |at: Position| before[at] != frame[at];
-        let is_wide = |at: Position| columns_of(&before[at]) > 1 || columns_of(&frame[at]) > 1;
-        // The cell under a wide character's right half is blank both with it and without it.
-        let has_changed = |at: Position| {
-            let left = at.x.checked_sub(1).map(|x| Position::new(x, at.y));
-            differs(at) || left.is_some_and(|left| differs(left) && is_wide(left))
-        };
-        let changed = frame.area.positions().filter(|&at| has_changed(at));
+        let is_due = |at| has_changed(before, frame, at);
+        let changed = frame.area.positions().filter(|&at| is_due(at));
         let area = changed.map(|at| Rect::new(at.x, at.y, 1, 1)).reduce(Rect::union);
         let area = area.unwrap_or(Rect::new(0, 0, 1, 1));
         let [width, height] = self.geometry.cell.map(|side| side as u16);
@@ -72,7 +66,7 @@ impl Gif {
             top: top + area.y * height,
             width: area.width * width,
             height: area.height * height,
-            buffer: self.raster.draw(frame, area, has_changed).into(),
+            buffer: self.raster.draw(frame, area, is_due).into(),
             ..Frame::default()
         }
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use ratatui::buffer::Buffer;
 
 use super::ffmpeg::Ffmpeg;
-use super::raster::Raster;
+use super::raster::{Raster, has_changed};
 use super::{Encoder, Geometry, Style};
 
 pub struct Mp4 {
@@ -49,34 +49,40 @@ impl Mp4 {
         })
     }
 
-    /// Draws and converts only the rows that changed, since that is most of the work.
+    /// Draws and converts only the cells that changed, since that is most of the work.
     fn show(&mut self, frame: &Buffer) {
         let Some(before) = self.shown.replace(frame.clone()) else {
             self.picture = self.raster.picture(frame);
-            return self.convert(0..self.geometry.pixels[1]);
+            return self.convert(self.geometry.pixels.map(|side| 0..side));
         };
-        let ([_, top], [_, height]) = (self.geometry.origin(), self.geometry.cell);
-        for row in frame.area.rows().filter(|row| row.positions().any(|at| before[at] != frame[at]))
-        {
-            self.raster.redraw(frame, row, &mut self.picture);
-            let start = top + usize::from(row.y) * height;
-            self.convert(start..start + height);
+        let is_due = |at| has_changed(&before, frame, at);
+        self.raster.redraw(frame, is_due, &mut self.picture);
+        let ([left, top], [width, height]) = (self.geometry.origin(), self.geometry.cell);
+        for at in frame.area.positions().filter(|&at| is_due(at)) {
+            let (x, y) = (left + usize::from(at.x) * width, top + usize::from(at.y) * height);
+            self.convert([x..x + width, y..y + height]);
         }
     }
 
-    /// Brings the planes up to date in these rows of pixels. Each square of four shares a colour.
-    fn convert(&mut self, rows: Range<usize>) {
+    /// Brings the planes up to date in a rectangle of pixels. Each square of four shares a colour.
+    fn convert(&mut self, [across, down]: [Range<usize>; 2]) {
         let [width, height] = self.geometry.pixels;
         let (brightness, rest) = self.planes.split_at_mut(width * height);
         let (blueness, redness) = rest.split_at_mut(width * height / 4);
-        for y in rows.start / 2..rows.end.div_ceil(2) {
-            for x in 0..width / 2 {
-                let (corner, mut blue, mut red) = (2 * (y * width + x), 2, 2);
-                for at in [corner, corner + 1, corner + width, corner + width + 1] {
-                    let colour = self.colours[usize::from(self.picture[at])];
+        let (picture, colours) = (&self.picture[..], &self.colours);
+        for y in down.start / 2..down.end.div_ceil(2) {
+            for x in across.start / 2..across.end.div_ceil(2) {
+                let (mut blue, mut red) = (2, 2);
+                let mut add = |at: usize| {
+                    let colour = colours[usize::from(picture[at])];
                     brightness[at] = colour[0];
                     (blue, red) = (blue + u16::from(colour[1]), red + u16::from(colour[2]));
-                }
+                };
+                let corner = 2 * (y * width + x);
+                add(corner);
+                add(corner + 1);
+                add(corner + width);
+                add(corner + width + 1);
                 let at = y * width / 2 + x;
                 (blueness[at], redness[at]) = ((blue / 4) as u8, (red / 4) as u8);
             }

@@ -19,6 +19,15 @@ const BACKGROUND: u8 = 0;
 /// The background colour is the same at every intensity, which leaves this index free.
 pub const TRANSPARENT: u8 = 1;
 
+/// Whether a cell's pixels differ between two frames.
+pub fn has_changed(before: &Buffer, frame: &Buffer, at: Position) -> bool {
+    let differs = |at: Position| before[at] != frame[at];
+    let is_wide = |at: Position| columns_of(&before[at]) > 1 || columns_of(&frame[at]) > 1;
+    // The cell under a wide character's right half is blank both with it and without it.
+    let left = at.x.checked_sub(1).map(|x| Position::new(x, at.y));
+    differs(at) || left.is_some_and(|left| differs(left) && is_wide(left))
+}
+
 pub struct Raster {
     look: Look,
     geometry: Geometry,
@@ -54,15 +63,19 @@ impl Raster {
     /// The whole picture's pixels, with its margin.
     pub fn picture(&mut self, frame: &Buffer) -> Vec<u8> {
         let mut pixels = vec![BACKGROUND; self.geometry.pixels.iter().product()];
-        self.redraw(frame, frame.area, &mut pixels);
+        self.redraw(frame, |_| true, &mut pixels);
         pixels
     }
 
-    /// Draws whole `rows` of cells over a [`Self::picture`].
-    pub fn redraw(&mut self, frame: &Buffer, rows: Rect, picture: &mut [u8]) {
+    /// Draws the wanted cells over a [`Self::picture`].
+    pub fn redraw(
+        &mut self,
+        frame: &Buffer,
+        is_wanted: impl Fn(Position) -> bool,
+        picture: &mut [u8],
+    ) {
         let ([left, top], stride) = (self.geometry.origin(), self.geometry.pixels[0]);
-        let corner = (top + usize::from(rows.y) * self.geometry.cell[1]) * stride + left;
-        self.paint(frame, rows, |_| true, &mut picture[corner..], stride);
+        self.paint(frame, frame.area, is_wanted, &mut picture[top * stride + left..], stride);
     }
 
     /// The pixels of `area`, row by row. Cells that are not wanted stay transparent.

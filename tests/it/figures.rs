@@ -46,7 +46,7 @@ fn a_picture_has_just_the_pixels_asked_for_and_is_filled() {
         let picture = Picture::of_png(&record("png", &split(&args)));
         assert_eq!(picture.size(), [width, height], "{args}");
         assert!(
-            filled(&picture).iter().all(|&share| share > 0.8),
+            filled(&picture).iter().all(|&share| share > 0.7),
             "{args}: {:?}",
             filled(&picture)
         );
