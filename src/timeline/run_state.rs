@@ -125,6 +125,7 @@ impl RunState {
         }
     }
 
+    /// A live capture's events have not been admitted, so a lane's counts stop at their limits.
     pub fn apply(&mut self, record: &Record) {
         (self.step, self.nanos) = (self.step + 1, record.nanos);
         self.lanes_in_use = self.lanes_in_use.max(usize::from(record.worker) + 1);
@@ -133,7 +134,7 @@ impl RunState {
             Event::Claim { block } => {
                 self.claimed += 1;
                 lane.holds = Some((block, false));
-                lane.queued -= u16::from(self.is_stream);
+                lane.queued = lane.queued.saturating_sub(self.is_stream.into());
                 Activity::Claiming
             }
             Event::Read { blocks } => {
@@ -177,15 +178,15 @@ impl RunState {
                 Activity::Claiming
             }
             Event::Start { blocks, launch, .. } => {
-                lane.queued += blocks;
-                lane.in_flight += u16::from(launch != Launch::Hit);
+                lane.queued = lane.queued.saturating_add(blocks);
+                lane.in_flight = lane.in_flight.saturating_add((launch != Launch::Hit).into());
                 match launch {
                     Launch::Advice | Launch::Async => Activity::Advising,
                     Launch::Hit | Launch::Deferred | Launch::Immediate => Activity::Processing,
                 }
             }
             Event::Arrived => {
-                lane.in_flight -= 1;
+                lane.in_flight = lane.in_flight.saturating_sub(1);
                 Activity::Processing
             }
             Event::Distance(distance) => {

@@ -52,11 +52,13 @@ impl Tables {
     pub fn segment_at(&self, path: &str) -> Option<Segment> {
         let (file, number) = ending(path).split_once('.').unwrap_or((ending(path), "0"));
         let table = self.all.iter().position(|table| ending(&table.path) == file)?;
-        Some(Segment { table, number: number.parse().ok()? })
+        Some(Segment { table, number: number.parse::<u32>().ok()?.into() })
     }
 
     pub fn block_at(&self, segment: Segment, offset: u64) -> BlockNumber {
-        BlockNumber((segment.number * self.segment_blocks + offset / self.page_size) as u32)
+        BlockNumber(
+            (segment.number * self.segment_blocks).wrapping_add(offset / self.page_size) as u32
+        )
     }
 
     pub fn blocks_in(&self, bytes: u64) -> u16 {

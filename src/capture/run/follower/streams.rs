@@ -59,6 +59,8 @@ impl Run {
         blocks: u16,
     ) -> Option<()> {
         let Starting { operation, scan, table, block, call } = process.starting.take()?;
+        // Only a misread count can pass the last block number.
+        let blocks = u32::from(blocks).min(u32::MAX - block.0) as u16;
         if is_miss {
             self.started.insert((table, block), BlockNumber(block.0.saturating_add(blocks.into())));
             process.operations.insert(operation, Operation { table, block, blocks, scan });
