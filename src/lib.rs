@@ -40,6 +40,12 @@ mod writing;
 #[cfg(feature = "cli")]
 pub use cli::main;
 
+/// A second copy of the parsers of option values, for the fuzzers, since `cli` exports only `main`.
+#[cfg(all(feature = "internals", feature = "cli", not(test)))]
+#[allow(clippy::duplicate_mod)]
+#[path = "cli/values.rs"]
+pub mod option_values;
+
 /// The layers, for the project's own tests. Other builds export nothing, so dead code shows there.
 #[cfg(feature = "internals")]
 pub mod internals {

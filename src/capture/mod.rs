@@ -17,12 +17,12 @@ mod workload;
 
 use anyhow::{Result, ensure};
 
-#[cfg(feature = "internals")]
-pub use self::backend::Backend;
 pub use self::plan::ScanKind;
 pub use self::server::{ONLY_PRIVATE, Place, Server, ServerName};
 pub use self::session::{Answer, Session};
 pub use self::workload::{Query, Setting, Workload};
+#[cfg(feature = "internals")]
+pub use self::{backend::Backend, plan::Plan, session::Facts};
 use crate::machine::process::IS_SUPPORTED;
 
 pub const NEEDS_PLATFORM: &str = "watching or timing a real server needs x86-64 Linux";

@@ -89,7 +89,8 @@ pub fn available_in_cgroup(folder: &Path) -> Option<u64> {
         ("active_file" | "inactive_file", bytes) => bytes.parse::<u64>().ok(),
         _ => None,
     });
-    let used = bytes("memory.current").unwrap_or(0).saturating_sub(cached.sum());
+    let used =
+        bytes("memory.current").unwrap_or(0).saturating_sub(cached.fold(0, u64::saturating_add));
     Some(bytes("memory.max")?.saturating_sub(used))
 }
 

@@ -1,10 +1,12 @@
-//! The fuzzers' checks on their seeds and on seeded changes to them, and traces made to mislead.
+//! The fuzzers' checks on their seeds, on seeded changes to them, and on inputs made to mislead.
 
+use pgscanviz::internals::capture::run::Tag;
+use pgscanviz::internals::machine::IS_PORTABLE;
 use serde_json::{Value, json};
 
 use crate::exports::last_frame;
-use crate::fuzzed::TARGETS;
 use crate::fuzzed::traces::Contents;
+use crate::fuzzed::{TARGETS, processes, records};
 use crate::support::{Scratch, in_repository, run, seeds};
 
 #[test]
@@ -24,6 +26,47 @@ fn every_fuzzer_accepts_its_seeds_and_survives_changes_to_them() {
             assert!(survives, "{}, seed {seed}", target.name);
         }
     }
+}
+
+#[test]
+fn a_program_with_impossible_sizes_gives_no_probe() {
+    assert!(processes::check(&processes::program(0, 64, 0)));
+    for [offset, function_bytes, more] in [[u64::MAX, 64, 0], [0, u64::MAX, 0], [0, 64, !0xFFF]] {
+        assert!(!processes::check(&processes::program(offset, function_bytes, more)));
+    }
+}
+
+#[test]
+fn a_cgroup_with_impossible_sizes_has_all_of_its_limit() {
+    let cached = format!("active_file {0}\ninactive_file {0}", u64::MAX);
+    let input = format!("g9|@@|5|@@|{cached}");
+    assert_eq!(processes::check(input.as_bytes()), !IS_PORTABLE);
+}
+
+#[test]
+fn an_instruction_of_an_unusual_width_is_interpreted_rightly_or_not_at_all() {
+    let after_a_nop = |code: &[u8]| processes::check(&[b"c\x90", code].concat());
+    assert!(after_a_nop(b"\x67\x8b\x47\x08"), "mov eax, [edi + 8]");
+    assert!(!after_a_nop(b"\x66\xc9"), "leave, of 16 bits");
+    assert!(after_a_nop(b"\xff\x17") && !after_a_nop(b"\x66\xff\x1f"), "call [rdi], near and far");
+    assert!(after_a_nop(b"\xff\x27") && !after_a_nop(b"\x66\xff\x2f"), "jmp [rdi], near and far");
+}
+
+#[test]
+fn records_that_no_release_would_cause_are_followed() {
+    use Tag::*;
+    let path = format!("base/5/7.{}", u64::MAX);
+    let opens = |run: &[_]| records::check(&records::input(records::STREAM, run, &path));
+    let starts = |block, count| {
+        let starting = (Starting, 0, [10, 7, block, count]);
+        [(NextBuffer, 0, [9, 0, 0, 0]), starting, (Started, 0, [1, count, 0, 0])]
+    };
+    assert!(opens(&starts(1, 2)));
+    assert!(!opens(&starts(records::FIRST_EDGE, 2)), "a read past the last block number");
+    let page = (GetPage, 0, [9, 7, 1, 0]);
+    assert!(opens(&[page]), "a page that no stream started");
+    let read = [(Opening, 0, [0; 4]), (Opened, 0, [3; 4]), (Call, 0, [17, 3, 0, 0]), page];
+    assert!(opens(&read), "a read in an impossible segment");
 }
 
 /// The path of a kept trace, with the value at `place` replaced.

@@ -16,15 +16,16 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 
-use self::counters::Counters;
-use self::follower::Follower;
-pub use self::probes::Prefetcher;
-use self::probes::{Hit, Needs, probes};
-use self::recording::Recording;
-pub use self::recording::Timed;
+pub use self::counters::Counters;
+pub use self::follower::Follower;
+#[cfg(feature = "internals")]
+pub use self::probes::Tag;
+pub use self::probes::{Hit, Prefetcher};
+use self::probes::{Needs, probes};
+pub use self::recording::{Recording, Timed};
 pub use self::report::{RunCapture, Subject, Totals};
 pub use self::subject::{MAX_IO_LANES, Request};
-use self::tables::Tables;
+pub use self::tables::Tables;
 use super::backend::Backend;
 use super::program_lock::ProgramLock;
 use super::session::Session;

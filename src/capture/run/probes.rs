@@ -54,7 +54,7 @@ impl Prefetcher {
 
 #[derive(Clone, Copy, FromRepr)]
 #[repr(u32)]
-enum Tag {
+pub enum Tag {
     Worker,
     IoWorker,
     Exit,

@@ -1,22 +1,14 @@
 //! A running process, seen through `/proc`: its memory, its open files, and its program's symbols.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use elf::ElfBytes;
-use elf::abi::{PT_LOAD, STT_FUNC};
-use elf::endian::LittleEndian;
-
-use super::placement::cheapest_start;
+use super::symbols::Symbols;
 use crate::machine::memory::Mapping;
 use crate::machine::procfs::field;
-
-/// In the auxiliary vector: the address at which the program started.
-const AT_ENTRY: u64 = 9;
 
 #[derive(Clone, Copy)]
 pub struct Process(pub u32);
@@ -56,16 +48,8 @@ impl Process {
         Ok(entries.filter_map(file).collect())
     }
 
-    /// Each mapping's addresses, with the rest of its line in `maps`: its permissions, and last its file.
     fn mappings(self) -> Vec<(Range<u64>, String)> {
-        let mapping = |line: &str| {
-            let (addresses, rest) = line.split_once(' ')?;
-            let [start, end] = <[_; 2]>::from(addresses.split_once('-')?)
-                .map(|it| u64::from_str_radix(it, 16).ok());
-            Some((start?..end?, rest.to_owned()))
-        };
-        let text = fs::read(self.path("maps")).unwrap_or_default();
-        String::from_utf8_lossy(&text).lines().filter_map(mapping).collect()
+        mappings_in(&fs::read(self.path("maps")).unwrap_or_default())
     }
 
     pub(super) fn shared_memory(self) -> Vec<Range<u64>> {
@@ -83,89 +67,46 @@ impl Process {
     }
 }
 
+/// Each mapping's addresses, with the rest of its line in `maps`: its permissions, and last its file.
+pub fn mappings_in(maps: &[u8]) -> Vec<(Range<u64>, String)> {
+    let mapping = |line: &str| {
+        let (addresses, rest) = line.split_once(' ')?;
+        let [start, end] =
+            <[_; 2]>::from(addresses.split_once('-')?).map(|it| u64::from_str_radix(it, 16).ok());
+        Some((start?..end?, rest.to_owned()))
+    };
+    String::from_utf8_lossy(maps).lines().filter_map(mapping).collect()
+}
+
 /// A process's memory, and its program's symbols at their addresses in it.
 pub struct Image {
     pub process: Process,
     memory: File,
     program: Mapping,
-    symbols: HashMap<String, u64>,
-    /// In the order of their addresses.
-    functions: Vec<(Range<u64>, String)>,
-    /// The program's segments, each with its offset in the file.
-    segments: Vec<(Range<u64>, u64)>,
+    symbols: Symbols,
 }
 
 impl Image {
     pub fn of(process: Process) -> io::Result<Self> {
         let memory = File::open(process.path("mem"))?;
         let program = Mapping::of_file(File::open(process.program())?)?;
-        let vector = fs::read(process.path("auxv"))?;
-        let words = Vec::from_iter(vector.as_chunks().0.iter().copied().map(u64::from_le_bytes));
-        let entry =
-            words.as_chunks().0.iter().find_map(|&[key, value]| (key == AT_ENTRY).then_some(value));
-        let file =
-            ElfBytes::<LittleEndian>::minimal_parse(&program.bytes).map_err(io::Error::other)?;
-        let base = entry.ok_or(io::ErrorKind::NotFound)?.wrapping_sub(file.ehdr.e_entry);
-
-        // Even a stripped program has the first table, if it exports its symbols.
-        let tables = [file.dynamic_symbol_table(), file.symbol_table()];
-        let (mut symbols, mut functions) = (HashMap::new(), Vec::new());
-        for (table, names) in tables.into_iter().flatten().flatten() {
-            for symbol in table.iter().filter(|symbol| !symbol.is_undefined()) {
-                let name = names.get(symbol.st_name as usize).unwrap_or_default();
-                let start = base.wrapping_add(symbol.st_value);
-                symbols.entry(name.to_owned()).or_insert(start);
-                if symbol.st_symtype() == STT_FUNC && symbol.st_size > 0 {
-                    // A compiler names the parts of a function `name.part.0` or `name.cold`.
-                    let whole = name.split('.').next().unwrap_or(name);
-                    functions.push((start..start + symbol.st_size, whole.to_owned()));
-                }
-            }
-        }
-        functions.sort_by_key(|(range, _)| range.start);
-        let loaded = file.segments().into_iter().flatten().filter(|it| it.p_type == PT_LOAD);
-        let segments = loaded.map(|it| {
-            let start = base.wrapping_add(it.p_vaddr);
-            (start..start + it.p_filesz, it.p_offset)
-        });
-        let segments = segments.collect();
-        Ok(Self { process, memory, program, symbols, functions, segments })
+        let symbols = Symbols::parse(&program.bytes, &fs::read(process.path("auxv"))?)?;
+        Ok(Self { process, memory, program, symbols })
     }
 
     pub fn address_of(&self, symbol: &str) -> Option<u64> {
-        self.symbols.get(symbol).copied()
+        self.symbols.address_of(symbol)
     }
 
-    /// Where the code at an address lies in the program's file.
-    fn file_offset(&self, address: u64) -> Option<u64> {
-        let (range, offset) = self.segments.iter().find(|it| it.0.contains(&address))?;
-        Some(address - range.start + offset)
-    }
-
-    /// Where in the program's file to probe the start of a function, so as to read its first
-    /// `arguments` arguments.
+    /// The file is decoded and not the memory, in which another tracer may have set breakpoints.
     pub fn probe_offset(&self, function: &str, arguments: usize) -> Option<u64> {
-        let start = self.address_of(function)?;
-        let (range, _) = self.functions.iter().find(|it| it.0.start == start)?;
-        // The file is decoded and not the memory, in which another tracer may have set breakpoints.
-        let offset = self.file_offset(start)?;
-        let code =
-            self.program.bytes.get(offset as usize..)?.get(..(range.end - start) as usize)?;
-        Some(offset + cheapest_start(code, arguments))
+        self.symbols.probe_offset(&self.program.bytes, function, arguments)
     }
 
-    /// The function that holds an address. One that has no symbol goes by the next that has, since
-    /// a compiler puts a file's static functions first. A library's code goes by its file.
+    /// The function that holds an address. A library's code goes by its file.
     pub fn function_at(&self, address: u64) -> String {
-        if self.file_offset(address).is_none() {
-            return self.process.file_at(address).unwrap_or("(code in no file)".into());
-        }
-        let next = self.functions.partition_point(|(range, _)| range.start <= address);
-        match (self.functions[..next].last(), self.functions.get(next)) {
-            (Some((range, name)), _) if range.contains(&address) => name.clone(),
-            (_, Some((_, name))) => format!("(unnamed, before {name})"),
-            _ => "(unnamed)".into(),
-        }
+        let name = self.symbols.function_at(address).or_else(|| self.process.file_at(address));
+        name.unwrap_or("(code in no file)".into())
     }
 
     /// Fills `bytes` as far as the memory is mapped, and fails if none of it is.

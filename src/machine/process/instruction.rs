@@ -40,6 +40,8 @@ struct Operand {
     scale: u64,
     displacement: u64,
     bytes: usize,
+    /// Whether a prefix cuts the address to 32 bits.
+    is_narrow: bool,
 }
 
 pub struct Instruction {
@@ -63,6 +65,7 @@ impl Instruction {
                 scale: scale.into(),
                 displacement,
                 bytes,
+                is_narrow: base.is_gpr32() || index.is_gpr32(),
             };
         let of_memory = |used: &UsedMemory| {
             let accesses: &[Access] = match used.access() {
@@ -116,7 +119,8 @@ impl Instruction {
             if self.is_repeated() { registers.general[1].min(u16::MAX.into()) as usize } else { 1 };
         self.operands.iter().filter(move |_| rounds > 0).map(move |it| {
             let offset = value(it.index).wrapping_mul(it.scale).wrapping_add(it.displacement);
-            (it.access, value(it.base).wrapping_add(offset), it.bytes * rounds)
+            let mask = if it.is_narrow { u32::MAX.into() } else { u64::MAX };
+            (it.access, value(it.base).wrapping_add(offset) & mask, it.bytes * rounds)
         })
     }
 }

@@ -3,9 +3,9 @@
 //! It changes only a copy of the registers and of the memory. An instruction that it does not know,
 //! or that needs memory which another process may change, gives `None` and changes nothing.
 
-use iced_x86::{ConditionCode, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Code, ConditionCode, Mnemonic, OpKind, Register};
 
-use super::instruction::Registers;
+use super::instruction::{Instruction, Registers};
 
 // The bits of `rflags`.
 const CARRY: u64 = 1;
@@ -22,14 +22,14 @@ pub trait Memory {
 }
 
 struct Interpreter<'a, M> {
-    it: &'a Instruction,
+    it: &'a iced_x86::Instruction,
     registers: Registers,
     memory: &'a mut M,
 }
 
 /// Returns the registers after `instruction`.
 pub fn interpret(
-    instruction: &Instruction,
+    Instruction { decoded: instruction, .. }: &Instruction,
     before: Registers,
     memory: &mut impl Memory,
 ) -> Option<Registers> {
@@ -225,12 +225,12 @@ impl<M: Memory> Interpreter<'_, M> {
             Pop if it.stack_pointer_increment() == 8 && it.op0_kind() == OpKind::Register => {
                 self.pop().and_then(|value| self.set(value))?
             }
-            Leave => {
+            Leave if it.code() == Code::Leaveq => {
                 self.registers.general[STACK] = self.registers.general[FRAME];
                 self.registers.general[FRAME] = self.pop()?;
             }
-            Jmp => self.registers.ip = self.get(0)?,
-            Call => {
+            Jmp if !it.is_jmp_far_indirect() => self.registers.ip = self.get(0)?,
+            Call if !it.is_call_far_indirect() => {
                 self.registers.ip = self.get(0)?;
                 self.push(it.next_ip())?;
             }

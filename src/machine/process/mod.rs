@@ -8,6 +8,7 @@ mod interpreter;
 mod placement;
 pub mod probe;
 mod program;
+mod symbols;
 mod walk;
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64", not(feature = "portable")))]
@@ -23,3 +24,11 @@ pub use self::image::{Image, Process};
 pub use self::instruction::{Access, Registers};
 pub use self::system::{IS_SUPPORTED, Tracee};
 pub use self::walk::{Mispredicted, Walk};
+#[cfg(feature = "internals")]
+pub use self::{
+    image::mappings_in,
+    instruction::Instruction,
+    interpreter::{Memory, interpret},
+    placement::cheapest_start,
+    symbols::Symbols,
+};

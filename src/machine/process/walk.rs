@@ -116,10 +116,8 @@ impl<'a> Walk<'a> {
     /// Goes on to the next instruction. Returns false if the process has ended.
     pub fn advance(&mut self) -> Result<bool> {
         let instruction = self.instruction()?;
-        let predicted = self
-            .prediction
-            .as_mut()
-            .and_then(|memory| interpret(&instruction.decoded, self.now, memory));
+        let predicted =
+            self.prediction.as_mut().and_then(|memory| interpret(&instruction, self.now, memory));
         if let Some(next) = predicted {
             self.ahead.push(std::mem::replace(&mut self.now, next).ip);
             return Ok(true);

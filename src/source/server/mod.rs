@@ -16,6 +16,8 @@ use anyhow::{Context, Result};
 
 use self::dsn::Dsn;
 pub use self::dsn::looks_like_dsn;
+#[cfg(feature = "internals")]
+pub use self::status::ids_in_export;
 use self::transaction::{Transaction, explained};
 use super::listing::{Entry, Listing};
 use super::{Blocks, Source};

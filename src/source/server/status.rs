@@ -36,7 +36,11 @@ fn exported_ids(transaction: &mut Transaction) -> Result<Option<HashSet<Xid>>> {
         return Ok(None);
     }
     let export = "SELECT pg_read_file('pg_snapshots/' || pg_export_snapshot())";
-    let file: String = transaction.row(export, &[])?.get(0)?;
+    ids_in_export(&transaction.row(export, &[])?.get::<String>(0)?)
+}
+
+/// The subtransactions in an exported snapshot's file. `None` unless it says that it has them all.
+pub fn ids_in_export(file: &str) -> Result<Option<HashSet<Xid>>> {
     let values = |key| file.lines().filter_map(move |line| line.strip_prefix(key));
     let ids = values("sxp:").map(|id| id.parse().map(Xid)).try_collect()?;
     Ok(values("sof:").eq(["0"]).then_some(ids))

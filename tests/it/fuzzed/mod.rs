@@ -5,11 +5,15 @@
 
 pub mod catalogs;
 pub mod lessons;
+pub mod options;
 pub mod pages;
 pub mod pasted;
 pub mod pglz;
+pub mod processes;
 pub mod queries;
+pub mod records;
 pub mod screens;
+pub mod servers;
 pub mod status;
 pub mod traces;
 
@@ -26,8 +30,8 @@ macro_rules! targets {
     };
 }
 
-pub static TARGETS: [Target; 8] =
-    targets![pages, status, catalogs, pglz, queries, pasted, traces, lessons];
+pub static TARGETS: [Target; 10] =
+    targets![pages, status, catalogs, pglz, queries, pasted, traces, lessons, processes, servers];
 
 /// Stands between an input's parts. Unlike a length, it survives insertions and deletions.
 const SEPARATOR: &[u8] = b"|@@|";

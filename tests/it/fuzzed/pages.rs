@@ -3,6 +3,7 @@
 
 use pgscanviz::internals::heap::churn::{Churn, Share};
 use pgscanviz::internals::heap::identify::identify;
+use pgscanviz::internals::heap::ordinary::{self, Ordinary};
 use pgscanviz::internals::heap::{BlockNumber, Geometry, large};
 use pgscanviz::internals::lesson::App;
 use pgscanviz::internals::machine::lanes::Kernel;
@@ -24,13 +25,17 @@ pub const KINDS: &str = "id int4, flag bool, i2 int2, i8 int8, o oid, f4 real, f
     t text, v varchar, c char(4), nm name, j json, u uuid, d date, tm time, tz timetz, ts timestamp, \
     tstz timestamptz, iv interval, b bytea";
 /// Columns, aggregates and a condition.
-const QUERIES: [[&str; 3]; 6] = [
+const QUERIES: [[&str; 3]; 10] = [
     [INTEGERS, "count(*)", ""],
     [INTEGERS, "sum(a), count(c)", ""],
     [INTEGERS, "count(*), sum(b)", "a between 2 and 900 and c is null"],
     ["a int2, b int4, c int2, d int8", "sum(b), sum(d)", "c <> 0"],
     [KINDS, "sum(n), max(t), min(tz), sum(iv), max(f8)", "f4 < 1e30"],
     [KINDS, "min(nm), max(d), max(u), min(ts)", "t <> 'x'"],
+    [KINDS, "count(j), sum(n), min(c)", "i8 not in (1, 2) and n < 1e9 and v in ('é', 'b')"],
+    [ordinary::COLUMNS, "sum(total), sum(price), max(note), min(at)", ""],
+    [ordinary::COLUMNS, "sum(qty), max(total)", "total > 5.5 and qty not in (1, 2)"],
+    [ordinary::COLUMNS, "count(note), min(price)", "note <> 'a' and price between 1 and 99"],
 ];
 
 /// A page that a server wrote, with a column of every decoded type.
@@ -48,7 +53,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let of_samples = SAMPLES.iter().map(|sample| sample.open().unwrap().relation.page(3).to_vec());
     let plain = [fresh, churned].into_iter().chain(of_samples);
     let plain = plain.flat_map(|page| (0..4).map(move |query| (query, page.clone())));
-    let all = plain.chain([4, 5].map(|query| (query, page_of_kinds())));
+    let mut mixed = vec![0; 8192];
+    Ordinary { seed: 1 }.write_page(&mut mixed, BlockNumber(0), 100);
+    let all = plain.chain([4, 5, 6].map(|query| (query, page_of_kinds())));
+    let all = all.chain([7, 8, 9].map(|query| (query, mixed.clone())));
     all.map(|(query, page)| [&[query, query, query][..], &page].concat()).collect()
 }
 

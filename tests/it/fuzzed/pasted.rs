@@ -9,6 +9,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let digits = hex::encode(&page);
     let quoted = Vec::from_iter(digits.as_bytes().chunks(70)).join(&b"+\r\n> "[..]);
     let utf16 = format!("\u{feff}\\x{digits}");
+    // A tar archive has its signature where a page may have any bytes.
+    let mut like_tar = page.clone();
+    like_tar[257..][..5].copy_from_slice(b"ustar");
     vec![
         include_bytes!("../../recorded/wrapped.txt").into(),
         include_bytes!("../../recorded/boxed-expanded.txt").into(),
@@ -16,6 +19,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         quoted,
         page,
+        like_tar,
+        b"\x1f\x8b\x08\0".into(),
     ]
 }
 

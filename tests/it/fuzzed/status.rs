@@ -1,9 +1,10 @@
-//! Tuple headers, judged by status files. The input's parts are a snapshot, the headers, and what
-//! every file of each of the four folders holds.
+//! Tuple headers, judged by status files. The input's parts are a snapshot, the headers, what every
+//! file of each of the four folders holds, and the files' description: `w` for 19's wide offsets,
+//! and `n` or `b` for a coverage of no ids or of those up to the last outcome.
 
-use pgscanviz::internals::heap::{Geometry, Page, Tuple};
+use pgscanviz::internals::heap::{Geometry, Page, Tuple, Xid};
 use pgscanviz::internals::mvcc::{
-    Excerpt, Folder, Segments, Snapshot, StatusFiles, VisibilityChecker,
+    Coverage, Description, Excerpt, Folder, Segments, Snapshot, StatusFiles, VisibilityChecker,
 };
 use pgscanviz::internals::source::samples::SAMPLES;
 
@@ -19,34 +20,54 @@ impl Segments for Files {
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let relation = SAMPLES[0].open().unwrap().relation;
-    let seed = |index: usize| {
-        let tuples = Page::new(relation.page(index)).unwrap().valid_tuples();
+    let headers = |page| {
+        let tuples = Page::new(page).unwrap().valid_tuples();
         let mut headers = Vec::from_iter(tuples.map(|(_, it)| &it.bytes()[..Tuple::MIN_SIZE]));
         headers.dedup_by_key(|header| (&header[..Tuple::T_FIELD3], &header[Tuple::T_INFOMASK..]));
-        let parts: [&[u8]; 6] = [
+        headers[..headers.len().min(16)].concat()
+    };
+    let seed = |index: usize| {
+        let parts: [&[u8]; 7] = [
             b"780:790:782,788",
-            &headers[..headers.len().min(16)].concat(),
+            &headers(relation.page(index)),
             &include_bytes!("../../../sample-data/pg_xact/0000")[..256],
             &include_bytes!("../../../sample-data/pg_subtrans/0000")[..3200],
             &include_bytes!("../../../sample-data/pg_multixact/offsets/0000")[..64],
             &include_bytes!("../../../sample-data/pg_multixact/members/0000")[..200],
+            [b"-", b"n", b"b"][index % 3],
         ];
         parts.join(SEPARATOR)
     };
-    relation.spread(8).map(seed).collect()
+    let wide: [&[u8]; 7] = [
+        b"2000:2000:",
+        &headers(include_bytes!("../../recorded/multixacts-19/heap")),
+        &include_bytes!("../../recorded/multixacts-19/pg_xact/0000")[..256],
+        b"",
+        &include_bytes!("../../recorded/multixacts-19/pg_multixact/offsets/0000")[..128],
+        &include_bytes!("../../recorded/multixacts-19/pg_multixact/members/000000000000000")[..200],
+        b"w",
+    ];
+    relation.spread(8).map(seed).chain([wide.join(SEPARATOR)]).collect()
 }
 
 pub fn check(input: &[u8]) -> bool {
-    let [snapshot, headers, folders @ ..] = first_parts::<6>(input);
+    let [snapshot, headers, folders @ .., letters] = first_parts::<7>(input);
     let snapshot = String::from_utf8_lossy(snapshot).parse::<Snapshot>().ok();
     if let Some(snapshot) = &snapshot {
         assert_eq!(snapshot.to_string().parse::<Snapshot>().unwrap(), *snapshot);
     }
-    let files = StatusFiles::new(Box::new(Files(folders.map(Vec::from))), Geometry::DEFAULT);
+    let coverage = match letters {
+        _ if letters.contains(&b'n') => Coverage::None,
+        _ if letters.contains(&b'b') => Coverage::up_to_last_outcome(Xid::FIRST_NORMAL, folders[0]),
+        _ => Coverage::All,
+    };
+    let description = Description { coverage, has_wide_offsets: letters.contains(&b'w') };
+    let open = |segments| StatusFiles::new(segments, Geometry::DEFAULT).described(description);
+    let files = open(Box::new(Files(folders.map(Vec::from))));
     let (snapshot, tuples) = (snapshot.as_ref(), headers.chunks(Tuple::MIN_SIZE));
     let tuples = tuples.take(16).filter_map(Tuple::new);
     let copies = Excerpt::of(&files, Geometry::DEFAULT, snapshot, tuples.clone());
-    let copies = StatusFiles::new(Box::new(copies), Geometry::DEFAULT);
+    let copies = open(Box::new(copies));
     let mut checker = VisibilityChecker::new(snapshot, &files);
     for tuple in tuples {
         let verdict = checker.verdict(tuple);

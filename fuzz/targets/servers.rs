@@ -1,0 +1,3 @@
+#![no_main]
+
+pgscanviz_fuzz::target!(servers);
