@@ -40,12 +40,6 @@ mod writing;
 #[cfg(feature = "cli")]
 pub use cli::main;
 
-/// A second copy of the parsers of option values, for the fuzzers, since `cli` exports only `main`.
-#[cfg(all(feature = "internals", feature = "cli", not(test)))]
-#[allow(clippy::duplicate_mod)]
-#[path = "cli/values.rs"]
-pub mod option_values;
-
 /// The layers, for the project's own tests. Other builds export nothing, so dead code shows there.
 #[cfg(feature = "internals")]
 pub mod internals {
@@ -56,4 +50,6 @@ pub mod internals {
     export!(heap machine mvcc progress query run scan source timeline);
     #[cfg(feature = "cli")]
     export!(bench capture export lesson look redaction terminal text trace_file ui warning writing);
+    #[cfg(feature = "cli")]
+    pub use crate::cli::values as option_values;
 }

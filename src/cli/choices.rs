@@ -9,7 +9,6 @@ use crate::export::Format;
 use crate::machine::lanes::Kernel;
 use crate::scan::io::Variant;
 use crate::scan::seq::{STRATEGIES, Strategy};
-use crate::source::samples::{SAMPLES, Sample};
 use crate::ui::Panel;
 
 /// One of a list of names, which help and errors show.
@@ -64,11 +63,6 @@ pub fn sequential_variant() -> Choice<Variant> {
 pub fn strategies_with_a_distance() -> String {
     let with_one = STRATEGIES.iter().filter(|strategy| strategy.distance.is_some());
     with_one.map(|strategy| strategy.name).collect::<Vec<_>>().join(", ")
-}
-
-pub fn sample() -> Choice<&'static Sample> {
-    let name = |sample: &Sample| PossibleValue::new(sample.name).help(sample.summary);
-    Choice(SAMPLES.iter().map(|sample| (name(sample), sample)).collect())
 }
 
 /// Offers only what this CPU can run.

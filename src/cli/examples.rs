@@ -10,8 +10,9 @@ examples! {
     WATCH:
         "pgscanviz                              # plays a scan of a bundled table; ? helps",
         "pgscanviz lesson 1                     # start here if scans are new to you",
-        "pgscanviz --example 1                  # a bitmap regression beside its fix",
-        "pgscanviz \"$PGDATA\" --table orders     # your own, with no server",
+        "pgscanviz --sample planets             # an UPDATE and a DELETE, as rows",
+        "pgscanviz --example 1                  # a slow bitmap scan beside its fix",
+        "pgscanviz \"$PGDATA\" --table orders     # a table of your own, with no server",
         "pgscanviz --dsn dbname=shop --table orders",
         "pgscanviz --server \"$PG_BIN\"           # what a real build of PostgreSQL does";
     LESSON:
@@ -20,8 +21,9 @@ examples! {
         "pgscanviz lesson 2 --print >mine.toml && pgscanviz lesson mine.toml --check";
     RECORD:
         "pgscanviz record --example 1 --theme light --duration 10s --out late-decrement.gif",
-        "pgscanviz record --screen race --sample large --out race.svg",
-        "pgscanviz record --lesson 3 --speed 2 --out forward.cast";
+        "pgscanviz record --example 1 --panel counters --at 30% --pixels 1920x1080 --out slide.png",
+        "pgscanviz record --screen race --sample large --bare --out race.svg",
+        "pgscanviz record --lesson 3 --out forward.html";
     REPLAY:
         "pgscanviz bitmap --sample bitmap --where 'a < 9' --workers 2 --save-trace run",
         "pgscanviz replay run",

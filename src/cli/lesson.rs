@@ -11,33 +11,41 @@ use super::screen_options::ScreenOptions;
 use super::script::Script;
 use crate::lesson::{self, App, EMBEDDED, Player};
 use crate::run::{Executor, ThisMachine};
-use crate::text::{aligned_columns, counted, printable};
+use crate::text::{aligned_columns, counted, hanging, printable};
 use crate::trace_file::WithBundledMaps;
-use crate::ui::figure_groups;
+use crate::ui::{GLOSSARY, figure_groups};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A lesson's name or number, or your own file [default: list the lessons]
+    /// The name or the number of a lesson, or the file of your own [default: list the lessons]
     #[arg(value_name = "NAME|FILE")]
     lesson: Option<PathBuf>,
-    /// Print its text, to start your own from
+    /// Print the lesson's file, as a starting point for your own
     #[arg(long, requires = "lesson", conflicts_with = "check")]
     print: bool,
-    /// Only play it through unseen, and report its first mistake
+    /// Play the lesson through without showing it, and report its first mistake
     #[arg(long, requires = "lesson")]
     check: bool,
     /// List the figures that a caption can quote
     #[arg(long, conflicts_with = "lesson")]
     figures: bool,
+    /// Print the glossary of the terms that the lessons and the screens use
+    #[arg(long, conflicts_with_all = ["lesson", "figures"])]
+    glossary: bool,
     #[command(flatten)]
     screens: ScreenOptions,
     #[command(flatten)]
     live: LiveOptions,
 }
 
-pub fn run(args: Args) -> Result<Status> {
+pub fn run(mut args: Args) -> Result<Status> {
     let Some(typed) = &args.lesson else {
-        return print(&if args.figures { figures() } else { list()? }).map(|()| Status::Done);
+        let text = match (args.figures, args.glossary) {
+            (true, _) => figures(),
+            (_, true) => glossary(),
+            _ => list()?,
+        };
+        return print(&text).map(|()| Status::Done);
     };
     let script = Script::find(typed)?;
     if args.print {
@@ -45,7 +53,7 @@ pub fn run(args: Args) -> Result<Status> {
         return print(&(lines.join("\n") + "\n")).map(|()| Status::Done);
     }
     let lesson = script.parse()?;
-    let starts = script.starts(&lesson, &args.screens)?;
+    let starts = script.starts(&lesson, &args.screens, &mut args.live.look)?;
     let reasons = match args.check || !script.is_embedded() {
         true => script.dry_run_untimed(&lesson, &starts)?,
         false => Vec::new(),
@@ -63,11 +71,9 @@ pub fn run(args: Args) -> Result<Status> {
         return print(&verdict).map(|()| Status::Done);
     }
     live::require_terminal(args.screens.source.is_standard_input())?;
-    args.live.show(
-        App::of_lesson(Player::new(lesson, starts)),
-        Executor::new(WithBundledMaps(ThisMachine)),
-        || Ok(()),
-    )
+    let mut app = App::of_lesson(Player::new(lesson, starts));
+    app.course = script.course(&args.screens, &args.live.look);
+    args.live.show(app, Executor::new(WithBundledMaps(ThisMachine)), || Ok(()))
 }
 
 fn list() -> Result<String> {
@@ -80,10 +86,17 @@ fn list() -> Result<String> {
         ]);
     }
     Ok(format!(
-        "{}\n\nOpen one with `pgscanviz lesson 1`. Each takes under five minutes.\n\
+        "{}\n\nThe lessons are one course, which needs nothing but SQL. Start with\n\
+         `pgscanviz lesson 1`. Each takes about five minutes, and n opens the next.\n\
          To write your own, start from `pgscanviz lesson 1 --print`.\n",
         aligned_columns(&rows, 2, 3).trim_end()
     ))
+}
+
+fn glossary() -> String {
+    let entry =
+        |(term, meaning): &(&str, &str)| hanging(&format!("{term:<17}"), meaning, 80) + "\n";
+    GLOSSARY.iter().map(entry).collect()
 }
 
 fn figures() -> String {

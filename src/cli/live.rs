@@ -19,13 +19,7 @@ use crate::text::shown;
 #[derive(clap::Args)]
 pub struct LiveOptions {
     #[command(flatten)]
-    look: LookOptions,
-    /// Show fewer, larger panels, and the keys that are pressed; F switches
-    #[arg(long, alias = "present", help_heading = "Looks")]
-    presenter: bool,
-    /// Leave the mouse to the terminal, for selecting text
-    #[arg(long, help_heading = "Looks")]
-    no_mouse: bool,
+    pub look: LookOptions,
     /// The format that the R key records in
     #[arg(long, value_name = "FORMAT", default_value = "gif", help_heading = "Saving")]
     #[arg(value_parser = choices::moving_format())]
@@ -54,7 +48,7 @@ impl LiveOptions {
         executor: Executor,
         afterwards: impl FnOnce() -> Result<()>,
     ) -> Result<Status> {
-        if self.presenter {
+        if self.look.presenter {
             app.present();
         }
         let look = self.look.for_terminal();
@@ -67,7 +61,7 @@ impl LiveOptions {
             self.privacy.redaction(),
         );
         let ending = terminal::run(
-            Session { app, executor, look, has_mouse: !self.no_mouse },
+            Session { app, executor, look, has_mouse: !self.look.no_mouse },
             &mut recorder,
         );
         recorder.saved.iter().for_each(|path| notify(&format!("saved {}", shown(path))));

@@ -18,7 +18,7 @@ enum Theme {
     Auto,
     Dark,
     Light,
-    /// Likewise, in colours that red-green blindness keeps apart
+    /// As auto, in colours that people with red-green blindness can tell apart
     #[value(aliases = ["color-blind", "colourblind", "colorblind"])]
     ColourBlind,
     #[value(alias = "color-blind-dark")]
@@ -27,12 +27,12 @@ enum Theme {
     ColourBlindLight,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Looks")]
 pub struct LookOptions {
-    /// A dark or a light theme also paints the background
-    #[arg(long, default_value = "auto", value_parser = choices::of::<Theme>())]
-    theme: Theme,
+    /// The colours to draw in. A dark or a light theme also paints the background [default: auto]
+    #[arg(long, value_parser = choices::of::<Theme>())]
+    theme: Option<Theme>,
     /// How many colours to use [default: as NO_COLOR, COLORTERM and TERM say; full in a recording]
     #[arg(long, aliases = ["colors", "color", "colour"], value_name = "DEPTH")]
     #[arg(value_parser = choices::of::<Depth>())]
@@ -40,15 +40,40 @@ pub struct LookOptions {
     /// Draw with ASCII characters only [default: where the locale is not UTF-8]
     #[arg(long)]
     ascii: bool,
+    /// Show the main figures in large digits, and the keys that are pressed. The F key switches this
+    #[arg(long, alias = "present")]
+    pub presenter: bool,
+    /// Leave the mouse to the terminal, for selecting text
+    #[arg(long)]
+    pub no_mouse: bool,
 }
 
 impl LookOptions {
+    /// Takes from `other` what is not set here, but for presenter mode. A terminal or a recording
+    /// has one look from start to end.
+    pub fn inherit(&mut self, other: &Self) {
+        (self.theme, self.colours) = (self.theme.or(other.theme), self.colours.or(other.colours));
+        (self.ascii, self.no_mouse) = (self.ascii || other.ascii, self.no_mouse || other.no_mouse);
+    }
+
+    pub fn contradicts(&self, other: &Self) -> bool {
+        self.theme.zip(other.theme).is_some_and(|(own, its)| own != its)
+            || self.colours.zip(other.colours).is_some_and(|(own, its)| own != its)
+    }
+
+    fn theme(&self) -> Theme {
+        self.theme.unwrap_or(Theme::Auto)
+    }
+
     /// The look of a recording, which ignores the environment so as to be the same anywhere.
     pub fn for_recording(&self) -> Look {
         use Theme::*;
         Look {
-            is_light: matches!(self.theme, Light | ColourBlindLight),
-            is_colour_blind: matches!(self.theme, ColourBlind | ColourBlindDark | ColourBlindLight),
+            is_light: matches!(self.theme(), Light | ColourBlindLight),
+            is_colour_blind: matches!(
+                self.theme(),
+                ColourBlind | ColourBlindDark | ColourBlindLight
+            ),
             paints_background: true,
             depth: self.colours.unwrap_or(Depth::Full),
             is_ascii: self.ascii,
@@ -60,7 +85,7 @@ impl LookOptions {
         let depth = self.colours.unwrap_or_else(terminals_depth);
         let look =
             Look { depth, is_ascii: self.ascii || !is_utf8_locale(), ..self.for_recording() };
-        if !matches!(self.theme, Theme::Auto | Theme::ColourBlind) || depth == Depth::None {
+        if !matches!(self.theme(), Theme::Auto | Theme::ColourBlind) || depth == Depth::None {
             return look;
         }
         let is_light = has_light_background();

@@ -33,6 +33,7 @@ mod picture_options;
 mod progress_bar;
 mod record;
 mod replay;
+mod samples;
 mod scan;
 mod screen_options;
 mod script;
@@ -41,7 +42,7 @@ mod server_options;
 mod source;
 mod tables;
 mod tracing;
-mod values;
+pub mod values;
 mod watch;
 
 use std::io;
@@ -56,7 +57,8 @@ use crate::query::QueryError;
 
 /// Watch PostgreSQL's heap scans run, on real heap files.
 ///
-/// With no command, opens the visualizer on SOURCE, on a real server's query, or on a bundled sample.
+/// With no command, pgscanviz opens its screens on the table in SOURCE, on a real server's query, or on
+/// a table that comes with the program. If scans are new to you, start with `pgscanviz lesson 1`.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, max_term_width = 100)]
 #[command(after_help = examples::WATCH)]
@@ -69,7 +71,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// List the lessons, or open one
+    /// Take the course, or play a lesson of your own
     #[command(alias = "lessons")]
     #[command(after_help = examples::LESSON)]
     Lesson(Box<lesson::Args>),
@@ -94,14 +96,14 @@ enum Command {
     /// Capture what a real server does with a query: on one page, or in a whole run
     #[command(after_help = examples::CAPTURE)]
     Capture(Box<capture::Args>),
-    /// Time strategies, variants or real servers side by side
+    /// Time several ways to scan, or several builds of PostgreSQL, side by side
     #[command(subcommand)]
     #[command(after_help = examples::BENCH)]
     Bench(Box<bench::Kind>),
     /// List the tables in a data directory or on a server
     #[command(after_help = examples::TABLES)]
     Tables(tables::Args),
-    /// Write a heap file
+    /// Generate a table, as a heap file
     #[command(after_help = examples::GEN)]
     Gen(generate::Args),
     /// Say what this machine can measure, and how to enable the rest

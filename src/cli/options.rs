@@ -82,7 +82,11 @@ impl QueryOptions {
     pub fn resolve(&self, context: &ScanContext, default: Select) -> Result<Query, UsageError> {
         let (select, filter) =
             (self.select.clone().unwrap_or(default), self.filter.clone().unwrap_or_default());
-        Ok(Query::new(&context.source.columns, &select, &filter)?)
+        let query = Query::new(&context.source.columns, &select, &filter);
+        query.map_err(|error| match context.source.require_values() {
+            Ok(()) => error.into(),
+            Err(lack) => UsageError(lack.to_string()),
+        })
     }
 
     pub fn query(&self, context: &ScanContext, default: Select) -> Result<Query, UsageError> {

@@ -1,6 +1,6 @@
 //! `pgscanviz record`: a screen, a lesson, a script or a trace as a file, with no terminal.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -64,9 +64,6 @@ pub struct Args {
     screens: ScreenOptions,
     #[command(flatten)]
     look: LookOptions,
-    /// Show fewer, larger panels, and the keys that are pressed
-    #[arg(long, alias = "present", help_heading = "Looks")]
-    presenter: bool,
     #[command(flatten)]
     privacy: PrivacyOption,
     #[command(flatten)]
@@ -86,10 +83,12 @@ pub fn run(args: Args) -> Result<Status> {
         (Some(name), _) => Some(Script::find(name)?),
         (_, path) => path.as_deref().map(Script::read).transpose()?,
     };
-    let trace = args.screens.source.path().filter(|path| trace_file::is_trace(path));
-    let trace = trace.map(trace_file::read).transpose()?;
     let lesson = script.as_ref().map(Script::parse).transpose()?;
-    let mut starts = args.starts(script.as_ref().zip(lesson.as_ref()), trace.as_ref())?;
+    let trace = args.replayed(lesson.as_ref()).map(trace_file::read).transpose()?;
+    let mut look = args.look.clone();
+    let mut starts =
+        args.starts(script.as_ref().zip(lesson.as_ref()), trace.as_ref(), &mut look)?;
+    plan.look = look.for_recording();
     let lesson = lesson.unwrap_or_else(|| args.one_screen(starts[0].as_ref()));
     starts.resize(lesson.steps.len(), None);
     let credit = trace.as_ref().map(replay::credit);
@@ -119,7 +118,7 @@ pub fn run(args: Args) -> Result<Status> {
     let start = || {
         let mut app = App::of_lesson(Player::new(lesson.clone(), starts.clone()));
         app.notice = credit.clone().map(Ok);
-        if args.presenter {
+        if look.presenter {
             app.present();
         }
         app
@@ -194,27 +193,29 @@ impl Args {
         })
     }
 
+    /// The trace whose saved runs are to be shown. One that is asked anything new only gives its pages.
+    fn replayed(&self, lesson: Option<&Lesson>) -> Option<&Path> {
+        let ScreenOptions { source, query, servers, since, .. } = &self.screens;
+        let opens = lesson.is_some_and(|it| it.steps.iter().any(|step| step.open.is_some()));
+        let asks =
+            opens || self.measure || query.is_given() || servers.is_given() || since.is_some();
+        source.path().filter(|path| !asks && trace_file::is_trace(path))
+    }
+
     /// What each step opens the screens on, if it opens them.
     fn starts(
         &self,
         script: Option<(&Script, &Lesson)>,
         trace: Option<&Trace>,
+        look: &mut LookOptions,
     ) -> Result<Vec<Option<Start>>> {
         let mut starts = match (trace, script) {
-            (Some(_), _)
-                if self.measure
-                    || self.screens.query.is_given()
-                    || self.screens.servers.is_given() =>
-            {
-                bail_usage!(
-                    "a trace brings its own query and times; leave out --measure and the query"
-                )
+            (Some(trace), _) => {
+                let mut start = Start::of_trace(trace, self.screens.screen);
+                start.setup.compared_snapshot.clone_from(&self.screens.compare_snapshot);
+                vec![Some(start)]
             }
-            (Some(_), Some((_, lesson))) if lesson.steps.iter().any(|step| step.open.is_some()) => {
-                bail_usage!("a script for a trace cannot use open; its keys can change the screen")
-            }
-            (Some(trace), _) => vec![Some(Start::of_trace(trace, self.screens.screen))],
-            (None, Some((script, lesson))) => script.starts(lesson, &self.screens)?,
+            (None, Some((script, lesson))) => script.starts(lesson, &self.screens, look)?,
             (None, None) => vec![Some(self.screens.start()?)],
         };
         if trace.is_none() && !self.measure {

@@ -16,13 +16,13 @@ use crate::ui::{Start, Tab, Ui};
 pub struct Args {
     /// A file that --save-trace wrote
     trace: PathBuf,
-    /// The screen to open on [default: that of the latest run]
+    /// The screen to open on [default: the one that shows the trace's latest run]
     #[arg(long, value_parser = choices::of::<Tab>())]
     screen: Option<Tab>,
     /// A second trace of a real server, whose captures are shown beside the first's
     #[arg(long, value_name = "TRACE", conflicts_with = "about")]
     beside: Option<PathBuf>,
-    /// Only print where it was made, and what it holds
+    /// Only print where the trace was made and what it holds
     #[arg(long)]
     about: bool,
     #[command(flatten)]

@@ -1,8 +1,9 @@
 //! The options that say what the screens open on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 use super::input::{self, InputOptions};
 use super::io_options::{BitmapOptions, ReadOptions, WorkMemOption, WorkerOptions, defaults_on};
@@ -15,48 +16,59 @@ use crate::bench::bitmap::{DEFAULT_ROWS, Grid, Tables};
 use crate::bench::seq::freund;
 use crate::capture::ScanKind;
 use crate::machine::{host, os};
+use crate::mvcc::Snapshot;
 use crate::run::{BitmapTable, Catalog, EXAMPLES};
 use crate::scan::io::{Cache, RecheckFlag, SIMULATED_READ_DELAY, Settings, Variant};
 use crate::scan::seq::{STRATEGIES, Strategy};
 use crate::scan::{MAX_TRACED_WORKERS, ScanInput};
-use crate::source::Source;
 use crate::source::table::Table;
 use crate::source::table_cache::TableCache;
+use crate::source::{Origin, Source};
+use crate::text::shown;
 use crate::trace_file::bundled_captures;
 use crate::ui::{BitmapSetup, LANES, MAX_SERVERS, Setup, Start, Tab};
 
 #[derive(Clone, clap::Args)]
 pub struct ScreenOptions {
-    /// The screen to open on [default: page]
+    /// The screen to open on [default: page; rows for the planets samples]
     #[arg(long, value_parser = choices::of::<Tab>())]
     pub screen: Option<Tab>,
-    /// Open Workers on one of its six examples; 1 is the late decrement
+    /// Open the Workers screen on one of its six examples of a prefetching fault beside its fix
     #[arg(long, value_name = "N", value_parser = values::number::<usize>(1..=EXAMPLES.len() as u64))]
     example: Option<usize>,
     /// The strategy that the Page screen opens with
     #[arg(long, default_value = Strategy::initial().name, value_parser = choices::strategy())]
     strategy: &'static Strategy,
-    /// The two to four that the Race screen opens with [default: forward, --strategy and simd]
+    /// The two to four strategies that the Race screen opens with [default: forward, --strategy and simd]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choices::strategy())]
     #[arg(hide_possible_values = true)]
     strategies: Vec<&'static Strategy>,
     #[command(flatten)]
     plan: PlanOptions,
-    /// The kind of scan that Workers and Bench open with [default: bitmap on Workers, seq on Bench]. With
-    /// --variant, --io-method or --hits, Workers shows a sequential scan's reads and not its chunks
+    /// The kind of scan that the Workers and Bench screens open with [default: bitmap on Workers, seq on
+    /// Bench]. Workers shows how a sequential scan is divided into chunks, or its reads if you also give
+    /// --variant, --io-method or --hits
     #[arg(long, value_parser = choices::of::<ScanKind>())]
     scan: Option<ScanKind>,
-    /// How Workers prefetches, or two ways to show side by side [default: the server's, or pg16]
+    /// How the Workers screen prefetches. Two variants are shown side by side [default: the server's, or pg16]
     #[arg(long, alias = "variants", value_name = "LIST", value_delimiter = ',')]
     #[arg(value_parser = choices::of::<Variant>())]
     variant: Vec<Variant>,
-    /// With --skip-fetch, whose recheck flag decides whether to advise a page; or both, side by side
+    /// With --skip-fetch, the page whose recheck flag decides whether a page is advised. Give both
+    /// values to see them side by side
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "prefetched")]
     #[arg(value_parser = choices::of::<RecheckFlag>())]
     recheck_flag: Vec<RecheckFlag>,
-    /// Where Bench keeps the bitmap grid's tables [default: pgscanviz in your cache folder]
+    /// The folder in which the Bench screen keeps its generated tables [default: pgscanviz in your cache folder]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
+    /// Mark what has changed since this earlier trace or heap file of the same table
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["captured", "server", "sql"])]
+    pub since: Option<PathBuf>,
+    /// Snapshot A of the Rows screen, as pg_current_snapshot() prints it [default: that of the earlier
+    /// stage, or one from before the page's first update or delete]
+    #[arg(long, value_name = "XMIN:XMAX:XIP")]
+    pub compare_snapshot: Option<Snapshot>,
     /// Open the bundled captures of two real servers, PostgreSQL 16 and 18
     #[arg(long, conflicts_with_all = ["source", "sample", "dsn", "table", "db", "blocks", "server", "sql", "set", "select", "filter"])]
     pub captured: bool,
@@ -103,11 +115,35 @@ impl ScreenOptions {
             let (input, catalog) = input::open(&self.source, options)?;
             self.on(input, catalog)?
         };
+        if let Some(path) = &self.since {
+            let earlier = self.earlier_stage(path, &start.input.context.source);
+            start.setup.earlier =
+                Some(earlier.with_context(|| format!("--since {}", shown(path)))?);
+        }
         if !self.strategies.is_empty() {
             start.setup.lanes.clone_from(&self.strategies);
         }
         start.setup.lanes.truncate(LANES.end() - start.setup.steppers.len());
         Ok(start)
+    }
+
+    pub fn is_since_standard_input(&self) -> bool {
+        self.since.as_ref().is_some_and(|path| self.source.with_path(path).is_standard_input())
+    }
+
+    /// Takes the options' paths as relative to `folder`.
+    pub fn resolve_in(&mut self, folder: &Path) {
+        self.source.resolve_in(folder);
+        self.since.iter_mut().for_each(|path| *path = folder.join(&path));
+    }
+
+    fn earlier_stage(&self, path: &Path, later: &Source) -> Result<Arc<ScanInput>> {
+        let earlier = self.source.with_path(path).open()?;
+        ensure!(
+            earlier.relation.geometry() == later.relation.geometry(),
+            "its pages have another size; name an earlier copy of the same table"
+        );
+        Ok(Arc::new(ScanInput::counting(earlier)?))
     }
 
     /// The number of real servers that have lanes of their own in a race, at most.
@@ -147,7 +183,11 @@ impl ScreenOptions {
     }
 
     fn on(&self, input: ScanInput, catalog: Option<Catalog>) -> Result<Start> {
-        let default_tab = if self.example.is_some() { Tab::Workers } else { Tab::Page };
+        let default_tab = match self.example {
+            Some(_) => Tab::Workers,
+            None if self.source.is_planets() => Tab::Rows,
+            None => Tab::Page,
+        };
         let setup = Setup {
             tab: self.screen.unwrap_or(default_tab),
             plans: self.plan.plans(&Vec::from_iter(STRATEGIES)),
@@ -170,6 +210,9 @@ impl ScreenOptions {
             catalog,
             example: self.example.map(|number| number - 1),
             saved: Vec::new(),
+            earlier: None,
+            compared_snapshot: self.compare_snapshot.clone(),
+            presents: false,
         };
         Ok(Start { input, setup })
     }
@@ -198,8 +241,9 @@ impl ScreenOptions {
             source,
             Settings { variant, is_sequential, workers: 4, eic: 8, ..Settings::default() },
         );
-        // A sample lies in the OS cache, where advice would have no wait to hide.
-        if source.is_sample() && self.workers.cache.is_none_or(|cache| cache == Cache::Warm)
+        // A sample or a trace lies in memory, where advice would have no wait to hide.
+        if matches!(source.origin, Origin::Sample | Origin::Trace(_))
+            && self.workers.cache.is_none_or(|cache| cache == Cache::Warm)
             || !os::TAKES_ADVICE
         {
             default.read_delay = SIMULATED_READ_DELAY;

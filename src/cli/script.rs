@@ -3,14 +3,18 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::lesson_open::Open;
+use super::look_options::LookOptions;
 use super::progress_bar::with_plain_progress_bar;
 use super::screen_options::ScreenOptions;
 use super::{lesson_open, values};
-use crate::lesson::{self, AtLine, EMBEDDED, Embedded, Lesson, MAX_BYTES, Mistake, dry_run};
+use crate::lesson::{self, AtLine, Course, EMBEDDED, Lesson, MAX_BYTES, Mistake, Player, dry_run};
 use crate::run::{Executor, Untimed};
+use crate::scan::ScanInput;
 use crate::text::{decoded, nearest, printable, shortened, shown, size};
 use crate::trace_file::WithBundledMaps;
 use crate::ui::Start;
@@ -20,6 +24,31 @@ pub struct Script {
     pub text: String,
     /// The lesson's file. A built-in lesson has none.
     path: Option<PathBuf>,
+    /// A built-in lesson's place in the course.
+    index: Option<usize>,
+}
+
+/// The saved stage of a table that a lesson opened last, and the stage before that one.
+#[derive(Default)]
+struct Stages {
+    latest: Option<(PathBuf, Arc<ScanInput>)>,
+    earlier: Option<Arc<ScanInput>>,
+}
+
+impl Stages {
+    /// Has `start` mark its changes since the stage before, if both are of the same table.
+    fn compare(&mut self, stage: Option<PathBuf>, start: &mut Start) {
+        let Some(stage) = stage else { return };
+        let source = &start.input.context.source;
+        if let Some((_, latest)) = self.latest.take().filter(|(path, _)| *path != stage) {
+            let other = &latest.context.source;
+            let is_same_table = other.name == source.name
+                && other.relation.geometry() == source.relation.geometry();
+            self.earlier = is_same_table.then_some(latest);
+        }
+        self.latest = Some((stage, Arc::new(start.input.clone())));
+        start.setup.earlier = start.setup.earlier.take().or(self.earlier.clone());
+    }
 }
 
 const NO_GRID: &str = "a lesson never runs the grid, which writes tables and evicts them";
@@ -28,10 +57,10 @@ impl Script {
     /// Finds a lesson by its name, its number or its file.
     pub fn find(typed: &Path) -> Result<Self> {
         let name = values::tidy(&typed.to_string_lossy()).replace([' ', '_'], "-");
-        let by_number =
-            name.parse::<usize>().ok().and_then(|number| EMBEDDED.get(number.checked_sub(1)?));
-        match by_number.or(EMBEDDED.iter().find(|lesson| lesson.name == name)) {
-            Some(Embedded { text, .. }) => Ok(Self { text: (*text).into(), path: None }),
+        let by_number = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+        let by_number = by_number.filter(|&index| index < EMBEDDED.len());
+        match by_number.or(EMBEDDED.iter().position(|lesson| lesson.name == name)) {
+            Some(index) => Ok(Self::embedded(index)),
             None if typed.exists() || name.contains(['.', '/']) => Self::read(typed),
             None => {
                 let near = nearest(&name, EMBEDDED.iter().map(|lesson| (lesson.name, lesson.name)));
@@ -45,6 +74,10 @@ impl Script {
         }
     }
 
+    fn embedded(index: usize) -> Self {
+        Self { text: EMBEDDED[index].text.into(), path: None, index: Some(index) }
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
         let read = File::open(path)
@@ -56,7 +89,7 @@ impl Script {
             shown(path),
             size(MAX_BYTES as u64)
         );
-        Ok(Self { text: decoded(&bytes).into(), path: Some(path.into()) })
+        Ok(Self { text: decoded(&bytes).into(), path: Some(path.into()), index: None })
     }
 
     pub fn parse(&self) -> Result<Lesson> {
@@ -64,54 +97,93 @@ impl Script {
     }
 
     /// Opens what each step names. One that names no table gets the one `given` on the command
-    /// line.
-    pub fn starts(&self, lesson: &Lesson, given: &ScreenOptions) -> Result<Vec<Option<Start>>> {
-        let mut options = Vec::new();
-        let mut uses_given = lesson.steps[0].open.is_none();
-        for step in &lesson.steps {
-            let open = step.open.as_ref().map(|open| self.options(open).map(|it| (open.line, it)));
-            let mut open = open.transpose().map_err(|mistake| self.explained(mistake.into()))?;
-            for (_, own) in
-                open.iter_mut().filter(|(_, own)| !own.source.is_named() && !own.captured)
-            {
+    /// line. `look` is the command line's too, and takes whatever else the lesson says about looks.
+    pub fn starts(
+        &self,
+        lesson: &Lesson,
+        given: &ScreenOptions,
+        look: &mut LookOptions,
+    ) -> Result<Vec<Option<Start>>> {
+        let explained = |mistake: Mistake| self.explained(mistake.into());
+        let mut opens = self.opens(lesson).map_err(explained)?;
+        let mut uses_given = opens[0].is_none();
+        for AtLine { value: Open { screens: own, look: own_look }, .. } in
+            opens.iter_mut().flatten()
+        {
+            look.inherit(own_look);
+            own.placed.machine.inherit(&given.placed.machine);
+            if !own.source.is_named() && !own.captured {
                 own.source.inherit(&given.source);
                 own.query.inherit(&given.query);
                 own.verify.inherit(&given.verify);
+                own.since = own.since.take().or(given.since.clone());
                 uses_given = true;
             }
-            options.push(open);
         }
-        if given.servers.is_given() && options.iter().any(Option::is_some) {
+        if given.servers.is_given() && opens.iter().any(Option::is_some) {
             bail_usage!(
                 "a script for a real server cannot use open; its keys can change the screen"
             );
         } else if given.source.is_named() && !uses_given {
             bail_usage!("this lesson opens its own tables; leave out the one that you named");
         }
-        let start = |(step, open): (usize, Option<(usize, ScreenOptions)>)| match open {
-            Some((line, mut options)) => {
-                options.placed.machine.inherit(&given.placed.machine);
-                let start =
-                    options.start().map_err(|error| Mistake::new(line, format!("{error:#}")));
-                start.map(Some).map_err(|mistake| self.explained(mistake.into()))
-            }
-            None => (step == 0).then(|| given.start()).transpose(),
-        };
-        let mut starts = options.into_iter().enumerate().map(start).collect::<Result<Vec<_>>>()?;
-        // Merely showing the grid runs it, if its tables are there.
-        starts.iter_mut().flatten().for_each(|start| start.setup.grid = Err(NO_GRID.into()));
+        let (mut starts, mut stages) = (Vec::new(), Stages::default());
+        for open in &opens {
+            let (options, mut start, presents) = match open {
+                Some(AtLine { line, value: Open { screens, look } }) => {
+                    let failed = |error| explained(Mistake::new(*line, format!("{error:#}")));
+                    (screens, screens.start().map_err(failed)?, look.presenter)
+                }
+                None if starts.is_empty() => (given, given.start()?, false),
+                None => {
+                    starts.push(None);
+                    continue;
+                }
+            };
+            stages.compare(options.source.stage(), &mut start);
+            start.setup.presents = presents || look.presenter;
+            // Merely showing the grid runs it, if its tables are there.
+            start.setup.grid = Err(NO_GRID.into());
+            starts.push(Some(start));
+        }
         Ok(starts)
     }
 
-    fn options(
-        &self,
-        AtLine { line, value: words }: &AtLine<Vec<String>>,
-    ) -> Result<ScreenOptions, Mistake> {
-        let mut options = lesson_open::parse(words).map_err(|words| Mistake::new(*line, words))?;
-        options
-            .source
-            .resolve_in(self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")));
-        Ok(options)
+    fn opens(&self, lesson: &Lesson) -> Result<Vec<Option<AtLine<Open>>>, Mistake> {
+        let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let mut opens: Vec<Option<AtLine<Open>>> = Vec::new();
+        for step in &lesson.steps {
+            let Some(AtLine { line, value: words }) = step.open.clone() else {
+                opens.push(None);
+                continue;
+            };
+            let mut value =
+                lesson_open::parse(&words).map_err(|words| Mistake::new(line, words))?;
+            value.screens.resolve_in(folder);
+            if let Some(other) =
+                opens.iter().flatten().find(|it| it.value.look.contradicts(&value.look))
+            {
+                let words = format!(
+                    "a lesson has one --theme and one --colours, and line {} gives another; keep one of them",
+                    other.line
+                );
+                return Err(Mistake::new(line, words));
+            }
+            opens.push(Some(AtLine { line, value }));
+        }
+        Ok(opens)
+    }
+
+    /// The lessons that follow this one, if it is one of the program's own.
+    pub fn course(&self, given: &ScreenOptions, look: &LookOptions) -> Option<Course> {
+        let (given, look) = (given.clone(), look.clone());
+        let open = move |index: usize| {
+            let script = Self::embedded(index);
+            let lesson = script.parse()?;
+            let starts = script.starts(&lesson, &given, &mut look.clone())?;
+            Ok(Player::new(lesson, starts))
+        };
+        Some(Course { current: self.index?, length: EMBEDDED.len(), open: Box::new(open) })
     }
 
     /// Plays the lesson unseen, and returns the reasons why any step's screen is not exact.

@@ -7,14 +7,15 @@ use anyhow::{Context, Result};
 
 use super::output::warn;
 use super::progress_bar::with_plain_progress_bar;
+use super::samples::Bundled;
 use super::server_options::Target;
-use super::{UsageError, choices, paste, values};
+use super::{UsageError, paste, values};
 use crate::heap::BlockNumber;
 use crate::heap::encoding::Encoding;
 use crate::progress::Progress;
 use crate::scan::io::Cache;
 use crate::source::listing::{Entry, Listing};
-use crate::source::samples::{SAMPLES, Sample};
+use crate::source::samples::SAMPLES;
 use crate::source::server::{Server, looks_like_dsn};
 use crate::source::{Blocks, Instance, Source};
 use crate::text::shown;
@@ -24,13 +25,15 @@ use crate::trace_file;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Source")]
 pub struct PlaceOptions {
-    /// A data directory, a heap file, or a pasted page. - reads the page from standard input
+    /// The table to read: a data directory, a heap file, a trace, or a page that psql printed.
+    /// A dash reads such a page from standard input
     source: Option<PathBuf>,
-    /// A server, as psql takes it: a URI, or 'host=… dbname=…'. Alone, it uses the PG* variables
+    /// Read from a running server, named as for psql: a URI, or 'host=… dbname=…'. With no value,
+    /// the PG* variables name the server
     #[arg(long, value_name = "DSN", num_args = 0..=1, default_missing_value = "")]
     #[arg(conflicts_with = "source")]
     dsn: Option<String>,
-    /// The database [default: the DSN's; in a data directory, whichever has the table]
+    /// The database to look in [default: the one in the DSN; in a data directory, the one that has the table]
     #[arg(long, value_name = "NAME", alias = "dbname", alias = "database")]
     db: Option<String>,
 }
@@ -70,24 +73,24 @@ impl PlaceOptions {
 pub struct SourceOptions {
     #[command(flatten)]
     place: PlaceOptions,
-    /// The table, by SQL's rules: orders, public.orders, '"Sales"."Order Lines"' or 'ONLY parent'
+    /// The table to open, written as in SQL: orders, public.orders, '"Sales"."Order Lines"' or 'ONLY parent'
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// A bundled table, in place of SOURCE
-    #[arg(long, value_name = "NAME", value_parser = choices::sample())]
+    /// Open a table that comes with the program, in place of SOURCE
+    #[arg(long, value_name = "NAME", value_parser = Bundled::choices())]
     #[arg(conflicts_with_all = ["source", "first_block", "pgdata", "dsn", "db", "table"])]
-    sample: Option<&'static Sample>,
-    /// Only one block, such as 3, or a range, such as 3-9 [default: all]
+    sample: Option<Bundled>,
+    /// Read only one block, such as 3, or a range of blocks, such as 3-9 [default: all blocks]
     #[arg(long, value_name = "RANGE", value_parser = values::blocks)]
     pub blocks: Option<Blocks>,
     /// The block number of the file's first page
     #[arg(long, value_name = "N", value_parser = values::block, requires = "source")]
     #[arg(conflicts_with_all = ["table", "dsn"])]
     first_block: Option<BlockNumber>,
-    /// The data directory that has the status files [default: found above SOURCE]
+    /// The data directory whose files say which transactions committed [default: one found above SOURCE]
     #[arg(long, value_name = "DIR", requires = "source", conflicts_with_all = ["table", "dsn"])]
     pgdata: Option<PathBuf>,
-    /// Of the text in a file or a pasted page, as PostgreSQL names it [default: the catalogs', or UTF8]
+    /// The encoding of the table's text, as PostgreSQL names it [default: the database's, or else UTF8]
     #[arg(long, value_name = "NAME", value_parser = values::encoding)]
     encoding: Option<Encoding>,
 }
@@ -124,6 +127,23 @@ impl SourceOptions {
 
     pub fn path(&self) -> Option<&Path> {
         self.place.source.as_deref()
+    }
+
+    /// Whether the table is one of the small samples, which are best seen as rows.
+    pub fn is_planets(&self) -> bool {
+        matches!(self.sample, Some(Bundled::Stage(_)))
+    }
+
+    /// What tells one saved stage of a table from another. Only a trace is a stage.
+    pub fn stage(&self) -> Option<PathBuf> {
+        let bundled = self.sample.filter(|_| self.is_planets()).map(|it| it.name().into());
+        bundled.or_else(|| self.path().filter(|it| trace_file::is_trace(it))?.canonicalize().ok())
+    }
+
+    /// The same options for another file.
+    pub fn with_path(&self, path: &Path) -> Self {
+        let place = PlaceOptions { source: Some(path.into()), dsn: None, db: None };
+        Self { place, table: None, sample: None, ..self.clone() }
     }
 
     /// Takes the options' paths as relative to `folder`.
@@ -206,23 +226,29 @@ impl SourceOptions {
             };
             return self.open_entry(&instance, &listing, entry).map(Some);
         }
-        let pgdata = self.pgdata.as_deref();
+        let (pgdata, blocks) = (self.pgdata.as_deref(), self.blocks.as_ref());
         let source = match (&self.place.source, self.sample) {
             _ if self.is_standard_input() => {
                 let input = paste::read_standard_input().context("cannot read standard input")?;
                 Source::pasted("standard input".into(), &input, self.first_block, pgdata)?
+                    .within(blocks)?
             }
             (Some(path), _) if trace_file::is_trace(path) => {
-                bail_usage!("{0} is a trace; `pgscanviz replay {0}` plays it", shown(path))
+                if self.first_block.is_some() || pgdata.is_some() {
+                    bail_usage!(
+                        "a trace has its own block numbers and transaction status; leave out --first-block and --pgdata"
+                    );
+                }
+                trace_file::read(path)?.source(blocks)?
             }
-            (Some(path), _) => Source::open(path, self.first_block, pgdata)?,
-            (None, Some(sample)) => sample.open()?,
+            (Some(path), _) => Source::open(path, self.first_block, pgdata)?.within(blocks)?,
+            (None, Some(sample)) => sample.open(blocks)?,
             (None, None) if self.blocks.is_some() => {
                 bail_usage!("--blocks needs a SOURCE")
             }
             (None, None) => return Ok(None),
         };
-        Ok(Some(self.announced(source.within(self.blocks.as_ref())?)))
+        Ok(Some(self.announced(source)))
     }
 
     pub fn open(&self) -> Result<Source> {

@@ -34,10 +34,11 @@ impl PrivacyOption {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Saving")]
 pub struct TraceOptions {
-    /// Keep the run, with its machine and its measurements, for `replay` and `record`
+    /// Save the table's pages and this run's measurements in a file. `replay` plays it, and any command
+    /// can open it as SOURCE
     #[arg(long, value_name = "TRACE")]
     save_trace: Option<PathBuf>,
-    /// Replace that file if it is a trace already
+    /// Replace that file if it exists and is a trace
     #[arg(long, requires = "save_trace")]
     force: bool,
 }

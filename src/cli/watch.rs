@@ -29,7 +29,7 @@ pub struct Args {
 fn welcome() -> Result<ScreenOptions> {
     let words = "--sample large --strategy forward --strategies forward,reverse,simd";
     let words = Vec::from_iter(words.split(' ').map(String::from));
-    lesson_open::parse(&words).map_err(anyhow::Error::msg)
+    Ok(lesson_open::parse(&words).map_err(anyhow::Error::msg)?.screens)
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -52,8 +52,9 @@ pub fn run(args: Args) -> Result<Status> {
     if has_no_arguments {
         let script = Script::find("1".as_ref())?;
         let lesson = script.parse()?;
-        let starts = script.starts(&lesson, &args.screens)?;
+        let starts = script.starts(&lesson, &args.screens, &mut args.live.look.clone())?;
         app = app.offering(Player::new(lesson, starts));
+        app.course = script.course(&args.screens, &args.live.look);
     }
     args.live.show(app, executor.clone(), || {
         let Some((table, runs)) = executor.history().map(|it| it.clone()) else { return Ok(()) };

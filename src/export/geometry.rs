@@ -83,7 +83,7 @@ impl Sizing {
             )));
         }
         // With more space than this between them, letters and rows no longer read as one text.
-        let cell = [room[0].min(largest * 2), room[1].min(largest * 6)];
+        let cell = [room[0].min(largest * 4 / 3), room[1].min(largest * 6)];
         Ok(Geometry { size, pixels, cell, letter: wanted.unwrap_or(largest), footnote_rows: 0 })
     }
 }

@@ -65,7 +65,7 @@ fn list_item(Stop { start, caption }: &Stop) -> String {
     let words = caption.iter().flat_map(|caption| {
         let verdict = caption.verdict.iter().map(|(_, words)| format!("({words})"));
         let choices = (1..).zip(&caption.choices).map(|(n, choice)| format!("[{n}] {choice}"));
-        verdict.chain([caption.text.clone()]).chain(choices)
+        verdict.chain(caption.sql.iter().cloned()).chain([caption.text.clone()]).chain(choices)
     });
     let words = escaped(&words.map(|it| it.replace('\n', " ")).join(" "));
     format!(r#"<li data-start="{}">{words}</li>"#, start.as_millis())

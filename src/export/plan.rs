@@ -134,7 +134,7 @@ impl Export<'_> {
     }
 
     fn overlay(&self, app: &App) -> Overlay {
-        Overlay { redaction: self.plan.redaction, ..app.overlay() }
+        app.overlay(self.plan.redaction)
     }
 
     fn still(&self, file: WholeFile) -> Result<Recorded> {
@@ -230,7 +230,10 @@ impl Export<'_> {
             // A caption is whole only once its step has been played, so the latest counts.
             let begun = stops.pop_if(|(id, _)| *id == played.stop());
             let start = begun.map_or(length, |(_, stop)| stop.start);
-            stops.push((played.stop(), Stop { start, caption: played.app.overlay().caption }));
+            stops.push((
+                played.stop(),
+                Stop { start, caption: played.app.overlay(self.plan.redaction).caption },
+            ));
         }
         if !plan.is_one_screen {
             recording.set_stops(stops.into_iter().map(|(_, stop)| stop).collect());

@@ -6,7 +6,6 @@ use ratatui::layout::{Position, Rect, Size};
 use super::cutout::Cutout;
 use crate::lesson::App;
 use crate::redaction::Redaction;
-use crate::ui::Overlay;
 
 pub enum View {
     Whole(Size),
@@ -25,7 +24,7 @@ impl View {
 
     /// `None` if the view is of a panel that the screen does not have now.
     pub fn frame(&self, app: &App, redaction: Redaction) -> Option<Buffer> {
-        let overlay = Overlay { redaction, ..app.overlay() };
+        let overlay = app.overlay(redaction);
         let mut buffer = Buffer::empty(Rect::from((Position::ORIGIN, self.size())));
         match self {
             Self::Whole(_) => app.ui.render_for_recording(&mut buffer, &overlay),

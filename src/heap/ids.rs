@@ -74,6 +74,15 @@ pub struct Tid {
     pub item: ItemNumber,
 }
 
+impl Tid {
+    /// Reads `(3,10)`, with or without its brackets, spaces or quotes.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (block, item) = text.trim_matches([' ', '(', ')', '\'']).split_once(',')?;
+        let (block, item) = (block.trim().parse().ok()?, item.trim().parse().ok()?);
+        Some(Self { block: BlockNumber(block), item: ItemNumber(item) })
+    }
+}
+
 impl fmt::Display for Tid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "({},{})", self.block, self.item)

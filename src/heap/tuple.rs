@@ -192,6 +192,11 @@ impl<'a> Tuple<'a> {
             && !mask.xmax_only_locks()
     }
 
+    /// Whether an UPDATE wrote the tuple, as opposed to an INSERT.
+    pub fn came_from_update(self) -> bool {
+        self.infomask().contains(Infomask::UPDATED)
+    }
+
     /// Whether no index entry points to the tuple, so that it is reached through its HOT chain.
     pub fn is_heap_only(self) -> bool {
         self.infomask2().contains(Infomask2::ONLY_TUPLE)

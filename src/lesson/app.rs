@@ -5,9 +5,11 @@ use std::time::Duration;
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};
 
-use super::{Mistake, Player};
+use super::{Course, Mistake, Player};
 use crate::progress::{Cancelled, Progress};
+use crate::redaction::Redaction;
 use crate::run::{Executor, JobEvent};
+use crate::text::printable;
 use crate::ui::{self, Action, Hint, Overlay, Places, Target, Ui};
 
 /// The label of the hint for a question with two, three or four choices.
@@ -16,6 +18,8 @@ const GUESS: [&str; 3] = ["1 2", "1 2 3", "1 2 3 4"];
 pub struct App {
     pub ui: Ui,
     player: Option<Player>,
+    /// The series that the lesson belongs to, if any.
+    pub course: Option<Course>,
     /// Whether the user has taken the controls from the lesson.
     user_has_control: bool,
     /// Whether the lesson has yet to be started.
@@ -31,6 +35,7 @@ impl App {
         Self {
             ui,
             player: None,
+            course: None,
             user_has_control: false,
             is_only_offered: false,
             dragged: None,
@@ -72,14 +77,17 @@ impl App {
         else {
             return self.ui.press(key);
         };
-        let meaning = match ui::lesson_action(key).or(self.ui.action(key)) {
+        let is_usable = |action: &Action| *action != Action::NextLesson || self.has_next_lesson();
+        let meaning = match ui::lesson_action(key).filter(is_usable).or(self.ui.action(key)) {
             Some(Action::RepeatStep) if !(self.user_has_control && self.ui.is_typing()) => {
                 (self.user_has_control, self.is_only_offered) = (false, false);
                 self.with_lesson(Player::repeat);
                 "lesson"
             }
             _ if self.user_has_control => return self.ui.press(key),
-            Some(Action::Help | Action::Quit | Action::Present) => return self.ui.press(key),
+            Some(Action::Help | Action::Glossary | Action::Quit | Action::Present) => {
+                return self.ui.press(key);
+            }
             Some(Action::Guess(choice)) if (1..=player.choices()).contains(&choice) => {
                 self.with_lesson(|player, ui| player.next(Some(choice - 1), ui));
                 "guess"
@@ -91,6 +99,10 @@ impl App {
             Some(Action::PreviousStep) => {
                 self.with_lesson(Player::back);
                 "back"
+            }
+            Some(Action::NextLesson) => {
+                self.open_next_lesson();
+                "next lesson"
             }
             Some(Action::TakeControls) => {
                 self.user_has_control = true;
@@ -105,6 +117,21 @@ impl App {
             _ => return,
         };
         self.ui.show_key(key, meaning);
+    }
+
+    fn has_next_lesson(&self) -> bool {
+        self.course.as_ref().is_some_and(Course::has_next)
+    }
+
+    fn open_next_lesson(&mut self) {
+        match self.course.as_mut().map(Course::open_next) {
+            Some(Ok(player)) => {
+                self.player = Some(player);
+                self.with_lesson(Player::begin_on);
+            }
+            Some(Err(error)) => self.notice = Some(Err(printable(&format!("{error:#}")))),
+            None => {}
+        }
     }
 
     /// Takes a mouse event on the frame with these `places`. Returns the key that a click stands
@@ -170,21 +197,21 @@ impl App {
 
     pub fn mistake(&self) -> Option<Mistake> {
         let player = self.lesson()?;
-        player.mistake.clone().or_else(|| player.caption(&self.ui).err())
+        player.mistake.clone().or_else(|| player.caption(&self.ui, Redaction::Off).err())
     }
 
-    pub fn overlay(&self) -> Overlay {
-        let overlay = self.overlay_of_lesson();
-        Overlay { notice: self.notice.clone().or(overlay.notice), ..overlay }
+    pub fn overlay(&self, redaction: Redaction) -> Overlay {
+        let overlay = self.overlay_of_lesson(redaction);
+        Overlay { notice: self.notice.clone().or(overlay.notice), redaction, ..overlay }
     }
 
-    fn overlay_of_lesson(&self) -> Overlay {
+    fn overlay_of_lesson(&self, redaction: Redaction) -> Overlay {
         let Some(player) = self.lesson() else {
             let meaning = if self.is_only_offered { "lessons" } else { "resume lesson" };
             let resume = self.player.iter().map(|_| Hint::of(Action::RepeatStep, meaning));
             return Overlay { hints: resume.collect(), ..Overlay::default() };
         };
-        let overlay = player.overlay(&self.ui);
+        let overlay = player.overlay(&self.ui, redaction);
         if overlay.caption.is_none() {
             return overlay;
         }
@@ -194,9 +221,12 @@ impl App {
         let hints = [
             player.choices().checked_sub(2).map(guess),
             (!player.is_at_last()).then(|| Hint::of(Action::NextStep, next)),
+            (player.is_at_last() && self.has_next_lesson())
+                .then(|| Hint::of(Action::NextLesson, "next lesson")),
             (!player.is_at_first()).then(|| Hint::of(Action::PreviousStep, "back")),
-            Some(Hint::of(Action::TakeControls, "take the controls")),
-            (!player.is_asking()).then(|| Hint::of(Action::RepeatStep, "play again")),
+            Some(Hint::of(Action::Glossary, "glossary")),
+            Some(Hint::of(Action::TakeControls, "try it")),
+            (!player.is_asking()).then(|| Hint::of(Action::RepeatStep, "replay")),
             Some(Hint::of(Action::Quit, quit)),
         ];
         Overlay { hints: hints.into_iter().flatten().collect(), takes_keys: true, ..overlay }

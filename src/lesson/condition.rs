@@ -3,6 +3,7 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use super::template::FigureName;
+use crate::redaction::Redaction;
 use crate::ui::{Ui, Value};
 
 /// The comparison operators. Longer ones come first, so that `<=` is not taken for `<`.
@@ -75,9 +76,9 @@ impl Condition {
     pub fn holds(&self, ui: &Ui) -> Result<bool, String> {
         let mut all_hold = true;
         for (left, orders, right) in &self.0 {
-            let left = left.read(ui)?;
+            let left = left.read(ui, Redaction::Off)?;
             let right = match right {
-                Operand::Figure(name) => name.read(ui)?,
+                Operand::Figure(name) => name.read(ui, Redaction::Off)?,
                 Operand::Constant(value) => value.clone(),
             };
             all_hold &= match left.number.zip(right.number) {

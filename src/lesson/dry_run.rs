@@ -10,8 +10,9 @@ use ratatui::layout::Rect;
 use super::player::fill;
 use super::{App, Lesson, Mistake, Player};
 use crate::progress::Progress;
+use crate::redaction::Redaction;
 use crate::run::Executor;
-use crate::ui::{CAPTION_LINES, Caption, MIN_HEIGHT, MIN_WIDTH, Start};
+use crate::ui::{CAPTION_LINES, Caption, MIN_HEIGHT, MIN_WIDTH, Panel, Start};
 use crate::warning::Warning;
 
 /// A tick that is longer than any command can take.
@@ -39,6 +40,10 @@ pub fn dry_run(
         if player.is_at_last() {
             break;
         }
+        // The glossary would take the next key as a turn of its page.
+        if app.ui.shows_help() {
+            app.press(KeyCode::Esc.into());
+        }
         app.press(KeyCode::Right.into());
     }
     Ok(reasons.into_iter().unique().collect())
@@ -54,21 +59,30 @@ fn check(app: &App, player: &Player) -> Result<(), Mistake> {
         ),
     };
     if let Some(question) = step.question.as_ref().filter(|_| player.is_asking()) {
-        return fits(player.caption(ui)?.unwrap_or_default(), question.text.line);
+        return fits(player.caption(ui, Redaction::Off)?.unwrap_or_default(), question.text.line);
     }
     for case in &step.cases {
         if let Some(when) = &case.when {
             when.value.holds(ui).map_err(|words| Mistake::new(when.line, words))?;
         }
-        fits(Caption { text: fill(&case.caption, ui)?, ..Caption::default() }, case.caption.line)?;
+        let (sql, text) = (step.sql.clone(), fill(&case.caption, ui, Redaction::Off)?);
+        fits(Caption { sql, text, ..Caption::default() }, case.caption.line)?;
     }
-    let Some(highlight) = &step.highlight else { return Ok(()) };
-    let places =
-        ui.render(&mut Buffer::empty(Rect::new(0, 0, MIN_WIDTH, MIN_HEIGHT)), &app.overlay());
-    if places.panels().contains(&highlight.value) {
-        return Ok(());
+    let smallest = &mut Buffer::empty(Rect::new(0, 0, MIN_WIDTH, MIN_HEIGHT));
+    let overlay = app.overlay(Redaction::Off);
+    let drawn = Vec::from_iter(ui.render(smallest, &overlay).panels().unique());
+    let highlighted = step.highlight.iter().map(|it| (it.line, it.value));
+    let shown = step.show.iter().flat_map(|it| it.value.iter().map(|&panel| (it.line, panel)));
+    if let Some((line, panel)) = highlighted.chain(shown).find(|(_, it)| !drawn.contains(it)) {
+        let there = drawn.iter().join(", ");
+        bail_at!(line, "this screen has no panel {panel}; it shows {there}");
     }
-    let there = places.panels().map(|panel| panel.to_string()).unique().join(", ");
-    let words = format!("this screen has no panel {}; it shows {there}", highlight.value);
-    Err(Mistake::new(highlight.line, words))
+    let Some(show) = &step.show else { return Ok(()) };
+    match drawn.iter().find(|it| **it != Panel::Status && !show.value.contains(it)) {
+        Some(panel) => bail_at!(
+            show.line,
+            "this screen always shows {panel}; add it to show, or leave show out"
+        ),
+        None => Ok(()),
+    }
 }

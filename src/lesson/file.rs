@@ -10,7 +10,8 @@ use super::condition::Condition;
 use super::mistake::{Mistake, suggestion};
 use super::template::{Template, one_line};
 use super::{AtLine, Case, Command, Lesson, Place, Question, Step, keys};
-use crate::heap::{BlockNumber, ItemNumber};
+use crate::heap::{BlockNumber, ItemNumber, Tid};
+use crate::text::printable;
 use crate::ui::Panel;
 
 const FORMAT: u64 = 1;
@@ -25,7 +26,7 @@ const LESSON_KEYS: &[&str] = &["format", "title", "step"];
 #[rustfmt::skip]
 const STEP_KEYS: &[&str] = &[
     "open", "keys", "pace", "block", "item", "seek", "play", "seconds", "wait", "highlight",
-    "caption", "ask", "choices", "answer", "case",
+    "show", "sql", "caption", "ask", "choices", "answer", "case",
 ];
 const CASE_KEYS: &[&str] = &["when", "caption", "answer"];
 
@@ -67,6 +68,7 @@ fn syntax_fix(line: &str) -> &'static str {
         line if line.contains('\u{a0}') => {
             "retype the line's spaces, since one is a no-break space"
         }
+        line if line.trim_start().starts_with("item") => "put quotes around it: item = \"(3,10)\"",
         _ => "each line is `key = \"text\"`, `key = 3` or `[[step]]`, with straight quotes",
     }
 }
@@ -84,10 +86,12 @@ fn step(section: &Section) -> Result<Step, Mistake> {
             value.into_iter().map(move |key| AtLine { line, value: Command::Key(key) })
         });
     let block = section.count("block", u32::MAX.into())?;
-    let item = section.count("item", u16::MAX.into())?;
+    let item = section.text("item", item)?;
+    let item_block = item.clone().and_then(|it| Some(AtLine { line: it.line, value: it.value.0? }));
     let moves = [
         block.map(|it| it.map(|n| Command::Block(BlockNumber(n as u32)))),
-        item.map(|it| it.map(|n| Command::Item(ItemNumber(n as u16)))),
+        item_block.map(|it| it.map(Command::Block)),
+        item.map(|it| it.map(|(_, item)| Command::Item(item))),
         section.place("seek")?.map(|it| it.map(Command::Seek)),
         play.map(|it| it.map(|place| Command::Play(place, time))),
     ];
@@ -104,6 +108,11 @@ fn step(section: &Section) -> Result<Step, Mistake> {
         pace: section.seconds("pace")?.map(|pace| pace.value).unwrap_or_default(),
         wait: section.seconds("wait")?.map(|wait| wait.value),
         highlight: section.text("highlight", panel)?,
+        show: section.text("show", panels)?,
+        sql: section
+            .text("sql", |text| Ok(sql_lines(text)))?
+            .map(|it| it.value)
+            .unwrap_or_default(),
         cases: cases(section, choices)?,
         question,
     })
@@ -163,7 +172,8 @@ fn cases(step: &Section, choices: usize) -> Result<Vec<Case>, Mistake> {
         let fix = "add a caption for when none holds, above the first [[step.case]]";
         bail_at!(step.line, "this step has only cases; {fix}");
     }
-    let blank = || answer.map(|_| AtLine { line: step.line, value: Template::default() });
+    let needs_case = answer.is_some() || step.get("sql").is_some();
+    let blank = || needs_case.then(|| AtLine { line: step.line, value: Template::default() });
     cases.extend(caption.or_else(blank).map(|caption| Case { when: None, caption, answer }));
     Ok(cases)
 }
@@ -172,6 +182,28 @@ fn panel(text: &str) -> Result<Panel, String> {
     text.trim().parse().map_err(|_| {
         format!("no panel is called {text}; {}", suggestion(text.trim(), Panel::VARIANTS, None))
     })
+}
+
+fn panels(text: &str) -> Result<Vec<Panel>, String> {
+    let names = text.split([',', ' ', '\n', '\r', '\t']).filter(|name| !name.is_empty());
+    let panels = names.map(panel).collect::<Result<Vec<_>, _>>()?;
+    let none = "show names no panel; write show = \"pointers bytes\", or leave it out";
+    (!panels.is_empty()).then_some(panels).ok_or(none.into())
+}
+
+/// An item by its number, or by its address, which also names its block.
+fn item(text: &str) -> Result<(Option<BlockNumber>, ItemNumber), String> {
+    let alone = text.trim().parse().ok().map(|item| (None, ItemNumber(item)));
+    alone.or_else(|| Tid::parse(text).map(|tid| (Some(tid.block), tid.item))).ok_or_else(|| {
+        format!("item cannot be {text}; write a number, such as item = 10, or item = \"(3,10)\"")
+    })
+}
+
+/// The lines as they were written, less the indent that they share and any blank lines around them.
+fn sql_lines(text: &str) -> Vec<String> {
+    let text = textwrap::dedent(&text.replace('\t', "    "));
+    let lines = text.trim_end().lines().skip_while(|line| line.trim().is_empty());
+    lines.map(|line| printable(line.trim_end())).collect()
 }
 
 fn place(text: &str) -> Result<Place, String> {
@@ -256,8 +288,13 @@ impl<'a> Section<'a> {
 
     fn text<T>(&self, key: &str, read: impl FnOnce(&str) -> Result<T, String>) -> Found<T> {
         let Some((line, value)) = self.get(key) else { return Ok(None) };
-        let text =
-            scalar(value).ok_or_else(|| format!("{key} takes one value; write {key} = \"…\""));
+        // The keys that take several things also take them as a list.
+        let list = value.as_array().filter(|_| ["show", "sql"].contains(&key));
+        let lines: Option<Vec<_>> =
+            list.and_then(|it| it.iter().map(|it| scalar(it.get_ref())).collect());
+        let text = scalar(value)
+            .or(lines.map(|it| it.join("\n")))
+            .ok_or_else(|| format!("{key} takes one value; write {key} = \"…\""));
         let value = text.and_then(|text| read(&text)).map_err(|words| Mistake::new(line, words))?;
         Ok(Some(AtLine { line, value }))
     }

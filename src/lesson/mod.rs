@@ -7,6 +7,7 @@ macro_rules! bail_at {
 
 mod app;
 mod condition;
+mod course;
 mod dry_run;
 mod embedded;
 mod file;
@@ -21,8 +22,9 @@ use crossterm::event::KeyCode;
 
 pub use self::app::App;
 use self::condition::Condition;
+pub use self::course::Course;
 pub use self::dry_run::dry_run;
-pub use self::embedded::{EMBEDDED, Embedded};
+pub use self::embedded::EMBEDDED;
 pub use self::file::{MAX_BYTES, parse};
 pub use self::mistake::Mistake;
 pub use self::player::Player;
@@ -54,6 +56,10 @@ pub struct Step {
     /// How long a recording stays on the step once its commands are done.
     wait: Option<Duration>,
     highlight: Option<AtLine<Panel>>,
+    /// The only panels to draw, if the step names any.
+    show: Option<AtLine<Vec<Panel>>>,
+    /// Lines of SQL to show above the caption.
+    sql: Vec<String>,
     question: Option<Question>,
     /// The captions to choose from. The first whose condition holds is used.
     cases: Vec<Case>,
@@ -138,6 +144,8 @@ impl Lesson {
     }
 
     fn has_captions(&self) -> bool {
-        self.steps.iter().any(|step| !step.cases.is_empty() || step.question.is_some())
+        self.steps
+            .iter()
+            .any(|step| !step.cases.is_empty() || step.question.is_some() || !step.sql.is_empty())
     }
 }

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{AtLine, Case, Command, Condition, Lesson, Mistake, Place, Step, Template};
+use crate::redaction::Redaction;
 use crate::text::shortened;
 use crate::ui::{Action, Caption, Overlay, Start, Ui};
 
@@ -60,6 +61,12 @@ impl Player {
         self.enter(0);
         self.advance(&mut ui);
         ui
+    }
+
+    /// Starts the lesson on screens that another has used, which keeps their jobs' numbers apart.
+    pub(super) fn begin_on(&mut self, ui: &mut Ui) {
+        self.is_asking = self.current().question.is_some();
+        self.repeat(ui);
     }
 
     pub(super) fn current(&self) -> &Step {
@@ -177,7 +184,8 @@ impl Player {
     fn carry_out(&mut self, command: Command, is_hurried: bool, ui: &mut Ui) -> Result<(), String> {
         match command {
             Command::Key(code)
-                if ui.action(code.into()) == Some(Action::Quit) && !ui.shows_help() =>
+                if ui.action(code.into()) == Some(Action::Quit)
+                    && !ui.takes_as_text(code.into()) =>
             {
                 return Err("q would end the program; leave it out".into());
             }
@@ -219,8 +227,9 @@ impl Player {
 
     /// Whether a recording has shown this step, or its question, for long enough.
     pub(super) fn has_been_seen(&self, ui: &Ui) -> bool {
-        let words = self.caption(ui).ok().flatten().map_or(0, |caption| {
-            caption.choices.iter().chain([&caption.text]).flat_map(|it| it.split(' ')).count()
+        let words = self.caption(ui, Redaction::Off).ok().flatten().map_or(0, |caption| {
+            let texts = caption.sql.iter().chain(&caption.choices).chain([&caption.text]);
+            texts.flat_map(|it| it.split(' ')).count()
         });
         let reading = Duration::from_secs_f64(words as f64 / WORDS_PER_SECOND);
         self.is_at_rest(ui)
@@ -232,15 +241,17 @@ impl Player {
     }
 
     /// The step's caption and highlight. A mistake takes the place of the hints.
-    pub(super) fn overlay(&self, ui: &Ui) -> Overlay {
+    pub(super) fn overlay(&self, ui: &Ui, redaction: Redaction) -> Overlay {
         let shown_step = if self.is_asking { self.step.checked_sub(1) } else { Some(self.step) };
-        let highlight = shown_step.and_then(|step| self.lesson.steps[step].highlight.as_ref());
-        let caption = self.caption(ui);
+        let step = shown_step.map(|step| &self.lesson.steps[step]);
+        let caption = self.caption(ui, redaction);
         let mistake = self.mistake.as_ref().or(caption.as_ref().err());
         Overlay {
             notice: mistake.map(|mistake| Err(mistake.to_string())),
             caption: caption.unwrap_or_else(|_| Some(self.titled(String::new()))),
-            highlight: highlight.map(|panel| panel.value),
+            highlight: step.and_then(|step| Some(step.highlight.as_ref()?.value)),
+            only: step.and_then(|step| Some(step.show.clone()?.value)),
+            redaction,
             ..Overlay::default()
         }
     }
@@ -254,7 +265,11 @@ impl Player {
         }
     }
 
-    pub(super) fn caption(&self, ui: &Ui) -> Result<Option<Caption>, Mistake> {
+    pub(super) fn caption(
+        &self,
+        ui: &Ui,
+        redaction: Redaction,
+    ) -> Result<Option<Caption>, Mistake> {
         let question = self.current().question.as_ref();
         let is_ready = !ui.is_busy()
             && !self.due.iter().any(|(due, is_hurried)| *is_hurried || matches!(due, Due::Open(_)));
@@ -266,10 +281,11 @@ impl Player {
         // Until the last command, a figure may belong to a screen that is still to come.
         let is_early = !self.due.is_empty();
         let caption = match question.filter(|_| self.is_asking) {
-            Some(question) => fill(&question.text, ui)
+            Some(question) => fill(&question.text, ui, redaction)
                 .map(|text| Caption { choices: question.choices.clone(), ..self.titled(text) }),
             None => self.case(ui).and_then(|case| {
-                let text = case.map_or(Ok(String::new()), |case| fill(&case.caption, ui))?;
+                let text =
+                    case.map_or(Ok(String::new()), |case| fill(&case.caption, ui, redaction))?;
                 Ok(Caption {
                     verdict: case.and_then(|case| self.verdict(case)),
                     ..self.titled(text)
@@ -278,7 +294,7 @@ impl Player {
         };
         caption
             .or_else(|mistake| if is_early { Ok(self.titled(String::new())) } else { Err(mistake) })
-            .map(Some)
+            .map(|caption| Some(Caption { sql: self.current().sql.clone(), ..caption }))
     }
 
     fn case(&self, ui: &Ui) -> Result<Option<&Case>, Mistake> {
@@ -306,8 +322,12 @@ impl Player {
     }
 }
 
-pub(super) fn fill(template: &AtLine<Template>, ui: &Ui) -> Result<String, Mistake> {
-    template.value.fill(ui).map_err(|words| Mistake::new(template.line, words))
+pub(super) fn fill(
+    template: &AtLine<Template>,
+    ui: &Ui,
+    redaction: Redaction,
+) -> Result<String, Mistake> {
+    template.value.fill(ui, redaction).map_err(|words| Mistake::new(template.line, words))
 }
 
 fn step_at(place: Place, ui: &mut Ui) -> Result<usize, String> {

@@ -1,8 +1,9 @@
 //! A caption, with the run's figures in braces: `{visible}`, or `{2.late}` for the second side's.
 
 use super::mistake::suggestion;
+use crate::redaction::Redaction;
 use crate::text::printable;
-use crate::ui::{Ui, Value, figure_groups};
+use crate::ui::{COLUMN_FIGURE, Ui, Value, figure_groups};
 
 const WHERE_LISTED: &str = "`pgscanviz lesson --figures` lists them";
 
@@ -15,6 +16,11 @@ pub(super) struct FigureName {
 
 impl FigureName {
     pub fn parse(text: &str) -> Result<Self, String> {
+        let column = text.trim().split_at_checked(COLUMN_FIGURE.len());
+        if let Some((_, column)) = column.filter(|it| it.0.eq_ignore_ascii_case(COLUMN_FIGURE)) {
+            let name = format!("{COLUMN_FIGURE}{}", column.trim().trim_matches('"'));
+            return Ok(Self { side: 0, name });
+        }
         let text = text.trim().to_lowercase().replace('-', "_");
         let (side, name) = match text.split_once('.') {
             Some((side @ ("1" | "2" | "3" | "4"), name)) => (side.parse().unwrap_or(1), name),
@@ -28,9 +34,12 @@ impl FigureName {
         Ok(Self { side: side - 1, name: name.into() })
     }
 
-    pub fn read(&self, ui: &Ui) -> Result<Value, String> {
+    pub fn read(&self, ui: &Ui, redaction: Redaction) -> Result<Value, String> {
         let Self { side, name } = self;
-        ui.figure(name, *side).ok_or_else(|| match ui.figure(name, 0) {
+        ui.figure(name, *side, redaction).ok_or_else(|| match ui.figure(name, 0, redaction) {
+            None if let Some(column) = name.strip_prefix(COLUMN_FIGURE) => format!(
+                "no selected row has a column {column}; select one with item, and spell the column as the Rows screen does. A trace has columns only if it was saved with --with-values"
+            ),
             Some(_) => format!("this screen has no side {}; write {name} alone", side + 1),
             None => {
                 let groups = figure_groups().filter(|it| it.1.iter().any(|it| it[0] == name));
@@ -67,9 +76,9 @@ impl Template {
         Ok(Self(parts))
     }
 
-    pub fn fill(&self, ui: &Ui) -> Result<String, String> {
+    pub fn fill(&self, ui: &Ui, redaction: Redaction) -> Result<String, String> {
         let part = |(words, figure): &(String, Option<FigureName>)| match figure {
-            Some(figure) => Ok(format!("{words}{}", figure.read(ui)?)),
+            Some(figure) => Ok(format!("{words}{}", figure.read(ui, redaction)?)),
             None => Ok(words.clone()),
         };
         self.0.iter().map(part).collect()

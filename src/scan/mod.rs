@@ -46,12 +46,13 @@ pub struct ScanContext {
 }
 
 impl ScanContext {
-    /// A context on the best kernel, with no snapshot unless the pages were fetched under one.
+    /// A context on the best kernel, with no snapshot unless the pages came with one.
     pub fn new(source: Source) -> Self {
+        let (snapshot, snapshot_warning) = source.own_snapshot();
         Self {
-            snapshot: source.fetched_under().cloned(),
             source,
-            snapshot_warning: None,
+            snapshot,
+            snapshot_warning,
             chosen_indexes: Vec::new(),
             kernel: Kernel::best(),
             cache_line: CacheLine::here(),
@@ -60,13 +61,13 @@ impl ScanContext {
         }
     }
 
-    /// Under the user's snapshot, or else the fetch's own. At most `max_pages` are read to check
+    /// Under the user's snapshot, or else the source's own. At most `max_pages` are read to check
     /// that the table still shows what it saw.
     pub fn under(self, snapshot: Option<Snapshot>, max_pages: usize) -> Self {
-        let own = self.source.fetched_under().cloned();
+        let (own, own_warning) = self.source.own_snapshot();
         let given = snapshot.as_ref().filter(|_| snapshot != own);
         let snapshot_warning =
-            given.and_then(|snapshot| self.source.snapshot_warning(snapshot, max_pages));
+            given.map_or(own_warning, |snapshot| self.source.snapshot_warning(snapshot, max_pages));
         Self { snapshot: snapshot.or(own), snapshot_warning, ..self }
     }
 

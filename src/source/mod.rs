@@ -54,8 +54,19 @@ pub enum Origin {
     Generated,
     /// Fetched from a server under this snapshot.
     Server(Snapshot),
-    /// The first pages of a table of `whole_pages` pages, from a saved trace.
-    Trace { whole_pages: usize, has_values: bool, was_built_in: bool },
+    /// Some of a table's pages, from a saved trace.
+    Trace(Saved),
+}
+
+/// What a trace says about the table whose pages it holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Saved {
+    pub whole_pages: usize,
+    pub has_values: bool,
+    pub was_built_in: bool,
+    /// The snapshot that the table was read under, and why the pages may not show what it saw.
+    pub snapshot: Option<Snapshot>,
+    pub snapshot_warning: Option<Warning>,
 }
 
 #[derive(Clone)]
@@ -103,14 +114,19 @@ impl Source {
     pub fn is_built_in(&self) -> bool {
         matches!(
             self.origin,
-            Origin::Sample | Origin::Generated | Origin::Trace { was_built_in: true, .. }
+            Origin::Sample | Origin::Generated | Origin::Trace(Saved { was_built_in: true, .. })
         )
+    }
+
+    /// False for the pages of a trace that was saved without its rows' values.
+    pub fn has_values(&self) -> bool {
+        !matches!(self.origin, Origin::Trace(Saved { has_values: false, .. }))
     }
 
     /// The page count of the whole table that was scanned. A trace holds only some of its pages.
     pub fn whole_pages(&self) -> usize {
         match self.origin {
-            Origin::Trace { whole_pages, .. } => whole_pages,
+            Origin::Trace(Saved { whole_pages, .. }) => whole_pages,
             _ => self.relation.pages(),
         }
     }
@@ -123,15 +139,28 @@ impl Source {
                 self.warnings.retain(|warning| warning.kind != Kind::MissingSegment);
             }
             self.relation.keep_only(blocks);
+            if let Origin::Trace(saved) = &mut self.origin
+                && self
+                    .relation
+                    .index_of(*blocks.start())
+                    .and(self.relation.index_of(*blocks.end()))
+                    .is_some()
+            {
+                saved.whole_pages = self.relation.pages();
+            }
             let has_any = self.relation.pages() > 0 || !self.relation.faults().is_empty();
             ensure!(has_any, "--blocks names nothing in {}, which has {extent}", self.name);
         }
         Ok(self)
     }
 
-    /// The snapshot of the fetch, if the pages came from a server.
-    pub fn fetched_under(&self) -> Option<&Snapshot> {
-        if let Origin::Server(snapshot) = &self.origin { Some(snapshot) } else { None }
+    /// The snapshot that came with the pages, from a server or a trace, with any warning about it.
+    pub fn own_snapshot(&self) -> (Option<Snapshot>, Option<Warning>) {
+        match &self.origin {
+            Origin::Server(snapshot) => (Some(snapshot.clone()), None),
+            Origin::Trace(saved) => (saved.snapshot.clone(), saved.snapshot_warning.clone()),
+            _ => (None, None),
+        }
     }
 
     pub fn checksum(&self, index: usize) -> Check {
@@ -144,8 +173,17 @@ impl Source {
         }
     }
 
+    pub fn require_values(&self) -> Result<()> {
+        ensure!(
+            self.has_values(),
+            "this trace was saved without its rows' values, so no column can be read; save it again with --with-values"
+        );
+        Ok(())
+    }
+
     /// Adopts the user's row layout, unless the rows tried contradict it.
     pub fn declare_columns(&mut self, mut columns: Columns) -> Result<()> {
+        self.require_values()?;
         columns.learn_from(&self.columns)?;
         let indexes =
             self.relation.spread(PAGES_TO_TRY).chain(self.relation.pages().checked_sub(1));

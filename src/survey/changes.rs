@@ -38,8 +38,9 @@ impl<'a> ItemState<'a> {
             (Some((old, _)), Some((new, _))) if old.xmin() != new.xmin() => Some(Change::Added),
             (Some((_, Some(false))), Some((_, Some(true)))) => Some(Change::NowVisible),
             (Some((_, Some(true))), Some((_, Some(false)))) => Some(Change::NowHidden),
+            // Only the header ever changes, and a trace may hold no more than that.
             (Some((old, _)), Some((new, _))) => {
-                (old.bytes() != new.bytes()).then_some(Change::Altered)
+                (old.bytes()[..old.hoff()] != new.bytes()[..new.hoff()]).then_some(Change::Altered)
             }
         }
     }

@@ -4,6 +4,7 @@
 //! region remembers its most interesting page by every measure.
 
 pub mod changes;
+pub mod history;
 pub mod versions;
 
 use std::ops::Range;

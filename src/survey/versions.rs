@@ -72,6 +72,14 @@ impl<'a> Links<'a> {
     }
 }
 
+/// Where the item's link to a newer version leads, even if that version is gone or not loaded.
+pub fn next_version(context: &ScanContext, tid: Tid) -> Option<Tid> {
+    match (Links { context, checker: context.checker() }).next(tid) {
+        Ok(next) | Err(Ending::Gone(next) | Ending::NotLoaded(next)) => Some(next),
+        Err(_) => None,
+    }
+}
+
 /// The chain that passes through `tid`.
 pub fn versions(context: &ScanContext, tid: Tid) -> (Vec<Version>, Ending) {
     let mut links = Links { context, checker: context.checker() };

@@ -10,6 +10,7 @@ use super::Recorder;
 use super::tty::TakenTerminal;
 use crate::lesson::App;
 use crate::look::Look;
+use crate::redaction::Redaction;
 use crate::text::printable;
 use crate::ui::{Action, Hint, Places};
 
@@ -34,7 +35,7 @@ impl<'a> Console<'a> {
             let stopped = self.recorder.stop();
             self.notify(stopped);
         }
-        let mut overlay = self.app.overlay();
+        let mut overlay = self.app.overlay(Redaction::Off);
         overlay.notice = self.notice.clone().or(overlay.notice);
         if self.recorder.is_recording() {
             overlay

@@ -100,9 +100,12 @@ pub fn read(path: &Path) -> Result<Trace> {
     }
 }
 
-/// The captures that come with the program, of the two messages' queries on two releases.
+/// The captures that come with the program, of a sequential and a bitmap scan on two releases.
 pub fn bundled_captures() -> Result<Trace> {
-    let file = include_bytes!("../../assets/captures.trace");
+    read_embedded(include_bytes!("../../assets/captures.trace"))
+}
+
+pub(super) fn read_embedded(file: &[u8]) -> Result<Trace> {
     unpack(file.splitn(2, |&byte| byte == b'\n').last().unwrap_or_default())
 }
 

@@ -5,6 +5,7 @@
 
 mod bundled;
 mod file;
+mod source;
 mod v1;
 
 use std::sync::Arc;
@@ -16,12 +17,12 @@ pub use self::bundled::WithBundledMaps;
 #[cfg(feature = "internals")]
 pub use self::bundled::bundled_line;
 pub use self::file::{bundled_captures, is_trace, read};
+pub use self::source::{STAGES, Stage};
 pub use self::v1::MAX_PAGES;
 use crate::machine::host::Host;
 use crate::run::{CaptureSpec, Execution, Producer, Run, RunSpec, Summary, ThisMachine};
 use crate::scan::ScanInput;
 use crate::scan::seq::Strategy;
-use crate::source::Origin;
 use crate::source::table::Table;
 use crate::text::{VERSION, counted, grouped};
 
@@ -87,7 +88,6 @@ impl Trace {
         // A grid on generated tables is saved with a sample's pages, on which nothing ran.
         let is_placeholder = matches!(&self.runs[..], [only]
             if matches!(&only.spec, RunSpec::BitmapBench(grid) if grid.named.is_none()));
-        let has_values = matches!(source.origin, Origin::Trace { has_values: true, .. });
         let captured = self.runs.iter().filter_map(|run| run.summary.try_as_run_capture_ref());
         let captured = Vec::from_iter(
             captured
@@ -106,7 +106,7 @@ impl Trace {
                 source.name,
                 grouped(source.relation.pages() as u64),
                 counted(source.whole_pages() as u64, "page"),
-                if has_values { "with" } else { "without" },
+                if source.has_values() { "with" } else { "without" },
             )
         });
         format!(

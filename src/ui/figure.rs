@@ -6,6 +6,9 @@ use crate::heap::LinePointer;
 use crate::scan::ScanContext;
 use crate::text::grouped;
 
+/// Starts the name of a figure that is a column of the selected row, as in `value.name`.
+pub const COLUMN_FIGURE: &str = "value.";
+
 /// A figure's value. One that could not be measured has the text `n/a`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Value {
@@ -13,6 +16,8 @@ pub struct Value {
     pub number: Option<f64>,
     /// Whether the value counts rows, and so is withheld where results are not exact.
     pub(super) counts_rows: bool,
+    /// Whether the value is a user's data, and so is left out of recordings.
+    pub(super) is_from_row: bool,
 }
 
 impl Value {
@@ -28,6 +33,11 @@ impl Value {
         Self { counts_rows: true, ..count.into() }
     }
 
+    /// A row's value, which can be compared as a number if it reads as one.
+    pub(super) fn of_row(text: String) -> Self {
+        Self { number: text.parse().ok(), is_from_row: true, ..text.into() }
+    }
+
     pub(super) fn decimal(number: Option<f64>, places: usize) -> Self {
         let of = |number: f64| Self::number(format!("{number:.places$}"), number);
         number.map_or_else(Self::missing, of)
@@ -36,6 +46,10 @@ impl Value {
     /// A percentage, which is `n/a` if `whole` is 0.
     pub(super) fn percent(part: usize, whole: usize) -> Self {
         Self::decimal((whole > 0).then(|| (100.0 * part as f64 / whole as f64).round()), 0)
+    }
+
+    pub(super) fn snapshot(context: &ScanContext) -> Self {
+        context.snapshot.as_ref().map_or("none".into(), |it| it.to_string().into())
     }
 
     /// An id or an address, whose digits are not grouped.
@@ -52,7 +66,7 @@ impl From<&str> for Value {
 
 impl From<String> for Value {
     fn from(text: String) -> Self {
-        Self { text, number: None, counts_rows: false }
+        Self { text, number: None, counts_rows: false, is_from_row: false }
     }
 }
 
@@ -101,7 +115,5 @@ pub static OF_TABLE: &[Figure<ScanContext>] = &[
     Figure("per_line", "the line pointers in one", |it, _| {
         Some((it.cache_line.bytes() / LinePointer::SIZE).into())
     }),
-    Figure("snapshot", "as xmin:xmax:running, or none", |it, _| {
-        Some(it.snapshot.as_ref().map_or("none".into(), |it| it.to_string().into()))
-    }),
+    Figure("snapshot", "as xmin:xmax:running, or none", |it, _| Some(Value::snapshot(it))),
 ];

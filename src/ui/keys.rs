@@ -7,9 +7,9 @@ use crossterm::event::KeyCode::{
 use crossterm::event::{KeyEvent, KeyModifiers};
 
 use self::Scope::{Everywhere, InLesson, On, OutsideList};
-use super::ScreenId::{Bench, Bitmap, Chunks, Grid, Item, Page, Race};
+use super::ScreenId::{Bench, Bitmap, Chunks, Grid, Item, Page, Race, Rows};
 use crate::survey::Measure;
-use crate::ui::ScreenId;
+use crate::ui::{Panel, ScreenId};
 
 /// Where a variant holds a number, it is -1 for back or fewer and 1 for on or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,7 @@ pub enum Action {
     Show(ScreenId),
     ShowTab(super::Tab),
     Help,
+    Glossary,
     Quit,
     PlayOrPause,
     Step(isize),
@@ -57,6 +58,7 @@ pub enum Action {
     Table,
     Placement,
     View,
+    Detail(Panel),
     Inspect,
     Version(isize),
     EditSnapshot,
@@ -71,6 +73,7 @@ pub enum Action {
     NextStep,
     PreviousStep,
     RepeatStep,
+    NextLesson,
     TakeControls,
     /// A choice of a lesson's question, from 1.
     Guess(usize),
@@ -83,9 +86,9 @@ impl Action {
     pub fn is_open_to_lessons(self, screen: ScreenId) -> bool { use Action::*;
         let only_looks = matches!(
             self,
-            Show(_) | ShowTab(_) | Help | Present | PlayOrPause | Step(_) | Leap(_) | ToEnd(_) | Speed(_)
+            Show(_) | ShowTab(_) | Help | Glossary | Present | PlayOrPause | Step(_) | Leap(_) | ToEnd(_) | Speed(_)
                 | Block(_) | GoTo | Select(_) | Explain | Deselect | Zoom(_) | Fault(_) | Halving(_)
-                | Divergence | View | Pace | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
+                | Divergence | View | Detail(_) | Pace | OtherSide | Compare | Stop | Inspect | Version(_) | Jump(_)
                 | EditSnapshot | StepSnapshot(_) | Back | Search
         );
         let only_reads = matches!(
@@ -138,6 +141,7 @@ const PLAYED: Scope = On(&[Page, ScreenId::Block, Race, Bitmap, Chunks]);
 const PAGE: Scope = On(&[Page]);
 const PAGE_OR_BLOCK: Scope = On(&[Page, ScreenId::Block]);
 const ITEM: Scope = On(&[Item]);
+const ROWS: Scope = On(&[Rows]);
 const TABLE: Scope = On(&[ScreenId::Table]);
 const LIST: Scope = On(&[ScreenId::List]);
 const GRID: Scope = On(&[Grid]);
@@ -152,19 +156,29 @@ const BENCH: Scope = On(&[Bench]);
 #[rustfmt::skip]
 static BINDINGS: &[Binding] = {
     use Action::*;
+    const SNAPSHOT_STEPS: &[(KeyCode, Action)] = &[
+        (Char('<'), StepSnapshot(-1)), (Char('>'), StepSnapshot(1)),
+        (Char(','), StepSnapshot(-1)), (Char('.'), StepSnapshot(1)),
+    ];
     &[
         bind(PLAYED, ["space", "play", "play or pause"], &[(Char(' '), PlayOrPause)]),
+        bind(ROWS, ["↑↓", "row", "select a version of a row; PgUp and PgDn move by ten"],
+            &[(Up, Select(-1)), (Down, Select(1)), (PageUp, Leap(-1)), (PageDown, Leap(1))]),
+        bind(ROWS, ["< >", "move A", "move snapshot A back or on, by one transaction"], SNAPSHOT_STEPS),
+        bind(ROWS, ["s", "edit A", "edit snapshot A, and watch its verdicts change"],
+            &[(Char('s'), EditSnapshot)]),
+        bind(ROWS, ["Esc", "scan", "watch this page being scanned"],
+            &[(Esc, Back), (Char('w'), Back), (Char('1'), Back)]),
         bind(ITEM, ["←→", "item", "previous or next item; also ↑ and ↓"],
             &[(Left, Select(-1)), (Right, Select(1)), (Up, Select(-1)), (Down, Select(1))]),
         bind(ITEM, ["tab", "view", "why it is visible or not, its values, or its bytes"], &[(Tab, View)]),
         bind(ITEM, ["s", "snapshot", "edit the snapshot, and watch the verdicts change"],
             &[(Char('s'), EditSnapshot)]),
         bind(ITEM, ["< >", "time", "move the snapshot back or on, by one transaction"],
-            &[(Char('<'), StepSnapshot(-1)), (Char('>'), StepSnapshot(1)),
-              (Char(','), StepSnapshot(-1)), (Char('.'), StepSnapshot(1))]),
+            SNAPSHOT_STEPS),
         bind(ITEM, ["Esc", "back", "back to the scan"], &[(Esc, Back), (Char('i'), Back)]),
         bind(ITEM, ["1", "", ""], &[(Char('1'), Back)]),
-        bind(ITEM, ["v V", "version", "the row's next or previous version"],
+        bind(On(&[Item, Rows]), ["v V", "version", "the row's next or previous version"],
             &[(Char('v'), Version(1)), (Char('V'), Version(-1))]),
         bind(ITEM, ["PgUp PgDn", "", "scroll the values or the bytes"], &[(PageUp, Leap(-1)), (PageDown, Leap(1))]),
         bind(TABLE, ["←→↑↓", "move", "select a cell of the map; Home and End go all the way"],
@@ -205,7 +219,9 @@ static BINDINGS: &[Binding] = {
             &[(Up, Select(-1)), (Down, Select(1)), (Enter, Open), (Esc, Deselect)]),
         bind(PLAYED, ["←→", "step", "one step back or forward; Home and End go all the way"],
             &[(Left, Step(-1)), (Right, Step(1)), (Home, ToEnd(-1)), (End, ToEnd(1))]),
-        bind(On(&[Page, ScreenId::Block, Item, ScreenId::Table]), ["[ ]", "block", "previous or next block"],
+        bind(On(&[Page, Item]), ["w", "rows", "show this page as rows, under two snapshots"],
+            &[(Char('w'), Show(Rows))]),
+        bind(On(&[Page, ScreenId::Block, Item, Rows, ScreenId::Table]), ["[ ]", "block", "previous or next block"],
             &[(Char('['), Block(-1)), (Char(']'), Block(1))]),
         bind(RACE, ["tab", "lane", "select the next lane; also ↑ and ↓"],
             &[(Tab, Select(1)), (BackTab, Select(-1)), (Up, Select(-1)), (Down, Select(1))]),
@@ -214,11 +230,11 @@ static BINDINGS: &[Binding] = {
         bind(PAGE_OR_BLOCK, ["v", "detail", "addresses, the code or functions, prefetches, or times"], &[(Char('v'), View)]),
         bind(RACE, ["v m", "view", "v: addresses across pages; m: run by steps, or by time"],
             &[(Char('v'), View), (Char('m'), Pace)]),
-        bind(On(&[Page, ScreenId::Table]), ["i", "inspect", "an item's values, bytes and versions; edit the snapshot"],
+        bind(On(&[Page, Rows, ScreenId::Table]), ["i", "inspect", "an item's values, bytes and versions; edit the snapshot"],
             &[(Char('i'), Inspect), (Enter, Inspect)]),
         bind(PAGE_OR_BLOCK, ["↑↓", "item", "select an item; e takes the current one, and Esc lets go"],
             &[(Up, Select(-1)), (Down, Select(1)), (Char('e'), Explain), (Enter, Explain), (Esc, Deselect)]),
-        bind(On(&[Page, Item, ScreenId::Table]), ["r", "refetch", "fetch the table again, and mark what changed"],
+        bind(On(&[Page, Item, Rows, ScreenId::Table]), ["r", "refetch", "fetch the table again, and mark what changed"],
             &[(Char('r'), Fetch)]),
         bind(PAGE_OR_RACE, ["d D", "distance", "prefetch farther or nearer"],
             &[(Char('d'), Distance(1)), (Char('D'), Distance(-1))]),
@@ -226,7 +242,8 @@ static BINDINGS: &[Binding] = {
             &[(Char('l'), Latency)]),
         bind(PAGE_OR_RACE, ["b", "backward", "scan backward, or forward again"],
             &[(Char('b'), Direction)]),
-        bind(On(&[Page, Item]), ["g", "go to", "go to a block, such as 12, or an item, such as 12,46"],
+        bind(ROWS, ["←→", "columns", "scroll the table's columns"], &[(Left, Step(-1)), (Right, Step(1))]),
+        bind(On(&[Page, Item, Rows]), ["g", "go to", "go to a block, such as 12, or an item, such as 12,46"],
             &[(Char('g'), GoTo)]),
         bind(PAGE_OR_BLOCK, ["PgUp PgDn", "pass", "previous or next pass"],
             &[(PageUp, Leap(-1)), (PageDown, Leap(1))]),
@@ -240,7 +257,8 @@ static BINDINGS: &[Binding] = {
             &[(Char('i'), Eic(1)), (Char('I'), Eic(-1))]),
         bind(BITMAP, ["z Z", "zoom", "zoom out or in, in time and in blocks"],
             &[(Char('z'), Zoom(-1)), (Char('Z'), Zoom(1))]),
-        bind(BITMAP, ["t", "times", "where each worker's time went"], &[(Char('t'), View)]),
+        bind(BITMAP, ["t b l", "details", "where the time went; the index and its bitmap; the loop's code"],
+            &[(Char('t'), Detail(Panel::Accounts)), (Char('b'), Detail(Panel::Bits)), (Char('l'), Detail(Panel::Code))]),
         bind(BITMAP, ["m", "seq scan", "watch a parallel sequential scan instead"],
             &[(Char('m'), Show(Chunks))]),
         bind(CHUNKS, ["m", "bitmap", "watch a parallel bitmap scan instead"],
@@ -255,14 +273,14 @@ static BINDINGS: &[Binding] = {
             &[(Char('k'), WorkMem), (Char('f'), Flag)]),
         bind(On(&[Bench, Grid]), ["r", "run", "start, or run again"], &[(Char('r'), RunAgain)]),
         bind(BENCH, ["", "", ""], &[(Char(' '), RunAgain), (Enter, RunAgain)]),
-        bind(BENCH, ["m", "bitmap", "the second message's experiment, on bitmap scans"], &[(Char('m'), Show(Grid))]),
-        bind(BENCH, ["v", "view", "bars, the message's table, intervals, or waits for memory"],
+        bind(BENCH, ["m", "bitmap", "Plageman's benchmark of bitmap scans"], &[(Char('m'), Show(Grid))]),
+        bind(BENCH, ["v", "view", "bars, Freund's table, intervals, or waits for memory"],
             &[(Char('v'), View), (Tab, View)]),
         bind(WORKERS, ["r", "run again", "run again"],
             &[(Char('r'), RunAgain)]),
         bind(On(&[Bench, Grid]), ["x", "stop", "stop, and keep the figures so far"],
             &[(Char('x'), Stop), (Esc, Stop)]),
-        bind(GRID, ["m", "seq", "the first message's experiment, on sequential scans"], &[(Char('m'), Show(Bench))]),
+        bind(GRID, ["m", "seq", "Freund's benchmark of sequential scans"], &[(Char('m'), Show(Bench))]),
         bind(GRID, ["c", "compare", "against the first variant, or the preceding one"], &[(Char('c'), Compare)]),
         bind(On(&[Race, Chunks, Bench]),
             ["t", "table", "run on this table, or on a generated large one"], &[(Char('t'), Table)]),
@@ -277,6 +295,7 @@ static BINDINGS: &[Binding] = {
             &[(Char('1'), ShowTab(super::Tab::Page)), (Char('2'), ShowTab(super::Tab::Race)),
               (Char('3'), ShowTab(super::Tab::Workers)), (Char('4'), ShowTab(super::Tab::Bench)),
               (Char('5'), ShowTab(super::Tab::Table))]),
+        bind(OutsideList, ["G", "", "glossary"], &[(Char('G'), Glossary)]),
         bind(OutsideList, ["F", "", "presenter"], &[(Char('F'), Present)]),
         bind(OutsideList, ["R", "", "record"], &[(Char('R'), Record)]),
         bind(OutsideList, ["P", "", "screenshot"], &[(Char('P'), Screenshot)]),
@@ -285,6 +304,7 @@ static BINDINGS: &[Binding] = {
         bind(InLesson, ["←", "", ""],
             &[(Left, PreviousStep), (Backspace, PreviousStep), (PageUp, PreviousStep)]),
         bind(InLesson, ["L", "", ""], &[(Char('L'), RepeatStep)]),
+        bind(InLesson, ["n", "", ""], &[(Char('n'), NextLesson)]),
         bind(InLesson, ["t", "", ""], &[(Char('t'), TakeControls)]),
         bind(InLesson, ["1 to 5", "", ""], &[(Char('1'), Guess(1)), (Char('2'), Guess(2)),
             (Char('3'), Guess(3)), (Char('4'), Guess(4)), (Char('5'), Guess(5))]),

@@ -10,6 +10,7 @@ mod bitmap;
 mod cache_job;
 mod chunks;
 mod figure;
+mod glossary;
 mod grid;
 mod item;
 mod job_state;
@@ -17,6 +18,7 @@ mod keys;
 mod list;
 mod page;
 mod race;
+mod rows;
 mod screen;
 mod setup;
 mod table;
@@ -25,7 +27,8 @@ mod widgets;
 use std::sync::Arc;
 
 pub use self::app::{CAPTION_LINES, Caption, Overlay, Ui};
-pub use self::figure::Value;
+pub use self::figure::{COLUMN_FIGURE, Value};
+pub use self::glossary::GLOSSARY;
 use self::job_state::JobState;
 pub use self::keys::{Action, Hint, KEY_NAMES, is_suspend, lesson_action, plain};
 use self::screen::{Request, Screen, ScreenText};
@@ -33,20 +36,26 @@ pub use self::setup::{BitmapSetup, LANES, MAX_SERVERS, Setup, Start};
 pub use self::widgets::{MIN_HEIGHT, MIN_WIDTH, Places, Target};
 use crate::scan::ScanInput;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::VariantArray,
-)]
+/// What `--screen` opens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
 pub enum Tab {
+    /// One page as a table of row versions, under two snapshots
+    Rows,
     /// One page of a sequential scan, step by step
     Page,
     /// Two to four strategies, on one page and at full speed
     Race,
     /// A parallel scan: a bitmap's prefetch counters, or a sequential scan's chunks
     Workers,
-    /// The two messages' experiments, beside the figures that they gave
+    /// Freund's and Plageman's benchmarks, beside the figures that they reported
     Bench,
     /// The whole table as a map, to find a page worth watching
     Table,
+}
+
+impl Tab {
+    /// The tabs at the top of the screen. Rows is a view of the Page tab.
+    const NUMBERED: [Self; 5] = [Self::Page, Self::Race, Self::Workers, Self::Bench, Self::Table];
 }
 
 /// Declares [`ScreenId`]. A row has a screen's id, its tab, and its place in [`Screens`].
@@ -72,8 +81,9 @@ macro_rules! screens {
 
 // A tab opens on its first screen.
 screens! {
-    Page on Page at item.page,
-    Item on Page at item,
+    Page on Page at rows.item.page,
+    Item on Page at rows.item,
+    Rows on Page at rows,
     Block on Page at block,
     Race on Race at race,
     Bitmap on Workers at bitmap,
@@ -85,8 +95,8 @@ screens! {
 }
 
 struct Screens {
-    /// The item inspector, which holds the Page screen whose page it inspects.
-    item: item::ItemScreen,
+    /// The Rows screen, the item inspector and the Page screen, which all show the same page.
+    rows: rows::RowsScreen,
     /// A second Page screen, for a block of a bitmap.
     block: page::PageScreen,
     race: race::RaceScreen,
@@ -99,18 +109,18 @@ struct Screens {
 }
 
 impl Screens {
-    /// The screens for one table. `item` is passed in, since it may keep its place from the last.
-    fn new(input: &Arc<ScanInput>, setup: &Setup, item: item::ItemScreen) -> Self {
+    /// The screens for one table. `rows` is passed in, since it may keep its place from the last.
+    fn new(input: &Arc<ScanInput>, setup: &Setup, rows: rows::RowsScreen) -> Self {
         Self {
             block: page::PageScreen::blank(input),
-            race: race::RaceScreen::new(setup, &item.page),
+            race: race::RaceScreen::new(setup, &rows.item.page),
             bitmap: bitmap::BitmapScreen::new(input, setup),
             chunks: chunks::ChunksScreen::new(input, setup),
             bench: bench::BenchScreen::new(input, setup),
             grid: grid::GridScreen::new(setup),
-            table: table::TableScreen::new(input, None, 0),
+            table: table::TableScreen::new(input, setup.baseline().as_ref(), 0),
             list: list::ListScreen::new(setup),
-            item,
+            rows,
         }
     }
 }
@@ -119,8 +129,9 @@ impl Screens {
 pub fn figure_groups() -> impl Iterator<Item = (&'static str, Vec<[&'static str; 2]>)> {
     [
         ("Any screen", figure::names(figure::OF_TABLE)),
-        ("Page and Race", figure::names(page::figures::OF_PAGE)),
-        ("Page, with an item selected", figure::names(page::figures::OF_ITEM)),
+        ("Page, Rows and Race", figure::names(page::figures::OF_PAGE)),
+        ("Page and Rows, with an item selected", figure::names(page::figures::OF_ITEM)),
+        ("Rows", figure::names(rows::FIGURES)),
         ("Race", figure::names(race::FIGURES)),
         ("Workers", figure::names(bitmap::FIGURES)),
     ]
@@ -129,7 +140,7 @@ pub fn figure_groups() -> impl Iterator<Item = (&'static str, Vec<[&'static str;
 
 /// The parts of the screens that a lesson can point at.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames,
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Panel {
@@ -146,11 +157,15 @@ pub enum Panel {
     Item,
     Timings,
     Bitmap,
+    Index,
+    Bits,
     Verdicts,
     Header,
     Decision,
     Versions,
     Values,
+    Snapshots,
+    History,
     Lanes,
     Blocks,
     Order,

@@ -19,6 +19,8 @@ use crate::warning::Warning;
 
 pub const NO_SINGLE_BLOCK: &str =
     "this screen shows no single block; use Page, Race, Workers or Table";
+/// The most pages that are read to answer a key, which must be answered at once.
+pub const PAGES_CHECKED_PER_KEY: usize = 4096;
 pub const NO_ITEMS: &str = "this screen shows no items; use Page";
 
 /// Only the first three methods are required. The screen in view alone gets keys, time and jobs.

@@ -1,5 +1,7 @@
 //! How the screens open: as the command line says, or on the runs of a trace.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use crate::bench::bitmap::Grid;
@@ -7,6 +9,7 @@ use crate::bench::cache::Detail;
 use crate::capture::ScanKind;
 use crate::machine::cpu::CacheLine;
 use crate::machine::lanes::Kernel;
+use crate::mvcc::Snapshot;
 use crate::run::{
     BitmapTable, CacheSpec, Captures, Catalog, NOT_TIMED, RunSpec, SeqBenchSpec, SeqSpec, ServerRef,
 };
@@ -17,6 +20,7 @@ use crate::scan::seq::{Plan, STRATEGIES, Strategy};
 use crate::source::table::Table;
 use crate::trace_file::Trace;
 use crate::ui::Tab;
+use crate::ui::widgets::changes::Baseline;
 
 /// How many strategies can race.
 pub const LANES: std::ops::RangeInclusive<usize> = 2..=4;
@@ -61,6 +65,12 @@ pub struct Setup {
     pub example: Option<usize>,
     /// The specs of a trace's runs, so that the screens ask for just those.
     pub saved: Vec<RunSpec>,
+    /// An earlier stage of the table. The changes since then are marked.
+    pub earlier: Option<Arc<ScanInput>>,
+    /// Snapshot A of the Rows screen, if it was chosen.
+    pub compared_snapshot: Option<Snapshot>,
+    /// Whether the screens open in presenter mode.
+    pub presents: bool,
 }
 
 /// What the Workers screen runs: a table, and one or two sets of settings.
@@ -92,6 +102,10 @@ impl Setup {
         if !traced.is_empty() {
             self.bitmap.table = BitmapTable::Captured(traced);
         }
+    }
+
+    pub(super) fn baseline(&self) -> Option<Baseline> {
+        self.earlier.clone().map(|input| Baseline { input, is_earlier_fetch: true })
     }
 
     pub fn has_captured_runs(&self) -> bool {
@@ -172,6 +186,9 @@ impl Start {
             catalog: None,
             example: None,
             saved,
+            earlier: None,
+            compared_snapshot: None,
+            presents: false,
         };
         let mut start = Self { input: ScanInput::clone(&trace.table), setup };
         start.add_captures(trace, asked);

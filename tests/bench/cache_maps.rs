@@ -23,14 +23,21 @@ use pgscanviz::internals::source::{Layout, Placement};
 use pgscanviz::internals::trace_file::bundled_line;
 
 /// The pages that the samples open on, and that the lessons and the README's picture show.
-const PAGES: [(&str, usize, Placement); 4] = [
+const PAGES: [(&str, usize, Placement); 5] = [
     ("churn", 3, Placement::File),
     ("large", 4, Placement::File),
     ("large", 4, Placement::Shuffled),
     ("vacuumed", 2, Placement::File),
+    ("disordered", 4, Placement::File),
 ];
-/// The other distances that are shown, all on `large`.
-const DISTANCES: [(&str, u16); 3] = [("reverse", 1), ("reverse", 64), ("early-prefetch", 16)];
+/// The other distances that are shown, by sample and strategy.
+const DISTANCES: [(&str, &str, u16); 5] = [
+    ("large", "reverse", 1),
+    ("large", "reverse", 64),
+    ("large", "early-prefetch", 16),
+    ("disordered", "early-prefetch", 16),
+    ("disordered", "early-prefetch", 128),
+];
 
 fn input(sample: &str, placement: Placement) -> Result<ScanInput> {
     let source = SAMPLES.iter().find(|it| it.name == sample).context("no such sample")?.open()?;
@@ -64,8 +71,8 @@ fn main() -> Result<()> {
         }
         let input = input(sample, placement)?;
         let others =
-            DISTANCES.into_iter().filter(|_| (sample, placement) == ("large", Placement::File));
-        let others = others.filter_map(|(name, distance)| {
+            DISTANCES.into_iter().filter(|it| (sample, placement) == (it.0, Placement::File));
+        let others = others.filter_map(|(_, name, distance)| {
             Some(Plan::from(Strategy::named(name)?).at_distance(Some(distance)))
         });
         let plans = STRATEGIES.iter().map(Plan::from).chain(others);

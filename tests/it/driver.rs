@@ -54,6 +54,9 @@ pub fn setup(tab: Tab) -> Setup {
         catalog: None,
         example: None,
         saved: Default::default(),
+        earlier: None,
+        compared_snapshot: None,
+        presents: false,
     }
 }
 

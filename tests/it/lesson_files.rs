@@ -1,6 +1,6 @@
 //! Lessons that teachers write.
 
-use crate::exports::{after_script, last_frame, words};
+use crate::exports::{after_script, last_frame, record, words};
 use crate::support::{Scratch, in_repository, run, sample_bytes, seeds};
 
 #[test]
@@ -32,6 +32,20 @@ fn a_mistake_is_told_with_its_line_and_its_fix() {
         ("open = '--sample chrun'", "churn"),
         ("open = 'missing.heap'", "missing.heap"),
         ("open = '--dsn host=nowhere --table t'", "give it on the command line"),
+        (
+            "open = '--wrokers 2'",
+            "--io-workers, --hits, --indexes. For looks: --presenter, --theme",
+        ),
+        ("open = '--set a=1'", "For the table: --sample"),
+        ("open = '--sample large --since -'", "standard input"),
+        ("item = (3,10)", "put quotes around it"),
+        ("item = '(3;10)'", "\"(3,10)\""),
+        ("item = '(99,1)'", "there is no block 99"),
+        ("show = 'pointer'", "did you mean pointers"),
+        ("show = 'counters'", "no panel counters"),
+        ("show = 'lanes'\nkeys = '5'", "no panel lanes"),
+        ("show = 'map'\nkeys = '5'", "always shows"),
+        ("caption = '{value.nope}'\nitem = 1", "no selected row has a column nope"),
         ("title = 'late'", "above the first [[step]]"),
     ];
     let scratch = Scratch::new();
@@ -58,6 +72,58 @@ fn a_lesson_saved_on_windows_reads_the_same() {
         .replace("{item}", "{ Item }");
     let saved = format!("\u{feff}{}", typed.replace('\n', "\r\n"));
     assert_eq!(after_script(&saved, &[]), after_script(plain, &[]));
+}
+
+#[test]
+fn sql_keeps_its_lines_and_its_text() {
+    let script = "[[step]]\nsql = \"\"\"\n    SELECT '{1}'\r\n    \tFROM t\\u001b;\n\n\"\"\"\ncaption = \"\"\"\none\ntwo\"\"\"";
+    let screen = after_script(script, &[]);
+    assert!(screen.contains("\n SELECT '{1}'\n     FROM t\\u{1b};\n one two\n"), "{screen}");
+}
+
+#[test]
+fn an_item_is_named_as_the_screen_prints_it() {
+    let plain = after_script("[[step]]\nblock = 5\nitem = 10", &[]);
+    assert!(plain.contains("Item (5,10)"), "{plain}");
+    for typed in ["(5,10)", "5,10", " ( 5, 10 ) "] {
+        assert_eq!(after_script(&format!("[[step]]\nitem = '{typed}'"), &[]), plain);
+    }
+}
+
+#[test]
+fn any_letter_can_be_typed_at_a_prompt() {
+    for opening in ["g", "i s backspace*20", "w s backspace*20"] {
+        let screen = after_script(&format!("[[step]]\nkeys = \"{opening} 'q RP o\'G' q\""), &[]);
+        assert!(screen.contains("q RP o'Gq▏"), "{screen}");
+    }
+}
+
+#[test]
+fn a_step_may_leave_the_help_or_the_glossary_open() {
+    for key in ["?", "G"] {
+        let left_open = format!("[[step]]\nkeys = '{key}'\n[[step]]\nkeys = '{key}'\nplay = 9");
+        assert!(after_script(&left_open, &[]).contains("‖ 9/"));
+    }
+}
+
+#[test]
+fn open_takes_the_options_for_looks() {
+    let scratch = Scratch::new();
+    let picture = |opens: &[&str], flags: &[&str]| {
+        let steps = opens.iter().map(|open| format!("[[step]]\nopen = '--sample large {open}'\n"));
+        let script = scratch.write("looks.toml", String::from_iter(steps));
+        record("png", &[&["--size", "100x40", "--script", &script], flags].concat())
+    };
+    let usual = picture(&[""], &[]);
+    for look in ["--presenter", "--theme=light", "--colours=none", "--ascii"] {
+        let own = picture(&[look], &[]);
+        assert!(own == picture(&[""], &[look]) && own != usual, "{look}");
+    }
+    assert!(picture(&["--presenter", ""], &[]) == usual);
+    assert!(picture(&["--theme light"], &["--theme", "dark"]) == usual);
+    let both = "[[step]]\nopen = '--theme light'\n[[step]]\nopen = '--theme dark'";
+    run(&["lesson", &scratch.write("both.toml", both), "--check"])
+        .assert_says(1, "line 2 gives another");
 }
 
 #[test]
@@ -88,7 +154,7 @@ fn a_lesson_of_format_1_still_plays() {
 fn a_mangled_lesson_parses_or_names_one_of_its_lines() {
     for seed in seeds(400) {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let text = pgscanviz::internals::lesson::EMBEDDED[rng.usize(..10)].text;
+        let text = pgscanviz::internals::lesson::EMBEDDED[rng.usize(..12)].text;
         let mut chars = Vec::from_iter(text.chars());
         for _ in 0..rng.usize(1..4) {
             let at = rng.usize(..chars.len());

@@ -17,6 +17,7 @@ use crate::bench::invented;
 use crate::driver::{setup, text_of};
 use crate::exports::{Cast, after_script, record, words};
 use crate::support::{Scratch, query, run, sample, seeds, strategy};
+use crate::terminal::Terminal;
 
 #[test]
 fn every_lesson_plays_to_its_end_within_five_minutes_and_asks_a_question() {
@@ -32,10 +33,14 @@ fn every_lesson_plays_to_its_end_within_five_minutes_and_asks_a_question() {
             assert!(cast.ever_shows(&format!("─ {step}/{steps} ")), "{name} skips step {step}");
         }
         assert!(cast.ever_shows("predict") && cast.ever_shows("answer: "), "{name}");
-        assert!(cast.screens.last().unwrap().contains("end of lesson"), "{name}");
+        let last = cast.screens.last().unwrap();
+        assert!(last.contains("end of lesson"), "{name}");
+        assert!(!cast.ever_shows("been measured"), "{name} lacks a bundled cache map");
         // A step on Race may point at its times, which a recording leaves out.
         let points = |screen: &str| screen.contains('┃') || screen.contains("[2 Race]");
-        let is_unfit = |screen: &&String| screen.contains(['{', '}']) || !points(screen);
+        let is_unfit = |screen: &&String| {
+            screen.contains(['{', '}']) || screen.contains("n/a") || !points(screen)
+        };
         assert_eq!(cast.screens.iter().find(is_unfit), None, "{name}");
     }
 }
@@ -101,20 +106,26 @@ impl Class {
     }
 }
 
-fn first_lesson() -> Class {
+const SHORT: &str = "[[step]]\nblock = 3\ncaption = 'one'\n\
+    [[step]]\nitem = 2\nhighlight = 'item'\ncaption = 'two'\n\
+    [[step]]\nask = 'Where?'\nchoices = ['Higher', 'Lower']\nanswer = 2\nitem = 4\ncaption = 'three'\n\
+    [[step]]\nkeys = 'w <'\nshow = 'values verdicts'\ncaption = 'four'\n\
+    [[step]]\nkeys = 'esc esc'\nplay = 'end'\ncaption = 'five'";
+
+fn short_lesson() -> Class {
     let setup = Setup { strategy: strategy("forward"), ..setup(Tab::Page) };
-    Class::new(EMBEDDED[0].text, sample("churn"), setup, Untimed)
+    Class::new(SHORT, sample("churn"), setup, Untimed)
 }
 
 #[test]
 fn a_step_looks_the_same_going_back_and_after_the_user_has_had_the_controls() {
-    let mut class = first_lesson();
+    let mut class = short_lesson();
     let mut seen = vec![class.after(&[])];
     while !seen.last().unwrap().contains("end of lesson") {
         let screen = class.after(&[Right]);
         seen.push(if screen.contains("predict") { class.after(&[Right]) } else { screen });
     }
-    assert_eq!(seen.len(), 8);
+    assert_eq!(seen.len(), 5);
     for screen in seen.iter().rev() {
         let free = class.after(&[Char('t'), Char(']'), Char('2'), End]);
         assert!(free.contains("[2 Race]") && free.contains("L resume lesson"), "{free}");
@@ -125,16 +136,82 @@ fn a_step_looks_the_same_going_back_and_after_the_user_has_had_the_controls() {
 
 #[test]
 fn a_guess_is_judged_only_after_it_is_made() {
-    for (guess, verdict) in [('2', "✓ right: At a lower"), ('1', "✗ no, it is: At a lower")] {
-        let mut class = first_lesson();
-        let asked = class.after(&[Right, Right, Right, Char('5')]);
-        assert!(
-            asked.contains("[2] At a lower address") && asked.contains("Item (3,2)"),
-            "{asked}"
-        );
+    for (guess, verdict) in [('2', "✓ right: Lower"), ('1', "✗ no, it is: Lower")] {
+        let mut class = short_lesson();
+        let asked = class.after(&[Right, Right, Char('5')]);
+        assert!(asked.contains("[2] Lower") && asked.contains("Item (3,2)"), "{asked}");
         let told = class.after(&[Char(guess)]);
         assert!(told.contains(verdict) && told.contains("Item (3,4)"), "{told}");
     }
+}
+
+#[test]
+fn the_course_explains_each_term_where_it_first_uses_it() {
+    let steps = EMBEDDED.iter().flat_map(|lesson| lesson.text.split("[[step]]").skip(1));
+    // A step's keys, such as `show`, are not said to the student.
+    let is_said = |line: &&str| {
+        !["open", "show", "highlight", "when"]
+            .iter()
+            .any(|key| line.starts_with(&format!("{key} =")))
+    };
+    let said = Vec::from_iter(
+        steps.map(|step| words(&step.lines().filter(is_said).collect::<Vec<_>>().join(" "))),
+    );
+    let glossary = run(&["lesson", "--glossary"]).clean().stdout;
+    for (term, explanation) in [
+        ("block", "is called its block"),
+        ("tuple", "is called a tuple"),
+        ("line pointer", "a list of line pointers"),
+        ("xmin", "xmin is the transaction"),
+        ("snapshot", "from its snapshot, which it takes"),
+        ("rs_vistuples", "an array, called rs_vistuples"),
+        ("redirect", "becomes a redirect, which"),
+        ("strategy", "calls that strategy forward"),
+        ("cache line", "is called a cache line"),
+        ("prefetch", "is called prefetching"),
+        ("distance", "is the prefetch distance"),
+        ("all-visible", "a flag called all-visible"),
+        ("HOT", "is called a HOT update"),
+        ("lossy", "is called lossy"),
+        ("iterator", "is called an iterator"),
+        ("claim", "is to claim it"),
+        ("advice", "is called advice"),
+        ("prefetch_pages", "a counter instead, prefetch_pages"),
+        ("leader", "own process, the leader"),
+        ("read stream", "A read stream takes"),
+        ("shared_buffers", "called shared_buffers"),
+    ] {
+        let first = said.iter().find(|step| step.contains(term)).unwrap();
+        assert!(first.contains(explanation), "{term} is first used in {first}");
+        assert!(glossary.contains(&format!("\n{term}  ")) || glossary.starts_with(term), "{term}");
+    }
+}
+
+#[test]
+fn names_and_numbers_open_the_subjects_that_they_always_have() {
+    let names = "page visibility forward reverse distance limits bitmaps iterators late-decrement streams real-server hits";
+    for (number, name) in (1..).zip(names.split(' ')) {
+        let [by_number, by_name] =
+            [&number.to_string(), name].map(|it| run(&["lesson", it, "--print"]).clean().stdout);
+        assert_eq!(by_number, by_name);
+    }
+}
+
+#[test]
+fn n_goes_through_the_course_and_the_glossary_is_at_hand() {
+    let mut terminal = Terminal::start(&[]);
+    terminal.after("", "L lessons");
+    terminal.after("L", "SELECT * FROM planets;");
+    terminal.after("G", "Glossary · page 1 of");
+    terminal.after("\x1b[D", "the transaction that wrote it");
+    terminal.after("x", "SELECT * FROM planets;");
+    for embedded in &EMBEDDED[1..] {
+        terminal.after("n", &lesson::parse(embedded.text).unwrap().title);
+    }
+    // After the last lesson, the key is the screen's own again.
+    terminal.after("n", "resume lesson");
+    terminal.after("q", "");
+    assert!(terminal.ends_restored());
 }
 
 /// A machine on which the second lane's ratio has this interval.
@@ -166,18 +243,11 @@ const INTERVALS: [(f64, f64); 4] = [(0.8, 0.9), (1.1, 1.2), (0.98, 1.02), (0.66,
 
 #[test]
 fn a_lesson_that_times_claims_a_gain_or_the_lack_of_one_only_where_that_was_shown() {
-    let claims = [
-        (4, ["of forward's time, for", "costs more", "the same time"]),
-        (5, ["loop took", "no gain", "no gain"]),
-        (6, ["it gains even", "no gain", "no gain"]),
-    ];
-    for (number, [faster, slower, same]) in claims {
-        let last_step = EMBEDDED[number - 1].text.rsplit("[[step]]").next().unwrap();
-        let claims = [faster, slower, same, "0.66 to 1.02"];
-        for (interval, expected) in INTERVALS.into_iter().zip(claims) {
-            let screen = after_race(last_step, interval);
-            assert!(claims.iter().all(|it| screen.contains(it) == (*it == expected)), "{screen}");
-        }
+    let claims = ["in spite of", "costs more", "the same time", "0.66 to 1.02"];
+    let last_step = EMBEDDED[3].text.rsplit("[[step]]").next().unwrap();
+    for (interval, expected) in INTERVALS.into_iter().zip(claims) {
+        let screen = after_race(last_step, interval);
+        assert!(claims.iter().all(|it| screen.contains(it) == (*it == expected)), "{screen}");
     }
 }
 
@@ -193,7 +263,7 @@ fn speed_still_calls_an_inconclusive_race_the_same_and_verdict_does_not() {
 #[test]
 fn a_caption_fits_under_any_screen_in_any_state() {
     let keys = Vec::from_iter(
-        "12345 ivsctmenwWaxro[]F?l".chars().map(Char).chain([Tab, Down, Enter, Esc]),
+        "12345 ivsctmenwWaxro[]F?lbG<".chars().map(Char).chain([Tab, Down, Enter, Esc]),
     );
     let captioned = "caption = 'one'\nhighlight = 'status'\n";
     for seed in seeds(12) {

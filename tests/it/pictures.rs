@@ -144,7 +144,7 @@ fn a_presenter_sees_only_the_highlight_in_colour() {
         cells.map(|cell| format!("{:?}", cell.fgcolor())).unique().count()
     };
     assert!(colours(&[], "Line pointers") > 2 && colours(&["--presenter"], "Line pointers") == 1);
-    assert!(colours(&["--presenter"], "visible rows  ") > 1);
+    assert!(colours(&["--presenter"], "visible items  ") > 1);
 }
 
 #[track_caller]

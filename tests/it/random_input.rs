@@ -8,6 +8,7 @@ use fastrand::Rng;
 use pgscanviz::internals::lesson::{self, App, EMBEDDED, Player};
 use pgscanviz::internals::machine::lanes::Kernel;
 use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::redaction::Redaction;
 use pgscanviz::internals::run::{Executor, Producer};
 use pgscanviz::internals::scan::ScanInput;
 use pgscanviz::internals::trace_file;
@@ -24,7 +25,7 @@ use crate::table_screens::{at_the_list, of_every_type};
 
 const ACTIONS: usize = 400;
 /// Keys that lead to each screen, and to each of its kinds.
-const WAYS_IN: [&str; 9] = ["1", "1i", "2", "3", "3c", "3m", "4", "4m", "5"];
+const WAYS_IN: [&str; 12] = ["1", "1w", "3b", "3cl", "1i", "2", "3", "3c", "3m", "4", "4m", "5"];
 const NAMED_KEYS: [KeyCode; 14] = [
     Left, Right, Right, Up, Down, Home, End, PageUp, PageDown, Enter, Esc, Tab, BackTab, Backspace,
 ];
@@ -89,7 +90,7 @@ fn abuse(mut app: App, producer: impl Producer + 'static, seed: u64) {
         waiting.drain(..arrived).for_each(|(job, event)| app.receive(job, event));
 
         let mut buffer = Buffer::empty(area);
-        places = app.ui.render(&mut buffer, &app.overlay());
+        places = app.ui.render(&mut buffer, &app.overlay(Redaction::Off));
         let picture = text_of(&buffer);
         let is_whole = match (area.width, area.height) {
             (80.., 24..) => picture.lines().last().is_some_and(|line| !line.is_empty()),

@@ -159,6 +159,7 @@ fn a_damaged_or_newer_trace_is_refused_and_nothing_else_is_replaced() {
     for (bytes, words) in refused {
         let trace = scratch.write("bad", bytes);
         run(&["replay", &trace, "--about"]).assert_says(1, words);
+        run(&["scan", &trace]).assert_says(1, words);
         try_record(&scratch.path("x.gif"), &[&trace]).assert_says(1, words);
     }
     let heap = scratch.write("heap", sample_bytes("large"));
@@ -167,7 +168,6 @@ fn a_damaged_or_newer_trace_is_refused_and_nothing_else_is_replaced() {
         .assert_says(1, "never replaced");
     let trace = scratch.write("kept", &whole);
     run_words("scan --sample large --save-trace", &[&trace]).assert_says(1, "--force");
-    run(&["scan", &trace]).assert_says(2, "replay");
     assert_eq!(scratch.names(), ["bad", "heap", "kept"]);
 }
 

@@ -38,7 +38,7 @@ pub(super) fn report(grid: &Grid, results: &Results) -> Vec<Block> {
                 [(late, " (patch 0010)")],
                 fix.map(|fix| (fix, " (the fix)")),
             ));
-            let settings = "That is at the message's settings: cold, with 4 workers and eic 8.";
+            let settings = "That is at Plageman's settings: cold, with 4 workers and eic 8.";
             vec![
                 Block::Paragraph(format!("{} {settings}", findings(&variants, &original))),
                 figures(grid, results, &original, &Vec::from_iter(variants.iter().map(|it| it.0))),

@@ -16,8 +16,8 @@ use crate::machine::numa::Policy;
 use crate::text::{VERSION, counted, grouped, printable, seconds, size, with_header};
 
 pub const LEFT_OUT: &str = "These times cover the page step and the query alone. A server adds the \
-     executor, the buffer manager and locks to every strategy alike, so its gains, like the \
-     message's, are a smaller share of a longer time.";
+     executor, the buffer manager and locks to every strategy alike, so its gains, like \
+     Freund's, are a smaller share of a longer time.";
 
 const LEFT_OUT_BRIEFLY: &str = "Our times leave out the executor, the buffer manager and locks.";
 
@@ -44,7 +44,7 @@ pub fn report(
     blocks.push(facts(experiment, results, command, false));
     if *design == Design::Original {
         blocks.push(Heading(
-            "The message's table, all three queries together: measured, then quoted".into(),
+            "Freund's table, all three queries together: measured, then quoted".into(),
         ));
         let rows = freund_rows(plans, results, setup.method.policies.is_some());
         blocks.push(Table(with_header(freund_header(Some(results)), rows)));

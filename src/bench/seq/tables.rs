@@ -15,7 +15,7 @@ pub(super) const MISSING: &str = "n/a";
 
 pub const WAITS_KEY: &str = "\"absent %\" is the share of a scan's first reads of cache lines that \
      found the line in no cache, measured by stopping the scan before each. It needs no counter. \
-     The message's \"miss %\" counts only the loads that reached the last cache, so compare the \
+     Freund's \"miss %\" counts only the loads that reached the last cache, so compare the \
      order of the rows, not their sizes.";
 
 /// The header for [`freund_rows`]. With no counter of misses, the absent lines take their column.

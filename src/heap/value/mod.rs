@@ -135,6 +135,10 @@ impl Value {
         if let Self::Text(text) = self { Some(text.compared()) } else { None }
     }
 
+    pub fn is_number(&self) -> bool {
+        matches!(self, Self::Int(_) | Self::Numeric(_) | Self::Float4(_) | Self::Float8(_))
+    }
+
     pub fn is_boolean(&self) -> bool {
         matches!(self, Self::Bool(_))
     }

@@ -16,7 +16,7 @@ use crate::mvcc::{Answers, EarlyStatuses, Excerpt, NoSegments, StatusFiles};
 use crate::query::{Column, Columns, Query, Select, Where};
 use crate::redaction::Redaction;
 use crate::scan::{ScanContext, ScanInput};
-use crate::source::{Origin, Relation, Source};
+use crate::source::{Origin, Relation, Saved, Source};
 use crate::text::grouped;
 use crate::warning::{self, Warning};
 
@@ -33,7 +33,7 @@ impl stored::Table {
         bulk: &mut Bulk,
     ) -> Self {
         let (source, relation) = (&context.source, &context.source.relation);
-        let has_values = !redaction.hides_values_of(source);
+        let has_values = source.has_values() && !redaction.hides_values_of(source);
         let first = indexes.start;
         let first_block = if relation.pages() > first { relation.block(first).0 } else { 0 };
         let is_unbroken =
@@ -106,7 +106,13 @@ impl stored::Table {
             ),
             columns: self.values.map(stored::Values::restore).transpose()?.unwrap_or_default(),
             checksums: self.checksums.restore(),
-            origin: Origin::Trace { whole_pages, has_values, was_built_in },
+            origin: Origin::Trace(Saved {
+                whole_pages,
+                has_values,
+                was_built_in,
+                snapshot: self.snapshot.as_deref().map(str::parse).transpose()?,
+                snapshot_warning: self.snapshot_doubt.restore(),
+            }),
             cleanup: self.cleanup.restore().unwrap_or_default(),
             warnings: self.warnings.into_iter().map(untyped).collect(),
             ..Source::new(self.name, relation, Box::new(NoSegments))
@@ -126,11 +132,9 @@ impl stored::Table {
             warn(format!("the trace holds {first}{kept} of the table's {whole} pages"));
         }
         let context = ScanContext {
-            snapshot: self.snapshot.as_deref().map(str::parse).transpose()?,
             kernel: if self.has_wide_kernel { Kernel::PortableWide } else { Kernel::Portable },
             cache_line: self.cache_line.restore().unwrap_or_default(),
             verifies: self.verifies,
-            snapshot_warning: self.snapshot_doubt.restore(),
             ..ScanContext::new(source)
         };
         Ok(ScanInput { context, query })

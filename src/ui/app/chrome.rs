@@ -3,7 +3,6 @@
 use crossterm::event::KeyCode;
 use ratatui::prelude::{Constraint, Layout, Line, Margin, Rect, Span};
 use ratatui::widgets::{Clear, Widget};
-use strum::VariantArray;
 
 use super::overlay::Caption;
 use crate::text::{hanging, shortened};
@@ -125,7 +124,7 @@ impl Areas {
                 (false, true) => Span::raw(format!(" {number} ")),
                 (false, false) => Span::raw(format!(" {number} {tab} ")),
             };
-            (1..).zip(Tab::VARIANTS).map(tab).collect()
+            (1..).zip(&Tab::NUMBERED).map(tab).collect()
         };
         let room = |tabs: &Line| {
             usize::from(self.tabs.width)

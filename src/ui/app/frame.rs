@@ -36,7 +36,8 @@ impl Ui {
 
     /// Draws the screen with `panel` in view if it has one, so that the panel can be cut out.
     pub fn render_around(&self, panel: Panel, buffer: &mut Buffer, overlay: &Overlay) -> Places {
-        let overlay = Overlay { highlight: Some(panel), caption: None, ..overlay.clone() };
+        let overlay =
+            Overlay { highlight: Some(panel), only: None, caption: None, ..overlay.clone() };
         self.render_with(Framing::Panel, 0, buffer, &overlay)
     }
 
@@ -51,6 +52,7 @@ impl Ui {
             buffer,
             places: Places::default(),
             focus: overlay.highlight,
+            only: overlay.only.as_deref(),
             density: Density::Compact,
             timeline: None,
             redaction: overlay.redaction,

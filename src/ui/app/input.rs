@@ -20,13 +20,18 @@ impl Ui {
             if let Some(opening) = self.opening.take_if(|_| key.code == KeyCode::Esc) {
                 opening.cancel();
             }
+        } else if let Some(HelpPage::Glossary(page)) = self.help {
+            self.help = HelpPage::turned(page, key.code);
+            self.has_quit = action == Some(Action::Quit);
+        } else if self.help.is_some() && action == Some(Action::Glossary) {
+            self.update(Action::Glossary);
         } else if self.help.is_some() {
             // An introduction of several paragraphs is too long to share a page with the keys.
             let turns = action == Some(Action::Help) && self.screen().introduction().contains('\n');
             self.help =
                 (turns && self.help == Some(HelpPage::Keys)).then_some(HelpPage::Introduction);
             self.has_quit = action == Some(Action::Quit);
-        } else if self.screen().takes_as_text(key, action.is_some()) {
+        } else if self.takes_as_text(key) {
             let request = self.screen_mut().type_key(key);
             self.grant(request);
         } else if let Some(action) = action {
@@ -50,6 +55,11 @@ impl Ui {
         self.screen().is_typing()
     }
 
+    /// Whether this key would be typed into a prompt or a search.
+    pub fn takes_as_text(&self, key: KeyEvent) -> bool {
+        self.help.is_none() && self.screen().takes_as_text(key, self.action(key).is_some())
+    }
+
     /// What the key stands for on the screen in view.
     pub fn action(&self, key: KeyEvent) -> Option<Action> {
         Some(keys::action(self.in_view, key)?.0)
@@ -57,7 +67,7 @@ impl Ui {
 
     /// Whether the key means anything on the screen in view.
     pub fn takes(&self, key: KeyEvent) -> bool {
-        self.is_typing() || self.help.is_some() || self.own_action(key).is_some()
+        self.takes_as_text(key) || self.help.is_some() || self.own_action(key).is_some()
     }
 
     /// As [`Self::action`], less those that save files, which the terminal's owner carries out.
@@ -66,7 +76,8 @@ impl Ui {
     }
 
     pub fn lets_a_lesson_press(&self, key: KeyEvent) -> bool {
-        let action = self.own_action(key).filter(|_| self.help.is_none());
+        let action =
+            self.own_action(key).filter(|_| self.help.is_none() && !self.takes_as_text(key));
         action.is_none_or(|action| action.is_open_to_lessons(self.in_view))
     }
 
@@ -74,6 +85,7 @@ impl Ui {
         match action {
             Action::Quit => self.has_quit = true,
             Action::Help => self.help = Some(HelpPage::Keys),
+            Action::Glossary => self.help = Some(HelpPage::Glossary(0)),
             Action::Present => self.present(self.pressed.is_none()),
             Action::Show(id) => self.show(id),
             Action::ShowTab(tab) => self.show_tab(tab),

@@ -24,8 +24,8 @@ use crate::capture::ScanKind;
 use crate::progress::Progress;
 use crate::run::{Job, JobEvent};
 use crate::scan::ScanInput;
-use crate::ui::item::ItemScreen;
 use crate::ui::page::PageScreen;
+use crate::ui::rows::RowsScreen;
 use crate::ui::{Request, Screen, ScreenId, Screens, Setup, Tab};
 use crate::warning::{Kind, Warning};
 
@@ -54,7 +54,7 @@ impl Ui {
         let input = Arc::new(input);
         let mut ui = Self {
             setup: setup.clone(),
-            screens: Screens::new(&input, setup, ItemScreen::new(PageScreen::new(&input, setup))),
+            screens: Screens::new(&input, setup, RowsScreen::new(&input, setup)),
             as_opened: Arc::clone(&input),
             input,
             in_view: ScreenId::List,
@@ -66,7 +66,7 @@ impl Ui {
             opening: None,
             notice: None,
             help: None,
-            pressed: None,
+            pressed: setup.presents.then(Pressed::default),
             has_quit: false,
             job: None,
             jobs_started: 0,
@@ -104,7 +104,9 @@ impl Ui {
     }
 
     fn show_tab(&mut self, tab: Tab) {
-        let screen = self.visited.iter().chain(ScreenId::VARIANTS).find(|id| id.tab() == tab);
+        let rows = (tab == Tab::Rows).then_some(&ScreenId::Rows);
+        let screen =
+            self.visited.iter().chain(ScreenId::VARIANTS).find(|id| id.tab() == tab).or(rows);
         self.show(screen.copied().unwrap_or(self.in_view));
     }
 
@@ -142,8 +144,8 @@ impl Ui {
             None => {}
             Some(Request::Show(id)) => self.show(id),
             Some(Request::OpenPage(id, index)) => {
-                index.into_iter().for_each(|index| self.screens.item.page.open(index));
-                self.screens.item.reset(id == ScreenId::Item);
+                index.into_iter().for_each(|index| self.screens.rows.item.page.open(index));
+                self.screens.rows.item.reset(id == ScreenId::Item);
                 self.show(id);
             }
             Some(Request::OpenBlock(table, built, entry)) => {

@@ -16,6 +16,8 @@ const MIN_CAPTION_LINES: usize = 3;
 pub struct Overlay {
     pub caption: Option<Caption>,
     pub highlight: Option<Panel>,
+    /// The only panels to draw, if a lesson has chosen some.
+    pub only: Option<Vec<Panel>>,
     /// Hints that come before the screen's own.
     pub hints: Vec<Hint>,
     /// Whether the screen's own keys are out of use, and so not hinted at.
@@ -31,6 +33,8 @@ pub struct Caption {
     pub title: String,
     /// Whether a prediction was right, if one was made, and what to say about it.
     pub verdict: Option<(Option<bool>, String)>,
+    /// Lines of SQL, which stand above the text.
+    pub sql: Vec<String>,
     pub text: String,
     /// The answers to choose from, if the text is a question.
     pub choices: Vec<String>,
@@ -48,8 +52,16 @@ impl Caption {
         1 + self.lines_at(width).max(default).max(MIN_CAPTION_LINES) as u16
     }
 
-    fn wrapped(&self, width: u16) -> Vec<String> {
-        textwrap::wrap(&self.text, usize::from(width) - 2).into_iter().map(Into::into).collect()
+    fn wrapped(&self, width: u16) -> Vec<Line<'_>> {
+        let style = if self.choices.is_empty() { theme::PLAIN } else { theme::STRONG };
+        let sql = self.sql.iter().map(|line| (line, theme::MEMORY));
+        let text = Some((&self.text, style)).filter(|_| !self.text.is_empty());
+        let mut lines = Vec::new();
+        for (text, style) in sql.chain(text) {
+            let parts = textwrap::wrap(text, usize::from(width) - 2);
+            lines.extend(parts.into_iter().map(|part| Line::styled(part, style)));
+        }
+        lines
     }
 
     /// Each choice's column, row and width: side by side if all fit on one line.
@@ -77,8 +89,8 @@ impl Caption {
         let inside = canvas.rule(area, &shortened(&self.title, room), detail);
         let text = self.wrapped(area.width);
         let below = text.len();
-        let style = if self.choices.is_empty() { theme::PLAIN } else { theme::STRONG };
-        draw(text.into_iter().map(|line| Line::styled(line, style)), inside, canvas);
+        draw(text, inside, canvas);
+        colour_marks(inside, canvas);
         for ((number, choice), [x, y, width]) in
             ('1'..).zip(&self.choices).zip(self.choice_places(area.width))
         {
@@ -88,6 +100,25 @@ impl Caption {
             let key = Span::styled(format!("[{number}] "), theme::KEY);
             draw([Line::from_iter([key, choice.into()])], place, canvas);
             canvas.target(place, Target::Key(KeyCode::Char(number)));
+        }
+    }
+}
+
+/// Gives each mark that a caption names, as in `(▒)`, the colour that it has in the picture above.
+fn colour_marks(caption: Rect, canvas: &mut Canvas) {
+    let above = Rect { height: caption.y.saturating_sub(2), ..canvas.area };
+    for position in caption.positions() {
+        let symbol = canvas[position].symbol().to_owned();
+        let is_bracketed = canvas[(position.x - 1, position.y)].symbol() == "(";
+        let is_mark = |c: char| {
+            ('■'..='◿').contains(&c)
+                || ('▀'..='▟').contains(&c)
+                || is_bracketed && "✓✗!╳•".contains(c)
+        };
+        if symbol.starts_with(is_mark)
+            && let Some(drawn) = above.positions().find(|&at| canvas[at].symbol() == symbol)
+        {
+            canvas[position] = canvas[drawn].clone();
         }
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Ui;
 use crate::heap::{BlockNumber, ItemNumber};
+use crate::redaction::Redaction;
 use crate::scan::ScanInput;
 use crate::ui::widgets::Playback;
 use crate::ui::{Setup, Value, figure};
@@ -23,11 +24,12 @@ impl Ui {
         self.help.is_some()
     }
 
-    /// Starts afresh, but for presenter mode.
+    /// Starts afresh. Presenter mode stays as it is, unless the old or the new setup asks for it.
     pub fn reopen(&mut self, input: ScanInput, setup: &Setup) {
         self.cancel_job();
-        let (pressed, jobs_started) = (self.pressed.take(), self.jobs_started);
-        *self = Self { pressed, jobs_started, ..Self::new(input, setup) };
+        let kept = self.pressed.take().filter(|_| setup.presents || !self.setup.presents);
+        let fresh = Self::new(input, setup);
+        *self = Self { pressed: kept.or(fresh.pressed), jobs_started: self.jobs_started, ..fresh };
     }
 
     pub fn is_playing(&self) -> bool {
@@ -50,8 +52,9 @@ impl Ui {
     }
 
     /// Plays from the step in view to `goal`: at the screen's speed unless a `time` is given, and
-    /// in any case within `limit`.
+    /// in any case within `limit`. Nothing plays under the help, so that is closed.
     pub fn play_to(&mut self, goal: usize, time: Option<Duration>, limit: Duration) {
+        self.help = None;
         if let Some(playback) =
             self.position().and_then(|(step, _)| self.screen_mut().stop_at(step))
         {
@@ -68,9 +71,12 @@ impl Ui {
     }
 
     /// `None` if the screen in view has no such figure, or no such lane or side.
-    pub fn figure(&self, name: &str, side: usize) -> Option<Value> {
+    pub fn figure(&self, name: &str, side: usize, redaction: Redaction) -> Option<Value> {
         let of_table = figure::read(figure::OF_TABLE, name, &self.input.context, side);
         let value = of_table.or_else(|| self.screen().figure(name, side))?;
+        if value.is_from_row && redaction.hides_values_of(&self.input.context.source) {
+            return Some("(value left out)".into());
+        }
         let is_withheld = value.counts_rows && !self.inexact_reasons().is_empty();
         Some(if is_withheld { Value::missing() } else { value })
     }

@@ -14,15 +14,12 @@ use crate::scan::ScanInput;
 use crate::source::Origin;
 use crate::source::listing::Entry;
 use crate::text::{as_sentence, printable};
-use crate::ui::item::ItemScreen;
-use crate::ui::page::PageScreen;
+use crate::ui::rows::RowsScreen;
+use crate::ui::screen::PAGES_CHECKED_PER_KEY;
 use crate::ui::table::TableScreen;
 use crate::ui::widgets::changes::{Baseline, summary};
 use crate::ui::widgets::theme;
 use crate::ui::{Screen, ScreenId, Screens};
-
-/// The most pages that are read to check an edited snapshot, since a key must answer at once.
-const PAGES_CHECKED_PER_KEY: usize = 4096;
 
 /// A message that takes the place of the screen's sentence until the next key.
 pub(super) enum Notice {
@@ -49,16 +46,20 @@ impl Ui {
     /// Shows another table or, given a baseline, the same one afresh with its selections kept.
     fn adopt(&mut self, input: Arc<ScanInput>, baseline: Option<Baseline>) {
         self.cancel_job();
-        let mut item =
-            mem::replace(&mut self.screens.item, ItemScreen::new(PageScreen::blank(&input)));
+        let mut rows = mem::replace(&mut self.screens.rows, RowsScreen::blank(&input));
         match &baseline {
-            Some(baseline) => item.page.change_input(Arc::clone(&input), baseline.clone()),
-            None => item = ItemScreen::new(PageScreen::new(&input, &self.setup)),
+            Some(baseline) => rows.item.page.change_input(Arc::clone(&input), baseline.clone()),
+            None => {
+                self.setup.earlier = None;
+                rows = RowsScreen::new(&input, &self.setup);
+            }
         }
         if self.visited.contains(&ScreenId::Item) {
-            item.enter();
+            rows.item.enter();
+        } else if self.visited.contains(&ScreenId::Rows) {
+            rows.enter();
         }
-        let old = mem::replace(&mut self.screens, Screens::new(&input, &self.setup, item));
+        let old = mem::replace(&mut self.screens, Screens::new(&input, &self.setup, rows));
         // The grid and the list do not depend on the table in view.
         (self.screens.grid, self.screens.list) = (old.grid, old.list);
         if baseline.is_some() {
@@ -95,7 +96,7 @@ impl Ui {
         let is_earlier_fetch = matches!(input.context.source.origin, Origin::Server(_));
         let earlier = if is_earlier_fetch { as_opened } else { Arc::clone(&input) };
         self.adopt(input, Some(Baseline { input: earlier, is_earlier_fetch }));
-        let words = match summary(self.screens.item.page.changes()) {
+        let words = match summary(self.screens.rows.item.page.changes()) {
             _ if !is_earlier_fetch => "Read again. Changes are marked only in a table from a server.".into(),
             _ if self.in_view == ScreenId::Table => "Fetched again. c jumps to the blocks that changed.".into(),
             Some(changes) => format!("Fetched again. On this page: {changes}. Press 5 for a map of all changes."),
@@ -115,8 +116,8 @@ impl Ui {
         let input = Arc::new(ScanInput { context, query: earlier.query.clone() });
         self.adopt(input, Some(Baseline { input: earlier, is_earlier_fetch: false }));
         if let Some(when) = when {
-            let effect =
-                summary(self.screens.item.page.changes()).unwrap_or("no verdict changes".into());
+            let effect = summary(self.screens.rows.item.page.changes())
+                .unwrap_or("no verdict changes".into());
             let words = as_sentence(&format!("the snapshot is now {when}: {effect}"));
             self.notice = Some(Notice::Told(words));
         }

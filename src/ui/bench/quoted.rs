@@ -10,7 +10,7 @@ use crate::bench::seq::tables::{WAITS_KEY, freund_header, freund_rows, gaps, quo
 use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Density, draw, draw_wrapped, theme};
 
-const TITLE: &str = "The message's table";
+const TITLE: &str = "Freund's table";
 
 pub fn render(screen: &BenchScreen, area: Rect, canvas: &mut Canvas) {
     let inside = canvas.panel(

@@ -112,7 +112,9 @@ impl BitmapScreen {
                 _ => self.open(self.own_setup.clone()),
             },
             Action::RunAgain => self.rerun(),
-            Action::View => self.shows_accounts ^= true,
+            Action::Detail(panel) => {
+                self.detail = Some(panel).filter(|_| self.detail != Some(panel))
+            }
             Action::Zoom(by) => {
                 let widest = self.entries().max(1).ilog2().saturating_sub(2).cast_signed();
                 self.zoom = (self.zoom - by as i32).clamp(CLOSEST_ZOOM, widest);

@@ -6,7 +6,8 @@ use ratatui::prelude::{Layout, Line, Margin, Rect, Span};
 use super::layout::Rows;
 use super::view::View;
 use super::{
-    BitmapScreen, Side, accounts, counters, lanes, legend, order, reads, sentence, strip, summary,
+    BitmapScreen, Side, accounts, code, counters, index, lanes, legend, order, reads, sentence,
+    strip, summary,
 };
 use crate::capture::run::Prefetcher;
 use crate::redaction::Redaction;
@@ -51,25 +52,30 @@ impl BitmapScreen {
             let capacity = counters::capacity(alike);
             alike.iter_mut().for_each(|view| view.capacity = capacity);
         }
-        let [heading, middle, legend, conditions] = Layout::vertical([
+        let [heading, index, middle, legend, conditions] = Layout::vertical([
             Length(rows.heading),
+            Length(rows.index),
             Fill(1),
             Length(rows.notes / 2),
             Length(rows.notes / 2),
         ])
         .areas(area);
         strip::render_heading(&views[0], heading, canvas);
-        for (view, column) in views.iter().zip(columns.iter()) {
+        if !index.is_empty() {
+            index::render(&views[self.focus], index, canvas);
+        }
+        let has_sides = rows.of_side().iter().any(|&rows| rows > 0) || canvas.only.is_none();
+        for (view, column) in views.iter().zip(columns.iter()).filter(|_| has_sides) {
             render_side(view, &rows, column.intersection(middle), canvas);
         }
         let [legend, conditions] = [legend, conditions].map(|row| row.inner(Margin::new(1, 0)));
-        draw([legend::line(self, legend.width)], legend, canvas);
+        draw([legend::line(self, legend.width, canvas)], legend, canvas);
         if matches!(canvas.focus, Some(Panel::Blocks | Panel::Lanes)) {
-            canvas.places.footnotes.push(legend::line(self, u16::MAX));
+            canvas.places.footnotes.push(legend::line(self, u16::MAX, canvas));
         }
         canvas.provenance = summary::provenance(self);
         draw(
-            [summary::conditions(&views[0], rows.summary == 0, conditions.width)],
+            [summary::conditions(&views[0], rows.summary == 0, conditions.width, canvas)],
             conditions,
             canvas,
         );
@@ -143,9 +149,9 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
         screen.title(view.number, view.redaction)
     );
     // What has no row of its own goes into the title, as far as that has room.
-    let order = (rows.order == 0).then(|| order::line(view.side));
+    let order = (rows.order == 0 && canvas.shows(Panel::Order)).then(|| order::line(view.side));
     let time = summary::bare_time(view.side, canvas.framing)
-        .filter(|_| rows.summary == 0 && rows.notes > 0)
+        .filter(|_| rows.summary == 0 && rows.notes > 0 && canvas.shows(Panel::Reads))
         .map(Line::from);
     let mut detail = Line::default();
     for more in time.into_iter().chain(order) {
@@ -173,8 +179,9 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
         };
         return draw_wrapped(Line::styled(note, theme::PLAIN), inside, canvas);
     }
-    let panels: [(Panel, Render); 7] = [
+    let panels: [(Panel, Render); 8] = [
         (Panel::Order, order::render),
+        (Panel::Code, code::render),
         (Panel::Blocks, strip::render),
         (Panel::Counters, counters::render),
         (Panel::Reads, reads::render),
@@ -182,7 +189,7 @@ fn render_side(view: &View, rows: &Rows, area: Rect, canvas: &mut Canvas) {
         (Panel::Accounts, accounts::render),
         (Panel::Summary, summary::render),
     ];
-    let mut y = inside.y;
+    let mut y = inside.y + rows.margin;
     for ((name, render), height) in panels.into_iter().zip(rows.of_side()).filter(|it| it.1 > 0) {
         let area = Rect { y, height, ..inside };
         canvas.note(name, area.outer(Margin::new(1, 0)));

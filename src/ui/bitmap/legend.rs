@@ -6,6 +6,8 @@ use super::BitmapScreen;
 use crate::scan::io::{IoMethod, Variant};
 use crate::timeline::block_states::BlockState;
 use crate::timeline::run_state::Activity;
+use crate::ui::Panel;
+use crate::ui::widgets::Canvas;
 use crate::ui::widgets::theme::{self, Mark, mark};
 
 const DONE: Mark = mark("▆", theme::DONE, "done");
@@ -49,7 +51,7 @@ pub fn of_activity(activity: Activity) -> Mark {
 }
 
 /// The marks that the settings allow. The plainest are the first to go if `width` is too little.
-pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
+pub fn line(screen: &BitmapScreen, width: u16, canvas: &Canvas) -> Line<'static> {
     use BlockState::*;
     let has =
         |is_stream| screen.sides.iter().any(|side| side.settings.variant.is_stream() == is_stream);
@@ -63,14 +65,15 @@ pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
     // A scan that hands its reads to I/O workers or to io_uring gives no advice.
     let is_asynchronous = screen.sides.iter().any(|side| side.settings.method() != IoMethod::Sync);
     let worded = |mark, meaning| if is_asynchronous { Mark { meaning, ..mark } } else { mark };
+    let advises = canvas.only.is_none() || screen.sides.iter().any(|side| side.settings.eic > 0);
     let marks = [
         (DONE, true),
         (READING, true),
-        (worded(ADVISED, "requested"), true),
+        (worded(ADVISED, "requested"), advises),
         (HIT, settings.hits.is_some()),
         (of_block(Queued), has(true)),
         (of_block(Skipped), skips),
-        (of_block(AdvisedLate), !checks_sync),
+        (of_block(AdvisedLate), !checks_sync && advises),
         (of_block(OutOfSync), checks_sync),
         (of_block(Unadvised), skips && has(false)),
         (of_block(AdvisedInVain), skips && has(false)),
@@ -81,5 +84,13 @@ pub fn line(screen: &BitmapScreen, width: u16) -> Line<'static> {
         (LOCKED, settings.workers > 0 && settings.schedule_seed.is_none() && !screen.is_captured()),
         (of_block(Ahead), true),
     ];
-    theme::legend_within(marks.into_iter().filter(|mark| mark.1).map(|mark| mark.0), width)
+    // A lesson that leaves a panel out has not explained its marks yet.
+    let is_drawn =
+        |mark: &Mark| match [WAITS, ADVISES, CLAIM, LOCKED].iter().any(|it| it.glyph == mark.glyph)
+        {
+            true => canvas.shows(Panel::Lanes),
+            false => canvas.shows(Panel::Blocks) || canvas.shows(Panel::Lanes) && *mark == DONE,
+        };
+    let marks = marks.into_iter().filter(|mark| mark.1).map(|mark| mark.0);
+    theme::legend_within(marks.filter(is_drawn), width)
 }

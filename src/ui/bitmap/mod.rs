@@ -3,12 +3,14 @@
 
 mod accounts;
 mod captured;
+mod code;
 mod controls;
 mod counters;
 mod distance;
 mod draw;
 mod figures;
 mod history;
+mod index;
 mod lanes;
 mod layout;
 mod legend;
@@ -32,7 +34,7 @@ use crate::run::{Bitmap, BitmapTable, Divergence, EXAMPLES};
 use crate::scan::io::{Cache, Settings};
 use crate::scan::{MAX_TRACED_WORKERS, ScanInput};
 use crate::ui::widgets::LivePlayback;
-use crate::ui::{BitmapSetup, JobState, Setup};
+use crate::ui::{BitmapSetup, JobState, Panel, Setup};
 
 pub(super) const WORKER_COUNTS: [usize; 9] = [0, 1, 2, 3, 4, 6, 8, 12, MAX_TRACED_WORKERS];
 const STEPS_PER_SECOND: u32 = 10;
@@ -64,7 +66,8 @@ pub(super) struct BitmapScreen {
     zoom: i32,
     /// The selected entry of the bitmap.
     selected: Option<u32>,
-    shows_accounts: bool,
+    /// The panel that the user has brought out from behind its key.
+    detail: Option<Panel>,
     /// Whether the sentence is about the current step, and not the whole run.
     describes_step: bool,
     /// Why the last key did nothing.
@@ -97,7 +100,7 @@ impl BitmapScreen {
             live: playback_for(&setup.bitmap.table),
             zoom: 0,
             selected: None,
-            shows_accounts: false,
+            detail: None,
             describes_step: false,
             notice: None,
         };

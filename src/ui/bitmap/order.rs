@@ -13,6 +13,21 @@ fn marked(words: &str) -> Span<'static> {
     Span::styled(format!(" {words} "), theme::NOW.patch(theme::SOLID))
 }
 
+/// Whether a stage has another place among the first stages than among the usual ones.
+pub fn is_moved(stage: Stage, [stages, usual]: [[Stage; 4]; 2]) -> bool {
+    place(stages, stage) != place(usual, stage)
+}
+
+/// Whether a stage is worth showing. Only a serial scan checks where the catch-up leaves the
+/// iterator, and the final fix's catch-up hardly runs but at eic 1.
+pub fn matters(stage: Stage, settings: Settings) -> bool {
+    match stage {
+        Stage::CatchUp => settings.workers == 0,
+        Stage::CatchUpAtZero => settings.eic == 1,
+        _ => true,
+    }
+}
+
 /// Whether a stage comes after the claim, and after the read.
 fn place(stages: [Stage; 4], stage: Stage) -> [bool; 2] {
     let position = |stage| stages.iter().position(|&other| other == stage);
@@ -60,7 +75,7 @@ fn of_variant(settings: Settings) -> Line<'static> {
         return Line::from_iter(["goes by the ".into(), marked(page), " page's flag".into()]);
     }
     let step = |stage: Stage| {
-        let is_moved = place(stages, stage) != place(usual, stage);
+        let is_moved = is_moved(stage, [stages, usual]);
         match stage {
             Stage::Claim => Some("claim".into()),
             Stage::Read => Some("read".into()),
@@ -72,14 +87,12 @@ fn of_variant(settings: Settings) -> Line<'static> {
             }
             Stage::Decrement if is_moved => Some(marked("DECREMENT")),
             Stage::Decrement => Some("decrement".into()),
-            // Only a serial scan checks where the catch-up leaves the iterator.
-            Stage::CatchUp if is_parallel => None,
-            Stage::CatchUpAtZero => (settings.eic == 1).then(|| marked("CATCH UP AT 0")),
+            Stage::CatchUpAtZero => Some(marked("CATCH UP AT 0")),
             Stage::CatchUp if is_moved => Some(marked("CATCH UP")),
             Stage::CatchUp => Some("catch up".into()),
         }
     };
-    let steps = stages.into_iter().filter_map(step);
+    let steps = stages.into_iter().filter(|&stage| matters(stage, settings)).filter_map(step);
     Itertools::intersperse(steps, Span::styled(" › ", theme::FAINT)).collect()
 }
 

@@ -9,6 +9,7 @@ use crate::scan::Outcome;
 use crate::scan::io::IoMethod;
 use crate::text::{counted, duration, grouped, mean, shortened};
 use crate::ui::JobState;
+use crate::ui::Panel;
 use crate::ui::widgets::{Canvas, Framing, draw, theme};
 
 /// A side's time, with where it comes from, once its run has ended.
@@ -95,7 +96,11 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
                 vec![format!("{reads}, {} waited for", grouped(figures.stream.io_waits))]
             }
             Some(_) if !view.is_wide => {
-                vec![if view.side.is_sequential() { reads } else { advice }]
+                if view.side.is_sequential() {
+                    vec![reads]
+                } else {
+                    vec![advice, reads]
+                }
             }
             Some((report, bitmap)) if view.side.is_sequential() => {
                 vec![format!("{reads} · {}", view.redaction.result(&report.outcome, &bitmap.table))]
@@ -127,7 +132,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
 }
 
 /// The conditions of the runs and, if `width` has room, their cores and the time in a lane's cell.
-pub fn conditions(view: &View, has_bare_times: bool, width: u16) -> Line<'static> {
+pub fn conditions(view: &View, has_bare_times: bool, width: u16, canvas: &Canvas) -> Line<'static> {
     let screen = view.screen;
     let settings = screen.sides[0].settings;
     let ours = screen.sides.iter().find(|side| side.server.is_none());
@@ -156,8 +161,8 @@ pub fn conditions(view: &View, has_bare_times: bool, width: u16) -> Line<'static
         });
     let mut line = Line::raw(shortened(&notes.iter().flatten().join(" · "), width.into()));
     let scale = Span::raw(format!(" · {} a column", duration(view.history.slice_length)));
-    for more in
-        oversubscription.map(|it| Span::styled(it, theme::WAITING)).into_iter().chain([scale])
+    let scale = Some(scale).filter(|_| canvas.shows(Panel::Reads) || canvas.shows(Panel::Lanes));
+    for more in oversubscription.map(|it| Span::styled(it, theme::WAITING)).into_iter().chain(scale)
     {
         line.extend(Some(more).filter(|more| line.width() + more.width() <= width.into()));
     }

@@ -22,11 +22,10 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::{Layout, Line, Rect, Span};
 use strum::VariantArray;
 
-use self::snapshot::SnapshotEditor;
+pub(super) use self::snapshot::{SnapshotEditor, stepped, transactions};
 use crate::heap::{ItemNumber, LinePointer, Tid, Tuple};
 use crate::mvcc::Verdict;
 use crate::scan::ScanContext;
-use crate::source::Origin;
 use crate::timeline::page::PageTrace;
 use crate::ui::page::{PageScreen, without_tuple};
 use crate::ui::widgets::changes::summary;
@@ -131,7 +130,7 @@ impl ItemScreen {
         let (title, inside) = (pane.into(), item.density.inside(area));
         canvas.note(if pane == Pane::Values { Panel::Values } else { Panel::Bytes }, area);
         let lines = match pane {
-            _ if matches!(item.context.source.origin, Origin::Trace { has_values: false, .. }) => {
+            _ if !item.context.source.has_values() => {
                 vec!["This trace was saved without --with-values, so it has none.".into()]
             }
             _ if canvas.redaction.hides_values_of(&item.context.source) => {
@@ -146,7 +145,8 @@ impl ItemScreen {
         let mut detail = format!("item {}", item.tid());
         if limit > 0 {
             let last = first + usize::from(inside.height);
-            detail += &format!(" · lines {}-{last} of {} · PgUp PgDn", first + 1, lines.len());
+            detail += &format!(" · lines {}-{last} of {}", first + 1, lines.len());
+            detail += if canvas.framing.names_keys() { " · PgUp PgDn" } else { "" };
         }
         canvas.frame(area, title, detail);
         draw(lines.into_iter().skip(first), inside, canvas);

@@ -33,14 +33,13 @@ impl Screen for ItemScreen {
                 self.editor = Some(SnapshotEditor::new(earlier, self.page.trace()))
             }
             Action::StepSnapshot(by) => {
-                let found =
-                    self.page.trace().and_then(|trace| stepped(&earlier.context, trace, by));
-                let which = if by < 0 { "an earlier" } else { "a later" };
-                return Some(match found.unzip() {
-                    (None, _) => Request::Refuse(format!(
-                        "No tuple on this page names {which} transaction. s edits the snapshot."
-                    )),
-                    (snapshot, when) => Request::ChangeSnapshot { snapshot, earlier, when },
+                return Some(match stepped(&earlier.context, self.page.trace(), by) {
+                    Ok((snapshot, when)) => Request::ChangeSnapshot {
+                        snapshot: Some(snapshot),
+                        earlier,
+                        when: Some(when),
+                    },
+                    Err(reason) => Request::Refuse(reason),
                 });
             }
             Action::View => {
@@ -78,10 +77,7 @@ impl Screen for ItemScreen {
             return None;
         };
         let (typed, earlier) = (editor.prompt.take(key), Arc::clone(&editor.input));
-        let snapshot = match typed {
-            Typed::Cancelled => earlier.context.snapshot.clone(),
-            _ => editor.snapshot().ok()?,
-        };
+        let snapshot = editor.result(typed)?;
         self.editor.take_if(|_| typed != Typed::More);
         let has_changed = snapshot != self.page.context().snapshot;
         has_changed.then_some(Request::ChangeSnapshot { snapshot, earlier, when: None })

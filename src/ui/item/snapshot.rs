@@ -9,7 +9,7 @@ use crate::mvcc::Snapshot;
 use crate::scan::{ScanContext, ScanInput};
 use crate::text::printable;
 use crate::timeline::page::PageTrace;
-use crate::ui::widgets::{Prompt, theme};
+use crate::ui::widgets::{Prompt, Typed, theme};
 
 pub struct SnapshotEditor {
     pub prompt: Prompt,
@@ -27,8 +27,16 @@ impl SnapshotEditor {
     }
 
     /// The snapshot as it has been typed. An empty line means no snapshot.
-    pub fn snapshot(&self) -> anyhow::Result<Option<Snapshot>> {
+    fn snapshot(&self) -> anyhow::Result<Option<Snapshot>> {
         Some(self.prompt.text().trim()).filter(|text| !text.is_empty()).map(str::parse).transpose()
+    }
+
+    /// The snapshot to use after a key, or `None` while the text is no snapshot.
+    pub fn result(&self, typed: Typed) -> Option<Option<Snapshot>> {
+        match typed {
+            Typed::Cancelled => Some(self.input.context.snapshot.clone()),
+            _ => self.snapshot().ok(),
+        }
     }
 
     pub fn sentence(&self) -> Line<'static> {
@@ -44,7 +52,7 @@ impl SnapshotEditor {
 }
 
 /// The transactions that bear on the page's verdicts, oldest first.
-fn transactions(context: &ScanContext, trace: &PageTrace) -> Vec<Xid> {
+pub fn transactions(context: &ScanContext, trace: &PageTrace) -> Vec<Xid> {
     let mut checker = context.checker();
     let tuples = trace.page().into_iter().flat_map(|page| page.valid_tuples());
     let mut xids = Vec::new();
@@ -60,15 +68,21 @@ fn transactions(context: &ScanContext, trace: &PageTrace) -> Vec<Xid> {
 }
 
 /// The snapshot that sees one of the page's transactions less, or more, and the words for it.
-pub fn stepped(context: &ScanContext, trace: &PageTrace, by: isize) -> Option<(Snapshot, String)> {
-    let xids = transactions(context, trace);
+pub fn stepped(
+    context: &ScanContext,
+    trace: Option<&PageTrace>,
+    by: isize,
+) -> Result<(Snapshot, String), String> {
+    let xids = trace.map(|trace| transactions(context, trace)).unwrap_or_default();
     let is_past =
         |xid: &&Xid| context.snapshot.as_ref().is_none_or(|snapshot| xid.precedes(snapshot.xmax));
-    Some(if by < 0 {
-        let xid = *xids.iter().rfind(is_past)?;
+    let none =
+        |which| format!("No tuple on this page names {which} transaction. s edits the snapshot.");
+    Ok(if by < 0 {
+        let xid = *xids.iter().rfind(is_past).ok_or_else(|| none("an earlier"))?;
         (Snapshot::just_before(xid), format!("just before transaction {xid}"))
     } else {
-        let xid = *xids.iter().find(|xid| !is_past(xid))?;
+        let xid = *xids.iter().find(|xid| !is_past(xid)).ok_or_else(|| none("a later"))?;
         (Snapshot::just_before(xid.next()), format!("just after transaction {xid}"))
     })
 }

@@ -15,6 +15,7 @@ const EMPTY: Mark = mark("▁", theme::FAINT, "empty");
 
 /// The most items that are named on each side of the gauge's moving edge.
 const NEIGHBOURS: usize = 6;
+const FEW_ITEMS: usize = 12;
 /// From this width on, plain words follow `rs_cindex` and `rs_ntuples`.
 const WORDY: usize = 100;
 
@@ -28,7 +29,7 @@ pub fn column_of(view: &View, slot: usize, area: Rect) -> u16 {
 pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     canvas.note(Panel::Array, area);
     let Columns { gutter, main } = Columns::of(area);
-    let words = [Line::styled("rs_vistuples", theme::STRONG), Line::raw("visible rows")];
+    let words = [Line::styled("rs_vistuples", theme::STRONG), Line::raw("visible items")];
     draw(words, gutter, canvas);
     // On a wide gauge a slot reaches as far as the next one's column, if that waits too.
     let columns = |slot: usize| {
@@ -64,6 +65,7 @@ fn render_edge(view: &View, area: Rect, canvas: &mut Canvas) {
             "rs_cindex {}{index_words} · rs_ntuples {count}{count_words}",
             if view.screen.strategy.has_start_index { slot } else { slot - filled.start },
         ),
+        None if view.trace.lines() <= FEW_ITEMS && width < WORDY => format!("rs_ntuples {count}"),
         None => format!("rs_ntuples {count}{count_words} of {} slots", slots.len()),
     };
     let counts = Line::from(Span::styled(counts, theme::FAINT));
@@ -80,10 +82,17 @@ fn render_edge(view: &View, area: Rect, canvas: &mut Canvas) {
     let item = |slot: usize| slots[slot].unwrap_or_default();
     let verb = if view.state.fetched.is_some() { "went out" } else { "came in" };
     let label = format!(" {} {verb} ", item(edge));
-    let start = column.saturating_sub(label.len() / 2).clamp(room.start, room.end - label.len());
-    let (cell, end) = (slots.len().to_string().len() + 1, start + label.len());
-    let before = (filled.start..edge).rev().take(((start - room.start) / cell).min(NEIGHBOURS));
-    let after = (edge + 1..filled.end).take(((room.end - end) / cell).min(NEIGHBOURS));
+    let is_short = view.trace.lines() <= FEW_ITEMS;
+    let cell = if is_short { view.trace.lines() } else { slots.len() }.to_string().len() + 1;
+    // A short array is listed whole, even if that takes its edge out from under its slot.
+    let (lead, neighbours) =
+        if is_short { (edge - filled.start, FEW_ITEMS) } else { (0, NEIGHBOURS) };
+    let trail = if is_short { filled.end - edge - 1 } else { 0 };
+    let latest = (room.end - label.len()).saturating_sub(trail * cell).max(room.start);
+    let start = column.saturating_sub(label.len() / 2).max(room.start + lead * cell).min(latest);
+    let end = start + label.len();
+    let before = (filled.start..edge).rev().take(((start - room.start) / cell).min(neighbours));
+    let after = (edge + 1..filled.end).take(((room.end - end) / cell).min(neighbours));
     let places = chain!(
         before.zip(1..).map(|(slot, away)| (slot, start - away * cell)),
         after.zip(0..).map(|(slot, away)| (slot, end + 1 + away * cell)),

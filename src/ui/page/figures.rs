@@ -1,19 +1,27 @@
 //! The figures of one page's scan, and of one item.
 
+use std::time::Duration;
+
 use itertools::Itertools;
 
 use super::PageScreen;
 use super::instructions::page_step_share;
 use crate::bench::cache::CacheMap;
 use crate::capture::page::PageCapture;
-use crate::heap::{LinePointer, PointerState, Tuple};
+use crate::heap::{LinePointer, PointerState, Tid, Tuple};
 use crate::mvcc::Verdict;
+use crate::query::Role;
 use crate::redaction::Redaction;
 use crate::scan::seq::{Aim, Event};
+use crate::text::{duration, shortened};
 use crate::timeline::page::PageTrace;
 use crate::timeline::page_state::LineState;
 use crate::ui::Value;
 use crate::ui::figure::Figure;
+use crate::ui::widgets::values::brief;
+
+/// A value in a caption is cut to this many columns.
+const VALUE_WIDTH: usize = 60;
 
 #[rustfmt::skip]
 pub static OF_PAGE: &[Figure<PageScreen>] = &[
@@ -67,7 +75,11 @@ pub static OF_PAGE: &[Figure<PageScreen>] = &[
     Figure("ahead", "on Page, the lines that the CPU keeps ahead by itself, or n/a", |it, _| {
         mapped(it, |map| map.typical_lead().filter(|_| map.is_full()))
     }),
-    Figure("cpu", "the CPU on which those four were measured, or n/a", |it, _| {
+    Figure("page_time", "the time that the page took from cold caches, or n/a", |it, _| {
+        let nanos = it.map().and_then(|map| map.page_nanos);
+        Some(nanos.map_or_else(Value::missing, |nanos| Value::number(duration(Duration::from_nanos(nanos as u64)), nanos)))
+    }),
+    Figure("cpu", "the CPU on which those five were measured, or n/a", |it, _| {
         Some(it.map().and(it.cache.maps.as_ref()).map_or_else(Value::missing, |maps| maps.cpu.clone().into()))
     }),
     Figure("ns", "on Page, its measured nanoseconds a tuple, or n/a", |it, _| {
@@ -86,9 +98,27 @@ pub static OF_ITEM: &[Figure<PageScreen>] = &[
     Figure("xmin", "its tuple's t_xmin", |it, _| of_tuple(it, |tuple, _| Value::label(tuple.xmin().0))),
     Figure("xmax", "its t_xmax", |it, _| of_tuple(it, |tuple, _| Value::label(tuple.xmax().0))),
     Figure("ctid", "its t_ctid", |it, _| of_tuple(it, |tuple, _| tuple.ctid().to_string().into())),
+    Figure("tid", "its address, as in (3,10)", |it, _| Some(Tid { block: it.trace()?.block, item: it.selected()? }.to_string().into())),
+    Figure("row", "its values, with commas between them; value.NAME is that of one column", |it, _| {
+        let tuple = it.trace()?.tuple(it.selected()?).filter(|_| !it.context().source.columns.list.is_empty());
+        let cells = tuple.map(|(tuple, _)| it.context().source.columns.cells(tuple).filter(|cell| cell.column.role == Role::Ordinary));
+        let text = cells.map(|cells| cells.map(|cell| brief(&cell, VALUE_WIDTH)).join(", "));
+        Some(text.map_or_else(Value::missing, |text| Value::of_row(shortened(&text, 2 * VALUE_WIDTH))))
+    }),
     Figure("is_visible", "yes, no or n/a", |it, _| of_tuple(it, |_, verdict| verdict.visibility().map_or_else(Value::missing, Value::from))),
     Figure("verdict", "whether it is visible, and why", |it, _| of_tuple(it, |_, verdict| verdict.to_string().into())),
 ];
+
+/// One column of the selected row. A name that differs only in case will do, as in SQL.
+pub fn column(it: &PageScreen, name: &str) -> Option<Value> {
+    let columns = &it.context().source.columns;
+    let names = || columns.list.iter().map(|column| &column.name);
+    let like = || names().position(|own| own.to_lowercase() == name.to_lowercase());
+    let position = names().position(|own| own == name).or_else(like)?;
+    let tuple = it.trace()?.tuple(it.selected()?);
+    let cell = tuple.and_then(|(tuple, _)| columns.cells(tuple).nth(position));
+    Some(cell.map_or_else(Value::missing, |cell| Value::of_row(brief(&cell, VALUE_WIDTH))))
+}
 
 fn captured(it: &PageScreen, read: fn(&PageCapture) -> Value) -> Option<Value> {
     Some(it.captured().map_or_else(Value::missing, read))

@@ -1,6 +1,6 @@
 //! Going to a block or an item: one that is typed, or another version of a row.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::KeyEvent;
 
 use super::PageScreen;
 use crate::heap::{BlockNumber, ItemNumber, Tid};
@@ -10,9 +10,7 @@ use crate::ui::widgets::Typed;
 
 impl PageScreen {
     pub(super) fn type_at_prompt(&mut self, key: KeyEvent) {
-        let Some(mut prompt) = self.prompt.take().filter(|_| key.code != KeyCode::Char('q')) else {
-            return;
-        };
+        let Some(mut prompt) = self.prompt.take() else { return };
         match prompt.take(key) {
             Typed::More => self.prompt = Some(prompt),
             Typed::Entered => {
@@ -43,14 +41,13 @@ impl PageScreen {
             return Ok(());
         }
         let typed = shortened(&printable(typed), 24);
-        let unreadable =
-            |_| format!("{typed} is neither a block, such as 12, nor an item, such as 12,46.");
-        let (block, item) =
-            place.split_once(',').map_or((place, None), |(block, item)| (block, Some(item)));
-        let block = BlockNumber(block.trim().parse().map_err(unreadable)?);
-        let item =
-            item.map(|item| item.trim().parse().map(ItemNumber)).transpose().map_err(unreadable)?;
-        self.show(block, item)
+        match (Tid::parse(place), place.parse()) {
+            (Some(tid), _) => self.show(tid.block, Some(tid.item)),
+            (_, Ok(block)) => self.show(BlockNumber(block), None),
+            _ => {
+                Err(format!("{typed} is neither a block, such as 12, nor an item, such as 12,46."))
+            }
+        }
     }
 
     fn show(&mut self, block: BlockNumber, item: Option<ItemNumber>) -> Result<(), String> {

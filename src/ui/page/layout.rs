@@ -63,16 +63,18 @@ impl PageScreen {
         let functions =
             self.stepped.filter(|_| height >= ROOM_FOR_FUNCTIONS).map(|_| Panel::Functions);
         let item = self.selected.map(|_| Panel::Item);
-        (canvas.focus)
-            .filter(is_offered)
+        let asked = canvas.focus.into_iter().chain(canvas.only.into_iter().flatten().copied());
+        (asked.into_iter().find(is_offered))
             .or(item)
             .or(self.detail.filter(is_offered))
             .or(origin)
             .or(functions)
+            .filter(|&panel| canvas.shows(panel))
     }
 
     pub(super) fn draw(&self, area: Rect, canvas: &mut Canvas) -> ScreenText {
-        let Some(view) = self.view(self.playback.step(), canvas.density, canvas.redaction) else {
+        let Some(mut view) = self.view(self.playback.step(), canvas.density, canvas.redaction)
+        else {
             let sentence = without_pages(&self.input.context.source).into();
             return ScreenText {
                 name: None,
@@ -81,6 +83,8 @@ impl PageScreen {
                 status: Line::default(),
             };
         };
+        // The shading is explained by the line of waits, so a lesson brings the two in together.
+        view.map.take_if(|_| !canvas.shows(Panel::Waits));
         render(&view, area, canvas);
         let label = if self.strategy.is_reconstruction { " (reconstructed)" } else { "" };
         let scan = match (&self.bitmap, self.stepped) {
@@ -128,6 +132,8 @@ pub fn without_pages(source: &Source) -> String {
 /// Each part's height. A height of 0 leaves the part out.
 #[derive(Default)]
 struct Rows {
+    /// Blank rows that centre the parts, where a lesson shows only a few.
+    margin: u16,
     query: u16,
     pointers: u16,
     above: u16,
@@ -156,33 +162,45 @@ impl Rows {
         .map(|rows| if rows == 0 { 0 } else { view.density.height(rows) });
         let (mut left, mut rows) = (RowBudget(height), Self::default());
         let is_asked_for = |panel| u16::from(canvas.focus == Some(panel));
-        rows.pointers = left.take(1 + pointers);
-        rows.array = left.take(2 * is_asked_for(Panel::Array));
+        let shows = |panel| u16::from(canvas.shows(panel));
         let has_waits = canvas.framing.shows_missing_times() || !cache::is_missing(view);
-        let waits = u16::from(has_waits);
-        rows.waits =
-            left.take(waits * (is_asked_for(Panel::Waits) + is_asked_for(Panel::Instructions)));
+        let count = if view.screen.stepped.is_some() { Panel::Instructions } else { Panel::Waits };
+        let waits = u16::from(has_waits) * shows(count);
+        rows.pointers = left.take(shows(Panel::Pointers) * (1 + pointers));
+        rows.array = left.take(2 * is_asked_for(Panel::Array));
+        rows.waits = left.take(waits * is_asked_for(count));
         rows.query = left.take(is_asked_for(Panel::Query));
         rows.page = left.take(2 * is_asked_for(Panel::Bytes));
         rows.detail = left.take_up_to(least);
-        rows.page += left.take(2 - rows.page);
+        rows.page += left.take(2 * shows(Panel::Bytes) - rows.page);
         if rows.page > 0 {
-            rows.above = left.take(2);
+            rows.above = left.take(2 * shows(Panel::Pointers));
             rows.page += left.take(2);
         }
-        rows.array += left.take_up_to(2 - rows.array);
-        rows.waits += left
-            .take(u16::from(has_waits && view.screen.bitmap.is_none()).saturating_sub(rows.waits));
+        rows.array += left.take_up_to(2 * shows(Panel::Array) - rows.array);
+        rows.waits +=
+            left.take((waits * u16::from(view.screen.bitmap.is_none())).saturating_sub(rows.waits));
         rows.lead = left.take(u16::from(rows.page > 0));
-        rows.query += left.take(1 - rows.query);
+        rows.query += left.take(shows(Panel::Query) - rows.query);
         rows.below = left.take(u16::from(rows.lead > 0));
         rows.axis = left.take(u16::from(rows.lead > 0));
 
-        rows.detail += left.take(most.saturating_sub(least).min(left.0 * 2 / 3));
-        rows.array += left.take(left.0 / 8);
-        rows.page += left.take(picture::rows_within(rows.page + left.0) - rows.page);
+        let is_main = rows.page == 0 && detail == Some(Panel::Plot) && canvas.only.is_some();
+        let more = if is_main { left.0 } else { most.saturating_sub(least).min(left.0 * 2 / 3) };
+        rows.detail += left.take(more);
+        rows.array +=
+            left.take(shows(Panel::Array) * left.0 / if shows(Panel::Bytes) > 0 { 8 } else { 3 });
+        // With a caption, twelve rows would give four rows of tall cells, where eight give one a line.
+        let most = if canvas.only.is_some() && height < 24 { 8 } else { height };
+        let page = picture::rows_within((rows.page + left.0).min(most));
+        rows.page += left.take(shows(Panel::Bytes) * page - rows.page);
         rows.gaps = [left.take(1), left.take(1)];
-        rows.above += left.0;
+        if canvas.only.is_none() {
+            rows.above += left.0;
+        } else {
+            rows.above += left.take(u16::from(rows.pointers > 0 && rows.page == 0));
+            rows.margin = left.0 / 2;
+        }
         rows
     }
 }
@@ -190,15 +208,17 @@ impl Rows {
 fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let detail = view.screen.detail(canvas, area.height);
     let are_all_wanted = canvas.focus == Some(Panel::Pointers)
+        || !canvas.shows(Panel::Bytes)
         || view.header_loads.is_some()
         || view.screen.changes().count() > 0;
     let (width, max_rows) = (Columns::of(area).main.width, usize::from(area.height / 4).max(4));
     let mut pointers = PointerPlaces::new(view, width, max_rows, are_all_wanted);
     let rows = Rows::of(view, area.height, pointers.rows(), detail, canvas);
     let Rows { gaps: [upper_gap, lower_gap], .. } = rows;
-    let [query, _, top, above, page, lead, axis, below, array, _, waits, bottom, _] =
+    let [_, query, _, top, above, page, lead, axis, below, array, _, waits, bottom, _] =
         Layout::vertical(
             [
+                rows.margin,
                 rows.query,
                 upper_gap,
                 rows.pointers,
@@ -218,8 +238,12 @@ fn render(view: &View, area: Rect, canvas: &mut Canvas) {
         )
         .areas(area);
 
-    query::render(view, query, canvas);
-    pointers.render(view, top, canvas);
+    if !query.is_empty() {
+        query::render(view, query, canvas);
+    }
+    if !top.is_empty() {
+        pointers.render(view, top, canvas);
+    }
     if !array.is_empty() {
         array::render(view, array, canvas);
     }
@@ -263,7 +287,7 @@ fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     }
     let route = view.route().and_then(|route| Some((route, picture.column_of(route.address)?)));
     let Some((route, tuple)) = route.filter(|_| !is_alone) else { return };
-    if let Some(pointer) = pointers.column_of(route.item) {
+    if let Some(pointer) = pointers.column_of(route.item).filter(|_| !above.is_empty()) {
         spans::render_line(above, [pointer, tuple], false, canvas);
     }
     if let Some(slot) = route.slot.filter(|_| !below.is_empty() && !array.is_empty()) {

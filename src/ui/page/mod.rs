@@ -97,9 +97,12 @@ impl PageScreen {
         let mut screen = Self::unopened(input, setup.plans.clone(), setup.strategy);
         (screen.servers, screen.stepped) =
             (setup.steppers.clone(), setup.steppers.first().map(|_| 0));
+        screen.baseline = setup.baseline();
         let max_pages = screen.stepped.map_or(usize::MAX, |_| PAGES_FOR_STEPPING);
-        if let Some(index) =
-            setup.page.or_else(|| most_varied_page(input, screen.plan(), max_pages))
+        if let Some(index) = setup
+            .page
+            .or_else(|| screen.first_changed_page())
+            .or_else(|| most_varied_page(input, screen.plan(), max_pages))
         {
             screen.open(index);
         }

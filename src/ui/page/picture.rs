@@ -11,6 +11,7 @@ use super::view::View;
 use crate::bench::cache::LINE_BYTES;
 use crate::heap::Page;
 use crate::timeline::page_state::LineState;
+use crate::ui::Panel;
 use crate::ui::widgets::theme::{self, CURRENT, Mark, PREFETCHED, WAITED, mark};
 use crate::ui::widgets::{Canvas, draw};
 
@@ -228,7 +229,9 @@ pub fn render_legend(view: &View, picture: &Picture, area: Rect, canvas: &mut Ca
     let mut lines =
         Vec::from_iter([Line::styled("The page", theme::STRONG)].into_iter().chain(marks));
     let unit = match picture.own.bytes_per_cell {
-        bytes if bytes == view.state.cache_line => ["a cell is one".into(), "cache line".into()],
+        bytes if bytes == view.state.cache_line && canvas.shows(Panel::Waits) => {
+            ["a cell is one".into(), "cache line".into()]
+        }
         bytes => ["a cell is".into(), format!("{bytes} bytes")],
     };
     if lines.len() + unit.len() <= area.height.into() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 
-use super::figures::{OF_ITEM, OF_PAGE};
+use super::figures::{OF_ITEM, OF_PAGE, column};
 use super::{PageScreen, View};
 use crate::bench::cache::{Detail, Lead};
 use crate::heap::{BlockNumber, ItemNumber};
@@ -15,7 +15,7 @@ use crate::redaction::Redaction;
 use crate::run::{CacheSpec, JobEvent, RunSpec, Task};
 use crate::ui::screen::{NO_ITEMS, NO_SINGLE_BLOCK, index_of, inexact_reasons};
 use crate::ui::widgets::{Canvas, Density, Headline, Playback, Target, theme};
-use crate::ui::{Action, Request, Screen, ScreenId, ScreenText, Value, figure};
+use crate::ui::{Action, COLUMN_FIGURE, Request, Screen, ScreenId, ScreenText, Value, figure};
 use crate::warning::Warning;
 
 const INTRODUCTION: &str = "\
@@ -162,6 +162,9 @@ impl Screen for PageScreen {
     }
 
     fn figure(&self, name: &str, side: usize) -> Option<Value> {
+        if let Some(name) = name.strip_prefix(COLUMN_FIGURE) {
+            return column(self, name);
+        }
         // Only a sequential scan's own screen shows its time.
         let is_here = side == 0 && (name != "ns" || self.bitmap.is_none());
         let of_page = figure::read(OF_PAGE, name, self, 0).filter(|_| is_here);

@@ -101,6 +101,8 @@ pub struct Canvas<'a> {
     pub places: Places,
     /// The panel that a layout keeps when it must leave some out.
     pub focus: Option<Panel>,
+    /// The only panels to draw, if a lesson has chosen some.
+    pub only: Option<&'a [Panel]>,
     pub density: Density,
     /// The seek bar, which a screen that plays a run sets.
     pub timeline: Option<SeekBar>,
@@ -112,6 +114,16 @@ pub struct Canvas<'a> {
 }
 
 impl Canvas<'_> {
+    /// Whether a screen that can leave this panel out is to draw it.
+    pub fn shows(&self, panel: Panel) -> bool {
+        self.only.is_none_or(|only| only.contains(&panel)) || self.focus == Some(panel)
+    }
+
+    /// Whether a lesson has asked for this panel, which a screen then draws even if it is behind a key.
+    pub fn is_asked_for(&self, panel: Panel) -> bool {
+        self.only.is_some_and(|only| only.contains(&panel)) || self.focus == Some(panel)
+    }
+
     /// Records where a panel lies. `area` includes its frame, or a margin on each side.
     pub fn note(&mut self, panel: Panel, area: Rect) {
         if !area.is_empty() {

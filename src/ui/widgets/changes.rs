@@ -14,7 +14,7 @@ use crate::text::grouped;
 #[derive(Clone)]
 pub struct Baseline {
     pub input: Arc<ScanInput>,
-    /// False if only the snapshot differs.
+    /// True for an earlier fetch or saved stage, and false if only the snapshot differs.
     pub is_earlier_fetch: bool,
 }
 

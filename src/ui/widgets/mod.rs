@@ -9,6 +9,7 @@ mod playback;
 mod prompt;
 mod rows;
 pub mod theme;
+pub mod values;
 
 pub use canvas::{Canvas, Density, Framing, MIN_HEIGHT, MIN_WIDTH, Places, SeekBar, Target};
 pub use digits::{Headline, headline_rows, render_headlines};

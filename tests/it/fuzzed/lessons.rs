@@ -22,6 +22,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
         "[[step]]\nkeys = '3 c'\nplay = '40%'\nseconds = 2\npace = '1 s'\nwait = 0\nask = '{table}?'\n\
          choices = ['a', 2]\nanswer = 1\ncaption = 'x'\n[[step.case]]\nwhen = \"2.late >= late and variant <> 'pg16'\"\n\
          caption = '{2.mean_lead}'\nanswer = 2",
+        "[[step]]\nkeys = \"w g '3, 4' enter <\"\nitem = '(3,10)'\nshow = ['pointers', 'values']\n\
+         sql = '''\n  SELECT 1\n\tFROM t'''\ncaption = '{value.note} {row} {a_visible}'",
+        "[[step]]\nkeys = 'G right'\n[[step]]\nkeys = '?'\nplay = 9",
+        "[[step]]\nkeys = '3'\nshow = 'code index bits'\nseek = '30%'",
         "[[step]]\nseek = 'pass 2'\n[[step]]\nopen = '--screen \"race\"'\nkeys = '2 a'\nplay = true",
     ];
     let steps = EMBEDDED.iter().flat_map(|lesson| lesson.text.split("[[step]]").skip(1));

@@ -4,10 +4,10 @@
 use std::time::Duration;
 
 use pgscanviz::internals::heap::churn::Share;
+use pgscanviz::internals::option_values::{self as values, Sweep};
 use pgscanviz::internals::scan::bitmap::WorkMem;
 use pgscanviz::internals::scan::io::Settings;
 use pgscanviz::internals::scan::seq::MAX_DISTANCE;
-use pgscanviz::option_values::{self as values, Sweep};
 
 pub const SEEDS: [&str; 14] = [
     "50,000_000",

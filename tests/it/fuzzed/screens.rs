@@ -3,6 +3,7 @@
 use crossterm::event::KeyCode;
 use pgscanviz::internals::lesson::App;
 use pgscanviz::internals::progress::Progress;
+use pgscanviz::internals::redaction::Redaction;
 use pgscanviz::internals::run::{
     BitmapTable, Execution, Executor, NotAvailable, Producer, RunSpec, Summary, Untimed,
 };
@@ -57,6 +58,9 @@ pub fn start(input: ScanInput) -> Start {
         catalog: None,
         example: None,
         saved: Default::default(),
+        earlier: None,
+        compared_snapshot: None,
+        presents: false,
     };
     Start { input, setup }
 }
@@ -82,6 +86,6 @@ pub fn tour(mut app: App, executor: &Executor, keys: &str, is_roomy: bool) {
 pub fn draw(app: &App, is_roomy: bool) {
     let (width, height) = if is_roomy { (130, 44) } else { (80, 24) };
     let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-    app.ui.render(&mut buffer, &app.overlay());
+    app.ui.render(&mut buffer, &app.overlay(Redaction::Off));
     assert!(!buffer.content.iter().any(|cell| cell.symbol().contains(is_terminal_control)));
 }
