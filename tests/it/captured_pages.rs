@@ -92,6 +92,8 @@ fn predicted_instructions_are_those_of_a_stop_after_each() {
         let server = private
             .open("select sum(a), max(words::text), avg(n::float8) from spread", &["jit=off"]);
         let step = |predicts| server.step(BlockNumber(1), predicts, &Progress::default()).unwrap();
+        // A cluster's first query lays out its memory otherwise, and libc's paths depend on addresses.
+        step(true);
         let (predicted, stopped) = (step(true), step(false));
         assert!(predicted.instructions() > 10_000);
         assert_eq!(spaced(&predicted), spaced(&stopped), "{major}");

@@ -1,6 +1,6 @@
 //! Every command that the manual or a `--help` shows, typed into a terminal, and every link.
 //!
-//! Tables and rounds are made small. `shop`, with its table `orders`, is on a throwaway server.
+//! Tables, rounds and recordings are made small. `shop`, with its table `orders`, is on a throwaway server.
 
 use std::collections::HashSet;
 use std::fs;
@@ -59,6 +59,7 @@ fn shrunk(line: &str) -> String {
     for word in line.split(' ') {
         words.push(match (words.last().copied(), word.parse::<u64>()) {
             (Some("--rounds"), _) => "3",
+            (Some("--duration"), _) => "1s",
             (_, Ok(100_000..)) => SMALL_TABLE,
             (_, Ok(_)) if is_script => "2",
             _ if word.starts_with("-max_total_time") => "-max_total_time=1",
