@@ -216,7 +216,7 @@ impl App {
             return overlay;
         }
         let guess = |more: usize| Hint { label: GUESS[more], meaning: "guess", key: None };
-        let quit = if player.is_at_last() { "end of lesson" } else { "quit" };
+        let quit = if player.is_at_last() { "quit, end of lesson" } else { "quit" };
         let next = if player.is_asking() { "just show me" } else { "next" };
         let hints = [
             player.choices().checked_sub(2).map(guess),

@@ -41,8 +41,8 @@ fn screens_lessons_and_traces_follow_the_cache_line() {
     assert!(after_script(script, &[]).contains("so 64 and 16."));
     let distance =
         Cast::play(&record("cast", &["--lesson", "5", "--cache-line", "128", "--fps", "1"]));
-    assert!(distance.ever_shows("each group of 32 pointers"));
-    let mut terminal = Terminal::start(&["lesson", "5", "--cache-line", "128"]);
+    assert!(distance.ever_shows("in groups of 32"));
+    let mut terminal = Terminal::start(&["lesson", "3", "--cache-line", "128"]);
     terminal.after("", &group("▫"));
     let scratch = Scratch::new();
     let trace = scratch.path("run");

@@ -14,13 +14,13 @@ fn mouse(button: u8, [x, y]: [usize; 2]) -> String {
 #[test]
 fn a_student_guesses_takes_the_controls_and_resumes() {
     let mut terminal = Terminal::start(&["lesson", "forward"]);
-    terminal.after("", "1/6 A forward scan");
-    terminal.after("  ", "predict");
-    terminal.after("1", "no, it is: From high");
+    terminal.after("", "1/9 Why order matters");
+    terminal.after(" ", "predict");
+    terminal.after("1", "no, it is: From right");
     terminal.after("t", "resume lesson");
     terminal.after("s", "next-tuple");
-    terminal.after("L", "3/6");
-    terminal.after("\x1b[D", "2/6");
+    terminal.after("L", "2/9");
+    terminal.after("\x1b[D", "1/9");
     terminal.after("q", "");
     assert!(terminal.ends_restored());
 }

@@ -122,7 +122,7 @@ fn a_page_plays_pauses_and_steps_a_lesson_and_holds_its_text_as_text() {
     assert_eq!(browser.value("document.title"), "</title><b>Bold");
     assert_eq!(browser.value("document.querySelectorAll('img, b').length"), 0);
     let (in_terminal, in_browser) = (after_script(&lesson, &[]), picture(browser));
-    for hint in ["take the controls", "Workers"] {
+    for hint in ["try it", "Workers"] {
         assert!(in_terminal.contains(hint) && !in_browser.contains(hint), "{hint}");
     }
     let fonts = "document.fonts.ready.then(all => [...all].map(it => it.status).join())";

@@ -11,6 +11,8 @@ use crate::ui::{Hint, Panel};
 /// The lines of caption that the smallest terminal has room for.
 pub const CAPTION_LINES: usize = 5;
 const MIN_CAPTION_LINES: usize = 3;
+/// Unicode's block elements and geometric shapes, which in a caption are always marks.
+const BLOCKS_AND_SHAPES: std::ops::RangeInclusive<char> = '\u{2580}'..='\u{25ff}';
 
 #[derive(Clone, Default)]
 pub struct Overlay {
@@ -110,11 +112,7 @@ fn colour_marks(caption: Rect, canvas: &mut Canvas) {
     for position in caption.positions() {
         let symbol = canvas[position].symbol().to_owned();
         let is_bracketed = canvas[(position.x - 1, position.y)].symbol() == "(";
-        let is_mark = |c: char| {
-            ('■'..='◿').contains(&c)
-                || ('▀'..='▟').contains(&c)
-                || is_bracketed && "✓✗!╳•".contains(c)
-        };
+        let is_mark = |c| BLOCKS_AND_SHAPES.contains(&c) || is_bracketed && "✓✗!╳•".contains(c);
         if symbol.starts_with(is_mark)
             && let Some(drawn) = above.positions().find(|&at| canvas[at].symbol() == symbol)
         {

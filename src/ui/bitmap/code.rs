@@ -44,7 +44,7 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
             _ => "  ",
         };
         let code = match stage {
-            None => Span::styled("(it was here)", theme::FAINT),
+            None => Span::styled("(its place in PostgreSQL 16)", theme::FAINT),
             Some(Stage::Claim) => "claim the next block".into(),
             Some(Stage::Decrement) if moved.is_some() => {
                 Span::styled("prefetch_pages -= 1", theme::NOW.patch(theme::SOLID))

@@ -94,7 +94,9 @@ impl PageScreen {
         };
         canvas.provenance.extend(provenance(&view, canvas));
         let position = Span::styled(format!("{:<20} ", self.playback.status()), theme::STRONG);
-        canvas.timeline = self.playback.timeline(timings::brief(self));
+        // That time is of a table in the cache, so beside a lesson's cold page it would mislead.
+        let time = if canvas.shows(Panel::Timings) { timings::brief(self) } else { String::new() };
+        canvas.timeline = self.playback.timeline(time);
         ScreenText {
             name: Some(self.input.context.source.name.clone()),
             context: format!("{} · {scan}", self.position()),

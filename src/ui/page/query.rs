@@ -35,12 +35,12 @@ pub fn render(view: &View, area: Rect, canvas: &mut Canvas) {
     let mut notes = Line::from_iter([Span::raw("  "), theme::checksum(&view.trace.checksum)]);
     let fits = |more: usize| Span::raw(&sql).width() + more <= area.width.into();
     // A failed checksum matters more than the query's end.
-    if (view.screen.server().is_some() || !fits(notes.width()))
+    if (view.screen.server().is_some() || canvas.only.is_some() || !fits(notes.width()))
         && !matches!(view.trace.checksum, Check::Failed(_))
     {
         notes = Line::default();
     }
-    notes.extend(pass.filter(|pass| fits(notes.width() + pass.width())));
+    notes.extend(pass.filter(|pass| canvas.only.is_none() && fits(notes.width() + pass.width())));
     let sql = shortened(&sql, usize::from(area.width).saturating_sub(notes.width()));
     draw([Span::styled(sql, theme::KEY).into()], area, canvas);
     draw([notes.right_aligned()], area, canvas);

@@ -41,7 +41,7 @@ fn line(view: &View, work: &Work) -> Line<'static> {
     let deed = |(verb, items): (&str, &Vec<ItemNumber>)| match items.len() {
         0 => None,
         1..=MAX_NAMED => Some(format!("{verb} {}", items.iter().map(name).join(" and "))),
-        count => Some(format!("{verb} {}", counted(count as u64, "row"))),
+        count => Some(format!("{verb} {count} of these rows")),
     };
     let deeds =
         [("inserted", &work.inserted), ("updated", &work.updated), ("deleted", &work.deleted)];

@@ -23,7 +23,7 @@ use crate::heap::{ItemNumber, Page, Tid, Xid};
 use crate::mvcc::{Snapshot, Verdict};
 use crate::redaction::Redaction;
 use crate::scan::{ScanContext, ScanInput};
-use crate::source::Source;
+use crate::source::{Origin, Source};
 use crate::survey::changes::{Change, PageChanges};
 use crate::timeline::page::PageTrace;
 use crate::ui::item::{ItemScreen, SnapshotEditor, transactions};
@@ -36,6 +36,7 @@ use crate::ui::{Panel, Screen, ScreenText, Setup};
 /// The snapshots' names on the screen. A is only for comparison, and B is the one that scans use.
 const NAMES: [&str; 2] = ["A", "B"];
 
+const EXPLANATION: &str = "Each line is one version of a row. xmin is the transaction that wrote it, and xmax the one that replaced or deleted it.";
 /// From this height on, there is room for the history beside a long page.
 const TALL: u16 = 28;
 
@@ -181,7 +182,11 @@ impl RowsScreen {
         let Some((item, pointer)) =
             page.selected().and_then(|it| Some((it, view.page.pointer(it)?)))
         else {
-            return "Each line is one version of a row. xmin is the transaction that wrote it, and xmax the one that replaced or deleted it. ↓ selects one.".into();
+            let next = match page.context().source.origin {
+                Origin::Server(_) => "Change the table in psql, and press r.",
+                _ => "↓ selects one.",
+            };
+            return format!("{EXPLANATION} {next}").into();
         };
         let tid = Span::styled(view.tid(item).to_string(), theme::STRONG);
         let words = match self.verdicts(item) {
