@@ -222,18 +222,25 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Gives every site its waits, or none of them and the reason, so that none lacks them unexplained.
     fn measure_waits(&mut self) -> Result<()> {
         let Experiment { plans, queries, .. } = self.experiment;
-        for SiteState { context, waits, .. } in self.site_states.iter_mut().flatten() {
+        let each = self.site_states.iter().flatten().map(|SiteState { context, .. }| {
             let input = ScanInput { context: context.clone(), query: queries[0].clone() };
-            let clock = LoadClock::new().map_err(anyhow::Error::msg);
-            match clock.and_then(|clock| measure_waits(clock, &input, plans, self.progress)) {
-                Ok((calibration, found)) => {
-                    (self.calibration, *waits) = (Some(Ok(calibration)), found)
+            let clock = LoadClock::new().map_err(anyhow::Error::msg)?;
+            let measure = || measure_waits(clock, &input, plans, self.progress);
+            // A moment's noise can spoil one calibration, and should not cost every site its waits.
+            measure().or_else(|_| measure())
+        });
+        match each.collect::<Result<Vec<_>>>() {
+            Ok(all) => {
+                for (state, (calibration, waits)) in self.site_states.iter_mut().flatten().zip(all)
+                {
+                    (self.calibration, state.waits) = (Some(Ok(calibration)), waits);
                 }
-                Err(error) if error.is::<Cancelled>() => return Err(error),
-                Err(error) => _ = self.calibration.get_or_insert(Err(error.to_string())),
             }
+            Err(error) if error.is::<Cancelled>() => return Err(error),
+            Err(error) => self.calibration = Some(Err(error.to_string())),
         }
         Ok(())
     }
