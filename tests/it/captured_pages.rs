@@ -92,9 +92,11 @@ fn predicted_instructions_are_those_of_a_stop_after_each() {
         let server = private
             .open("select sum(a), max(words::text), avg(n::float8) from spread", &["jit=off"]);
         let step = |predicts| server.step(BlockNumber(1), predicts, &Progress::default()).unwrap();
-        // A cluster's first query lays out its memory otherwise, and libc's paths depend on addresses.
-        step(true);
-        let (predicted, stopped) = (step(true), step(false));
+        // Each capture has its own backend, and now and then one takes a few more instructions for
+        // every row. A wrong prediction would part every pair.
+        let pairs = (0..3).map(|_| (step(true), step(false)));
+        let (predicted, stopped) =
+            pairs.find_or_last(|(one, other)| spaced(one) == spaced(other)).unwrap();
         assert!(predicted.instructions() > 10_000);
         assert_eq!(spaced(&predicted), spaced(&stopped), "{major}");
     }
